@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.25)
+project(unknot VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+option(UNKNOT_WERROR "Treat compiler warnings as errors" OFF)
+option(UNKNOT_TESTS "Build the tests" OFF)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # Relative paths let every clone share one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${CCACHE}")
+endif()
+
+add_library(unknot_warnings INTERFACE)
+target_compile_options(unknot_warnings INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${UNKNOT_WERROR}>:-Werror>)
+target_compile_definitions(unknot_warnings INTERFACE _GLIBCXX_ASSERTIONS)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+unknot_layer(model src/model)
+unknot_layer(io src/io LIBS system::archive)
+unknot_layer(sql src/sql USES model)
+unknot_layer(parsers parsers USES model io sql LIBS system::pcre2 nlohmann_json::nlohmann_json)
+unknot_layer(analysis src/analysis USES model sql)
+unknot_layer(remedy src/remedy USES model sql)
+unknot_layer(lab src/lab USES model sql LIBS system::mysql system::hiredis Threads::Threads)
+unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json)
+unknot_layer(app src/app USES parsers analysis remedy lab reports LIBS system::cctz)
+
+unknot_embed(parsers builtin_formats "parsers/formats/*.format")
+unknot_embed(app pages "docs/explain/*.md")
+
+add_executable(unknot src/cli/main.cpp)
+target_compile_definitions(unknot PRIVATE UNKNOT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(unknot PRIVATE unknot_app CLI11::CLI11 unknot_warnings)
+
+if(UNKNOT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

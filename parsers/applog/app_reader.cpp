@@ -1,0 +1,151 @@
+#include "parsers/applog/app_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "model/errors.hpp"
+#include "model/text.hpp"
+
+namespace unknot::parsers {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t max_record_lines = 10'000;
+
+/// Threads write a little out of order. Any more than this, and another file has been appended.
+constexpr Micros max_disorder = 1500ms;
+
+bool is_stack_trace(std::string_view line) {
+  static const Regex frame(R"(^(?:\s|$|Caused by|###|; |[\w.$]+(?:Exception|Error|Throwable)\b))");
+  return frame.found_in(line);
+}
+
+bool looks_like_sql(std::string_view line) {
+  static const Regex sql(
+      R"((?i)\b(?:update\s+\S+\s+set|insert\s+into|delete\s+from|select\s.{1,200}\sfrom)\s)");
+  return sql.found_in(line);
+}
+
+}  // namespace
+
+void AppReader::feed(const Line& line, bool excused) {
+  if (line.fields != nullptr) {
+    open(line, *line.fields);
+    return;
+  }
+  for (const Rule& rule : rules_) {
+    const auto match =
+        rule.kind == RuleKind::layout ? rule.pattern.search(line.text) : std::nullopt;
+    if (!match) continue;
+    open(line, {.time = std::string((*match)["time"]),
+                .thread = std::string(trim((*match)["thread"])),
+                .trace = std::string(trim((*match)["trace"]))});
+    return;
+  }
+  if (excused || record_lines_ == max_record_lines) flush();
+  if (excused) return;
+  if (record_) {
+    record_->text.append("\n").append(line.text);
+  } else {
+    record_ = LogRecord{.text = std::string(line.text), .source = line.source};
+  }
+  ++record_lines_;
+}
+
+void AppReader::open(const Line& line, RecordFields fields) {
+  flush();
+  const std::string logger = fields.logger.empty() ? "" : fields.logger + " - ";
+  record_ = LogRecord{logger + std::string(line.text), std::move(fields), line.source};
+  has_layout_ = true;
+  ++output_.records;
+}
+
+void AppReader::flush() {
+  if (!record_) return;
+  const LogRecord record = std::move(*record_);
+  record_.reset();
+  try {
+    ParsedRecord parsed = parser_.parse(record);
+    count_unread(record, parsed.matched);
+    if (!parsed.events.empty()) add(std::move(parsed), record.fields.time);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", to_string(record.source), error.what()));
+  }
+  has_layout_ = false;
+  record_lines_ = 0;
+}
+
+AppOutput AppReader::finish() {
+  flush();
+  return std::move(output_);
+}
+
+void AppReader::count_unread(const LogRecord& record, bool matched) {
+  if (matched && has_layout_) return;
+  const bool in_exception = matched || contains(record.text, "\tat ");
+  Source source = record.source;
+  for (const std::string_view line : split(record.text, '\n')) {
+    const bool is_prefixed = has_layout_ && source == record.source;
+    const bool is_sql = !in_exception && looks_like_sql(line);
+    if (is_sql || !(is_prefixed || in_exception || is_stack_trace(line))) {
+      if (output_.unread_lines == 0 || (is_sql && output_.unread_sql_lines == 0)) {
+        output_.first_unread = {shortened(line, 400), source};
+      }
+      ++output_.unread_lines;
+      output_.unread_sql_lines += is_sql ? 1 : 0;
+    }
+    ++source.line;
+  }
+}
+
+void AppReader::add(ParsedRecord parsed, std::string_view prefix_time) {
+  std::optional<Timestamp> time = parse_timestamp(prefix_time);
+  const std::optional<Timestamp> time_of_day = time ? std::nullopt : parse_time_of_day(prefix_time);
+  if (time_of_day) {
+    time = time_of_day;
+    if (latest_ && time->wall + days_passed_ < *latest_ - 12h) days_passed_ += 24h;
+    time->wall += days_passed_;
+  }
+  const bool prefixed = !parsed.events.front().thread.empty();
+  if (!time) time = parsed.sql_time;
+  AppLog& log = log_for(time, !time_of_day, prefixed, parsed.events.front().source);
+
+  std::optional<Micros> instant;
+  if (time) {
+    instant = time->instant();
+    if (time->zone && !prefix_time.empty()) log.zone = time->zone;
+    // p6spy reads the clock as the statement returns; the logger may get to it later.
+    if (const auto& own = parsed.sql_time; own && own->resolution <= 1ms) {
+      const Micros zone = nearest_zone(*instant - own->instant());
+      if (own->zone && !time->zone && !time_of_day) log.zone = zone;
+      instant = own->instant() + zone;
+      time->resolution = own->resolution;
+    }
+    log.resolution = std::max(log.resolution, time->resolution);
+  }
+  for (Event& event : parsed.events) {
+    event.time = instant;
+    log.events.push_back(std::move(event));
+  }
+}
+
+AppLog& AppReader::log_for(const std::optional<Timestamp>& time, bool dated, bool prefixed,
+                           Source source) {
+  std::vector<AppLog>& logs = output_.logs;
+  const bool utc = time && time->zone;
+  // p6spy writing to stdout mixes bare lines with the logger's, so each clock has a log of its own.
+  const auto same_clock = std::find_if(logs.rbegin(), logs.rend(), [&](const AppLog& log) {
+    return !time || (log.utc == utc && log.dated == dated);
+  });
+  const bool went_back = time && latest_ && same_clock == logs.rbegin() && prefixed == prefixed_ &&
+                         time->instant() < *latest_ - max_disorder - time->resolution;
+  if (time) latest_ = time->instant();
+  prefixed_ = prefixed;
+  if (same_clock != logs.rend() && !went_back) return *same_clock;
+  return logs.emplace_back(
+      AppLog{.file = source.file, .stream = stream_, .utc = utc, .dated = dated});
+}
+
+}  // namespace unknot::parsers

@@ -1,0 +1,47 @@
+#pragma once
+
+// Application log formats are data: see docs/log-formats.md and parsers/formats/.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "parsers/regex.hpp"
+
+namespace unknot::parsers {
+
+enum class RuleKind {
+  layout,
+  context,
+  sql,
+  parameters,
+  returned,
+  commit,
+  rollback,
+  end,
+  received,
+  consumed,
+  failed,
+  deadlock,
+  detail,
+};
+
+struct Rule {
+  RuleKind kind;
+  std::string name;
+  Regex pattern;
+};
+
+/// Tried in order, so the user's come first.
+using Rules = std::vector<Rule>;
+
+/// Reads a format file, and checks each rule against its samples. Throws InputError.
+Rules parse_format(std::string_view text, std::string_view file);
+
+const Rules& builtin_rules();
+
+/// Compiles a pattern in which `%{time}` and its like may stand.
+Regex compile_pattern(std::string_view pattern);
+
+}  // namespace unknot::parsers

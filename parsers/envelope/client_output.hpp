@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace unknot::parsers {
+
+/// Undoes the mysql client's escaping of the status text: backslashes when it is piped, entities
+/// with --xml and --html.
+class ClientOutput {
+ public:
+  /// The line as the server sent it, perhaps now several lines; nothing if it was not escaped.
+  std::optional<std::string> decode(std::string_view line);
+
+ private:
+  bool in_markup_ = false;
+};
+
+}  // namespace unknot::parsers

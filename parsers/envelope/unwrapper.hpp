@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "parsers/envelope/client_output.hpp"
+#include "parsers/envelope/json_records.hpp"
+#include "parsers/envelope/prefixes.hpp"
+#include "parsers/line.hpp"
+
+namespace unknot::parsers {
+
+/// Undoes what stands between a program's output and the file that we are given: a log shipper, the
+/// mysql client, a mail quote, a terminal. Envelopes nest, so each stream that one yields gets an
+/// Unwrapper of its own.
+class Unwrapper {
+ public:
+  explicit Unwrapper(LineSink sink, std::string stream = {}, int depth = 0);
+
+  void feed(std::string_view text, Source source);
+  void finish();
+
+ private:
+  void feed_clean(std::string_view text, Source source);
+  void feed_part(std::string_view text, Source source, bool unfinished);
+  void flush_json();
+  void open(const JsonRecord& record);
+  void emit(std::string_view text, Source source, const RecordFields* fields = nullptr);
+  Unwrapper& inner(std::string_view name);
+
+  LineSink sink_;
+  std::string stream_;
+  int depth_;
+  PrefixStripper prefixes_;
+  JsonDocument json_;
+  ClientOutput client_;
+  std::string parts_;  ///< The start of a line that the container runtime split.
+  std::map<std::string, std::unique_ptr<Unwrapper>, std::less<>> inner_;
+};
+
+}  // namespace unknot::parsers

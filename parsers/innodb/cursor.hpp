@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "model/text.hpp"
+
+namespace unknot::parsers {
+
+/// Walks along a line. A space in a phrase matches any run of spaces, or none: pastes vary.
+class Cursor {
+ public:
+  explicit Cursor(std::string_view text) : rest_(trim(text)) {}
+
+  [[nodiscard]] std::string_view rest() const { return rest_; }
+  [[nodiscard]] bool done() const { return rest_.empty(); }
+
+  void skip(std::size_t count) {
+    rest_.remove_prefix(std::min(count, rest_.size()));
+    while (!rest_.empty() && is_space(rest_.front())) rest_.remove_prefix(1);
+  }
+
+  /// Moves past `phrase` if it comes next.
+  bool take(std::string_view phrase) {
+    std::size_t at = 0;
+    for (const char wanted : phrase) {
+      if (wanted == ' ') {
+        while (at < rest_.size() && is_space(rest_[at])) ++at;
+      } else if (at == rest_.size() || rest_[at++] != wanted) {
+        return false;
+      }
+    }
+    skip(at);
+    return true;
+  }
+
+  /// Moves past the next `phrase`, and gives the text before it.
+  std::optional<std::string_view> take_through(std::string_view phrase) {
+    for (auto at = rest_.find(phrase[0]); at != std::string_view::npos;
+         at = rest_.find(phrase[0], at + 1)) {
+      Cursor ahead(rest_.substr(at));
+      if (!ahead.take(phrase)) continue;
+      const std::string_view before = trim(rest_.substr(0, at));
+      *this = ahead;
+      return before;
+    }
+    return std::nullopt;
+  }
+
+  template <typename Predicate>
+  std::string_view take_while(const Predicate& accept) {
+    const std::string_view taken(rest_.begin(), std::ranges::find_if_not(rest_, accept));
+    skip(taken.size());
+    return taken;
+  }
+
+  std::string_view take_word() {
+    return take_while([](char c) { return !is_space(c); });
+  }
+
+  std::optional<std::uint64_t> take_number() {
+    return to_number<std::uint64_t>(take_while(is_digit));
+  }
+
+  std::optional<std::uint64_t> take_number_after(std::string_view phrase) {
+    return take(phrase) ? take_number() : std::nullopt;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+}  // namespace unknot::parsers

@@ -1,0 +1,179 @@
+#include "parsers/innodb/passage_reader.hpp"
+
+#include <utility>
+
+#include "model/text.hpp"
+#include "parsers/innodb/line_parsers.hpp"
+#include "parsers/regex.hpp"
+#include "sql/token.hpp"
+
+namespace unknot::parsers {
+namespace {
+
+constexpr std::size_t max_statement_bytes = 8192;  // Servers print about 3,000 at most.
+constexpr std::size_t max_foreign_lines = 200;
+constexpr std::size_t max_passage_lines = 500'000;
+
+bool is_heading(LineKind kind) {
+  return kind >= LineKind::transaction_heading && kind <= LineKind::victim;
+}
+
+bool starts_report(LineKind kind) {
+  return kind == LineKind::status_opener || kind == LineKind::log_opener ||
+         kind == LineKind::too_deep || kind == LineKind::transaction || is_heading(kind);
+}
+
+bool ends_statement(LineKind kind) {
+  return kind != LineKind::text && kind != LineKind::blank;
+}
+
+std::string joined(const std::vector<SavedLine>& lines, std::size_t count) {
+  std::string text;
+  for (std::size_t i = 0; i < count; ++i) text.append(lines[i].text).append("\n");
+  return text;
+}
+
+bool ends_inside_quotes(std::string_view text) {
+  const auto tokens = sql::tokenize_with_comments(text);
+  return !tokens.empty() && tokens.back().unclosed;
+}
+
+}  // namespace
+
+LineKind PassageReader::feed(std::string_view text, Source source) {
+  const LineKind kind = step(text, source);
+  replay();
+  return kind;
+}
+
+void PassageReader::finish() {
+  while (thread_line_size_) {
+    end_statement(first_heading_in_statement());
+    replay();
+  }
+  close();
+}
+
+LineKind PassageReader::step(std::string_view text, Source source) {
+  const ClassifiedLine line = classify(text);
+  if (thread_line_size_) {
+    read_statement(line, text, source);
+    return thread_line_size_ ? LineKind::remark : line.kind;
+  }
+  if (draft_ && draft_->ends_before(line)) close();
+  if (!draft_) return read_outside(line, text, source);
+  read_inside(line, text, source);
+  return line.kind;
+}
+
+LineKind PassageReader::read_outside(const ClassifiedLine& line, std::string_view text,
+                                     Source source) {
+  // A foreign key error prints a transaction too.
+  const bool other_error =
+      line.kind == LineKind::transaction && trim(previous_.text).ends_with("Transaction:");
+  if (other_error || !(starts_report(line.kind) || mentions_report(text))) {
+    if (line.kind != LineKind::blank) {
+      previous_.text = text.substr(0, 256);
+      previous_.source = source;
+    }
+    return line.kind;
+  }
+  // The line before may be the report's time, even where only a repair can tell.
+  const ClassifiedLine before = classify(previous_.text);
+  const bool has_own_time =
+      line.kind == LineKind::status_opener || line.kind == LineKind::log_opener;
+  draft_.emplace(source,
+                 before.kind == LineKind::time && !has_own_time ? before.time : std::nullopt);
+  if (!has_own_time && !previous_.text.empty()) passage_.lines.push_back(previous_);
+  previous_ = {};
+  read_inside(line, text, source);
+  return line.kind;
+}
+
+void PassageReader::read_inside(const ClassifiedLine& line, std::string_view text, Source source) {
+  static const Regex last_words(R"(ROLL BACK TRANSACTION \(\d+\)\W*$)");
+  if (!draft_) return;
+  passage_.lines.push_back({std::string(text), source});
+  const bool understood = draft_->add(line, source);
+  if (!understood && !passage_.first_unread) passage_.first_unread = source;
+  const bool foreign = line.kind >= LineKind::log_message && !mentions_innodb(text);
+  passage_.unread_in_middle |= understood && line.kind < LineKind::log_message &&
+                               line.kind != LineKind::blank && passage_.first_unread;
+  foreign_lines_ = foreign ? foreign_lines_ + 1 : 0;
+  if (line.kind == LineKind::thread) {
+    thread_line_size_ = line.body.size();
+  } else if (draft_->has_victim_line() || (!understood && last_words.found_in(text)) ||
+             foreign_lines_ > max_foreign_lines || passage_.lines.size() > max_passage_lines) {
+    close();
+  }
+}
+
+/// A string in a statement can imitate any heading, and a statement that the server cut can end
+/// inside a string. So inside quotes the only thing believed is a lock with this transaction's id.
+void PassageReader::read_statement(const ClassifiedLine& line, std::string_view text,
+                                   Source source) {
+  const std::string so_far = joined(statement_lines_, statement_lines_.size());
+  std::size_t end = statement_lines_.size();
+  statement_lines_.push_back({std::string(text), source});
+  std::optional<Lock> lock;
+  if (line.kind == LineKind::lock) read_lock_line(line.body, lock);
+
+  if (ends_statement(line.kind) && !ends_inside_quotes(so_far)) {
+    end_statement(end);
+  } else if (lock && draft_ && draft_->owns(*lock)) {
+    const auto is_framing = [](LineKind kind) { return kind <= LineKind::victim; };
+    while (end > 0 && is_framing(classify(statement_lines_[end - 1].text).kind)) --end;
+    end_statement(end);
+  } else if (so_far.size() > max_statement_bytes) {
+    end_statement(first_heading_in_statement());
+  }
+}
+
+/// The lines after the first `line_count` were not part of the statement after all.
+void PassageReader::end_statement(std::size_t line_count) {
+  while (line_count > 0 &&
+         classify(statement_lines_[line_count - 1].text).kind == LineKind::blank) {
+    --line_count;
+  }
+  const std::string statement(trim(joined(statement_lines_, line_count)));
+  const auto end = statement_lines_.begin() + static_cast<std::ptrdiff_t>(line_count);
+  if (mentions_innodb(statement) && !passage_.first_unread) {
+    const auto tokens = sql::tokenize(statement);
+    const bool swallowed = std::ranges::any_of(tokens, [](const sql::Token& token) {
+      return token.text == "TRANSACTION" || token.text == "LOCKS" || token.text == "GRANTED";
+    });
+    if (swallowed) passage_.first_unread = statement_lines_.front().source;
+  }
+  if (draft_) draft_->set_statement(statement, thread_line_size_.value_or(0));
+  passage_.lines.insert(passage_.lines.end(), statement_lines_.begin(), end);
+  to_replay_.insert(to_replay_.begin(), end, statement_lines_.end());
+  statement_lines_.clear();
+  thread_line_size_.reset();
+}
+
+std::size_t PassageReader::first_heading_in_statement() const {
+  const auto heading = std::ranges::find_if(statement_lines_, [](const SavedLine& line) {
+    return ends_statement(classify(line.text).kind);
+  });
+  return static_cast<std::size_t>(heading - statement_lines_.begin());
+}
+
+void PassageReader::replay() {
+  while (!to_replay_.empty()) {
+    const SavedLine line = std::move(to_replay_.front());
+    to_replay_.pop_front();
+    step(line.text, line.source);
+  }
+}
+
+void PassageReader::close() {
+  if (!draft_) return;
+  passage_.announced = draft_->announced();
+  passage_.galera = draft_->is_galera();
+  passage_.report = draft_->finish();
+  draft_.reset();
+  foreign_lines_ = 0;
+  sink_(std::exchange(passage_, {}));
+}
+
+}  // namespace unknot::parsers

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "parsers/innodb/draft.hpp"
+#include "parsers/line.hpp"
+
+namespace unknot::parsers {
+
+/// A run of lines that is, or may be, one report, with what the plain reading made of it.
+struct Passage {
+  Report report{};
+  std::vector<SavedLine> lines{};
+  std::optional<Source> first_unread{};  ///< The first line that did not fit, or was not whole.
+  bool unread_in_middle = false;         ///< Good lines came after it.
+  bool announced = false;
+  bool galera = false;
+};
+
+/// The plain reading: a state machine that takes each line for what it starts with.
+class PassageReader {
+ public:
+  explicit PassageReader(std::function<void(Passage)> sink) : sink_(std::move(sink)) {}
+
+  /// Returns what the line was taken for; a line of a statement counts as a remark.
+  LineKind feed(std::string_view text, Source source);
+  void finish();
+
+ private:
+  LineKind step(std::string_view text, Source source);
+  LineKind read_outside(const ClassifiedLine& line, std::string_view text, Source source);
+  void read_inside(const ClassifiedLine& line, std::string_view text, Source source);
+  void read_statement(const ClassifiedLine& line, std::string_view text, Source source);
+  void end_statement(std::size_t line_count);
+  [[nodiscard]] std::size_t first_heading_in_statement() const;
+  void replay();
+  void close();
+
+  std::function<void(Passage)> sink_;
+  std::optional<Draft> draft_;
+  Passage passage_;
+  std::size_t foreign_lines_ = 0;  ///< In a row, with none of InnoDB's phrases.
+
+  std::optional<std::size_t> thread_line_size_;  ///< Set while a statement is being read.
+  std::vector<SavedLine> statement_lines_;
+  std::deque<SavedLine> to_replay_;
+
+  SavedLine previous_;  ///< Outside a report: the last line that was not blank.
+};
+
+}  // namespace unknot::parsers

@@ -1,0 +1,221 @@
+#include "parsers/innodb/server_reader.hpp"
+
+#include <fmt/core.h>
+
+#include "model/text.hpp"
+#include "parsers/innodb/repair.hpp"
+
+namespace unknot::parsers {
+namespace {
+
+std::size_t count_true(std::initializer_list<bool> facts) {
+  return static_cast<std::size_t>(std::ranges::count(facts, true));
+}
+
+std::size_t facts_in(const Lock& lock) {
+  std::size_t facts = 3 + count_true({lock.kind != LockKind::next_key});
+  for (const Record& record : lock.records) {
+    facts += 1 + count_true({record.deleted}) +
+             static_cast<std::size_t>(std::ranges::count(record.fields, false, &Field::partial));
+  }
+  return facts;
+}
+
+std::size_t facts_in(const Transaction& t) {
+  std::size_t facts =
+      count_true({t.trx_id.has_value(), t.thread_id.has_value(), t.query_id.has_value(),
+                  t.statement.has_value(), t.lock_structs.has_value(), t.row_locks.has_value(),
+                  t.undo_entries > 0, !t.user.empty()});
+  for (const Lock& lock : t.holds) facts += facts_in(lock);
+  return facts + (t.waits_for ? facts_in(*t.waits_for) : 0);
+}
+
+std::size_t facts_in(const std::vector<Transaction>& transactions) {
+  std::size_t facts = 0;
+  for (const Transaction& transaction : transactions) facts += facts_in(transaction);
+  return facts;
+}
+
+/// More facts are better; among equals, fewer passages with lines left over in the middle.
+std::pair<std::size_t, int> merit_of(const std::vector<Passage>& reading) {
+  std::pair<std::size_t, int> merit;
+  for (const Passage& passage : reading) {
+    const Report& report = passage.report;
+    merit.first +=
+        facts_in(report.transactions) +
+        count_true({report.time.has_value(), report.victim.has_value(), passage.announced});
+    merit.second -= int{passage.unread_in_middle};
+  }
+  return merit;
+}
+
+bool needs_repair(const Passage& passage) {
+  const auto lacks_something = [](const Transaction& t) { return !t.statement || !t.waits_for; };
+  return passage.first_unread || std::ranges::any_of(passage.report.transactions, lacks_something);
+}
+
+std::vector<Passage> read_plainly(const std::vector<SavedLine>& lines) {
+  std::vector<Passage> passages;
+  PassageReader reader([&](Passage passage) { passages.push_back(std::move(passage)); });
+  for (const SavedLine& line : lines) reader.feed(line.text, line.source);
+  reader.finish();
+  return passages;
+}
+
+std::vector<std::string> gaps_in(const Report& report) {
+  std::vector<std::string> gaps;
+  if (!report.time && report.has_headings) gaps.emplace_back("its time");
+  if (report.transactions.empty()) gaps.emplace_back("its transactions");
+  if (report.transactions.size() == 1 && !report.too_deep)
+    gaps.emplace_back("the other transaction");
+  for (const Transaction& t : report.transactions) {
+    if (!t.statement) gaps.push_back(fmt::format("the statement of ({})", t.number));
+    if (!t.waits_for) gaps.push_back(fmt::format("the lock that ({}) waits for", t.number));
+  }
+  if (report.victim_source.line == 0 && report.has_headings)
+    gaps.emplace_back("the line that names the victim");
+  return gaps;
+}
+
+}  // namespace
+
+ServerReader::ServerReader() : passages_([this](Passage passage) { weigh(std::move(passage)); }) {}
+
+bool ServerReader::feed(std::string_view text, Source source) {
+  const LineKind kind = passages_.feed(text, source);
+  switch (kind) {
+    case LineKind::status_start:
+      in_status_ = true;
+      if (status_before_deadlock_.line == 0) status_before_deadlock_ = source;
+      break;
+    case LineKind::other_section:
+      in_status_ = true;
+      if (trim(text) == "TRANSACTIONS") status_before_deadlock_ = {};
+      break;
+    case LineKind::status_opener: status_before_deadlock_ = {}; break;
+    case LineKind::status_end: in_status_ = false; break;
+    case LineKind::log_message:
+      if (first_log_entry_.line == 0) first_log_entry_ = source;
+      break;
+    case LineKind::lock:
+    case LineKind::thread:
+      if (!in_status_ && first_loose_line_.line == 0) first_loose_line_ = source;
+      break;
+    case LineKind::blank:
+    case LineKind::time:
+    case LineKind::dated_text:
+    case LineKind::text: return false;
+    default: break;
+  }
+  output_.recognised |= kind == LineKind::status_start || kind == LineKind::status_end ||
+                        kind == LineKind::log_message || kind == LineKind::lock;
+  return true;
+}
+
+ServerOutput ServerReader::finish() {
+  passages_.finish();
+  accept_headless(rings_.finish());
+  if (!output_.reports.empty() || output_.incomplete) return std::move(output_);
+  if (status_before_deadlock_.line != 0 || first_loose_line_.line != 0) {
+    output_.incomplete = output_.recognised = true;
+    warn("fragment",
+         "this is only part of the server's output, and a deadlock may be in the rest; capture all "
+         "of SHOW ENGINE INNODB STATUS\\G",
+         first_loose_line_.line != 0 ? first_loose_line_ : status_before_deadlock_);
+  } else if (first_log_entry_.line != 0 && output_.warnings.empty()) {
+    warn("no_reports_in_log",
+         "this error log has no deadlock report; the server writes them only with "
+         "innodb_print_all_deadlocks=ON",
+         {first_log_entry_.file});
+  }
+  return std::move(output_);
+}
+
+void ServerReader::weigh(Passage passage) {
+  const Source start = passage.report.source;
+  std::vector<std::vector<SavedLine>> repairs;
+  if (needs_repair(passage)) repairs = repairs_of(passage.lines);
+  std::vector<Passage> best;
+  best.push_back(std::move(passage));
+  for (const std::vector<SavedLine>& lines : repairs) {
+    std::vector<Passage> reading = read_plainly(lines);
+    if (merit_of(reading) <= merit_of(best)) continue;
+    best = std::move(reading);
+    warn_once("repaired",
+              "the report's lines were rewrapped or decorated; they were restored at "
+              "InnoDB's own phrases",
+              start);
+  }
+  for (Passage& part : best) accept(std::move(part));
+}
+
+void ServerReader::accept(Passage passage) {
+  Report& report = passage.report;
+  if (!passage.announced && facts_in(report.transactions) == 0) {
+    // Headings alone may be quoted anywhere, but they are never "no deadlocks".
+    if (!report.has_headings) return;
+    output_.incomplete = output_.recognised = true;
+    warn("fragment", "a heading of a deadlock report stands here, but none of its lines",
+         report.source);
+    return;
+  }
+  output_.recognised = true;
+  if (passage.galera) {
+    warn_once("galera_abort",
+              "this is a Galera conflict between nodes, not an InnoDB deadlock, though clients get "
+              "the same error; write each row through one node",
+              report.source);
+    return;
+  }
+  if (passage.unread_in_middle && passage.first_unread) {
+    warn("unread_line",
+         "this line of the report is damaged or foreign; what could be read was kept",
+         *passage.first_unread);
+  }
+  if (!report.has_headings && report.transactions.size() == 1) {
+    accept_headless(rings_.add(std::move(report)));
+    return;
+  }
+  accept_headless(rings_.finish());
+  warn_of_gaps(report);
+  output_.reports.push_back(std::move(report));
+}
+
+void ServerReader::accept_headless(std::optional<Report> report) {
+  if (!report) return;
+  if (!report->transactions.front().waits_for) {
+    output_.incomplete = true;
+    warn_once("fragment", "a transaction is printed here, but no lock that it waits for",
+              report->source);
+    return;
+  }
+  warn_once("no_headings",
+            "the reports have no headings, so no time and no victim; on MySQL, SET GLOBAL "
+            "log_error_verbosity = 3 logs them",
+            report->source);
+  report->from_error_log = true;
+  warn_of_gaps(*report);
+  output_.reports.push_back(std::move(*report));
+}
+
+void ServerReader::warn_of_gaps(const Report& report) {
+  if (!report.transactions.empty() && facts_in(report.transactions) == 0) {
+    warn_once("headings_only",
+              "only the reports' headings are here; with the JSON log sink the rest goes to the "
+              "plain error log or stderr, so pass that file too",
+              report.source);
+  } else if (const auto gaps = gaps_in(report); !gaps.empty()) {
+    warn("incomplete_report", "the report lacks " + listed(gaps), report.source);
+  }
+}
+
+void ServerReader::warn(std::string code, std::string text, Source source) {
+  output_.warnings.push_back({std::move(code), std::move(text), source});
+}
+
+void ServerReader::warn_once(std::string code, std::string text, Source source) {
+  if (std::ranges::find(output_.warnings, code, &Warning::code) != output_.warnings.end()) return;
+  warn(std::move(code), std::move(text), source);
+}
+
+}  // namespace unknot::parsers

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace unknot::parsers {
+
+class Match {
+ public:
+  /// A named group; empty if it took no part in the match.
+  [[nodiscard]] std::string_view operator[](std::string_view name) const;
+
+  std::size_t begin = 0;
+  std::size_t end = 0;
+
+ private:
+  friend class Regex;
+  std::vector<std::pair<std::string_view, std::string_view>> groups_;
+};
+
+/// A PCRE2 pattern over bytes, so that invalid UTF-8 stops nothing. For one thread at a time.
+class Regex {
+ public:
+  /// Throws InputError if `pattern` is malformed.
+  explicit Regex(std::string_view pattern);
+
+  /// Throws InputError if PCRE2 gives up, which is not the same as finding nothing.
+  [[nodiscard]] std::optional<Match> search(std::string_view text, std::size_t from = 0) const;
+  [[nodiscard]] bool found_in(std::string_view text) const { return search(text).has_value(); }
+  [[nodiscard]] std::string erase_all(std::string_view text) const;
+  [[nodiscard]] std::vector<std::string> group_names() const;
+
+ private:
+  struct Compiled;
+  std::shared_ptr<const Compiled> compiled_;
+};
+
+/// A pattern that matches exactly `text`.
+std::string regex_literal(std::string_view text);
+
+}  // namespace unknot::parsers

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "model/report.hpp"
+
+namespace unknot::analysis {
+
+/// Sixteen hex digits that are equal for deadlocks between the same kinds of statement on the same
+/// indexes. Users keep them in baselines, so what goes in must never change; docs/json.md lists it.
+/// It comes from the report alone, so that adding logs or a schema leaves it as it was.
+std::string fingerprint_of(const Report& report);
+
+}  // namespace unknot::analysis

@@ -1,0 +1,204 @@
+#include "analysis/cycle/keys.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/cycle/field_decoder.hpp"
+#include "model/text.hpp"
+#include "sql/ddl.hpp"
+#include "sql/statement.hpp"
+
+namespace unknot::analysis {
+namespace {
+
+constexpr std::size_t system_fields = 2;  // A clustered record's transaction id and roll pointer.
+
+/// The number of key fields in a clustered record: those before the system fields.
+std::optional<std::size_t> clustered_key_size(const Record& record) {
+  const std::vector<Field>& fields = record.fields;
+  for (std::size_t i = 1; i < fields.size(); ++i) {
+    if (fields[i].bytes.size() == 6 && (i + 1 == fields.size() || fields[i + 1].bytes.size() == 7))
+      return i;
+  }
+  return std::nullopt;
+}
+
+std::optional<KeyPart> decode_part(const Field& field, const Column& column) {
+  KeyPart part{.column = column.name, .quoted = is_quoted(column), .partial = field.partial};
+  if (field.null) return part;
+  part.value = decode_field(field.bytes, column);
+  if (!part.value && !field.partial) return std::nullopt;
+  if (!part.value) part.value = "";
+  return part;
+}
+
+/// The columns that follow the index's own in one of its records.
+std::vector<std::string> trailing_columns(const Table& table, const Index& index) {
+  const Index* clustered = table.clustered_index();
+  std::vector<std::string> names;
+  if (&index == clustered) {
+    for (const Column& column : table.columns) {
+      if (column.stored) names.push_back(column.name);
+    }
+  } else if (clustered != nullptr) {
+    names = clustered->columns();
+  }
+  std::erase_if(names, [&](const std::string& name) {
+    return std::ranges::any_of(index.parts, [&](const IndexPart& part) {
+      return part.prefix == 0 && equal_ignoring_case(part.column, name);
+    });
+  });
+  return names;
+}
+
+/// Nothing if the record cannot be of this index.
+std::optional<Key> decode_with(const Record& record, const Table& table, const Index& index) {
+  Key key;
+  for (std::size_t i = 0; i < std::min(index.parts.size(), record.fields.size()); ++i) {
+    const Column* column = table.column(index.parts[i].column);
+    if (column == nullptr) continue;  // An expression.
+    const auto part = decode_part(record.fields[i], *column);
+    if (!part) return std::nullopt;
+    key.parts.push_back(*part);
+  }
+  std::size_t at = index.parts.size() + (&index == table.clustered_index() ? system_fields : 0);
+  for (const std::string& name : trailing_columns(table, index)) {
+    const Column* column = table.column(name);
+    const auto part = column != nullptr && at < record.fields.size()
+                          ? decode_part(record.fields[at++], *column)
+                          : std::nullopt;
+    if (!part) break;  // After an instant ALTER the row's order is not the table's.
+    key.rest.push_back(*part);
+  }
+  return key;
+}
+
+/// Every way to read the bytes, the likeliest first.
+std::vector<KeyPart> readings_of(const Field& field) {
+  if (field.null) return {KeyPart{}};
+  std::vector<KeyPart> readings;
+  const auto add = [&](std::string_view type, std::vector<int> sizes = {},
+                       bool is_unsigned = false) {
+    Column column = sql::make_column("", type, std::move(sizes));
+    column.is_unsigned = is_unsigned;
+    const auto part = decode_part(field, column);
+    const bool impossible_date =
+        part && part->quoted && column.family != TypeFamily::text &&
+        (!part->value.value_or("").starts_with("20") ||
+         !parse_timestamp((part->value.value_or("") + " 00:00:00").substr(0, 19)));
+    if (part && !impossible_date) readings.push_back(*part);
+  };
+  const auto lead = field.bytes.empty() ? 0 : static_cast<unsigned char>(field.bytes[0]);
+  if (is_readable(field.bytes) || (field.partial && is_readable(field.bytes.substr(0, 8))))
+    add("char");
+  if (!field.partial) {
+    add("date");
+    for (const int digits : {0, 3, 6}) add("datetime", {digits});
+    for (const bool is_unsigned : {lead < 0x70, lead >= 0x70}) {
+      for (const auto* type : {"tinyint", "smallint", "mediumint", "int", "bigint"})
+        add(type, {}, is_unsigned);
+    }
+  }
+  add("binary");
+  return readings;
+}
+
+KeyPart guess_part(const Field& field, std::vector<sql::Binding>& bindings) {
+  const std::vector<KeyPart> readings = readings_of(field);
+  for (KeyPart reading : readings) {
+    const std::string text = reading.value.value_or("NULL");
+    const auto fits = [&](const sql::Binding& binding) {
+      return !binding.column.empty() && !text.empty() &&
+             (reading.partial ? binding.value.text.starts_with(text) : binding.value.text == text);
+    };
+    const auto match = std::ranges::find_if(bindings, fits);
+    if (match == bindings.end()) continue;
+    reading.column = match->column;
+    std::erase_if(bindings,
+                  [&](const sql::Binding& binding) { return binding.column == reading.column; });
+    return reading;
+  }
+  return readings.front();
+}
+
+Key guess_key(const Record& record, const Lock& lock, std::vector<sql::Binding> bindings) {
+  // A secondary record ends in the primary key, which is most often one column.
+  const std::size_t count = record.fields.size();
+  const std::size_t key_size = clustered_key_size(record).value_or(
+      lock.on_clustered_index() ? count : std::max<std::size_t>(count - 1, 1));
+  Key key{.guessed = true};
+  for (std::size_t i = 0; i < key_size; ++i)
+    key.parts.push_back(guess_part(record.fields[i], bindings));
+  if (key_size + 1 == count && !clustered_key_size(record)) {
+    key.rest.push_back(guess_part(record.fields.back(), bindings));
+  }
+  return key;
+}
+
+std::vector<sql::Binding> bindings_on(std::string_view table,
+                                      const std::vector<sql::Statement>& statements) {
+  std::vector<sql::Binding> bindings;
+  for (const sql::Statement& statement : statements) {
+    if (!statement.uses(table)) continue;
+    const std::vector<sql::Binding> more = statement.bindings();
+    bindings.insert(bindings.end(), more.begin(), more.end());
+  }
+  return bindings;
+}
+
+/// Returns what is wrong with the schema, if anything.
+std::string decode_lock(Lock& lock, const Schema& schema,
+                        const std::vector<sql::Statement>& statements) {
+  const Table* table = schema.table(lock.table, lock.schema.value_or(""));
+  const Index* index = table != nullptr ? table->index(lock.index.value_or("")) : nullptr;
+  std::string problem;
+  for (Record& record : lock.records) {
+    if (record.fields.empty() || record.heap_no <= Record::supremum) continue;
+    if (index != nullptr) record.key = decode_with(record, *table, *index);
+    if (record.key) continue;
+    record.key = guess_key(record, lock, bindings_on(lock.table, statements));
+    if (table == nullptr) {
+      problem = fmt::format("the schema has no table {}", lock.table);
+    } else if (lock.index != "GEN_CLUST_INDEX") {
+      problem = fmt::format(
+          "index {} of {} {}", lock.index.value_or(""), lock.table,
+          index == nullptr ? "is not in the schema" : "has other types than the schema says");
+    }
+  }
+  return problem;
+}
+
+}  // namespace
+
+std::vector<Warning> decode_keys(Report& report, const Schema& schema) {
+  std::vector<sql::Statement> statements;
+  statements.reserve(report.transactions.size());
+  for (const Transaction& transaction : report.transactions) {
+    statements.push_back(sql::parse_statement(transaction.statement.value_or("")));
+  }
+  std::vector<Warning> warnings;
+  const auto decode = [&](Lock& lock) {
+    const std::string problem = decode_lock(lock, schema, statements);
+    if (problem.empty() || schema.tables.empty()) return;
+    warnings.push_back({"schema_mismatch", problem + ", so its keys are guesses", lock.source});
+  };
+  for (Transaction& transaction : report.transactions) {
+    if (transaction.waits_for) decode(*transaction.waits_for);
+    for (Lock& lock : transaction.holds) decode(lock);
+  }
+  return warnings;
+}
+
+std::optional<bool> same_row(const Lock& a, const Lock& b) {
+  if (a.records.empty() || b.records.empty()) return std::nullopt;
+  const bool a_is_row = clustered_key_size(a.records[0]).has_value();
+  const Record& row = a_is_row ? a.records[0] : b.records[0];
+  const std::vector<Field>& entry = (a_is_row ? b : a).records[0].fields;
+  const auto key_size = clustered_key_size(row);
+  if (!key_size || entry.size() < 2) return std::nullopt;
+  // A key column that the index has anyway is not repeated at its end.
+  return std::ranges::all_of(std::span(row.fields).first(*key_size), [&](const Field& field) {
+    return std::ranges::find(entry, field.bytes, &Field::bytes) != entry.end();
+  });
+}
+
+}  // namespace unknot::analysis

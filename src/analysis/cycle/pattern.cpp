@@ -1,0 +1,182 @@
+#include "analysis/cycle/pattern.hpp"
+
+#include <array>
+
+#include "analysis/cycle/graph.hpp"
+#include "analysis/cycle/keys.hpp"
+#include "model/text.hpp"
+#include "sql/statement.hpp"
+
+namespace unknot::analysis {
+namespace {
+
+/// One edge of the cycle, with all that a rule may ask about it.
+struct Wait {
+  const Transaction& waiter;
+  const Transaction& holder;
+  const Lock& wanted;
+  const Lock* blocker;  ///< If shown.
+  bool queued;
+  sql::Statement statement;  ///< The waiter's.
+  sql::Statement holder_statement;
+  std::optional<sql::Statement> took_lock;  ///< The holder's earlier one, if its log shows it.
+};
+
+using Cycle = std::vector<Wait>;
+
+struct Verdict {
+  Pattern pattern;
+  std::string_view doubt{};
+};
+
+using Finding = std::optional<Verdict>;
+
+bool wants_to_insert(const Wait& wait) {
+  return wait.wanted.kind == LockKind::insert_intention;
+}
+
+/// An INSERT takes a shared lock on its own table only to look at a duplicate.
+bool checks_duplicate(const Wait& wait) {
+  return wait.statement.inserts() && !wait.statement.from_select && !wants_to_insert(wait) &&
+         equal_ignoring_case(wait.statement.table(), wait.wanted.table);
+}
+
+Finding auto_inc(const Cycle& cycle) {
+  const bool found =
+      std::ranges::any_of(cycle, [](const Wait& w) { return w.wanted.mode == LockMode::auto_inc; });
+  return found ? Finding(Verdict{Pattern::auto_inc}) : std::nullopt;
+}
+
+/// The holder of a shared lock wants the same record exclusively.
+Finding lock_upgrade(const Cycle& cycle) {
+  for (const Wait& wait : cycle) {
+    if (wait.blocker == nullptr || wait.blocker->mode != LockMode::shared || !wait.holder.waits_for)
+      continue;
+    const Lock& raised = *wait.holder.waits_for;
+    if (raised.mode != LockMode::exclusive || raised.kind == LockKind::insert_intention ||
+        !same_target(raised, *wait.blocker)) {
+      continue;
+    }
+    const bool both_insert = checks_duplicate(wait) && wait.holder_statement.inserts();
+    return Verdict{both_insert ? Pattern::duplicate_key : Pattern::lock_upgrade};
+  }
+  return std::nullopt;
+}
+
+Finding queued_waiter(const Cycle& cycle) {
+  const auto queued = std::ranges::find_if(cycle, &Wait::queued);
+  if (queued == cycle.end()) return std::nullopt;
+  const bool behind_check = queued->holder_statement.inserts() && queued->holder.waits_for &&
+                            queued->holder.waits_for->mode == LockMode::shared;
+  return Verdict{behind_check && wants_to_insert(*queued) ? Pattern::duplicate_key
+                                                          : Pattern::queued_waiter};
+}
+
+/// Which of the two it is depends on what left the gap lock, and a report does not say.
+Finding blocked_insert(const Cycle& cycle) {
+  auto wait = std::ranges::find_if(
+      cycle, [](const Wait& w) { return wants_to_insert(w) && w.blocker != nullptr; });
+  if (wait == cycle.end()) wait = std::ranges::find_if(cycle, wants_to_insert);
+  if (wait == cycle.end()) return std::nullopt;
+  if (wait->took_lock) {
+    const bool by_check = wait->took_lock->inserts() && !wait->took_lock->from_select;
+    return Verdict{by_check ? Pattern::duplicate_key : Pattern::gap_insert};
+  }
+  if (wait->holder_statement.upsert) {
+    return Verdict{Pattern::duplicate_key,
+                   "an upsert's lock looks like that of FOR UPDATE or DELETE, which would make "
+                   "this gap_insert"};
+  }
+  if (wait->blocker == nullptr) {
+    return Verdict{Pattern::gap_insert,
+                   "the blocking lock is not shown; a shared one would make this duplicate_key"};
+  }
+  if (wait->blocker->mode == LockMode::shared && wait->holder_statement.inserts()) {
+    return Verdict{Pattern::duplicate_key,
+                   "FOR SHARE and SERIALIZABLE leave the same shared gap lock, which would make "
+                   "this gap_insert"};
+  }
+  return Verdict{Pattern::gap_insert};
+}
+
+Finding crossed_duplicate_checks(const Cycle& cycle) {
+  if (cycle.size() < 2 || !std::ranges::all_of(cycle, checks_duplicate)) return std::nullopt;
+  return Verdict{Pattern::duplicate_key};
+}
+
+/// Two can wait for one record only if both already share it.
+Finding unshown_upgrade(const Cycle& cycle) {
+  if (cycle.size() != 2 || cycle[0].wanted.records.empty() || cycle[1].wanted.records.empty() ||
+      !same_awaited_target(cycle[0].waiter, cycle[1].waiter)) {
+    return std::nullopt;
+  }
+  return Verdict{Pattern::lock_upgrade,
+                 "the held locks are not shown; an exclusive one would make this queued_waiter"};
+}
+
+Finding index_order(const Cycle& cycle) {
+  for (const Wait& wait : cycle) {
+    const std::optional<Lock>& other = wait.holder.waits_for;
+    if (!other || other->table != wait.wanted.table || other->index == wait.wanted.index ||
+        other->kind == LockKind::table || wait.wanted.kind == LockKind::table) {
+      continue;
+    }
+    const std::optional<bool> one_row = same_row(wait.wanted, *other);
+    if (!one_row) {
+      return Verdict{
+          Pattern::index_order,
+          "the dumps do not show that it is one row; two would make this opposite_order"};
+    }
+    // Scans through different indexes meet the same rows in different orders.
+    const bool scanning =
+        wait.waiter.operation == "fetching rows" || wait.holder.operation == "fetching rows";
+    if (*one_row || scanning) return Verdict{Pattern::index_order};
+  }
+  return std::nullopt;
+}
+
+Finding opposite_order(const Cycle& cycle) {
+  return cycle.size() >= 2 ? Finding(Verdict{Pattern::opposite_order}) : std::nullopt;
+}
+
+/// The first that fits names the pattern.
+constexpr std::array rules{
+    auto_inc,        lock_upgrade, queued_waiter, blocked_insert, crossed_duplicate_checks,
+    unshown_upgrade, index_order,  opposite_order};
+
+Cycle cycle_of(const Deadlock& deadlock) {
+  Cycle cycle;
+  const Report& report = deadlock.report;
+  for (const Edge& edge : build_edges(report)) {
+    const Transaction* waiter = report.find(edge.from);
+    const Transaction* holder = report.find(edge.to);
+    if (!waiter->waits_for) continue;
+    std::optional<sql::Statement> took_lock;
+    if (const Link* link = deadlock.link(edge.to); link != nullptr && link->took_lock) {
+      took_lock = sql::parse_statement(link->transaction.statements[*link->took_lock].sql);
+    }
+    cycle.push_back({*waiter, *holder, *waiter->waits_for, blocking_lock(*waiter, *holder),
+                     edge.queued, sql::parse_statement(waiter->statement.value_or("")),
+                     sql::parse_statement(holder->statement.value_or("")), std::move(took_lock)});
+  }
+  return cycle;
+}
+
+}  // namespace
+
+void name_pattern(Deadlock& deadlock) {
+  if (deadlock.report.too_deep) {
+    deadlock.pattern = Pattern::search_too_deep;
+    return;
+  }
+  const Cycle cycle = cycle_of(deadlock);
+  for (const auto rule : rules) {
+    if (const Finding verdict = rule(cycle)) {
+      deadlock.pattern = verdict->pattern;
+      deadlock.doubt = verdict->doubt;
+      return;
+    }
+  }
+}
+
+}  // namespace unknot::analysis

@@ -1,0 +1,216 @@
+#include "analysis/linking/assembler.hpp"
+
+#include <deque>
+
+#include "analysis/linking/batches.hpp"
+
+namespace unknot::analysis {
+namespace {
+
+using namespace std::chrono_literals;
+
+bool agree(const std::string& a, const std::string& b) {
+  return a.empty() || b.empty() || a == b;
+}
+
+struct Thread {
+  std::optional<std::size_t> delivery;  ///< The message in hand.
+  bool crowded = false;            ///< Several arrived at once, so the thread does not say which.
+  bool worked = false;             ///< A statement has run since the message arrived.
+  std::deque<std::size_t> recent;  ///< Its last few transactions, the latest first.
+  std::optional<std::size_t> in_flight;  ///< The transaction whose last statement has not returned.
+};
+
+class Assembler {
+ public:
+  Assembler(const std::vector<Event>& events, Activity& activity)
+      : activity_(activity), instance_(activity.instances.size() - 1) {
+    for (const Event& event : events) {
+      has_p6spy_ |= event.from_p6spy && !event.sql.empty();
+      logs_commits_ |= event.kind == EventKind::commit;
+    }
+  }
+
+  void add(Event event) {
+    now_ = event.time.value_or(now_);
+    Thread& thread = threads_[event.thread.empty() ? event.trace : event.thread];
+    if (thread.in_flight) {
+      AppStatement& statement = activity_.transactions[*thread.in_flight].statements.back();
+      statement.end = now_;
+      statement.end_exact = event.kind == EventKind::returned;
+      thread.in_flight.reset();
+    }
+    switch (event.kind) {
+      case EventKind::sending:
+        if (!has_p6spy_) thread.in_flight = add_statement(std::move(event), thread);
+        break;
+      case EventKind::statement:
+      case EventKind::batch: add_statement(std::move(event), thread); break;
+      case EventKind::commit:
+      case EventKind::rollback:
+      case EventKind::end: close(event); break;
+      case EventKind::received: receive(std::move(event), thread); break;
+      case EventKind::consumed:
+      case EventKind::failed: acknowledge(event, thread); break;
+      case EventKind::deadlock: add_error(event, thread); break;
+      case EventKind::returned: break;
+    }
+  }
+
+ private:
+  /// Without a connection id the thread stands for it; without either, nothing ties statements.
+  static std::string channel_of(const Event& event) {
+    if (!event.connection.empty()) return "#" + event.connection;
+    return event.thread.empty() ? event.trace : event.thread;
+  }
+
+  std::optional<std::size_t> delivery_for(const Event& event, const Thread& thread) {
+    if (thread.delivery && !thread.crowded && !(event.thread.empty() && event.trace.empty())) {
+      Delivery& delivery = activity_.deliveries[*thread.delivery];
+      if (delivery.trace.empty()) delivery.trace = event.trace;  // It is set inside the listener.
+      if (agree(delivery.trace, event.trace)) return thread.delivery;
+    }
+    const auto traced = by_trace_.find(event.trace);  // The work was handed to another thread.
+    return traced == by_trace_.end() ? std::nullopt : traced->second;
+  }
+
+  std::size_t begin(const Event& event, Thread& thread) {
+    constexpr std::size_t remembered = 4;
+    activity_.transactions.push_back({.instance = instance_,
+                                      .connection = event.connection,
+                                      .thread = event.thread,
+                                      .trace = event.trace,
+                                      .start_certain = logs_commits_ && !event.thread.empty(),
+                                      .delivery = delivery_for(event, thread)});
+    thread.recent.push_front(activity_.transactions.size() - 1);
+    if (thread.recent.size() > remembered) thread.recent.pop_back();
+    return thread.recent.front();
+  }
+
+  bool continues(const AppTransaction& open, const Event& event, const Thread& thread) {
+    return !open.error && open.thread == event.thread && open.trace == event.trace &&
+           open.delivery == delivery_for(event, thread);
+  }
+
+  std::size_t add_statement(Event event, Thread& thread) {
+    thread.worked = true;
+    const std::string channel = channel_of(event);
+    const auto open = open_.find(channel);
+    const bool goes_on = open != open_.end() && !channel.empty() &&
+                         continues(activity_.transactions[open->second], event, thread);
+    const std::size_t id = open_[channel] = goes_on ? open->second : begin(event, thread);
+    activity_.transactions[id].statements.push_back(
+        {.sql = std::move(event.sql),
+         .start = now_ - event.elapsed,
+         .end = now_,
+         .batch = event.kind == EventKind::batch ? 1 : 0,
+         .source = event.source});
+    return id;
+  }
+
+  void close(const Event& event) {
+    const auto open = open_.find(channel_of(event));
+    if (open == open_.end() || open->first.empty()) return;
+    AppTransaction& transaction = activity_.transactions[open->second];
+    open_.erase(open);
+    if (!agree(transaction.thread, event.thread) || !agree(transaction.trace, event.trace)) return;
+    if (event.kind != EventKind::end) {
+      transaction.ending = event.kind == EventKind::commit ? Ending::commit : Ending::rollback;
+    }
+    transaction.end_time = now_;
+    transaction.end_source = event.source;
+  }
+
+  void receive(Event event, Thread& thread) {
+    if (!event.message) return;
+    const Delivery* previous =
+        thread.delivery && !thread.worked ? &activity_.deliveries[*thread.delivery] : nullptr;
+    const bool at_once = previous != nullptr && now_ - previous->time.value_or(now_) < 20ms;
+    if (at_once && previous->message.id == event.message->id) return;  // Logged by two layers.
+    thread.crowded = at_once;
+    thread.worked = false;
+    thread.delivery = activity_.deliveries.size();
+    if (!event.trace.empty()) {
+      by_trace_[event.trace] =
+          at_once && previous->trace == event.trace ? std::nullopt : thread.delivery;
+    }
+    activity_.deliveries.push_back({.message = std::move(*event.message),
+                                    .instance = instance_,
+                                    .time = event.time,
+                                    .thread = event.thread,
+                                    .trace = event.trace,
+                                    .source = event.source});
+  }
+
+  void acknowledge(const Event& event, Thread& thread) {
+    if (!thread.delivery || !event.message) return;
+    Delivery& delivery = activity_.deliveries[*thread.delivery];
+    if (!agree(delivery.message.id, event.message->id)) return;
+    delivery.outcome = event.kind == EventKind::consumed ? Outcome::succeeded : Outcome::failed;
+    delivery.outcome_source = event.source;
+    thread.worked = true;
+    // Spring AMQP and Kafka's error handlers may log the exception only after the failure.
+    if (event.kind == EventKind::consumed) thread.delivery.reset();
+  }
+
+  /// The exception is logged after the rollback, and sometimes after a clean-up transaction.
+  AppTransaction* failed_transaction(const Event& event, const VictimError& error,
+                                     const Thread& thread) {
+    if (event.thread.empty() && event.trace.empty()) return nullptr;
+    for (const std::size_t id : thread.recent) {
+      AppTransaction& transaction = activity_.transactions[id];
+      const Micros age = now_ - transaction.statements.back().end;
+      if (!agree(transaction.trace, event.trace) || age > (transaction.error ? 2s : 60s) ||
+          (thread.delivery && !thread.crowded && transaction.delivery != thread.delivery)) {
+        break;
+      }
+      if (transaction.ending != Ending::commit && error_fits(error, transaction.statements.back()))
+        return &transaction;
+    }
+    return nullptr;
+  }
+
+  void add_error(const Event& event, Thread& thread) {
+    if (!event.error) return;
+    AppTransaction* transaction = failed_transaction(event, *event.error, thread);
+    if (transaction == nullptr) {
+      transaction = &activity_.transactions[begin(event, thread)];
+      transaction->only_error = true;
+      transaction->start_certain = false;
+      transaction->statements.push_back({.sql = event.error->sql,
+                                         .start = now_ - 1s,
+                                         .end = now_,
+                                         .end_exact = false,
+                                         .source = event.source});
+    }
+    // Layers log one exception over again, some of them without its stack.
+    if (!transaction->error || transaction->error->frame.empty()) transaction->error = event.error;
+    if (!transaction->delivery && event.message && !event.message->id.empty()) {
+      transaction->delivery = activity_.deliveries.size();
+      activity_.deliveries.push_back(
+          {*event.message, instance_, event.time, event.thread, transaction->trace, event.source});
+    }
+  }
+
+  Activity& activity_;
+  std::size_t instance_;
+  bool has_p6spy_ = false;
+  bool logs_commits_ = false;
+  Micros now_{};
+  std::unordered_map<std::string, Thread> threads_;
+  std::unordered_map<std::string, std::size_t> open_;  ///< By channel.
+  std::unordered_map<std::string, std::optional<std::size_t>> by_trace_;
+};
+
+}  // namespace
+
+void assemble(std::vector<Event> events, Activity& activity) {
+  const std::size_t first = activity.transactions.size();
+  Assembler assembler(events, activity);
+  for (Event& event : events) assembler.add(std::move(event));
+  for (AppTransaction& transaction : std::span(activity.transactions).subspan(first)) {
+    resolve_batches(transaction.statements);
+  }
+}
+
+}  // namespace unknot::analysis

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "analysis/linking/clocks.hpp"
+#include "analysis/linking/rows.hpp"
+
+namespace unknot::analysis {
+
+/// A transaction that was waiting while it held a row that another wanted.
+struct ChainLink {
+  Place waiting{};
+  std::size_t took_lock = 0;
+};
+
+struct Chain {
+  std::vector<ChainLink> links{};
+  std::size_t closing_lock = 0;  ///< The statement of the goal that blocks the last link.
+};
+
+/// Finds waits that no report shows, from the application's logs alone.
+class ChainFinder {
+ public:
+  /// When the waiting happened, on the given instance's clock; empty if that is not known.
+  using Moment = std::function<Span(std::size_t instance)>;
+
+  explicit ChainFinder(const Activity& activity);
+
+  /// The shortest ways in which the wait of `start` for `row` leads, through other transactions, to
+  /// a lock that `goal` holds. Start and goal may be the same.
+  [[nodiscard]] std::vector<Chain> find(Place start, const Row& row, Place goal,
+                                        const Moment& moment) const;
+
+ private:
+  [[nodiscard]] std::vector<Place> running_at(const Moment& moment) const;
+  [[nodiscard]] std::optional<std::size_t> statement_holding(Place waiting, const Row& row) const;
+
+  const Activity& activity_;
+  std::map<std::pair<std::size_t, std::chrono::seconds>, std::vector<Place>> by_second_;
+};
+
+}  // namespace unknot::analysis

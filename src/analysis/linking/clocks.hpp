@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "analysis/linking/statement_index.hpp"
+#include "model/analysis.hpp"
+
+namespace unknot::analysis {
+
+/// Covers the network, a busy thread, and p6spy's rounding.
+constexpr Micros slack = std::chrono::milliseconds(50);
+
+struct Span {
+  Micros from = Micros::min() / 4;
+  Micros to = Micros::max() / 4;
+
+  [[nodiscard]] bool empty() const { return from > to; }
+  [[nodiscard]] Span widened(Micros margin) const { return {from - margin, to + margin}; }
+  [[nodiscard]] Span within(const Span& other) const {
+    return {std::max(from, other.from), std::min(to, other.to)};
+  }
+};
+
+/// When the statement at `place` was on the server, on its own log's clock.
+Span running_time(const Activity& activity, Place place);
+/// The end of that span, in which a victim must have been chosen.
+Span dying_time(const Activity& activity, Place place);
+
+/// Each application clock's offset from the reports' clock.
+///
+/// Every victim that might be a report's votes for the offsets that would make it so; the true
+/// offset gets a vote from each deadlock, a chance one from few. Where several offsets tie, all are
+/// kept, so that the doubt reaches the match.
+class Clocks {
+ public:
+  Clocks(const Activity& activity, const std::vector<Deadlock>& deadlocks,
+         const StatementIndex& index, Micros max_skew);
+
+  /// The part of `running` in which the deadlock of `report` can have happened.
+  [[nodiscard]] Span moment(const Report& report, std::size_t instance, const Span& running) const;
+
+  /// What to take from the instance's times to put them on the report's clock, as it prints it.
+  [[nodiscard]] Micros shift(const Report& report, std::size_t instance) const;
+
+  /// Whether the offset rests on nothing but this one deadlock, and says that a clock is wrong.
+  [[nodiscard]] bool is_shaky(const Report& report, std::size_t instance) const;
+
+  [[nodiscard]] std::vector<ClockReading> readings() const;
+
+ private:
+  struct Estimate {
+    std::vector<Span> offsets;
+    std::size_t support = 0;
+  };
+  /// Reports in UTC and reports in the server's local time are on different clocks.
+  using Key = std::pair<std::size_t, bool>;
+
+  [[nodiscard]] const Estimate* estimate(const Report& report, std::size_t instance) const;
+
+  const Activity& activity_;
+  std::map<Key, Estimate> estimates_;
+};
+
+}  // namespace unknot::analysis

@@ -1,0 +1,99 @@
+#include "analysis/linking/history.hpp"
+
+#include <fmt/core.h>
+
+#include <tuple>
+
+#include "model/text.hpp"
+
+namespace unknot::analysis {
+namespace {
+
+/// A message with no id is known again by its contents.
+std::string identity_of(const Message& message) {
+  if (!message.id.empty() || message.values.empty()) return message.id;
+  return message.topic + '\n' + join(message.values, "\n");
+}
+
+}  // namespace
+
+History::History(const Activity& activity) : activity_(activity) {
+  for (std::size_t id = 0; id < activity.deliveries.size(); ++id) {
+    const std::string identity = identity_of(activity.deliveries[id].message);
+    if (!identity.empty()) by_message_[identity].push_back(id);
+  }
+  for (auto& entry : by_message_) {
+    std::ranges::stable_sort(entry.second, {}, [&](std::size_t id) {
+      return std::tuple(activity.deliveries[id].message.attempt, activity.deliveries[id].time);
+    });
+  }
+  for (std::size_t id = 0; id < activity.transactions.size(); ++id)
+    by_trace_[activity.transactions[id].trace].push_back(id);
+}
+
+std::vector<std::size_t> History::deliveries_like(std::size_t delivery) const {
+  const auto found = by_message_.find(identity_of(activity_.deliveries[delivery].message));
+  return found == by_message_.end() ? std::vector{delivery} : found->second;
+}
+
+Retry History::redelivery_of(std::size_t delivery) const {
+  const std::vector<std::size_t> all = deliveries_like(delivery);
+  const auto own = std::ranges::find(all, delivery);
+  for (auto later = own; later != all.end(); ++later) {
+    const Delivery& attempt = activity_.deliveries[*later];
+    if (attempt.outcome != Outcome::succeeded) continue;
+    if (later == own)
+      return {true,
+              {Basis::inferred,
+               "its retry succeeded, within the same delivery",
+               {attempt.outcome_source}}};
+    const Delivery& first = activity_.deliveries[delivery];
+    const std::string delay =
+        attempt.time && first.time && attempt.instance == first.instance
+            ? fmt::format(" {} later", format_duration(*attempt.time - *first.time))
+            : "";
+    return {true,
+            {Basis::logged,
+             fmt::format("its retry succeeded: the message came again{} (delivery {})", delay,
+                         attempt.message.attempt.value_or(later - all.begin() + 1)),
+             {attempt.source, attempt.outcome_source}}};
+  }
+  const auto others = static_cast<std::size_t>(all.end() - own - 1);
+  if (others == 0)
+    return {
+        false,
+        {Basis::unknown, "its message was never seen to succeed: the logs show no later delivery"}};
+  return {false,
+          {Basis::unknown,
+           fmt::format("its message was never seen to succeed, after {}",
+                       counted(others, "more delivery", "more deliveries")),
+           {activity_.deliveries[all.back()].source}}};
+}
+
+std::optional<Retry> History::retry_of(std::size_t victim) const {
+  const AppTransaction& failed = activity_.transactions[victim];
+  if (failed.delivery) return redelivery_of(*failed.delivery);
+  if (failed.trace.empty()) return std::nullopt;
+  for (const std::size_t id : by_trace_.at(failed.trace)) {
+    const AppTransaction& later = activity_.transactions[id];
+    const bool repeats = std::ranges::find(later.statements, failed.statements.back().sql,
+                                           &AppStatement::sql) != later.statements.end();
+    if (id > victim && repeats && later.ending == Ending::commit) {
+      return Retry{true,
+                   {Basis::inferred,
+                    "its retry succeeded: the trace ran the statement again and committed",
+                    {later.end_source}}};
+    }
+  }
+  return Retry{
+      false,
+      {Basis::unknown, "its work was never seen to succeed: the trace shows no committed retry"}};
+}
+
+Contender History::contender(std::size_t transaction, std::size_t position) const {
+  const AppTransaction& found = activity_.transactions[transaction];
+  return {found.trace, found.delivery ? activity_.deliveries[*found.delivery].message.id : "",
+          found.statements[position].source};
+}
+
+}  // namespace unknot::analysis

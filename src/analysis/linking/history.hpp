@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/linking/activity.hpp"
+#include "model/deadlock.hpp"
+
+namespace unknot::analysis {
+
+/// Follows a message, or a trace, beyond the transaction that deadlocked.
+class History {
+ public:
+  explicit History(const Activity& activity);
+
+  /// Every delivery of the same message as `delivery`, in order.
+  [[nodiscard]] std::vector<std::size_t> deliveries_like(std::size_t delivery) const;
+
+  /// Whether the work of a victim was done after all. Nothing if it has neither message nor trace.
+  [[nodiscard]] std::optional<Retry> retry_of(std::size_t victim) const;
+
+  [[nodiscard]] Contender contender(std::size_t transaction, std::size_t position) const;
+
+ private:
+  [[nodiscard]] Retry redelivery_of(std::size_t delivery) const;
+
+  const Activity& activity_;
+  std::unordered_map<std::string, std::vector<std::size_t>> by_message_;
+  std::unordered_map<std::string_view, std::vector<std::size_t>> by_trace_;
+};
+
+}  // namespace unknot::analysis

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "model/app_log.hpp"
+
+namespace unknot::analysis {
+
+/// One running application: one clock, and one numbering of connections.
+struct Instance {
+  std::vector<std::string_view> files{};
+  bool timed = false;
+  bool dated = true;
+  bool utc = false;
+  std::optional<Micros> zone{};  ///< As logged, or as the user gave it.
+  Micros resolution{};
+};
+
+/// Gives the zone of a file's wall clock at a given time, if the user has named one.
+using ZoneOverride = std::function<std::optional<Micros>(std::string_view file, Micros wall)>;
+
+/// Converts to UTC each log that has no zone of its own, and for which `zone_of` has one.
+void apply_zones(std::vector<AppLog>& logs, const ZoneOverride& zone_of);
+
+struct InstanceLog {
+  Instance instance{};
+  std::vector<Event> events{};
+};
+
+/// Joins rotated files. The result does not depend on the order of `logs`.
+std::vector<InstanceLog> join_rotated(std::vector<AppLog> logs);
+
+}  // namespace unknot::analysis

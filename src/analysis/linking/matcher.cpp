@@ -1,0 +1,233 @@
+#include "analysis/linking/matcher.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+
+namespace unknot::analysis {
+namespace {
+
+using Sides = std::vector<std::vector<Candidate>>;
+
+/// Tries every way to give the sides distinct transactions that were all waiting at one moment.
+class JointSearch {
+ public:
+  JointSearch(const Activity& activity, const Sides& sides) : activity_(activity), sides_(sides) {}
+
+  std::vector<SideMatch> run() {
+    extend();
+    if (steps_ <= max_steps) return best_;
+    std::vector<SideMatch> undecided;
+    for (const auto& candidates : sides_) undecided.push_back({candidates, true});
+    return undecided;
+  }
+
+ private:
+  static constexpr std::size_t max_steps = 200'000;
+  /// Compared in order: a victim with its error, sides matched, undo counts, keys held.
+  using Merit = std::array<int, 4>;
+
+  [[nodiscard]] bool fits(const Candidate& candidate) const {
+    return std::ranges::all_of(chosen_, [&](const Candidate* other) {
+      if (other == nullptr) return true;
+      const bool one_clock = activity_.transactions[other->place.transaction].instance ==
+                             activity_.transactions[candidate.place.transaction].instance;
+      return other->place.transaction != candidate.place.transaction &&
+             (!one_clock || !candidate.moment.widened(slack).within(other->moment).empty());
+    });
+  }
+
+  void extend() {
+    if (++steps_ > max_steps) return;
+    if (chosen_.size() == sides_.size()) {
+      record();
+      return;
+    }
+    const std::vector<Candidate>& candidates = sides_[chosen_.size()];
+    for (std::size_t i = 0; i <= candidates.size(); ++i) {
+      const Candidate* next = i < candidates.size() ? &candidates[i] : nullptr;
+      if (next != nullptr && !fits(*next)) continue;
+      chosen_.push_back(next);
+      extend();
+      chosen_.pop_back();
+    }
+  }
+
+  void record() {
+    Merit merit{};
+    for (const Candidate* candidate : chosen_) {
+      if (candidate == nullptr) continue;
+      merit[0] |= int{candidate->died};
+      merit[1] += 1;
+      merit[2] += int{candidate->undo_agrees};
+      merit[3] += int{candidate->holding.reach == Reach::yes};
+    }
+    if (merit < best_merit_) return;
+    if (merit > best_merit_) best_.assign(sides_.size(), {});
+    best_merit_ = merit;
+    for (std::size_t side = 0; side < chosen_.size(); ++side) {
+      std::vector<Candidate>& kept = best_[side].candidates;
+      best_[side].optional |= chosen_[side] == nullptr;
+      if (chosen_[side] != nullptr &&
+          std::ranges::find(kept, chosen_[side]->place, &Candidate::place) == kept.end()) {
+        kept.push_back(*chosen_[side]);
+      }
+    }
+  }
+
+  const Activity& activity_;
+  const Sides& sides_;
+  std::vector<const Candidate*> chosen_;
+  Merit best_merit_{-1};
+  std::vector<SideMatch> best_;
+  std::size_t steps_ = 0;
+};
+
+/// Empty for the stand-in ids of transactions that have only read, which get used again.
+std::string identity_of(const Transaction& side) {
+  const std::string id = side.trx_id.value_or("");
+  if (id.empty() || id.size() >= 15 || id.starts_with('(')) return "";
+  return fmt::format("{} {}", id, side.thread_id.value_or(0));
+}
+
+class Matcher {
+ public:
+  Matcher(const Activity& activity, const std::vector<Deadlock>& deadlocks,
+          const CandidateFinder& finder, const Clocks& clocks)
+      : activity_(activity), deadlocks_(deadlocks), finder_(finder), clocks_(clocks) {
+    for (const Deadlock& deadlock : deadlocks) {
+      const Transaction* victim = deadlock.report.find(deadlock.report.victim.value_or(0));
+      if (victim != nullptr) victims_.insert(identity_of(*victim));
+    }
+  }
+
+  /// One trx id is one transaction, so each match that is sure narrows the others.
+  std::vector<std::vector<SideMatch>> run() {
+    std::vector<Sides> found;
+    std::vector<std::vector<SideMatch>> matches;
+    for (const Deadlock& deadlock : deadlocks_) {
+      found.push_back(candidates_for(deadlock.report));
+      matches.push_back(solve(deadlock.report, found.back()));
+    }
+    while (learn(matches)) {
+      for (std::size_t i = 0; i < matches.size(); ++i) {
+        if (drop_contradicted(deadlocks_[i].report, found[i]))
+          matches[i] = solve(deadlocks_[i].report, found[i]);
+      }
+    }
+    return matches;
+  }
+
+ private:
+  /// The victim must have stopped there, and a survivor not died there.
+  [[nodiscard]] Sides in_roles(const Report& report, Sides sides, int victim) const {
+    for (std::size_t i = 0; i < sides.size(); ++i) {
+      const Transaction& side = report.transactions[i];
+      if (side.number == victim) {
+        std::erase_if(sides[i], [&](const Candidate& c) {
+          return !c.stopped || (!c.died && finder_.would_log_error(c));
+        });
+        for (Candidate& candidate : sides[i]) {
+          const Span dying = candidate.moment.within(dying_time(activity_, candidate.place));
+          if (!dying.empty()) candidate.moment = dying;
+        }
+        continue;
+      }
+      // It may have died in the next deadlock, which a status may never have shown.
+      const bool may_die =
+          !report.from_error_log || !report.victim || victims_.contains(identity_of(side));
+      std::erase_if(sides[i], [&](const Candidate& c) { return c.died && !may_die; });
+      for (Candidate& candidate : sides[i]) candidate.died = false;
+    }
+    return sides;
+  }
+
+  [[nodiscard]] Sides candidates_for(const Report& report) const {
+    Sides sides;
+    for (const Transaction& side : report.transactions) sides.push_back(finder_.find(report, side));
+    if (!report.victim) return sides;
+    Sides as_printed = in_roles(report, sides, *report.victim);
+    // Some releases of MariaDB print the next number round the ring.
+    const auto count = static_cast<int>(sides.size());
+    if (report.mariadb && count > 1 &&
+        std::ranges::any_of(as_printed, &std::vector<Candidate>::empty)) {
+      Sides shifted = in_roles(report, sides, *report.victim == 1 ? count : *report.victim - 1);
+      if (std::ranges::none_of(shifted, &std::vector<Candidate>::empty)) return shifted;
+    }
+    return as_printed;
+  }
+
+  [[nodiscard]] std::vector<SideMatch> solve(const Report& report, const Sides& sides) const {
+    std::vector<SideMatch> match = JointSearch(activity_, sides).run();
+    const bool whole = std::ranges::all_of(match, &SideMatch::decided);
+    // A lone look-alike is no reason to believe in a wrong clock, or to do without one.
+    for (SideMatch& side : match) {
+      if (whole || !side.decided()) continue;
+      const Candidate& sole = side.candidates.front();
+      const std::size_t instance = activity_.transactions[sole.place.transaction].instance;
+      const bool untimed = !report.time || !activity_.instances[instance].timed;
+      side.optional = clocks_.is_shaky(report, instance) || (untimed && !sole.died);
+    }
+    return match;
+  }
+
+  /// Returns whether there is anything new.
+  bool learn(const std::vector<std::vector<SideMatch>>& matches) {
+    bool learnt = false;
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      for (std::size_t side = 0; side < matches[i].size(); ++side) {
+        const std::string id = identity_of(deadlocks_[i].report.transactions[side]);
+        if (id.empty() || !matches[i][side].decided()) continue;
+        const std::size_t transaction = matches[i][side].candidates.front().place.transaction;
+        learnt |= transactions_of_[id].insert(transaction).second;
+        if (activity_.transactions[transaction].start_certain ||
+            activity_.transactions[transaction].only_error) {
+          ids_of_[transaction].insert(id);
+        }
+      }
+    }
+    return learnt;
+  }
+
+  /// Where two sure matches contradict each other, both go.
+  bool drop_contradicted(const Report& report, Sides& sides) {
+    std::size_t dropped = 0;
+    for (std::size_t i = 0; i < sides.size(); ++i) {
+      const std::string id = identity_of(report.transactions[i]);
+      if (id.empty()) continue;
+      dropped += std::erase_if(sides[i], [&](const Candidate& candidate) {
+        const std::size_t transaction = candidate.place.transaction;
+        return transactions_of_[id].size() > transactions_of_[id].count(transaction) ||
+               ids_of_[transaction].size() > ids_of_[transaction].count(id);
+      });
+    }
+    return dropped > 0;
+  }
+
+  const Activity& activity_;
+  const std::vector<Deadlock>& deadlocks_;
+  const CandidateFinder& finder_;
+  const Clocks& clocks_;
+  std::set<std::string> victims_;
+  std::map<std::string, std::set<std::size_t>> transactions_of_;
+  std::map<std::size_t, std::set<std::string>> ids_of_;
+};
+
+}  // namespace
+
+bool SideMatch::decided() const {
+  return !optional && !candidates.empty() &&
+         std::ranges::all_of(candidates, [this](const Candidate& candidate) {
+           return candidate.place.transaction == candidates.front().place.transaction;
+         });
+}
+
+std::vector<std::vector<SideMatch>> match_deadlocks(const Activity& activity,
+                                                    const std::vector<Deadlock>& deadlocks,
+                                                    const CandidateFinder& finder,
+                                                    const Clocks& clocks) {
+  return Matcher(activity, deadlocks, finder, clocks).run();
+}
+
+}  // namespace unknot::analysis

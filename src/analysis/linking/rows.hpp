@@ -1,0 +1,40 @@
+#pragma once
+
+// Whether a statement locks a given row, judged by the values that it names.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/lock.hpp"
+#include "sql/statement.hpp"
+
+namespace unknot::analysis {
+
+/// What is known of the row, or the gap, that a transaction waits for.
+struct Row {
+  std::string table{};
+  std::vector<sql::Binding> key{};    ///< A statement that names another value misses the row.
+  std::vector<sql::Binding> hints{};  ///< One that names these reaches it; others still may.
+  bool gap = false;
+  bool shared_by_holder = false;  ///< The lock in the way is shared, so a foreign key may hold it.
+};
+
+Row row_of(const Lock& wanted, const sql::Statement& waiting);
+/// For a waiter of which there is no report.
+Row row_of(const sql::Statement& waiting);
+
+enum class Reach { no, maybe, yes };
+
+Reach reach(const sql::Statement& statement, const Row& row);
+
+struct Holding {
+  Reach reach = Reach::maybe;
+  std::optional<std::size_t> statement{};  ///< The one that took the lock, if that is clear.
+};
+
+/// Whether a transaction holds `row`. The last of `statements` is the one that is waiting.
+Holding holding(std::span<const sql::Statement> statements, const Row& row);
+
+}  // namespace unknot::analysis

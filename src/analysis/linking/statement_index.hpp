@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/linking/activity.hpp"
+#include "model/report.hpp"
+#include "sql/signature.hpp"
+
+namespace unknot::analysis {
+
+/// A statement of an application transaction.
+struct Place {
+  std::size_t transaction = 0;
+  std::size_t position = 0;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+/// Finds where the application sent the statement that a report prints.
+class StatementIndex {
+ public:
+  explicit StatementIndex(const Activity& activity);
+
+  /// In the order of the logs. An exception that quotes no SQL fits any statement.
+  [[nodiscard]] std::vector<Place> find(const Transaction& printed) const;
+
+ private:
+  struct Shape {
+    std::unordered_map<std::string, std::vector<Place>> by_values;
+    std::vector<Place> with_placeholders;
+  };
+
+  void collect(const Shape& shape, const sql::Signature& wanted, bool cut,
+               std::vector<Place>& found) const;
+
+  const Activity& activity_;
+  std::unordered_map<std::string, Shape> shapes_;
+  std::vector<Place> wildcards_;
+};
+
+}  // namespace unknot::analysis

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "analysis/linking/chains.hpp"
+#include "analysis/linking/history.hpp"
+
+namespace unknot::analysis {
+
+/// The transactions that got the error and are not in `reported`, grouped by statement and code
+/// location, the most frequent first.
+std::vector<VictimGroup> unreported_victims(const Activity& activity,
+                                            const std::set<std::size_t>& reported,
+                                            const ChainFinder& chains, const History& history);
+
+}  // namespace unknot::analysis

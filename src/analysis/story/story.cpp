@@ -1,0 +1,149 @@
+#include "analysis/story/story.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/cycle/graph.hpp"
+#include "analysis/story/parts.hpp"
+#include "model/text.hpp"
+
+namespace unknot::analysis {
+namespace {
+
+Claim ambiguity(const Party& party) {
+  Claim claim{Basis::unknown};
+  std::vector<std::string> names;
+  for (const Contender& contender : party.contenders) {
+    if (names.size() == 4) break;
+    std::string name = contender.trace.empty() ? "" : "trace " + contender.trace;
+    if (name.empty())
+      name = contender.message_id.empty()
+                 ? "the one at line " + std::to_string(contender.source.line)
+                 : "message " + contender.message_id;
+    names.push_back(name);
+    claim.sources.push_back(contender.source);
+  }
+  if (party.contenders.size() > names.size())
+    names.push_back(fmt::format("{} more", party.contenders.size() - names.size()));
+  claim.text =
+      names.size() == 1
+          ? fmt::format("T{} may be {}, but too little else confirms it", party.number, names[0])
+          : fmt::format("T{} is ambiguous, between {}", party.number, listed(names));
+  return claim;
+}
+
+void add_match_claims(const Deadlock& deadlock, std::vector<Claim>& claims) {
+  for (const Party& party : deadlock.parties) {
+    if (party.link) {
+      Claim claim{Basis::inferred};
+      std::vector<std::string> reasons;
+      for (const Claim& reason : party.link->reasons) reasons.push_back(reason.text);
+      claim.text =
+          fmt::format("T{} was matched by {}; no other fits", party.number, listed(reasons));
+      claim.sources = {party.link->transaction.statements[party.link->blocked].source};
+      claims.push_back(std::move(claim));
+    } else if (!party.contenders.empty()) {
+      claims.push_back(ambiguity(party));
+    } else {
+      claims.push_back(
+          {Basis::unknown,
+           fmt::format("T{}'s trace: nothing in the application logs fits it", party.number)});
+    }
+  }
+}
+
+/// A search under REPEATABLE READ locks a record without its gap only through a unique key.
+std::optional<Claim> isolation_claim(const Cast& cast, const Schema& schema) {
+  for (const Side& side : cast.sides) {
+    const Lock* lock = side.awaited;
+    if (lock == nullptr || lock->kind != LockKind::record || lock->on_clustered_index() ||
+        side.printed->operation != "starting index read") {
+      continue;
+    }
+    const Table* table = schema.table(lock->table, lock->schema.value_or(""));
+    const Index* index = table != nullptr ? table->index(lock->index.value_or("")) : nullptr;
+    if (index == nullptr) {
+      return Claim{
+          Basis::unknown,
+          "isolation level: these locks fit READ COMMITTED or a unique index; pass --schema"};
+    }
+    if (!index->unique) {
+      return Claim{
+          Basis::inferred,
+          fmt::format("READ COMMITTED: {} is not unique, yet no gap was locked", index->name),
+          {lock->source}};
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> worth_capturing(const Cast& cast, bool has_app_logs) {
+  const Report& report = cast.deadlock.report;
+  std::vector<std::string> wanted;
+  if (!report.has_headings) {
+    wanted.emplace_back(
+        "the reports' headings, for times and victims: SET GLOBAL log_error_verbosity = 3");
+  } else if (report.victim_source.line == 0 || !report.from_error_log) {
+    wanted.emplace_back(
+        "every report, whole, in the error log: SET GLOBAL innodb_print_all_deadlocks = ON");
+  }
+  if (std::ranges::any_of(cast.sides, &std::vector<sql::Statement>::empty, &Side::statements) ||
+      !has_app_logs) {
+    wanted.push_back(fmt::format(
+        "the SQL log (p6spy or MyBatis) of {}{}, for the earlier statements, traces and messages",
+        has_app_logs ? "every instance" : "the application",
+        report.time ? " around " + format_time(report.time->wall) : ""));
+  }
+  for (const Side& side : cast.sides) {
+    if (side.awaited == nullptr || side.awaited->key() == nullptr || !side.awaited->key()->guessed)
+      continue;
+    std::vector<std::string> words{shell_word(side.awaited->schema.value_or("DATABASE"))};
+    for (const std::string& table : cast.tables()) words.push_back(shell_word(table));
+    const bool like_option =
+        std::ranges::any_of(words, [](const std::string& word) { return word.starts_with('-'); });
+    wanted.push_back(fmt::format("the tables, for --schema: mysqldump --no-data {}{}",
+                                 like_option ? "-- " : "", join(words, " ")));
+    break;
+  }
+  return wanted;
+}
+
+}  // namespace
+
+bool may_hide_a_party(const Deadlock& deadlock) {
+  const Report& report = deadlock.report;
+  if (report.layout != Layout::last_hop || deadlock.edges.size() != 2 || deadlock.edges[1].queued)
+    return false;
+  const Link* first = deadlock.link(1);
+  const bool one_target = same_awaited_target(report.transactions[0], report.transactions[1]) &&
+                          deadlock.pattern != Pattern::opposite_order;
+  return !one_target && (first == nullptr || !first->took_lock);
+}
+
+Story tell_story(const Deadlock& deadlock, const Schema& schema, bool has_app_logs) {
+  const Cast cast(deadlock);
+  Story story{.targets = cast.targets,
+              .timeline = timeline_of(cast),
+              .causes = hidden_causes(cast, schema),
+              .claims = lock_claims(cast, schema),
+              .to_capture = worth_capturing(cast, has_app_logs)};
+  summarise(cast, story);
+  std::vector<Claim>& claims = story.claims;
+  for (Claim& claim : victim_claims(cast)) claims.push_back(std::move(claim));
+  if (has_app_logs) add_match_claims(deadlock, claims);
+  if (auto isolation = isolation_claim(cast, schema)) claims.push_back(std::move(*isolation));
+  if (may_hide_a_party(deadlock)) {
+    claims.push_back({Basis::unknown,
+                      "whether others stand between T2 and T1: this server prints only two "
+                      "transactions of any cycle"});
+  }
+  if (!deadlock.doubt.empty()) {
+    claims.push_back(
+        {Basis::unknown,
+         fmt::format("the pattern is not certain: {}. The application's SQL log would settle it",
+                     deadlock.doubt)});
+  }
+  std::ranges::stable_sort(claims, {}, &Claim::basis);
+  return story;
+}
+
+}  // namespace unknot::analysis

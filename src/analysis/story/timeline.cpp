@@ -1,0 +1,71 @@
+#include <fmt/core.h>
+
+#include "analysis/story/parts.hpp"
+#include "model/text.hpp"
+
+namespace unknot::analysis {
+namespace {
+
+std::string action_of(const Cast& cast, const sql::Statement& statement) {
+  std::string object = cast.label_for(statement);
+  if (object.empty()) {
+    object = statement.table();
+    if (statement.equalities.size() == 1)
+      object += " " + shortened(sql::to_sql(statement.equalities[0].value), 24);
+  }
+  std::string action = fmt::format("{} {}", name_of(statement.verb), object);
+  if (statement.read_lock == sql::ReadLock::exclusive) action += " FOR UPDATE";
+  if (statement.read_lock == sql::ReadLock::shared) action += " FOR SHARE";
+  return action;
+}
+
+/// p6spy logs no errors, so "ok" only says that the transaction went on.
+std::string result_of(const Cast& cast, const Side& side, std::size_t position) {
+  const Link& link = *side.link;
+  const bool is_victim =
+      cast.deadlock.failed_party().value_or(cast.deadlock.report.victim.value_or(0)) == side.number;
+  if (position == link.blocked) return is_victim ? "deadlock" : "waits";
+  if (position < link.blocked || !link.transaction.error)
+    return is_victim && position > link.blocked ? "not run" : "ok";
+  if (is_victim) return "not run";
+  return position + 1 == link.transaction.statements.size() ? "deadlock" : "ok";
+}
+
+void add_side(const Cast& cast, const Side& side, std::vector<TimelineEntry>& timeline) {
+  const Link& link = *side.link;
+  const AppTransaction& transaction = link.transaction;
+  Micros earliest = Micros::min();  // Elapsed times are rounded, so starts can seem out of order.
+  const auto at = [&](Micros time) {
+    earliest = std::max(earliest, time);
+    return link.timed ? std::optional(earliest) : std::nullopt;
+  };
+  for (std::size_t i = 0; i < transaction.statements.size(); ++i) {
+    const AppStatement& sent = transaction.statements[i];
+    timeline.push_back({.time = at(sent.start),
+                        .transaction = side.number,
+                        .action = action_of(cast, side.statements[i]),
+                        .result = result_of(cast, side, i),
+                        .sql = sent.sql,
+                        .essential = i == link.blocked || i == link.took_lock,
+                        .source = sent.source});
+  }
+  if (transaction.ending == Ending::unknown) return;
+  const char* word = transaction.ending == Ending::commit ? "COMMIT" : "ROLLBACK";
+  timeline.push_back(
+      {at(transaction.end_time), side.number, word, "", word, true, transaction.end_source});
+}
+
+}  // namespace
+
+std::vector<TimelineEntry> timeline_of(const Cast& cast) {
+  std::vector<TimelineEntry> timeline;
+  for (const Side& side : cast.sides) {
+    if (side.link != nullptr && !side.link->transaction.only_error) add_side(cast, side, timeline);
+  }
+  std::ranges::stable_sort(timeline, {}, [](const TimelineEntry& entry) {
+    return std::pair(entry.time, entry.time ? 0 : entry.source.line);
+  });
+  return timeline;
+}
+
+}  // namespace unknot::analysis

@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include "analysis/cycle/weights.hpp"
+#include "analysis/story/parts.hpp"
+#include "model/text.hpp"
+
+namespace unknot::analysis {
+namespace {
+
+std::optional<Claim> why_chosen(const Report& report, const Transaction& victim) {
+  const auto lightest = lightest_transactions(report);
+  if (lightest.empty()) return std::nullopt;
+  std::vector<std::string> others;
+  for (const Transaction& other : report.transactions) {
+    if (&other != &victim) others.push_back(std::to_string(weight_of(other)));
+  }
+  const std::string weights = fmt::format("rows changed plus lock structs: {} against {}",
+                                          weight_of(victim), listed(others));
+  if (!has(lightest, victim.number)) {
+    return Claim{
+        Basis::unknown,
+        fmt::format("why T{} was chosen: it is not the lightest ({}); the other may have changed a "
+                    "non-transactional table",
+                    victim.number, weights),
+        {victim.source}};
+  }
+  return Claim{
+      Basis::inferred,
+      lightest.size() == 1
+          ? fmt::format("T{} was chosen as the cheapest to undo ({})", victim.number, weights)
+          : fmt::format("T{} was chosen in a tie, which goes against the last to wait ({})",
+                        victim.number, weights),
+      {victim.source}};
+}
+
+void add_application_side(const Side& side, std::vector<Claim>& claims) {
+  const Link& link = *side.link;
+  if (const auto& error = link.transaction.error; error && link.retry) {
+    std::string text = side.name + " got the error";
+    if (!error->mapper.empty()) text += " in " + error->mapper;
+    if (!error->frame.empty()) text += " at " + error->frame;
+    claims.push_back({Basis::logged, text, {error->source}});
+  }
+  if (link.retry) {
+    claims.push_back(link.retry->claim);
+    claims.back().text.replace(0, 3, side.name + "'s");  // It starts with "its".
+  }
+}
+
+}  // namespace
+
+std::vector<Claim> victim_claims(const Cast& cast) {
+  const Report& report = cast.deadlock.report;
+  const std::optional<int> failed = cast.deadlock.failed_party();
+  std::vector<Claim> claims;
+  if (report.victim)
+    claims.push_back({Basis::logged,
+                      fmt::format("InnoDB rolled back T{}", *report.victim),
+                      {report.victim_source}});
+  if (failed && failed != report.victim) {
+    claims.push_back(
+        {Basis::inferred,
+         fmt::format("T{} was the victim: its trace got the error; the report {}", *failed,
+                     report.victim ? "names the wrong one, as some releases of MariaDB do"
+                                   : "does not say"),
+         {cast.side(*failed)->link->transaction.statements.back().source}});
+  }
+  const Transaction* victim = report.find(failed.value_or(report.victim.value_or(0)));
+  if (victim != nullptr) {
+    if (auto why = why_chosen(report, *victim)) claims.push_back(std::move(*why));
+  } else if (!report.victim) {
+    const auto lightest = lightest_transactions(report);
+    claims.push_back({Basis::unknown, lightest.size() == 1
+                                          ? fmt::format("the victim: the report does not name it; "
+                                                        "InnoDB picks the lightest, which is T{}",
+                                                        lightest[0])
+                                          : "the victim: the report does not name it"});
+  }
+  for (const Side& side : cast.sides) {
+    if (side.link != nullptr) add_application_side(side, claims);
+  }
+  return claims;
+}
+
+}  // namespace unknot::analysis

@@ -1,0 +1,68 @@
+#include "analysis/story/wording.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "model/text.hpp"
+#include "sql/token.hpp"
+
+namespace unknot::analysis {
+namespace {
+
+std::string describe_part(const KeyPart& part) {
+  std::string value = part.value.value_or("NULL") + (part.partial ? "..." : "");
+  if (part.quoted && part.value) value = sql::quote_string(value);
+  if (part.column.empty()) return value;
+  return sql::readable_name(part.column) + (part.value ? " = " : " IS ") + value;
+}
+
+std::string describe_record(const Lock& lock) {
+  const Key* key = lock.key();
+  if (key != nullptr && !key->parts.empty()) {
+    const bool named = std::ranges::none_of(key->parts, &std::string::empty, &KeyPart::column);
+    return named ? describe_key(key->parts)
+                 : fmt::format("{} ({})", lock.index.value_or("key"), describe_key(key->parts));
+  }
+  if (const Record* record = lock.record())
+    return fmt::format("record {} of page {}", record->heap_no, lock.page);
+  return fmt::format("a record on page {}", lock.page);
+}
+
+}  // namespace
+
+std::string describe_key(const std::vector<KeyPart>& parts) {
+  std::vector<std::string> texts;
+  texts.reserve(parts.size());
+  for (const KeyPart& part : parts) texts.push_back(describe_part(part));
+  return join(texts, ", ");
+}
+
+std::string describe_target(const Lock& lock) {
+  if (lock.kind == LockKind::table)
+    return fmt::format("the {} lock of table {}", name_of(lock.mode), code(lock.table));
+  if (lock.on_supremum())
+    return "the gap above the last entry of its page (as a rule, above the largest key)";
+  if (lock.kind == LockKind::gap || lock.kind == LockKind::insert_intention) {
+    return fmt::format("the gap between {} and the entry before it", describe_record(lock));
+  }
+  return describe_record(lock) + (lock.kind == LockKind::next_key ? ", with the gap below it" : "");
+}
+
+std::string describe_kind(const Lock& lock) {
+  if (lock.kind == LockKind::insert_intention) return "insert intention";
+  if (lock.kind == LockKind::table) return fmt::format("{} table", name_of(lock.mode));
+  return fmt::format("{} {}", lock.mode == LockMode::shared ? "shared" : "exclusive",
+                     replace_all(name_of(lock.kind), "_", "-"));
+}
+
+std::string code(std::string_view name) {
+  return fmt::format("`{}`", name);
+}
+
+std::string in_words(std::size_t number) {
+  constexpr std::array words{"no", "one", "two", "three", "four", "five", "six"};
+  return number < words.size() ? words.at(number) : std::to_string(number);
+}
+
+}  // namespace unknot::analysis

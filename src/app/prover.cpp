@@ -1,0 +1,173 @@
+#include "app/prover.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/analyze.hpp"
+#include "model/text.hpp"
+#include "parsers/input.hpp"
+
+namespace unknot::app {
+namespace {
+
+/// What our own parser makes of the server's report, if that is about our schema.
+std::optional<Deadlock> deadlock_in(const std::string& status, const std::string& database) {
+  Analysis found = analysis::analyze(parsers::read_string(status, "status", {}).reports, {}, {});
+  if (found.deadlocks.empty()) return std::nullopt;
+  const auto is_ours = [&](const Transaction& t) {
+    return t.waits_for && equal_ignoring_case(t.waits_for->schema.value_or(""), database);
+  };
+  if (!std::ranges::all_of(found.deadlocks[0].report.transactions, is_ours)) return std::nullopt;
+  return std::move(found.deadlocks[0]);
+}
+
+bool is_as_expected(const Deadlock& found, const Scenario& scenario) {
+  if (scenario.pattern == Pattern::unknown) return true;
+  // Only the application's log tells these two apart, and the replay has none.
+  const auto blocks_an_insert = [](Pattern pattern) {
+    return pattern == Pattern::gap_insert || pattern == Pattern::duplicate_key;
+  };
+  const bool same_pattern = found.pattern == scenario.pattern ||
+                            (!found.doubt.empty() && blocks_an_insert(found.pattern) &&
+                             blocks_an_insert(scenario.pattern));
+  return same_pattern && std::ranges::includes(awaited_indexes(found.report), scenario.indexes);
+}
+
+std::set<std::pair<LockMode, LockKind>> awaited_kinds(const Report& report) {
+  std::set<std::pair<LockMode, LockKind>> kinds;
+  for (const Transaction& transaction : report.transactions) {
+    if (transaction.waits_for)
+      kinds.emplace(transaction.waits_for->mode, transaction.waits_for->kind);
+  }
+  return kinds;
+}
+
+struct Reproduction {
+  Scenario scenario;
+  lab::Run run;
+  bool same_locks = false;
+};
+
+std::optional<Reproduction> attempt(lab::Lab& lab, const Scenario& scenario, bool explore,
+                                    const Deadlock* logged, std::vector<std::string>& attempts) {
+  std::optional<Deadlock> seen;
+  try {
+    const auto run = lab.provoke(scenario, explore, [&](const lab::Run& result) {
+      seen = deadlock_in(result.status, lab.database());
+      return result.status.empty() ? scenario.pattern == Pattern::unknown
+                                   : seen && is_as_expected(*seen, scenario);
+    });
+    if (run)
+      return Reproduction{scenario, *run,
+                          logged == nullptr || (seen && awaited_kinds(seen->report) ==
+                                                            awaited_kinds(logged->report))};
+    const std::string outcome =
+        seen ? fmt::format("a different deadlock ({} on {})", name_of(seen->pattern),
+                           listed(awaited_indexes(seen->report)))
+             : "no deadlock";
+    if (explore)
+      add_once(attempts, fmt::format("at {}, in the given order and in the other interleavings: {}",
+                                     name_of(scenario.isolation), outcome));
+  } catch (const lab::Unrunnable& error) {
+    add_once(attempts, replace_all(error.what(), lab.database() + ".", ""));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Verification unproved(const Case& subject) {
+  Verification verification{.occurrences = subject.occurrences};
+  if (!subject.candidates.scenarios.empty()) {
+    verification.scenario = subject.candidates.scenarios.front();
+  } else if (subject.logged != nullptr) {
+    verification.scenario = {.title = subject.logged->story.headline,
+                             .fingerprint = subject.logged->fingerprint,
+                             .pattern = subject.logged->pattern};
+  }
+  verification.missing = subject.candidates.missing;
+  return verification;
+}
+
+/// The report does not give the isolation level, so the level is the first at which the same
+/// statements wait for the very same kinds of lock.
+void Prover::reproduce_deadlock(const Case& subject, Verification& verification) {
+  std::optional<Reproduction> best;
+  for (const bool explore : {false, true}) {
+    for (const Scenario& scenario : subject.candidates.scenarios) {
+      if (best && (best->same_locks || explore || best->scenario.actors != scenario.actors)) break;
+      bar_.show("reproducing", 0);
+      auto found = attempt(lab_, scenario, explore, subject.logged, verification.attempts);
+      if (found && (!best || found->same_locks)) best = std::move(found);
+    }
+  }
+  if (!best) return;
+  verification = {.scenario = best->scenario,
+                  .occurrences = subject.occurrences,
+                  .reproduced = true,
+                  .reproduction = best->run.until_deadlock()};
+  verification.scenario.schedule = best->run.schedule;
+  if (subject.logged == nullptr) return;
+  verification.scenario.assumptions.push_back(fmt::format(
+      "{}: the report does not give the level, but this one gives {}",
+      name_of(best->scenario.isolation),
+      best->same_locks ? "the same locks"
+                       : "the same cycle (with other kinds of lock; servers differ in that)"));
+}
+
+Trial Prover::examine(const Scenario& scenario, const lab::Reference& reference,
+                      std::string_view label, bool thorough) {
+  Trial trial =
+      lab_.examine(scenario, reference, thorough, [&](double done) { bar_.show(label, done); });
+  if (with_load_)
+    trial.load = lab_.measure(
+        scenario, [&](double done) { bar_.show(fmt::format("{}, under load", label), done); });
+  return trial;
+}
+
+RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Case& subject,
+                                const Scenario& scenario, const lab::Reference& reference) {
+  RemedyResult result{.advice = remedy.advice(subject.subject)};
+  try {
+    result.scenario = remedy.apply(scenario);
+    if (result.scenario.actors != scenario.actors) result.scenario.schedule.clear();
+    result.trial = examine(result.scenario, reference, remedy.id, false);
+  } catch (const remedy::DoesNotFit& reason) {
+    result.obstacle = reason.what();
+  } catch (const lab::Unrunnable& error) {
+    result.obstacle = replace_all(error.what(), lab_.database() + ".", "");
+  }
+  return result;
+}
+
+Verification Prover::prove(const Case& subject) {
+  Verification verification = unproved(subject);
+  const Expectation expectation = verification.scenario.expectation;
+  if (expectation == Expectation::deadlock) reproduce_deadlock(subject, verification);
+  if (expectation == Expectation::deadlock && !verification.reproduced) return verification;
+  const Scenario& scenario = verification.scenario;
+  try {
+    const lab::Reference reference = lab_.reference_for(scenario);
+    const Trial original = examine(scenario, reference, "as it is", true);
+    if (expectation != Expectation::deadlock) {
+      verification.reproduced = !original.holds();
+      verification.reproduction = original.deadlocks > 0
+                                      ? original.counter_example
+                                      : original.under(Fault::none).counter_example;
+    }
+    if (expectation == Expectation::race && !verification.reproduced) {
+      verification.attempts.push_back(fmt::format("{}: the data was exact in all",
+                                                  counted(original.interleavings, "interleaving")));
+      return verification;
+    }
+    verification.original = original;
+    if (expectation == Expectation::safe) return verification;
+    for (const remedy::Remedy* remedy : remedies_)
+      verification.remedies.push_back(try_remedy(*remedy, subject, scenario, reference));
+    remedy::recommend(verification);
+  } catch (const lab::Unrunnable& error) {
+    verification.attempts.push_back(replace_all(error.what(), lab_.database() + ".", ""));
+  }
+  return verification;
+}
+
+}  // namespace unknot::app

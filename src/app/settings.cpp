@@ -1,0 +1,100 @@
+#include "app/settings.hpp"
+
+#include <cctz/time_zone.h>
+#include <fmt/core.h>
+
+#include "io/lines.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+#include "parsers/applog/p6spy_format.hpp"
+
+namespace unknot::app {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string p6spy_format_from(const std::string& argument, const std::string& encoding) {
+  if (contains(argument, "%(")) return parsers::p6spy_format_in(argument).value_or(argument);
+  const auto format = parsers::p6spy_format_in(io::read_text(argument, encoding));
+  if (!format)
+    throw InputError(fmt::format(
+        "{}: it sets no customLogMessageFormat; p6spy's own formats need no flag", argument));
+  return *format;
+}
+
+/// A day or a minute stands for all of it.
+std::optional<Timestamp> time_from(const std::string& text, std::string_view option) {
+  if (text.empty()) return std::nullopt;
+  if (const auto exact = parse_timestamp(text)) return exact;
+  for (const auto& [rest, span] :
+       {std::pair<const char*, Micros>{":00", 1min}, {" 00:00:00", 24h}}) {
+    if (const auto start = parse_timestamp(text + rest))
+      return Timestamp{start->wall, start->zone, span};
+  }
+  throw InputError(fmt::format(
+      "{}: '{}' is not a time such as 2025-05-27, '2025-05-27 10:00' or 2025-05-27T02:00:29Z",
+      option, text));
+}
+
+cctz::time_zone zone_from(const std::string& name) {
+  const std::string offset =
+      name.starts_with("UTC") || name.starts_with("GMT") ? name.substr(3) : name;
+  if (const auto fixed =
+          parse_zone(offset.size() == 2 ? offset.substr(0, 1) + "0" + offset.substr(1) : offset)) {
+    return cctz::fixed_time_zone(std::chrono::duration_cast<cctz::seconds>(*fixed));
+  }
+  cctz::time_zone zone;
+  if (name.empty() || !cctz::load_time_zone(name, &zone)) {
+    throw InputError(fmt::format(
+        "--tz: '{}' is neither an offset such as +08:00 nor a zone such as Asia/Shanghai", name));
+  }
+  return zone;
+}
+
+bool names(std::string_view wanted, std::string_view file) {
+  return wanted.empty() || file == wanted || file.ends_with(fmt::format("/{}", wanted));
+}
+
+}  // namespace
+
+parsers::Rules rules_from(const InputOptions& options) {
+  parsers::Rules rules;
+  const auto add = [&](const parsers::Rules& more) {
+    rules.insert(rules.end(), more.begin(), more.end());
+  };
+  for (const std::string& path : options.log_formats)
+    add(parsers::parse_format(io::read_text(path), path));
+  if (!options.p6spy_format.empty())
+    add(parsers::rules_for_p6spy_format(p6spy_format_from(options.p6spy_format, options.encoding)));
+  add(parsers::builtin_rules());
+  return rules;
+}
+
+analysis::Filter filter_from(const InputOptions& options) {
+  return {time_from(options.since, "--since"), time_from(options.until, "--until"), options.tables,
+          options.trace, options.message};
+}
+
+analysis::ZoneOverride zones_from(const InputOptions& options,
+                                  const std::vector<std::string_view>& files) {
+  std::vector<std::pair<std::string, cctz::time_zone>> zones;
+  for (const std::string& argument : options.zones) {
+    const std::size_t equals = argument.rfind('=');
+    const std::string file = equals == std::string::npos ? "" : argument.substr(0, equals);
+    if (std::ranges::none_of(files, [&](std::string_view input) { return names(file, input); })) {
+      throw InputError(fmt::format("--tz: {} is not among the inputs", file));
+    }
+    zones.emplace(file.empty() ? zones.end() : zones.begin(), file,
+                  zone_from(argument.substr(equals + 1)));
+  }
+  return [zones](std::string_view file, Micros wall) -> std::optional<Micros> {
+    const auto entry =
+        std::ranges::find_if(zones, [&](const auto& zone) { return names(zone.first, file); });
+    if (entry == zones.end()) return std::nullopt;
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(wall);
+    return seconds -
+           cctz::convert(cctz::civil_second() + seconds.count(), entry->second).time_since_epoch();
+  };
+}
+
+}  // namespace unknot::app

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace unknot::io {
+
+/// A source of bytes, read a block at a time.
+class Stream {
+ public:
+  Stream() = default;
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  virtual ~Stream() = default;
+
+  /// The next block, valid until the next call. Empty at the end.
+  std::string_view next();
+
+  /// What `next` will return: at least `size` bytes, unless the stream is shorter.
+  std::string_view peek(std::size_t size);
+
+ private:
+  virtual std::string_view read_block() = 0;
+
+  std::string peeked_;
+  bool has_peeked_ = false;
+};
+
+/// How messages and reports name `path`; "-" is standard input.
+std::string display_name(const std::string& path);
+
+std::unique_ptr<Stream> open_file(const std::string& path);
+
+/// Unpacks gzip, zstd, xz or bzip2, known by their magic numbers; passes anything else through.
+std::unique_ptr<Stream> decompressed(std::unique_ptr<Stream> stream, const std::string& name);
+
+/// Converts to UTF-8 from what a BOM declares, or else from `encoding` if it is not empty.
+std::unique_ptr<Stream> as_utf8(std::unique_ptr<Stream> stream, const std::string& encoding);
+
+}  // namespace unknot::io

@@ -1,0 +1,133 @@
+#include "lab/consumer.hpp"
+
+#include <fmt/core.h>
+
+#include "model/text.hpp"
+#include "model/time.hpp"
+#include "sql/token.hpp"
+
+namespace unknot::lab {
+namespace {
+
+constexpr int snapshot_conflict = 1020;  // MariaDB with innodb_snapshot_isolation.
+constexpr int duplicate_key = 1062;
+constexpr int lock_wait_timeout = 1205;
+constexpr int deadlock_found = 1213;
+constexpr int auto_inc_victim = 1467;  // What MariaDB tells a victim that waited for AUTO-INC.
+
+bool is_check(const Step* step) {
+  return step != nullptr &&
+         (step->kind == StepKind::require || step->kind == StepKind::retry_unless);
+}
+
+}  // namespace
+
+Consumer::Consumer(const Sandbox& sandbox)
+    : sandbox_(sandbox), connection_(sandbox.connect()), redis_(sandbox.connect_to_redis()) {
+  connection_->run("SET autocommit = 0");
+}
+
+void Consumer::set_isolation(Isolation isolation) {
+  connection_->run(fmt::format("SET SESSION TRANSACTION ISOLATION LEVEL {}", name_of(isolation)));
+}
+
+void Consumer::deliver(const Actor& actor, const std::string& message_id) {
+  actor_ = &actor;
+  unit_ = step_ = 0;
+  message_id_ = message_id;
+  delivery_id_ = fmt::format("{}-{}", connection_id(), ++deliveries_);
+  if (sandbox_.variables().empty()) return;
+  std::string assignments;
+  for (const std::string& variable : sandbox_.variables()) assignments += variable + " = NULL, ";
+  connection_->run(fmt::format("SET {}@message_id = {}, @delivery_id = '{}'", assignments,
+                               sql::quote_string(message_id_), delivery_id_));
+}
+
+const Step* Consumer::next() const {
+  return actor_ == nullptr || unit_ == actor_->units.size() ? nullptr
+                                                            : &actor_->units[unit_][step_];
+}
+
+Progress Consumer::advance() {
+  Progress progress = Progress::stepped;
+  for (bool first = true;
+       progress == Progress::stepped && (first || (step_ > 0 && is_check(next()))); first = false) {
+    progress = perform(*next());
+    if (progress == Progress::stepped && ++step_ == actor_->units[unit_].size()) {
+      ++unit_;
+      step_ = 0;
+    }
+  }
+  if (progress == Progress::refused || progress == Progress::conflict) {
+    connection_->run("ROLLBACK");
+    unit_ += progress == Progress::refused ? 1 : 0;
+    step_ = 0;
+  }
+  if (progress >= Progress::deadlock) abandon();
+  if (next() == nullptr) release_locks();
+  return progress;
+}
+
+void Consumer::abandon() {
+  actor_ = nullptr;
+  connection_->run("ROLLBACK");
+  release_locks();
+}
+
+std::string Consumer::redis_key(const Step& step) const {
+  return replace_all(replace_all(step.text, "{delivery}", delivery_id_), "{message}", message_id_);
+}
+
+Progress Consumer::perform(const Step& step) {
+  try {
+    switch (step.kind) {
+      case StepKind::sql: connection_->run(sandbox_.confined(step.text)); break;
+      case StepKind::commit:
+      case StepKind::rollback: connection_->run(std::string(name_of(step.kind))); break;
+      case StepKind::require:
+      case StepKind::retry_unless:
+        if (connection_->value(sandbox_.confined(condition_query(step))) == "1") break;
+        return step.kind == StepKind::require ? Progress::refused : Progress::conflict;
+      default: return perform_in_redis(step);
+    }
+  } catch (const SqlError& error) {
+    return after_error(error, step);
+  }
+  return Progress::stepped;
+}
+
+Progress Consumer::perform_in_redis(const Step& step) {
+  const std::string key = redis_key(step);
+  if (step.kind == StepKind::skip_if_set)
+    return redis_.exists(key) ? Progress::refused : Progress::stepped;
+  if (step.kind == StepKind::take)
+    return redis_.take(key, step.amount) ? Progress::stepped : Progress::refused;
+  if (step.kind == StepKind::set) {
+    redis_.set(key, format_time(std::chrono::duration_cast<Micros>(
+                        std::chrono::system_clock::now().time_since_epoch())));
+  } else if (!has(locks_, key)) {
+    if (!redis_.set_if_absent(key, delivery_id_)) return Progress::lock_busy;
+    locks_.push_back(key);
+  }
+  return Progress::stepped;
+}
+
+Progress Consumer::after_error(const SqlError& error, const Step& step) {
+  switch (error.code) {
+    case duplicate_key: return Progress::refused;
+    case snapshot_conflict: return Progress::conflict;
+    case deadlock_found:
+    case auto_inc_victim: return Progress::deadlock;
+    case lock_wait_timeout: return Progress::timeout;
+    default:
+      abandon();
+      throw Unrunnable(fmt::format("the server refused a statement with {}, at: {}", error.what(),
+                                   shortened(squeezed(step.text), 200)));
+  }
+}
+
+void Consumer::release_locks() {
+  for (; !locks_.empty(); locks_.pop_back()) redis_.remove(locks_.back());
+}
+
+}  // namespace unknot::lab

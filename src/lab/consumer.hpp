@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "lab/sandbox.hpp"
+
+namespace unknot::lab {
+
+enum class Progress {
+  stepped,
+  refused,    ///< The transaction was rolled back or skipped by design; the message goes on.
+  conflict,   ///< It was rolled back, and starts again.
+  lock_busy,  ///< A Redis lock is taken, and the step is still to do.
+  deadlock,   ///< The delivery has failed.
+  timeout,    ///< So has this one, after innodb_lock_wait_timeout.
+};
+
+/// Handles one delivery of a message, a step at a time, on connections of its own.
+class Consumer {
+ public:
+  explicit Consumer(const Sandbox& sandbox);
+
+  void set_isolation(Isolation isolation);
+  /// The delivery gets an id of its own; the message keeps `message_id`.
+  void deliver(const Actor& actor, const std::string& message_id);
+
+  /// Null once the message is done.
+  [[nodiscard]] const Step* next() const;
+  /// Takes that step, and the checks that follow it. Throws Unrunnable for an SQL error.
+  Progress advance();
+  /// Rolls back and frees the Redis locks, as a failure or an expiry would.
+  void abandon();
+
+  [[nodiscard]] std::string redis_key(const Step& step) const;
+  [[nodiscard]] std::uint64_t connection_id() const { return connection_->id(); }
+
+ private:
+  Progress perform(const Step& step);
+  Progress perform_in_redis(const Step& step);
+  Progress after_error(const SqlError& error, const Step& step);
+  void release_locks();
+
+  const Sandbox& sandbox_;
+  std::unique_ptr<Connection> connection_;
+  Redis redis_;
+  const Actor* actor_ = nullptr;
+  std::size_t unit_ = 0;
+  std::size_t step_ = 0;
+  std::size_t deliveries_ = 0;
+  std::string message_id_;
+  std::string delivery_id_;
+  std::vector<std::string> locks_;
+};
+
+}  // namespace unknot::lab

@@ -1,0 +1,151 @@
+#include "lab/lab.hpp"
+
+#include <fmt/core.h>
+
+#include "lab/interrupt.hpp"
+#include "lab/load.hpp"
+#include "model/text.hpp"
+
+namespace unknot::lab {
+namespace {
+
+void judge(DataVerdict& verdict, std::vector<Miscount> miscounts, const Run& run) {
+  ++verdict.runs;
+  if (!verdict.exact() || miscounts.empty()) return;
+  verdict.miscounts = std::move(miscounts);
+  verdict.counter_example = run.steps;
+}
+
+std::string order_of(const Run& run) {
+  std::string order;
+  for (const RunStep& step : run.steps) order += step.actor + ' ';
+  return order;
+}
+
+}  // namespace
+
+Lab::Lab(const LabOptions& options)
+    : options_(options),
+      private_mysql_(options.mysql ? nullptr
+                                   : std::make_unique<PrivateMysql>(
+                                         options.mysqld, options.mysqld_options, options.keep)),
+      private_redis_(options.redis ? nullptr : std::make_unique<PrivateRedis>(options.keep)),
+      sandbox_(options.mysql ? *options.mysql : private_mysql_->address(),
+               options.redis ? *options.redis : private_redis_->address(), options.database) {
+  if (options.mysql || options.redis) sandbox_.on_leftovers(options.tell);
+}
+
+std::string Lab::server_version() {
+  const std::string version = sandbox_.control().value("SELECT VERSION()");
+  return fmt::format("{} {}", contains(version, "MariaDB") ? "MariaDB" : "MySQL",
+                     version.substr(0, version.find('-')));
+}
+
+std::vector<std::string> Lab::notable_settings() {
+  std::vector<std::string> notable;
+  for (const auto& [name, unusual] :
+       {std::pair{"innodb_snapshot_isolation", "ON"}, {"innodb_deadlock_detect", "OFF"}}) {
+    const std::vector<Row> rows =
+        sandbox_.control().run(fmt::format("SHOW VARIABLES LIKE '{}'", name));
+    if (!rows.empty() && rows[0].at(1) == unusual)
+      notable.push_back(fmt::format("{} = {}", name, unusual));
+  }
+  return notable;
+}
+
+/// With new connections, since a scenario that could not be run leaves the old ones anywhere.
+void Lab::load(const Scenario& scenario) {
+  crew_.reset();
+  sandbox_.load(scenario);
+  crew_ = std::make_unique<Crew>(sandbox_);
+}
+
+Run Lab::run(const Plan& plan, const Scenario& scenario) {
+  check_interrupt();
+  sandbox_.reset();
+  return run_plan(plan, scenario, sandbox_, *crew_);
+}
+
+std::optional<Run> Lab::provoke(const Scenario& scenario, bool explore,
+                                const std::function<bool(const Run&)>& accept) {
+  load(scenario);
+  for (const Plan& plan :
+       explore ? interleavings(scenario).plans : std::vector{scheduled(scenario)}) {
+    Run result = run(plan, scenario);
+    if (result.deadlocked && accept(result)) return result;
+  }
+  return std::nullopt;
+}
+
+Reference Lab::reference_for(const Scenario& scenario) {
+  load(scenario);
+  const Snapshot initial = sandbox_.snapshot(scenario.tables);
+  std::vector<Plan> plans = serial_orders(scenario);
+  plans.insert(plans.begin(), plans.front());
+  std::vector<Snapshot> results;
+  for (const Plan& plan : plans) {
+    run(plan, scenario);
+    results.push_back(sandbox_.snapshot(scenario.tables));
+  }
+  return {scenario, initial, results};
+}
+
+Trial Lab::examine(const Scenario& scenario, const Reference& reference, bool thorough,
+                   const ProgressHandler& progress) {
+  constexpr std::size_t enough_once_failed = 12;
+  load(scenario);
+  Plans explored = interleavings(scenario);
+  if (!scenario.schedule.empty())
+    explored.plans.insert(explored.plans.begin(), scheduled(scenario));
+  Trial trial{.exhaustive = explored.exhaustive};
+  const auto check = [&](Fault fault, const Run& result) {
+    judge(trial.data.at(static_cast<std::size_t>(fault)),
+          reference.compare(sandbox_.snapshot(reference.tables()), scenario.split), result);
+  };
+  std::set<std::string> seen;
+  std::set<std::string> deadlocked;
+  for (const Plan& plan : explored.plans) {
+    if (!thorough && !deadlocked.empty() && seen.size() >= enough_once_failed) {
+      trial.exhaustive = false;
+      break;
+    }
+    progress(0.8 * static_cast<double>(&plan - explored.plans.data()) /
+             static_cast<double>(explored.plans.size()));
+    const Run result = run(plan, scenario);
+    check(Fault::none, result);
+    seen.insert(order_of(result));
+    if (result.deadlocked && deadlocked.empty()) trial.counter_example = result.until_deadlock();
+    if (result.deadlocked) deadlocked.insert(order_of(result));
+  }
+  trial.interleavings = seen.size();
+  trial.deadlocks = deadlocked.size();
+  for (const Fault fault : {Fault::mid_message, Fault::crash, Fault::duplicate}) {
+    for (const Plan& plan : fault_plans(scenario, fault)) {
+      if (trial.under(fault).exact()) check(fault, run(plan, scenario));
+    }
+  }
+  return trial;
+}
+
+LoadResult Lab::measure(const Scenario& scenario, const ProgressHandler& progress) {
+  load(scenario);
+  sandbox_.reset();
+  return run_under_load(scenario, sandbox_, progress);
+}
+
+void Lab::keep() {
+  sandbox_.keep();
+  options_.tell(fmt::format("kept the schema {} and the Redis keys {}*", sandbox_.database(),
+                            sandbox_.prefix()));
+  if (private_mysql_) {
+    options_.tell(fmt::format("MySQL is still running: mysql -u root -S {} {}; remove it with: {}",
+                              shell_word(private_mysql_->socket()), shell_word(sandbox_.database()),
+                              private_mysql_->keep()));
+  }
+  if (private_redis_) {
+    options_.tell(fmt::format("Redis is still running: redis-cli -s {}; remove it with: {}",
+                              shell_word(private_redis_->socket()), private_redis_->keep()));
+  }
+}
+
+}  // namespace unknot::lab

@@ -1,0 +1,68 @@
+#pragma once
+
+// The lab's front door: runs scenarios on real servers, and knows no remedy by name.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lab/plans.hpp"
+#include "lab/private_servers.hpp"
+#include "lab/reference.hpp"
+
+namespace unknot::lab {
+
+struct LabOptions {
+  std::optional<MysqlAddress> mysql{};  ///< A server that is not named is started privately.
+  std::optional<RedisAddress> redis{};
+  std::string mysqld{};
+  std::vector<std::string> mysqld_options{};
+  std::string database{};
+  bool keep = false;
+  std::function<void(const std::string&)> tell{};  ///< What is left behind, by wish or by failure.
+};
+
+/// All of its calls throw Unrunnable for a scenario that cannot be run, and ServerError.
+class Lab {
+ public:
+  using ProgressHandler = std::function<void(double fraction)>;
+
+  explicit Lab(const LabOptions& options);
+
+  [[nodiscard]] std::string server_version();
+  /// Those of the server's settings that can change a verdict, where they are not the usual.
+  [[nodiscard]] std::vector<std::string> notable_settings();
+
+  /// The first run that deadlocks in a way that `accept` takes: the scenario's own schedule or,
+  /// with `explore`, any interleaving.
+  std::optional<Run> provoke(const Scenario& scenario, bool explore,
+                             const std::function<bool(const Run&)>& accept);
+
+  Reference reference_for(const Scenario& scenario);
+
+  /// Explores the interleavings and injects each fault. Unless `thorough`, the exploration stops
+  /// soon after the first deadlock.
+  Trial examine(const Scenario& scenario, const Reference& reference, bool thorough,
+                const ProgressHandler& progress);
+
+  LoadResult measure(const Scenario& scenario, const ProgressHandler& progress);
+
+  /// Leaves the schema and the Redis keys as they are, and private servers running; says where.
+  void keep();
+
+  [[nodiscard]] const std::string& database() const { return sandbox_.database(); }
+
+ private:
+  void load(const Scenario& scenario);
+  Run run(const Plan& plan, const Scenario& scenario);
+
+  LabOptions options_;
+  std::unique_ptr<PrivateMysql> private_mysql_;
+  std::unique_ptr<PrivateRedis> private_redis_;
+  Sandbox sandbox_;
+  std::unique_ptr<Crew> crew_;
+};
+
+}  // namespace unknot::lab

@@ -1,0 +1,130 @@
+#include "lab/plans.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace unknot::lab {
+namespace {
+
+using Order = std::vector<std::size_t>;
+
+constexpr std::size_t max_interleavings = 400;
+
+Order identity(std::size_t count) {
+  Order order(count);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+/// All permutations of a few; of more, each rotation forwards and backwards.
+std::vector<Order> orders_of(std::size_t count) {
+  constexpr std::size_t few = 4;
+  std::vector<Order> orders;
+  Order order = identity(count);
+  for (bool more = count <= few; more; more = std::ranges::next_permutation(order).found)
+    orders.push_back(order);
+  for (std::size_t turn = 0; count > few && turn < count; ++turn) {
+    orders.push_back(order);
+    orders.emplace_back(order.rbegin(), order.rend());
+    std::ranges::rotate(order, order.begin() + 1);
+  }
+  return orders;
+}
+
+/// The kinds of the steps that are scheduled. A check runs with the step before it.
+std::vector<StepKind> moves_of(const Actor& actor) {
+  std::vector<StepKind> moves;
+  for (const Unit& unit : actor.units) {
+    for (const Step& step : unit) {
+      const bool is_check = step.kind == StepKind::require || step.kind == StepKind::retry_unless;
+      if (!is_check || &step == unit.data()) moves.push_back(step.kind);
+    }
+  }
+  return moves;
+}
+
+/// How many moves an actor can have made while it holds something, or has made none.
+std::vector<std::size_t> stopping_points(const Actor& actor) {
+  std::vector<std::size_t> points{0};
+  const std::vector<StepKind> moves = moves_of(actor);
+  for (std::size_t i = 0; i < moves.size(); ++i) {
+    if (moves[i] == StepKind::sql || moves[i] == StepKind::lock || moves[i] == StepKind::take)
+      points.push_back(i + 1);
+  }
+  return points;
+}
+
+std::vector<Plan> duplicate_plans(const Scenario& scenario) {
+  std::vector<Plan> plans;
+  for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {
+    Order slots = identity(scenario.actors.size());
+    slots.insert(slots.begin() + static_cast<std::ptrdiff_t>(actor), actor);
+    for (const std::size_t lead : stopping_points(scenario.actors[actor])) {
+      // The messages before it run first, so that nothing but the copy is out of the ordinary.
+      Order schedule;
+      for (std::size_t earlier = 0; earlier < actor; ++earlier)
+        schedule.insert(schedule.end(), moves_of(scenario.actors[earlier]).size(), earlier);
+      schedule.insert(schedule.end(), lead, actor);
+      plans.push_back({slots, schedule, {actor + 1, actor}});
+    }
+  }
+  return plans;
+}
+
+}  // namespace
+
+Plans interleavings(const Scenario& scenario) {
+  const std::vector<Order> orders = orders_of(scenario.actors.size());
+  std::vector<std::vector<std::size_t>> points;
+  auto total = static_cast<double>(orders.size());
+  for (const Actor& actor : scenario.actors) {
+    points.push_back(stopping_points(actor));
+    total *= static_cast<double>(points.back().size());
+  }
+  Plans result{.exhaustive = total <= max_interleavings && scenario.actors.size() <= 4};
+  for (std::size_t i = 0; static_cast<double>(i) < std::min<double>(total, max_interleavings);
+       ++i) {
+    // Read in mixed radix, a number picks an order and the points. A prime stride spreads a sample.
+    std::uint64_t code = total <= max_interleavings ? i : i * 2'654'435'761ULL;
+    const Order& order = orders[code % orders.size()];
+    code /= orders.size();
+    Plan plan{.slots = identity(order.size()), .in_turn = order};
+    for (const std::size_t actor : order) {
+      plan.schedule.insert(plan.schedule.end(), points[actor][code % points[actor].size()], actor);
+      code /= points[actor].size();
+    }
+    result.plans.push_back(std::move(plan));
+  }
+  return result;
+}
+
+Plan scheduled(const Scenario& scenario) {
+  const Order all = identity(scenario.actors.size());
+  return {all, scenario.schedule, all};
+}
+
+std::vector<Plan> serial_orders(const Scenario& scenario) {
+  if (scenario.ordered) return {{identity(scenario.actors.size())}};
+  std::vector<Plan> plans;
+  for (const Order& order : orders_of(scenario.actors.size())) plans.push_back({order});
+  return plans;
+}
+
+std::vector<Plan> fault_plans(const Scenario& scenario, Fault fault) {
+  if (fault == Fault::duplicate) return duplicate_plans(scenario);
+  std::vector<Plan> plans;
+  for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {
+    const std::vector<StepKind> moves = moves_of(scenario.actors[actor]);
+    for (std::size_t i = 0; i < moves.size(); ++i) {
+      const bool strikes = fault == Fault::crash
+                               ? moves[i] == StepKind::commit
+                               : moves[i] == StepKind::sql || moves[i] == StepKind::take;
+      if (strikes)
+        plans.push_back({.slots = identity(scenario.actors.size()),
+                         .failure = {{actor, i + 1, fault == Fault::crash}}});
+    }
+  }
+  return plans;
+}
+
+}  // namespace unknot::lab

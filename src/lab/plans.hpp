@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "lab/run.hpp"
+
+namespace unknot::lab {
+
+struct Plans {
+  std::vector<Plan> plans{};
+  bool exhaustive = true;  ///< Otherwise they are an even sample.
+};
+
+/// The interleavings to explore.
+///
+/// In a deadlock every message has got to some point and holds its locks, and those locks do not
+/// conflict, so the messages could have got there one after another. Hence: for each order of the
+/// messages and each choice of a stopping point in every one, run them to those points and then let
+/// them take turns. The same family has both read before either writes, which shows a lost update.
+Plans interleavings(const Scenario& scenario);
+
+/// The scenario's own schedule.
+Plan scheduled(const Scenario& scenario);
+
+/// Every order in which the messages may run one at a time, or for many an even sample.
+std::vector<Plan> serial_orders(const Scenario& scenario);
+
+/// A run for each place at which `fault` can strike.
+std::vector<Plan> fault_plans(const Scenario& scenario, Fault fault);
+
+}  // namespace unknot::lab

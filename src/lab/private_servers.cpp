@@ -1,0 +1,125 @@
+#include "lab/private_servers.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+#include "lab/connection.hpp"
+#include "lab/interrupt.hpp"
+#include "lab/redis.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+
+namespace unknot::lab {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+std::string contents_of(const fs::path& file) {
+  std::ostringstream text;
+  text << std::ifstream(file).rdbuf();
+  return text.str();
+}
+
+std::string find_mysqld(const std::string& wanted) {
+  for (const std::string& name :
+       wanted.empty() ? std::vector<std::string>{"mariadbd", "mysqld"} : std::vector{wanted}) {
+    if (std::string path = find_program(name); !path.empty()) return path;
+  }
+  throw ServerError(fmt::format(
+      "cannot find {}; install the package mariadb-server-core, or name a server with --mysqld, "
+      "--host or --socket",
+      wanted.empty() ? "mariadbd" : "the program " + wanted));
+}
+
+}  // namespace
+
+std::string PrivateServer::keep() {
+  folder_.keep();
+  if (process_) process_->keep();
+  return fmt::format("kill -9 {}; rm -r {}", process_id(), shell_word(folder().string()));
+}
+
+void PrivateServer::start(const std::vector<std::string>& command, bool keepable,
+                          void (*connect)(const std::string&)) {
+  Process& process = process_.emplace(command, log_path(), keepable);
+  const auto deadline = std::chrono::steady_clock::now() + 120s;
+  for (;; std::this_thread::sleep_for(10ms)) {
+    check_interrupt();
+    if (process.status()) fail(command[0], "stopped as it started");
+    try {
+      connect(socket());
+      return;
+    } catch (const ServerError& error) {
+      if (std::chrono::steady_clock::now() > deadline) fail(command[0], error.what());
+    }
+  }
+}
+
+std::string PrivateServer::run(const std::vector<std::string>& command) const {
+  if (Process(command, log_path()).wait() != 0) fail(command[0], "failed");
+  return contents_of(log_path());
+}
+
+void PrivateServer::fail(const std::string& program, std::string_view what) const {
+  constexpr std::size_t tail = 600;
+  const std::string log = contents_of(log_path());
+  throw ServerError(fmt::format("{} {}. Its log ends: {}", program, what,
+                                squeezed(log.substr(log.size() - std::min(log.size(), tail)))));
+}
+
+PrivateMysql::PrivateMysql(const std::string& program, const std::vector<std::string>& more_options,
+                           bool keepable) {
+  const std::string server = find_mysqld(program);
+  const std::string version = run({server, "--no-defaults", "--version"});
+  const std::string here = folder().string();
+  fs::create_directory(folder() / "data");
+  // Durability is worth nothing here, and costs most of the time.
+  std::vector<std::string> command{server,
+                                   "--no-defaults",
+                                   "--datadir=" + here + "/data",
+                                   "--socket=" + socket(),
+                                   "--pid-file=" + here + "/pid",
+                                   "--tmpdir=" + here,
+                                   "--skip-networking",
+                                   "--innodb-print-all-deadlocks",
+                                   "--innodb-flush-log-at-trx-commit=0",
+                                   "--innodb-doublewrite=0",
+                                   "--innodb-buffer-pool-size=32M",
+                                   "--innodb-flush-method=nosync",
+                                   "--innodb-stats-persistent=0"};
+  if (geteuid() == 0) command.emplace_back("--user=root");
+  if (contains(version, "MariaDB")) {  // Without grant tables it needs no set-up at all.
+    command.insert(command.end(),
+                   {"--skip-grant-tables", "--innodb-log-file-size=8M", "--debug-no-sync"});
+  } else {
+    command.insert(command.end(), {"--skip-log-bin", "--loose-mysqlx=0", "--performance-schema=0",
+                                   "--log-error-verbosity=3", "--secure-file-priv=NULL"});
+    const fs::path messages = fs::canonical(server).parent_path().parent_path() / "share/mysql";
+    if (fs::exists(messages / "english"))
+      command.push_back("--lc-messages-dir=" + messages.string());
+    std::vector<std::string> initialise = command;
+    initialise.emplace_back("--initialize-insecure");
+    static_cast<void>(run(initialise));
+  }
+  command.insert(command.end(), more_options.begin(), more_options.end());
+  start(command, keepable,
+        [](const std::string& path) { const Connection probe({.socket = path, .user = "root"}); });
+}
+
+PrivateRedis::PrivateRedis(bool keepable) {
+  const std::string server = find_program("redis-server");
+  if (server.empty())
+    throw ServerError(
+        "cannot find redis-server; install the package redis-server, or name a server with "
+        "--redis");
+  start({server, "--port", "0", "--unixsocket", socket(), "--unixsocketperm", "700", "--save", "",
+         "--dir", folder().string()},
+        keepable, [](const std::string& path) { const Redis probe({.socket = path}, ""); });
+}
+
+}  // namespace unknot::lab

@@ -1,0 +1,141 @@
+#include "lab/reference.hpp"
+
+#include <fmt/core.h>
+
+#include "model/text.hpp"
+#include "sql/statement.hpp"
+
+namespace unknot::lab {
+namespace {
+
+std::multiset<std::optional<std::string>> column_of(const std::vector<Row>& rows,
+                                                    std::size_t column) {
+  std::multiset<std::optional<std::string>> values;
+  for (const Row& row : rows) values.insert(row[column]);
+  return values;
+}
+
+std::string shown(const std::optional<std::string>& value) {
+  if (!value) return "NULL";
+  return is_readable(*value) ? *value : "0x" + to_hex(*value);
+}
+
+}  // namespace
+
+Reference::Reference(const Scenario& scenario, const Snapshot& initial,
+                     const std::vector<Snapshot>& serial_runs)
+    : tables_(scenario.tables) {
+  std::set<std::string> inserted_into;
+  for (const Actor& actor : scenario.actors) {
+    for (const Unit& unit : actor.units) {
+      for (const Step& step : unit) {
+        const sql::Statement statement = sql::parse_statement(step.text);
+        if (statement.inserts()) inserted_into.insert(lowered(statement.table()));
+        searched_.insert(statement.where_columns.begin(), statement.where_columns.end());
+      }
+    }
+  }
+  for (std::size_t t = 0; t < tables_.size(); ++t) {
+    const Table& table = tables_[t];
+    for (std::size_t c = 0; c < table.columns.size(); ++c) {
+      const bool numbered =
+          table.columns[c].auto_increment && inserted_into.contains(lowered(table.name));
+      if (numbered || column_of(serial_runs.at(0).at(table.name), c) !=
+                          column_of(serial_runs.at(1).at(table.name), c))
+        ignored_.emplace(t, c);
+    }
+  }
+  initial_ = entries_of(initial);
+  for (const Snapshot& run : serial_runs) add_once(outcomes_, entries_of(run));
+}
+
+/// A row is known by its primary key or, where that is left to the server, by all that it holds.
+Reference::Entries Reference::entries_of(const Snapshot& snapshot) const {
+  Entries entries;
+  for (std::size_t t = 0; t < tables_.size(); ++t) {
+    const Table& table = tables_[t];
+    const Index* primary = table.clustered_index();
+    std::vector<std::size_t> key;
+    for (std::size_t c = 0; primary != nullptr && c < table.columns.size(); ++c) {
+      if (has(primary->columns(), table.columns[c].name)) key.push_back(c);
+    }
+    if (std::ranges::any_of(key, [&](std::size_t c) { return ignored_.contains({t, c}); }))
+      key.clear();
+    for (Row row : snapshot.at(table.name)) {
+      for (std::size_t c = 0; c < row.size(); ++c) {
+        if (ignored_.contains({t, c})) row[c].reset();
+      }
+      Row identity = key.empty() ? row : Row();
+      for (const std::size_t c : key) identity.push_back(row[c]);
+      Entry& entry = entries[{t, identity}];
+      entry.row = std::move(row);
+      ++entry.count;
+    }
+  }
+  return entries;
+}
+
+std::string Reference::label(const Identity& identity, const Row& row) const {
+  const Table& table = tables_[identity.first];
+  std::vector<std::string> known_by;
+  std::vector<std::string> all;
+  for (std::size_t c = 0; c < row.size(); ++c) {
+    if (ignored_.contains({identity.first, c})) continue;
+    all.push_back(fmt::format("{} = {}", table.columns[c].name, shortened(shown(row[c]), 40)));
+    if (searched_.contains(lowered(table.columns[c].name))) known_by.push_back(all.back());
+  }
+  return join(known_by.empty() ? all : known_by, ", ");
+}
+
+void Reference::describe(const Identity& identity, const Entry& expected, const Entry& found,
+                         std::vector<Miscount>& miscounts) const {
+  const Table& table = tables_[identity.first];
+  const std::string key = label(identity, expected.count > 0 ? expected.row : found.row);
+  if (expected.count != found.count) {
+    miscounts.push_back({table.name, key, "", std::to_string(expected.count),
+                         std::to_string(found.count),
+                         static_cast<double>(found.count - expected.count)});
+    return;
+  }
+  const auto before = initial_.find(identity);
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+    if (expected.row[c] == found.row[c]) continue;
+    const auto number = [&](const Row& row) {
+      return to_number<long double>(row[c].value_or("")).value_or(0);
+    };
+    // Taking too much from a stock is "over" as well.
+    const bool counts_down =
+        before != initial_.end() && number(expected.row) < number(before->second.row);
+    const long double excess = table.columns[c].family <= TypeFamily::floating
+                                   ? number(found.row) - number(expected.row)
+                                   : 0;
+    miscounts.push_back({table.name, key, table.columns[c].name, shown(expected.row[c]),
+                         shown(found.row[c]), static_cast<double>(counts_down ? -excess : excess)});
+  }
+}
+
+std::vector<Miscount> Reference::compare(const Snapshot& found, bool per_key) const {
+  const Entries actual = entries_of(found);
+  const auto entry_in = [](const Entries& entries, const Identity& identity) {
+    const auto entry = entries.find(identity);
+    return entry == entries.end() ? Entry{} : entry->second;
+  };
+  std::optional<std::vector<Miscount>> nearest;
+  for (const Entries& outcome : outcomes_) {
+    if (outcome == actual) return {};
+    Entries both = outcome;
+    both.insert(actual.begin(), actual.end());
+    std::vector<Miscount> miscounts;
+    for (const auto& entry : both) {
+      const Identity& identity = entry.first;
+      const Entry is = entry_in(actual, identity);
+      const auto agrees = [&](const Entries& other) { return entry_in(other, identity) == is; };
+      if (!agrees(outcome) && !(per_key && std::ranges::any_of(outcomes_, agrees)))
+        describe(identity, entry_in(outcome, identity), is, miscounts);
+    }
+    if (!nearest || miscounts.size() < nearest->size()) nearest = std::move(miscounts);
+  }
+  return nearest.value_or(std::vector<Miscount>());
+}
+
+}  // namespace unknot::lab

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lab/sandbox.hpp"
+#include "model/verification.hpp"
+
+namespace unknot::lab {
+
+/// What the data should be: the results of handling each message once, one at a time.
+class Reference {
+ public:
+  /// The first two of `serial_runs` are of one order, which shows the columns that differ anyway.
+  Reference(const Scenario& scenario, const Snapshot& initial,
+            const std::vector<Snapshot>& serial_runs);
+
+  [[nodiscard]] const std::vector<Table>& tables() const { return tables_; }
+
+  /// Empty if `found` is the result of some serial order. With `per_key`, each row may follow an
+  /// order of its own, as it does when keys commit one by one.
+  [[nodiscard]] std::vector<Miscount> compare(const Snapshot& found, bool per_key) const;
+
+ private:
+  struct Entry {
+    Row row;
+    int count = 0;
+    bool operator==(const Entry&) const = default;
+  };
+  using Identity = std::pair<std::size_t, Row>;  ///< A table, and a row's key.
+  using Entries = std::map<Identity, Entry>;
+
+  [[nodiscard]] Entries entries_of(const Snapshot& snapshot) const;
+  void describe(const Identity& identity, const Entry& expected, const Entry& found,
+                std::vector<Miscount>& miscounts) const;
+  [[nodiscard]] std::string label(const Identity& identity, const Row& row) const;
+
+  std::vector<Table> tables_;
+  std::set<std::pair<std::size_t, std::size_t>> ignored_;  ///< Table and column.
+  std::set<std::string> searched_;  ///< The columns by which people know a row.
+  Entries initial_;
+  std::vector<Entries> outcomes_;
+};
+
+}  // namespace unknot::lab

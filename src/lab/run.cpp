@@ -1,0 +1,181 @@
+#include "lab/run.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "model/errors.hpp"
+#include "model/text.hpp"
+
+namespace unknot::lab {
+namespace {
+
+constexpr std::size_t max_attempts = 16;
+
+std::string text_of(const Step& step, const Consumer& consumer) {
+  if (step.kind == StepKind::sql) return step.text;
+  const std::string argument =
+      step.kind > StepKind::rollback ? consumer.redis_key(step) : step.text;
+  return std::string(trim(fmt::format("{} {}", name_of(step.kind), argument)));
+}
+
+class Runner {
+ public:
+  Runner(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Crew& crew)
+      : plan_(plan), sandbox_(sandbox), crew_(crew) {
+    crew.hire(plan.slots.size());
+    for (const std::size_t actor : plan.slots) {
+      const bool copy = std::ranges::any_of(
+          slots_, [&](const Slot& slot) { return slot.actor == &scenario.actors[actor]; });
+      slots_.push_back({&scenario.actors[actor], scenario.actors[actor].name + (copy ? "'" : "")});
+      crew.consumer(slots_.size() - 1).set_isolation(scenario.isolation);
+      deliver(slots_.size() - 1);
+    }
+  }
+
+  Run run() {
+    for (const std::size_t slot : plan_.schedule) {
+      if (can_step(slot)) step(slot);
+    }
+    while (
+        std::ranges::any_of(slots_, [](const Slot& slot) { return slot.state != State::done; })) {
+      if (!take_turns() && !step_first_that_can()) break_standstill();
+    }
+    return std::move(run_);
+  }
+
+ private:
+  enum class State { ready, in_flight, wants_lock, failed, done };
+
+  struct Slot {
+    const Actor* actor;
+    std::string name;
+    State state = State::ready;
+    std::size_t steps_taken = 0;
+    std::size_t attempts = 0;
+    std::size_t trace_entry = 0;
+  };
+
+  void deliver(std::size_t slot) {
+    crew_.consumer(slot).deliver(*slots_[slot].actor, slots_[slot].actor->message_id);
+    slots_[slot].state = State::ready;
+  }
+
+  bool can_step(std::size_t slot) {
+    const std::string& lane = slots_[slot].actor->lane;
+    for (std::size_t earlier = 0; earlier < slot && !lane.empty(); ++earlier) {
+      if (slots_[earlier].actor->lane == lane && slots_[earlier].state != State::done) return false;
+    }
+    if (slots_[slot].state != State::wants_lock) return slots_[slot].state == State::ready;
+    const Consumer& consumer = crew_.consumer(slot);
+    return !sandbox_.redis().exists(consumer.redis_key(*consumer.next()));
+  }
+
+  bool take_turns() {
+    bool moved = false;
+    for (const std::size_t slot : plan_.in_turn) {
+      if (!can_step(slot)) continue;
+      step(slot);
+      moved = true;
+    }
+    return moved;
+  }
+
+  bool step_first_that_can() {
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+      if (!can_step(slot)) continue;
+      step(slot);
+      return true;
+    }
+    return false;
+  }
+
+  void step(std::size_t slot) {
+    const Consumer& consumer = crew_.consumer(slot);
+    slots_[slot].trace_entry = run_.steps.size();
+    run_.steps.push_back({slots_[slot].name, text_of(*consumer.next(), consumer)});
+    if (!run_.deadlocked) run_.schedule.push_back(slot);
+    slots_[slot].state = State::in_flight;
+    crew_.start_step(slot);
+    absorb(crew_.settle(), false);
+    if (slots_[slot].state == State::in_flight)
+      run_.steps[slots_[slot].trace_entry].result = "waits";
+  }
+
+  /// Nobody can take a step: all that are left wait, or have failed.
+  void break_standstill() {
+    const auto first_in = [&](State state) {
+      return static_cast<std::size_t>(std::ranges::find(slots_, state, &Slot::state) -
+                                      slots_.begin());
+    };
+    const auto in_flight = std::ranges::count(slots_, State::in_flight, &Slot::state);
+    if (const std::size_t waiter = first_in(State::wants_lock);
+        waiter < slots_.size() && in_flight < 2) {
+      crew_.consumer(waiter)
+          .abandon();  // A cycle through Redis, which nothing but a timeout would end.
+      absorb({{waiter, Progress::timeout}}, true);
+      absorb(crew_.settle(), false);
+    } else if (in_flight > 0) {
+      absorb(crew_.await_any(), true);
+    } else {
+      deliver(first_in(State::failed));
+    }
+  }
+
+  void absorb(const std::vector<Crew::Finished>& finished, bool at_standstill) {
+    for (const auto& [index, progress] : finished) {
+      Slot& slot = slots_[index];
+      std::string& result = run_.steps[slot.trace_entry].result;
+      if (progress == Progress::timeout && !at_standstill)
+        throw ServerError("a step timed out on a lock wait that the server's status did not show");
+      if (progress >= Progress::conflict && progress != Progress::lock_busy &&
+          ++slot.attempts > max_attempts) {
+        throw Unrunnable(fmt::format("{} still fails after {} attempts", slot.name, max_attempts));
+      }
+      slot.state = crew_.consumer(index).next() == nullptr ? State::done : State::ready;
+      switch (progress) {
+        case Progress::stepped: break;
+        case Progress::refused: result = "skips"; break;
+        case Progress::conflict: result = "conflict"; break;
+        case Progress::lock_busy:
+          result = "waits";
+          slot.state = State::wants_lock;
+          continue;
+        case Progress::deadlock:
+        case Progress::timeout:
+          result = "deadlock";
+          slot.state = State::failed;
+          if (std::exchange(run_.deadlocked, true)) break;
+          run_.steps_to_deadlock = run_.steps.size();
+          if (progress == Progress::deadlock) run_.status = innodb_status(sandbox_.control());
+          break;
+      }
+      ++slot.steps_taken;
+      inject_failure(index);
+    }
+  }
+
+  void inject_failure(std::size_t index) {
+    if (!plan_.failure || plan_.failure->slot != index ||
+        plan_.failure->after_steps != slots_[index].steps_taken)
+      return;
+    crew_.consumer(index).abandon();
+    slots_[index].state = State::failed;
+    run_.steps.push_back({slots_[index].name, "(the message will be delivered again)",
+                          plan_.failure->crash ? "crashes" : "fails"});
+  }
+
+  const Plan& plan_;
+  Sandbox& sandbox_;
+  Crew& crew_;
+  std::vector<Slot> slots_;
+  Run run_;
+};
+
+}  // namespace
+
+Run run_plan(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Crew& crew) {
+  return Runner(plan, scenario, sandbox, crew).run();
+}
+
+}  // namespace unknot::lab

@@ -1,0 +1,234 @@
+#include "lab/sandbox.hpp"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "model/errors.hpp"
+#include "model/text.hpp"
+#include "sql/confine.hpp"
+#include "sql/ddl.hpp"
+#include "sql/statement.hpp"
+
+namespace unknot::lab {
+namespace {
+
+std::string fresh_name() {
+  std::random_device random;
+  return fmt::format("unknot_{:08x}{:04x}", random(), random() % 0x10000);
+}
+
+bool is_indexed(const Table& table, std::string_view column) {
+  return std::ranges::any_of(table.indexes, [&](const Index& index) {
+    return std::ranges::any_of(index.parts, [&](const IndexPart& part) {
+      return equal_ignoring_case(part.column, column);
+    });
+  });
+}
+
+/// Whether all that `statement` can do to `table` is change columns that no index has.
+bool only_changes_values(const sql::Statement& statement, const Table& table) {
+  return statement.verb == sql::Verb::update && statement.tables.size() == 1 &&
+         std::ranges::none_of(statement.assignments, [&](const sql::Assignment& a) {
+           return is_indexed(table, a.column);
+         });
+}
+
+std::string literal(const std::optional<std::string>& value, const Column& column) {
+  if (!value) return "NULL";
+  return column.family == TypeFamily::binary || column.family == TypeFamily::other
+             ? "x'" + to_hex(*value) + "'"
+             : sql::quote_string(*value);
+}
+
+}  // namespace
+
+Sandbox::Sandbox(MysqlAddress mysql, RedisAddress redis, const std::string& database)
+    : mysql_address_(std::move(mysql)),
+      redis_address_(std::move(redis)),
+      database_(database.empty() ? fresh_name() : database),
+      prefix_(fresh_name() + ":"),
+      control_(std::make_unique<Connection>(mysql_address_)),
+      redis_(redis_address_, prefix_) {
+  try {
+    control_->run("SHOW ENGINE INNODB STATUS");
+  } catch (const SqlError& error) {
+    throw ServerError(fmt::format(
+        "verify needs the PROCESS privilege, to see which connection waits ({})", error.what()));
+  }
+  claim_database();
+  configure(*control_);
+  control_->run("SET foreign_key_checks = 0");
+}
+
+Sandbox::~Sandbox() {
+  if (kept_) return;
+  try {
+    remove_everything();
+  } catch (const std::exception&) {
+    if (!on_leftovers_) return;
+    on_leftovers_(fmt::format("could not clean up; the schema {} or the Redis keys {}* may be left",
+                              database_, prefix_));
+  }
+}
+
+void Sandbox::claim_database() {
+  try {
+    control_->run("USE " + sql::quote_name(database_));
+  } catch (const SqlError&) {
+    try {
+      control_->run("CREATE DATABASE " + sql::quote_name(database_));
+    } catch (const SqlError& error) {
+      throw ServerError(fmt::format(
+          "cannot create the test schema {} ({}); grant ALL on `unknot\\_%`.*, or name an empty "
+          "schema with --database",
+          database_, error.what()));
+    }
+    owns_database_ = true;
+    return;
+  }
+  if (!control_->run("SHOW TABLES").empty()) {
+    throw InputError(
+        fmt::format("--database: {} has tables; verify uses only an empty schema", database_));
+  }
+}
+
+void Sandbox::configure(Connection& connection) const {
+  connection.run("USE " + sql::quote_name(database_));
+  // A fixed clock makes NOW() the same in every run.
+  connection.run(
+      "SET sql_mode = 'STRICT_TRANS_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = '+00:00', "
+      "timestamp = 1700000000, "
+      "innodb_lock_wait_timeout = 10, lock_wait_timeout = 10, autocommit = 1, "
+      "character_set_client = utf8mb4, character_set_connection = utf8mb4");
+}
+
+std::unique_ptr<Connection> Sandbox::connect() const {
+  auto connection = std::make_unique<Connection>(mysql_address_);
+  configure(*connection);
+  return connection;
+}
+
+const std::string& Sandbox::confine(const std::string& text) {
+  try {
+    return confined_[text] = sql::confine(text, database_, table_names_);
+  } catch (const sql::Refused& refusal) {
+    throw Unrunnable(
+        fmt::format("not sent, since {}: {}", refusal.what(), shortened(squeezed(text), 200)));
+  }
+}
+
+void Sandbox::run_setup(const std::string& statement) {
+  try {
+    control_->run(statement);
+  } catch (const SqlError& error) {
+    throw Unrunnable(fmt::format("the server refused the set-up with {}, at: {}", error.what(),
+                                 shortened(squeezed(statement), 120)));
+  }
+}
+
+void Sandbox::load(const Scenario& scenario) {
+  drop_tables();
+  loaded_ = scenario;
+  confined_.clear();
+  variables_.clear();
+  reshaped_.clear();
+  for (const Table& table : scenario.tables) {
+    run_setup(sql::create_table(table));
+    table_names_.push_back(table.name);
+  }
+  for (const std::string& insert : scenario.rows) confine(insert);
+  for (const RedisCounter& counter : scenario.counters) confine(counter.query);
+  for (const Actor& actor : scenario.actors) {
+    for (const Unit& unit : actor.units) {
+      for (const Step& step : unit) note(step);
+    }
+  }
+  for (const Table& table : scenario.tables) fill(table.name);
+  initial_ = snapshot(scenario.tables);
+}
+
+void Sandbox::note(const Step& step) {
+  if (step.kind > StepKind::retry_unless) return;
+  const std::string& text = confine(step.kind == StepKind::sql ? step.text : condition_query(step));
+  for (const sql::Token& token : sql::tokenize(text)) {
+    if (token.kind == sql::TokenKind::variable) variables_.emplace(token.text);
+  }
+  const sql::Statement statement = sql::parse_statement(text);
+  for (const Table& table : loaded_.tables) {
+    const bool reached = statement.uses(table.name) || !table.foreign_keys.empty();
+    if (statement.writes() && reached && !only_changes_values(statement, table))
+      reshaped_.insert(table.name);
+  }
+}
+
+void Sandbox::fill(const std::string& table) {
+  for (const std::string& insert : loaded_.rows) {
+    if (equal_ignoring_case(sql::parse_statement(insert.substr(0, 256)).table(), table))
+      run_setup(confined(insert));
+  }
+  run_setup("ANALYZE TABLE " + sql::quote_name(table));
+}
+
+/// Much quicker than starting afresh, and as good where no index entry can have changed.
+bool Sandbox::restore_in_place(const Table& table, const std::vector<Row>& now) {
+  const std::vector<Row>& before = initial_.at(table.name);
+  const Index* key = table.clustered_index();
+  if (now == before && !reshaped_.contains(table.name)) return true;
+  if (reshaped_.contains(table.name) || key == nullptr || now.size() != before.size()) return false;
+  for (std::size_t row = 0; row < now.size(); ++row) {
+    std::vector<std::string> changes;
+    std::vector<std::string> conditions;
+    for (std::size_t i = 0; i < table.columns.size() && now[row] != before[row]; ++i) {
+      const std::string equation = sql::quote_name(table.columns[i].name) + " = " +
+                                   literal(before[row][i], table.columns[i]);
+      if (has(key->columns(), table.columns[i].name)) conditions.push_back(equation);
+      if (now[row][i] != before[row][i]) changes.push_back(equation);
+    }
+    if (changes.empty()) continue;
+    run_setup(fmt::format("UPDATE {} SET {} WHERE {}", sql::quote_name(table.name),
+                          join(changes, ", "), join(conditions, " AND ")));
+  }
+  return snapshot({table}).at(table.name) == before;
+}
+
+void Sandbox::reset() {
+  const Snapshot now = snapshot(loaded_.tables);
+  for (const Table& table : loaded_.tables) {
+    if (restore_in_place(table, now.at(table.name))) continue;
+    run_setup("TRUNCATE TABLE " +
+              sql::quote_name(table.name));  // DELETE would leave records that still take locks.
+    fill(table.name);
+  }
+  redis_.clear();
+  for (const RedisCounter& counter : loaded_.counters)
+    redis_.set(counter.key, control_->value(confined(counter.query)));
+}
+
+Snapshot Sandbox::snapshot(const std::vector<Table>& tables) {
+  Snapshot rows;
+  for (const Table& table : tables) {
+    std::vector<std::string> columns;
+    columns.reserve(table.columns.size());
+    for (const Column& column : table.columns) columns.push_back(sql::quote_name(column.name));
+    rows[table.name] = control_->run(
+        fmt::format("SELECT {} FROM {}", join(columns, ", "), sql::quote_name(table.name)));
+  }
+  return rows;
+}
+
+void Sandbox::drop_tables() {
+  for (; !table_names_.empty(); table_names_.pop_back())
+    control_->run("DROP TABLE IF EXISTS " + sql::quote_name(table_names_.back()));
+}
+
+/// On a new connection, since the old one may be what was lost; and MySQL first, in case Redis was.
+void Sandbox::remove_everything() {
+  control_ = connect();
+  control_->run("SET foreign_key_checks = 0");
+  drop_tables();
+  if (owns_database_) control_->run("DROP DATABASE " + sql::quote_name(database_));
+  connect_to_redis().clear();
+}
+
+}  // namespace unknot::lab

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "lab/connection.hpp"
+#include "lab/redis.hpp"
+#include "model/scenario.hpp"
+
+namespace unknot::lab {
+
+/// A scenario cannot be run as it is: a statement is not allowed, or the server rejects it.
+struct Unrunnable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The rows of each table.
+using Snapshot = std::map<std::string, std::vector<Row>>;
+
+/// The query that tells whether the condition of a `require` or `retry_unless` holds.
+inline std::string condition_query(const Step& step) {
+  return "SELECT IF(" + step.text + ", 1, 0)";
+}
+
+/// The one schema and the one Redis prefix that we may write to. All SQL of a scenario passes
+/// through `confine` here before any connection sees it.
+class Sandbox {
+ public:
+  /// With an empty `database`, one is created under a fresh name. A named one must be empty.
+  Sandbox(MysqlAddress mysql, RedisAddress redis, const std::string& database);
+  Sandbox(const Sandbox&) = delete;
+  Sandbox& operator=(const Sandbox&) = delete;
+  ~Sandbox();
+
+  /// Replaces the tables with those of `scenario`. Throws Unrunnable.
+  void load(const Scenario& scenario);
+  /// Puts the rows and the Redis keys back as they were after `load`.
+  void reset();
+  Snapshot snapshot(const std::vector<Table>& tables);
+
+  /// What may be sent in place of `text`, which must be a step of the loaded scenario.
+  [[nodiscard]] const std::string& confined(const std::string& text) const {
+    return confined_.at(text);
+  }
+  /// The user variables that those steps use.
+  [[nodiscard]] const std::set<std::string>& variables() const { return variables_; }
+
+  /// A connection whose default database is ours, with the modes that `confine` relies on.
+  [[nodiscard]] std::unique_ptr<Connection> connect() const;
+  [[nodiscard]] Redis connect_to_redis() const { return {redis_address_, prefix_}; }
+  Connection& control() { return *control_; }
+  Redis& redis() { return redis_; }
+
+  [[nodiscard]] const std::string& database() const { return database_; }
+  [[nodiscard]] const std::string& prefix() const { return prefix_; }
+  void keep() { kept_ = true; }
+  /// Who to tell if a server is gone by the time that we clean up.
+  void on_leftovers(std::function<void(const std::string&)> tell) {
+    on_leftovers_ = std::move(tell);
+  }
+
+ private:
+  void claim_database();
+  void configure(Connection& connection) const;
+  const std::string& confine(const std::string& text);
+  void note(const Step& step);
+  void run_setup(const std::string& statement);
+  void fill(const std::string& table);
+  bool restore_in_place(const Table& table, const std::vector<Row>& now);
+  void drop_tables();
+  void remove_everything();
+
+  MysqlAddress mysql_address_;
+  RedisAddress redis_address_;
+  std::string database_;
+  std::string prefix_;
+  std::unique_ptr<Connection> control_;
+  Redis redis_;
+  bool owns_database_ = false;
+  bool kept_ = false;
+  std::function<void(const std::string&)> on_leftovers_;
+
+  Scenario loaded_;
+  std::vector<std::string> table_names_;  ///< Those that exist now.
+  std::map<std::string, std::string> confined_;
+  std::set<std::string> variables_;
+  std::set<std::string> reshaped_;  ///< Tables in which a step can add or remove an index entry.
+  Snapshot initial_;
+};
+
+}  // namespace unknot::lab

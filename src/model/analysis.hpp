@@ -1,0 +1,81 @@
+#pragma once
+
+// Everything that `analyze` reports.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/deadlock.hpp"
+
+namespace unknot {
+
+/// A remedy, in the user's own table and column names.
+struct Advice {
+  std::string id{};
+  std::string summary{};
+  std::string cost{};
+  std::string sql{};
+  std::string java{};
+};
+
+struct HotKey {
+  std::string key{};
+  std::size_t deadlocks = 0;
+};
+
+struct Group {
+  std::string fingerprint{};
+  Pattern pattern = Pattern::unknown;
+  std::vector<std::size_t> members{};  ///< Positions in Analysis::deadlocks.
+  std::size_t example = 0;             ///< The member about which most is known.
+  std::optional<Timestamp> first_seen{};
+  std::optional<Timestamp> last_seen{};
+  std::vector<HotKey> hottest_keys{};
+  std::size_t retries_succeeded = 0;
+  std::vector<std::string> never_succeeded{};  ///< The victims' messages, or else their traces.
+  std::vector<Advice> remedies{};
+};
+
+/// A "Deadlock found" in the application's log for which there is no report.
+struct UnreportedVictim {
+  std::optional<Micros> time{};  ///< As its log has it.
+  std::string trace{};
+  std::string message_id{};
+  std::string statement{};
+  std::optional<Retry> retry{};
+  std::vector<Contender> other_side{};
+  std::string other_statement{};
+  Source source{};
+};
+
+struct VictimGroup {
+  std::string statement{};  ///< Without values.
+  std::string mapper{};
+  std::string frame{};
+  std::vector<UnreportedVictim> victims{};
+};
+
+/// How one application log's clock stands to the reports'.
+struct ClockReading {
+  std::vector<std::string_view> files{};
+  std::optional<Micros> zone{};  ///< East of UTC, where it can be known.
+  Micros offset{};               ///< The whole quarter hours by which it is ahead of the reports.
+  Micros skew{};                 ///< And the rest.
+  Micros uncertainty{};
+  std::size_t deadlocks = 0;  ///< How many agree on it.
+};
+
+struct Analysis {
+  std::vector<std::string_view> inputs{};
+  bool incomplete = false;  ///< Some input was a fragment, so finding nothing proves nothing.
+  std::size_t filtered_out = 0;
+  bool has_server_output = false;
+  std::vector<Deadlock> deadlocks{};
+  std::vector<Group> groups{};
+  std::vector<VictimGroup> unreported_victims{};
+  std::vector<ClockReading> clocks{};
+  std::vector<Warning> warnings{};
+};
+
+}  // namespace unknot

@@ -1,0 +1,71 @@
+#pragma once
+
+// What an application logged, line by line, before any of it is tied together.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/evidence.hpp"
+#include "model/time.hpp"
+
+namespace unknot {
+
+/// A "Deadlock found" exception.
+struct VictimError {
+  std::string mapper{};
+  std::string sql{};
+  std::string frame{};                           ///< The first that is the application's own.
+  std::optional<std::uint64_t> server_thread{};  ///< MariaDB's driver prints it.
+  Source source{};
+};
+
+struct Message {
+  std::string broker{};  ///< "rocketmq", "kafka", "rabbitmq".
+  std::string id{};      ///< The same on every delivery. Empty if none was logged.
+  std::string topic{};
+  std::optional<int> attempt{};       ///< From 1.
+  std::vector<std::string> values{};  ///< Its keys, and the words of its body.
+};
+
+enum class EventKind {
+  statement,
+  batch,     ///< An addBatch or an executeBatch: p6spy prints them alike.
+  sending,   ///< A statement that is logged before it runs, as MyBatis does.
+  returned,  ///< The end of the thread's `sending`.
+  commit,
+  rollback,
+  end,  ///< A commit or a rollback; the line does not say.
+  received,
+  consumed,
+  failed,  ///< The consumer gave the message back.
+  deadlock,
+};
+
+struct Event {
+  EventKind kind = EventKind::statement;
+  std::optional<Micros> time{};  ///< When it ended, on its log's clock.
+  Micros elapsed{};
+  bool from_p6spy = false;
+  std::string thread{};
+  std::string trace{};
+  std::string connection{};
+  std::string sql{};  ///< With its values, in the server's spelling.
+  std::optional<Message> message{};
+  std::optional<VictimError> error{};
+  Source source{};
+};
+
+/// A stretch of one process's log in which time moves forward.
+struct AppLog {
+  std::string_view file{};
+  std::string stream{};  ///< The container or host, where a shipper names one.
+  std::vector<Event> events{};
+  bool utc = false;              ///< Times are UTC; otherwise they are on the wall clock.
+  std::optional<Micros> zone{};  ///< The wall clock's zone, where the log shows it.
+  bool dated = true;             ///< False if lines carry only a time of day.
+  Micros resolution{};           ///< Of its coarsest time.
+};
+
+}  // namespace unknot

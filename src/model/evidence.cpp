@@ -1,0 +1,28 @@
+#include "model/evidence.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace unknot {
+
+std::string_view intern(std::string_view name) {
+  static std::set<std::string, std::less<>> names;
+  return *names.emplace(name).first;
+}
+
+std::string to_string(const Source& source) {
+  if (source.line == 0) return std::string(source.file);
+  return fmt::format("{}:{}", source.file, source.line);
+}
+
+std::string_view name_of(Basis basis) {
+  switch (basis) {
+    case Basis::logged: return "logged";
+    case Basis::inferred: return "inferred";
+    case Basis::unknown: break;
+  }
+  return "unknown";
+}
+
+}  // namespace unknot

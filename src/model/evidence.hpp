@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace unknot {
+
+/// A line of an input. `file` comes from `intern`, so a Source is cheap to copy and never dangles.
+struct Source {
+  std::string_view file{};
+  std::size_t line = 0;
+
+  bool operator==(const Source&) const = default;
+};
+
+/// A copy of `name` that lives as long as the program.
+std::string_view intern(std::string_view name);
+
+/// "file:line", or the file alone if the line is 0.
+std::string to_string(const Source& source);
+
+/// How far a statement in a report can be trusted.
+enum class Basis { logged, inferred, unknown };
+
+std::string_view name_of(Basis basis);
+
+struct Claim {
+  Basis basis = Basis::unknown;
+  std::string text{};
+  std::vector<Source> sources{};
+};
+
+struct Warning {
+  std::string code{};  ///< Stable, for scripts.
+  std::string text{};
+  Source source{};
+};
+
+}  // namespace unknot

@@ -1,0 +1,76 @@
+#include "model/lock.hpp"
+
+#include <algorithm>
+
+namespace unknot {
+namespace {
+
+bool table_modes_conflict(LockMode a, LockMode b) {
+  using enum LockMode;
+  if (a == exclusive || b == exclusive) return true;
+  if (a == shared) return b == intention_exclusive || b == auto_inc;
+  if (b == shared) return a == intention_exclusive || a == auto_inc;
+  return a == auto_inc && b == auto_inc;
+}
+
+}  // namespace
+
+std::string_view name_of(LockMode mode) {
+  switch (mode) {
+    case LockMode::shared: return "S";
+    case LockMode::exclusive: return "X";
+    case LockMode::intention_shared: return "IS";
+    case LockMode::intention_exclusive: return "IX";
+    case LockMode::auto_inc: break;
+  }
+  return "AUTO-INC";
+}
+
+std::string_view name_of(LockKind kind) {
+  switch (kind) {
+    case LockKind::record: return "record";
+    case LockKind::gap: return "gap";
+    case LockKind::next_key: return "next_key";
+    case LockKind::insert_intention: return "insert_intention";
+    case LockKind::table: break;
+  }
+  return "table";
+}
+
+const Key* Lock::key() const {
+  if (records.empty()) return nullptr;
+  const std::optional<Key>& first = records.front().key;
+  return first ? &*first : nullptr;
+}
+
+bool Lock::on_supremum() const {
+  return !records.empty() && records.front().heap_no == Record::supremum;
+}
+
+bool Lock::on_clustered_index() const {
+  return index == "PRIMARY" || index == "GEN_CLUST_INDEX";
+}
+
+bool same_target(const Lock& wanted, const Lock& other) {
+  if ((wanted.kind == LockKind::table) != (other.kind == LockKind::table)) return false;
+  if (wanted.kind == LockKind::table) {
+    return wanted.schema == other.schema && wanted.table == other.table &&
+           wanted.partition == other.partition;
+  }
+  if (wanted.space != other.space || wanted.page != other.page) return false;
+  if (wanted.records.empty() || other.records.empty()) return true;
+  return std::ranges::any_of(other.records, [&](const Record& record) {
+    return record.heap_no == wanted.records.front().heap_no;
+  });
+}
+
+bool must_wait(const Lock& wanted, const Lock& other) {
+  using enum LockKind;
+  if (wanted.kind == table) return table_modes_conflict(wanted.mode, other.mode);
+  if (wanted.mode == LockMode::shared && other.mode == LockMode::shared) return false;
+  if (wanted.kind == insert_intention) return other.kind == gap || other.kind == next_key;
+  if (wanted.kind == gap || wanted.on_supremum()) return false;
+  return other.kind == record || other.kind == next_key;
+}
+
+}  // namespace unknot

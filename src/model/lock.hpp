@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/evidence.hpp"
+
+namespace unknot {
+
+enum class LockMode { shared, exclusive, intention_shared, intention_exclusive, auto_inc };
+enum class LockKind { record, gap, next_key, insert_intention, table };
+
+std::string_view name_of(LockMode mode);
+std::string_view name_of(LockKind kind);
+
+/// One field of an index record, as dumped.
+struct Field {
+  std::string bytes{};
+  bool null = false;
+  bool partial = false;  ///< InnoDB prints 30 bytes at most, and pastes leave fields out.
+};
+
+/// One decoded column of an index record.
+struct KeyPart {
+  std::string column{};                ///< Empty if nothing names it.
+  std::optional<std::string> value{};  ///< As SQL prints it; absent for NULL.
+  bool quoted = false;                 ///< Whether SQL would put the value in quotes.
+  bool partial = false;
+
+  bool operator==(const KeyPart&) const = default;
+};
+
+struct Key {
+  std::vector<KeyPart> parts{};  ///< The index's own columns.
+  std::vector<KeyPart> rest{};   ///< The primary key after a secondary index; else the row.
+  bool guessed = false;          ///< Read without the table's definition.
+};
+
+struct Record {
+  static constexpr std::uint32_t supremum = 1;  ///< The heap number of the end of a page.
+
+  std::uint32_t heap_no = 0;
+  bool deleted = false;
+  std::vector<Field> fields{};
+  std::optional<Key> key{};
+  Source source{};
+};
+
+struct Lock {
+  std::optional<std::string> schema{};
+  std::string table{};
+  std::optional<std::string> partition{};
+  std::optional<std::string> index{};
+  std::uint64_t space = 0;
+  std::uint64_t page = 0;
+  std::string owner{};  ///< The `trx id` on the lock's line.
+  LockMode mode = LockMode::exclusive;
+  LockKind kind = LockKind::next_key;
+  bool waiting = false;
+  std::vector<Record> records{};  ///< All on one page; one for an awaited lock; none if not dumped.
+  Source source{};
+
+  [[nodiscard]] const Record* record() const { return records.empty() ? nullptr : records.data(); }
+  [[nodiscard]] const Key* key() const;
+  [[nodiscard]] bool on_supremum() const;
+  [[nodiscard]] bool on_clustered_index() const;
+};
+
+/// Whether `other` covers the record or table of `wanted`. Where a report dumps no records, one
+/// page is as near as it can tell.
+bool same_target(const Lock& wanted, const Lock& other);
+
+/// InnoDB's conflict table, for two transactions' locks on one target.
+bool must_wait(const Lock& wanted, const Lock& other);
+
+inline bool blocks(const Lock& other, const Lock& wanted) {
+  return same_target(wanted, other) && must_wait(wanted, other);
+}
+
+}  // namespace unknot

@@ -1,0 +1,83 @@
+#pragma once
+
+// A workload as data: what `verify` runs, and what a remedy transforms.
+
+#include <string>
+#include <vector>
+
+#include "model/deadlock.hpp"
+#include "model/schema.hpp"
+
+namespace unknot {
+
+enum class StepKind {
+  sql,           ///< A duplicate key rolls the transaction back, and the message goes on.
+  require,       ///< An SQL condition. If it is false the transaction is rolled back, by design.
+  retry_unless,  ///< The same, but the transaction starts again.
+  commit,
+  rollback,
+  skip_if_set,  ///< A Redis key. If it is set, the rest of the transaction is skipped.
+  set,          ///< Sets a Redis key.
+  lock,         ///< Takes a Redis lock, and keeps it until the message is done.
+  take,         ///< Takes `amount` from a Redis counter, or else acts like a failed `require`.
+};
+
+std::string_view name_of(StepKind kind);
+
+/// SQL sees the message's id as @message_id and the delivery's, which is new each time, as
+/// @delivery_id. Redis keys have {message} and {delivery}.
+struct Step {
+  StepKind kind = StepKind::sql;
+  std::string text{};
+  long long amount = 0;
+
+  bool operator==(const Step&) const = default;
+};
+
+/// One transaction: its steps, its commit, and whatever is done right after.
+using Unit = std::vector<Step>;
+
+/// A consumer with one message.
+struct Actor {
+  std::string name{};
+  std::string message_id{};
+  std::vector<Unit> units{};
+  std::string lane{};  ///< Actors of one lane run one after another, in order.
+
+  bool operator==(const Actor&) const = default;
+};
+
+enum class Isolation { repeatable_read, read_committed, serializable };
+
+/// "REPEATABLE READ"
+std::string_view name_of(Isolation isolation);
+
+/// What running the scenario as it stands should show.
+enum class Expectation { deadlock, race, safe };
+
+struct RedisCounter {
+  std::string key{};
+  std::string query{};  ///< Gives its first value.
+};
+
+struct Scenario {
+  std::string title{};
+  std::string fingerprint{};
+  Expectation expectation = Expectation::deadlock;
+  Pattern pattern = Pattern::unknown;  ///< Of the deadlock, if that is what is expected.
+  std::vector<std::string> indexes{};  ///< The "table.index" of each lock awaited in it, sorted.
+  Isolation isolation = Isolation::repeatable_read;
+  std::vector<Table> tables{};
+  std::vector<std::string> rows{};  ///< INSERT statements.
+  std::vector<RedisCounter> counters{};
+  std::vector<Actor> actors{};
+  bool ordered = false;                 ///< The messages must take effect in the order listed.
+  bool split = false;                   ///< A message's keys are committed one by one.
+  std::vector<std::size_t> schedule{};  ///< The actor that takes each step, to show the fault.
+  std::vector<std::string> assumptions{};
+};
+
+/// The `indexes` of a scenario that would reproduce `report`.
+std::vector<std::string> awaited_indexes(const Report& report);
+
+}  // namespace unknot

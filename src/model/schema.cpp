@@ -1,0 +1,54 @@
+#include "model/schema.hpp"
+
+#include "model/text.hpp"
+
+namespace unknot {
+namespace {
+
+template <typename Named>
+const Named* find_named(const std::vector<Named>& items, std::string_view name) {
+  const auto found = std::ranges::find_if(
+      items, [&](const Named& item) { return equal_ignoring_case(item.name, name); });
+  return found == items.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+std::vector<std::string> Index::columns() const {
+  std::vector<std::string> names;
+  names.reserve(parts.size());
+  for (const IndexPart& part : parts) names.push_back(part.column);
+  return names;
+}
+
+const Column* Table::column(std::string_view column_name) const {
+  return find_named(columns, column_name);
+}
+
+const Index* Table::index(std::string_view index_name) const {
+  return find_named(indexes, index_name);
+}
+
+const Index* Table::clustered_index() const {
+  if (const Index* primary = index("PRIMARY")) return primary;
+  const auto whole_and_required = [this](const IndexPart& part) {
+    const Column* found = column(part.column);
+    return found != nullptr && !found->nullable && part.prefix == 0;
+  };
+  const auto promoted = std::ranges::find_if(indexes, [&](const Index& candidate) {
+    return candidate.unique && std::ranges::all_of(candidate.parts, whole_and_required);
+  });
+  return promoted == indexes.end() ? nullptr : &*promoted;
+}
+
+const Table* Schema::table(std::string_view name, std::string_view schema) const {
+  std::vector<const Table*> named;
+  for (const Table& candidate : tables) {
+    if (!equal_ignoring_case(candidate.name, name)) continue;
+    if (equal_ignoring_case(candidate.schema, schema)) return &candidate;
+    named.push_back(&candidate);
+  }
+  return named.size() == 1 ? named.front() : nullptr;
+}
+
+}  // namespace unknot

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace unknot {
+
+constexpr bool is_space(char c) {
+  return c == ' ' || (c >= '\t' && c <= '\r');
+}
+constexpr bool is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+constexpr char to_lower(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c;
+}
+constexpr bool is_letter(char c) {
+  return to_lower(c) >= 'a' && to_lower(c) <= 'z';
+}
+constexpr bool is_hex(char c) {
+  return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'f');
+}
+
+std::string_view trim(std::string_view text);
+std::string lowered(std::string_view text);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+/// Trims, and turns each run of white space into one space.
+std::string squeezed(std::string_view text);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// "a", "a and b", "a, b and c".
+std::string listed(const std::vector<std::string>& parts);
+/// "1 row", "2 rows".
+std::string counted(std::size_t count, std::string_view noun, std::string_view plural = {});
+/// At most about `limit` bytes, cut between characters and marked with "...".
+std::string shortened(std::string_view text, std::size_t limit);
+
+/// `text` as one word of a shell command.
+std::string shell_word(std::string_view text);
+
+std::string to_hex(std::string_view bytes);
+/// Decodes whole pairs of digits, and stops at the first character that is not one.
+std::string from_hex(std::string_view digits);
+
+/// The length of the UTF-8 character that starts `text`; 0 if the bytes are not one.
+std::size_t utf8_length(std::string_view text);
+/// Valid UTF-8 with no control characters.
+bool is_readable(std::string_view bytes);
+
+/// FNV-1a. Fingerprints are built on it, so it can never change.
+std::uint64_t stable_hash(std::string_view text);
+
+/// The whole of `text` as a number.
+template <typename Number>
+std::optional<Number> to_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+template <typename Range, typename Item>
+bool has(const Range& range, const Item& item) {
+  return std::find(std::begin(range), std::end(range), item) != std::end(range);
+}
+
+template <typename Item>
+void add_once(std::vector<Item>& items, const std::type_identity_t<Item>& item) {
+  if (!has(items, item)) items.push_back(item);
+}
+
+}  // namespace unknot

@@ -1,0 +1,165 @@
+#include "model/time.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "model/text.hpp"
+
+namespace unknot {
+namespace {
+
+using namespace std::chrono;
+
+std::size_t leading_digits(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+}
+
+std::optional<int> take_digits(std::string_view& text, std::size_t least, std::size_t most) {
+  const std::size_t count = std::min(leading_digits(text), most);
+  if (count < least) return std::nullopt;
+  const auto number = to_number<int>(text.substr(0, count));
+  text.remove_prefix(count);
+  return number;
+}
+
+bool take_one_of(std::string_view& text, std::string_view characters) {
+  if (text.empty() || !has(characters, text.front())) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+std::optional<int> take_month_name(std::string_view& text) {
+  constexpr std::array names{"jan", "feb", "mar", "apr", "may", "jun",
+                             "jul", "aug", "sep", "oct", "nov", "dec"};
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (!equal_ignoring_case(text.substr(0, 3), names.at(i))) continue;
+    text.remove_prefix(3);
+    return static_cast<int>(i) + 1;
+  }
+  return std::nullopt;
+}
+
+std::optional<Micros> take_date(std::string_view& text) {
+  const std::size_t width = leading_digits(text);
+  const bool packed = width == 6 || width == 8;
+  auto first = take_digits(text, 1, packed ? width - 4 : 4);
+  if (!first || (!packed && !take_one_of(text, "-/. "))) return std::nullopt;
+  const auto named_month = take_month_name(text);
+  const auto middle = named_month ? named_month : take_digits(text, 2, 2);
+  if (!middle || (!packed && !take_one_of(text, "-/. "))) return std::nullopt;
+  auto last = named_month ? take_digits(text, 4, 4) : take_digits(text, 2, 2);
+  if (!last) return std::nullopt;
+  if (named_month) std::swap(first, last);
+  const year_month_day date{year(*first < 100 ? 2000 + *first : *first),
+                            month(static_cast<unsigned>(*middle)),
+                            day(static_cast<unsigned>(*last))};
+  if (!date.ok()) return std::nullopt;
+  return sys_days(date).time_since_epoch();
+}
+
+std::optional<Timestamp> take_time_of_day(std::string_view& text) {
+  const int hour = take_digits(text, 1, 2).value_or(-1);
+  const int minute = take_one_of(text, ":") ? take_digits(text, 2, 2).value_or(-1) : -1;
+  const int second = take_one_of(text, ":") ? take_digits(text, 2, 2).value_or(-1) : -1;
+  if (std::min({hour, minute, second}) < 0 || hour > 23 || minute > 59 || second > 60)
+    return std::nullopt;
+  Timestamp time{.wall = hours(hour) + minutes(minute) + seconds(second)};
+  if (text.size() > 1 && is_digit(text[1]) && take_one_of(text, ".,:")) {
+    for (; !text.empty() && is_digit(text.front()); text.remove_prefix(1)) {
+      if (time.resolution == Micros(1)) continue;
+      time.resolution /= 10;
+      time.wall += time.resolution * (text.front() - '0');
+    }
+  }
+  return time;
+}
+
+std::optional<Micros> take_zone(std::string_view& text) {
+  if (take_one_of(text, "Z")) return Micros{};
+  std::string_view rest = text;
+  const bool spaced = take_one_of(rest, " ");
+  if (spaced && rest.starts_with("UTC")) {
+    text = rest.substr(3);
+    return Micros{};
+  }
+  const bool west = rest.starts_with('-');
+  if (!take_one_of(rest, "+-")) return std::nullopt;
+  const auto hour = take_digits(rest, 2, 2);
+  take_one_of(rest, ":");
+  const auto minute = take_digits(rest, 2, 2);
+  if (!hour || *hour > 14 || (spaced && !minute) || minute.value_or(0) > 59) return std::nullopt;
+  text = rest;
+  return (hours(*hour) + minutes(minute.value_or(0))) * (west ? -1 : 1);
+}
+
+}  // namespace
+
+std::optional<Timestamp> take_timestamp(std::string_view& text) {
+  constexpr std::size_t epoch_digits = 13;
+  if (leading_digits(text) == epoch_digits) {
+    const milliseconds epoch(to_number<std::int64_t>(text.substr(0, epoch_digits)).value_or(0));
+    text.remove_prefix(epoch_digits);
+    return Timestamp{.wall = epoch, .zone = Micros{}, .resolution = milliseconds(1)};
+  }
+  std::string_view rest = text;
+  const auto date = take_date(rest);
+  if (!date || !take_one_of(rest, "T _")) return std::nullopt;
+  take_one_of(rest, " ");  // Old servers pad the hour.
+  auto time = take_time_of_day(rest);
+  if (!time) return std::nullopt;
+  time->wall += *date;
+  time->zone = take_zone(rest);
+  text = rest;
+  return time;
+}
+
+std::optional<Timestamp> parse_timestamp(std::string_view text) {
+  const auto time = take_timestamp(text);
+  return text.empty() ? time : std::nullopt;
+}
+
+std::optional<Timestamp> parse_time_of_day(std::string_view text) {
+  const auto time = take_time_of_day(text);
+  return text.empty() ? time : std::nullopt;
+}
+
+std::optional<Micros> parse_zone(std::string_view text) {
+  const auto zone = take_zone(text);
+  return text.empty() ? zone : std::nullopt;
+}
+
+std::string format_time(Micros wall, int digits, char separator) {
+  const days midnight = floor<days>(wall);
+  const year_month_day date{sys_days(midnight)};
+  const hh_mm_ss clock(wall - midnight);
+  std::string text =
+      fmt::format("{:04}-{:02}-{:02}{}{:02}:{:02}:{:02}", int(date.year()), unsigned(date.month()),
+                  unsigned(date.day()), separator, clock.hours().count(), clock.minutes().count(),
+                  clock.seconds().count());
+  if (digits > 0) {
+    text += fmt::format(".{:06}", clock.subseconds().count())
+                .substr(0, static_cast<std::size_t>(digits) + 1);
+  }
+  return text;
+}
+
+std::string format_zone(Micros zone) {
+  const auto total = duration_cast<minutes>(abs(zone)).count();
+  return fmt::format("{}{:02}:{:02}", zone < Micros{} ? '-' : '+', total / 60, total % 60);
+}
+
+std::string format_duration(Micros duration) {
+  const double in_seconds = std::chrono::duration<double>(duration).count();
+  if (abs(duration) < seconds(1)) return fmt::format("{:.0f} ms", in_seconds * 1000);
+  if (abs(duration) < minutes(2)) return fmt::format("{:.1f} s", in_seconds);
+  if (abs(duration) < hours(2)) return fmt::format("{:.0f} min", in_seconds / 60);
+  return fmt::format("{:.1f} h", in_seconds / 3600);
+}
+
+Micros nearest_zone(Micros difference) {
+  using QuarterHours = duration<std::int64_t, std::ratio<900>>;
+  return round<QuarterHours>(difference);
+}
+
+}  // namespace unknot

@@ -1,0 +1,111 @@
+#pragma once
+
+// Everything that `verify` reports.
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/analysis.hpp"
+#include "model/scenario.hpp"
+
+namespace unknot {
+
+enum class Fault { none, mid_message, crash, duplicate };
+
+constexpr std::array all_faults{Fault::none, Fault::mid_message, Fault::crash, Fault::duplicate};
+
+constexpr std::string_view name_of(Fault fault) {
+  constexpr std::array names{"no_fault", "mid_message", "crash", "duplicate"};
+  return names.at(static_cast<std::size_t>(fault));
+}
+
+/// A value that differs from that of a serial run in which each message is handled once.
+struct Miscount {
+  std::string table{};
+  std::string key{};
+  std::string column{};  ///< Empty for a row too many or too few.
+  std::string expected{};
+  std::string found{};
+  double excess = 0;  ///< Above 0 if applied too often, below if too seldom; 0 if just different.
+};
+
+/// One step of a run, as it happened.
+struct RunStep {
+  std::string actor{};
+  std::string text{};
+  std::string result{};  ///< Empty, "waits", "deadlock", "fails", ...
+};
+
+struct DataVerdict {
+  std::size_t runs = 0;
+  std::vector<Miscount> miscounts{};  ///< Of the first run that had any.
+  std::vector<RunStep> counter_example{};
+
+  [[nodiscard]] bool exact() const { return miscounts.empty(); }
+};
+
+struct LoadResult {
+  std::size_t messages = 0;
+  double per_second = 0;
+  std::size_t deadlocks = 0;
+  std::size_t retries = 0;
+};
+
+/// What a scenario did on the server.
+struct Trial {
+  std::size_t interleavings = 0;  ///< Distinct ones.
+  std::size_t deadlocks = 0;
+  bool exhaustive = true;  ///< Every planned interleaving was run.
+  std::vector<RunStep> counter_example{};
+  std::array<DataVerdict, all_faults.size()> data{};
+  std::optional<LoadResult> load{};
+
+  [[nodiscard]] const DataVerdict& under(Fault fault) const {
+    return data.at(static_cast<std::size_t>(fault));
+  }
+  /// No deadlock, and right data while nothing else goes wrong.
+  [[nodiscard]] bool holds() const { return deadlocks == 0 && under(Fault::none).exact(); }
+};
+
+struct RemedyResult {
+  Advice advice{};
+  std::string obstacle{};  ///< Why it does not fit, if it does not.
+  std::optional<Trial> trial{};
+  Scenario scenario{};
+};
+
+struct Verification {
+  Scenario scenario{};
+  std::size_t occurrences = 0;  ///< How many logged deadlocks it stands for.
+  bool reproduced = false;
+  std::vector<std::string> attempts{};  ///< What was tried in vain.
+  std::vector<std::string> missing{};   ///< What might have made it work.
+  std::vector<RunStep> reproduction{};
+  std::optional<Trial> original{};
+  std::vector<RemedyResult> remedies{};
+  std::string recommended{};
+  std::string
+      all_or_nothing{};  ///< The best that keeps a message whole, if `recommended` does not.
+
+  [[nodiscard]] const RemedyResult* remedy(std::string_view id) const {
+    for (const RemedyResult& result : remedies) {
+      if (result.advice.id == id) return &result;
+    }
+    return nullptr;
+  }
+  [[nodiscard]] bool passed() const {
+    if (scenario.expectation == Expectation::safe) return original && original->holds();
+    return reproduced && !recommended.empty();
+  }
+};
+
+struct Proof {
+  std::string server{};                 ///< Its version.
+  std::vector<std::string> settings{};  ///< Those that bear on the verdicts.
+  std::vector<Verification> verifications{};
+  std::vector<Warning> warnings{};
+};
+
+}  // namespace unknot

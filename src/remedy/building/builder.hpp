@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/scenario.hpp"
+
+namespace unknot::remedy {
+
+struct Sources {
+  Schema schema{};
+  std::vector<std::string> rows{};  ///< The user's INSERT statements.
+};
+
+struct Candidates {
+  std::vector<Scenario> scenarios{};   ///< To be tried in order.
+  std::vector<std::string> missing{};  ///< What would make more, or better ones, possible.
+};
+
+/// Scenarios that may reproduce `deadlock`: from the application's own statements where every side
+/// is linked, and otherwise from what the report implies.
+Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources);
+
+/// The INSERT statements of a dump; everything else in it is passed over.
+std::vector<std::string> inserts_in(std::string_view dump);
+
+}  // namespace unknot::remedy

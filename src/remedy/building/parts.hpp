@@ -1,0 +1,40 @@
+#pragma once
+
+// The stages of building a scenario, one file each.
+
+#include <stdexcept>
+
+#include "remedy/building/builder.hpp"
+#include "remedy/steps.hpp"
+
+namespace unknot::remedy {
+
+/// What the evidence lacks.
+struct Missing : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Actors and schedule from the linked transactions. With `cut_down`, without the turns of a loop
+/// that play no part.
+void cast_from_logs(const Deadlock& deadlock, bool cut_down, Scenario& scenario);
+
+/// Actors and schedule from the report: the waiting statements, and before each a statement that
+/// would have taken the lock that it holds.
+void cast_from_report(const Deadlock& deadlock, const Schema& schema, Scenario& scenario);
+
+/// The tables that the actors use, from the schema or else made up to fit their statements.
+void add_tables(const Report& report, const Schema& schema, Scenario& scenario);
+
+/// The rows that the report and the statements name, and others around them.
+void add_rows(const Report& report, const std::vector<std::string>& given, Scenario& scenario);
+
+/// The columns of a record that are named and whole.
+std::vector<sql::Binding> bindings_of(const std::vector<KeyPart>& parts);
+
+/// A value that `column` accepts, for when any will do.
+sql::Value any_value(const Column& column);
+
+/// "INSERT INTO t (a, b) VALUES (1, 2)"
+std::string insert_of(std::string_view table, const std::vector<sql::Binding>& row);
+
+}  // namespace unknot::remedy

@@ -1,0 +1,321 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+
+#include "model/text.hpp"
+#include "remedy/building/parts.hpp"
+
+namespace unknot::remedy {
+namespace {
+
+using Kind = sql::Value::Kind;
+using Row = std::vector<sql::Binding>;
+
+/// On a handful of rows the optimiser scans instead of using the index.
+constexpr int filler_rows = 60;
+constexpr int counter_start = 100;
+
+const sql::Value* value_in(const Row& row, std::string_view column) {
+  const auto found = std::ranges::find(row, lowered(column), &sql::Binding::column);
+  return found == row.end() ? nullptr : &found->value;
+}
+
+/// Two partial rows are one if they share a value and contradict each other in no indexed column.
+bool can_be_one(const Row& a, const Row& b, const Table& table) {
+  bool share = false;
+  for (const Index& index : table.indexes) {
+    for (const std::string& column : index.columns()) {
+      const sql::Value* x = value_in(a, column);
+      const sql::Value* y = value_in(b, column);
+      if (x == nullptr || y == nullptr) continue;
+      if (canonical(*x) != canonical(*y)) return false;
+      share = true;
+    }
+  }
+  return share || a == b;
+}
+
+class TableSeeder {
+ public:
+  TableSeeder(const Table& table, const Steps& steps) : table_(table), steps_(steps) {
+    for (const ParsedStep& step : steps) {
+      if (step.statement.uses(table.name)) note(step.statement.bindings());
+    }
+  }
+
+  void add(Row row) {
+    std::erase_if(row,
+                  [&](const sql::Binding& cell) { return table_.column(cell.column) == nullptr; });
+    if (row.empty()) return;
+    note(row);
+    const auto same = std::ranges::find_if(
+        rows_, [&](const Row& other) { return can_be_one(row, other, table_); });
+    if (same == rows_.end()) {
+      rows_.push_back(std::move(row));
+      return;
+    }
+    for (sql::Binding& cell : row) {
+      if (value_in(*same, cell.column) == nullptr) same->push_back(std::move(cell));
+    }
+  }
+
+  /// With `keep_top_free`, no filler sorts above the rows that matter.
+  std::vector<std::string> inserts(bool keep_top_free) {
+    std::vector<std::string> statements;
+    int serial = 0;
+    for (const Row& row : rows_)
+      statements.push_back(insert_of(table_.name, completed(row, ++serial, keep_top_free)));
+    std::string fillers =
+        "INSERT IGNORE" + insert_of(table_.name, completed({}, ++serial, keep_top_free)).substr(6);
+    for (int i = 1; i < filler_rows; ++i) {
+      const std::string insert = insert_of("", completed({}, ++serial, keep_top_free));
+      fillers += ", " + insert.substr(insert.find(") VALUES (") + 9);
+    }
+    statements.push_back(std::move(fillers));
+    return statements;
+  }
+
+ private:
+  void note(const Row& row) {
+    for (const auto& [column, value] : row) {
+      const auto number = to_number<long double>(value.text);
+      if (!number) continue;
+      const auto range = ranges_.try_emplace(column, *number, *number).first;
+      range->second = {std::min(range->second.first, *number),
+                       std::max(range->second.second, *number)};
+    }
+  }
+
+  /// Below every value that matters where there is room, so that it splits none of their gaps.
+  [[nodiscard]] sql::Value distinct_number(const Column& column, int serial,
+                                           bool keep_top_free) const {
+    const auto range = ranges_.find(lowered(column.name));
+    if (range == ranges_.end()) return {Kind::number, std::to_string(serial)};
+    long double number = std::floor(range->second.first) - serial;
+    if ((column.is_unsigned || column.auto_increment) && number < 1) {
+      number = keep_top_free ? 1 : std::ceil(range->second.second) + serial;
+    }
+    return {Kind::number, fmt::format("{:.0f}", number)};
+  }
+
+  [[nodiscard]] sql::Value distinct_value(const Column& column, int serial,
+                                          bool keep_top_free) const {
+    switch (column.family) {
+      case TypeFamily::integer:
+      case TypeFamily::decimal:
+      case TypeFamily::floating: return distinct_number(column, serial, keep_top_free);
+      case TypeFamily::text: {
+        const std::string text =
+            fmt::format("!{:02x}", serial);  // "!" sorts before letters and digits.
+        return {Kind::string,
+                text.substr(text.size() -
+                            std::min(text.size(), static_cast<std::size_t>(column.size(0, 9))))};
+      }
+      case TypeFamily::binary:
+      case TypeFamily::other:
+        return {Kind::binary, fmt::format("0x{:0{}x}", serial, column.size(0, 2) > 1 ? 4 : 2)};
+      case TypeFamily::date:
+      case TypeFamily::datetime:
+      case TypeFamily::timestamp:
+        return {Kind::string, format_time(std::chrono::days(365 + serial)).substr(0, 10)};
+      default: return any_value(column);
+    }
+  }
+
+  [[nodiscard]] bool is_counter(const Column& column) const {
+    return column.family <= TypeFamily::floating &&
+           std::ranges::any_of(steps_, [&](const ParsedStep& step) {
+             return step.statement.uses(table_.name) &&
+                    std::ranges::any_of(
+                        step.statement.assignments, [&](const sql::Assignment& assignment) {
+                          return equal_ignoring_case(assignment.column, column.name);
+                        });
+           });
+  }
+
+  [[nodiscard]] Row completed(Row row, int serial, bool keep_top_free) const {
+    for (const Column& column : table_.columns) {
+      if (value_in(row, column.name) != nullptr) continue;
+      const bool indexed = std::ranges::any_of(
+          table_.indexes, [&](const Index& index) { return has(index.columns(), column.name); });
+      if (indexed) {
+        row.push_back({lowered(column.name), distinct_value(column, serial, keep_top_free)});
+      } else if (is_counter(column)) {
+        row.push_back(
+            {lowered(column.name),
+             {Kind::number, column.type == "tinyint" || column.size(0, 9) - column.size(1, 0) < 4
+                                ? "1"
+                                : std::to_string(counter_start)}});
+      } else if (!column.nullable && !column.has_default) {
+        row.push_back({lowered(column.name), any_value(column)});
+      }
+    }
+    return row;
+  }
+
+  const Table& table_;
+  const Steps& steps_;
+  std::vector<Row> rows_;
+  std::map<std::string, std::pair<long double, long double>> ranges_;
+};
+
+std::vector<const Lock*> locks_on(const Report& report, const Table& table) {
+  std::vector<const Lock*> locks;
+  for (const Transaction& transaction : report.transactions) {
+    if (transaction.waits_for && equal_ignoring_case(transaction.waits_for->table, table.name))
+      locks.push_back(&*transaction.waits_for);
+  }
+  return locks;
+}
+
+/// Only the index's columns and the primary key: the others show the row after the changes.
+Row row_of(const Lock& lock) {
+  if (lock.key() == nullptr) return {};
+  Row row = bindings_of(lock.key()->parts);
+  if (!lock.on_clustered_index())
+    std::ranges::copy(bindings_of(lock.key()->rest), std::back_inserter(row));
+  return row;
+}
+
+/// Whether a step inserts the row that `search` names, which therefore must not be there.
+bool is_inserted(const Row& row, const Table& table, const Steps& steps) {
+  return std::ranges::any_of(steps, [&](const ParsedStep& step) {
+    return step.is(sql::Verb::insert) && !step.statement.upsert &&
+           step.statement.uses(table.name) &&
+           std::ranges::all_of(row, [&](const sql::Binding& cell) {
+             const std::vector<sql::Value> values = values_for(step, {cell.column});
+             return !values.empty() && canonical(values[0]) == canonical(cell.value);
+           });
+  });
+}
+
+/// One row for a keyed statement, and one for each value of an IN list.
+std::vector<Row> rows_named_by(const sql::Statement& statement) {
+  std::vector<Row> rows(1);
+  for (const sql::Binding& binding : statement.equalities) {
+    if (!binding.value.known()) continue;
+    if (value_in(rows[0], binding.column) == nullptr) {
+      for (Row& row : rows) row.push_back(binding);
+    } else if (rows.size() < filler_rows) {
+      rows.push_back(rows[0]);
+      std::ranges::find(rows.back(), binding.column, &sql::Binding::column)->value = binding.value;
+    }
+  }
+  return rows;
+}
+
+void add_parents(const Scenario& scenario, const Steps& steps, const Table& parent,
+                 TableSeeder& seeder) {
+  for (const Table& child : scenario.tables) {
+    for (const ForeignKey& key : child.foreign_keys) {
+      for (const ParsedStep& step : steps) {
+        if (!equal_ignoring_case(key.parent, parent.name) || !step.statement.inserts() ||
+            !step.statement.uses(child.name))
+          continue;
+        Row row;
+        for (std::size_t i = 0; i < std::min(key.columns.size(), key.parent_columns.size()); ++i) {
+          for (const sql::Value& value : values_for(step, {lowered(key.columns[i])}))
+            row.push_back({lowered(key.parent_columns[i]), value});
+        }
+        if (!is_inserted(row, parent, steps)) seeder.add(row);
+      }
+    }
+  }
+}
+
+std::vector<std::string> seed(const Report& report, const Scenario& scenario, const Steps& steps,
+                              const Table& table) {
+  TableSeeder seeder(table, steps);
+  bool keep_top_free = false;
+  for (const Lock* lock : locks_on(report, table)) {
+    keep_top_free |= lock->on_supremum();
+    const Row row = row_of(*lock);
+    if (scenario.pattern == Pattern::queued_waiter || !is_inserted(row, table, steps))
+      seeder.add(row);
+  }
+  for (const ParsedStep& step : steps) {
+    if (!equal_ignoring_case(step.statement.table(), table.name) || step.statement.inserts())
+      continue;
+    for (const Row& row : rows_named_by(step.statement)) {
+      if (scenario.pattern == Pattern::queued_waiter || !is_inserted(row, table, steps))
+        seeder.add(row);
+    }
+  }
+  add_parents(scenario, steps, table, seeder);
+  return seeder.inserts(keep_top_free);
+}
+
+/// A dump's INSERT names no columns, and a remedy may add one.
+std::string with_column_names(const std::string& insert, const Table& table) {
+  if (!sql::parse_statement(insert).columns.empty()) return insert;
+  const std::vector<sql::Token> tokens = sql::tokenize(insert);
+  std::vector<std::string> names;
+  names.reserve(table.columns.size());
+  for (const Column& column : table.columns) names.push_back(sql::readable_name(column.name));
+  return fmt::format(
+      "INSERT INTO {} ({}) {}", sql::readable_name(table.name), join(names, ", "),
+      sql::text_of(sql::after(tokens, sql::find_top_level(tokens, {"values", "value"}))));
+}
+
+}  // namespace
+
+std::vector<sql::Binding> bindings_of(const std::vector<KeyPart>& parts) {
+  std::vector<sql::Binding> bindings;
+  for (const KeyPart& part : parts) {
+    if (part.column.empty() || part.partial) continue;
+    const std::string text = part.value.value_or("NULL");
+    bindings.push_back({lowered(part.column), part.quoted && part.value
+                                                  ? sql::Value{Kind::string, text}
+                                                  : sql::value_of(sql::tokenize(text))});
+  }
+  return bindings;
+}
+
+sql::Value any_value(const Column& column) {
+  switch (column.family) {
+    case TypeFamily::date:
+    case TypeFamily::datetime:
+    case TypeFamily::timestamp: return {Kind::string, "2000-01-01"};
+    case TypeFamily::enumeration:
+      return {Kind::string, column.members.empty() ? "" : column.members[0]};
+    case TypeFamily::json: return {Kind::string, "{}"};
+    case TypeFamily::set:
+    case TypeFamily::text:
+    case TypeFamily::binary:
+    case TypeFamily::other: return {Kind::string, ""};
+    default: return {Kind::number, "0"};
+  }
+}
+
+std::string insert_of(std::string_view table, const std::vector<sql::Binding>& row) {
+  std::vector<std::string> columns;
+  std::vector<std::string> values;
+  for (const auto& [column, value] : row) {
+    columns.push_back(sql::quote_name(column));
+    values.push_back(sql::to_sql(value));
+  }
+  return fmt::format("INSERT INTO {} ({}) VALUES ({})", sql::readable_name(table),
+                     join(columns, ", "), join(values, ", "));
+}
+
+void add_rows(const Report& report, const std::vector<std::string>& given, Scenario& scenario) {
+  const Steps steps = all_steps(scenario);
+  std::vector<std::string> invented;
+  for (const Table& table : scenario.tables) {
+    const std::size_t before = scenario.rows.size();
+    for (const std::string& insert : given) {
+      if (equal_ignoring_case(sql::parse_statement(insert).table(), table.name))
+        scenario.rows.push_back(with_column_names(insert, table));
+    }
+    if (scenario.rows.size() > before) continue;
+    std::ranges::copy(seed(report, scenario, steps, table), std::back_inserter(scenario.rows));
+    invented.push_back(table.name);
+  }
+  if (invented.empty()) return;
+  scenario.assumptions.push_back(
+      fmt::format("the rows of {} are made up: one for each key in the logs, and {} more",
+                  listed(invented), filler_rows));
+}
+
+}  // namespace unknot::remedy

@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+
+#include "model/text.hpp"
+#include "remedy/building/parts.hpp"
+#include "sql/ddl.hpp"
+
+namespace unknot::remedy {
+namespace {
+
+Column column_for(const std::string& name, const sql::Value& value) {
+  constexpr int longest_key = 191;
+  if (value.kind == sql::Value::Kind::binary)
+    return sql::make_column(name, "varbinary", {longest_key});
+  if (value.kind != sql::Value::Kind::number) {
+    return std::ssize(value.text) > longest_key ? sql::make_column(name, "text")
+                                                : sql::make_column(name, "varchar", {longest_key});
+  }
+  return to_number<long long>(value.text) ? sql::make_column(name, "bigint")
+                                          : sql::make_column(name, "decimal", {40, 10});
+}
+
+void add_columns(const sql::Statement& statement, Table& table) {
+  const auto add = [&](const std::string& name, const sql::Value& value) {
+    if (table.column(name) == nullptr) table.columns.push_back(column_for(name, value));
+  };
+  const sql::Value number{sql::Value::Kind::number, "0"};
+  for (const sql::Binding& binding : statement.bindings()) {
+    if (binding.column.empty())
+      throw Missing(fmt::format("an INSERT into {} does not name its columns", table.name));
+    add(binding.column, binding.value);
+  }
+  for (const sql::Assignment& assignment : statement.assignments) {
+    add(assignment.column, assignment.value.known() || !contains(assignment.expression, "+")
+                               ? assignment.value
+                               : number);
+  }
+  for (const std::string& name : statement.where_columns) add(name, {});
+  for (const std::string& name : statement.columns)
+    add(name, statement.variables.empty() ? sql::Value{} : number);
+}
+
+Index index_on(std::string name, const std::vector<std::string>& columns, bool unique) {
+  Index index{.name = std::move(name), .unique = unique};
+  for (const std::string& column : columns) index.parts.push_back({column});
+  return index;
+}
+
+/// The columns of the awaited index: those that the dump and the statements agree on, or else those
+/// of a search.
+std::vector<std::string> columns_of_index(const Lock& lock,
+                                          const std::vector<const sql::Statement*>& statements) {
+  std::vector<std::string> columns;
+  if (const Key* key = lock.key()) {
+    for (const sql::Binding& binding : bindings_of(key->parts)) columns.push_back(binding.column);
+    if (columns.size() == key->parts.size()) return columns;
+  }
+  for (const sql::Statement* statement : statements) {
+    if (!statement->where_columns.empty()) return statement->where_columns;
+  }
+  throw Missing(fmt::format("nothing says which columns index {} has", lock.index.value_or("")));
+}
+
+Table made_up_table(const std::string& name, const Report& report, const Steps& steps,
+                    Pattern pattern) {
+  Table table{.name = name};
+  std::vector<const sql::Statement*> statements;
+  for (const ParsedStep& step : steps) {
+    if (equal_ignoring_case(step.statement.table(), name)) statements.push_back(&step.statement);
+  }
+  std::ranges::stable_partition(
+      statements, [](const sql::Statement* statement) { return statement->writes(); });
+  for (const sql::Statement* statement : statements) add_columns(*statement, table);
+  for (const Transaction& transaction : report.transactions) {
+    const std::optional<Lock>& lock = transaction.waits_for;
+    if (!lock || !lock->index || !equal_ignoring_case(lock->table, name) ||
+        lock->index == "GEN_CLUST_INDEX" || table.index(*lock->index) != nullptr) {
+      continue;
+    }
+    table.indexes.push_back(
+        index_on(*lock->index, columns_of_index(*lock, statements),
+                 lock->index == "PRIMARY" || pattern == Pattern::duplicate_key));
+  }
+  for (const sql::Statement* statement : statements) {
+    if (table.indexes.empty() && !statement->where_columns.empty())
+      table.indexes.push_back(index_on("searched", statement->where_columns, false));
+  }
+  if (table.columns.empty()) throw Missing(fmt::format("nothing says which columns {} has", name));
+  if (table.index("PRIMARY") == nullptr) {
+    table.columns.push_back(sql::make_column("made_up_id", "bigint"));
+    table.columns.back().auto_increment = true;
+    table.indexes.push_back(index_on("PRIMARY", {"made_up_id"}, true));
+  }
+  return table;
+}
+
+std::string database_of(const Report& report) {
+  for (const Transaction& transaction : report.transactions) {
+    if (transaction.waits_for) return transaction.waits_for->schema.value_or("");
+  }
+  return "";
+}
+
+}  // namespace
+
+void add_tables(const Report& report, const Schema& schema, Scenario& scenario) {
+  const Steps steps = all_steps(scenario);
+  const std::string database = database_of(report);
+  const auto add = [&](const Table& table) {
+    if (find_table(scenario, table.name) != nullptr) return;
+    scenario.tables.push_back(table);
+    if (table.partitioned)
+      scenario.assumptions.push_back(
+          fmt::format("{} is created without its partitions", table.name));
+  };
+  for (const ParsedStep& step : steps) {
+    for (const sql::TableRef& used : step.statement.tables) {
+      if (const Table* defined =
+              schema.table(used.name, used.schema.empty() ? database : used.schema)) {
+        add(*defined);
+      } else if (find_table(scenario, used.name) == nullptr) {
+        add(made_up_table(used.name, report, steps, scenario.pattern));
+        scenario.assumptions.push_back(fmt::format(
+            "table {} is made up to fit the statements; --schema gives the real one", used.name));
+      }
+    }
+  }
+  // Parents come along for their locks, but not their own parents.
+  for (const Table& child : std::vector(scenario.tables)) {
+    for (const ForeignKey& key : child.foreign_keys) {
+      if (const Table* parent = schema.table(key.parent, child.schema)) add(*parent);
+    }
+  }
+  for (Table& table : scenario.tables) {
+    std::erase_if(table.foreign_keys, [&](const ForeignKey& key) {
+      return find_table(scenario, key.parent) == nullptr;
+    });
+  }
+}
+
+}  // namespace unknot::remedy

@@ -1,0 +1,98 @@
+#include "remedy/handout.hpp"
+
+#include <fmt/core.h>
+
+#include "model/text.hpp"
+#include "remedy/scenario_file.hpp"
+#include "sql/confine.hpp"
+#include "sql/ddl.hpp"
+#include "sql/statement.hpp"
+
+namespace unknot::remedy {
+namespace {
+
+constexpr const char* database = "unknot_repro";
+
+/// People run this with their own rights, so it is held to the same rules as a replay.
+std::string confined(const std::string& text, const Scenario& scenario) {
+  std::vector<std::string> tables;
+  tables.reserve(scenario.tables.size());
+  for (const Table& table : scenario.tables) tables.push_back(table.name);
+  return sql::confine(text, database, tables);
+}
+
+std::string by_hand(const Verification& verification) {
+  Scenario scenario = verification.scenario;
+  for (std::string& insert : scenario.rows) insert = confined(insert, scenario);
+  std::string text = as_comment(squeezed(scenario.title));
+  text += fmt::format(
+      "-- Use a server that is not production. Run the set-up once:\n\n"
+      "CREATE DATABASE {0};\nUSE {0};\nSET time_zone = '+00:00', foreign_key_checks = 0;\n\n{1}\n"
+      "-- Then open {2} terminals, and in each run:\n--\n"
+      "--   USE {0};\n--   SET time_zone = '+00:00', autocommit = 0;\n"
+      "--   SET SESSION TRANSACTION ISOLATION LEVEL {3};\n--\n"
+      "-- Paste each step into its terminal, in this order. If one waits, go on to the next.\n",
+      database, setup_script(scenario), scenario.actors.size(), name_of(scenario.isolation));
+  int number = 0;
+  for (const RunStep& step : verification.reproduction) {
+    const bool is_sql = sql::parse_statement(step.text).verb != sql::Verb::other;
+    text += "\n" + as_comment(fmt::format("{}. terminal {}{}", ++number, squeezed(step.actor),
+                                          step.result.empty() ? "" : " (" + step.result + ")"));
+    const bool ends = step.text == "COMMIT" || step.text == "ROLLBACK";
+    text += is_sql || ends ? (ends ? step.text : confined(step.text, scenario)) + ";\n"
+                           : as_comment(step.text);
+  }
+  return text + fmt::format("\n-- Afterwards: DROP DATABASE {};\n", database);
+}
+
+/// What the remedy's scenario has that the original lacks.
+std::string migration(const Scenario& before, const RemedyResult& result) {
+  const Schema old{before.tables};
+  std::string changes;
+  for (const Table& table : result.scenario.tables) {
+    const Table* known = old.table(table.name);
+    if (known == nullptr) {
+      changes += sql::create_table(table) + ";\n";
+      continue;
+    }
+    for (const Column& column : std::span(table.columns).subspan(known->columns.size())) {
+      changes += fmt::format("ALTER TABLE {} ADD COLUMN {};\n", sql::quote_name(table.name),
+                             sql::column_definition(column));
+    }
+    for (const Index& index : std::span(table.indexes).subspan(known->indexes.size())) {
+      changes += fmt::format("ALTER TABLE {} ADD {};\n", sql::quote_name(table.name),
+                             sql::index_definition(index).value_or(""));
+    }
+  }
+  return as_comment(squeezed(result.advice.id + ": " + result.advice.summary)) + "\n" +
+         (changes.empty() ? "-- The schema needs no change.\n" : changes);
+}
+
+std::string sketch(const Advice& advice) {
+  const auto indented = [](const std::string& code) {
+    return code.empty() ? "" : "\n    " + replace_all(code, "\n", "\n    ") + "\n";
+  };
+  return fmt::format("{}\n\nFix: {}.\nCost: {}.\n{}{}", advice.id, advice.summary, advice.cost,
+                     indented(advice.sql), indented(advice.java));
+}
+
+}  // namespace
+
+std::vector<Handout> handouts_for(const Verification& verification) {
+  std::vector<Handout> files;
+  if (verification.scenario.actors.empty()) return files;
+  files.push_back({"original.scenario", write_scenario(verification.scenario)});
+  if (verification.reproduced) files.push_back({"repro.sql", by_hand(verification)});
+  if (const RemedyResult* best = verification.remedy(verification.recommended)) {
+    Scenario fixed = best->scenario;
+    fixed.title += ", with " + best->advice.id;
+    fixed.expectation = Expectation::safe;
+    fixed.schedule.clear();
+    files.push_back({"fixed.scenario", write_scenario(fixed)});
+    files.push_back({"migration.sql", migration(verification.scenario, *best)});
+    files.push_back({"sketch.txt", sketch(best->advice)});
+  }
+  return files;
+}
+
+}  // namespace unknot::remedy

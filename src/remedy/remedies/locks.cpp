@@ -1,0 +1,179 @@
+// The remedies that add a lock, or a version in its place.
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "model/text.hpp"
+#include "remedy/remedies/remedies.hpp"
+#include "sql/ddl.hpp"
+
+namespace unknot::remedy {
+namespace {
+
+bool changes_a_row(const ParsedStep& step) {
+  return step.keyed() && (step.is(sql::Verb::update) || step.is(sql::Verb::remove));
+}
+
+sql::Statement read_of(const sql::Statement& write, sql::ReadLock lock) {
+  return {
+      .verb = sql::Verb::select, .tables = write.tables, .where = write.where, .read_lock = lock};
+}
+
+/// A row that is read is locked by that read. Any other is locked before everything else, since a
+/// foreign-key check could otherwise get to it first.
+void lock_first(Steps& steps) {
+  Steps first;
+  for (std::size_t at = 0; at < steps.size(); ++at) {
+    if (!changes_a_row(steps[at])) continue;
+    const auto same_row = [&](const ParsedStep& other) { return other.same_row(steps[at]); };
+    ParsedStep& earliest = *std::ranges::find_if(steps, same_row);
+    if (earliest.is(sql::Verb::select)) {
+      earliest.statement.read_lock = sql::ReadLock::exclusive;
+      const std::string& text = earliest.step.text;
+      earliest = ParsedStep(text.substr(0, text.rfind(earliest.statement.where)) +
+                            earliest.statement.where + " FOR UPDATE");
+    } else if (std::ranges::none_of(first, same_row)) {
+      first.emplace_back(to_sql(read_of(steps[at].statement, sql::ReadLock::exclusive)));
+    }
+  }
+  steps.insert(steps.begin(), first.begin(), first.end());
+}
+
+void compare_and_set(Steps& steps, const std::string& column) {
+  Steps guarded;
+  std::set<std::string> updated;  // A second update of a row needs a version read after the first.
+  for (const ParsedStep& step : steps) {
+    guarded.push_back(step);
+    if (!step.keyed() || !step.is(sql::Verb::update)) continue;
+    const std::string variable = fmt::format("@version_{}", guarded.size());
+    const auto read_at = updated.insert(step.row_name()).second
+                             ? read_before(guarded, guarded.size() - 1)
+                             : std::nullopt;
+    sql::Statement read =
+        read_at ? guarded[*read_at].statement : read_of(step.statement, sql::ReadLock::none);
+    if (read.variables.size() != read.columns.size()) read.columns = read.variables = {};
+    read.read_lock = sql::ReadLock::none;
+    read.columns.push_back(column);
+    read.variables.push_back(variable);
+    guarded.pop_back();
+    if (read_at) {
+      guarded[*read_at] = ParsedStep(to_sql(read));
+    } else {
+      guarded.emplace_back(to_sql(read));
+    }
+    sql::Statement write = step.statement;
+    write.assignments.push_back({.column = column, .expression = column + " + 1"});
+    write.where += fmt::format(" AND {} = {}", column, variable);
+    guarded.emplace_back(to_sql(write));
+    guarded.emplace_back(
+        Step{StepKind::retry_unless, fmt::format("ROW_COUNT() > 0 OR {} IS NULL", variable)});
+  }
+  steps = std::move(guarded);
+}
+
+/// The row that a step names or, for an insert, each unique key that it fills.
+std::vector<std::string> lock_names(const ParsedStep& step, const Schema& schema) {
+  if (step.keyed()) return {step.row_name()};
+  const Table* table = schema.table(step.statement.table());
+  std::vector<std::string> names;
+  for (const Index& index :
+       table != nullptr && step.statement.inserts() ? table->indexes : std::vector<Index>()) {
+    std::vector<sql::Binding> key;
+    for (const std::string& column : index.columns()) {
+      for (const sql::Value& value : values_for(step, {lowered(column)}))
+        key.push_back({lowered(column), value});
+    }
+    if (!index.unique || key.size() != index.parts.size()) continue;
+    names.push_back(ParsedStep(to_sql(sql::Statement{.tables = step.statement.tables,
+                                                     .where = sql::to_sql(key)}))
+                        .row_name());
+  }
+  return names;
+}
+
+}  // namespace
+
+Advice describe_pessimistic_lock(const Subject& subject) {
+  return {
+      .summary =
+          fmt::format("lock the {} row exclusively first, before any other statement reaches it",
+                      subject.table),
+      .cost =
+          "work on one row is serial from the first statement on; it does not change the order in "
+          "which several rows are locked",
+      .sql = fmt::format(
+          "BEGIN;\nSELECT * FROM {} WHERE {} FOR UPDATE;  -- first; never FOR SHARE\n{};\nCOMMIT;",
+          subject.table, subject.key_condition(), subject.write)};
+}
+
+Scenario apply_pessimistic_lock(const Scenario& scenario) {
+  return if_changed(rewrite_units(scenario, lock_first), scenario,
+                    "no existing row is changed by its key without being locked first");
+}
+
+Advice describe_optimistic_lock(const Subject& subject) {
+  return {
+      .summary = fmt::format("give {} a version column, read without a lock, and compare and set",
+                             subject.table),
+      .cost = "each conflict runs the transaction again, which on a hot row is most of them",
+      .sql = fmt::format("ALTER TABLE {0} ADD COLUMN version INT NOT NULL DEFAULT 0;\n"
+                         "SELECT {1}, version FROM {0} WHERE {2};\n"
+                         "UPDATE {0} SET {1} = ?, version = version + 1\n"
+                         "WHERE {2} AND version = ?;  -- 0 rows affected: ROLLBACK and start again",
+                         subject.table, subject.counter, subject.key_condition())};
+}
+
+Scenario apply_optimistic_lock(const Scenario& scenario) {
+  Column version = sql::make_column("version", "int");
+  version.nullable = false;
+  version.default_value.emplace("0");
+  while (std::ranges::any_of(
+      scenario.tables, [&](const Table& table) { return table.column(version.name) != nullptr; })) {
+    version.name = fmt::format("lock_{}", version.name);
+  }
+  Scenario changed =
+      rewrite_units(scenario, [&](Steps& steps) { compare_and_set(steps, version.name); });
+  for (const ParsedStep& step : all_steps(scenario)) {
+    Table* table = step.keyed() && step.is(sql::Verb::update)
+                       ? find_table(changed, step.statement.table())
+                       : nullptr;
+    if (table != nullptr && table->column(version.name) == nullptr)
+      table->columns.push_back(version);
+  }
+  return if_changed(std::move(changed), scenario,
+                    "no existing row is updated by its key, so there is no version to compare");
+}
+
+Advice describe_redis_lock(const Subject& subject) {
+  return {.summary = fmt::format("take a Redis lock for each {}, in sorted order, before the "
+                                 "transaction, and keep it until after the commit",
+                                 subject.key_name()),
+          .cost =
+              "a round trip for each key, and a lock can expire under a slow transaction; taken "
+              "unsorted, the locks deadlock where nothing detects it",
+          .java = fmt::format(
+              "List<RLock> locks = items.stream().map(Item::{0}).distinct().sorted()\n"
+              "    .map({0} -> redisson.getLock(\"lock:\" + {0})).toList();\n"
+              "locks.forEach(RLock::lock);\n"
+              "try {{ transactionTemplate.executeWithoutResult(tx -> handle(items)); }}\n"
+              "finally {{ locks.forEach(RLock::unlock); }}",
+              subject.key_variable())};
+}
+
+Scenario apply_redis_lock(const Scenario& scenario) {
+  const Schema schema{scenario.tables};
+  Scenario locked = scenario;
+  for (Actor& actor : locked.actors) {
+    std::set<std::string> names;
+    for (const ParsedStep& step : all_steps({.actors = {actor}})) {
+      for (const std::string& name : lock_names(step, schema)) names.insert(name);
+    }
+    Unit locks;
+    for (const std::string& name : names) locks.push_back({StepKind::lock, "lock:" + name});
+    actor.units[0].insert(actor.units[0].begin(), locks.begin(), locks.end());
+  }
+  return if_changed(std::move(locked), scenario, "the statements name no key to lock");
+}
+
+}  // namespace unknot::remedy

@@ -1,0 +1,185 @@
+// The remedies that take the read out of a read-modify-write.
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "model/text.hpp"
+#include "remedy/remedies/remedies.hpp"
+
+namespace unknot::remedy {
+namespace {
+
+/// `text` with each of the read's variables replaced by the column that it came from.
+std::string with_columns(const std::string& text, const sql::Statement& read) {
+  std::string result;
+  std::size_t copied = 0;
+  for (const sql::Token& token : sql::tokenize(text)) {
+    const auto variable = std::ranges::find(read.variables, token.text);
+    if (variable == read.variables.end()) continue;
+    const auto at = static_cast<std::size_t>(token.text.data() - text.data());
+    result += text.substr(copied, at - copied) +
+              sql::readable_name(
+                  read.columns.at(static_cast<std::size_t>(variable - read.variables.begin())));
+    copied = at + token.text.size();
+  }
+  return result + text.substr(copied);
+}
+
+/// An UPDATE, and the read of its row into variables.
+struct ReadAndWrite {
+  const sql::Statement& read;
+  sql::Statement& write;
+  std::vector<std::string>&
+      checks;  ///< Those between them that use the variables. Take what you fold in.
+};
+
+/// `mend` changes the write and may add steps before and after it; it returns whether it did
+/// anything. A read that nothing uses any more goes.
+using Mend = std::function<bool(const ReadAndWrite&, Steps& before, Steps& after)>;
+
+Steps mended(const Steps& steps, std::size_t read_at, std::size_t write_at, const Mend& mend) {
+  const sql::Statement& read = steps[read_at].statement;
+  sql::Statement write = steps[write_at].statement;
+  std::vector<std::string> checks;
+  Steps rest;
+  for (const ParsedStep& step : std::span(steps).subspan(read_at + 1, write_at - read_at - 1)) {
+    if (step.step.kind == StepKind::require && step.mentions(read.variables)) {
+      checks.push_back(step.step.text);
+    } else {
+      rest.push_back(step);
+    }
+  }
+  Steps after;
+  if (!mend({read, write, checks}, rest, after)) return steps;
+  for (const std::string& check : checks)
+    rest.insert(rest.begin(), ParsedStep(Step{StepKind::require, check}));
+  rest.emplace_back(to_sql(write));
+  rest.insert(rest.end(), after.begin(), after.end());
+  rest.insert(rest.end(), steps.begin() + static_cast<std::ptrdiff_t>(write_at) + 1, steps.end());
+  const bool still_used = std::ranges::any_of(
+      rest, [&](const ParsedStep& step) { return step.mentions(read.variables); });
+  rest.insert(rest.begin(), steps.begin(),
+              steps.begin() + static_cast<std::ptrdiff_t>(read_at + (still_used ? 1 : 0)));
+  return rest;
+}
+
+Scenario mend_each(const Scenario& scenario, const Mend& mend) {
+  return rewrite_units(scenario, [&](Steps& steps) {
+    // Backwards, so that a mend does not move what is still to come.
+    for (std::size_t at = steps.size(); at-- > 0;) {
+      const auto read = at < steps.size() && steps[at].is(sql::Verb::update)
+                            ? read_before(steps, at)
+                            : std::nullopt;
+      if (!read) continue;
+      const sql::Statement& statement = steps[*read].statement;
+      if (!statement.variables.empty() && statement.variables.size() == statement.columns.size())
+        steps = mended(steps, *read, at, mend);
+    }
+  });
+}
+
+bool compute_in_place(const ReadAndWrite& pair) {
+  bool changed = false;
+  for (sql::Assignment& assignment : pair.write.assignments) {
+    const std::string in_place = with_columns(assignment.expression, pair.read);
+    changed |= in_place != assignment.expression;
+    assignment.expression = in_place;
+  }
+  return changed;
+}
+
+/// Whether `check` says no more than that `column` can give `amount`.
+bool is_floor(const std::string& check, const std::string& column, long long amount) {
+  const std::string text = lowered(squeezed(check));
+  return text == fmt::format("{} >= {}", column, amount) ||
+         text == fmt::format("{} > {}", column, amount - 1);
+}
+
+}  // namespace
+
+Advice describe_atomic_update(const Subject& subject) {
+  return {
+      .summary =
+          fmt::format("drop the read, and let one UPDATE compute and check {}", subject.counter),
+      .cost = "the rule has to fit in SQL, and the code must look at the count of affected rows",
+      .sql = fmt::format("UPDATE {0} SET {1} = {1} + ?\n"
+                         "WHERE {2} AND {1} + ? >= 0;  -- your own limit; 0 rows affected: refused",
+                         subject.table, subject.counter, subject.key_condition())};
+}
+
+Scenario apply_atomic_update(const Scenario& scenario) {
+  const auto mend = [](const ReadAndWrite& pair, Steps& /*before*/, Steps& after) {
+    const bool guarded = !pair.checks.empty();
+    for (const std::string& check : std::exchange(pair.checks, {})) {
+      pair.write.where += fmt::format(" AND ({})", with_columns(check, pair.read));
+    }
+    if (guarded) after.emplace_back(Step{StepKind::require, "ROW_COUNT() > 0"});
+    return compute_in_place(pair) || guarded;
+  };
+  return if_changed(mend_each(scenario, mend), scenario,
+                    "no write depends on an earlier read of its row");
+}
+
+Advice describe_redis_atomic(const Subject& subject) {
+  return {
+      .summary =
+          fmt::format("keep {} in Redis, and check and take it in one Lua script", subject.counter),
+      .cost =
+          "Redis and the table can drift apart: a rollback does not give back what the script took",
+      .java = fmt::format("String script = \"if tonumber(redis.call('GET', KEYS[1])) < "
+                          "tonumber(ARGV[1]) then return 0 end \"\n"
+                          "              + \"redis.call('DECRBY', KEYS[1], ARGV[1]) return 1\";\n"
+                          "if (redis.execute(RedisScript.of(script, Long.class), List.of(\"left:\" "
+                          "+ {}), amount) == 0) refuse();",
+                          subject.key_variable())};
+}
+
+Scenario apply_redis_atomic(const Scenario& scenario) {
+  std::vector<RedisCounter> counters;
+  Scenario changed =
+      mend_each(scenario, [&](const ReadAndWrite& pair, Steps& before, Steps& /*after*/) {
+        compute_in_place(pair);
+        const ParsedStep write(to_sql(pair.write));
+        for (const sql::Assignment& assignment : write.statement.assignments) {
+          const long long amount =
+              assignment.relative ? -to_number<long long>(assignment.value.text).value_or(0) : 0;
+          const auto floors = [&](const std::string& check) {
+            return is_floor(with_columns(check, pair.read), assignment.column, amount);
+          };
+          if (amount <= 0 || std::erase_if(pair.checks, floors) == 0) continue;
+          const sql::Statement query{
+              .tables = pair.read.tables, .columns = {assignment.column}, .where = pair.read.where};
+          counters.push_back({"left:" + write.row_name(), to_sql(query)});
+          before.emplace_back(Step{StepKind::take, counters.back().key, amount});
+          return true;
+        }
+        return false;
+      });
+  changed.counters = counters;
+  return if_changed(std::move(changed), scenario,
+                    "no counter is checked against zero and then taken from");
+}
+
+Advice describe_last_write_wins(const Subject& subject) {
+  return {.summary = "write only the columns that change, without reading the row first",
+          .cost = "of two edits of one column the later wins unnoticed; wrong for counters",
+          .sql = fmt::format("UPDATE {} SET {} = ? WHERE {};  -- and no other column",
+                             subject.table, subject.counter, subject.key_condition())};
+}
+
+Scenario apply_last_write_wins(const Scenario& scenario) {
+  const auto mend = [](const ReadAndWrite& pair, Steps& /*before*/, Steps& /*after*/) {
+    const std::size_t dropped =
+        std::erase_if(pair.write.assignments, [&](const sql::Assignment& assignment) {
+          return equal_ignoring_case(with_columns(assignment.expression, pair.read),
+                                     sql::readable_name(assignment.column));
+        });
+    if (compute_in_place(pair)) throw DoesNotFit("the new value depends on the old one");
+    return dropped > 0 && !pair.write.assignments.empty();
+  };
+  return if_changed(mend_each(scenario, mend), scenario,
+                    "no statement writes back columns that it only read");
+}
+
+}  // namespace unknot::remedy

@@ -1,0 +1,57 @@
+#pragma once
+
+// Tools for reading and rewriting the steps of a scenario.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/scenario.hpp"
+#include "sql/statement.hpp"
+
+namespace unknot::remedy {
+
+struct ParsedStep {
+  explicit ParsedStep(Step from);
+  explicit ParsedStep(std::string sql_text)
+      : ParsedStep(Step{StepKind::sql, std::move(sql_text)}) {}
+
+  /// Whether it is on one table, and names its rows by a value for each column.
+  [[nodiscard]] bool keyed() const;
+  [[nodiscard]] bool same_row(const ParsedStep& other) const;
+  [[nodiscard]] bool is(sql::Verb verb) const { return statement.verb == verb; }
+  /// "msg:batch_name=a", if it is keyed.
+  [[nodiscard]] std::string row_name() const;
+  /// Whether its text has any of `variables`.
+  [[nodiscard]] bool mentions(const std::vector<std::string>& variables) const;
+
+  Step step;
+  sql::Statement statement;
+};
+
+/// A transaction's steps; the last is its commit or rollback.
+using Steps = std::vector<ParsedStep>;
+
+Steps parse_unit(const Unit& unit);
+Unit to_unit(const Steps& steps);
+Steps all_steps(const Scenario& scenario);
+
+/// A copy of `scenario` with `rewrite` applied to each transaction.
+Scenario rewrite_units(Scenario scenario, const std::function<void(Steps&)>& rewrite);
+
+/// The last read before `position` of the row that the step there names.
+std::optional<std::size_t> read_before(const Steps& steps, std::size_t position);
+
+/// The columns for which every locking statement has one value: what a message can be split or
+/// routed by. Empty if there are none.
+std::vector<std::string> common_key(const Scenario& scenario);
+/// The values that `step` has for `key`; empty unless it has exactly one for each column.
+std::vector<sql::Value> values_for(const ParsedStep& step, const std::vector<std::string>& key);
+
+/// A keyed SELECT or UPDATE, written again from its parts.
+std::string to_sql(const sql::Statement& statement);
+
+Table* find_table(Scenario& scenario, std::string_view name);
+
+}  // namespace unknot::remedy

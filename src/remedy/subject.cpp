@@ -1,0 +1,155 @@
+#include "remedy/subject.hpp"
+
+#include <fmt/core.h>
+
+#include "model/text.hpp"
+#include "sql/signature.hpp"
+
+namespace unknot::remedy {
+namespace {
+
+std::string name_in_sql(std::string_view name) {
+  return sql::readable_name(squeezed(name));
+}
+
+/// Only letters and digits survive, so no name from a log can break out of the code.
+std::string camel_case(std::string_view name) {
+  std::string result;
+  bool new_word = false;
+  for (const char c : name) {
+    if (is_letter(c) || (is_digit(c) && !result.empty())) {
+      const bool raise = new_word && c >= 'a';
+      result += result.empty() ? to_lower(c) : static_cast<char>(raise ? c - 32 : c);
+    }
+    new_word = !is_letter(c) && !is_digit(c);
+  }
+  return result.empty() ? "key" : result;
+}
+
+/// The step of a counter is part of the statement; other values are parameters.
+std::string as_template(const std::string& text, const sql::Statement& statement) {
+  const std::size_t where =
+      statement.where.empty() ? std::string::npos : text.rfind(statement.where);
+  const bool counts = !statement.assignments.empty() &&
+                      std::ranges::all_of(statement.assignments, &sql::Assignment::relative);
+  if (where == std::string::npos || !counts || contains(text, "/*") || contains(text, "--") ||
+      contains(text, "#")) {
+    return shortened(squeezed(sql::without_values(text)), 400);
+  }
+  return shortened(squeezed(text.substr(0, where) + sql::without_values(text.substr(where))), 400);
+}
+
+/// The first write among `texts` is the contested one.
+Subject subject_from(const std::vector<std::string>& texts) {
+  std::vector<sql::Statement> statements;
+  statements.reserve(texts.size());
+  for (const std::string& text : texts) statements.push_back(sql::parse_statement(text));
+  auto main = std::ranges::find_if(statements, &sql::Statement::writes);
+  if (main == statements.end()) main = std::ranges::find_if(statements, &sql::Statement::locks);
+  Subject subject;
+  if (main != statements.end() && !main->table().empty()) {
+    subject.table = name_in_sql(main->table());
+    subject.ledger = name_in_sql(ledger_name(main->table()));
+    subject.write = as_template(texts[static_cast<std::size_t>(main - statements.begin())], *main);
+    if (!main->assignments.empty()) subject.counter = name_in_sql(main->assignments[0].column);
+    for (const std::string& column : main->inserts() ? main->columns : std::vector<std::string>()) {
+      subject.inserted.push_back(name_in_sql(column));
+    }
+    const auto search =
+        !main->where_columns.empty()
+            ? main
+            : std::ranges::find_if(statements, [&](const sql::Statement& other) {
+                return other.table() == main->table() && !other.where_columns.empty();
+              });
+    if (search != statements.end()) {
+      for (const std::string& column : search->where_columns)
+        subject.key.push_back(name_in_sql(column));
+    }
+  }
+  for (const sql::Statement& statement : statements) {
+    if (statement.locks() && !statement.table().empty())
+      add_once(subject.tables, name_in_sql(statement.table()));
+  }
+  std::ranges::sort(subject.tables);
+  return subject;
+}
+
+}  // namespace
+
+std::string Subject::key_name() const {
+  if (key.empty()) return "key";
+  return key.size() == 1 ? key[0] : "(" + join(key, ", ") + ")";
+}
+
+std::string Subject::key_condition() const {
+  return key.empty() ? "..." : join(key, " = ? AND ") + " = ?";
+}
+
+std::string Subject::key_variable() const {
+  return key.size() == 1 ? camel_case(key[0]) : "key";
+}
+
+std::string Subject::java_call() const {
+  const auto parts = split(mapper, '.');
+  if (parts.size() < 2) return camel_case(table + " mapper") + ".update";
+  return camel_case(parts[parts.size() - 2]) + "." + camel_case(parts.back());
+}
+
+std::string Subject::java_listener() const {
+  if (broker == "kafka") {
+    return "void onMessage(ConsumerRecord<String, String> message) {\n"
+           "  String messageKey = message.topic() + \"-\" + message.partition() + \"@\" + "
+           "message.offset();";
+  }
+  if (broker == "rocketmq") {
+    return "void onMessage(MessageExt message) {\n"
+           "  String messageKey = message.getProperty(\"UNIQ_KEY\");  // a retry keeps it";
+  }
+  return "void onMessage(Message message) {\n"
+         "  String messageKey = stableId(message);  // one that a retry keeps; RocketMQ: UNIQ_KEY";
+}
+
+std::string Subject::message_key_name() const {
+  if (broker == "kafka") return "topic-partition@offset";
+  return broker == "rocketmq" ? "UNIQ_KEY" : "message id";
+}
+
+Subject subject_of(const Deadlock& deadlock) {
+  std::vector<std::string> texts;
+  for (const Transaction& transaction : deadlock.report.transactions)
+    texts.push_back(transaction.statement.value_or(""));
+  const Link* informant = nullptr;
+  for (const Party& party : deadlock.parties) {
+    if (!party.link) continue;
+    const Link& link = *party.link;
+    if (link.took_lock) texts.push_back(link.transaction.statements[*link.took_lock].sql);
+    if (informant == nullptr || link.transaction.error) informant = &link;
+  }
+  Subject subject = subject_from(texts);
+  if (informant != nullptr && informant->message) subject.broker = informant->message->broker;
+  if (informant != nullptr && informant->transaction.error)
+    subject.mapper = informant->transaction.error->mapper;
+  return subject;
+}
+
+Subject subject_of(const Scenario& scenario) {
+  std::vector<std::string> texts;
+  for (const Actor& actor : scenario.actors) {
+    for (const Unit& unit : actor.units) {
+      for (const Step& step : unit) {
+        if (step.kind == StepKind::sql) texts.push_back(step.text);
+      }
+    }
+  }
+  std::ranges::stable_partition(texts, [](const std::string& text) {
+    return sql::parse_statement(text).verb == sql::Verb::update;
+  });
+  return subject_from(texts);
+}
+
+std::string ledger_name(std::string_view table) {
+  constexpr std::size_t room = 55;  // A name has at most 64 characters.
+  return table.size() <= room ? fmt::format("{}_done", table) : "message_done";
+}
+
+}  // namespace unknot::remedy

@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "model/text.hpp"
+#include "sql/ddl.hpp"
+#include "sql/token.hpp"
+
+namespace unknot::sql {
+namespace {
+
+std::string name_list(const std::vector<std::string>& names) {
+  std::vector<std::string> quoted;
+  quoted.reserve(names.size());
+  for (const std::string& name : names) quoted.push_back(quote_name(name));
+  return join(quoted, ", ");
+}
+
+std::string type_of(const Column& column) {
+  if (column.family == TypeFamily::other) return "varbinary(255)";  // Not on every server.
+  std::vector<std::string> arguments;
+  arguments.reserve(column.sizes.size() + column.members.size());
+  for (const int size : column.sizes) arguments.push_back(std::to_string(size));
+  for (const std::string& member : column.members) arguments.push_back(quote_string(member));
+  std::string type = column.type;
+  if (!arguments.empty()) type += "(" + join(arguments, ",") + ")";
+  if (column.is_unsigned) type += " unsigned";
+  if (column.family == TypeFamily::text) {
+    // Collations differ between servers, so only their regard for case is kept.
+    constexpr std::array portable{"ascii", "latin1", "gbk", "utf8", "utf8mb3"};
+    if (has(portable, column.charset)) type += " CHARACTER SET " + column.charset;
+    if (column.case_sensitive) type += " BINARY";
+  }
+  return type;
+}
+
+}  // namespace
+
+std::string column_definition(const Column& column) {
+  // The expression of a computed default or a generated column is not ours to run.
+  const bool computed = column.generated || (column.has_default && !column.default_value);
+  std::string definition = quote_name(column.name) + " " + type_of(column);
+  definition += column.nullable || computed ? " NULL" : " NOT NULL";
+  if (column.default_value) definition += " DEFAULT " + quote_string(*column.default_value);
+  if (column.auto_increment) definition += " AUTO_INCREMENT";
+  return definition;
+}
+
+std::optional<std::string> index_definition(const Index& index) {
+  std::vector<std::string> parts;
+  for (const auto& [column, prefix] : index.parts) {
+    if (column.empty()) return std::nullopt;
+    parts.push_back(quote_name(column) + (prefix > 0 ? fmt::format("({})", prefix) : ""));
+  }
+  if (index.name == "PRIMARY") return fmt::format("PRIMARY KEY ({})", join(parts, ", "));
+  return fmt::format("{}KEY {} ({})", index.unique ? "UNIQUE " : "", quote_name(index.name),
+                     join(parts, ", "));
+}
+
+std::string create_table(const Table& table) {
+  const Index* primary = table.index("PRIMARY");
+  std::vector<std::string> definitions;
+  for (Column column : table.columns) {
+    if (primary != nullptr && has(primary->columns(), column.name)) {
+      column.nullable = column.generated = column.has_default = false;
+    }
+    definitions.push_back(column_definition(column));
+  }
+  for (const Index& index : table.indexes) {
+    if (auto definition = index_definition(index)) definitions.push_back(std::move(*definition));
+  }
+  for (const ForeignKey& key : table.foreign_keys) {
+    definitions.push_back(fmt::format(
+        "FOREIGN KEY ({}) REFERENCES {} ({}){}", name_list(key.columns), quote_name(key.parent),
+        name_list(key.parent_columns), key.cascades ? " ON DELETE CASCADE" : ""));
+  }
+  return fmt::format("CREATE TABLE {} (\n  {}\n) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4",
+                     quote_name(table.name), join(definitions, ",\n  "));
+}
+
+}  // namespace unknot::sql

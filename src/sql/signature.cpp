@@ -1,0 +1,111 @@
+#include "sql/signature.hpp"
+
+#include "model/text.hpp"
+#include "model/time.hpp"
+
+namespace unknot::sql {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::optional<Timestamp> as_time(const Value& value) {
+  if (value.kind != Value::Kind::string || value.text.size() < 10 || value.text[4] != '-') {
+    return std::nullopt;
+  }
+  return parse_timestamp(value.text.size() == 10 ? value.text + " 00:00:00" : value.text);
+}
+
+/// The driver may move a time to the server's zone, and round it.
+bool same_time(const Timestamp& a, const Timestamp& b) {
+  const Micros difference = a.wall - b.wall;
+  return abs(difference) <= 24h && abs(difference - nearest_zone(difference)) < 1s;
+}
+
+/// The status prints `?` for bytes that its character set lacks.
+bool is_lossy(const Value& value) {
+  return value.kind == Value::Kind::string &&
+         (contains(value.text, "?") || contains(value.text, "\uFFFD"));
+}
+
+std::string ascii_of(std::string text) {
+  std::erase_if(text, [](char c) { return c == '?' || static_cast<unsigned char>(c) > 127; });
+  return text;
+}
+
+bool same_value(const Value& printed, const Value& sent) {
+  if (!printed.known() || !sent.known() || printed.kind == Value::Kind::binary) return true;
+  if (is_lossy(printed)) return ascii_of(printed.text) == ascii_of(sent.text);
+  const auto printed_time = as_time(printed);
+  const auto sent_time = as_time(sent);
+  if (printed_time && sent_time) return same_time(*printed_time, *sent_time);
+  return canonical(printed) == canonical(sent);
+}
+
+/// In `n - 1` the minus is an operator; in `= -1` it is part of the value.
+bool is_operand(const Token& token) {
+  return token.is(")") || (token.kind != TokenKind::symbol &&
+                           !token.is_any({"and", "or", "between", "then", "else", "when"}));
+}
+
+/// Calls `visit(tokens, value)` for each literal, and with no value for every other token.
+template <typename Visitor>
+void for_each_piece(Tokens tokens, const Visitor& visit) {
+  for (bool after_operand = false; !tokens.empty();) {
+    const Tokens start = tokens;
+    const auto value = after_operand && tokens[0].is("-") ? std::nullopt : take_value(tokens);
+    if (!value) tokens = tokens.subspan(1);
+    const Tokens piece = start.first(start.size() - tokens.size());
+    visit(piece, value);
+    after_operand = is_operand(piece.back());
+  }
+}
+
+}  // namespace
+
+Signature signature_of(std::string_view text, bool cut) {
+  std::vector<Token> tokens = tokenize(text);
+  if (!tokens.empty() && (cut || tokens.back().is(";"))) tokens.pop_back();
+  while (cut && !tokens.empty() && tokens.back().is_any({"-", "."})) tokens.pop_back();
+  Signature signature;
+  for_each_piece(tokens, [&](Tokens piece, const std::optional<Value>& value) {
+    signature.shape += value ? "?" : lowered(piece.front().unquoted());
+    signature.shape += ' ';
+    if (value) signature.values.push_back(*value);
+  });
+  return signature;
+}
+
+bool same_statement(const Signature& printed, bool cut, const Signature& sent) {
+  if (cut ? !sent.shape.starts_with(printed.shape) : sent.shape != printed.shape) return false;
+  return printed.values.size() <= sent.values.size() &&
+         std::equal(printed.values.begin(), printed.values.end(), sent.values.begin(), same_value);
+}
+
+std::string value_digest(const Signature& signature) {
+  std::string digest;
+  for (const Value& value : signature.values) {
+    digest += (as_time(value) ? "" : canonical(value)) + '\n';
+  }
+  return digest;
+}
+
+bool has_exact_values(const Signature& printed) {
+  return std::ranges::all_of(printed.values, [](const Value& value) {
+    return value.known() && value.kind != Value::Kind::binary && !is_lossy(value);
+  });
+}
+
+std::string without_values(std::string_view text) {
+  const std::vector<Token> tokens = tokenize(text);
+  std::string result;
+  const char* previous_end = nullptr;
+  for_each_piece(tokens, [&](Tokens piece, const std::optional<Value>& value) {
+    const std::string_view written = text_of(piece);
+    if (previous_end != nullptr && previous_end != written.begin()) result += ' ';
+    result += value && value->kind != Value::Kind::null ? "?" : written;
+    previous_end = written.end();
+  });
+  return result;
+}
+
+}  // namespace unknot::sql

@@ -1,0 +1,81 @@
+#include "sql/value.hpp"
+
+#include <tuple>
+
+#include "model/text.hpp"
+
+namespace unknot::sql {
+namespace {
+
+using Kind = Value::Kind;
+
+std::string binary_text(const Token& token) {
+  if (token.text.starts_with("0x")) return lowered(token.text);
+  return "0x" +
+         (token.text.starts_with('_') ? to_hex(token.unquoted()) : lowered(token.unquoted()));
+}
+
+std::optional<Value> single_value(const Token& token) {
+  switch (token.kind) {
+    case TokenKind::number: return Value{Kind::number, std::string(token.text)};
+    case TokenKind::string: return Value{Kind::string, token.unquoted()};
+    case TokenKind::binary: return Value{Kind::binary, binary_text(token)};
+    case TokenKind::placeholder: return Value{};
+    default: break;
+  }
+  if (token.is("null")) return Value{Kind::null, "NULL"};
+  if (token.is("true")) return Value{Kind::number, "1"};
+  if (token.is("false")) return Value{Kind::number, "0"};
+  return std::nullopt;
+}
+
+bool is_decimal(std::string_view text) {
+  return std::ranges::count(text, '.') == 1 &&
+         text.find_first_not_of("-.0123456789") == std::string_view::npos;
+}
+
+}  // namespace
+
+std::optional<Value> take_value(Tokens& tokens) {
+  if (tokens.empty()) return std::nullopt;
+  if (tokens.size() > 1 && tokens[0].is("-") && tokens[1].kind == TokenKind::number) {
+    Value negative{Kind::number, "-" + std::string(tokens[1].text)};
+    tokens = tokens.subspan(2);
+    return negative;
+  }
+  auto value = single_value(tokens.front());
+  if (value) tokens = tokens.subspan(1);
+  return value;
+}
+
+Value value_of(Tokens tokens) {
+  if (!tokens.empty() && tokens.back().unclosed) return {};
+  const auto value = take_value(tokens);
+  return value && tokens.empty() ? *value : Value{};
+}
+
+std::string to_sql(const Value& value) {
+  if (value.kind == Kind::string) return quote_string(value.text);
+  if (value.text == "0x") return "''";
+  return value.known() ? value.text : "?";
+}
+
+std::string canonical(const Value& value) {
+  std::string text = value.text;
+  if (is_decimal(text)) {
+    text.erase(text.find_last_not_of('0') + 1);
+    if (text.ends_with('.')) text.pop_back();
+  }
+  return text;
+}
+
+bool sorts_before(const Value& a, const Value& b) {
+  const auto key = [](const Value& value) {
+    const bool numeric = value.kind == Kind::number;
+    return std::tuple(!numeric, numeric ? to_number<long double>(value.text).value_or(0) : 0,
+                      std::string_view(value.text));
+  };
+  return key(a) < key(b);
+}
+
+}  // namespace unknot::sql
