@@ -36,6 +36,11 @@ void Consumer::deliver(const Actor& actor, const std::string& message_id) {
   unit_ = step_ = 0;
   message_id_ = message_id;
   delivery_id_ = fmt::format("{}-{}", connection_id(), ++deliveries_);
+  reset_variables();
+}
+
+/// A SELECT ... INTO that finds no row leaves its variables as they were.
+void Consumer::reset_variables() {
   if (sandbox_.variables().empty()) return;
   std::string assignments;
   for (const std::string& variable : sandbox_.variables()) assignments += variable + " = NULL, ";
@@ -63,6 +68,7 @@ Progress Consumer::advance() {
     unit_ += progress == Progress::refused ? 1 : 0;
     step_ = 0;
   }
+  if (progress == Progress::conflict && unit_ == 0) reset_variables();
   if (progress >= Progress::deadlock) abandon();
   if (next() == nullptr) release_locks();
   return progress;

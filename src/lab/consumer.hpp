@@ -40,6 +40,7 @@ class Consumer {
   Progress perform(const Step& step);
   Progress perform_in_redis(const Step& step);
   Progress after_error(const SqlError& error, const Step& step);
+  void reset_variables();
   void release_locks();
 
   const Sandbox& sandbox_;

@@ -122,10 +122,23 @@ std::vector<Crew::Finished> Crew::settle() {
        patience = std::min<std::chrono::microseconds>(patience * 2, 20ms)) {
     // In this order: a step that finishes after the status was taken may have freed the others.
     const std::set<std::uint64_t> at_work = collect(finished, patience, true);
-    if (at_work.empty() ||
-        std::ranges::includes(waiting_threads(innodb_status(sandbox_.control())), at_work))
-      return finished;
+    if (at_work.empty() || all_wait(at_work, patience > 4ms)) return finished;
   }
+}
+
+/// MySQL leaves out of its status a transaction that has only read. INNODB_TRX has those too, but
+/// is refreshed only after 100 ms without a reader, so it is the last resort.
+bool Crew::all_wait(const std::set<std::uint64_t>& connections, bool overdue) {
+  std::set<std::uint64_t> waiting = waiting_threads(innodb_status(sandbox_.control()));
+  if (std::ranges::includes(waiting, connections)) return true;
+  if (!overdue || std::chrono::steady_clock::now() < last_table_read_ + 110ms) return false;
+  for (const Row& row :
+       sandbox_.control().run("SELECT trx_mysql_thread_id FROM information_schema.INNODB_TRX WHERE "
+                              "trx_state = 'LOCK WAIT'")) {
+    waiting.insert(to_number<std::uint64_t>(row.at(0).value_or("")).value_or(0));
+  }
+  last_table_read_ = std::chrono::steady_clock::now();
+  return std::ranges::includes(waiting, connections);
 }
 
 std::vector<Crew::Finished> Crew::await_any() {

@@ -50,6 +50,7 @@ class Crew {
   };
 
   void serve(Worker& worker);
+  bool all_wait(const std::set<std::uint64_t>& connections, bool overdue);
   /// Moves results to `finished`, and returns the connections that are still at work.
   std::set<std::uint64_t> collect(std::vector<Finished>& finished,
                                   std::chrono::microseconds patience, bool wait_for_all);
@@ -60,6 +61,7 @@ class Crew {
   std::condition_variable asked_;
   std::condition_variable answered_;
   bool closing_ = false;
+  std::chrono::steady_clock::time_point last_table_read_;
 };
 
 /// The threads that SHOW ENGINE INNODB STATUS shows waiting for a lock right now.

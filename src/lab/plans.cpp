@@ -59,7 +59,9 @@ std::vector<Plan> duplicate_plans(const Scenario& scenario) {
   for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {
     Order slots = identity(scenario.actors.size());
     slots.insert(slots.begin() + static_cast<std::ptrdiff_t>(actor), actor);
-    for (const std::size_t lead : stopping_points(scenario.actors[actor])) {
+    std::vector<std::size_t> leads = stopping_points(scenario.actors[actor]);
+    leads.push_back(moves_of(scenario.actors[actor]).size());  // The copy comes just after.
+    for (const std::size_t lead : leads) {
       // The messages before it run first, so that nothing but the copy is out of the ordinary.
       Order schedule;
       for (std::size_t earlier = 0; earlier < actor; ++earlier)

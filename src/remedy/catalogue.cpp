@@ -40,7 +40,7 @@ Ids ids_for(const Deadlock& deadlock) {
       if (!is_a_loop_over_keys(deadlock)) return {"sort_keys", "redis_lock"};
       return {"per_batch_ledger", "per_batch_redis", "sort_keys_ledger"};
     case Pattern::gap_insert: return {"upsert", "read_committed", "redis_lock"};
-    case Pattern::duplicate_key: return {"redis_lock", "partition", "read_committed"};
+    case Pattern::duplicate_key: return {"redis_lock", "partition", "sort_keys"};
     case Pattern::lock_upgrade:
       if (has_cause(deadlock, "foreign_key")) return {"pessimistic_lock", "partition"};
       return {"pessimistic_lock", "atomic_update", "optimistic_lock"};
@@ -86,8 +86,8 @@ std::span<const Remedy> catalogue() {
       {"pessimistic_lock", describe_pessimistic_lock, apply_pessimistic_lock},
       {"optimistic_lock", describe_optimistic_lock, apply_optimistic_lock},
       {"read_committed", describe_read_committed, apply_read_committed},
-      {"partition", describe_partition, apply_partition},
       {"redis_lock", describe_redis_lock, apply_redis_lock},
+      {"partition", describe_partition, apply_partition},
       {"redis_atomic", describe_redis_atomic, apply_redis_atomic},
       {"retry", describe_retry, apply_retry},
   });

@@ -17,6 +17,8 @@ void model_reads(Steps& steps, std::vector<std::string>& assumptions) {
     if (!read_at) continue;
     sql::Statement read = steps[*read_at].statement;
     sql::Statement write = steps[at].statement;
+    if (read.columns.empty() && read.read_lock == sql::ReadLock::exclusive)
+      continue;  // Only a lock.
     const std::vector<std::string> selected = std::exchange(read.columns, {});
     for (sql::Assignment& assignment : write.assignments) {
       if (assignment.relative || assignment.value.kind != sql::Value::Kind::number ||
@@ -77,6 +79,11 @@ void add_variants(const Deadlock& deadlock, const Sources& sources,
     scenario = rewrite_units(scenario, [&](Steps& steps) { model_reads(steps, modelled); });
     scenario.assumptions.insert(scenario.assumptions.end(), modelled.begin(), modelled.end());
     name_a_key_twice(scenario);
+    if (deadlock.pattern == Pattern::index_order) {
+      scenario.assumptions.emplace_back(
+          "statements are interleaved whole; two that run at once can also meet between their "
+          "indexes");
+    }
     add_tables(deadlock.report, sources.schema, scenario);
     add_rows(deadlock.report, sources.rows, scenario);
   } catch (const Missing& missing) {

@@ -178,8 +178,13 @@ std::optional<std::string> earlier_statement(const Deadlock& deadlock, const Sid
                          !waiter.waiting.statement.from_select &&
                          waiter.waiting.statement.uses(lock.table) &&
                          deadlock.pattern != Pattern::index_order;
-  return same_work ? waiter.waiting.step.text
-                   : locking_read(lock.table, condition_for(lock, waiter.waiting.statement), mode);
+  if (same_work) return waiter.waiting.step.text;
+  sql::Statement own = holder.waiting.statement;
+  own.where = condition_for(lock, waiter.waiting.statement);
+  const bool loops = mode == LockMode::exclusive && holder.printed.undo_entries > 0 &&
+                     holder.waiting.keyed() && own.verb == sql::Verb::update &&
+                     own.uses(lock.table);
+  return loops ? to_sql(own) : locking_read(lock.table, own.where, mode);
 }
 
 /// Inserts of one key each keep a shared lock if the insert before them is rolled back.

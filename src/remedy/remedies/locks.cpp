@@ -20,21 +20,45 @@ sql::Statement read_of(const sql::Statement& write, sql::ReadLock lock) {
       .verb = sql::Verb::select, .tables = write.tables, .where = write.where, .read_lock = lock};
 }
 
+/// Finds the row without a lock and then locks it by its primary key, as everyone else does.
+Steps lock_by_primary_key(const sql::Statement& write, const Index& primary) {
+  sql::Statement find = read_of(write, sql::ReadLock::none);
+  sql::Statement lock = read_of(write, sql::ReadLock::exclusive);
+  std::vector<std::string> conditions;
+  find.columns = primary.columns();
+  for (const std::string& column : find.columns) {
+    find.variables.push_back(fmt::format("@key_{}", conditions.size() + 1));
+    conditions.push_back(sql::readable_name(column) + " = " + find.variables.back());
+  }
+  lock.where = join(conditions, " AND ");
+  return {ParsedStep(to_sql(find)), ParsedStep(to_sql(lock))};
+}
+
+Steps lock_for(const ParsedStep& write, const Scenario& scenario) {
+  const Schema schema{scenario.tables};
+  const Table* table = schema.table(write.statement.table());
+  const Index* primary = table != nullptr ? table->clustered_index() : nullptr;
+  if (scenario.pattern == Pattern::index_order && primary != nullptr &&
+      !has(write.statement.where_columns, lowered(primary->parts[0].column))) {
+    return lock_by_primary_key(write.statement, *primary);
+  }
+  return {ParsedStep(to_sql(read_of(write.statement, sql::ReadLock::exclusive)))};
+}
+
 /// A row that is read is locked by that read. Any other is locked before everything else, since a
 /// foreign-key check could otherwise get to it first.
-void lock_first(Steps& steps) {
+void lock_first(Steps& steps, const Scenario& scenario) {
   Steps first;
   for (std::size_t at = 0; at < steps.size(); ++at) {
     if (!changes_a_row(steps[at])) continue;
     const auto same_row = [&](const ParsedStep& other) { return other.same_row(steps[at]); };
     ParsedStep& earliest = *std::ranges::find_if(steps, same_row);
     if (earliest.is(sql::Verb::select)) {
-      earliest.statement.read_lock = sql::ReadLock::exclusive;
       const std::string& text = earliest.step.text;
       earliest = ParsedStep(text.substr(0, text.rfind(earliest.statement.where)) +
                             earliest.statement.where + " FOR UPDATE");
     } else if (std::ranges::none_of(first, same_row)) {
-      first.emplace_back(to_sql(read_of(steps[at].statement, sql::ReadLock::exclusive)));
+      std::ranges::copy(lock_for(steps[at], scenario), std::back_inserter(first));
     }
   }
   steps.insert(steps.begin(), first.begin(), first.end());
@@ -97,7 +121,7 @@ std::vector<std::string> lock_names(const ParsedStep& step, const Schema& schema
 Advice describe_pessimistic_lock(const Subject& subject) {
   return {
       .summary =
-          fmt::format("lock the {} row exclusively first, before any other statement reaches it",
+          fmt::format("lock the {} row exclusively first, and by the same index in every code path",
                       subject.table),
       .cost =
           "work on one row is serial from the first statement on; it does not change the order in "
@@ -108,8 +132,8 @@ Advice describe_pessimistic_lock(const Subject& subject) {
 }
 
 Scenario apply_pessimistic_lock(const Scenario& scenario) {
-  return if_changed(rewrite_units(scenario, lock_first), scenario,
-                    "no existing row is changed by its key without being locked first");
+  return if_changed(rewrite_units(scenario, [&](Steps& steps) { lock_first(steps, scenario); }),
+                    scenario, "no existing row is changed by its key without being locked first");
 }
 
 Advice describe_optimistic_lock(const Subject& subject) {

@@ -55,6 +55,11 @@ std::pair<std::vector<std::string>, bool> cut_key(const Scenario& scenario) {
     if (batches.size() == 1) continue;
     several = true;
     const Steps steps = parse_unit(actor.units[0]);
+    if (std::ranges::none_of(steps,
+                             [](const ParsedStep& step) { return step.statement.writes(); })) {
+      throw DoesNotFit(
+          "a transaction only reads, and cut up it would lose its one view of the rows");
+    }
     if (moves_an_amount(steps))
       throw DoesNotFit("a message moves an amount between rows, so it must commit whole");
     for (const ParsedStep& read : steps) {

@@ -41,15 +41,31 @@ std::vector<Block> blocks_of(const Steps& steps) {
   return blocks;
 }
 
-bool locks_earlier(const Block& a, const Block& b) {
-  const sql::Statement& x = a.steps.front().statement;
-  const sql::Statement& y = b.steps.front().statement;
-  if (!equal_ignoring_case(x.table(), y.table())) return lowered(x.table()) < lowered(y.table());
-  return std::ranges::lexicographical_compare(x.bindings(), y.bindings(), sql::sorts_before,
-                                              &sql::Binding::value, &sql::Binding::value);
+/// The values of the contested index, where the step has them; otherwise all that it names.
+std::vector<sql::Value> sort_key(const ParsedStep& step, const Scenario& scenario) {
+  for (const Table& table : scenario.tables) {
+    for (const Index& index : table.indexes) {
+      if (!step.statement.uses(table.name) ||
+          !has(scenario.indexes, lowered(table.name + "." + index.name)))
+        continue;
+      std::vector<std::string> columns = index.columns();
+      for (std::string& column : columns) column = lowered(column);
+      if (auto values = values_for(step, columns); !values.empty()) return values;
+    }
+  }
+  std::vector<sql::Value> values;
+  for (const sql::Binding& binding : step.statement.bindings()) values.push_back(binding.value);
+  return values;
 }
 
-void sort_steps(Steps& steps) {
+void sort_steps(Steps& steps, const Scenario& scenario) {
+  const auto locks_earlier = [&](const Block& a, const Block& b) {
+    const std::string x = lowered(a.steps[0].statement.table());
+    const std::string y = lowered(b.steps[0].statement.table());
+    if (x != y) return x < y;
+    return std::ranges::lexicographical_compare(sort_key(a.steps[0], scenario),
+                                                sort_key(b.steps[0], scenario), sql::sorts_before);
+  };
   std::vector<Block> blocks = blocks_of(steps);
   for (auto run = blocks.begin(); run != blocks.end();) {
     const auto end = std::find_if(run, blocks.end(),
@@ -87,7 +103,7 @@ Advice describe_sort_keys(const Subject& subject) {
 
 Scenario apply_sort_keys(const Scenario& scenario) {
   return if_changed(
-      rewrite_units(scenario, sort_steps), scenario,
+      rewrite_units(scenario, [&](Steps& steps) { sort_steps(steps, scenario); }), scenario,
       "the statements are in order already, or a read that may feed a write keeps them in place");
 }
 

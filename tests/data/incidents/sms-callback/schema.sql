@@ -1,0 +1,1 @@
+../../../../samples/sms-callback/schema.sql

@@ -1,0 +1,146 @@
+// Facts that only a real server can confirm.
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "lab/lab.hpp"
+#include "model/errors.hpp"
+#include "remedy/catalogue.hpp"
+#include "remedy/scenario_file.hpp"
+#include "support/servers.hpp"
+#include "support/support.hpp"
+
+namespace unknot::test {
+namespace {
+
+TEST_SUITE_BEGIN("lab");
+
+/// The server's report of running `scenario` by its schedule.
+std::string provoke(const Scenario& scenario) {
+  lab::Lab lab({.mysql = mariadb().address(), .redis = redis().address()});
+  const auto run = lab.provoke(scenario, false, [](const lab::Run&) { return true; });
+  return run ? run->status : "";
+}
+
+TEST_CASE("a key of every type decodes to what was stored") {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"TINYINT", "-128"},
+      {"MEDIUMINT UNSIGNED", "16777215"},
+      {"BIGINT", "-9223372036854775808"},
+      {"DECIMAL(30,12)", "-123456789012345678.000000000120"},
+      {"DECIMAL(4,4)", "0.0500"},
+      {"DECIMAL(9)", "7"},
+      {"FLOAT", "1.5"},
+      {"DOUBLE", "-0.25"},
+      {"BIT(12)", "2049"},
+      {"YEAR", "2025"},
+      {"DATE", "'2024-02-29'"},
+      {"DATETIME", "'2025-12-31 23:59:59'"},
+      {"DATETIME(3)", "'2025-05-27 10:00:29.045'"},
+      {"TIMESTAMP(1)", "'2025-05-27 02:00:29.5'"},
+      {"TIME", "'838:59:59'"},
+      {"TIME(4)", "'-10:20:30.0045'"},
+      {"ENUM('a','b c')", "'b c'"},
+      {"SET('a','b','c')", "'a,c'"},
+      {"CHAR(6)", "'é'"},
+      {"VARCHAR(9) CHARACTER SET latin1", "'Zoë€'"},
+      {"VARCHAR(9) CHARACTER SET gbk", "'上海'"},
+      {"VARBINARY(4)", "0x00ff27"}};
+  for (const auto& sample : cases) {
+    INFO(sample.first);
+    const std::string ddl =
+        fmt::format("CREATE TABLE t (k {} NOT NULL PRIMARY KEY, n INT);", sample.first);
+    const std::string steps = "SELECT * FROM t LOCK IN SHARE MODE; UPDATE t SET n = 1; COMMIT;";
+    const std::string status = provoke(
+        remedy::read_scenario(fmt::format("unknot-scenario 1; {0} INSERT INTO t (k) VALUES ({1}); "
+                                          "message A; {2} message B; {2} schedule A B A B;",
+                                          ddl, sample.second, steps),
+                              "test"));
+    const Analysis analysis = analyze_texts({status}, ddl);
+    CHECK(analysis.deadlocks.at(0).story.targets.at(0).description ==
+          "k = " + sample.second + ", with the gap below it");
+  }
+}
+
+/// A page's example lists the set-up, and then each step behind `/* A */` or `/* B */`.
+Scenario example_of(const std::string& page) {
+  const std::size_t start = page.find("```sql\n") + 7;
+  const std::string example = page.substr(start, page.find("```", start) - start);
+  std::string setup;
+  std::string schedule;
+  std::map<char, std::string> steps;
+  for (const std::string_view line : split(example, '\n')) {
+    const bool is_step = line.starts_with("/* ");
+    (is_step ? steps[line[3]] : setup).append(line).append("\n");
+    if (is_step) schedule += fmt::format(" {}", line[3]);
+  }
+  return remedy::read_scenario(
+      fmt::format("unknot-scenario 1; {} message A; {} COMMIT; message B; {} COMMIT; schedule{};",
+                  setup, steps['A'], steps['B'], schedule),
+      "page");
+}
+
+TEST_CASE("each pattern's page has an example that deadlocks in that pattern") {
+  for (int i = 0; i <= static_cast<int>(Pattern::unknown); ++i) {
+    const auto pattern = static_cast<Pattern>(i);
+    const Result page = shell(fmt::format("unknot explain {}", name_of(pattern)));
+    REQUIRE(page.out.starts_with(fmt::format("# {}: ", name_of(pattern))));
+    if (pattern == Pattern::search_too_deep || pattern == Pattern::unknown)
+      continue;  // Two connections cannot show these.
+    INFO(std::string(name_of(pattern)));
+    CHECK(analyze_texts({provoke(example_of(page.out))}).deadlocks.at(0).pattern == pattern);
+  }
+}
+
+TEST_CASE("each remedy has a page") {
+  const std::string index = shell("unknot explain").out;
+  for (const remedy::Remedy& remedy : remedy::catalogue()) {
+    CHECK_SAYS(index, remedy.id);
+    const std::string page = shell(fmt::format("unknot explain {}", remedy.id)).out;
+    for (const char* heading : {"## When it fits", "## What it costs", "## How to write it"})
+      CHECK_SAYS(page, heading);
+  }
+}
+
+TEST_CASE("the connector's traps") {
+  lab::Connection connection(mariadb().address());
+  SUBCASE("a commit on a killed connection fails") {
+    lab::Connection(mariadb().address()).run(fmt::format("KILL {}", connection.id()));
+    CHECK_THROWS_AS(connection.run("COMMIT"), ServerError);
+  }
+  SUBCASE("the server cannot ask for a local file") {
+    connection.run("CREATE DATABASE traps");
+    connection.run("CREATE TABLE traps.t (line TEXT)");
+    CHECK_THROWS(connection.run(fmt::format("LOAD DATA LOCAL INFILE '{}' INTO TABLE traps.t",
+                                            write_scratch("local.txt", "x\n"))));
+    lab::Connection(mariadb().address()).run("DROP DATABASE traps");
+  }
+  SUBCASE("one call is one statement") {
+    CHECK_THROWS_AS(connection.run("SELECT 1; SELECT 2"), lab::SqlError);
+  }
+  SUBCASE("bytes come back as they are") {
+    CHECK(connection.value("SELECT CONCAT('\U0001F600', x'00ff')") ==
+          std::string("\U0001F600\0\xff", 6));
+  }
+}
+
+TEST_CASE("option files and addresses") {
+  lab::MysqlAddress address{.user = "flag"};
+  lab::apply_option_file(
+      "[mysqld]\nport=1\n[client]\nhost = db\nport=3307 # "
+      "x\nuser=file\npassword=\"a#b\\\\\"\nssl\n",
+      "my.cnf", address);
+  CHECK(fmt::format("{} {} {}", address.url(), address.user, address.password) ==
+        "tcp://db:3307 flag a#b\\");
+  CHECK(address.tls() == lab::SslMode::required);
+  CHECK(lab::MysqlAddress{.host = "localhost", .port = "3307"}.url() == "tcp://127.0.0.1:3307");
+  const lab::RedisAddress cache = lab::parse_redis_address("redis://u:p@ss@[::1]:7000/2");
+  CHECK(fmt::format("{} {} {} {} {}", cache.user, cache.password, cache.host, cache.port,
+                    cache.database) == "u p@ss ::1 7000 2");
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace unknot::test

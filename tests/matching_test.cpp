@@ -1,0 +1,207 @@
+#include <fmt/core.h>
+
+#include <iostream>
+
+#include "support/simulation.hpp"
+#include "support/support.hpp"
+
+namespace unknot::test {
+namespace {
+
+TEST_SUITE_BEGIN("matching");
+
+struct Score {
+  std::size_t sides = 0;
+  std::size_t right = 0;
+  std::size_t wrong = 0;
+};
+
+/// With `both_instances` false, half of the true transactions are not in the input at all.
+Score score(World world, bool both_instances) {
+  constexpr unsigned seeds = 30;
+  Score total;
+  for (world.seed = 1; world.seed <= seeds; ++world.seed) {
+    world.second_instance_skew_ms = (static_cast<int>(world.seed % 7) - 3) * 1370;
+    const SimulatedLogs logs = simulate(world);
+    std::vector<std::string> inputs{logs.server, logs.instances[1]};
+    if (both_instances) inputs.push_back(logs.instances[0]);
+    for (const Deadlock& deadlock : analyze_texts(inputs).deadlocks) {
+      for (const Transaction& side : deadlock.report.transactions) {
+        const Link* link = deadlock.link(side.number);
+        const bool right = link != nullptr &&
+                           link->transaction.trace == logs.trace_of.at(side.trx_id.value_or(""));
+        ++total.sides;
+        total.right += right ? 1 : 0;
+        total.wrong += link != nullptr && !right ? 1 : 0;
+        CHECK_MESSAGE((link == nullptr || right),
+                      fmt::format("seed {}, trx {}", world.seed, side.trx_id.value_or("")));
+      }
+    }
+  }
+  std::cout << fmt::format("{} sides: {} right, {} wrong\n", total.sides, total.right, total.wrong);
+  return total;
+}
+
+TEST_CASE("no match is ever wrong, and most are made") {
+  struct Setting {
+    World world;
+    bool both_instances;
+    std::size_t least_percent;
+  };
+  for (const Setting& setting :
+       {Setting{{}, true, 95}, Setting{{.whole_seconds = true}, true, 85},
+        Setting{{.last_hop_only = true}, true, 90}, Setting{{.logs_errors = false}, true, 85},
+        Setting{{.uneven_rows = true}, true, 80},
+        Setting{{.whole_seconds = true,
+                 .last_hop_only = true,
+                 .logs_errors = false,
+                 .uneven_rows = true},
+                true,
+                30},
+        Setting{{}, false, 40},
+        Setting{{.whole_seconds = true, .last_hop_only = true}, false, 15}}) {
+    const Score total = score(setting.world, setting.both_instances);
+    CHECK(total.sides > 500);
+    CHECK(total.right * 100 >= total.sides * setting.least_percent);
+  }
+}
+
+std::string incident(const std::string& name, const std::string& file) {
+  return read(fmt::format("tests/data/incidents/{}/{}", name, file));
+}
+
+std::string links_of(const Analysis& analysis) {
+  std::string text;
+  for (const Deadlock& deadlock : analysis.deadlocks) {
+    for (const Party& party : deadlock.parties)
+      text += party.link ? fmt::format("{}/{} ", party.link->transaction.trace, party.link->blocked)
+                         : "none ";
+  }
+  return text;
+}
+
+TEST_CASE("each instance's zone and skew are found") {
+  const Analysis analysis = analyze_texts({incident("sms-two-instances", "innodb.log"),
+                                           incident("sms-two-instances", "app-1.log"),
+                                           incident("sms-two-instances", "app-2.log")});
+  REQUIRE(analysis.clocks.size() == 2);
+  for (const ClockReading& clock : analysis.clocks) {
+    const Micros truth = std::chrono::seconds(clock.files[0] == "input-3.log" ? 2 : 0);
+    CHECK(abs(clock.skew - truth) <= clock.uncertainty);
+  }
+  CHECK_SAYS(as_text(analyze_texts(
+                 {incident("coupon-http", "innodb.log"), incident("coupon-http", "app.log")})),
+             "is in UTC+08:00");
+}
+
+TEST_CASE("a transaction is put together across rotated files, in either order") {
+  const std::string server = incident("sms-callback", "innodb.log");
+  const std::string app = incident("sms-callback", "app.log");
+  const std::size_t cut =
+      app.find("\n2026-12-25 19:48:52.637") + 1;  // Inside both sides of the first deadlock.
+  const std::string whole = links_of(analyze_texts({server, app}));
+  CHECK_OMITS(whole, "none");
+  CHECK(links_of(analyze_texts({app.substr(cut), server, app.substr(0, cut)})) == whole);
+  CHECK(links_of(analyze_texts({app.substr(cut) + app.substr(0, cut) + server})) == whole);
+}
+
+TEST_CASE("the participant that MySQL 5.7 leaves out is recovered") {
+  const Analysis analysis =
+      analyze_texts({incident("sms-callback", "innodb.log"), incident("sms-callback", "app.log")});
+  for (std::size_t i = 0; i < analysis.deadlocks.size(); ++i)
+    CHECK(analysis.deadlocks[i].parties.size() == (i == 3 ? 3 : 2));
+  const Deadlock& ring = analysis.deadlocks.at(3);
+  CHECK(ring.parties[2].hidden);
+  CHECK(ring.report.transactions.size() == 2);
+  REQUIRE(ring.edges.size() == 3);
+  CHECK((ring.edges[1].to == 3 && ring.edges[2].to == 1 && ring.edges[2].basis == Basis::inferred));
+}
+
+TEST_CASE("two candidates that nothing tells apart are both listed, and neither is chosen") {
+  const std::string app = incident("sms-callback", "app.log");
+  const std::string twin = replace_all(app, "9782615e62a50fde68c5327ce62d2efb", "twin");
+  const Analysis analysis = analyze_texts({incident("sms-callback", "innodb.log"), app, twin});
+  CHECK(analysis.deadlocks.at(0).link(1) == nullptr);
+  CHECK_SAYS(as_text(analysis),
+             "T1 is ambiguous, between trace 9782615e62a50fde68c5327ce62d2efb and trace twin");
+}
+
+TEST_CASE("a log from another day matches nothing") {
+  const Analysis analysis =
+      analyze_texts({replace_all(server_report("two_tables"), "2026-12-25", "2026-11-02"),
+                     incident("sms-callback", "app.log")});
+  CHECK(links_of(analysis) == "none none ");
+  CHECK_SAYS(as_text(analysis), "do they cover that time");
+}
+
+TEST_CASE("an application log alone gives the victims, and their true other sides") {
+  const std::string app = incident("sms-callback", "app.log");
+  const Analysis alone = analyze_texts({app});
+  const Analysis full = analyze_texts({incident("sms-callback", "innodb.log"), app});
+  CHECK(full.unreported_victims.empty());
+  REQUIRE(alone.unreported_victims.size() == 1);
+  const VictimGroup& group = alone.unreported_victims[0];
+  CHECK(group.frame == "com.example.sms.service.CallbackService.handle(CallbackService.java:42)");
+  REQUIRE(group.victims.size() == full.deadlocks.size());
+  for (const Deadlock& deadlock : full.deadlocks) {
+    const int victim = deadlock.report.victim.value_or(0);
+    const auto listed = std::ranges::find(group.victims, deadlock.link(victim)->transaction.trace,
+                                          &UnreportedVictim::trace);
+    REQUIRE(listed != group.victims.end());
+    REQUIRE(listed->other_side.size() == 1);
+    CHECK(listed->other_side[0].trace ==
+          deadlock.link(std::ranges::find(deadlock.edges, victim, &Edge::from)->to)
+              ->transaction.trace);
+  }
+}
+
+std::string without_lines(const std::string& text, std::string_view part) {
+  std::string kept;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!contains(line, part)) kept.append(line).append("\n");
+  }
+  return kept;
+}
+
+TEST_CASE("with only stack traces the victim is still tied to its trace") {
+  const Analysis analysis =
+      analyze_texts({incident("sms-callback", "innodb.log"),
+                     without_lines(incident("sms-callback", "app.log"), "p6spy - ")});
+  const Link* victim = analysis.deadlocks.at(0).link(2);
+  REQUIRE(victim != nullptr);
+  CHECK(victim->transaction.trace == "f48c8ac62604b8b48e28d52aa657f42f");
+  CHECK_FALSE(victim->count_known);
+  CHECK(analysis.deadlocks[0].link(1) == nullptr);
+}
+
+TEST_CASE("MyBatis's own lines serve where there is no p6spy") {
+  const std::string server = incident("coupon-http", "innodb.log");
+  const std::string app = incident("coupon-http", "app.log");
+  const Analysis by_mybatis =
+      analyze_texts({server, without_lines(without_lines(app, " p6spy "), "Execute SQL")});
+  CHECK(links_of(by_mybatis) == links_of(analyze_texts({server, app})));
+}
+
+TEST_CASE("a message that never comes again is not said to have succeeded") {
+  const std::string app = incident("sms-callback", "app.log");
+  const std::string text = as_text(analyze_texts(
+      {incident("sms-callback", "innodb.log"), app.substr(0, app.find("\n2026-12-25 19:49:02"))}));
+  CHECK_SAYS(text, "T2's message was never seen to succeed");
+  CHECK_OMITS(text, "retry succeeded");
+}
+
+TEST_CASE("where MariaDB names the wrong victim, the application's error puts it right") {
+  const std::string server = incident("sms-jdbc-batch", "innodb.log");
+  const std::string swapped = replace_all(replace_all(replace_all(server, "TRANSACTION (1)", "@"),
+                                                      "TRANSACTION (2)", "TRANSACTION (1)"),
+                                          "@", "TRANSACTION (2)");
+  const Analysis analysis = analyze_texts({swapped, incident("sms-jdbc-batch", "app.log")});
+  CHECK(links_of(analysis) ==
+        links_of(analyze_texts({server, incident("sms-jdbc-batch", "app.log")})));
+  CHECK_SAYS(as_text(analysis), "names the wrong one");
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace unknot::test

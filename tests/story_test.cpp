@@ -1,0 +1,166 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "reports/page.hpp"
+#include "support/support.hpp"
+
+namespace unknot::test {
+namespace {
+
+TEST_SUITE_BEGIN("story");
+
+std::string schema_of(const std::string& name) {
+  return read("tests/data/servers/" + name + "/schema.sql");
+}
+
+std::string story_of(const std::string& name, const std::string& server = "mysql-8.4") {
+  return as_text(analyze_texts({server_report(name, server)}, schema_of(name)));
+}
+
+TEST_CASE("the founding incident is told as the team found it") {
+  const std::string text = as_text(analyze_texts(
+      {read("samples/sms-callback/innodb.log"), read("samples/sms-callback/app.log")}));
+  CHECK_SAYS(text, "8 deadlocks: 1 group");
+  CHECK_SAYS(text,
+             "batch_name = '2136414128938418176' and batch_name = '2136414082134183936' arrived in "
+             "both messages and were locked in opposite orders");
+  CHECK_SAYS(text, "logged T1 waits for A; T2 holds A input-1.log:12, input-1.log:39");
+  CHECK_SAYS(text, "inferred T1 holds B");
+  CHECK_SAYS(text,
+             "52.599 UPDATE B ok input-2.log:17 52.613 UPDATE A ok input-2.log:21 52.643 UPDATE A "
+             "waits input-2.log:27 52.652 UPDATE B deadlock");
+  CHECK_SAYS(text,
+             "T2 got the error in com.example.sms.mapper.MsgMapper.update at "
+             "com.example.sms.service.CallbackService.handle(CallbackService.java:42)");
+  CHECK_SAYS(text, "T2's retry succeeded");
+  CHECK_SAYS(text, "fix commit once per batch_name");
+  CHECK_SAYS(text, "UPDATE msg SET success_count=success_count+1 WHERE (batch_name = ?);");
+  CHECK_SAYS(text, R"(message.getProperty("UNIQ_KEY"))");
+}
+
+TEST_CASE("one cut-off report gives an answer, and says what to capture") {
+  const std::string report = server_report("batch_counter_loop", "mysql-5.7");
+  const std::string text = as_text(analyze_texts({report.substr(0, report.find("*** WE ROLL"))}));
+  for (const char* part :
+       {"deadlock[opposite_order]", "(a guess)", "unknown the victim",
+        "fix commit once per batch_name", "innodb_print_all_deadlocks", "capture the SQL log",
+        "mysqldump --no-data ums_sms msg", "a third may be hidden"}) {
+    CHECK_SAYS(text, part);
+  }
+}
+
+TEST_CASE("a thousand like deadlocks print as one group") {
+  const std::string report = server_report("share_then_update");
+  std::string log;
+  for (int i = 0; i < 1000; ++i)
+    log += replace_all(replace_all(report, "query id ", fmt::format("query id {}", i + 1)),
+                       "SET remaining = 9", fmt::format("SET remaining = {}", i));
+  const std::string text = as_text(analyze_texts({log}));
+  CHECK_SAYS(text, "1000 deadlocks: 1 group");
+  CHECK_SAYS(text, "coupon: code = 'SPRING25' (1000 times)");
+  CHECK(std::ranges::count(text, '\n') < 60);
+}
+
+TEST_CASE(
+    "a fingerprint is the same on every server, differs between workloads, and never changes") {
+  std::set<std::string> all;
+  for (const std::string name :
+       {"batch_counter_loop", "cycle_of_three", "delete_delete_insert", "foreign_key_parent",
+        "gap_select_for_update", "secondary_vs_primary", "share_then_update", "two_tables",
+        "upsert_unique", "long_statement_partitioned"}) {
+    std::set<std::string> own;
+    for (const std::string server : {"mysql-5.7", "mysql-8.0", "mysql-9.6", "mariadb-10.11"}) {
+      own.insert(analyze_texts({server_report(name, server)}).deadlocks.at(0).fingerprint);
+    }
+    CHECK_MESSAGE((own.size() == 1 || name == "long_statement_partitioned"),
+                  name);  // Its WHERE is cut off.
+    CHECK(all.insert(*own.begin()).second);
+  }
+  const std::string released = read("tests/data/stored/fingerprints.txt");
+  for (const std::string_view line : split(trim(released), '\n')) {
+    const auto words = split(line, ' ');
+    CHECK(analyze_texts({server_report(std::string(words.at(0)))}).deadlocks.at(0).fingerprint ==
+          std::string(words.at(1)));
+  }
+}
+
+TEST_CASE("each pattern is explained in the deadlock's own terms") {
+  CHECK_SAYS(story_of("gap_select_for_update"),
+             "A: the gap between user_id = 300 and the entry before it");
+  CHECK_SAYS(story_of("gap_delete_supremum"), "the gap above the last entry");
+  CHECK_SAYS(story_of("gap_select_for_update"),
+             "INSERT INTO wallet (user_id, points) VALUES (?, ?) ON DUPLICATE KEY UPDATE");
+  CHECK_SAYS(story_of("delete_delete_insert"), "logged T2 is queued behind T1's request");
+  CHECK_SAYS(story_of("delete_delete_insert", "mariadb-10.11"),
+             "inferred T1 is queued behind T2's request");
+  CHECK_SAYS(story_of("foreign_key_parent"), "`invoice_line` has a foreign key to `invoice`");
+  CHECK_SAYS(story_of("duplicate_key_rollback"), "the pattern is not certain");
+  CHECK_SAYS(story_of("secondary_vs_primary"), "was chosen as the cheapest to undo");
+  CHECK_SAYS(story_of("two_tables"), "fix keep one lock order everywhere: orders, then stock");
+}
+
+TEST_CASE("an edge is logged only where the lock in the way is printed") {
+  const auto bases = [](const std::string& text) {
+    std::string names;
+    for (const Analysis analysis = analyze_texts({text});
+         const Edge& edge : analysis.deadlocks.at(0).edges)
+      names += fmt::format("{} ", name_of(edge.basis));
+    return names;
+  };
+  CHECK(bases(server_report("two_tables", "mysql-5.7")) == "logged inferred ");
+  CHECK(bases(server_report("cycle_of_three")) == "logged logged logged ");
+  CHECK(bases(server_report("reader_in_cycle", "mariadb-10.11")) == "logged logged ");
+  CHECK(bases(read("tests/data/forms/status_mariadb-10.11_basic.log")) == "inferred inferred ");
+  std::string other_record = server_report("two_tables", "mysql-5.7");
+  other_record.replace(other_record.find("heap no ", other_record.find("HOLDS")), 8, "heap no 9");
+  CHECK(bases(other_record) == "inferred inferred ");
+}
+
+TEST_CASE("causes that the report does not spell out") {
+  const std::string report = server_report("batch_counter_loop");
+  const std::string schema = schema_of("batch_counter_loop");
+  const auto changed = [&](std::string_view from, std::string_view to) {
+    return as_text(analyze_texts({replace_all(report, from, to)}, schema));
+  };
+  CHECK_OMITS(as_text(analyze_texts({report}, schema)), "also");
+  CHECK_SAYS(changed("'", ""), "with the unquoted 19300");
+  CHECK_SAYS(changed("(batch_name =", "(fail_count ="), "no index of `msg` starts with fail_count");
+  CHECK_SAYS(changed("(batch_name =", "(fail_count ="), "fix give msg one index");
+  CHECK_SAYS(changed("ACTIVE ", "ACTIVE 30"), "had been open for 30");
+  CHECK_SAYS(changed(" row lock(s)", "000 row lock(s)"), "it scans");
+  CHECK_SAYS(as_text(analyze_texts({replace_all(replace_all(report, "in use 1", "in use 3"),
+                                                "(batch_name", "(a = 1 AND batch_name")})),
+             "index merge");
+}
+
+TEST_CASE("MariaDB's victim is doubted only when it is not the one that InnoDB would pick") {
+  for (const std::string& path : files_under("tests/data/servers", "mariadb-10.11.log"))
+    CHECK_OMITS(as_text(analyze_texts({read(path)})), "wrong victim");
+  CHECK_SAYS(
+      as_text(analyze_texts({replace_all(server_report("secondary_vs_primary", "mariadb-10.11"),
+                                         "TRANSACTION (2)", "TRANSACTION (1)")})),
+      "wrong victim");
+}
+
+TEST_CASE("a schema that does not fit is said not to, and its keys stay guesses") {
+  const Analysis analysis =
+      analyze_texts({server_report("two_tables")},
+                    replace_all(schema_of("two_tables"), "`id` int", "`id` bigint"));
+  CHECK_SAYS(as_text(analysis), "index PRIMARY of orders has other types than the schema says");
+  CHECK_SAYS(as_text(analysis), "id = 1002 in `orders` (a guess)");
+}
+
+TEST_CASE("text from a log stays text on a terminal and in a command") {
+  const std::string text = as_text(analyze_texts(
+      {replace_all(replace_all(server_report("two_tables"), "cancelled", "\x1b]0;x\a\xff\xc2\x9b"),
+                   "`shop`", "`a; rm x`")}));
+  CHECK_SAYS(text, R"('\x1b]0;x\x07\xff\xc29b')");
+  CHECK_SAYS(text, "mysqldump --no-data 'a; rm x' ");
+  CHECK(reports::display_width("a上海é") == 6);
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace unknot::test

@@ -1,0 +1,128 @@
+#include "support/support.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "lab/process.hpp"
+#include "remedy/catalogue.hpp"
+#include "reports/renderers.hpp"
+#include "sql/ddl.hpp"
+
+namespace unknot::test {
+namespace {
+
+std::string facts_of(const Lock& lock) {
+  std::string text = fmt::format("  {} {}.{} {} {} {} page {}", lock.waiting ? "waits" : "holds",
+                                 lock.schema.value_or(""), lock.table, lock.index.value_or(""),
+                                 name_of(lock.mode), name_of(lock.kind), lock.page);
+  for (const Record& record : lock.records) {
+    text += fmt::format(" heap {}", record.heap_no);
+    for (const Field& field : record.fields) text += " " + to_hex(field.bytes);
+  }
+  return text + "\n";
+}
+
+}  // namespace
+
+void check_says(std::string_view text, std::string_view part, bool wanted, const char* file,
+                int line) {
+  const bool found = contains(squeezed(text), squeezed(part));
+  CHECK_MESSAGE(found == wanted, fmt::format("{}:{}: {} \"{}\" in:\n{}", file, line,
+                                             wanted ? "no" : "unwanted", part, text));
+}
+
+std::string read(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+std::string scratch(const std::string& name) {
+  static const lab::TemporaryFolder folder;
+  return folder.path() / name;
+}
+
+std::string write_scratch(const std::string& name, std::string_view text) {
+  const std::filesystem::path path = scratch(name);
+  std::filesystem::create_directories(path.parent_path());
+  std::ofstream(path) << text;
+  return path;
+}
+
+std::vector<std::string> files_under(const std::string& folder, std::string_view suffix) {
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    if (entry.path().string().ends_with(suffix)) files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  REQUIRE_FALSE(files.empty());
+  return files;
+}
+
+std::string server_report(const std::string& name, const std::string& server) {
+  const std::string status = read(fmt::format("tests/data/servers/{}/{}.log", name, server));
+  const std::size_t start = status.find("LATEST DETECTED DEADLOCK");
+  REQUIRE(start != std::string::npos);
+  return status.substr(start, status.find("------------\nTRANSACTIONS", start) - start);
+}
+
+Analysis analyze_texts(const std::vector<std::string>& texts, const std::string& ddl,
+                       const parsers::Rules& rules) {
+  std::vector<Report> reports;
+  std::vector<AppLog> logs;
+  std::vector<Warning> warnings;
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    parsers::Input input =
+        parsers::read_string(texts[i], fmt::format("input-{}.log", i + 1), rules);
+    std::ranges::move(input.reports, std::back_inserter(reports));
+    std::ranges::move(input.logs, std::back_inserter(logs));
+    std::ranges::move(input.warnings, std::back_inserter(warnings));
+  }
+  Analysis analysis =
+      analysis::analyze(std::move(reports), std::move(logs), {.schema = {sql::parse_tables(ddl)}});
+  std::ranges::move(warnings, std::back_inserter(analysis.warnings));
+  for (Group& group : analysis.groups)
+    group.remedies = remedy::advise(analysis.deadlocks[group.example]);
+  return analysis;
+}
+
+std::string as_text(const Analysis& analysis) {
+  std::string text = reports::analysis_as_text(analysis, {.width = 400});
+  for (const Warning& warning : analysis.warnings) text += reports::warning_line(warning);
+  return text;
+}
+
+std::string facts_of(const std::vector<Report>& reports) {
+  std::string text;
+  for (const Report& report : reports) {
+    text += fmt::format("{} victim {}\n", report.time ? format_time(report.time->wall) : "no time",
+                        report.victim.value_or(0));
+    for (const Transaction& t : report.transactions) {
+      text += fmt::format("({}) trx {} thread {} undo {} user {}: {}\n", t.number,
+                          t.trx_id.value_or(""), t.thread_id.value_or(0), t.undo_entries, t.user,
+                          squeezed(t.statement.value_or("")));
+      for (const Lock& lock : t.holds) text += facts_of(lock);
+      if (t.waits_for) text += facts_of(*t.waits_for);
+    }
+  }
+  return text;
+}
+
+Result shell(const std::string& command) {
+  const char* binary = std::getenv("UNKNOT");
+  const std::string folder =
+      std::filesystem::absolute(binary != nullptr ? binary : "build/unknot").parent_path();
+  const std::string script =
+      write_scratch("command.sh", fmt::format("PATH={}:$PATH\n{}\n", shell_word(folder), command));
+  const int status = lab::Process({lab::find_program("bash"), "-c",
+                                   R"(exec bash "$0" >"$0.out" 2>"$0.err")", script},
+                                  scratch("shell.log"))
+                         .wait();
+  return {status, read(script + ".out"), read(script + ".err")};
+}
+
+}  // namespace unknot::test
