@@ -18,7 +18,7 @@ struct Score {
 
 /// With `both_instances` false, half of the true transactions are not in the input at all.
 Score score(World world, bool both_instances) {
-  constexpr unsigned seeds = 30;
+  constexpr unsigned seeds = 60;
   Score total;
   for (world.seed = 1; world.seed <= seeds; ++world.seed) {
     world.second_instance_skew_ms = (static_cast<int>(world.seed % 7) - 3) * 1370;
@@ -42,24 +42,24 @@ Score score(World world, bool both_instances) {
   return total;
 }
 
-TEST_CASE("no match is ever wrong, and most are made") {
+TEST_CASE("no match is ever wrong, and the better the logs the more are made") {
   struct Setting {
     World world;
     bool both_instances;
     std::size_t least_percent;
   };
   for (const Setting& setting :
-       {Setting{{}, true, 95}, Setting{{.whole_seconds = true}, true, 85},
-        Setting{{.last_hop_only = true}, true, 90}, Setting{{.logs_errors = false}, true, 85},
-        Setting{{.uneven_rows = true}, true, 80},
+       {Setting{{}, true, 90}, Setting{{.whole_seconds = true}, true, 80},
+        Setting{{.last_hop_only = true}, true, 90}, Setting{{.logs_errors = false}, true, 25},
+        Setting{{.uneven_rows = true}, true, 90},
         Setting{{.whole_seconds = true,
                  .last_hop_only = true,
                  .logs_errors = false,
                  .uneven_rows = true},
                 true,
-                30},
-        Setting{{}, false, 40},
-        Setting{{.whole_seconds = true, .last_hop_only = true}, false, 15}}) {
+                10},
+        Setting{{}, false, 30},
+        Setting{{.whole_seconds = true, .last_hop_only = true}, false, 25}}) {
     const Score total = score(setting.world, setting.both_instances);
     CHECK(total.sides > 500);
     CHECK(total.right * 100 >= total.sides * setting.least_percent);

@@ -44,7 +44,13 @@ void AppReader::feed(const Line& line, bool excused) {
                 .trace = std::string(trim((*match)["trace"]))});
     return;
   }
-  if (excused || record_lines_ == max_record_lines) flush();
+  // Where no layout is known, each statement is a record of its own.
+  const auto holds_sql = [&](const Rule& rule) {
+    return rule.kind == RuleKind::sql && rule.pattern.found_in(line.text);
+  };
+  if (excused || record_lines_ == max_record_lines ||
+      (!has_layout_ && std::ranges::any_of(rules_, holds_sql)))
+    flush();
   if (excused) return;
   if (record_) {
     record_->text.append("\n").append(line.text);

@@ -37,7 +37,7 @@ const std::vector<Prefix>& prefixes() {
 
 bool is_plainly_a_log(std::string_view text) {
   static const Regex start(
-      R"(^\s*(?:\[?\d{2,4}[-/]\d\d[-/]\d\d[T ]|\d{6} +\d+:\d\d|#?\d{13}\b|\*{2,3}|\{ ?"|[-=]{10})"
+      R"(^\s*(?:[\w.-]+ +\| )?(?:\[?\d{2,4}[-/]\d\d[-/]\d\d[T ]|\d{6} +\d+:\d\d|#?\d{13}\b|\*{2,3}|\{ ?"|[-=]{10})"
       R"(|LATEST |TRANSACTION \w|InnoDB\b|[\w.$]+Exception\b))");
   return start.found_in(text);
 }

@@ -33,8 +33,12 @@ Draft::Draft(Source source, std::optional<Timestamp> time)
     : report_{.time = time, .source = source} {}
 
 bool Draft::add(const ClassifiedLine& line, Source source) {
-  if (line.kind == LineKind::log_message) return true;  // Other threads write in between.
-  if (line.kind == LineKind::text || line.kind == LineKind::dated_text) return false;
+  // Other threads write in between.
+  if (line.kind == LineKind::log_message) return !mentions_report(line.body);
+  if (line.kind == LineKind::text || line.kind == LineKind::dated_text) {
+    in_lock_ &= !contains(line.body, " id ");  // The records that follow may be another lock's.
+    return false;
+  }
   if (!report_.time && (line.logged || report_.transactions.empty())) report_.time = line.time;
   report_.from_error_log |= line.logged;
   announced_ |= line.logged;
@@ -162,6 +166,7 @@ bool Draft::add_victim(std::string_view text, Source source) {
     report_.victim = named->number;
   }
   report_.victim_source = source;
+  report_.has_headings = true;
   return !mentions_innodb(cursor.rest());
 }
 

@@ -39,7 +39,8 @@ void strip_common_prefix(Lines& lines) {
     const auto match = line_start.search(line.text);
     if (!match) continue;
     ++voters;
-    if (match->begin <= max_prefix) ++votes[generalised(line.text.substr(0, match->begin))];
+    const std::string_view prefix = trim(std::string_view(line.text).substr(0, match->begin));
+    if (!prefix.empty() && prefix.size() <= max_prefix) ++votes[generalised(prefix)];
   }
   for (const auto& [pattern, count] : votes) {
     if (count < 2 || count * 2 <= voters) continue;
@@ -83,6 +84,18 @@ Lines without_hard_wraps(const Lines& lines) {
     continued = line.text.size() == widest->first;
   }
   return whole;
+}
+
+/// Wrapped at words, the long lock lines would end wherever a word does.
+bool is_wrapped_hard(const Lines& lines) {
+  const auto size_of = [](const SavedLine& line) { return line.text.size(); };
+  const std::size_t width = size_of(*std::ranges::max_element(lines, {}, size_of));
+  return std::ranges::all_of(lines, [&](const SavedLine& line) {
+    const bool is_long =
+        contains(line.text, "RECORD LOCKS") || (width <= 90 && contains(line.text, "thread id"));
+    const bool starts_afresh = line.text.starts_with("RECORD LOCKS") || line.text.starts_with('M');
+    return !is_long || (starts_afresh && line.text.size() + 1 >= width);
+  });
 }
 
 /// Where the SQL starts in a thread line that it was glued to. The thread's state may itself be
@@ -146,8 +159,11 @@ std::vector<Lines> repairs_of(const Lines& lines) {
   Lines bare = lines;
   strip_common_prefix(bare);
   const Lines unwrapped = without_hard_wraps(bare);
-  strip_markup(bare);
-  return {bare, unwrapped, relined(bare), relined(unwrapped)};
+  if (unwrapped.size() < bare.size() && is_wrapped_hard(bare))
+    return {unwrapped, relined(unwrapped), relined(bare)};
+  Lines plain = bare;
+  strip_markup(plain);
+  return {bare, plain, relined(bare), relined(plain), relined(unwrapped)};
 }
 
 }  // namespace unknot::parsers

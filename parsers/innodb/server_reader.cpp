@@ -62,6 +62,15 @@ std::vector<Passage> read_plainly(const std::vector<SavedLine>& lines) {
   return passages;
 }
 
+/// A damaged opening line is read with the passage before it, and so stands alone.
+bool opens(const Report& opening, const Report& body) {
+  constexpr std::size_t nearby = 4;
+  const bool same_time = !opening.time || !body.time ||
+                         abs(opening.time->wall - body.time->wall) < std::chrono::seconds(1);
+  return opening.transactions.empty() && !opening.victim && !body.transactions.empty() &&
+         same_time && body.source.line <= opening.source.line + nearby;
+}
+
 std::vector<std::string> gaps_in(const Report& report) {
   std::vector<std::string> gaps;
   if (!report.time && report.has_headings) gaps.emplace_back("its time");
@@ -115,6 +124,7 @@ bool ServerReader::feed(std::string_view text, Source source) {
 ServerOutput ServerReader::finish() {
   passages_.finish();
   accept_headless(rings_.finish());
+  for (const Report& report : output_.reports) warn_of_gaps(report);
   if (!output_.reports.empty() || output_.incomplete) return std::move(output_);
   if (status_before_deadlock_.line != 0 || first_loose_line_.line != 0) {
     output_.incomplete = output_.recognised = true;
@@ -177,7 +187,10 @@ void ServerReader::accept(Passage passage) {
     return;
   }
   accept_headless(rings_.finish());
-  warn_of_gaps(report);
+  if (!output_.reports.empty() && opens(output_.reports.back(), report)) {
+    if (output_.reports.back().time) report.time = output_.reports.back().time;
+    output_.reports.pop_back();
+  }
   output_.reports.push_back(std::move(report));
 }
 
@@ -194,12 +207,11 @@ void ServerReader::accept_headless(std::optional<Report> report) {
             "log_error_verbosity = 3 logs them",
             report->source);
   report->from_error_log = true;
-  warn_of_gaps(*report);
   output_.reports.push_back(std::move(*report));
 }
 
 void ServerReader::warn_of_gaps(const Report& report) {
-  if (!report.transactions.empty() && facts_in(report.transactions) == 0) {
+  if (report.victim && facts_in(report.transactions) == 0) {
     warn_once("headings_only",
               "only the reports' headings are here; with the JSON log sink the rest goes to the "
               "plain error log or stderr, so pass that file too",

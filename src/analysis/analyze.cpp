@@ -36,7 +36,7 @@ bool victim_is_doubtful(const Deadlock& deadlock) {
   const std::vector<int> lightest = lightest_transactions(report);
   // MariaDB prints first the transaction that closed the cycle, and a tie goes against that one.
   return !report.victim || (!lightest.empty() && !has(lightest, *report.victim)) ||
-         (has(lightest, 1) && report.victim != 1);
+         (report.transactions.size() == 2 && has(lightest, 1) && report.victim != 1);
 }
 
 bool is_unmatched(const Deadlock& deadlock) {

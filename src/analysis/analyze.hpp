@@ -14,7 +14,7 @@ namespace unknot::analysis {
 struct Options {
   Schema schema{};
   ZoneOverride zone_of{};
-  Micros max_skew = std::chrono::minutes(2);
+  std::optional<Micros> max_skew{};  ///< Without one, enough evidence can show any skew.
   Filter filter{};
   bool tell_all = true;  ///< Otherwise only each group's example gets its story.
 };

@@ -111,8 +111,7 @@ class Collector {
         analysis::analyze(std::move(reports_), std::move(logs_),
                           {.schema = inputs_.schema,
                            .zone_of = zones_from(options_, files_),
-                           .max_skew = std::chrono::duration_cast<Micros>(
-                               std::chrono::duration<double>(options_.max_skew_seconds)),
+                           .max_skew = max_skew_from(options_),
                            .filter = filter,
                            .tell_all = tell_all});
     analysis.inputs = files_;

@@ -16,7 +16,7 @@ struct InputOptions {
   std::string p6spy_format{};
   std::string encoding{};
   std::vector<std::string> zones{};  ///< "ZONE" or "FILE=ZONE"
-  double max_skew_seconds = 120;
+  std::optional<double> max_skew_seconds{};
   std::string since{};
   std::string until{};
   std::vector<std::string> tables{};

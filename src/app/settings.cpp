@@ -75,6 +75,14 @@ analysis::Filter filter_from(const InputOptions& options) {
           options.trace, options.message};
 }
 
+std::optional<Micros> max_skew_from(const InputOptions& options) {
+  // Half a quarter hour: any more, and the evidence would overrule the zone that was named.
+  constexpr double within_a_zone = 450;
+  if (!options.max_skew_seconds && options.zones.empty()) return std::nullopt;
+  return std::chrono::duration_cast<Micros>(
+      std::chrono::duration<double>(options.max_skew_seconds.value_or(within_a_zone)));
+}
+
 analysis::ZoneOverride zones_from(const InputOptions& options,
                                   const std::vector<std::string_view>& files) {
   std::vector<std::pair<std::string, cctz::time_zone>> zones;

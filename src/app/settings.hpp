@@ -12,6 +12,8 @@ parsers::Rules rules_from(const InputOptions& options);
 
 analysis::Filter filter_from(const InputOptions& options);
 
+std::optional<Micros> max_skew_from(const InputOptions& options);
+
 analysis::ZoneOverride zones_from(const InputOptions& options,
                                   const std::vector<std::string_view>& files);
 

@@ -48,7 +48,7 @@ void add_input_options(CLI::App& command, app::InputOptions& input) {
       ->group(reading);
   command
       .add_option("--max-skew", input.max_skew_seconds,
-                  "How wrong an application's clock may be (default 120)")
+                  "How wrong an application's clock may be, if you know")
       ->option_text("SECONDS")
       ->check(CLI::Range(0.0, 450.0))
       ->group(reading);

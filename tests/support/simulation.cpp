@@ -5,6 +5,7 @@
 #include <array>
 #include <deque>
 #include <random>
+#include <set>
 #include <utility>
 
 #include "model/text.hpp"
@@ -151,19 +152,25 @@ class Simulation {
     worker.wake = when + milliseconds(worker.retrying ? pick(8, 30) : pick(20, 500));
   }
 
-  static std::string lock_text(const Worker& owner, int key, bool waiting) {
-    return fmt::format(
+  static std::string lock_text(const Worker& owner, bool waiting) {
+    const auto next = owner.keys.begin() + static_cast<std::ptrdiff_t>(owner.next);
+    std::string text = fmt::format(
         "RECORD LOCKS space id 5 page no 4 n bits 72 index ix_k of table `db`.`msg` trx id {} "
-        "lock_mode X locks rec but not gap{}\n"
-        "Record lock, heap no {} PHYSICAL RECORD: n_fields 2; compact format; info bits 0\n"
-        " 0: len 4; hex {}; asc ;;\n 1: len 4; hex 8000000{}; asc ;;\n\n",
-        owner.trx, waiting ? " waiting" : "", key + 1, to_hex(fmt::format("key{}", key)), key);
+        "lock_mode X locks rec but not gap{}\n",
+        owner.trx, waiting ? " waiting" : "");
+    for (const int key : waiting ? std::set{*next} : std::set(owner.keys.begin(), next)) {
+      text += fmt::format(
+          "Record lock, heap no {} PHYSICAL RECORD: n_fields 2; compact format; info bits 0\n"
+          " 0: len 4; hex {}; asc ;;\n 1: len 4; hex 8000000{}; asc ;;\n\n",
+          key + 1, to_hex(fmt::format("key{}", key)), key);
+    }
+    return text;
   }
 
   /// `ring` starts with the one that closed it, and each waits for the next.
   void resolve(std::vector<Worker*> ring) {
     std::ranges::rotate(ring, ring.end() - 1);
-    const int first_holds = ring.back()->keys[ring.back()->next];
+
     if (world_.last_hop_only) ring.resize(2);
     Worker& victim = **std::ranges::min_element(ring, {}, &Worker::undo);
     const Micros when = epoch + now_ + Micros(pick(0, 999));
@@ -180,12 +187,10 @@ class Simulation {
           i + 1, side.trx, (now_ - side.began) / 1s, side.undo, side.number + 10, ++counter_,
           side.sql());
       if (i > 0 || !world_.last_hop_only) {
-        text += fmt::format(
-            "*** ({}) HOLDS THE LOCK(S):\n{}", i + 1,
-            lock_text(side, i > 0 ? ring[i - 1]->keys[ring[i - 1]->next] : first_holds, false));
+        text += fmt::format("*** ({}) HOLDS THE LOCK(S):\n{}", i + 1, lock_text(side, false));
       }
       text += fmt::format("*** ({}) WAITING FOR THIS LOCK TO BE GRANTED:\n{}", i + 1,
-                          lock_text(side, side.keys[side.next], true));
+                          lock_text(side, true));
     }
     text += fmt::format("*** WE ROLL BACK TRANSACTION ({})\n",
                         std::ranges::find(ring, &victim) - ring.begin() + 1);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "analysis/cycle/field_decoder.hpp"
 #include "model/text.hpp"
 #include "sql/ddl.hpp"
@@ -145,6 +147,21 @@ std::vector<sql::Binding> bindings_on(std::string_view table,
   return bindings;
 }
 
+/// A column that a statement names in one record is the same column in the lock's other records.
+void share_column_names(Lock& lock) {
+  std::map<std::size_t, std::pair<std::string, bool>> known;
+  for (const bool apply : {false, true}) {
+    for (Record& record : lock.records) {
+      for (std::size_t i = 0; record.key && i < record.key->parts.size(); ++i) {
+        KeyPart& part = record.key->parts[i];
+        if (!part.column.empty()) known[i] = {part.column, part.quoted};
+        // Only text reads the same whatever its type's size and sign.
+        if (apply && known[i].second && part.quoted) part.column = known[i].first;
+      }
+    }
+  }
+}
+
 /// Returns what is wrong with the schema, if anything.
 std::string decode_lock(Lock& lock, const Schema& schema,
                         const std::vector<sql::Statement>& statements) {
@@ -164,6 +181,7 @@ std::string decode_lock(Lock& lock, const Schema& schema,
           index == nullptr ? "is not in the schema" : "has other types than the schema says");
     }
   }
+  share_column_names(lock);
   return problem;
 }
 

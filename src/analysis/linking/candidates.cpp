@@ -1,6 +1,6 @@
 #include "analysis/linking/candidates.hpp"
 
-#include "analysis/cycle/graph.hpp"
+#include "model/text.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -18,38 +18,48 @@ bool counts_own_row(const Transaction& side, const sql::Statement& blocked) {
   return past_the_row && (blocked.inserts() || side.operation == "updating or deleting");
 }
 
-}  // namespace
-
-std::optional<Row> row_held_by(const Report& report, const Transaction& side) {
-  for (const Transaction& waiter : report.transactions) {
-    if (next_in_ring(report, waiter) != &side || !waiter.waits_for) continue;
-    Row row = row_of(*waiter.waits_for, sql::parse_statement(waiter.statement.value_or("")));
-    const Lock* blocker = blocking_lock(waiter, side);
-    row.shared_by_holder =
-        blocker != nullptr ? blocker->mode == LockMode::shared : same_awaited_target(waiter, side);
-    return row;
-  }
-  return std::nullopt;
+/// A statement that has only begun has changed nothing, so an earlier one must have.
+bool has_done_too_little(std::span<const sql::Statement> statements, const Transaction& side) {
+  return side.undo_entries > 0 && side.operation == "starting index read" &&
+         std::ranges::all_of(
+             statements.first(statements.size() - 1),
+             [](const sql::Statement& earlier) { return earlier.verb == sql::Verb::select; }) &&
+         statements.back().only_equalities &&
+         statements.back().equalities.size() == statements.back().where_columns.size();
 }
 
-CandidateFinder::CandidateFinder(const Activity& activity, const std::vector<Deadlock>& deadlocks,
-                                 const StatementIndex& index, const Clocks& clocks)
+}  // namespace
+
+CandidateFinder::CandidateFinder(const Activity& activity, const StatementIndex& index,
+                                 const Clocks& clocks)
     : activity_(activity), index_(index), clocks_(clocks) {
   for (const AppTransaction& transaction : activity.transactions) {
     if (!transaction.error) continue;
     shapes_with_errors_.emplace(transaction.instance,
                                 sql::signature_of(transaction.statements.back().sql).shape);
   }
-  for (const Deadlock& deadlock : deadlocks) {
-    const Transaction* victim = deadlock.report.find(deadlock.report.victim.value_or(0));
-    if (victim == nullptr || !deadlock.report.time) continue;
-    std::vector<Candidate> sure = in_time(deadlock.report, *victim);
-    std::erase_if(sure, [](const Candidate& candidate) { return !candidate.died; });
-    if (sure.size() != 1) continue;
-    for (std::string& shape : write_shapes(sure[0])) {
-      (sure[0].undo_agrees ? one_row_shapes_ : suspect_shapes_).insert(std::move(shape));
-    }
+}
+
+void CandidateFinder::learn_undo(const Candidate& sure) {
+  if (!sure.counted) return;
+  for (const std::string& shape : write_shapes(sure)) {
+    UndoRecord& record = undo_records_[shape];
+    ++(sure.counted_right ? record.agreed : record.differed);
+    record.differed_in_victim |= sure.died && !sure.counted_right;
   }
+}
+
+/// A victim with its error is beyond doubt; a few of the others may be chance matches.
+CandidateFinder::Trust CandidateFinder::trust_in_undo(const Candidate& candidate) const {
+  if (!candidate.counted || undo_records_.empty()) return Trust::none;
+  Trust trust = Trust::full;
+  for (const std::string& shape : write_shapes(candidate)) {
+    const auto found = undo_records_.find(shape);
+    const UndoRecord record = found == undo_records_.end() ? UndoRecord{} : found->second;
+    if (record.differed_in_victim || 4 * record.differed > record.agreed) return Trust::none;
+    if (record.agreed < 4) trust = Trust::hint;
+  }
+  return trust;
 }
 
 std::vector<Candidate> CandidateFinder::in_time(const Report& report,
@@ -88,7 +98,8 @@ void CandidateFinder::weigh_undo(const Transaction& side, Candidate& candidate) 
     if (!too_early && !too_many) break;
     written -= rows_written(statements[candidate.first]);
   }
-  candidate.undo_agrees = written == side.undo_entries;
+  candidate.counted = true;
+  candidate.counted_right = written == side.undo_entries;
 }
 
 std::vector<std::string> CandidateFinder::write_shapes(const Candidate& candidate) const {
@@ -97,7 +108,7 @@ std::vector<std::string> CandidateFinder::write_shapes(const Candidate& candidat
   for (std::size_t i = candidate.first; i <= candidate.place.position && !transaction.only_error;
        ++i) {
     if (!activity_.parsed(candidate.place.transaction)[i].writes()) continue;
-    shapes.push_back(sql::signature_of(transaction.statements[i].sql).shape);
+    add_once(shapes, sql::signature_of(transaction.statements[i].sql).shape);
   }
   return shapes;
 }
@@ -117,32 +128,24 @@ bool CandidateFinder::repeats_itself(const Candidate& candidate) const {
 
 std::vector<Candidate> CandidateFinder::find(const Report& report, const Transaction& side) const {
   const std::optional<Row> held = row_held_by(report, side);
-  // In the old layout a hidden third transaction may hold what the second waits for.
-  const bool must_hold = report.layout != Layout::last_hop || side.number != 1;
   std::vector<Candidate> kept;
   for (Candidate candidate : in_time(report, side)) {
     const AppTransaction& transaction = activity_.transactions[candidate.place.transaction];
-    const auto thread =
-        candidate.died && transaction.error ? transaction.error->server_thread : std::nullopt;
-    if (thread && side.thread_id && thread != side.thread_id) continue;
-    if (held) {
-      const std::span statements(activity_.parsed(candidate.place.transaction));
-      candidate.holding =
-          holding(statements.first(candidate.place.position + 1).subspan(candidate.first), *held);
-      if (candidate.holding.statement) *candidate.holding.statement += candidate.first;
-    }
-    const std::vector<std::string> shapes = write_shapes(candidate);
-    const bool suspect = std::ranges::any_of(
-        shapes, [&](const auto& shape) { return suspect_shapes_.contains(shape); });
-    const bool countable = !suspect && !shapes.empty() && side.lock_structs &&
-                           std::ranges::all_of(shapes, [&](const auto& shape) {
-                             return one_row_shapes_.contains(shape);
-                           });
-    if ((countable && !candidate.undo_agrees) ||
-        (must_hold && candidate.holding.reach == Reach::no) || repeats_itself(candidate)) {
+    const bool other_thread = candidate.died && transaction.error->server_thread &&
+                              side.thread_id && transaction.error->server_thread != side.thread_id;
+    const auto statements = std::span(activity_.parsed(candidate.place.transaction))
+                                .first(candidate.place.position + 1)
+                                .subspan(candidate.first);
+    const Trust trust = trust_in_undo(candidate);
+    if (other_thread || (trust == Trust::full && !candidate.counted_right) ||
+        !can_hold_printed_locks(statements, report, side) ||
+        (transaction.start_certain && has_done_too_little(statements, side)) ||
+        repeats_itself(candidate)) {
       continue;
     }
-    candidate.undo_agrees &= !suspect;
+    if (held) candidate.holding = holding(statements, *held);
+    if (candidate.holding.statement) *candidate.holding.statement += candidate.first;
+    candidate.undo_agrees = candidate.counted_right && trust != Trust::none;
     kept.push_back(candidate);
   }
   return kept;

@@ -1,31 +1,24 @@
 #include "analysis/linking/clocks.hpp"
 
-#include <array>
+#include <tuple>
+
+#include "analysis/linking/rows.hpp"
 
 namespace unknot::analysis {
 namespace {
 
 using namespace std::chrono_literals;
 
-struct Vote {
-  Span offsets;
-  std::size_t deadlock;
-};
+constexpr Micros usual_max_skew = 2min;
 
-/// From the strongest sign that a statement is the report's, to the weakest.
-enum Tier : std::uint8_t { got_error, rolled_back, same_statement, tier_count };
-using Ballot = std::array<std::vector<Vote>, tier_count>;
+/// A stretch of offsets on which more votes agree than on those beside it.
+struct Peak {
+  Span offsets;
+  std::size_t support;
+};
 
 Span time_of(const Timestamp& time) {
   return {time.instant(), time.instant() + time.resolution};
-}
-
-Tier tier_of(const Report& report, const Transaction& side, const AppTransaction& transaction,
-             Place place) {
-  if (report.victim.value_or(side.number) != side.number || !is_last(transaction, place.position))
-    return same_statement;
-  if (transaction.error) return got_error;
-  return transaction.ending == Ending::rollback && report.victim ? rolled_back : same_statement;
 }
 
 /// The part of `offsets` that is within `max_skew` of a possible difference of zones.
@@ -38,57 +31,77 @@ Span plausible_part(const Span& offsets, const Instance& instance, bool reports_
   return offsets.within(Span{zone, zone}.widened(max_skew + slack));
 }
 
-/// The offsets on which most deadlocks agree, and how many do.
-std::pair<std::vector<Span>, std::size_t> count(const std::vector<Vote>& votes) {
-  struct Boundary {
-    Micros at;
-    bool closes;
-    std::size_t deadlock;
-    auto operator<=>(const Boundary&) const = default;
-  };
-  std::vector<Boundary> boundaries;
+std::vector<Peak> peaks_of(const std::vector<Vote>& votes) {
+  std::vector<std::tuple<Micros, bool, const Vote*>> boundaries;
   for (const Vote& vote : votes) {
     if (vote.offsets.empty()) continue;
-    boundaries.push_back({vote.offsets.from, false, vote.deadlock});
-    boundaries.push_back({vote.offsets.to, true, vote.deadlock});
+    boundaries.emplace_back(vote.offsets.from, false, &vote);
+    boundaries.emplace_back(vote.offsets.to, true, &vote);
   }
-  std::sort(boundaries.begin(), boundaries.end());
-  std::map<std::size_t, int> open;
-  std::vector<Span> best;
-  std::size_t most = 0;
-  for (const Boundary& boundary : boundaries) {
-    if (!boundary.closes && ++open[boundary.deadlock] == 1 && open.size() >= most) {
-      if (open.size() > most) best.clear();
-      most = open.size();
-      best.push_back({boundary.at, boundary.at});
-    } else if (boundary.closes && --open[boundary.deadlock] == 0) {
-      if (open.size() == most) best.back().to = boundary.at;
-      open.erase(boundary.deadlock);
-    }
+  std::ranges::sort(boundaries);
+  std::map<std::size_t, int> sides;
+  std::map<std::size_t, int> transactions;
+  // One transaction cannot vote for two reports, nor two for one.
+  const auto support = [&] { return std::min(sides.size(), transactions.size()); };
+  std::vector<Peak> peaks;
+  std::optional<Micros> risen_at;
+  for (const auto& [at, closes, vote] : boundaries) {
+    const std::size_t before = support();
+    if ((sides[vote->side] += closes ? -1 : 1) == 0) sides.erase(vote->side);
+    if ((transactions[vote->transaction] += closes ? -1 : 1) == 0)
+      transactions.erase(vote->transaction);
+    if (support() > before) risen_at = at;
+    if (support() >= before || !risen_at) continue;
+    peaks.push_back({{*risen_at, at}, before});
+    risen_at.reset();
   }
-  return {best, most};
+  std::ranges::stable_sort(peaks, std::greater{}, &Peak::support);
+  return peaks;
 }
 
-std::pair<std::vector<Span>, std::size_t> elect(const Ballot& ballot, const Instance& instance,
-                                                bool reports_in_utc, Micros max_skew) {
-  const auto count_within = [&](std::vector<Vote> votes, Micros skew) {
-    for (Vote& vote : votes)
-      vote.offsets = plausible_part(vote.offsets, instance, reports_in_utc, skew);
-    return count(votes);
-  };
-  // Three exceptions that agree outweigh any expectation about clocks.
-  const auto unbounded = count(ballot[got_error]);
-  const auto by_errors = count_within(ballot[got_error], max_skew);
-  if (unbounded.second >= 3 && unbounded.second > 2 * by_errors.second) return unbounded;
-  if (by_errors.second > 0) return by_errors;
-  // Look-alikes agree by chance, so weaker votes must do better to say that a clock is wrong.
-  std::vector<Vote> weak = ballot[rolled_back];
-  if (const auto by_rollbacks = count_within(weak, max_skew); by_rollbacks.second >= 2)
-    return by_rollbacks;
-  weak.insert(weak.end(), ballot[same_statement].begin(), ballot[same_statement].end());
-  const auto agreeing = count_within(weak, std::min<Micros>(max_skew, 100ms));
-  const auto skewed = count_within(weak, max_skew);
-  return skewed.second >= 2 && skewed.second > agreeing.second ? skewed : agreeing;
+std::size_t best_of(const std::vector<Peak>& peaks) {
+  return peaks.empty() ? 0 : peaks[0].support;
+}
+
+/// The best offsets, and those with half as many votes: the true one may have been beaten by
+/// chance.
+std::vector<Peak> elect(const std::vector<Vote>& votes, bool by_errors, const Instance& instance,
+                        bool reports_in_utc, std::optional<Micros> max_skew) {
+  std::vector<Vote> plausible = votes;
+  for (Vote& vote : plausible)
+    vote.offsets =
+        plausible_part(vote.offsets, instance, reports_in_utc, max_skew.value_or(usual_max_skew));
+  std::vector<Peak> peaks = peaks_of(plausible);
+  if (by_errors && !max_skew) {  // Three that agree outweigh what is usual for clocks.
+    std::vector<Peak> anywhere = peaks_of(votes);
+    if (best_of(anywhere) >= 3 && best_of(anywhere) > 2 * best_of(peaks))
+      peaks = std::move(anywhere);
+  }
+  const std::size_t best = best_of(peaks);
+  std::erase_if(peaks,
+                [&](const Peak& peak) { return 2 * peak.support < best + (by_errors ? 1 : 0); });
+  return peaks;
+}
+
+/// The offsets at which the statement at `place` would be `side` of `report`; empty if it cannot
+/// be. With `by_errors`, only a victim that logged its error counts.
+Span offsets_for(const Activity& activity, const Report& report, const Transaction& side,
+                 Place place, bool by_errors) {
+  const AppTransaction& transaction = activity.transactions[place.transaction];
+  const bool stopped = is_last(transaction, place.position) && transaction.ending != Ending::commit;
+  const bool died =
+      stopped && transaction.error && report.victim.value_or(side.number) == side.number;
+  const bool in_role =
+      died || (!by_errors && !transaction.only_error && (stopped || report.victim != side.number));
+  if (!in_role || !report.time ||
+      !can_hold_printed_locks(
+          std::span(activity.parsed(place.transaction)).first(place.position + 1), report, side)) {
+    return never;
+  }
+  const Span when = time_of(*report.time);
+  const Span running = by_errors || report.victim == side.number ? dying_time(activity, place)
+                                                                 : running_time(activity, place);
+  return Span{running.from - when.to, running.to - when.from}.widened(slack);
 }
 
 /// Whole quarter hours if they fit; otherwise the middle.
@@ -108,7 +121,17 @@ Span running_time(const Activity& activity, Place place) {
   const AppTransaction& transaction = activity.transactions[place.transaction];
   const Instance& instance = activity.instances[transaction.instance];
   const AppStatement& statement = transaction.statements[place.position];
-  return instance.timed ? Span{statement.start, statement.end + instance.resolution} : Span{};
+  if (!instance.timed) return {};
+  // A thread that stalls before it reads the clock makes the start look later than it was. But the
+  // statement cannot have been sent before the one before it was logged.
+  Span running{statement.start - slack, statement.end + instance.resolution};
+  for (std::size_t before = place.position; before-- > 0;) {
+    const AppStatement& earlier = transaction.statements[before];
+    if (statement.batch != 0 && earlier.batch == statement.batch) continue;
+    running.from = std::max(running.from, std::min(earlier.end, statement.start));
+    break;
+  }
+  return running;
 }
 
 Span dying_time(const Activity& activity, Place place) {
@@ -119,30 +142,58 @@ Span dying_time(const Activity& activity, Place place) {
 }
 
 Clocks::Clocks(const Activity& activity, const std::vector<Deadlock>& deadlocks,
-               const StatementIndex& index, Micros max_skew)
+               const StatementIndex& index, std::optional<Micros> max_skew)
     : activity_(activity) {
-  std::map<Key, Ballot> ballots;
-  for (std::size_t id = 0; id < deadlocks.size(); ++id) {
-    const Report& report = deadlocks[id].report;
+  for (const bool by_errors : {true, false}) {
+    for (const auto& [key, votes] : collect_votes(deadlocks, index, by_errors)) {
+      std::vector<Peak> peaks =
+          elect(votes, by_errors, activity.instances[key.first], key.second, max_skew);
+      if (peaks.empty() || (!by_errors && best_of(peaks) < estimates_[key].support)) continue;
+      std::ranges::stable_sort(peaks, {}, [](const Peak& peak) {
+        return std::pair(-std::ptrdiff_t(peak.support), abs(skew_of(peak.offsets)));
+      });
+      Estimate& estimate = estimates_[key];
+      // Survivors confirm the victims' offsets, but a look-alike among them must not narrow one.
+      if (by_errors || estimate.offsets.empty()) {
+        for (const Peak& peak : peaks) estimate.offsets.push_back(peak.offsets);
+      } else {
+        std::erase_if(estimate.offsets, [&](const Span& offsets) {
+          return std::ranges::all_of(
+              peaks, [&](const Peak& peak) { return peak.offsets.within(offsets).empty(); });
+        });
+      }
+      estimate.support = best_of(peaks);
+    }
+  }
+}
+
+/// Once there is an estimate, only for offsets within it, and only if it needs more support.
+std::map<Clocks::Key, std::vector<Vote>> Clocks::collect_votes(
+    const std::vector<Deadlock>& deadlocks, const StatementIndex& index, bool by_errors) const {
+  std::map<Key, std::vector<Vote>> ballots;
+  std::size_t voter = 0;
+  for (const Deadlock& deadlock : deadlocks) {
+    const Report& report = deadlock.report;
     if (!report.time) continue;
-    const Span when = time_of(*report.time);
     for (const Transaction& side : report.transactions) {
+      ++voter;
       for (const Place& place : index.find(side)) {
-        const AppTransaction& transaction = activity.transactions[place.transaction];
-        if (!activity.instances[transaction.instance].timed) continue;
-        const Tier tier = tier_of(report, side, transaction, place);
-        const Span running =
-            tier == same_statement ? running_time(activity, place) : dying_time(activity, place);
-        ballots[{transaction.instance, report.time->zone.has_value()}].at(tier).push_back(
-            {Span{running.from - when.to, running.to - when.from}.widened(slack), id});
+        const Key key{activity_.transactions[place.transaction].instance,
+                      report.time->zone.has_value()};
+        const auto known = estimates_.find(key);
+        if (!activity_.instances[key.first].timed ||
+            (known != estimates_.end() && known->second.support >= 3))
+          continue;
+        const Span offsets = offsets_for(activity_, report, side, place, by_errors);
+        for (const Span& allowed :
+             known == estimates_.end() ? std::vector{Span{}} : known->second.offsets) {
+          if (!offsets.within(allowed).empty())
+            ballots[key].push_back({offsets.within(allowed), voter, place.transaction});
+        }
       }
     }
   }
-  for (const auto& [key, ballot] : ballots) {
-    auto [offsets, support] = elect(ballot, activity.instances[key.first], key.second, max_skew);
-    std::ranges::stable_sort(offsets, {}, [](const Span& span) { return abs(skew_of(span)); });
-    if (support > 0) estimates_[key] = {std::move(offsets), support};
-  }
+  return ballots;
 }
 
 const Clocks::Estimate* Clocks::estimate(const Report& report, std::size_t instance) const {
@@ -154,11 +205,10 @@ const Clocks::Estimate* Clocks::estimate(const Report& report, std::size_t insta
 Span Clocks::moment(const Report& report, std::size_t instance, const Span& running) const {
   if (!report.time || !activity_.instances[instance].timed) return running;
   const Span when = time_of(*report.time);
-  Span hull{Span{}.to, Span{}.from};
+  Span hull = never;
   const Estimate* known = estimate(report, instance);
   for (const Span& offsets : known != nullptr ? known->offsets : std::vector<Span>()) {
-    const Span part =
-        running.widened(slack).within({when.from + offsets.from, when.to + offsets.to});
+    const Span part = running.within({when.from + offsets.from, when.to + offsets.to});
     if (!part.empty()) hull = {std::min(hull.from, part.from), std::max(hull.to, part.to)};
   }
   return hull;
@@ -172,7 +222,12 @@ Micros Clocks::shift(const Report& report, std::size_t instance) const {
 
 bool Clocks::is_shaky(const Report& report, std::size_t instance) const {
   const Estimate* known = estimate(report, instance);
-  return known != nullptr && known->support == 1 && abs(skew_of(known->offsets.front())) > 1s;
+  if (known == nullptr) return false;
+  const auto is_rival = [&](const Span& other) {
+    return other.widened(250ms).within(known->offsets.front()).empty();
+  };
+  return std::ranges::any_of(known->offsets, is_rival) ||
+         (known->support == 1 && abs(skew_of(known->offsets.front())) > 1s);
 }
 
 std::vector<ClockReading> Clocks::readings() const {

@@ -10,7 +10,7 @@
 
 namespace unknot::analysis {
 
-/// Covers the network, a busy thread, and p6spy's rounding.
+/// How far a busy thread, or a wandering clock, can move a time.
 constexpr Micros slack = std::chrono::milliseconds(50);
 
 struct Span {
@@ -22,6 +22,15 @@ struct Span {
   [[nodiscard]] Span within(const Span& other) const {
     return {std::max(from, other.from), std::min(to, other.to)};
   }
+};
+
+constexpr Span never{Span{}.to, Span{}.from};
+
+/// The offsets at which one of the application's statements would be one side of a report.
+struct Vote {
+  Span offsets;
+  std::size_t side;  ///< Counted over all reports.
+  std::size_t transaction;
 };
 
 /// When the statement at `place` was on the server, on its own log's clock.
@@ -37,7 +46,7 @@ Span dying_time(const Activity& activity, Place place);
 class Clocks {
  public:
   Clocks(const Activity& activity, const std::vector<Deadlock>& deadlocks,
-         const StatementIndex& index, Micros max_skew);
+         const StatementIndex& index, std::optional<Micros> max_skew);
 
   /// The part of `running` in which the deadlock of `report` can have happened.
   [[nodiscard]] Span moment(const Report& report, std::size_t instance, const Span& running) const;
@@ -45,7 +54,7 @@ class Clocks {
   /// What to take from the instance's times to put them on the report's clock, as it prints it.
   [[nodiscard]] Micros shift(const Report& report, std::size_t instance) const;
 
-  /// Whether the offset rests on nothing but this one deadlock, and says that a clock is wrong.
+  /// Whether the offset has rivals, or says on one deadlock's word that a clock is wrong.
   [[nodiscard]] bool is_shaky(const Report& report, std::size_t instance) const;
 
   [[nodiscard]] std::vector<ClockReading> readings() const;
@@ -58,6 +67,8 @@ class Clocks {
   /// Reports in UTC and reports in the server's local time are on different clocks.
   using Key = std::pair<std::size_t, bool>;
 
+  [[nodiscard]] std::map<Key, std::vector<Vote>> collect_votes(
+      const std::vector<Deadlock>& deadlocks, const StatementIndex& index, bool by_errors) const;
   [[nodiscard]] const Estimate* estimate(const Report& report, std::size_t instance) const;
 
   const Activity& activity_;

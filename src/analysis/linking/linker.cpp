@@ -105,7 +105,7 @@ class Linker {
     const std::size_t own = activity_.transactions[second.place.transaction].instance;
     const auto moment = [&](std::size_t instance) {
       if (instance == own) return second.moment;
-      return report.time ? clocks_.moment(report, instance, {}) : Span{Span{}.to, Span{}.from};
+      return report.time ? clocks_.moment(report, instance, {}) : never;
     };
     const std::vector<Chain> chains = chains_.find(second.place, *row, first.place, moment);
     if (chains.size() != 1 || chains[0].closing_lock < first.first) return;
@@ -134,12 +134,13 @@ class Linker {
 
 }  // namespace
 
-void link_to_application(Analysis& analysis, std::vector<AppLog> logs, Micros max_skew) {
+void link_to_application(Analysis& analysis, std::vector<AppLog> logs,
+                         std::optional<Micros> max_skew) {
   if (logs.empty()) return;
   const Activity activity = rebuild_activity(std::move(logs));
   const StatementIndex index(activity);
   const Clocks clocks(activity, analysis.deadlocks, index, max_skew);
-  const CandidateFinder finder(activity, analysis.deadlocks, index, clocks);
+  CandidateFinder finder(activity, index, clocks);
   const auto matches = match_deadlocks(activity, analysis.deadlocks, finder, clocks);
 
   Linker linker(activity, clocks);

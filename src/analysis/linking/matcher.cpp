@@ -25,7 +25,7 @@ class JointSearch {
 
  private:
   static constexpr std::size_t max_steps = 200'000;
-  /// Compared in order: a victim with its error, sides matched, undo counts, keys held.
+  /// Compared in order: a victim with its error, sides matched, all undo counts, keys held.
   using Merit = std::array<int, 4>;
 
   [[nodiscard]] bool fits(const Candidate& candidate) const {
@@ -34,7 +34,7 @@ class JointSearch {
       const bool one_clock = activity_.transactions[other->place.transaction].instance ==
                              activity_.transactions[candidate.place.transaction].instance;
       return other->place.transaction != candidate.place.transaction &&
-             (!one_clock || !candidate.moment.widened(slack).within(other->moment).empty());
+             (!one_clock || !candidate.moment.within(other->moment).empty());
     });
   }
 
@@ -60,9 +60,10 @@ class JointSearch {
       if (candidate == nullptr) continue;
       merit[0] |= int{candidate->died};
       merit[1] += 1;
-      merit[2] += int{candidate->undo_agrees};
       merit[3] += int{candidate->holding.reach == Reach::yes};
     }
+    merit[2] = int{std::ranges::all_of(
+        chosen_, [](const Candidate* side) { return side == nullptr || side->undo_agrees; })};
     if (merit < best_merit_) return;
     if (merit > best_merit_) best_.assign(sides_.size(), {});
     best_merit_ = merit;
@@ -160,16 +161,44 @@ class Matcher {
 
   [[nodiscard]] std::vector<SideMatch> solve(const Report& report, const Sides& sides) const {
     std::vector<SideMatch> match = JointSearch(activity_, sides).run();
-    const bool whole = std::ranges::all_of(match, &SideMatch::decided);
-    // A lone look-alike is no reason to believe in a wrong clock, or to do without one.
-    for (SideMatch& side : match) {
-      if (whole || !side.decided()) continue;
-      const Candidate& sole = side.candidates.front();
-      const std::size_t instance = activity_.transactions[sole.place.transaction].instance;
-      const bool untimed = !report.time || !activity_.instances[instance].timed;
-      side.optional = clocks_.is_shaky(report, instance) || (untimed && !sole.died);
-    }
+    std::vector<bool> confirmed;
+    confirmed.reserve(match.size());
+    for (const SideMatch& side : match)
+      confirmed.push_back(side.decided() && is_confirmed(report, side, match));
+    for (std::size_t i = 0; i < match.size(); ++i) match[i].optional |= !confirmed[i];
     return match;
+  }
+
+  [[nodiscard]] std::size_t instance_of(const Candidate& candidate) const {
+    return activity_.transactions[candidate.place.transaction].instance;
+  }
+
+  /// Being the only one that fits is not enough, since the true one may be in a log that we were
+  /// not given. A victim's own error confirms it. Any other side needs the victim found too: on its
+  /// own clock, where overlap is exact, or on a firm one.
+  [[nodiscard]] bool is_confirmed(const Report& report, const SideMatch& side,
+                                  const std::vector<SideMatch>& all) const {
+    const Candidate& sole = side.candidates.front();
+    const std::size_t instance = instance_of(sole);
+    const bool timed = report.time && activity_.instances[instance].timed;
+    const bool firm = timed && !clocks_.is_shaky(report, instance);
+    const auto is_found = [](const SideMatch& other) {
+      return !other.optional && !other.candidates.empty();
+    };
+    const auto is_here = [&](const SideMatch& other) {
+      return is_found(other) && std::ranges::all_of(other.candidates, [&](const Candidate& c) {
+               return instance_of(c) == instance;
+             });
+    };
+    const auto has_died = [](const SideMatch& other) {
+      return other.decided() && other.candidates[0].died;
+    };
+    const bool with_error = std::ranges::any_of(all, has_died);
+    const bool marked = sole.undo_agrees || sole.holding.reach == Reach::yes;
+    if (sole.died && (firm || !timed)) return true;
+    if (std::ranges::all_of(all, is_here))
+      return marked || (with_error && (sole.counted_right || sole.holding.statement || sole.died));
+    return firm && marked && (with_error || std::ranges::all_of(all, is_found));
   }
 
   /// Returns whether there is anything new.
@@ -225,8 +254,12 @@ bool SideMatch::decided() const {
 
 std::vector<std::vector<SideMatch>> match_deadlocks(const Activity& activity,
                                                     const std::vector<Deadlock>& deadlocks,
-                                                    const CandidateFinder& finder,
-                                                    const Clocks& clocks) {
+                                                    CandidateFinder& finder, const Clocks& clocks) {
+  for (const std::vector<SideMatch>& sides : Matcher(activity, deadlocks, finder, clocks).run()) {
+    for (const SideMatch& side : sides) {
+      if (side.decided() && side.candidates.size() == 1) finder.learn_undo(side.candidates[0]);
+    }
+  }
   return Matcher(activity, deadlocks, finder, clocks).run();
 }
 

@@ -15,10 +15,10 @@ struct SideMatch {
   [[nodiscard]] bool decided() const;
 };
 
-/// For each deadlock, one entry for each printed transaction.
+/// For each deadlock, one entry for each printed transaction. It takes two passes: the first shows
+/// `finder` whether undo counts can be trusted.
 std::vector<std::vector<SideMatch>> match_deadlocks(const Activity& activity,
                                                     const std::vector<Deadlock>& deadlocks,
-                                                    const CandidateFinder& finder,
-                                                    const Clocks& clocks);
+                                                    CandidateFinder& finder, const Clocks& clocks);
 
 }  // namespace unknot::analysis

@@ -1,5 +1,6 @@
 #include "analysis/linking/rows.hpp"
 
+#include "analysis/cycle/graph.hpp"
 #include "model/text.hpp"
 
 namespace unknot::analysis {
@@ -96,6 +97,39 @@ Holding holding(std::span<const sql::Statement> statements, const Row& row) {
   // at all may be filtered, or the lock may be a trigger's.
   const bool ruled_out = missed && possible.empty() && reach(statements.back(), row) == Reach::no;
   return {ruled_out ? Reach::no : Reach::maybe};
+}
+
+std::optional<Row> row_held_by(const Report& report, const Transaction& side) {
+  for (const Transaction& waiter : report.transactions) {
+    if (next_in_ring(report, waiter) != &side || !waiter.waits_for) continue;
+    Row row = row_of(*waiter.waits_for, sql::parse_statement(waiter.statement.value_or("")));
+    const Lock* blocker = blocking_lock(waiter, side);
+    row.shared_by_holder =
+        blocker != nullptr ? blocker->mode == LockMode::shared : same_awaited_target(waiter, side);
+    return row;
+  }
+  return std::nullopt;
+}
+
+bool can_hold_printed_locks(std::span<const sql::Statement> statements, const Report& report,
+                            const Transaction& side) {
+  // In the old layout a hidden third transaction may hold what the second waits for.
+  const auto awaited = report.layout == Layout::last_hop && side.number == 1
+                           ? std::nullopt
+                           : row_held_by(report, side);
+  if (awaited && holding(statements, *awaited).reach == Reach::no) return false;
+  // A lock lists all of its records on the page. Only record locks are always on rows that were
+  // named.
+  for (const Lock& lock : side.holds) {
+    for (const Record& record : lock.records) {
+      if (lock.kind != LockKind::record || lock.mode != LockMode::exclusive || !record.key)
+        continue;
+      Row row{.table = lock.table};
+      add_parts(record.key->parts, row.key);
+      if (holding(statements, row).reach == Reach::no) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace unknot::analysis

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "model/lock.hpp"
+#include "model/report.hpp"
 #include "sql/statement.hpp"
 
 namespace unknot::analysis {
@@ -36,5 +36,13 @@ struct Holding {
 
 /// Whether a transaction holds `row`. The last of `statements` is the one that is waiting.
 Holding holding(std::span<const sql::Statement> statements, const Row& row);
+
+/// The row that `side` keeps the previous transaction in the ring from, if the report says.
+std::optional<Row> row_held_by(const Report& report, const Transaction& side);
+
+/// False if a transaction that sent `statements` cannot have the locks that `side` is known to
+/// have.
+bool can_hold_printed_locks(std::span<const sql::Statement> statements, const Report& report,
+                            const Transaction& side);
 
 }  // namespace unknot::analysis

@@ -183,7 +183,7 @@ std::optional<std::string> earlier_statement(const Deadlock& deadlock, const Sid
   own.where = condition_for(lock, waiter.waiting.statement);
   const bool loops = mode == LockMode::exclusive && holder.printed.undo_entries > 0 &&
                      holder.waiting.keyed() && own.verb == sql::Verb::update &&
-                     own.uses(lock.table);
+                     own.uses(lock.table) && deadlock.pattern == Pattern::opposite_order;
   return loops ? to_sql(own) : locking_read(lock.table, own.where, mode);
 }
 
