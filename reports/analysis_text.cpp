@@ -120,7 +120,7 @@ void add_victim_group(Page& page, const VictimGroup& group) {
 void add_clock(Page& page, const ClockReading& clock) {
   std::string text = page.cite({clock.files.front()});
   if (clock.files.size() > 1)
-    text += fmt::format(" (and {})", counted(clock.files.size() - 1, "rotated file"));
+    text += fmt::format(" (and {})", counted(clock.files.size() - 1, "more file"));
   text += clock.zone ? " is in UTC" + format_zone(*clock.zone)
                      : fmt::format(" is {} from the reports", format_zone(clock.offset));
   const std::string margin = format_duration(clock.uncertainty);

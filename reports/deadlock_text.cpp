@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <utility>
-
 #include "model/text.hpp"
 
 namespace unknot::reports {
@@ -46,30 +44,38 @@ Row identity_of(const Deadlock& deadlock, const Party& party) {
   return lines;
 }
 
+std::string statement_of(const Deadlock& deadlock, const Party& party) {
+  if (party.hidden && party.link)
+    return party.link->transaction.statements[party.link->blocked].sql;
+  const Transaction& printed = *deadlock.report.find(party.number);
+  return printed.statement.value_or("") + (printed.statement_cut ? " ..." : "");
+}
+
+void add_identity(Page& page, const Deadlock& deadlock, const Party& party,
+                  const std::string& label) {
+  Row facts = identity_of(deadlock, party);
+  facts[0].erase(0, label.size() + 2);
+  if (party.hidden) {
+    page.entry(label, join(facts, ", "));
+    return;
+  }
+  const Transaction& printed = *deadlock.report.find(party.number);
+  if (!printed.user.empty())
+    facts.push_back(
+        fmt::format("{}@{}", printed.user, printed.ip.empty() ? printed.host : printed.ip));
+  if (printed.lock_structs) facts.push_back(counted(printed.undo_entries, "row") + " changed");
+  page.entry(label, join(facts, ", "), {printed.source});
+}
+
 void add_parties(Page& page, const Deadlock& deadlock, bool with_identity) {
   constexpr std::size_t statement_bytes = 300;
   for (const Party& party : deadlock.parties) {
-    const Transaction* printed = party.hidden ? nullptr : deadlock.report.find(party.number);
-    std::string statement = printed != nullptr ? printed->statement.value_or("") : "";
-    if (printed != nullptr && printed->statement_cut) statement += " ...";
-    if (party.hidden && party.link)
-      statement = party.link->transaction.statements[party.link->blocked].sql;
-    std::string label = fmt::format("T{}", party.number);
-    if (with_identity) {
-      Row facts = identity_of(deadlock, party);
-      facts[0].erase(0, label.size() + 2);
-      if (printed != nullptr && !printed->user.empty()) {
-        facts.push_back(
-            fmt::format("{}@{}", printed->user, printed->ip.empty() ? printed->host : printed->ip));
-      }
-      if (printed != nullptr && printed->lock_structs)
-        facts.push_back(counted(printed->undo_entries, "row") + " changed");
-      page.entry(std::exchange(label, ""), join(facts, ", "),
-                 printed != nullptr ? std::vector{printed->source} : std::vector<Source>());
-    }
-    if (!statement.empty())
-      page.entry(label, page.style().verbose ? squeezed(statement)
-                                             : shortened(squeezed(statement), statement_bytes));
+    const std::string label = fmt::format("T{}", party.number);
+    const std::string statement = squeezed(statement_of(deadlock, party));
+    if (with_identity) add_identity(page, deadlock, party, label);
+    if (statement.empty()) continue;
+    page.entry(with_identity ? "" : label,
+               page.style().verbose ? statement : shortened(statement, statement_bytes));
   }
 }
 

@@ -46,10 +46,6 @@ std::string_view colour_of(std::string_view label) {
   return found == colours.end() ? "36" : found->second;
 }
 
-std::string_view base_name(std::string_view file) {
-  return file.substr(file.rfind('/') + 1);
-}
-
 }  // namespace
 
 std::size_t display_width(std::string_view text) {
@@ -121,10 +117,16 @@ void Page::gap() {
 }
 
 std::string Page::cite(const Source& source) const {
-  const bool clashes = std::ranges::any_of(files_, [&](std::string_view other) {
-    return other != source.file && base_name(other) == base_name(source.file);
-  });
-  return to_string({clashes ? source.file : base_name(source.file), source.line});
+  for (std::size_t start = source.file.size(); start > 0;) {
+    start = source.file.rfind('/', start - 1);
+    if (start == std::string_view::npos) break;
+    const std::string_view tail = source.file.substr(start);
+    const auto shares_it = [&](std::string_view other) {
+      return other != source.file && (other.ends_with(tail) || other == tail.substr(1));
+    };
+    if (std::ranges::none_of(files_, shares_it)) return to_string({tail.substr(1), source.line});
+  }
+  return to_string(source);
 }
 
 std::string Page::finish() {

@@ -29,7 +29,7 @@ class Page {
   /// One blank line, however often it is asked for.
   void gap();
 
-  /// "app.log:12", without the folder unless two inputs need it.
+  /// "app.log:12", with only as many folders as tell the inputs apart.
   [[nodiscard]] std::string cite(const Source& source) const;
   [[nodiscard]] const Style& style() const { return style_; }
   [[nodiscard]] std::string finish();

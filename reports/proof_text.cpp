@@ -110,8 +110,10 @@ void add_recommendation(Page& page, const Verification& verification) {
 }
 
 std::string_view tag_of(const Verification& verification) {
-  if (verification.scenario.expectation == Expectation::safe)
+  if (verification.scenario.expectation == Expectation::safe) {
+    if (!verification.original) return "not proved";
     return verification.passed() ? "safe" : "not safe";
+  }
   return verification.reproduced ? "reproduced" : "not reproduced";
 }
 
@@ -137,7 +139,9 @@ void add_verification(Page& page, const Proof& proof, const Verification& verifi
     for (const std::string& attempt : verification.attempts) page.entry("tried", attempt);
     for (const std::string& lack : verification.missing) page.entry("missing", lack);
     page.entry("verdict",
-               "nothing is proved: without the fault, no remedy can be shown to remove it");
+               verification.reproduced || scenario.expectation == Expectation::safe
+                   ? "nothing is proved"
+                   : "nothing is proved: without the fault, no remedy can be shown to remove it");
     return;
   }
   add_table(page, verification, *verification.original);
@@ -157,10 +161,9 @@ std::string proof_as_text(const Proof& proof, const Style& style) {
                           [](const Verification& v) { return v.original.has_value(); })) {
     page.entry("key",
                "deadlocks: in how many interleavings (+: not all were run). The rest compare the "
-               "data with a serial "
-               "run, after a failure mid-message, a crash after a commit, or one message at two "
-               "consumers; a failed "
-               "message comes again with a new delivery id. -v shows counter-examples");
+               "data with a serial run, after a failure mid-message, a crash after a commit, or "
+               "one message at two consumers; a failed message comes again with a new delivery id. "
+               "-v shows counter-examples");
     for (const std::string& setting : proof.settings) page.entry("server", setting);
   }
   return page.finish();

@@ -136,6 +136,13 @@ TEST_CASE("an export that is cut short gives the reports before the cut") {
   CHECK(analyze_texts({whole.substr(0, whole.size() * 9 / 16)}).deadlocks.size() == 5);
 }
 
+TEST_CASE("a status that a client exported as JSON") {
+  const std::string status = read("tests/data/servers/gap_select_for_update/mysql-5.7.log");
+  CHECK(summary_of(analyze_texts({"[\n  {\n    \"Type\": \"InnoDB\",\n    \"Status\": " +
+                                  json_string(status) + "\n  }\n]"})) ==
+        summary_of(analyze_texts({status})));
+}
+
 TEST_CASE("SQL that looks like an envelope is left alone") {
   const std::string text = replace_all(server_report("two_tables"), "WHERE id = 1002",
                                        "WHERE id\n> 5 AND\nflags | 4\n{\n\"a\": 1");

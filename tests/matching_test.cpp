@@ -119,11 +119,13 @@ TEST_CASE("the participant that MySQL 5.7 leaves out is recovered") {
 
 TEST_CASE("two candidates that nothing tells apart are both listed, and neither is chosen") {
   const std::string app = incident("sms-callback", "app.log");
-  const std::string twin = replace_all(app, "9782615e62a50fde68c5327ce62d2efb", "twin");
+  const std::string twin =
+      replace_all(replace_all(app, "traceId=", "traceId=twin-"), "ConsumeMessageThread", "Other");
   const Analysis analysis = analyze_texts({incident("sms-callback", "innodb.log"), app, twin});
   CHECK(analysis.deadlocks.at(0).link(1) == nullptr);
-  CHECK_SAYS(as_text(analysis),
-             "T1 is ambiguous, between trace 9782615e62a50fde68c5327ce62d2efb and trace twin");
+  CHECK_SAYS(
+      as_text(analysis),
+      "T1 is ambiguous, between trace 9782615e62a50fde68c5327ce62d2efb and trace twin-9782615e");
 }
 
 TEST_CASE("a log from another day matches nothing") {
@@ -172,6 +174,54 @@ TEST_CASE("with only stack traces the victim is still tied to its trace") {
   CHECK(victim->transaction.trace == "f48c8ac62604b8b48e28d52aa657f42f");
   CHECK_FALSE(victim->count_known);
   CHECK(analysis.deadlocks[0].link(1) == nullptr);
+}
+
+/// The records whose first line has `part`, or else all the others.
+std::string records(const std::string& log, std::string_view part, bool having) {
+  std::string kept;
+  bool keeping = false;
+  for (const std::string_view line : split(log, '\n')) {
+    if (line.starts_with("2026-")) keeping = contains(line, part) == having;
+    if (keeping) kept.append(line).append("\n");
+  }
+  return kept;
+}
+
+TEST_CASE("one process that writes to several files is one instance") {
+  const std::string server = incident("sms-callback", "innodb.log");
+  const std::string traced = incident("sms-callback", "app.log");
+  for (const std::string& app : {traced, replace_all(traced, "traceId=", "other=")}) {
+    const std::string whole = links_of(analyze_texts({server, app}));
+    for (const auto& files :
+         {std::pair(app, app), std::pair(app, records(app, " WARN ", true)),
+          std::pair(records(app, " WARN ", false), records(app, " WARN ", true)),
+          std::pair(records(app, " p6spy ", false), records(app, " p6spy ", true))}) {
+      const Analysis analysis = analyze_texts({server, files.first, files.second});
+      CHECK(links_of(analysis) == whole);
+      CHECK(analysis.unreported_victims.empty());
+      CHECK(analysis.groups.at(0).retries_succeeded == 8);
+    }
+  }
+}
+
+TEST_CASE("a date that could be read two ways is not read, and an instance id is no trace") {
+  const std::string server = incident("sms-callback", "innodb.log");
+  const std::string app = incident("sms-callback", "app.log");
+  const std::string whole = links_of(analyze_texts({server, app}));
+  CHECK(links_of(analyze_texts({server, replace_all(app, "2026-12-25 ", "25/12/2026 ")})) == whole);
+  CHECK(links_of(analyze_texts(
+            {server, replace_all(replace_all(app, " [Consume", " [9f3c2a7b1d4e5f60] [Consume"),
+                                 "traceId=", "")})) == whole);
+  CHECK(links_of(analyze_texts(
+            {replace_all(server, "UPDATE msg", "UPDATE `ums_sms`.`msg`"), app})) == whole);
+}
+
+TEST_CASE(
+    "a statement that names the row took its lock, not an insert that only has the same number") {
+  const std::string text = as_text(
+      analyze_texts({incident("quota-spy-log", "innodb.log"), incident("quota-spy-log", "spy.log"),
+                     incident("quota-spy-log", "app.log")}));
+  CHECK_SAYS(text, "T2 took A with its earlier SELECT");
 }
 
 TEST_CASE("MyBatis's own lines serve where there is no p6spy") {

@@ -82,7 +82,8 @@ TEST_CASE("nothing of a definition that reaches outside survives") {
 
 std::string confined(std::string_view text) {
   try {
-    return sql::confine(text, "lab", {"msg", "orders"});
+    return parsers::Regex("(?<=`)unknot[0-9a-f]{16}")
+        .erase_all(sql::confine(text, "lab", {"msg", "orders"}));
   } catch (const sql::Refused&) {
     return "refused";
   }
@@ -91,9 +92,11 @@ std::string confined(std::string_view text) {
 TEST_CASE("qualified names are rewritten into the test schema") {
   CHECK(confined("UPDATE prod.MSG SET prod.msg.n = 1") == "UPDATE `msg` SET `lab`.`msg`.`n` = 1");
   CHECK(confined("SELECT m.* FROM `prod` . `msg` m, prod.orders WHERE m.k = \"a'b\"") ==
-        "SELECT `lab$m`.* FROM `msg` `lab$m` , `orders` WHERE `lab$m`.`k` = 'a''b'");
+        "SELECT `_m`.* FROM `msg` `_m` , `orders` WHERE `_m`.`k` = 'a''b'");
   CHECK(confined("INSERT INTO prod.msg (at) VALUES ('2025-03-04T10:15:02.000+0800');") ==
         "INSERT INTO `msg`( at ) VALUES( '2025-03-04 10:15:02' )");
+  CHECK(confined("SELECT b.k FROM (SELECT k FROM msg WHERE d = b'0') b") ==
+        "SELECT `_b`.`k` FROM( SELECT k FROM `msg` WHERE d = 0 ) `_b`");
   CHECK(confined("DELETE FROM msg /*!50000 , prod.secret */ WHERE k = 1") ==
         "DELETE FROM `msg` WHERE k = 1");
 }
@@ -103,7 +106,7 @@ TEST_CASE("an alias cannot smuggle a schema's name through") {
        {"SELECT * FROM msg prod JOIN prod.secret", "SELECT * FROM msg prod, (prod.secret)",
         "SELECT * FROM orders, (msg.secret)"}) {
     const std::string result = confined(text);
-    CHECK_MESSAGE((result == "refused" || contains(result, "`lab$prod`.`secret`") ||
+    CHECK_MESSAGE((result == "refused" || contains(result, "`_prod`.`secret`") ||
                    contains(result, "`lab`.`msg`.`secret`")),
                   result);
   }

@@ -163,6 +163,57 @@ TEST_CASE("the emitted migration and set-up are SQL that the client runs") {
   CHECK(result.err + result.out == "msg\nmsg_done\n");
 }
 
+std::string scenario_with(const std::string& table, const std::string& a, const std::string& b,
+                          const std::string& expectation) {
+  return write_scratch(
+             "own.scenario",
+             fmt::format(
+                 "unknot-scenario 1; expect {}; {}; message A; {}; COMMIT; message B; {}; COMMIT;",
+                 expectation, table, a, b)) +
+         " " + flags_for(mariadb());
+}
+
+TEST_CASE("guards and flags in a WHERE are no part of the key") {
+  const auto take = [](const char* sku) {
+    return fmt::format(
+        "UPDATE stock SET qty = qty - 1 WHERE qty >= 1 AND deleted = b'0' AND sku = '{}'", sku);
+  };
+  const json verification = verification_of(
+      scenario_with("CREATE TABLE stock (sku CHAR(1) PRIMARY KEY, qty INT, deleted BIT(1) NOT NULL "
+                    "DEFAULT b'0'); INSERT INTO stock VALUES ('A', 9, 0), ('B', 9, 0)",
+                    take("A") + ";" + take("B"), take("B") + ";" + take("A"), "deadlock"));
+  CHECK(verdict_of(verification, "redis_lock") == "free ==xx");
+  CHECK(verdict_of(verification, "optimistic_lock") == "deadlocks ==xx");
+  CHECK_SAYS(verification["remedies"].dump(), "commit once per sku,");
+}
+
+TEST_CASE("plain writes are not split up when sorting does as well") {
+  const json verification = verification_of(scenario_with(
+      "CREATE TABLE t (k INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 0), (2, 0)",
+      "UPDATE t SET n = 70 WHERE k = 1; UPDATE t SET n = 130 WHERE k = 2",
+      "UPDATE t SET n = 5 WHERE k = 2; UPDATE t SET n = 6 WHERE k = 1", "deadlock"));
+  CHECK(verification["recommended"] == "sort_keys");
+}
+
+TEST_CASE("a run that could not have gone wrong is not called safe") {
+  const auto outcome = [](const std::string& columns, const std::string& steps) {
+    const Result result = shell("unknot verify " +
+                                scenario_with("CREATE TABLE t (k INT PRIMARY KEY, n DOUBLE" +
+                                                  columns + "); INSERT INTO t (k, n) VALUES (1, 0)",
+                                              steps, steps, "safe"));
+    CHECK(result.status == 1);
+    return result.out;
+  };
+  CHECK_SAYS(outcome("", "UPDATE t SET n = n + 1 WHERE k = 2"), "no statement changes a row of t");
+  CHECK_SAYS(outcome("", "UPDATE t SET n = n + RAND() WHERE k = 1"), "t.n differs from run to run");
+  CHECK_SAYS(outcome(", g INT AS (k + 1), UNIQUE KEY (g)", "UPDATE t SET n = n + 1 WHERE k = 1"),
+             "t.g is not generated here");
+  CHECK_SAYS(outcome(", at DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP",
+                     "SELECT n INTO @n FROM t WHERE k = 1; UPDATE t SET n = @n + 1 WHERE k = 1 AND "
+                     "at <= NOW()"),
+             "1 under");
+}
+
 TEST_CASE("a cycle among Redis locks is a deadlock too") {
   const std::string scenario =
       write_scratch("locks.scenario",

@@ -44,12 +44,12 @@ void AppReader::feed(const Line& line, bool excused) {
                 .trace = std::string(trim((*match)["trace"]))});
     return;
   }
-  // Where no layout is known, each statement is a record of its own.
-  const auto holds_sql = [&](const Rule& rule) {
-    return rule.kind == RuleKind::sql && rule.pattern.found_in(line.text);
+  // Where no layout is known, each event is a record of its own.
+  const auto holds_event = [&](const Rule& rule) {
+    return rule.finds_event() && rule.pattern.found_in(line.text);
   };
   if (excused || record_lines_ == max_record_lines ||
-      (!has_layout_ && std::ranges::any_of(rules_, holds_sql)))
+      (!has_layout_ && std::ranges::any_of(rules_, holds_event)))
     flush();
   if (excused) return;
   if (record_) {

@@ -31,6 +31,10 @@ struct Rule {
   RuleKind kind;
   std::string name;
   Regex pattern;
+
+  [[nodiscard]] bool finds_event() const {
+    return kind >= RuleKind::sql && kind <= RuleKind::failed;
+  }
 };
 
 /// Tried in order, so the user's come first.

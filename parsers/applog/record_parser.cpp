@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::size_t max_prefix_bytes = 512;
 
-bool is_event_rule(const Rule& rule) {
-  return rule.kind >= RuleKind::sql && rule.kind <= RuleKind::failed;
-}
-
 std::string from_decimal_bytes(std::string_view list) {
   std::string bytes;
   for (const std::string_view number : split(list, ',')) {
@@ -59,23 +55,28 @@ void fill(std::string& field, std::string_view value) {
   if (field.empty()) field = value;
 }
 
-}  // namespace
-
-ParsedRecord RecordParser::parse(const LogRecord& record) {
-  const std::string_view text = record.text;
-  // The match that starts first wins, so that nothing inside a statement or a body can pose as one.
+/// The match that starts first wins, so that nothing inside a statement or a body can pose as one.
+std::pair<const Rule*, std::optional<Match>> first_event(const Rules& rules,
+                                                         std::string_view text) {
   const Rule* chosen = nullptr;
   std::optional<Match> first;
-  for (const Rule& rule : rules_) {
-    if (!is_event_rule(rule)) continue;
-    if (chosen != nullptr && chosen->kind == RuleKind::sql && rule.kind == RuleKind::sql) continue;
+  for (const Rule& rule : rules) {
+    const bool has_sql = chosen != nullptr && chosen->kind == RuleKind::sql;
+    if (!rule.finds_event() || (has_sql && rule.kind == RuleKind::sql)) continue;
     auto match = rule.pattern.search(text);
     if (!match || match->begin > text.find('\n') || (first && first->begin <= match->begin))
       continue;
     chosen = &rule;
     first = std::move(match);
   }
+  return {chosen, std::move(first)};
+}
 
+}  // namespace
+
+ParsedRecord RecordParser::parse(const LogRecord& record) {
+  const std::string_view text = record.text;
+  const auto [chosen, first] = first_event(rules_, text);
   ParsedRecord parsed{.matched = first.has_value()};
   const bool holds_sql = first && chosen->kind <= RuleKind::parameters;
   auto error = find_error(record, holds_sql ? first->end : 0);
@@ -88,7 +89,8 @@ ParsedRecord RecordParser::parse(const LogRecord& record) {
   if (error && event && event->kind == EventKind::received) event->kind = EventKind::failed;
   if (error) {
     parsed.matched = true;
-    parsed.events.push_back(context);
+    // A stack trace that is printed bare after a statement may be any thread's.
+    parsed.events.push_back(holds_sql ? Event{.source = record.source} : context);
     parsed.events.back().kind = EventKind::deadlock;
     parsed.events.back().error = std::move(error);
     if (event) parsed.events.back().message = event->message;

@@ -124,7 +124,12 @@ std::optional<RecordFields> application_fields(const FlatObject& object) {
 std::optional<JsonRecord> to_record(const FlatObject& object) {
   constexpr std::size_t docker_chunk = 16384;
   const std::string* text =
-      object.find({"log", "textpayload", "message", "@message", "msg", "body"});
+      object.find({"log", "textpayload", "message", "@message", "msg", "body", "line"});
+  for (const auto& entry : object.values) {  // A query's result, under whatever name.
+    if (text == nullptr && (contains(entry.second, "INNODB MONITOR OUTPUT") ||
+                            contains(entry.second, ") TRANSACTION:")))
+      text = &entry.second;
+  }
   if (text == nullptr) return std::nullopt;
   JsonRecord record{.text = *text};
   record.unfinished = object.values.contains("log") && text->size() >= docker_chunk - 3 &&

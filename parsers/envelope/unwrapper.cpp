@@ -40,7 +40,7 @@ void Unwrapper::feed_clean(std::string_view text, Source source) {
     emit(text, source);
     return;
   }
-  if (!json_.empty() && !json_.continues_with(text)) flush_json();
+  if (!json_.empty() && !JsonDocument::continues_with(text)) flush_json();
   if (!json_.empty() || JsonDocument::starts_with(text)) {
     json_.add(text, source);
     if (json_.complete()) flush_json();

@@ -27,7 +27,9 @@ class Cursor {
     for (const char wanted : phrase) {
       if (wanted == ' ') {
         while (at < rest_.size() && is_space(rest_[at])) ++at;
-      } else if (at == rest_.size() || rest_[at++] != wanted) {
+      } else if (at < rest_.size() && rest_[at] == wanted) {
+        ++at;
+      } else {
         return false;
       }
     }

@@ -67,8 +67,7 @@ bool Draft::add(const ClassifiedLine& line, Source source) {
       report_.mariadb |= line.body.starts_with("MariaDB");
       return read_thread_line(line.body, current(0, source));
     case LineKind::lock: return add_lock(line.body, source);
-    case LineKind::record:
-      return in_lock_ && read_record_line(line.body, source, locks_.back().lock);
+    case LineKind::record: return in_lock_ && add_record(line.body, source);
     case LineKind::field:
       return in_lock_ && !locks_.back().lock.records.empty() &&
              read_field_line(line.body, locks_.back().lock.records.back());
@@ -148,6 +147,16 @@ bool Draft::add_lock(std::string_view line, Source source) {
   locks_.push_back({std::move(*lock), section_, report_.transactions.size() - 1});
   if (section_ == Section::waiting) section_ = Section::none;  // There is only ever one.
   return whole;
+}
+
+/// A lock lists its records in order. One that is out of order is of a lock whose line was lost.
+bool Draft::add_record(std::string_view line, Source source) {
+  Lock& lock = locks_.back().lock;
+  const bool whole = read_record_line(line, source, lock);
+  const std::size_t count = lock.records.size();
+  in_lock_ = count < 2 || lock.records[count - 2].heap_no < lock.records[count - 1].heap_no;
+  if (!in_lock_) lock.records.pop_back();
+  return whole && in_lock_;
 }
 
 bool Draft::add_victim(std::string_view text, Source source) {

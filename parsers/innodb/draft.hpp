@@ -41,6 +41,7 @@ class Draft {
   void open_transaction(int number, Source source);
   bool open_section(Section section, const ClassifiedLine& line, Source source);
   bool add_lock(std::string_view line, Source source);
+  bool add_record(std::string_view line, Source source);
   bool add_victim(std::string_view text, Source source);
   void hand_over(PrintedLock printed);
   [[nodiscard]] Layout layout() const;

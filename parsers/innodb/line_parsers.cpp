@@ -25,7 +25,10 @@ std::string take_name(Cursor& cursor) {
   std::string name;
   std::size_t at = 1;
   for (; at < text.size(); ++at) {
-    if (text[at] == text[0] && (++at == text.size() || text[at] != text[0])) break;
+    if (text[at] == text[0]) {
+      ++at;  // Inside a name, the quote is doubled.
+      if (at == text.size() || text[at] != text[0]) break;
+    }
     name += text[at];
   }
   cursor.skip(at);

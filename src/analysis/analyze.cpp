@@ -44,6 +44,12 @@ bool is_unmatched(const Deadlock& deadlock) {
       deadlock.parties, [](const Party& party) { return !party.link && party.contenders.empty(); });
 }
 
+bool has_no_trace(const Deadlock& deadlock) {
+  return !deadlock.parties.empty() && std::ranges::all_of(deadlock.parties, [](const Party& party) {
+    return party.link && party.link->transaction.trace.empty() && !party.link->message;
+  });
+}
+
 bool is_ambiguous(const Deadlock& deadlock) {
   return !std::ranges::all_of(deadlock.parties, &std::vector<Contender>::empty, &Party::contenders);
 }
@@ -88,8 +94,10 @@ Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, const Op
           "client got error 1213");
   if (has_app_logs) {
     warn_of(analysis, is_unmatched, "unmatched",
-            "a transaction is not in the application logs; do they cover that time, and every "
-            "instance?");
+            "a transaction is not in the application logs; do they cover that time and every "
+            "instance? p6spy hides JDBC batches unless `batch` is taken out of excludecategories");
+    warn_of(analysis, has_no_trace, "no_trace",
+            "no trace id was recognised; if the log has one, describe it with --log-format");
     warn_of(
         analysis, is_ambiguous, "ambiguous",
         "the logs do not single out a transaction's trace; --tz and --max-skew narrow the choice");

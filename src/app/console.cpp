@@ -70,6 +70,12 @@ ProgressBar::~ProgressBar() {
   if (!shown_.empty()) to_stderr(wipe_line);
 }
 
+void ProgressBar::tell(std::string_view text) {
+  if (!shown_.empty()) to_stderr(wipe_line);
+  shown_.clear();
+  app::tell(text);
+}
+
 void ProgressBar::show(std::string_view label, double fraction) {
   constexpr std::size_t width = 24;
   const auto filled = static_cast<std::size_t>(std::clamp(fraction, 0.0, 1.0) * width);

@@ -38,6 +38,8 @@ class ProgressBar {
   ~ProgressBar();
 
   void show(std::string_view label, double fraction);
+  /// A line of its own, in the bar's place.
+  void tell(std::string_view text);
 
  private:
   bool visible_;

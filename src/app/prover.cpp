@@ -100,6 +100,11 @@ void Prover::reproduce_deadlock(const Case& subject, Verification& verification)
       if (found && (!best || found->same_locks)) best = std::move(found);
     }
   }
+  if (std::ranges::any_of(verification.attempts,
+                          [](const std::string& text) { return contains(text, "error 1064"); })) {
+    verification.missing = {
+        "this server does not know the syntax; start your own kind with --mysqld"};
+  }
   if (!best) return;
   verification = {.scenario = best->scenario,
                   .occurrences = subject.occurrences,
@@ -118,9 +123,13 @@ Trial Prover::examine(const Scenario& scenario, const lab::Reference& reference,
                       std::string_view label, bool thorough) {
   Trial trial =
       lab_.examine(scenario, reference, thorough, [&](double done) { bar_.show(label, done); });
-  if (with_load_)
-    trial.load = lab_.measure(
-        scenario, [&](double done) { bar_.show(fmt::format("{}, under load", label), done); });
+  try {
+    if (with_load_)
+      trial.load = lab_.measure(
+          scenario, [&](double done) { bar_.show(fmt::format("{}, under load", label), done); });
+  } catch (const lab::Unrunnable& error) {  // Such as a stock that runs out. The verdicts stand.
+    bar_.tell(fmt::format("warning: {}: no figures under load, since {}", label, error.what()));
+  }
   return trial;
 }
 
@@ -148,6 +157,10 @@ Verification Prover::prove(const Case& subject) {
   try {
     const lab::Reference reference = lab_.reference_for(scenario);
     const Trial original = examine(scenario, reference, "as it is", true);
+    for (const std::string& blind_spot : reference.blind_spots())
+      add_once(verification.scenario.assumptions, "beware: " + blind_spot);
+    if (expectation == Expectation::safe && original.holds() && !reference.blind_spots().empty())
+      return verification;
     if (expectation != Expectation::deadlock) {
       verification.reproduced = !original.holds();
       verification.reproduction = original.deadlocks > 0

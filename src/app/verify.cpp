@@ -150,6 +150,10 @@ void emit(const Proof& proof, const std::filesystem::path& root) {
       io::write_output(folder / name, text);
       names.push_back(name);
     }
+    if (!has(names, "fixed.scenario") && std::filesystem::exists(folder / "fixed.scenario")) {
+      tell(fmt::format("warning: no remedy held, so the fix in {} is from an earlier run",
+                       folder.string()));
+    }
     if (!names.empty()) tell(fmt::format("wrote {} in {}", listed(names), folder.string()));
   }
 }

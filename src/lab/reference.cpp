@@ -15,6 +15,16 @@ std::multiset<std::optional<std::string>> column_of(const std::vector<Row>& rows
   return values;
 }
 
+std::vector<sql::Statement> statements_of(const Scenario& scenario) {
+  std::vector<sql::Statement> statements;
+  for (const Actor& actor : scenario.actors) {
+    for (const Unit& unit : actor.units) {
+      for (const Step& step : unit) statements.push_back(sql::parse_statement(step.text));
+    }
+  }
+  return statements;
+}
+
 std::string shown(const std::optional<std::string>& value) {
   if (!value) return "NULL";
   return is_readable(*value) ? *value : "0x" + to_hex(*value);
@@ -25,28 +35,59 @@ std::string shown(const std::optional<std::string>& value) {
 Reference::Reference(const Scenario& scenario, const Snapshot& initial,
                      const std::vector<Snapshot>& serial_runs)
     : tables_(scenario.tables) {
-  std::set<std::string> inserted_into;
-  for (const Actor& actor : scenario.actors) {
-    for (const Unit& unit : actor.units) {
-      for (const Step& step : unit) {
-        const sql::Statement statement = sql::parse_statement(step.text);
-        if (statement.inserts()) inserted_into.insert(lowered(statement.table()));
-        searched_.insert(statement.where_columns.begin(), statement.where_columns.end());
-      }
-    }
-  }
+  const std::vector<sql::Statement> statements = statements_of(scenario);
+  for (const sql::Statement& statement : statements)
+    searched_.insert(statement.where_columns.begin(), statement.where_columns.end());
   for (std::size_t t = 0; t < tables_.size(); ++t) {
     const Table& table = tables_[t];
+    std::vector<sql::Statement> writes = statements;
+    std::erase_if(writes, [&](const sql::Statement& s) {
+      return !s.writes() || !equal_ignoring_case(s.table(), table.name);
+    });
     for (std::size_t c = 0; c < table.columns.size(); ++c) {
       const bool numbered =
-          table.columns[c].auto_increment && inserted_into.contains(lowered(table.name));
+          table.columns[c].auto_increment && std::ranges::any_of(writes, &sql::Statement::inserts);
       if (numbered || column_of(serial_runs.at(0).at(table.name), c) !=
                           column_of(serial_runs.at(1).at(table.name), c))
         ignored_.emplace(t, c);
     }
+    const auto is_as_before = [&](const Snapshot& run) {
+      return run.at(table.name) == initial.at(table.name);
+    };
+    if (!writes.empty())
+      find_blind_spots(t, writes, std::ranges::all_of(serial_runs, is_as_before));
   }
   initial_ = entries_of(initial);
   for (const Snapshot& run : serial_runs) add_once(outcomes_, entries_of(run));
+}
+
+void Reference::find_blind_spots(std::size_t table, const std::vector<sql::Statement>& statements,
+                                 bool unchanged) {
+  const Table& written = tables_[table];
+  if (unchanged)
+    blind_spots_.push_back(
+        fmt::format("no statement changes a row of {}, so its data cannot go wrong; it needs rows "
+                    "that they match",
+                    written.name));
+  for (std::size_t c = 0; c < written.columns.size(); ++c) {
+    const Column& column = written.columns[c];
+    const bool assigned = std::ranges::any_of(statements, [&](const sql::Statement& statement) {
+      return std::ranges::find(statement.assignments, lowered(column.name),
+                               &sql::Assignment::column) != statement.assignments.end();
+    });
+    const bool indexed = std::ranges::any_of(
+        written.indexes, [&](const Index& index) { return has(index.columns(), column.name); });
+    if (ignored_.contains({table, c}) && assigned) {
+      blind_spots_.push_back(fmt::format("{}.{} differs from run to run, so it is not compared",
+                                         written.name, column.name));
+    }
+    if (column.generated && (indexed || searched_.contains(lowered(column.name)))) {
+      blind_spots_.push_back(
+          fmt::format("{}.{} is not generated here, so its index and searches act otherwise; make "
+                      "it a plain column and set it",
+                      written.name, column.name));
+    }
+  }
 }
 
 /// A row is known by its primary key or, where that is left to the server, by all that it holds.

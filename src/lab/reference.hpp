@@ -7,6 +7,7 @@
 
 #include "lab/sandbox.hpp"
 #include "model/verification.hpp"
+#include "sql/statement.hpp"
 
 namespace unknot::lab {
 
@@ -18,6 +19,9 @@ class Reference {
             const std::vector<Snapshot>& serial_runs);
 
   [[nodiscard]] const std::vector<Table>& tables() const { return tables_; }
+
+  /// What a comparison of this data cannot show, though the statements bear on it.
+  [[nodiscard]] const std::vector<std::string>& blind_spots() const { return blind_spots_; }
 
   /// Empty if `found` is the result of some serial order. With `per_key`, each row may follow an
   /// order of its own, as it does when keys commit one by one.
@@ -32,6 +36,8 @@ class Reference {
   using Identity = std::pair<std::size_t, Row>;  ///< A table, and a row's key.
   using Entries = std::map<Identity, Entry>;
 
+  void find_blind_spots(std::size_t table, const std::vector<sql::Statement>& statements,
+                        bool unchanged);
   [[nodiscard]] Entries entries_of(const Snapshot& snapshot) const;
   void describe(const Identity& identity, const Entry& expected, const Entry& found,
                 std::vector<Miscount>& miscounts) const;
@@ -40,6 +46,7 @@ class Reference {
   std::vector<Table> tables_;
   std::set<std::pair<std::size_t, std::size_t>> ignored_;  ///< Table and column.
   std::set<std::string> searched_;  ///< The columns by which people know a row.
+  std::vector<std::string> blind_spots_;
   Entries initial_;
   std::vector<Entries> outcomes_;
 };

@@ -127,8 +127,18 @@ void recommend(Verification& verification) {
     }
     return best == nullptr ? "" : best->advice.id;
   };
-  verification.recommended = best_of(true);
-  if (best_of(false) != verification.recommended) verification.all_or_nothing = best_of(false);
+  const std::string any = best_of(true);
+  const std::string whole = best_of(false);
+  // Counting can be done key by key. Other writes may belong together, so splitting has to earn it.
+  const bool only_counts =
+      std::ranges::all_of(all_steps(verification.scenario), [](const ParsedStep& step) {
+        return step.statement.assignments.empty() ||
+               std::ranges::any_of(step.statement.assignments, &sql::Assignment::relative);
+      });
+  const bool tied = !whole.empty() && merit_of(*verification.remedy(whole), original) ==
+                                          merit_of(*verification.remedy(any), original);
+  verification.recommended = tied && !only_counts ? whole : any;
+  if (whole != verification.recommended) verification.all_or_nothing = whole;
 }
 
 }  // namespace unknot::remedy

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <map>
+#include <set>
+
 #include "model/text.hpp"
 
 namespace unknot::remedy {
@@ -20,7 +23,7 @@ ParsedStep::ParsedStep(Step from)
       statement(step.kind == StepKind::sql ? sql::parse_statement(step.text) : sql::Statement()) {}
 
 bool ParsedStep::keyed() const {
-  return statement.tables.size() == 1 && statement.only_equalities &&
+  return statement.tables.size() == 1 && !statement.equalities.empty() &&
          std::ranges::all_of(statement.equalities, [this](const sql::Binding& binding) {
            return binding.value.known() && std::ranges::count(statement.equalities, binding.column,
                                                               &sql::Binding::column) == 1;
@@ -34,9 +37,9 @@ bool ParsedStep::same_row(const ParsedStep& other) const {
 std::string ParsedStep::row_name() const {
   if (!keyed()) return "";
   std::vector<std::string> parts;
-  parts.reserve(statement.equalities.size());
-  for (const auto& [column, value] : statement.equalities)
-    parts.push_back(column + "=" + canonical(value));
+
+  for (const std::string& column : identifying_columns({*this}))
+    parts.push_back(column + "=" + canonical(values_for(*this, {column}).at(0)));
   std::ranges::sort(parts);
   return lowered(statement.table()) + ":" + join(parts, ",");
 }
@@ -96,18 +99,49 @@ std::vector<sql::Value> values_for(const ParsedStep& step, const std::vector<std
   return values;
 }
 
+std::vector<std::string> identifying_columns(const Steps& steps) {
+  std::vector<std::string> key;
+  std::set<std::string> assigned;
+  std::map<std::string, std::set<std::string>> values;
+  for (const ParsedStep& step : steps) {
+    for (const sql::Assignment& assignment : step.statement.assignments)
+      assigned.insert(assignment.column);
+    for (const sql::Binding& binding : step.statement.equalities) {
+      add_once(key, binding.column);
+      values[binding.column].insert(canonical(binding.value));
+    }
+  }
+  const auto drop = [&](const auto& is_noise) {
+    if (!std::ranges::all_of(key, is_noise)) std::erase_if(key, is_noise);
+  };
+  drop([&](const std::string& column) { return assigned.contains(column); });
+  drop([&](const std::string& column) {
+    return values[column] == std::set<std::string>{"0"} ||
+           values[column] == std::set<std::string>{"NULL"};
+  });
+  return key;
+}
+
 std::vector<std::string> common_key(const Scenario& scenario) {
   const Steps steps = all_steps(scenario);
-  std::vector<std::string> key;
-  for (const ParsedStep& step : steps) {
-    for (const sql::Binding& binding : step.statement.equalities) add_once(key, binding.column);
-  }
+  std::vector<std::string> key = identifying_columns(steps);
   std::erase_if(key, [&](const std::string& column) {
     return std::ranges::any_of(steps, [&](const ParsedStep& step) {
       return step.statement.locks() && values_for(step, {column}).empty();
     });
   });
   return key;
+}
+
+std::string with_column_names(const std::string& insert, const Table& table) {
+  if (!sql::parse_statement(insert).columns.empty()) return insert;
+  const std::vector<sql::Token> tokens = sql::tokenize(insert);
+  std::vector<std::string> names;
+  names.reserve(table.columns.size());
+  for (const Column& column : table.columns) names.push_back(sql::quote_name(column.name));
+  return fmt::format(
+      "INSERT INTO {} ({}) {}", sql::readable_name(table.name), join(names, ", "),
+      sql::text_of(sql::after(tokens, sql::find_top_level(tokens, {"values", "value", "select"}))));
 }
 
 std::string to_sql(const sql::Statement& statement) {

@@ -17,7 +17,7 @@ struct ParsedStep {
   explicit ParsedStep(std::string sql_text)
       : ParsedStep(Step{StepKind::sql, std::move(sql_text)}) {}
 
-  /// Whether it is on one table, and names its rows by a value for each column.
+  /// Whether it is on one table, and names its rows by one value for each of some columns.
   [[nodiscard]] bool keyed() const;
   [[nodiscard]] bool same_row(const ParsedStep& other) const;
   [[nodiscard]] bool is(sql::Verb verb) const { return statement.verb == verb; }
@@ -43,7 +43,11 @@ Scenario rewrite_units(Scenario scenario, const std::function<void(Steps&)>& rew
 /// The last read before `position` of the row that the step there names.
 std::optional<std::size_t> read_before(const Steps& steps, std::size_t position);
 
-/// The columns for which every locking statement has one value: what a message can be split or
+/// The columns that the steps compare with a value in order to pick a row: not a version that they
+/// also set, nor a flag such as `deleted = 0`.
+std::vector<std::string> identifying_columns(const Steps& steps);
+
+/// Those for which every locking statement has one value: what a message can be split or
 /// routed by. Empty if there are none.
 std::vector<std::string> common_key(const Scenario& scenario);
 /// The values that `step` has for `key`; empty unless it has exactly one for each column.
@@ -51,6 +55,9 @@ std::vector<sql::Value> values_for(const ParsedStep& step, const std::vector<std
 
 /// A keyed SELECT or UPDATE, written again from its parts.
 std::string to_sql(const sql::Statement& statement);
+
+/// A dump's INSERT names no columns, and a remedy may add one.
+std::string with_column_names(const std::string& insert, const Table& table);
 
 Table* find_table(Scenario& scenario, std::string_view name);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
+#include "remedy/steps.hpp"
 #include "sql/signature.hpp"
 
 namespace unknot::remedy {
@@ -62,7 +63,9 @@ Subject subject_from(const std::vector<std::string>& texts) {
                 return other.table() == main->table() && !other.where_columns.empty();
               });
     if (search != statements.end()) {
-      for (const std::string& column : search->where_columns)
+      const std::vector<std::string> key = identifying_columns(
+          {ParsedStep(texts[static_cast<std::size_t>(search - statements.begin())])});
+      for (const std::string& column : key.empty() ? search->where_columns : key)
         subject.key.push_back(name_in_sql(column));
     }
   }
@@ -126,6 +129,11 @@ Subject subject_of(const Deadlock& deadlock) {
     if (informant == nullptr || link.transaction.error) informant = &link;
   }
   Subject subject = subject_from(texts);
+  for (const Transaction& transaction : deadlock.report.transactions) {
+    if (subject.write.empty() && transaction.waits_for)
+      subject.table = name_in_sql(transaction.waits_for->table);
+  }
+  if (subject.write.empty()) subject.write = "-- the write";
   if (informant != nullptr && informant->message) subject.broker = informant->message->broker;
   if (informant != nullptr && informant->transaction.error)
     subject.mapper = informant->transaction.error->mapper;

@@ -37,6 +37,13 @@ Value in_server_spelling(Value value) {
   return value;
 }
 
+bool qualifies(Tokens tokens, const Token& name) {
+  const auto is_qualifier = [&](const Token& a, const Token& b) {
+    return b.is(".") && a.text == name.text;
+  };
+  return std::ranges::adjacent_find(tokens, is_qualifier) != tokens.end();
+}
+
 class Confiner {
  public:
   Confiner(const Statement& statement, const std::string& database,
@@ -44,6 +51,13 @@ class Confiner {
       : statement_(statement), database_(database), tables_(tables) {}
 
   std::string rewrite(Tokens tokens) {
+    alias_prefix_ = fmt::format("unknot{:016x}_", stable_hash(text_of(tokens)));
+    for (std::size_t at = 0; at + 1 < tokens.size();
+         ++at) {  // A derived table's: `(SELECT ...) b`.
+      const Tokens rest = after(tokens, at + (tokens[at + 1].is("as") ? 2 : 1));
+      if (tokens[at].is(")") && !rest.empty() && rest[0].is_name() && qualifies(tokens, rest[0]))
+        derived_.push_back(lowered(rest[0].unquoted()));
+    }
     while (!tokens.empty()) {
       const std::string piece = tokens[0].is_name() ? take_name(tokens) : take_other(tokens);
       // A space before its parenthesis would turn a built-in function into a stored one.
@@ -61,10 +75,11 @@ class Confiner {
   }
 
   [[nodiscard]] bool is_alias(std::string_view name) const {
+    const auto has_it = [&](const TableRef& table) {
+      return equal_ignoring_case(table.alias, name);
+    };
     return test_table(name) == nullptr &&
-           std::ranges::any_of(statement_.tables, [&](const TableRef& table) {
-             return equal_ignoring_case(table.alias, name);
-           });
+           (has(derived_, lowered(name)) || std::ranges::any_of(statement_.tables, has_it));
   }
 
   [[nodiscard]] bool names_table(std::string_view schema, std::string_view name) const {
@@ -74,7 +89,7 @@ class Confiner {
   }
 
   [[nodiscard]] std::string renamed(std::string_view alias) const {
-    return quote_name(fmt::format("{}${}", database_, lowered(alias)));
+    return quote_name(alias_prefix_ + lowered(alias));
   }
 
   [[nodiscard]] std::string plain_name(const Token& token, bool opens) const {
@@ -147,6 +162,8 @@ class Confiner {
   const Statement& statement_;
   const std::string& database_;
   const std::vector<std::string>& tables_;
+  std::vector<std::string> derived_;
+  std::string alias_prefix_;
   std::string result_;
   bool seen_table_ = false;
 };

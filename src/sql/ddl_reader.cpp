@@ -107,7 +107,7 @@ void read_column(Tokens tokens, const Column& table_defaults, Table& table) {
   column.stored =
       !column.generated || mentions(options, "stored") || mentions(options, "persistent");
   Tokens initial = following(options, {"default"});
-  column.has_default = !initial.empty();
+  column.has_default = !initial.empty() && !initial[0].is("null");
   if (const auto value = take_value(initial)) {
     if (value->kind == Value::Kind::number || value->kind == Value::Kind::string) {
       column.default_value = value->text;

@@ -39,9 +39,18 @@ std::string type_of(const Column& column) {
 std::string column_definition(const Column& column) {
   // The expression of a computed default or a generated column is not ours to run.
   const bool computed = column.generated || (column.has_default && !column.default_value);
+  const bool now =
+      computed && !column.generated &&
+      (column.family == TypeFamily::datetime || column.family == TypeFamily::timestamp);
   std::string definition = quote_name(column.name) + " " + type_of(column);
-  definition += column.nullable || computed ? " NULL" : " NOT NULL";
-  if (column.default_value) definition += " DEFAULT " + quote_string(*column.default_value);
+  definition += column.nullable || (computed && !now) ? " NULL" : " NOT NULL";
+  if (now) definition += fmt::format(" DEFAULT CURRENT_TIMESTAMP({})", column.size(0, 0));
+  if (column.default_value && column.family == TypeFamily::bit) {
+    definition +=
+        fmt::format(" DEFAULT {}", to_number<std::uint64_t>(*column.default_value).value_or(0));
+  } else if (column.default_value) {
+    definition += " DEFAULT " + quote_string(*column.default_value);
+  }
   if (column.auto_increment) definition += " AUTO_INCREMENT";
   return definition;
 }

@@ -60,12 +60,21 @@ void for_each_piece(Tokens tokens, const Visitor& visit) {
   }
 }
 
+/// A proxy between the driver and the server may add them.
+void drop_database_names(std::vector<Token>& tokens) {
+  for (auto at = tokens.begin(); tokens.end() - at > 3; ++at) {
+    if (at[2].is(".") && at->is_any({"update", "from", "into", "join"}))
+      tokens.erase(at + 1, at + 3);
+  }
+}
+
 }  // namespace
 
 Signature signature_of(std::string_view text, bool cut) {
   std::vector<Token> tokens = tokenize(text);
   if (!tokens.empty() && (cut || tokens.back().is(";"))) tokens.pop_back();
   while (cut && !tokens.empty() && tokens.back().is_any({"-", "."})) tokens.pop_back();
+  drop_database_names(tokens);
   Signature signature;
   for_each_piece(tokens, [&](Tokens piece, const std::optional<Value>& value) {
     signature.shape += value ? "?" : lowered(piece.front().unquoted());

@@ -50,7 +50,8 @@ Token word_token(std::string_view text) {
   const std::size_t quote = word.starts_with('_') ? skip_while(text, end, is_space) : end;
   if (text.substr(quote).starts_with('\'')) {
     const std::string prefix = lowered(word);
-    if (prefix == "x" || prefix == "_binary") return quoted_token(TokenKind::binary, text, quote);
+    if (prefix == "x" || prefix == "b" || prefix == "_binary")
+      return quoted_token(TokenKind::binary, text, quote);
     if (prefix == "n" || prefix.starts_with("_utf8") || prefix == "_latin1") {
       return quoted_token(TokenKind::string, text, quote);
     }

@@ -15,11 +15,19 @@ std::string binary_text(const Token& token) {
          (token.text.starts_with('_') ? to_hex(token.unquoted()) : lowered(token.unquoted()));
 }
 
+Value bit_value(const Token& token) {
+  std::uint64_t number = 0;
+  for (const char bit : token.unquoted()) number = (number * 2) + (bit == '1' ? 1 : 0);
+  return {Kind::number, std::to_string(number)};
+}
+
 std::optional<Value> single_value(const Token& token) {
   switch (token.kind) {
     case TokenKind::number: return Value{Kind::number, std::string(token.text)};
     case TokenKind::string: return Value{Kind::string, token.unquoted()};
-    case TokenKind::binary: return Value{Kind::binary, binary_text(token)};
+    case TokenKind::binary:
+      return to_lower(token.text[0]) == 'b' ? bit_value(token)
+                                            : Value{Kind::binary, binary_text(token)};
     case TokenKind::placeholder: return Value{};
     default: break;
   }

@@ -48,7 +48,7 @@ Decoded decode_decimal(std::string bytes, const Column& column) {
   for (char& byte : bytes) byte = negative ? static_cast<char>(~byte) : byte;
 
   std::vector<int> groups{whole % 9};
-  groups.insert(groups.end(), static_cast<std::size_t>((whole / 9) + (scale / 9)), 9);
+  for (int i = 0; i < (whole / 9) + (scale / 9); ++i) groups.push_back(9);
   groups.push_back(scale % 9);
   std::string digits;
   std::size_t at = 0;
@@ -69,7 +69,8 @@ Decoded decode_decimal(std::string bytes, const Column& column) {
 template <typename Real>
 std::string decode_real(std::string_view bytes) {
   Real number{};
-  std::memcpy(&number, bytes.data(), sizeof number);  // The one type that is little-endian.
+  std::memcpy(&number, bytes.data(),
+              std::min(bytes.size(), sizeof number));  // The one type that is little-endian.
   return fmt::format("{}", number);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/linking/appenders.hpp"
 #include "analysis/linking/assembler.hpp"
 #include "analysis/linking/bare_logs.hpp"
 #include "sql/signature.hpp"
@@ -70,7 +71,7 @@ const std::vector<sql::Statement>& Activity::parsed(std::size_t transaction) con
 Activity rebuild_activity(std::vector<AppLog> logs) {
   drop_doubled_statements(logs);
   Activity activity;
-  for (InstanceLog& log : join_rotated(std::move(logs))) {
+  for (InstanceLog& log : merge_appenders(join_rotated(std::move(logs)))) {
     activity.instances.push_back(log.instance);
     assemble(std::move(log.events), activity);
   }

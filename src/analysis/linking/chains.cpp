@@ -40,8 +40,8 @@ std::vector<Place> ChainFinder::running_at(const Moment& moment) const {
       }
     }
   }
-  std::sort(places.begin(), places.end());
-  places.erase(std::unique(places.begin(), places.end()), places.end());
+  std::ranges::sort(places);
+  places.erase(std::ranges::unique(places).begin(), places.end());
   return places;
 }
 

@@ -31,6 +31,11 @@ Span plausible_part(const Span& offsets, const Instance& instance, bool reports_
   return offsets.within(Span{zone, zone}.widened(max_skew + slack));
 }
 
+void tally(std::map<std::size_t, int>& counts, std::size_t voter, int change) {
+  counts[voter] += change;
+  if (counts[voter] == 0) counts.erase(voter);
+}
+
 std::vector<Peak> peaks_of(const std::vector<Vote>& votes) {
   std::vector<std::tuple<Micros, bool, const Vote*>> boundaries;
   for (const Vote& vote : votes) {
@@ -47,9 +52,8 @@ std::vector<Peak> peaks_of(const std::vector<Vote>& votes) {
   std::optional<Micros> risen_at;
   for (const auto& [at, closes, vote] : boundaries) {
     const std::size_t before = support();
-    if ((sides[vote->side] += closes ? -1 : 1) == 0) sides.erase(vote->side);
-    if ((transactions[vote->transaction] += closes ? -1 : 1) == 0)
-      transactions.erase(vote->transaction);
+    tally(sides, vote->side, closes ? -1 : 1);
+    tally(transactions, vote->transaction, closes ? -1 : 1);
     if (support() > before) risen_at = at;
     if (support() >= before || !risen_at) continue;
     peaks.push_back({{*risen_at, at}, before});
@@ -57,6 +61,17 @@ std::vector<Peak> peaks_of(const std::vector<Vote>& votes) {
   }
   std::ranges::stable_sort(peaks, std::greater{}, &Peak::support);
   return peaks;
+}
+
+/// Whole quarter hours if they fit; otherwise the middle.
+Micros likeliest(const Span& offsets) {
+  const Micros middle = offsets.from + ((offsets.to - offsets.from) / 2);
+  const Micros zone = nearest_zone(middle);
+  return zone >= offsets.from && zone <= offsets.to ? zone : middle;
+}
+
+Micros skew_of(const Span& offsets) {
+  return likeliest(offsets) - nearest_zone(likeliest(offsets));
 }
 
 std::size_t best_of(const std::vector<Peak>& peaks) {
@@ -78,6 +93,10 @@ std::vector<Peak> elect(const std::vector<Vote>& votes, bool by_errors, const In
       peaks = std::move(anywhere);
   }
   const std::size_t best = best_of(peaks);
+  // Chance hardly ever makes a clear winner of the one offset at which the clocks agree.
+  if (best >= 3 && peaks.size() > 1 && peaks[1].support < best &&
+      skew_of(peaks[0].offsets) == Micros{})
+    peaks.resize(1);
   std::erase_if(peaks,
                 [&](const Peak& peak) { return 2 * peak.support < best + (by_errors ? 1 : 0); });
   return peaks;
@@ -102,17 +121,6 @@ Span offsets_for(const Activity& activity, const Report& report, const Transacti
   const Span running = by_errors || report.victim == side.number ? dying_time(activity, place)
                                                                  : running_time(activity, place);
   return Span{running.from - when.to, running.to - when.from}.widened(slack);
-}
-
-/// Whole quarter hours if they fit; otherwise the middle.
-Micros likeliest(const Span& offsets) {
-  const Micros middle = offsets.from + ((offsets.to - offsets.from) / 2);
-  const Micros zone = nearest_zone(middle);
-  return zone >= offsets.from && zone <= offsets.to ? zone : middle;
-}
-
-Micros skew_of(const Span& offsets) {
-  return likeliest(offsets) - nearest_zone(likeliest(offsets));
 }
 
 }  // namespace

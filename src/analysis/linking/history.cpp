@@ -58,6 +58,11 @@ Retry History::redelivery_of(std::size_t delivery) const {
                          attempt.message.attempt.value_or(later - all.begin() + 1)),
              {attempt.source, attempt.outcome_source}}};
   }
+  if (identity_of(activity_.deliveries[delivery].message).empty()) {
+    return {
+        false,
+        {Basis::unknown, "its retry cannot be followed: the message is logged with no id or body"}};
+  }
   const auto others = static_cast<std::size_t>(all.end() - own - 1);
   if (others == 0)
     return {
@@ -87,7 +92,8 @@ std::optional<Retry> History::retry_of(std::size_t victim) const {
   }
   return Retry{
       false,
-      {Basis::unknown, "its work was never seen to succeed: the trace shows no committed retry"}};
+      {Basis::unknown,
+       "its retry is not seen: none commits in its trace, and no message ties it to another"}};
 }
 
 Contender History::contender(std::size_t transaction, std::size_t position) const {

@@ -38,7 +38,7 @@ Reach compare(const std::vector<sql::Binding>& named, const std::vector<sql::Bin
   return result;
 }
 
-/// Writing a child row share-locks its parent.
+/// Writing a child row share-locks its parent, if there is a foreign key.
 bool refers_to(const sql::Statement& statement, const Row& row) {
   const std::vector<sql::Binding>& key = row.key.empty() ? row.hints : row.key;
   return row.shared_by_holder && statement.inserts() && !key.empty() &&
@@ -74,7 +74,7 @@ Row row_of(const sql::Statement& waiting) {
 Reach reach(const sql::Statement& statement, const Row& row) {
   if (statement.verb == sql::Verb::other) return Reach::maybe;
   if (!statement.locks()) return Reach::no;
-  if (!statement.uses(row.table)) return refers_to(statement, row) ? Reach::yes : Reach::no;
+  if (!statement.uses(row.table)) return refers_to(statement, row) ? Reach::maybe : Reach::no;
   if (row.gap) return statement.inserts() && !statement.from_select ? Reach::maybe : Reach::yes;
   const std::vector<sql::Binding> named = statement.bindings();
   const Reach by_key = compare(named, row.key);

@@ -32,13 +32,17 @@ std::string likely_origin(const Cast& cast, const Side& waiter, const Side& hold
   }
   if (shared && cast.deadlock.pattern == Pattern::duplicate_key)
     return "its insert's duplicate check";
+  if (shared && !wanted.on_clustered_index()) {
+    return "an INSERT that failed on a duplicate key, a read FOR SHARE or under SERIALIZABLE, or a "
+           "foreign-key check";
+  }
   if (shared) {
     const Table* child = child_of(schema, wanted.table);
     return child != nullptr
                ? fmt::format("the foreign-key check of a write to {}, or a read FOR SHARE",
                              code(child->name))
-               : "a read FOR SHARE or under SERIALIZABLE, a foreign-key check, or INSERT ... "
-                 "SELECT";
+               : "a read FOR SHARE or under SERIALIZABLE, a foreign-key check, a failed INSERT or "
+                 "INSERT ... SELECT";
   }
   const bool went_through_it =
       cast.deadlock.pattern == Pattern::index_order &&
@@ -60,7 +64,10 @@ std::string likely_origin(const Cast& cast, const Side& waiter, const Side& hold
 std::optional<Claim> logged_origin(const Side& waiter, const Side& holder, bool hold_is_logged) {
   if (holder.link == nullptr || !holder.link->took_lock) return std::nullopt;
   const std::size_t position = holder.link->took_lock.value_or(0);
-  const std::string_view verb = name_of(holder.statements[position].verb);
+  const sql::Statement& earlier = holder.statements[position];
+  std::string verb(name_of(earlier.verb));
+  if (waiter.row && !earlier.uses(waiter.row->table))
+    verb += fmt::format(" into {} (by a foreign-key check)", code(earlier.table()));
   const Source source = holder.link->transaction.statements[position].source;
   if (hold_is_logged)
     return Claim{Basis::inferred,

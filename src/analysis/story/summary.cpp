@@ -97,6 +97,11 @@ std::vector<std::string> shared_keys_of(const Cast& cast) {
     }
   }
   std::erase_if(order, [&](const std::string& key) { return lockers[key].size() < 2; });
+  for (std::string& key : order) {
+    std::vector<std::string> names;
+    for (const int number : lockers[key]) names.push_back(cast.side(number)->name);
+    key += fmt::format(" ({})", listed(names));
+  }
   return order;
 }
 

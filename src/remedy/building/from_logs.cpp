@@ -30,8 +30,9 @@ bool plays_a_part(const ParsedStep& step, const std::vector<Side>& sides) {
       const ParsedStep& other = side.steps[i];
       table_is_written |= other.statement.writes() && step.statement.uses(other.statement.table());
       if (!side.is_essential(i) || !other.keyed()) continue;
-      const std::vector<sql::Value> values = values_for(step, other.statement.where_columns);
-      if (values == values_for(other, other.statement.where_columns)) return true;
+      const std::vector<std::string> key = identifying_columns({other});
+      const std::vector<sql::Value> values = values_for(step, key);
+      if (values == values_for(other, key)) return true;
       other_turn |= !values.empty();
     }
   }

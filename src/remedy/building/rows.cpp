@@ -14,7 +14,16 @@ using Row = std::vector<sql::Binding>;
 
 /// On a handful of rows the optimiser scans instead of using the index.
 constexpr int filler_rows = 60;
-constexpr int counter_start = 100;
+
+/// Far enough from zero for any likely decrement, and from the type's limit for any increment.
+std::string counter_start(const Column& column) {
+  int zeros = 6;
+  if (column.type == "smallint") zeros = 4;
+  if (column.type == "tinyint" || column.type.starts_with("bool")) zeros = 0;
+  if (column.family == TypeFamily::decimal)
+    zeros = std::min(zeros, column.size(0, 10) - column.size(1, 0) - 2);
+  return zeros < 0 ? "0" : fmt::format("{:0<{}}", 1, zeros + 1);
+}
 
 const sql::Value* value_in(const Row& row, std::string_view column) {
   const auto found = std::ranges::find(row, lowered(column), &sql::Binding::column);
@@ -142,11 +151,7 @@ class TableSeeder {
       if (indexed) {
         row.push_back({lowered(column.name), distinct_value(column, serial, keep_top_free)});
       } else if (is_counter(column)) {
-        row.push_back(
-            {lowered(column.name),
-             {Kind::number, column.type == "tinyint" || column.size(0, 9) - column.size(1, 0) < 4
-                                ? "1"
-                                : std::to_string(counter_start)}});
+        row.push_back({lowered(column.name), {Kind::number, counter_start(column)}});
       } else if (!column.nullable && !column.has_default) {
         row.push_back({lowered(column.name), any_value(column)});
       }
@@ -244,18 +249,6 @@ std::vector<std::string> seed(const Report& report, const Scenario& scenario, co
   }
   add_parents(scenario, steps, table, seeder);
   return seeder.inserts(keep_top_free);
-}
-
-/// A dump's INSERT names no columns, and a remedy may add one.
-std::string with_column_names(const std::string& insert, const Table& table) {
-  if (!sql::parse_statement(insert).columns.empty()) return insert;
-  const std::vector<sql::Token> tokens = sql::tokenize(insert);
-  std::vector<std::string> names;
-  names.reserve(table.columns.size());
-  for (const Column& column : table.columns) names.push_back(sql::readable_name(column.name));
-  return fmt::format(
-      "INSERT INTO {} ({}) {}", sql::readable_name(table.name), join(names, ", "),
-      sql::text_of(sql::after(tokens, sql::find_top_level(tokens, {"values", "value"}))));
 }
 
 }  // namespace

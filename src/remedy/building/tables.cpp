@@ -19,7 +19,8 @@ Column column_for(const std::string& name, const sql::Value& value) {
                                           : sql::make_column(name, "decimal", {40, 10});
 }
 
-void add_columns(const sql::Statement& statement, Table& table) {
+/// Unless `all`, only those whose values show their type.
+void add_columns(const sql::Statement& statement, bool all, Table& table) {
   const auto add = [&](const std::string& name, const sql::Value& value) {
     if (table.column(name) == nullptr) table.columns.push_back(column_for(name, value));
   };
@@ -34,6 +35,7 @@ void add_columns(const sql::Statement& statement, Table& table) {
                                ? assignment.value
                                : number);
   }
+  if (!all) return;
   for (const std::string& name : statement.where_columns) add(name, {});
   for (const std::string& name : statement.columns)
     add(name, statement.variables.empty() ? sql::Value{} : number);
@@ -69,7 +71,9 @@ Table made_up_table(const std::string& name, const Report& report, const Steps& 
   }
   std::ranges::stable_partition(
       statements, [](const sql::Statement* statement) { return statement->writes(); });
-  for (const sql::Statement* statement : statements) add_columns(*statement, table);
+  for (const bool all : {false, true}) {
+    for (const sql::Statement* statement : statements) add_columns(*statement, all, table);
+  }
   for (const Transaction& transaction : report.transactions) {
     const std::optional<Lock>& lock = transaction.waits_for;
     if (!lock || !lock->index || !equal_ignoring_case(lock->table, name) ||

@@ -162,8 +162,12 @@ Scenario apply_optimistic_lock(const Scenario& scenario) {
     Table* table = step.keyed() && step.is(sql::Verb::update)
                        ? find_table(changed, step.statement.table())
                        : nullptr;
-    if (table != nullptr && table->column(version.name) == nullptr)
-      table->columns.push_back(version);
+    if (table == nullptr || table->column(version.name) != nullptr) continue;
+    for (std::string& insert : changed.rows) {
+      if (sql::parse_statement(insert).uses(table->name))
+        insert = with_column_names(insert, *table);
+    }
+    table->columns.push_back(version);
   }
   return if_changed(std::move(changed), scenario,
                     "no existing row is updated by its key, so there is no version to compare");

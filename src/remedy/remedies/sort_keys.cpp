@@ -53,7 +53,8 @@ std::vector<sql::Value> sort_key(const ParsedStep& step, const Scenario& scenari
       if (auto values = values_for(step, columns); !values.empty()) return values;
     }
   }
-  std::vector<sql::Value> values;
+  std::vector<sql::Value> values = values_for(step, identifying_columns({step}));
+  if (!values.empty()) return values;
   for (const sql::Binding& binding : step.statement.bindings()) values.push_back(binding.value);
   return values;
 }

@@ -22,7 +22,7 @@ bool has_unique_key_within(const Table& table, const std::vector<std::string>& c
 /// Whether `search` looks for the row that `insert` adds.
 bool looks_for(const ParsedStep& search, const ParsedStep& insert) {
   const std::vector<std::string>& key = search.statement.where_columns;
-  return search.is(sql::Verb::select) && search.keyed() &&
+  return search.is(sql::Verb::select) && search.keyed() && search.statement.only_equalities &&
          search.statement.uses(insert.statement.table()) &&
          values_for(search, key) == values_for(insert, key);
 }
@@ -70,17 +70,20 @@ bool is_served(const Table& table, const std::vector<std::string>& columns) {
 Advice describe_upsert(const Subject& subject) {
   const std::vector<std::string>& columns =
       subject.inserted.empty() ? subject.key : subject.inserted;
-  const std::string last = columns.empty() ? subject.counter : columns.back();
-  return {.summary = fmt::format("write to {} with one INSERT ... ON DUPLICATE KEY UPDATE, without "
-                                 "a locking search or DELETE before it",
-                                 subject.table),
-          .cost =
-              "it needs a unique key; several upserts in one transaction can still deadlock, "
-              "unless they are sorted",
-          .sql = fmt::format("INSERT INTO {0} ({1}) VALUES ({2})\nON DUPLICATE KEY UPDATE {3} = "
-                             "{3};  -- or the new values; 0 rows affected: it was there",
-                             subject.table, join(columns, ", "),
-                             join(std::vector<std::string>(columns.size(), "?"), ", "), last)};
+  return {
+      .summary = fmt::format("write to {} with one INSERT ... ON DUPLICATE KEY UPDATE, without "
+                             "a locking search or DELETE before it",
+                             subject.table),
+      .cost =
+          "it needs a unique key; several upserts in one transaction can still deadlock, "
+          "unless they are sorted",
+      .sql = columns.empty()
+                 ? ""
+                 : fmt::format("INSERT INTO {0} ({1}) VALUES ({2})\nON DUPLICATE KEY UPDATE {3} = "
+                               "{3};  -- or the new values; 0 rows affected: it was there",
+                               subject.table, join(columns, ", "),
+                               join(std::vector<std::string>(columns.size(), "?"), ", "),
+                               columns.back())};
 }
 
 Scenario apply_upsert(const Scenario& scenario) {
