@@ -67,8 +67,7 @@ TEST_CASE("layouts and trace conventions") {
        "[INFO ] 2025-03-04 10:15:02.113 [exec-1] [X-B3-TraceId=@] Slf4JLogger - %",
        "[2025-03-04T10:15:02,113+0800] [INFO] [exec-1] [traceId:@] %",
        "2025-03-04 10:15:02.113 | INFO | exec-1 | traceId=@ | p6spy | %",
-       "2025-03-04 10:15:02.113  INFO [shop,@,77aa01c3d9e8b642,true] 812 --- [         exec-1] "
-       "p6spy : %",
+       "2025-03-04 10:15:02.113  INFO [shop,@,77aa01c3d9e8b642,true] 8 --- [  exec-1] p : %",
        "2025-03-04T10:15:02.113Z  INFO 7 --- [shop] [exec-1] [@-77aa01c3d9e8b642] p6spy : %",
        R"({"@timestamp":"2025-03-04T10:15:02.113+08:00","message":"%","logger_name":"p6spy","thread_name":"exec-1","traceId":"@"})",
        R"({"@timestamp":"2025-03-04T10:15:02.113Z","log.logger":"p6spy","process.thread.name":"exec-1","trace.id":"@","message":"%"})",

@@ -100,6 +100,12 @@ TEST_CASE("each pattern is explained in the deadlock's own terms") {
   CHECK_SAYS(story_of("two_tables"), "fix keep one lock order everywhere: orders, then stock");
 }
 
+TEST_CASE("one wait, with no lock in its way, names no pattern") {
+  const std::string report = server_report("gap_select_for_update", "mysql-5.7");
+  CHECK_SAYS(as_text(analyze_texts({report.substr(0, report.find("*** (2) HOLDS"))})),
+             "deadlock[unknown]");
+}
+
 TEST_CASE("an edge is logged only where the lock in the way is printed") {
   const auto bases = [](const std::string& text) {
     std::string names;

@@ -7,7 +7,7 @@
 
 #include "lab/address.hpp"
 
-struct redisContext;
+struct redisContext;  // NOLINT(readability-identifier-naming): hiredis names it.
 
 namespace unknot::lab {
 

@@ -19,12 +19,14 @@ std::string camel_case(std::string_view name) {
   bool new_word = false;
   for (const char c : name) {
     if (is_letter(c) || (is_digit(c) && !result.empty())) {
-      const bool raise = new_word && c >= 'a';
-      result += result.empty() ? to_lower(c) : static_cast<char>(raise ? c - 32 : c);
+      const bool raise = new_word && !result.empty() && c >= 'a';
+      result += raise ? static_cast<char>(c - 32) : c;
     }
     new_word = !is_letter(c) && !is_digit(c);
   }
-  return result.empty() ? "key" : result;
+  if (result.empty()) return "key";
+  result[0] = to_lower(result[0]);
+  return result;
 }
 
 /// The step of a counter is part of the statement; other values are parameters.
@@ -40,38 +42,36 @@ std::string as_template(const std::string& text, const sql::Statement& statement
   return shortened(squeezed(text.substr(0, where) + sql::without_values(text.substr(where))), 400);
 }
 
+/// An INSERT has no WHERE, but the search before it has.
+std::vector<std::string> key_of(const ParsedStep& contested, const Steps& steps) {
+  const auto search = std::ranges::find_if(steps, [&](const ParsedStep& other) {
+    return other.statement.table() == contested.statement.table() &&
+           !other.statement.where_columns.empty();
+  });
+  if (search == steps.end()) return {};
+  const std::vector<std::string> key = identifying_columns({*search});
+  return key.empty() ? search->statement.where_columns : key;
+}
+
 /// The first write among `texts` is the contested one.
 Subject subject_from(const std::vector<std::string>& texts) {
-  std::vector<sql::Statement> statements;
-  statements.reserve(texts.size());
-  for (const std::string& text : texts) statements.push_back(sql::parse_statement(text));
-  auto main = std::ranges::find_if(statements, &sql::Statement::writes);
-  if (main == statements.end()) main = std::ranges::find_if(statements, &sql::Statement::locks);
+  Steps steps(texts.begin(), texts.end());
+  std::erase_if(steps, [](const ParsedStep& step) { return step.statement.table().empty(); });
+  std::ranges::stable_partition(steps,
+                                [](const ParsedStep& step) { return step.statement.writes(); });
   Subject subject;
-  if (main != statements.end() && !main->table().empty()) {
-    subject.table = name_in_sql(main->table());
-    subject.ledger = name_in_sql(ledger_name(main->table()));
-    subject.write = as_template(texts[static_cast<std::size_t>(main - statements.begin())], *main);
-    if (!main->assignments.empty()) subject.counter = name_in_sql(main->assignments[0].column);
-    for (const std::string& column : main->inserts() ? main->columns : std::vector<std::string>()) {
-      subject.inserted.push_back(name_in_sql(column));
-    }
-    const auto search =
-        !main->where_columns.empty()
-            ? main
-            : std::ranges::find_if(statements, [&](const sql::Statement& other) {
-                return other.table() == main->table() && !other.where_columns.empty();
-              });
-    if (search != statements.end()) {
-      const std::vector<std::string> key = identifying_columns(
-          {ParsedStep(texts[static_cast<std::size_t>(search - statements.begin())])});
-      for (const std::string& column : key.empty() ? search->where_columns : key)
-        subject.key.push_back(name_in_sql(column));
-    }
-  }
-  for (const sql::Statement& statement : statements) {
-    if (statement.locks() && !statement.table().empty())
-      add_once(subject.tables, name_in_sql(statement.table()));
+  if (steps.empty()) return subject;
+  const sql::Statement& contested = steps[0].statement;
+  subject.table = name_in_sql(contested.table());
+  subject.ledger = name_in_sql(ledger_name(contested.table()));
+  subject.write = as_template(steps[0].step.text, contested);
+  if (!contested.assignments.empty())
+    subject.counter = name_in_sql(contested.assignments[0].column);
+  if (contested.inserts())
+    std::ranges::transform(contested.columns, std::back_inserter(subject.inserted), name_in_sql);
+  std::ranges::transform(key_of(steps[0], steps), std::back_inserter(subject.key), name_in_sql);
+  for (const ParsedStep& step : steps) {
+    if (step.statement.locks()) add_once(subject.tables, name_in_sql(step.statement.table()));
   }
   std::ranges::sort(subject.tables);
   return subject;

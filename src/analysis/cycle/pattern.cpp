@@ -77,7 +77,7 @@ Finding blocked_insert(const Cycle& cycle) {
   auto wait = std::ranges::find_if(
       cycle, [](const Wait& w) { return wants_to_insert(w) && w.blocker != nullptr; });
   if (wait == cycle.end()) wait = std::ranges::find_if(cycle, wants_to_insert);
-  if (wait == cycle.end()) return std::nullopt;
+  if (wait == cycle.end() || (wait->blocker == nullptr && cycle.size() < 2)) return std::nullopt;
   if (wait->took_lock) {
     const bool by_check = wait->took_lock->inserts() && !wait->took_lock->from_select;
     return Verdict{by_check ? Pattern::duplicate_key : Pattern::gap_insert};

@@ -83,6 +83,7 @@ std::size_t best_of(const std::vector<Peak>& peaks) {
 std::vector<Peak> elect(const std::vector<Vote>& votes, bool by_errors, const Instance& instance,
                         bool reports_in_utc, std::optional<Micros> max_skew) {
   std::vector<Vote> plausible = votes;
+  std::erase_if(plausible, [](const Vote& vote) { return vote.offsets.empty(); });
   for (Vote& vote : plausible)
     vote.offsets =
         plausible_part(vote.offsets, instance, reports_in_utc, max_skew.value_or(usual_max_skew));
@@ -175,7 +176,14 @@ Clocks::Clocks(const Activity& activity, const std::vector<Deadlock>& deadlocks,
   }
 }
 
-/// Once there is an estimate, only for offsets within it, and only if it needs more support.
+/// What can still be voted on: once there is an estimate, only that, and only if it needs support.
+std::vector<Span> Clocks::open_offsets(const Key& key) const {
+  const auto known = estimates_.find(key);
+  if (known == estimates_.end())
+    return activity_.instances[key.first].timed ? std::vector{Span{}} : std::vector<Span>();
+  return known->second.support < 3 ? known->second.offsets : std::vector<Span>();
+}
+
 std::map<Clocks::Key, std::vector<Vote>> Clocks::collect_votes(
     const std::vector<Deadlock>& deadlocks, const StatementIndex& index, bool by_errors) const {
   std::map<Key, std::vector<Vote>> ballots;
@@ -188,16 +196,11 @@ std::map<Clocks::Key, std::vector<Vote>> Clocks::collect_votes(
       for (const Place& place : index.find(side)) {
         const Key key{activity_.transactions[place.transaction].instance,
                       report.time->zone.has_value()};
-        const auto known = estimates_.find(key);
-        if (!activity_.instances[key.first].timed ||
-            (known != estimates_.end() && known->second.support >= 3))
-          continue;
-        const Span offsets = offsets_for(activity_, report, side, place, by_errors);
-        for (const Span& allowed :
-             known == estimates_.end() ? std::vector{Span{}} : known->second.offsets) {
-          if (!offsets.within(allowed).empty())
-            ballots[key].push_back({offsets.within(allowed), voter, place.transaction});
-        }
+        const std::vector<Span> open = open_offsets(key);
+        const Span offsets =
+            open.empty() ? never : offsets_for(activity_, report, side, place, by_errors);
+        for (const Span& allowed : open)
+          ballots[key].push_back({offsets.within(allowed), voter, place.transaction});
       }
     }
   }

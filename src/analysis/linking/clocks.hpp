@@ -69,6 +69,7 @@ class Clocks {
 
   [[nodiscard]] std::map<Key, std::vector<Vote>> collect_votes(
       const std::vector<Deadlock>& deadlocks, const StatementIndex& index, bool by_errors) const;
+  [[nodiscard]] std::vector<Span> open_offsets(const Key& key) const;
   [[nodiscard]] const Estimate* estimate(const Report& report, std::size_t instance) const;
 
   const Activity& activity_;

@@ -142,37 +142,34 @@ std::string cause_of(const Cast& cast) {
     case Pattern::gap_insert:
       return fmt::format(
           "a locking search locks the gaps that it passes, even if it finds no row. Gap locks do "
-          "not block "
-          "each other, so both got {}; but they block inserts, so each insert waits for the other",
+          "not block each other, so several can hold {}; but an insert there waits for all the "
+          "others",
           what);
     case Pattern::duplicate_key:
       return fmt::format(
           "an insert that meets an existing or uncommitted key keeps a lock on it, and on the gap "
-          "below, "
-          "until commit. Such a lock on {} now blocks the other's write",
+          "below, until commit. Such a lock on {} now blocks the other's write",
           what);
     case Pattern::lock_upgrade:
       return fmt::format(
           "{} was first locked shared, which others can do too, and then written, which has to "
-          "wait for "
-          "all of them",
+          "wait for all of them",
           what);
     case Pattern::index_order:
       return fmt::format(
           "a search by a secondary index locks the entry and then the row; a change to the row "
-          "locks the "
-          "row and then its entries. Here {}",
+          "locks the row and then its entries. Here {}",
           orders_of(cast));
     case Pattern::queued_waiter:
       return fmt::format(
           "a request waits even for requests that are only queued. The holder asked for a wider "
-          "lock on {} "
-          "than it had, and so joined the queue behind the transaction that waits for it",
+          "lock on {} than it had, and so joined the queue behind the transaction that waits for "
+          "it",
           what);
     case Pattern::auto_inc:
       return "with innodb_autoinc_lock_mode 0 or 1 a bulk insert keeps the table's AUTO-INC lock "
-             "until it ends. This one "
-             "waits for a row whose holder needs that lock for an insert of its own";
+             "until it ends. This one waits for a row whose holder needs that lock for an insert "
+             "of its own";
     case Pattern::search_too_deep:
       return "more than 200 transactions were waiting in a chain, which servers before MySQL "
              "8.0.18 treat as a deadlock";
@@ -184,7 +181,7 @@ std::string cause_of(const Cast& cast) {
 }  // namespace
 
 void summarise(const Cast& cast, Story& story) {
-  story.headline = headline_of(cast);
+  story.headline = (cast.deadlock.doubt.empty() ? "" : "probably ") + headline_of(cast);
   story.place = place_of(cast);
   story.shared_keys = shared_keys_of(cast);
   story.root_cause = {cast.deadlock.pattern == Pattern::unknown ? Basis::unknown : Basis::inferred,

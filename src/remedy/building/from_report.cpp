@@ -116,7 +116,14 @@ std::string upsert_of_record(const Side& holder, const Lock& lock, const Schema&
   std::vector<sql::Binding> row = inserted_row(holder, table);
   for (sql::Binding& cell : row) {
     const auto same = std::ranges::find(existing, cell.column, &sql::Binding::column);
-    if (same != existing.end()) cell.value = same->value;
+    const Index* primary = table->clustered_index();
+    const auto number = to_number<long long>(cell.value.text);
+    if (same != existing.end()) {
+      cell.value = same->value;
+    } else if (primary != nullptr && number &&
+               equal_ignoring_case(primary->parts.back().column, cell.column)) {
+      cell.value.text = std::to_string(*number - 1);  // It was another row than the one that waits.
+    }
   }
   const std::vector<sql::Token> tokens = sql::tokenize(holder.waiting.step.text);
   const std::string insert = insert_of(table->name, row);
@@ -125,25 +132,31 @@ std::string upsert_of_record(const Side& holder, const Lock& lock, const Schema&
                      sql::text_of(sql::after(tokens, sql::find_top_level(tokens, {"on"}))));
 }
 
+/// A row of `child` that refers to `parent`, with any value in the other columns that need one.
+std::vector<sql::Binding> child_row(const Table& child, const ForeignKey& key,
+                                    const std::vector<sql::Binding>& parent) {
+  std::vector<sql::Binding> row;
+  row.reserve(child.columns.size());
+  for (std::size_t i = 0; i < parent.size(); ++i) row.push_back({key.columns[i], parent[i].value});
+  for (const Column& column : child.columns) {
+    const bool needed = !column.nullable && !column.has_default && !column.auto_increment &&
+                        !has(key.columns, column.name);
+    if (needed) row.push_back({column.name, any_value(column)});
+  }
+  return row;
+}
+
 /// An insert of a child of the locked row, if the schema has a foreign key to it.
 std::optional<std::string> insert_of_child(const Lock& lock, const Schema& schema) {
   const std::vector<sql::Binding> parent =
       lock.key() != nullptr ? bindings_of(lock.key()->parts) : std::vector<sql::Binding>();
   for (const Table& child : schema.tables) {
+    if (std::ranges::none_of(child.columns, &Column::auto_increment))
+      continue;  // Its rows would collide.
     for (const ForeignKey& key : child.foreign_keys) {
-      if (!equal_ignoring_case(key.parent, lock.table) || key.columns.size() != parent.size())
-        continue;
-      std::vector<sql::Binding> row;
-      for (std::size_t i = 0; i < parent.size(); ++i)
-        row.push_back({key.columns[i], parent[i].value});
-      for (const Column& column : child.columns) {
-        const bool needed = !column.nullable && !column.has_default && !column.auto_increment &&
-                            !has(key.columns, column.name);
-        if (needed) row.push_back({column.name, any_value(column)});
+      if (equal_ignoring_case(key.parent, lock.table) && key.columns.size() == parent.size()) {
+        return insert_of(child.name, child_row(child, key, parent));
       }
-      const Index* primary = child.clustered_index();
-      const Column* id = primary != nullptr ? child.column(primary->parts[0].column) : nullptr;
-      if (id != nullptr && id->auto_increment) return insert_of(child.name, row);
     }
   }
   return std::nullopt;
