@@ -48,7 +48,7 @@ std::vector<Batch> batches_of(const Actor& actor, const std::vector<std::string>
 /// The key by which the messages can be cut, and whether any has more than one.
 std::pair<std::vector<std::string>, bool> cut_key(const Scenario& scenario) {
   const std::vector<std::string> key = common_key(scenario);
-  if (key.empty()) throw DoesNotFit("the statements have no key column in common");
+  if (key.empty()) throw DoesNotFit("no WHERE clause has a key that all the writes share");
   bool several = false;
   for (const Actor& actor : scenario.actors) {
     const std::vector<Batch> batches = batches_of(actor, key);
