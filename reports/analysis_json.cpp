@@ -234,7 +234,7 @@ void write_clock(JsonWriter& json, const ClockReading& clock) {
   json.field("offset_from_reports", format_zone(clock.offset));
   json.field("skew_ms", in_milliseconds(clock.skew));
   json.field("uncertainty_ms", in_milliseconds(clock.uncertainty));
-  json.field("support", clock.deadlocks);
+  json.field("support", clock.support);
 }
 
 }  // namespace

@@ -130,7 +130,7 @@ void add_clock(Page& page, const ClockReading& clock) {
               : fmt::format(" and runs {} {}, give or take {}", format_duration(abs(clock.skew)),
                             clock.skew > Micros{} ? "fast" : "slow", margin);
   page.entry("clocks",
-             fmt::format("(inferred from {}) {}", counted(clock.deadlocks, "transaction"), text));
+             fmt::format("(inferred from {}) {}", counted(clock.support, "transaction"), text));
 }
 
 void add_next_steps(Page& page, const Analysis& analysis) {

@@ -63,7 +63,7 @@ struct ClockReading {
   Micros offset{};               ///< The whole quarter hours by which it is ahead of the reports.
   Micros skew{};                 ///< And the rest.
   Micros uncertainty{};
-  std::size_t deadlocks = 0;  ///< How many agree on it.
+  std::size_t support = 0;  ///< How many transactions agree on it.
 };
 
 struct Analysis {
