@@ -128,6 +128,7 @@ bool CandidateFinder::repeats_itself(const Candidate& candidate) const {
 
 std::vector<Candidate> CandidateFinder::find(const Report& report, const Transaction& side) const {
   const std::optional<Row> held = row_held_by(report, side);
+  const std::vector<Row> known_held = rows_known_held(report, side);
   std::vector<Candidate> kept;
   for (Candidate candidate : in_time(report, side)) {
     const AppTransaction& transaction = activity_.transactions[candidate.place.transaction];
@@ -138,7 +139,7 @@ std::vector<Candidate> CandidateFinder::find(const Report& report, const Transac
                                 .subspan(candidate.first);
     const Trust trust = trust_in_undo(candidate);
     if (other_thread || (trust == Trust::full && !candidate.counted_right) ||
-        !can_hold_printed_locks(statements, report, side) ||
+        !can_hold_all(statements, known_held) ||
         (transaction.start_certain && has_done_too_little(statements, side)) ||
         repeats_itself(candidate)) {
       continue;

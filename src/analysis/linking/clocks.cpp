@@ -83,7 +83,6 @@ std::size_t best_of(const std::vector<Peak>& peaks) {
 std::vector<Peak> elect(const std::vector<Vote>& votes, bool by_errors, const Instance& instance,
                         bool reports_in_utc, std::optional<Micros> max_skew) {
   std::vector<Vote> plausible = votes;
-  std::erase_if(plausible, [](const Vote& vote) { return vote.offsets.empty(); });
   for (Vote& vote : plausible)
     vote.offsets =
         plausible_part(vote.offsets, instance, reports_in_utc, max_skew.value_or(usual_max_skew));
@@ -106,7 +105,7 @@ std::vector<Peak> elect(const std::vector<Vote>& votes, bool by_errors, const In
 /// The offsets at which the statement at `place` would be `side` of `report`; empty if it cannot
 /// be. With `by_errors`, only a victim that logged its error counts.
 Span offsets_for(const Activity& activity, const Report& report, const Transaction& side,
-                 Place place, bool by_errors) {
+                 const std::vector<Row>& known_held, Place place, bool by_errors) {
   const AppTransaction& transaction = activity.transactions[place.transaction];
   const bool stopped = is_last(transaction, place.position) && transaction.ending != Ending::commit;
   const bool died =
@@ -114,8 +113,8 @@ Span offsets_for(const Activity& activity, const Report& report, const Transacti
   const bool in_role =
       died || (!by_errors && !transaction.only_error && (stopped || report.victim != side.number));
   if (!in_role || !report.time ||
-      !can_hold_printed_locks(
-          std::span(activity.parsed(place.transaction)).first(place.position + 1), report, side)) {
+      !can_hold_all(std::span(activity.parsed(place.transaction)).first(place.position + 1),
+                    known_held)) {
     return never;
   }
   const Span when = time_of(*report.time);
@@ -193,14 +192,18 @@ std::map<Clocks::Key, std::vector<Vote>> Clocks::collect_votes(
     if (!report.time) continue;
     for (const Transaction& side : report.transactions) {
       ++voter;
+      const std::vector<Row> known_held = rows_known_held(report, side);
       for (const Place& place : index.find(side)) {
         const Key key{activity_.transactions[place.transaction].instance,
                       report.time->zone.has_value()};
         const std::vector<Span> open = open_offsets(key);
         const Span offsets =
-            open.empty() ? never : offsets_for(activity_, report, side, place, by_errors);
-        for (const Span& allowed : open)
-          ballots[key].push_back({offsets.within(allowed), voter, place.transaction});
+            open.empty() ? never
+                         : offsets_for(activity_, report, side, known_held, place, by_errors);
+        for (const Span& allowed : open) {
+          const Span part = offsets.within(allowed);
+          if (!part.empty()) ballots[key].push_back({part, voter, place.transaction});
+        }
       }
     }
   }

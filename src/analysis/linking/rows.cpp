@@ -111,25 +111,27 @@ std::optional<Row> row_held_by(const Report& report, const Transaction& side) {
   return std::nullopt;
 }
 
-bool can_hold_printed_locks(std::span<const sql::Statement> statements, const Report& report,
-                            const Transaction& side) {
+std::vector<Row> rows_known_held(const Report& report, const Transaction& side) {
+  std::vector<Row> rows;
   // In the old layout a hidden third transaction may hold what the second waits for.
-  const auto awaited = report.layout == Layout::last_hop && side.number == 1
-                           ? std::nullopt
-                           : row_held_by(report, side);
-  if (awaited && holding(statements, *awaited).reach == Reach::no) return false;
-  // A lock lists all of its records on the page. Only record locks are always on rows that were
-  // named.
+  if (report.layout != Layout::last_hop || side.number != 1) {
+    if (auto awaited = row_held_by(report, side)) rows.push_back(std::move(*awaited));
+  }
   for (const Lock& lock : side.holds) {
+    // Only record locks are always on rows that were named.
+    if (lock.kind != LockKind::record || lock.mode != LockMode::exclusive) continue;
     for (const Record& record : lock.records) {
-      if (lock.kind != LockKind::record || lock.mode != LockMode::exclusive || !record.key)
-        continue;
-      Row row{.table = lock.table};
-      add_parts(record.key->parts, row.key);
-      if (holding(statements, row).reach == Reach::no) return false;
+      if (!record.key) continue;
+      rows.push_back({.table = lock.table});
+      add_parts(record.key->parts, rows.back().key);
     }
   }
-  return true;
+  return rows;
+}
+
+bool can_hold_all(std::span<const sql::Statement> statements, const std::vector<Row>& rows) {
+  return std::ranges::none_of(
+      rows, [&](const Row& row) { return holding(statements, row).reach == Reach::no; });
 }
 
 }  // namespace unknot::analysis

@@ -40,9 +40,10 @@ Holding holding(std::span<const sql::Statement> statements, const Row& row);
 /// The row that `side` keeps the previous transaction in the ring from, if the report says.
 std::optional<Row> row_held_by(const Report& report, const Transaction& side);
 
-/// False if a transaction that sent `statements` cannot have the locks that `side` is known to
-/// have.
-bool can_hold_printed_locks(std::span<const sql::Statement> statements, const Report& report,
-                            const Transaction& side);
+/// The rows that the report shows `side` to have locked.
+std::vector<Row> rows_known_held(const Report& report, const Transaction& side);
+
+/// False if a transaction that sent `statements` cannot have locked one of `rows`.
+bool can_hold_all(std::span<const sql::Statement> statements, const std::vector<Row>& rows);
 
 }  // namespace unknot::analysis
