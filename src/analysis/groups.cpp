@@ -51,8 +51,8 @@ void add_member(Group& group, const Deadlock& deadlock) {
     const Link& link = *party.link;
     if (party.link->retry->succeeded) {
       ++group.retries_succeeded;
-    } else if (link.message &&
-               !link.message->id.empty()) {  // Any other retry could go unrecognised.
+    } else if (link.message && !link.message->id.empty()) {
+      // Any other retry could go unrecognised.
       group.never_succeeded.push_back(link.message->id);
     }
   }

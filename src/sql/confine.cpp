@@ -52,8 +52,8 @@ class Confiner {
 
   std::string rewrite(Tokens tokens) {
     alias_prefix_ = fmt::format("unknot{:016x}_", stable_hash(text_of(tokens)));
-    for (std::size_t at = 0; at + 1 < tokens.size();
-         ++at) {  // A derived table's: `(SELECT ...) b`.
+    // The aliases of derived tables: `(SELECT ...) b`.
+    for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
       const Tokens rest = after(tokens, at + (tokens[at + 1].is("as") ? 2 : 1));
       if (tokens[at].is(")") && !rest.empty() && rest[0].is_name() && qualifies(tokens, rest[0]))
         derived_.push_back(lowered(rest[0].unquoted()));

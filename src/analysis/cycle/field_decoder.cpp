@@ -69,8 +69,8 @@ Decoded decode_decimal(std::string bytes, const Column& column) {
 template <typename Real>
 std::string decode_real(std::string_view bytes) {
   Real number{};
-  std::memcpy(&number, bytes.data(),
-              std::min(bytes.size(), sizeof number));  // The one type that is little-endian.
+  // The one type that is little-endian.
+  std::memcpy(&number, bytes.data(), std::min(bytes.size(), sizeof number));
   return fmt::format("{}", number);
 }
 

@@ -18,8 +18,8 @@ void model_reads(Steps& steps, std::vector<std::string>& assumptions) {
     sql::Statement read = steps[*read_at].statement;
     sql::Statement write = steps[at].statement;
     const bool only_a_lock = read.columns.empty() && read.read_lock == sql::ReadLock::exclusive;
-    if (only_a_lock || write.where_columns != read.where_columns)
-      continue;  // Or the write is guarded.
+    const bool guarded = write.where_columns != read.where_columns;
+    if (only_a_lock || guarded) continue;
     const std::vector<std::string> selected = std::exchange(read.columns, {});
     for (sql::Assignment& assignment : write.assignments) {
       if (assignment.relative || assignment.value.kind != sql::Value::Kind::number ||

@@ -114,9 +114,9 @@ std::string upsert_of_record(const Side& holder, const Lock& lock, const Schema&
     throw Missing("nothing says which key an earlier upsert met");
   const std::vector<sql::Binding> existing = bindings_of(lock.key()->parts);
   std::vector<sql::Binding> row = inserted_row(holder, table);
+  const Index* primary = table->clustered_index();
   for (sql::Binding& cell : row) {
     const auto same = std::ranges::find(existing, cell.column, &sql::Binding::column);
-    const Index* primary = table->clustered_index();
     const auto number = to_number<long long>(cell.value.text);
     if (same != existing.end()) {
       cell.value = same->value;
@@ -151,8 +151,8 @@ std::optional<std::string> insert_of_child(const Lock& lock, const Schema& schem
   const std::vector<sql::Binding> parent =
       lock.key() != nullptr ? bindings_of(lock.key()->parts) : std::vector<sql::Binding>();
   for (const Table& child : schema.tables) {
-    if (std::ranges::none_of(child.columns, &Column::auto_increment))
-      continue;  // Its rows would collide.
+    // Unless the server numbers them, its rows would collide.
+    if (std::ranges::none_of(child.columns, &Column::auto_increment)) continue;
     for (const ForeignKey& key : child.foreign_keys) {
       if (equal_ignoring_case(key.parent, lock.table) && key.columns.size() == parent.size()) {
         return insert_of(child.name, child_row(child, key, parent));
