@@ -28,7 +28,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 unknot_layer(model src/model)
-unknot_layer(io src/io LIBS system::archive)
+unknot_layer(io src/io LIBS system::archive ZLIB::ZLIB)
 unknot_layer(sql src/sql USES model)
 unknot_layer(parsers parsers USES model io sql LIBS system::pcre2 nlohmann_json::nlohmann_json)
 unknot_layer(analysis src/analysis USES model sql)
@@ -37,12 +37,17 @@ unknot_layer(lab src/lab USES model sql LIBS system::mysql system::hiredis Threa
 unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json)
 unknot_layer(app src/app USES parsers analysis remedy lab reports LIBS system::cctz)
 
+unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
+
 unknot_embed(parsers builtin_formats "parsers/formats/*.format")
+unknot_embed(reports assets "reports/html/assets/*")
 unknot_embed(app pages "docs/explain/*.md")
 
-add_executable(unknot src/cli/main.cpp)
-target_compile_definitions(unknot PRIVATE UNKNOT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(unknot PRIVATE unknot_app CLI11::CLI11 unknot_warnings)
+add_executable(unknot src/main.cpp)
+target_compile_definitions(unknot_app PUBLIC UNKNOT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(unknot PRIVATE unknot_cli unknot_warnings)
+
+include(cmake/Install.cmake)
 
 if(UNKNOT_TESTS)
   enable_testing()

@@ -1,6 +1,7 @@
 # Every dependency is a system package; scripts/packages.sh lists Debian's names for them.
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 

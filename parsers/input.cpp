@@ -4,8 +4,7 @@
 
 #include <map>
 
-#include "io/lines.hpp"
-#include "io/stream.hpp"
+#include "model/errors.hpp"
 #include "model/text.hpp"
 #include "parsers/applog/app_reader.hpp"
 #include "parsers/envelope/unwrapper.hpp"
@@ -14,10 +13,7 @@
 namespace unknot::parsers {
 namespace {
 
-template <typename Item>
-void move_into(std::vector<Item>& all, std::vector<Item>& more) {
-  all.insert(all.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
-}
+constexpr std::string_view advice = "describe the form with --p6spy-format or --log-format";
 
 /// A line that we quote may be p6spy's, whose URL may hold a password.
 std::string quotable(std::string_view line) {
@@ -25,47 +21,29 @@ std::string quotable(std::string_view line) {
   return shortened(squeezed(secrets.erase_all(line)), 120);
 }
 
-/// Kinds of content are told apart line by line, since a pipe may carry several files.
-class InputReader {
- public:
-  InputReader(std::string_view name, const Rules& rules)
-      : input_{.name = intern(name)},
-        rules_(rules),
-        unwrapper_([this](const Line& line) { route(line); }) {}
+/// For the lines of one program.
+struct Readers {
+  Readers(const Rules& rules, std::string_view stream, bool keep_text)
+      : server(keep_text), app(rules, stream) {}
 
-  void feed(std::string_view text, std::size_t number) {
-    if (!trim(text).empty() && lines_++ == 0) first_line_ = shortened(text, 400);
-    unwrapper_.feed(text, {input_.name, number});
-  }
+  ServerReader server;
+  AppReader app;
+};
 
-  Input finish() {
-    unwrapper_.finish();
-    AppOutput app;
-    for (auto& entry : streams_) {
-      ServerOutput server = entry.second.server.finish();
-      input_.from_server |= server.recognised;
-      input_.incomplete |= server.incomplete;
-      move_into(input_.reports, server.reports);
-      move_into(input_.warnings, server.warnings);
-      merge(entry.second.app.finish(), app);
-    }
-    input_.logs = std::move(app.logs);
-    judge(app);
-    return std::move(input_);
-  }
+}  // namespace
 
- private:
-  struct Readers {
-    Readers(const Rules& rules, std::string_view stream) : app(rules, stream) {}
-    ServerReader server;
-    AppReader app;
-  };
+struct InputReader::State {
+  State(std::string_view file, const Rules& all_rules, bool keeps_text)
+      : name(intern(file)),
+        rules(all_rules),
+        keep_text(keeps_text),
+        unwrapper([this](const Line& line) { route(line); }) {}
 
   void route(const Line& line) {
-    auto found = streams_.find(line.stream);
-    if (found == streams_.end())
-      found = streams_.try_emplace(std::string(line.stream), rules_, line.stream).first;
-    Readers& readers = found->second;
+    if (current == nullptr || current->first != line.stream)
+      current =
+          &*streams.try_emplace(std::string(line.stream), rules, line.stream, keep_text).first;
+    Readers& readers = current->second;
     if (readers.server.feed(line.text, line.source)) {
       readers.app.flush();
     } else {
@@ -73,68 +51,114 @@ class InputReader {
     }
   }
 
-  static void merge(AppOutput part, AppOutput& all) {
-    move_into(all.logs, part.logs);
-    if (all.unread_lines == 0) all.first_unread = part.first_unread;
-    all.records += part.records;
-    all.unread_lines += part.unread_lines;
-    all.unread_sql_lines += part.unread_sql_lines;
-  }
-
-  void judge(const AppOutput& app) {
-    const bool from_server = input_.from_server;
-    constexpr std::string_view advice = "describe the form with --p6spy-format or --log-format";
-    if (lines_ == 0) {
-      input_.problem = "it is empty; check the command that captured it";
-    } else if (from_server || !input_.logs.empty()) {
-      input_.content = Content::useful;
-      if (input_.logs.empty() || app.unread_lines == 0 ||
-          (from_server && app.unread_sql_lines == 0))
-        return;
-      input_.warnings.push_back(
-          {"partly_understood",
-           fmt::format("{} of {} lines were not understood; if they matter, {}. The first: {}",
-                       app.unread_lines, lines_, advice, quotable(app.first_unread.text)),
-           app.first_unread.source});
-    } else if (app.unread_sql_lines > 0) {
-      input_.content = Content::unrecognised;
-      input_.problem =
-          fmt::format("it has SQL in a form that unknot does not know; {}. Line {}: {}", advice,
-                      app.first_unread.source.line, quotable(app.first_unread.text));
-    } else if (app.records > app.unread_lines) {
-      input_.content = Content::idle_application;
-      input_.problem =
-          "it is a log, but with no InnoDB report, SQL statement, message or deadlock error in it";
-    } else {
-      input_.content = Content::unrecognised;
-      input_.problem =
-          first_line_.find('\0') != std::string::npos
-              ? "it is not text; if it is UTF-16 without a BOM, pass --encoding UTF-16LE"
-              : "it is not InnoDB status output, a server's error log or an application "
-                "log that unknot knows. It starts: " +
-                    quotable(first_line_);
+  [[nodiscard]] AppTally app_tally() const {
+    AppTally all;
+    for (const auto& entry : streams) {
+      const AppTally& part = entry.second.app.tally();
+      if (all.unread_lines == 0) all.first_unread = part.first_unread;
+      all.records += part.records;
+      all.events += part.events;
+      all.unread_lines += part.unread_lines;
+      all.unread_sql_lines += part.unread_sql_lines;
     }
+    return all;
   }
 
-  Input input_;
-  const Rules& rules_;
-  Unwrapper unwrapper_;
-  std::map<std::string, Readers, std::less<>> streams_;
-  std::size_t lines_ = 0;
-  std::string first_line_;
+  std::string_view name;
+  const Rules& rules;
+  bool keep_text;
+  Unwrapper unwrapper;
+  std::map<std::string, Readers> streams;
+  std::pair<const std::string, Readers>* current = nullptr;
+  std::size_t lines = 0;
+  std::string first_line;
 };
 
-}  // namespace
+InputReader::InputReader(std::string_view name, const Rules& rules, bool keep_text)
+    : state_(std::make_unique<State>(name, rules, keep_text)) {}
 
-Input read_file(const std::string& path, const std::string& encoding, const Rules& rules) {
-  InputReader reader(io::display_name(path), rules);
-  io::for_each_line(path, encoding,
-                    [&](std::string_view text, std::size_t number) { reader.feed(text, number); });
-  return reader.finish();
+InputReader::~InputReader() = default;
+
+void InputReader::feed(std::string_view text, std::size_t number) {
+  if (!trim(text).empty() && state_->lines++ == 0) state_->first_line = shortened(text, 400);
+  state_->unwrapper.feed(text, {state_->name, number});
 }
 
-Input read_string(std::string_view text, std::string_view name, const Rules& rules) {
-  InputReader reader(name, rules);
+void InputReader::pause() {
+  state_->unwrapper.finish();
+  for (auto& entry : state_->streams) {
+    entry.second.server.flush();
+    entry.second.app.flush();
+  }
+}
+
+bool InputReader::in_report() const {
+  return std::ranges::any_of(state_->streams,
+                             [](const auto& entry) { return entry.second.server.in_report(); });
+}
+
+std::optional<Micros> InputReader::first_time() const {
+  return state_->current != nullptr ? state_->current->second.app.tally().first_time : std::nullopt;
+}
+
+Harvest InputReader::harvest() {
+  Harvest all;
+  for (auto& entry : state_->streams) {
+    append(all.reports, entry.second.server.take_reports());
+    append(all.warnings, entry.second.server.take_warnings());
+    append(all.logs, entry.second.app.take_logs());
+  }
+  return all;
+}
+
+Verdict InputReader::verdict() const {
+  Verdict verdict{.name = state_->name, .content = Content::unrecognised};
+  for (const auto& entry : state_->streams) {
+    verdict.from_server |= entry.second.server.recognised();
+    verdict.incomplete |= entry.second.server.incomplete();
+  }
+  const AppTally app = state_->app_tally();
+  if (state_->lines == 0) {
+    verdict.content = Content::empty;
+    verdict.problem = "it is empty; check the command that captured it, or pass --allow-empty";
+  } else if (verdict.from_server || app.events > 0) {
+    verdict.content = Content::useful;
+  } else if (app.unread_sql_lines > 0) {
+    verdict.problem = fmt::format("it has SQL in a form that unknot does not know; {}. Line {}",
+                                  advice, app.first_unread.source.line);
+    verdict.quote = quotable(app.first_unread.text);
+  } else if (app.records > app.unread_lines) {
+    verdict.content = Content::idle_application;
+    verdict.problem =
+        "it is a log, but with no InnoDB report, SQL statement, message or deadlock error in it";
+  } else if (state_->first_line.find('\0') != std::string::npos) {
+    verdict.problem = "it is not text; if it is UTF-16 without a BOM, pass --encoding UTF-16LE";
+  } else {
+    verdict.problem =
+        "it is not InnoDB status output, a server's error log or an application log that unknot "
+        "knows. It starts";
+    verdict.quote = quotable(state_->first_line);
+  }
+  return verdict;
+}
+
+Input InputReader::finish() {
+  pause();
+  for (auto& entry : state_->streams) entry.second.server.conclude();
+  Input input{verdict(), harvest()};
+  const AppTally app = state_->app_tally();
+  if (app.events > 0 && app.unread_lines > 0 && (!input.from_server || app.unread_sql_lines > 0)) {
+    input.warnings.push_back({"partly_understood",
+                              fmt::format("{} of {} lines were not understood; if they matter, {}",
+                                          app.unread_lines, state_->lines, advice),
+                              app.first_unread.source, quotable(app.first_unread.text)});
+  }
+  return input;
+}
+
+Input read_string(std::string_view text, std::string_view name, const Rules& rules,
+                  bool keep_text) {
+  InputReader reader(name, rules, keep_text);
   std::size_t number = 0;
   for (const std::string_view line : split(text, '\n')) reader.feed(line, ++number);
   return reader.finish();

@@ -2,6 +2,7 @@
 
 // The parsers' front door: one input, of any kind, to reports and events.
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,20 +19,59 @@ enum class Content {
   useful,
 };
 
-struct Input {
-  std::string_view name{};
-  Content content = Content::empty;
-  std::string problem{};  ///< For the first three kinds of content: the cause, and what to do.
-  bool from_server = false;
-  bool incomplete = false;  ///< A deadlock may have been lost from it.
+/// What has been read since the last harvest.
+struct Harvest {
   std::vector<Report> reports{};
   std::vector<AppLog> logs{};
   std::vector<Warning> warnings{};
 };
 
-/// Throws io::ReadError or InputError.
-Input read_file(const std::string& path, const std::string& encoding, const Rules& rules);
+struct Verdict {
+  std::string_view name{};
+  Content content = Content::empty;
+  std::string problem{};  ///< For the first three kinds of content: the cause, and what to do.
+  std::string quote{};    ///< The line that shows the problem.
+  bool from_server = false;
+  bool incomplete = false;  ///< A deadlock may have been lost from it.
+};
+
+struct Input : Verdict, Harvest {};
+
+/// Kinds of content are told apart line by line, since a pipe may carry several files.
+class InputReader {
+ public:
+  /// With `keep_text`, each report carries its own lines.
+  InputReader(std::string_view name, const Rules& rules, bool keep_text = false);
+  InputReader(const InputReader&) = delete;
+  InputReader& operator=(const InputReader&) = delete;
+  ~InputReader();
+
+  /// Throws InputError.
+  void feed(std::string_view text, std::size_t number);
+
+  /// Ends the record and the report in progress, since the writer has fallen silent.
+  void pause();
+
+  /// Whether a report has begun whose last line is still to come.
+  [[nodiscard]] bool in_report() const;
+
+  /// On its own clock, for an application's log.
+  [[nodiscard]] std::optional<Micros> first_time() const;
+
+  Harvest harvest();
+
+  /// On the lines so far.
+  [[nodiscard]] Verdict verdict() const;
+
+  /// The last harvest, with the verdict.
+  Input finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
 Input read_string(std::string_view text, std::string_view name,
-                  const Rules& rules = builtin_rules());
+                  const Rules& rules = builtin_rules(), bool keep_text = false);
 
 }  // namespace unknot::parsers

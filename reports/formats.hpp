@@ -2,11 +2,9 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "model/analysis.hpp"
-#include "model/verification.hpp"
+#include "model/lint.hpp"
 
 namespace unknot::reports {
 
@@ -15,15 +13,28 @@ struct Style {
   bool verbose = false;
   bool every_deadlock = false;  ///< Rather than one example of each group.
   std::size_t width = 100;
+  bool strict_width = false;  ///< Code and tables are wrapped too, as on a terminal.
+  std::vector<std::string_view> inputs{};
   std::vector<std::string>
-      arguments{};  ///< Those that name the inputs, to suggest the next command.
+      arguments{};       ///< Those that name the inputs, to suggest the next command.
+  std::string server{};  ///< That was asked for its status, if one was.
+  std::string_view version{};
 };
 
+/// A null renderer means that the command does not have the format.
 struct Format {
   std::string_view name;
-  std::string (*analysis)(const Analysis&, const Style&);
-  std::string (*proof)(const Proof&, const Style&);
-  std::string (*page)(std::string_view id, std::string_view text);
+
+  /// Renders each deadlock as it passes; `position` counts from 0. `analysis` then adds the rest.
+  std::string (*deadlock)(const Deadlock&, std::size_t position, const Style&) = nullptr;
+  std::string (*analysis)(const Analysis&, const Style&) = nullptr;
+  std::string (*proof)(const Proof&, const Style&) = nullptr;
+  std::string (*lint)(const Lint&, const Style&) = nullptr;
+  std::string (*page)(std::string_view id, std::string_view text) = nullptr;
+
+  bool live = false;          ///< What `deadlock` renders stands alone, so `watch` has it.
+  bool shows_victims = true;  ///< Those that have no report.
+  bool shows_raw_report = false;
 };
 
 std::span<const Format> formats();

@@ -4,9 +4,37 @@
 
 namespace unknot::reports {
 
+std::string deadlock_as_text(const Deadlock& deadlock, std::size_t position, const Style& style);
 std::string analysis_as_text(const Analysis& analysis, const Style& style);
-std::string analysis_as_json(const Analysis& analysis, const Style& style);
 std::string proof_as_text(const Proof& proof, const Style& style);
+std::string lint_as_text(const Lint& lint, const Style& style);
+
+std::string deadlock_as_json(const Deadlock& deadlock, std::size_t position, const Style& style);
+std::string analysis_as_json(const Analysis& analysis, const Style& style);
 std::string proof_as_json(const Proof& proof, const Style& style);
+std::string lint_as_json(const Lint& lint, const Style& style);
+
+std::string deadlock_as_ndjson(const Deadlock& deadlock, std::size_t position, const Style& style);
+std::string lint_as_ndjson(const Lint& lint, const Style& style);
+
+std::string analysis_as_html(const Analysis& analysis, const Style& style);
+std::string proof_as_html(const Proof& proof, const Style& style);
+std::string lint_as_html(const Lint& lint, const Style& style);
+
+std::string analysis_as_markdown(const Analysis& analysis, const Style& style);
+std::string proof_as_markdown(const Proof& proof, const Style& style);
+std::string lint_as_markdown(const Lint& lint, const Style& style);
+
+std::string analysis_as_junit(const Analysis& analysis, const Style& style);
+std::string proof_as_junit(const Proof& proof, const Style& style);
+std::string lint_as_junit(const Lint& lint, const Style& style);
+
+std::string analysis_as_sarif(const Analysis& analysis, const Style& style);
+std::string lint_as_sarif(const Lint& lint, const Style& style);
+
+std::string analysis_as_dot(const Analysis& analysis, const Style& style);
+
+std::string deadlock_as_tsv(const Deadlock& deadlock, std::size_t position, const Style& style);
+std::string analysis_as_tsv(const Analysis& analysis, const Style& style);
 
 }  // namespace unknot::reports

@@ -77,7 +77,7 @@ std::function<std::string(const Lines&)> prefixed(const std::string& prefix) {
   };
 }
 
-std::string summary_of(const Analysis& analysis) {
+std::string summary_of(const Analysed& analysis) {
   std::string text;
   for (const Deadlock& deadlock : analysis.deadlocks) {
     text += facts_of({deadlock.report});
@@ -146,7 +146,7 @@ TEST_CASE("a status that a client exported as JSON") {
 TEST_CASE("SQL that looks like an envelope is left alone") {
   const std::string text = replace_all(server_report("two_tables"), "WHERE id = 1002",
                                        "WHERE id\n> 5 AND\nflags | 4\n{\n\"a\": 1");
-  const Analysis analysis = analyze_texts({text});
+  const Analysed analysis = analyze_texts({text});
   CHECK_SAYS(facts_of({analysis.deadlocks.at(0).report}), R"(WHERE id > 5 AND flags | 4 { "a": 1)");
   CHECK(analysis.deadlocks[0].pattern == Pattern::opposite_order);
 }

@@ -128,7 +128,7 @@ TEST_CASE("a report cut at any byte still counts, invents nothing, and warns") {
     const Report whole = parse(text).reports.at(0);
     for (std::size_t size = text.find('\n'); size < text.rfind(')'); ++size) {
       INFO(fmt::format("{} cut after: {}", server, text.substr(size - 20, 20)));
-      const Analysis analysis = analyze_texts({text.substr(0, size)});
+      const Analysed analysis = analyze_texts({text.substr(0, size)});
       REQUIRE(analysis.deadlocks.size() == 1);
       check_nothing_invented(analysis.deadlocks[0].report, whole);
       CHECK_SAYS(as_text(analysis), "the report lacks");
@@ -226,7 +226,7 @@ TEST_CASE("a Galera abort and a foreign key error are not deadlocks") {
 }
 
 TEST_CASE("the two halves that the JSON sink makes are one set of deadlocks") {
-  const Analysis analysis =
+  const Analysed analysis =
       analyze_texts({read("tests/data/forms/errorlog_mysql-8.0_json_sink.log"),
                      read("tests/data/forms/errorlog_mysql-8.0_json_sink_stderr.log")});
   REQUIRE(analysis.deadlocks.size() == 2);

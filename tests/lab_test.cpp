@@ -57,7 +57,7 @@ TEST_CASE("a key of every type decodes to what was stored") {
                                           "message A; {2} message B; {2} schedule A B A B;",
                                           ddl, sample.second, steps),
                               "test"));
-    const Analysis analysis = analyze_texts({status}, ddl);
+    const Analysed analysis = analyze_texts({status}, ddl);
     CHECK(analysis.deadlocks.at(0).story.targets.at(0).description ==
           "k = " + sample.second + ", with the gap below it");
   }

@@ -70,7 +70,7 @@ std::string incident(const std::string& name, const std::string& file) {
   return read(fmt::format("tests/data/incidents/{}/{}", name, file));
 }
 
-std::string links_of(const Analysis& analysis) {
+std::string links_of(const Analysed& analysis) {
   std::string text;
   for (const Deadlock& deadlock : analysis.deadlocks) {
     for (const Party& party : deadlock.parties)
@@ -81,7 +81,7 @@ std::string links_of(const Analysis& analysis) {
 }
 
 TEST_CASE("each instance's zone and skew are found") {
-  const Analysis analysis = analyze_texts({incident("sms-two-instances", "innodb.log"),
+  const Analysed analysis = analyze_texts({incident("sms-two-instances", "innodb.log"),
                                            incident("sms-two-instances", "app-1.log"),
                                            incident("sms-two-instances", "app-2.log")});
   REQUIRE(analysis.clocks.size() == 2);
@@ -106,7 +106,7 @@ TEST_CASE("a transaction is put together across rotated files, in either order")
 }
 
 TEST_CASE("the participant that MySQL 5.7 leaves out is recovered") {
-  const Analysis analysis =
+  const Analysed analysis =
       analyze_texts({incident("sms-callback", "innodb.log"), incident("sms-callback", "app.log")});
   for (std::size_t i = 0; i < analysis.deadlocks.size(); ++i)
     CHECK(analysis.deadlocks[i].parties.size() == (i == 3 ? 3 : 2));
@@ -121,7 +121,7 @@ TEST_CASE("two candidates that nothing tells apart are both listed, and neither 
   const std::string app = incident("sms-callback", "app.log");
   const std::string twin =
       replace_all(replace_all(app, "traceId=", "traceId=twin-"), "ConsumeMessageThread", "Other");
-  const Analysis analysis = analyze_texts({incident("sms-callback", "innodb.log"), app, twin});
+  const Analysed analysis = analyze_texts({incident("sms-callback", "innodb.log"), app, twin});
   CHECK(analysis.deadlocks.at(0).link(1) == nullptr);
   CHECK_SAYS(
       as_text(analysis),
@@ -129,7 +129,7 @@ TEST_CASE("two candidates that nothing tells apart are both listed, and neither 
 }
 
 TEST_CASE("a log from another day matches nothing") {
-  const Analysis analysis =
+  const Analysed analysis =
       analyze_texts({replace_all(server_report("two_tables"), "2026-12-25", "2026-11-02"),
                      incident("sms-callback", "app.log")});
   CHECK(links_of(analysis) == "none none ");
@@ -138,8 +138,8 @@ TEST_CASE("a log from another day matches nothing") {
 
 TEST_CASE("an application log alone gives the victims, and their true other sides") {
   const std::string app = incident("sms-callback", "app.log");
-  const Analysis alone = analyze_texts({app});
-  const Analysis full = analyze_texts({incident("sms-callback", "innodb.log"), app});
+  const Analysed alone = analyze_texts({app});
+  const Analysed full = analyze_texts({incident("sms-callback", "innodb.log"), app});
   CHECK(full.unreported_victims.empty());
   REQUIRE(alone.unreported_victims.size() == 1);
   const VictimGroup& group = alone.unreported_victims[0];
@@ -166,7 +166,7 @@ std::string without_lines(const std::string& text, std::string_view part) {
 }
 
 TEST_CASE("with only stack traces the victim is still tied to its trace") {
-  const Analysis analysis =
+  const Analysed analysis =
       analyze_texts({incident("sms-callback", "innodb.log"),
                      without_lines(incident("sms-callback", "app.log"), "p6spy - ")});
   const Link* victim = analysis.deadlocks.at(0).link(2);
@@ -196,7 +196,7 @@ TEST_CASE("one process that writes to several files is one instance") {
          {std::pair(app, app), std::pair(app, records(app, " WARN ", true)),
           std::pair(records(app, " WARN ", false), records(app, " WARN ", true)),
           std::pair(records(app, " p6spy ", false), records(app, " p6spy ", true))}) {
-      const Analysis analysis = analyze_texts({server, files.first, files.second});
+      const Analysed analysis = analyze_texts({server, files.first, files.second});
       CHECK(links_of(analysis) == whole);
       CHECK(analysis.unreported_victims.empty());
       CHECK(analysis.groups.at(0).retries_succeeded == 8);
@@ -227,7 +227,7 @@ TEST_CASE(
 TEST_CASE("MyBatis's own lines serve where there is no p6spy") {
   const std::string server = incident("coupon-http", "innodb.log");
   const std::string app = incident("coupon-http", "app.log");
-  const Analysis by_mybatis =
+  const Analysed by_mybatis =
       analyze_texts({server, without_lines(without_lines(app, " p6spy "), "Execute SQL")});
   CHECK(links_of(by_mybatis) == links_of(analyze_texts({server, app})));
 }
@@ -245,7 +245,7 @@ TEST_CASE("where MariaDB names the wrong victim, the application's error puts it
   const std::string swapped = replace_all(replace_all(replace_all(server, "TRANSACTION (1)", "@"),
                                                       "TRANSACTION (2)", "TRANSACTION (1)"),
                                           "@", "TRANSACTION (2)");
-  const Analysis analysis = analyze_texts({swapped, incident("sms-jdbc-batch", "app.log")});
+  const Analysed analysis = analyze_texts({swapped, incident("sms-jdbc-batch", "app.log")});
   CHECK(links_of(analysis) ==
         links_of(analyze_texts({server, incident("sms-jdbc-batch", "app.log")})));
   CHECK_SAYS(as_text(analysis), "names the wrong one");

@@ -77,7 +77,7 @@ TEST_CASE("a read-modify-write becomes one guarded statement") {
 }
 
 TEST_CASE("a scenario is built from the user's own statements, cut down to those that matter") {
-  const Analysis analysis = analyze_texts(
+  const Analysed analysis = analyze_texts(
       {read("samples/sms-callback/innodb.log"), read("samples/sms-callback/app.log")});
   const remedy::Candidates candidates = remedy::build_scenarios(analysis.deadlocks.at(0), {});
   const std::string text = remedy::write_scenario(candidates.scenarios.at(0));

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "reports/page.hpp"
+#include "reports/text/page.hpp"
 #include "support/support.hpp"
 
 namespace unknot::test {
@@ -109,7 +109,7 @@ TEST_CASE("one wait, with no lock in its way, names no pattern") {
 TEST_CASE("an edge is logged only where the lock in the way is printed") {
   const auto bases = [](const std::string& text) {
     std::string names;
-    for (const Analysis analysis = analyze_texts({text});
+    for (const Analysed analysis = analyze_texts({text});
          const Edge& edge : analysis.deadlocks.at(0).edges)
       names += fmt::format("{} ", name_of(edge.basis));
     return names;
@@ -150,7 +150,7 @@ TEST_CASE("MariaDB's victim is doubted only when it is not the one that InnoDB w
 }
 
 TEST_CASE("a schema that does not fit is said not to, and its keys stay guesses") {
-  const Analysis analysis =
+  const Analysed analysis =
       analyze_texts({server_report("two_tables")},
                     replace_all(schema_of("two_tables"), "`id` int", "`id` bigint"));
   CHECK_SAYS(as_text(analysis), "index PRIMARY of orders has other types than the schema says");

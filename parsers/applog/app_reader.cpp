@@ -62,10 +62,15 @@ void AppReader::feed(const Line& line, bool excused) {
 
 void AppReader::open(const Line& line, RecordFields fields) {
   flush();
+  if (!tally_.first_time) {
+    const auto dated = parse_timestamp(fields.time);
+    if (const auto time = dated ? dated : parse_time_of_day(fields.time))
+      tally_.first_time = time->instant();
+  }
   const std::string logger = fields.logger.empty() ? "" : fields.logger + " - ";
   record_ = LogRecord{logger + std::string(line.text), std::move(fields), line.source};
   has_layout_ = true;
-  ++output_.records;
+  ++tally_.records;
 }
 
 void AppReader::flush() {
@@ -83,9 +88,16 @@ void AppReader::flush() {
   record_lines_ = 0;
 }
 
-AppOutput AppReader::finish() {
-  flush();
-  return std::move(output_);
+std::vector<AppLog> AppReader::take_logs() {
+  constexpr std::ptrdiff_t kinds_of_clock = 4;
+  std::vector<AppLog> taken;
+  for (AppLog& log : logs_) {
+    if (log.events.empty()) continue;
+    std::vector<Event> events = std::exchange(log.events, {});
+    taken.emplace_back(log).events = std::move(events);
+  }
+  if (std::ssize(logs_) > kinds_of_clock) logs_.erase(logs_.begin(), logs_.end() - kinds_of_clock);
+  return taken;
 }
 
 void AppReader::count_unread(const LogRecord& record, bool matched) {
@@ -96,11 +108,11 @@ void AppReader::count_unread(const LogRecord& record, bool matched) {
     const bool is_prefixed = has_layout_ && source == record.source;
     const bool is_sql = !in_exception && looks_like_sql(line);
     if (is_sql || !(is_prefixed || in_exception || is_stack_trace(line))) {
-      if (output_.unread_lines == 0 || (is_sql && output_.unread_sql_lines == 0)) {
-        output_.first_unread = {shortened(line, 400), source};
+      if (tally_.unread_lines == 0 || (is_sql && tally_.unread_sql_lines == 0)) {
+        tally_.first_unread = {shortened(line, 400), source};
       }
-      ++output_.unread_lines;
-      output_.unread_sql_lines += is_sql ? 1 : 0;
+      ++tally_.unread_lines;
+      tally_.unread_sql_lines += is_sql ? 1 : 0;
     }
     ++source.line;
   }
@@ -131,6 +143,8 @@ void AppReader::add(ParsedRecord parsed, std::string_view prefix_time) {
     }
     log.resolution = std::max(log.resolution, time->resolution);
   }
+  if (!tally_.first_time) tally_.first_time = instant;
+  tally_.events += parsed.events.size();
   for (Event& event : parsed.events) {
     event.time = instant;
     log.events.push_back(std::move(event));
@@ -139,19 +153,18 @@ void AppReader::add(ParsedRecord parsed, std::string_view prefix_time) {
 
 AppLog& AppReader::log_for(const std::optional<Timestamp>& time, bool dated, bool prefixed,
                            Source source) {
-  std::vector<AppLog>& logs = output_.logs;
   const bool utc = time && time->zone;
   // p6spy writing to stdout mixes bare lines with the logger's, so each clock has a log of its own.
-  const auto same_clock = std::find_if(logs.rbegin(), logs.rend(), [&](const AppLog& log) {
+  const auto same_clock = std::find_if(logs_.rbegin(), logs_.rend(), [&](const AppLog& log) {
     return !time || (log.utc == utc && log.dated == dated);
   });
-  const bool went_back = time && latest_ && same_clock == logs.rbegin() && prefixed == prefixed_ &&
+  const bool went_back = time && latest_ && same_clock == logs_.rbegin() && prefixed == prefixed_ &&
                          time->instant() < *latest_ - max_disorder - time->resolution;
   if (time) latest_ = time->instant();
   prefixed_ = prefixed;
-  if (same_clock != logs.rend() && !went_back) return *same_clock;
-  return logs.emplace_back(
-      AppLog{.file = source.file, .stream = stream_, .utc = utc, .dated = dated});
+  if (same_clock != logs_.rend() && !went_back) return *same_clock;
+  return logs_.emplace_back(AppLog{
+      .file = source.file, .stream = stream_, .utc = utc, .dated = dated, .serial = logs_begun_++});
 }
 
 }  // namespace unknot::parsers

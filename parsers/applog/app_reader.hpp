@@ -9,9 +9,10 @@
 
 namespace unknot::parsers {
 
-struct AppOutput {
-  std::vector<AppLog> logs{};
-  std::size_t records = 0;  ///< With a layout that we know, whatever they say.
+struct AppTally {
+  std::size_t events = 0;
+  std::optional<Micros> first_time{};  ///< Of any record, with or without an event.
+  std::size_t records = 0;             ///< With a layout that we know, whatever they say.
   std::size_t unread_lines = 0;
   std::size_t unread_sql_lines = 0;  ///< Those of them that look like a statement.
   SavedLine first_unread{};          ///< A statement, if there is one.
@@ -27,7 +28,10 @@ class AppReader {
   void feed(const Line& line, bool excused);
   /// Ends the record in progress, since something else's output follows.
   void flush();
-  AppOutput finish();
+  /// The events since the last call.
+  std::vector<AppLog> take_logs();
+
+  [[nodiscard]] const AppTally& tally() const { return tally_; }
 
  private:
   void open(const Line& line, RecordFields fields);
@@ -44,7 +48,9 @@ class AppReader {
   std::optional<Micros> latest_;
   bool prefixed_ = false;
   Micros days_passed_{};  ///< In a log that has only times of day.
-  AppOutput output_;
+  std::vector<AppLog> logs_;
+  std::size_t logs_begun_ = 0;
+  AppTally tally_;
 };
 
 }  // namespace unknot::parsers

@@ -199,6 +199,7 @@ const Rules& builtin_rules() {
       const Rules some = parse_format(text, name);
       all.insert(all.end(), some.begin(), some.end());
     }
+    for (Rule& rule : all) rule.built_in = true;
     return all;
   }();
   return rules;

@@ -31,6 +31,7 @@ struct Rule {
   RuleKind kind;
   std::string name;
   Regex pattern;
+  bool built_in = false;
 
   [[nodiscard]] bool finds_event() const {
     return kind >= RuleKind::sql && kind <= RuleKind::failed;

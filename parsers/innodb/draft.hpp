@@ -20,6 +20,7 @@ class Draft {
   /// Whether `line` starts the next report instead.
   [[nodiscard]] bool ends_before(const ClassifiedLine& line) const;
   [[nodiscard]] bool has_victim_line() const { return report_.victim_source.line != 0; }
+  [[nodiscard]] bool has_headings() const { return report_.has_headings; }
   [[nodiscard]] bool is_galera() const { return galera_; }
   /// Whether the server itself said that a deadlock starts here.
   [[nodiscard]] bool announced() const { return announced_; }

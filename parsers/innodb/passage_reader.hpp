@@ -29,6 +29,8 @@ class PassageReader {
   LineKind feed(std::string_view text, Source source);
   void finish();
 
+  [[nodiscard]] bool awaits_victim() const { return draft_ && draft_->has_headings(); }
+
  private:
   LineKind step(std::string_view text, Source source);
   LineKind read_outside(const ClassifiedLine& line, std::string_view text, Source source);

@@ -35,6 +35,7 @@ std::optional<Report> RingJoiner::add(Report single) {
   if (!ring_ || !continues(*ring_, single.transactions.front())) {
     return std::exchange(ring_, std::move(single));
   }
+  ring_->text += single.text;
   std::vector<Transaction>& members = ring_->transactions;
   members.push_back(std::move(single.transactions.front()));
   members.back().number = static_cast<int>(members.size());

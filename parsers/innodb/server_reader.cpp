@@ -88,7 +88,8 @@ std::vector<std::string> gaps_in(const Report& report) {
 
 }  // namespace
 
-ServerReader::ServerReader() : passages_([this](Passage passage) { weigh(std::move(passage)); }) {}
+ServerReader::ServerReader(bool keep_text)
+    : passages_([this](Passage passage) { weigh(std::move(passage)); }), keep_text_(keep_text) {}
 
 bool ServerReader::feed(std::string_view text, Source source) {
   const LineKind kind = passages_.feed(text, source);
@@ -116,29 +117,32 @@ bool ServerReader::feed(std::string_view text, Source source) {
     case LineKind::text: return false;
     default: break;
   }
-  output_.recognised |= kind == LineKind::status_start || kind == LineKind::status_end ||
-                        kind == LineKind::log_message || kind == LineKind::lock;
+  recognised_ |= kind == LineKind::status_start || kind == LineKind::status_end ||
+                 kind == LineKind::log_message || kind == LineKind::lock;
   return true;
 }
 
-ServerOutput ServerReader::finish() {
+void ServerReader::flush() {
   passages_.finish();
   accept_headless(rings_.finish());
-  for (const Report& report : output_.reports) warn_of_gaps(report);
-  if (!output_.reports.empty() || output_.incomplete) return std::move(output_);
+  give_out(std::exchange(opening_, std::nullopt));
+}
+
+void ServerReader::conclude() {
+  if (found_any_ || incomplete_) return;
+
   if (status_before_deadlock_.line != 0 || first_loose_line_.line != 0) {
-    output_.incomplete = output_.recognised = true;
+    incomplete_ = recognised_ = true;
     warn("fragment",
          "this is only part of the server's output, and a deadlock may be in the rest; capture all "
          "of SHOW ENGINE INNODB STATUS\\G",
          first_loose_line_.line != 0 ? first_loose_line_ : status_before_deadlock_);
-  } else if (first_log_entry_.line != 0 && output_.warnings.empty()) {
+  } else if (first_log_entry_.line != 0 && codes_warned_of_.empty()) {
     warn("no_reports_in_log",
          "this error log has no deadlock report; the server writes them only with "
          "innodb_print_all_deadlocks=ON",
          {first_log_entry_.file});
   }
-  return std::move(output_);
 }
 
 void ServerReader::weigh(Passage passage) {
@@ -164,12 +168,12 @@ void ServerReader::accept(Passage passage) {
   if (!passage.announced && facts_in(report.transactions) == 0) {
     // Headings alone may be quoted anywhere, but they are never "no deadlocks".
     if (!report.has_headings) return;
-    output_.incomplete = output_.recognised = true;
+    incomplete_ = recognised_ = true;
     warn("fragment", "a heading of a deadlock report stands here, but none of its lines",
          report.source);
     return;
   }
-  output_.recognised = true;
+  recognised_ = true;
   if (passage.galera) {
     warn_once("galera_abort",
               "this is a Galera conflict between nodes, not an InnoDB deadlock, though clients get "
@@ -182,22 +186,31 @@ void ServerReader::accept(Passage passage) {
          "this line of the report is damaged or foreign; what could be read was kept",
          *passage.first_unread);
   }
+  for (const SavedLine& line : keep_text_ ? passage.lines : std::vector<SavedLine>()) {
+    if (line.source.line >= report.source.line || report.time)
+      report.text.append(line.text).append("\n");
+  }
   if (!report.has_headings && report.transactions.size() == 1) {
     accept_headless(rings_.add(std::move(report)));
     return;
   }
   accept_headless(rings_.finish());
-  if (!output_.reports.empty() && opens(output_.reports.back(), report)) {
-    if (output_.reports.back().time) report.time = output_.reports.back().time;
-    output_.reports.pop_back();
+  if (opening_ && opens(*opening_, report)) {
+    if (opening_->time) report.time = opening_->time;
+    opening_.reset();
   }
-  output_.reports.push_back(std::move(report));
+  give_out(std::exchange(opening_, std::nullopt));
+  if (report.transactions.empty()) {
+    opening_ = std::move(report);
+  } else {
+    give_out(std::move(report));
+  }
 }
 
 void ServerReader::accept_headless(std::optional<Report> report) {
   if (!report) return;
   if (!report->transactions.front().waits_for) {
-    output_.incomplete = true;
+    incomplete_ = true;
     warn_once("fragment", "a transaction is printed here, but no lock that it waits for",
               report->source);
     return;
@@ -207,27 +220,31 @@ void ServerReader::accept_headless(std::optional<Report> report) {
             "log_error_verbosity = 3 logs them",
             report->source);
   report->from_error_log = true;
-  output_.reports.push_back(std::move(*report));
+  give_out(std::exchange(opening_, std::nullopt));
+  give_out(std::move(report));
 }
 
-void ServerReader::warn_of_gaps(const Report& report) {
-  if (report.victim && facts_in(report.transactions) == 0) {
+void ServerReader::give_out(std::optional<Report> report) {
+  if (!report) return;
+  if (report->victim && facts_in(report->transactions) == 0) {
     warn_once("headings_only",
               "only the reports' headings are here; with the JSON log sink the rest goes to the "
               "plain error log or stderr, so pass that file too",
-              report.source);
-  } else if (const auto gaps = gaps_in(report); !gaps.empty()) {
-    warn("incomplete_report", "the report lacks " + listed(gaps), report.source);
+              report->source);
+  } else if (const auto gaps = gaps_in(*report); !gaps.empty()) {
+    warn("incomplete_report", "the report lacks " + listed(gaps), report->source);
   }
+  found_any_ = true;
+  reports_.push_back(std::move(*report));
 }
 
 void ServerReader::warn(std::string code, std::string text, Source source) {
-  output_.warnings.push_back({std::move(code), std::move(text), source});
+  add_once(codes_warned_of_, code);
+  warnings_.push_back({std::move(code), std::move(text), source});
 }
 
 void ServerReader::warn_once(std::string code, std::string text, Source source) {
-  if (std::ranges::find(output_.warnings, code, &Warning::code) != output_.warnings.end()) return;
-  warn(std::move(code), std::move(text), source);
+  if (!has(codes_warned_of_, code)) warn(std::move(code), std::move(text), source);
 }
 
 }  // namespace unknot::parsers

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "model/report.hpp"
@@ -8,18 +9,11 @@
 
 namespace unknot::parsers {
 
-struct ServerOutput {
-  std::vector<Report> reports{};
-  std::vector<Warning> warnings{};
-  bool recognised = false;  ///< It is a server's output, whether or not it holds a deadlock.
-  bool incomplete = false;  ///< A deadlock may have been lost from it.
-};
-
 /// Reads status output and error logs: decides which passages are deadlocks, repairs those that
 /// need it, and says what is missing from them.
 class ServerReader {
  public:
-  ServerReader();
+  explicit ServerReader(bool keep_text);
   ServerReader(const ServerReader&) = delete;
   ServerReader& operator=(const ServerReader&) = delete;
   ~ServerReader() = default;
@@ -28,19 +22,41 @@ class ServerReader {
   bool feed(std::string_view text, Source source);
   /// Whether the last line was inside a status dump, most of which we have no use for.
   [[nodiscard]] bool in_status() const { return in_status_; }
-  ServerOutput finish();
+  [[nodiscard]] bool in_report() const { return passages_.awaits_victim(); }
+
+  /// Ends the report in progress.
+  void flush();
+
+  /// Says what it means if there was no report.
+  void conclude();
+
+  std::vector<Report> take_reports() { return std::exchange(reports_, {}); }
+  std::vector<Warning> take_warnings() { return std::exchange(warnings_, {}); }
+
+  /// Whether it is a server's output, with or without a deadlock.
+  [[nodiscard]] bool recognised() const { return recognised_; }
+
+  /// Whether a deadlock may have been lost from it.
+  [[nodiscard]] bool incomplete() const { return incomplete_; }
 
  private:
   void weigh(Passage passage);
   void accept(Passage passage);
   void accept_headless(std::optional<Report> report);
-  void warn_of_gaps(const Report& report);
+  void give_out(std::optional<Report> report);
   void warn(std::string code, std::string text, Source source);
   void warn_once(std::string code, std::string text, Source source);
 
   PassageReader passages_;
   RingJoiner rings_;
-  ServerOutput output_;
+  std::optional<Report> opening_;  ///< A first line, which the next passage may belong to.
+  std::vector<Report> reports_;
+  std::vector<Warning> warnings_;
+  std::vector<std::string> codes_warned_of_;
+  bool keep_text_;
+  bool found_any_ = false;
+  bool recognised_ = false;
+  bool incomplete_ = false;
   bool in_status_ = false;
   Source status_before_deadlock_;  ///< A status that has not yet reached its deadlock section.
   Source first_log_entry_;

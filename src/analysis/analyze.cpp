@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <span>
+#include <utility>
+
 #include "analysis/cycle/fingerprint.hpp"
 #include "analysis/cycle/graph.hpp"
 #include "analysis/cycle/keys.hpp"
@@ -15,18 +18,6 @@
 
 namespace unknot::analysis {
 namespace {
-
-Deadlock examine(Report report, const Schema& schema, std::vector<Warning>& warnings) {
-  for (Warning& warning : decode_keys(report, schema)) {
-    if (std::ranges::find(warnings, warning.text, &Warning::text) == warnings.end())
-      warnings.push_back(std::move(warning));
-  }
-  Deadlock deadlock{.edges = build_edges(report), .fingerprint = fingerprint_of(report)};
-  for (const Transaction& transaction : report.transactions)
-    deadlock.parties.push_back({.number = transaction.number});
-  deadlock.report = std::move(report);
-  return deadlock;
-}
 
 bool victim_is_doubtful(const Deadlock& deadlock) {
   const Report& report = deadlock.report;
@@ -54,55 +45,152 @@ bool is_ambiguous(const Deadlock& deadlock) {
   return !std::ranges::all_of(deadlock.parties, &std::vector<Contender>::empty, &Party::contenders);
 }
 
-/// One warning for all the deadlocks to which `applies` does, at the first of them.
-void warn_of(Analysis& analysis, bool (*applies)(const Deadlock&), std::string code,
-             std::string_view text) {
-  const auto count = static_cast<std::size_t>(std::ranges::count_if(analysis.deadlocks, applies));
-  if (count == 0) return;
-  analysis.warnings.push_back(
-      {std::move(code),
-       count == 1 ? std::string(text) : fmt::format("{} ({} reports)", text, count),
-       std::ranges::find_if(analysis.deadlocks, applies)->report.source});
+/// One warning stands for all the deadlocks to which it applies.
+struct DoubtKind {
+  std::string_view code;
+  bool (*applies)(const Deadlock&);
+  bool needs_app_logs;
+  std::string_view text;
+};
+
+constexpr auto doubt_kinds = std::to_array<DoubtKind>({
+    {"hidden_participant", may_hide_a_party, false,
+     "MySQL before 8.0.18 and MariaDB before 10.6 print two transactions of any cycle, so a third "
+     "may be hidden"},
+    {"doubtful_victim", victim_is_doubtful, false,
+     "some releases of MariaDB name the wrong victim (MDEV-29187, MDEV-37977); go by which client "
+     "got error 1213"},
+    {"unmatched", is_unmatched, true,
+     "a transaction is not in the application logs; do they cover that time and every instance? "
+     "p6spy hides JDBC batches unless `batch` is taken out of excludecategories"},
+    {"no_trace", has_no_trace, true,
+     "no trace id was recognised; if the log has one, describe it with --log-format"},
+    {"ambiguous", is_ambiguous, true,
+     "the logs do not single out a transaction's trace; --tz and --max-skew narrow the choice"},
+});
+
+std::optional<bool> in_baseline(const Options& options, const std::string& fingerprint) {
+  if (!options.baseline) return std::nullopt;
+  return options.baseline->contains(fingerprint);
 }
 
 }  // namespace
 
-Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, const Options& options) {
-  Analysis analysis;
-  for (Report& report : without_repeats(std::move(reports))) {
-    analysis.deadlocks.push_back(examine(std::move(report), options.schema, analysis.warnings));
-  }
-  const bool has_app_logs = !logs.empty();
-  apply_zones(logs, options.zone_of);
-  link_to_application(analysis, std::move(logs), options.max_skew);
-  apply_filter(options.filter, analysis);
-  for (Deadlock& deadlock : analysis.deadlocks) name_pattern(deadlock);
-
-  analysis.groups = group_deadlocks(analysis.deadlocks);
-  for (const Group& group : analysis.groups) {
-    for (const std::size_t member : options.tell_all ? group.members : std::vector{group.example}) {
-      analysis.deadlocks[member].story =
-          tell_story(analysis.deadlocks[member], options.schema, has_app_logs);
+void Analyzer::add(std::vector<Report> reports, std::vector<AppLog> logs) {
+  std::vector<Deadlock> deadlocks;
+  deadlocks.reserve(reports.size());
+  for (Report& report : reports) deadlocks.push_back(examine(std::move(report)));
+  options_.has_app_logs |= !logs.empty();
+  apply_zones(logs, options_.zone_of);
+  Linkage linkage = link_to_application(deadlocks, std::move(logs), options_.max_skew);
+  victims_.add(std::move(linkage.unreported), linkage.reported);
+  note_clocks(std::move(linkage.clocks));
+  for (Deadlock& deadlock : deadlocks) {
+    if (!deadlock.report.time && (options_.filter.since || options_.filter.until)) {
+      warn_once({"no_time", "reports that have no time are left out by --since and --until",
+                 deadlock.report.source});
+    }
+    if (selects(options_.filter, deadlock)) {
+      explain(std::move(deadlock));
+    } else {
+      ++analysis_.filtered_out;
     }
   }
+}
 
-  warn_of(analysis, may_hide_a_party, "hidden_participant",
-          "MySQL before 8.0.18 and MariaDB before 10.6 print two transactions of any cycle, so a "
-          "third may be hidden");
-  warn_of(analysis, victim_is_doubtful, "doubtful_victim",
-          "some releases of MariaDB name the wrong victim (MDEV-29187, MDEV-37977); go by which "
-          "client got error 1213");
-  if (has_app_logs) {
-    warn_of(analysis, is_unmatched, "unmatched",
-            "a transaction is not in the application logs; do they cover that time and every "
-            "instance? p6spy hides JDBC batches unless `batch` is taken out of excludecategories");
-    warn_of(analysis, has_no_trace, "no_trace",
-            "no trace id was recognised; if the log has one, describe it with --log-format");
-    warn_of(
-        analysis, is_ambiguous, "ambiguous",
-        "the logs do not single out a transaction's trace; --tz and --max-skew narrow the choice");
+Analysis Analyzer::finish() {
+  analysis_.count = grouper_.count();
+  analysis_.over_time = grouper_.over_time();
+  analysis_.groups = grouper_.finish();
+  for (Group& group : analysis_.groups) {
+    if (!listener_)
+      group.example.story = tell_story(group.example, options_.schema, options_.has_app_logs);
   }
-  return analysis;
+  finish_victims();
+  for (const auto& [position, doubt] : doubts_) {
+    const DoubtKind& kind = doubt_kinds.at(position);
+    analysis_.warnings.push_back({std::string(kind.code),
+                                  doubt.count == 1
+                                      ? std::string(kind.text)
+                                      : fmt::format("{} ({} reports)", kind.text, doubt.count),
+                                  doubt.first});
+  }
+  return std::move(analysis_);
+}
+
+Deadlock Analyzer::examine(Report report) {
+  for (Warning& warning : decode_keys(report, options_.schema)) warn_once(std::move(warning));
+  Deadlock deadlock{.edges = build_edges(report), .fingerprint = fingerprint_of(report)};
+  deadlock.in_baseline = in_baseline(options_, deadlock.fingerprint);
+  deadlock.parties.reserve(report.transactions.size());
+  for (const Transaction& transaction : report.transactions)
+    deadlock.parties.push_back({.number = transaction.number});
+  deadlock.report = std::move(report);
+  return deadlock;
+}
+
+void Analyzer::explain(Deadlock deadlock) {
+  name_pattern(deadlock);
+  for (Party& party : deadlock.parties) {
+    if (options_.live && party.link && party.link->retry && !party.link->retry->succeeded)
+      party.link->retry.reset();
+  }
+  for (std::size_t i = 0; i < doubt_kinds.size(); ++i) {
+    const DoubtKind& kind = doubt_kinds.at(i);
+    if ((kind.needs_app_logs && !options_.has_app_logs) || !kind.applies(deadlock)) continue;
+    ++doubts_.try_emplace(i, Doubt{.first = deadlock.report.source}).first->second.count;
+  }
+  // Before the story, so that no sentence of it can hold a real value.
+  if (options_.redactor != nullptr) redact(deadlock, *options_.redactor);
+  if (listener_) {
+    deadlock.story = tell_story(deadlock, options_.schema, options_.has_app_logs);
+    listener_(deadlock);
+  }
+  grouper_.add(std::move(deadlock));
+}
+
+/// Of the batches that measured one clock, the one with most evidence speaks for it.
+void Analyzer::note_clocks(std::vector<ClockReading> readings) {
+  const std::size_t earlier = analysis_.clocks.size();
+  for (ClockReading& reading : readings) {
+    const std::span known = std::span(analysis_.clocks).first(earlier);
+    const auto same = std::ranges::find(known, reading.files, &ClockReading::files);
+    if (same == known.end()) {
+      analysis_.clocks.push_back(std::move(reading));
+    } else if (reading.support > same->support) {
+      *same = std::move(reading);
+    }
+  }
+}
+
+void Analyzer::finish_victims() {
+  for (VictimGroup& group : victims_.finish()) {
+    analysis_.filtered_out += std::erase_if(group.victims, [&](const UnreportedVictim& victim) {
+      return !selects(options_.filter, victim);
+    });
+    group.in_baseline = in_baseline(options_, group.fingerprint);
+    if (options_.redactor != nullptr) redact(group, *options_.redactor);
+    if (!group.victims.empty()) analysis_.unreported_victims.push_back(std::move(group));
+  }
+  std::ranges::stable_sort(analysis_.unreported_victims, std::greater{},
+                           [](const VictimGroup& group) { return group.victims.size(); });
+}
+
+void Analyzer::warn_once(Warning warning) {
+  std::vector<Warning>& warnings = analysis_.warnings;
+  if (std::ranges::find(warnings, warning.text, &Warning::text) == warnings.end())
+    warnings.push_back(std::move(warning));
+}
+
+Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, Options options,
+                 Listener listener) {
+  Analyzer analyzer(std::move(options), std::move(listener));
+  UniqueReports unique;
+  for (Report& report : std::exchange(reports, {})) unique.add(std::move(report));
+  unique.rejoin_halves();
+  for (std::size_t i = 0; i < unique.size(); ++i) reports.push_back(unique.get(i));
+  analyzer.add(std::move(reports), std::move(logs));
+  return analyzer.finish();
 }
 
 }  // namespace unknot::analysis

@@ -2,11 +2,15 @@
 
 // The analysis layer's front door: reports and events in, explained deadlocks out.
 
-#include <vector>
+#include <functional>
+#include <map>
+#include <set>
 
 #include "analysis/filter.hpp"
+#include "analysis/groups.hpp"
 #include "analysis/linking/instances.hpp"
-#include "model/analysis.hpp"
+#include "analysis/redaction/redactor.hpp"
+#include "analysis/victims.hpp"
 #include "model/schema.hpp"
 
 namespace unknot::analysis {
@@ -16,9 +20,48 @@ struct Options {
   ZoneOverride zone_of{};
   std::optional<Micros> max_skew{};  ///< Without one, enough evidence can show any skew.
   Filter filter{};
-  bool tell_all = true;  ///< Otherwise only each group's example gets its story.
+  std::optional<std::set<std::string>> baseline{};  ///< The fingerprints that are known.
+  Redactor* redactor = nullptr;
+  bool live = false;          ///< The logs go on, so a retry that is not seen may be yet to come.
+  bool has_app_logs = false;  ///< Even if none of them reaches the time of some report.
 };
 
-Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, const Options& options);
+/// Is shown each deadlock, with its story. Without one, only the groups' examples get a story.
+using Listener = std::function<void(const Deadlock&)>;
+
+/// Takes its input in batches, and keeps little of each.
+class Analyzer {
+ public:
+  explicit Analyzer(Options options, Listener listener = {})
+      : options_(std::move(options)), listener_(std::move(listener)) {}
+
+  /// Reports that have no repeats, and the application's logs around them. Throws InputError.
+  void add(std::vector<Report> reports, std::vector<AppLog> logs);
+
+  Analysis finish();
+
+ private:
+  struct Doubt {
+    std::size_t count = 0;
+    Source first{};
+  };
+
+  Deadlock examine(Report report);
+  void explain(Deadlock deadlock);
+  void note_clocks(std::vector<ClockReading> readings);
+  void finish_victims();
+  void warn_once(Warning warning);
+
+  Options options_;
+  Listener listener_;
+  Grouper grouper_;
+  VictimList victims_;
+  Analysis analysis_;
+  std::map<std::size_t, Doubt> doubts_;  ///< By position in the table of doubts.
+};
+
+/// All in one batch.
+Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, Options options = {},
+                 Listener listener = {});
 
 }  // namespace unknot::analysis

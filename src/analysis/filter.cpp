@@ -48,7 +48,9 @@ bool wants(const Filter& filter, const Party& party) {
                              [&](const Contender& contender) { return wants(filter, contender); });
 }
 
-bool wants(const Filter& filter, const Deadlock& deadlock) {
+}  // namespace
+
+bool selects(const Filter& filter, const Deadlock& deadlock) {
   const bool anyone = filter.trace.empty() && filter.message.empty();
   return in_period(filter, deadlock.report.time) &&
          (filter.tables.empty() ||
@@ -58,34 +60,13 @@ bool wants(const Filter& filter, const Deadlock& deadlock) {
                                         [&](const Party& party) { return wants(filter, party); }));
 }
 
-bool wants(const Filter& filter, const UnreportedVictim& victim) {
+bool selects(const Filter& filter, const UnreportedVictim& victim) {
   return in_period(filter, victim.time ? std::optional(Timestamp{*victim.time}) : std::nullopt) &&
          (filter.tables.empty() ||
           wants_table(filter, "", sql::parse_statement(victim.statement).table())) &&
          (wants(filter, Contender{victim.trace, victim.message_id}) ||
           std::ranges::any_of(victim.other_side,
                               [&](const Contender& other) { return wants(filter, other); }));
-}
-
-}  // namespace
-
-void apply_filter(const Filter& filter, Analysis& analysis) {
-  const auto timeless =
-      std::ranges::find_if(analysis.deadlocks, [](const Deadlock& d) { return !d.report.time; });
-  if ((filter.since || filter.until) && timeless != analysis.deadlocks.end()) {
-    analysis.warnings.push_back({"no_time",
-                                 "reports that have no time are left out by --since and --until",
-                                 timeless->report.source});
-  }
-  std::size_t removed = std::erase_if(
-      analysis.deadlocks, [&](const Deadlock& deadlock) { return !wants(filter, deadlock); });
-  for (VictimGroup& group : analysis.unreported_victims) {
-    removed += std::erase_if(
-        group.victims, [&](const UnreportedVictim& victim) { return !wants(filter, victim); });
-  }
-  std::erase_if(analysis.unreported_victims,
-                [](const VictimGroup& group) { return group.victims.empty(); });
-  analysis.filtered_out = removed;
 }
 
 }  // namespace unknot::analysis

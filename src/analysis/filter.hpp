@@ -17,7 +17,7 @@ struct Filter {
   std::string message{};
 };
 
-/// Removes the deadlocks and victims that `filter` does not select.
-void apply_filter(const Filter& filter, Analysis& analysis);
+bool selects(const Filter& filter, const Deadlock& deadlock);
+bool selects(const Filter& filter, const UnreportedVictim& victim);
 
 }  // namespace unknot::analysis

@@ -1,13 +1,30 @@
 #include "analysis/groups.hpp"
 
-#include <map>
-#include <set>
+#include <fmt/core.h>
+
+#include <array>
+#include <utility>
 
 #include "analysis/story/wording.hpp"
+#include "model/errors.hpp"
 #include "model/text.hpp"
 
 namespace unknot::analysis {
 namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t max_keys = 50'000;
+constexpr std::size_t max_messages_listed = 1000;
+constexpr std::int64_t max_bars = 120;
+
+/// Each is a multiple of the one before, so that bars can be merged.
+constexpr auto steps = std::to_array<Micros>(
+    {1s, 5s, 15s, 1min, 5min, 15min, 1h, 6h, 24h, 7 * 24h, 28 * 24h, 364 * 24h, 36400 * 24h});
+
+Micros rounded_down(Micros time, Micros step) {
+  return time - ((time % step) + step) % step;
+}
 
 /// The best example has every side linked, a named victim, and as few sides as can be.
 auto fitness_as_example(const Deadlock& deadlock) {
@@ -20,28 +37,20 @@ auto fitness_as_example(const Deadlock& deadlock) {
                     -std::ssize(deadlock.parties));
 }
 
-std::vector<HotKey> hottest_keys(const Group& group, const std::vector<Deadlock>& deadlocks) {
+std::vector<HotKey> hottest_of(const std::unordered_map<std::string, std::size_t>& counts) {
   constexpr std::size_t shown = 5;
-  std::map<std::string, std::size_t> counts;
-  for (const std::size_t member : group.members) {
-    std::set<std::string> keys;
-    for (const Transaction& transaction : deadlocks[member].report.transactions) {
-      if (!transaction.waits_for || transaction.waits_for->key() == nullptr) continue;
-      const Lock& lock = *transaction.waits_for;
-      keys.insert(lock.table + (lock.kind == LockKind::insert_intention ? ": below " : ": ") +
-                  describe_key(lock.key()->parts));
-    }
-    for (const std::string& key : keys) ++counts[key];
-  }
-  std::vector<HotKey> ranked;
-  ranked.reserve(counts.size());
-  for (const auto& [key, count] : counts) ranked.push_back({key, count});
-  std::ranges::stable_sort(ranked, std::greater{}, &HotKey::deadlocks);
-  ranked.resize(std::min(ranked.size(), shown));
-  return ranked;
+  std::vector<HotKey> all;
+  all.reserve(counts.size());
+  for (const auto& [key, count] : counts) all.push_back({key, count});
+  std::vector<HotKey> hottest(std::min(all.size(), shown));
+  std::ranges::partial_sort_copy(all, hottest, [](const HotKey& a, const HotKey& b) {
+    return std::tie(b.deadlocks, a.key) < std::tie(a.deadlocks, b.key);
+  });
+  return hottest;
 }
 
 void add_member(Group& group, const Deadlock& deadlock) {
+  ++group.count;
   if (const auto& time = deadlock.report.time) {
     if (!group.first_seen || time->instant() < group.first_seen->instant()) group.first_seen = time;
     if (!group.last_seen || time->instant() > group.last_seen->instant()) group.last_seen = time;
@@ -53,39 +62,87 @@ void add_member(Group& group, const Deadlock& deadlock) {
       ++group.retries_succeeded;
     } else if (link.message && !link.message->id.empty()) {
       // Any other retry could go unrecognised.
-      group.never_succeeded.push_back(link.message->id);
+      if (group.retries_unseen++ < max_messages_listed)
+        group.never_succeeded.push_back(link.message->id);
     }
   }
 }
 
-void complete(Group& group, const std::vector<Deadlock>& deadlocks) {
-  std::map<Pattern, std::size_t> patterns;
-  for (const std::size_t member : group.members) {
-    ++patterns[deadlocks[member].pattern];
-    add_member(group, deadlocks[member]);
-  }
-  group.pattern =
-      std::ranges::max_element(patterns, {}, [](const auto& entry) { return entry.second; })->first;
-  group.example = *std::ranges::max_element(group.members, {}, [&](std::size_t member) {
-    return std::pair(deadlocks[member].pattern == group.pattern,
-                     fitness_as_example(deadlocks[member]));
-  });
-  group.hottest_keys = hottest_keys(group, deadlocks);
-}
-
 }  // namespace
 
-std::vector<Group> group_deadlocks(const std::vector<Deadlock>& deadlocks) {
-  std::vector<Group> groups;
-  std::map<std::string_view, std::size_t> positions;
-  for (std::size_t i = 0; i < deadlocks.size(); ++i) {
-    const auto [entry, is_new] = positions.emplace(deadlocks[i].fingerprint, groups.size());
-    if (is_new) groups.push_back({.fingerprint = deadlocks[i].fingerprint});
-    groups[entry->second].members.push_back(i);
+void Grouper::add(Deadlock deadlock) {
+  const auto [entry, is_new] = by_fingerprint_.try_emplace(deadlock.fingerprint, tallies_.size());
+  if (is_new && tallies_.size() == max_groups) {
+    throw InputError(
+        fmt::format("{}: there are more than {} kinds of deadlock; select some with --table, "
+                    "--since or --until",
+                    to_string(deadlock.report.source), max_groups));
   }
-  for (Group& group : groups) complete(group, deadlocks);
-  std::ranges::stable_sort(groups, std::greater{},
-                           [](const Group& group) { return group.members.size(); });
+  if (is_new) tallies_.push_back({.group = {.fingerprint = deadlock.fingerprint}});
+  Tally& tally = tallies_[entry->second];
+  add_member(tally.group, deadlock);
+  count_keys(tally, deadlock.report);
+  if (deadlock.report.time) count_time(deadlock.report.time->wall);
+  Reading& reading = tally.readings[deadlock.pattern];
+  if (reading.count++ == 0 || fitness_as_example(deadlock) > fitness_as_example(reading.example)) {
+    reading.example = std::move(deadlock);
+    reading.position = count_;
+  }
+  ++count_;
+}
+
+void Grouper::count_keys(Tally& tally, const Report& report) {
+  std::vector<std::string> keys;
+  for (const Transaction& transaction : report.transactions) {
+    if (!transaction.waits_for || transaction.waits_for->key() == nullptr) continue;
+    const Lock& lock = *transaction.waits_for;
+    std::string key = lock.table + (lock.kind == LockKind::insert_intention ? ": below " : ": ") +
+                      describe_key(lock.key()->parts);
+    if (!has(keys, key)) keys.push_back(std::move(key));
+  }
+  for (std::string& key : keys) keys_ += tally.keys[std::move(key)]++ == 0 ? 1 : 0;
+  if (keys_ > max_keys) forget_cold_keys();
+}
+
+/// A key that was forgotten starts again from nothing, so past `max_keys` counts can be too low.
+void Grouper::forget_cold_keys() {
+  for (std::size_t cold = 1; keys_ > max_keys / 2; cold *= 2) {
+    for (Tally& tally : tallies_)
+      keys_ -= std::erase_if(tally.keys, [&](const auto& entry) { return entry.second <= cold; });
+  }
+}
+
+void Grouper::count_time(Micros wall) {
+  ++by_time_[rounded_down(wall, steps.at(step_))];
+  while ((by_time_.rbegin()->first - by_time_.begin()->first) / steps.at(step_) >= max_bars) {
+    const Micros step = steps.at(++step_);
+    for (const auto& [start, count] : std::exchange(by_time_, {}))
+      by_time_[rounded_down(start, step)] += count;
+  }
+}
+
+Histogram Grouper::over_time() const {
+  if (by_time_.empty()) return {};
+  Histogram histogram{.start = by_time_.begin()->first, .step = steps.at(step_)};
+  for (const auto& [start, count] : by_time_) {
+    histogram.counts.resize(static_cast<std::size_t>((start - histogram.start) / histogram.step));
+    histogram.counts.push_back(count);
+  }
+  return histogram;
+}
+
+std::vector<Group> Grouper::finish() {
+  std::vector<Group> groups;
+  for (Tally& tally : tallies_) {
+    auto& [pattern, commonest] = *std::ranges::max_element(
+        tally.readings, {}, [](const auto& entry) { return entry.second.count; });
+    Group& group = groups.emplace_back(std::move(tally.group));
+    group.pattern = pattern;
+    group.example = std::move(commonest.example);
+    group.example_position = commonest.position;
+    group.hottest_keys = hottest_of(tally.keys);
+  }
+  std::ranges::stable_sort(groups, std::greater{}, &Group::count);
   return groups;
 }
 

@@ -1,12 +1,51 @@
 #pragma once
 
+#include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "model/analysis.hpp"
 
 namespace unknot::analysis {
 
-/// One group for each fingerprint, the most frequent first. Remedies are left for the caller.
-std::vector<Group> group_deadlocks(const std::vector<Deadlock>& deadlocks);
+/// Sorts deadlocks into groups as they pass, keeping only each group's best example.
+class Grouper {
+ public:
+  static constexpr std::size_t max_groups = 10'000;
+
+  /// Throws InputError past `max_groups`.
+  void add(Deadlock deadlock);
+
+  [[nodiscard]] std::size_t count() const { return count_; }
+  [[nodiscard]] Histogram over_time() const;
+
+  /// The most frequent first. Stories and remedies are left for the caller.
+  std::vector<Group> finish();
+
+ private:
+  /// The members of a group to which their logs gave one pattern.
+  struct Reading {
+    std::size_t count = 0;
+    Deadlock example{};
+    std::size_t position = 0;
+  };
+
+  struct Tally {
+    Group group{};
+    std::map<Pattern, Reading> readings{};
+    std::unordered_map<std::string, std::size_t> keys{};
+  };
+
+  void count_keys(Tally& tally, const Report& report);
+  void forget_cold_keys();
+  void count_time(Micros wall);
+
+  std::vector<Tally> tallies_;
+  std::unordered_map<std::string, std::size_t> by_fingerprint_;
+  std::size_t count_ = 0;
+  std::size_t keys_ = 0;
+  std::size_t step_ = 0;  ///< Of the histogram: a position in the list of steps.
+  std::map<Micros, std::size_t> by_time_;
+};
 
 }  // namespace unknot::analysis

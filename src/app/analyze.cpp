@@ -1,44 +1,90 @@
+#include <fmt/core.h>
+
 #include "app/commands.hpp"
+#include "app/reading/corpus.hpp"
+#include "app/settings.hpp"
 #include "io/output.hpp"
+#include "lab/interrupt.hpp"
+#include "lab/observer.hpp"
 #include "model/errors.hpp"
+#include "model/text.hpp"
 
 namespace unknot::app {
 namespace {
 
-/// The arguments with which `verify` would read the same inputs.
-std::vector<std::string> arguments_for(const InputOptions& input) {
-  std::vector<std::string> words = input.paths;
-  if (words.empty() || words == std::vector<std::string>{"-"}) words = {"FILE..."};
-  const auto add = [&](const char* flag, const std::vector<std::string>& values) {
-    for (const std::string& value : values) {
-      if (!value.empty()) words.insert(words.end(), {flag, value});
-    }
+/// The user's own --schema stands, where it has the table.
+void add_snapshot(const lab::MysqlAddress& address, bool keep_text, Intake& intake,
+                  Corpus& corpus) {
+  lab::Observer observer(address);
+  parsers::Input status =
+      parsers::read_string(observer.observe().status, "status", intake.rules, keep_text);
+  intake.judge({"status", true}, status);
+  intake.warn(std::move(status.warnings));
+  for (Report& report : status.reports) {
+    std::vector<Table> tables = observer.tables_of(report);
+    std::erase_if(tables, [&](const Table& table) {
+      return intake.schema.table(table.name, table.schema) != nullptr;
+    });
+    intake.define(std::move(tables));
+    corpus.add(std::move(report));
+  }
+}
+
+bool gate_holds(const Analysis& analysis, std::string_view fail_on) {
+  if (fail_on.empty()) return true;
+  const auto passes = [&](std::optional<bool> in_baseline) {
+    return fail_on == "new" && in_baseline == true;
   };
-  add("--schema", input.schemas);
-  add("--log-format", input.log_formats);
-  add("--p6spy-format", {input.p6spy_format});
-  add("--encoding", {input.encoding});
-  add("--tz", input.zones);
-  add("--since", {input.since});
-  add("--until", {input.until});
-  add("--table", input.tables);
-  add("--trace", {input.trace});
-  add("--message", {input.message});
-  return words;
+  const bool holds =
+      std::ranges::all_of(analysis.groups,
+                          [&](const Group& group) { return passes(group.example.in_baseline); }) &&
+      std::ranges::all_of(analysis.unreported_victims, passes, &VictimGroup::in_baseline);
+  if (holds && analysis.incomplete)
+    throw InputError(
+        "--fail-on cannot pass an input from which a deadlock may be missing; see the warning");
+  return holds;
 }
 
 }  // namespace
 
-bool analyze(const InputOptions& input, const OutputOptions& output) {
-  const reports::Format& format = format_named(output.format);
-  const Inputs inputs = read_inputs(input, output.every_deadlock || format.name != "text");
-  if (inputs.analysis.inputs.empty())
+bool analyze(const Options& options) {
+  if (options.fail_on == "new" && options.input.baseline.empty())
+    throw InputError("--fail-on new needs --baseline FILE, an earlier report in JSON");
+  const reports::Format& format = format_named(options.output.format);
+  const std::optional<lab::MysqlAddress> server = mysql_from(options.server);
+  Intake intake(options.input, !server);
+  if (intake.logs.empty() && !intake.scenarios.empty())
     throw InputError("a scenario is not a log; run it with `unknot verify`");
-  reports::Style style = style_for(output);
-  style.arguments = arguments_for(input);
-  tell_warnings(inputs.analysis.warnings);
-  io::write_output(output.path, format.analysis(inputs.analysis, style));
-  return true;
+  analysis::Redactor redactor;
+  analysis::Options settings = analysis_options_from(options.input, intake.names());
+  if (options.output.redact) settings.redactor = &redactor;
+  Corpus corpus(intake, format.shows_raw_report);
+  if (server) add_snapshot(*server, format.shows_raw_report, intake, corpus);
+
+  reports::Style style = style_for(options, intake.files);
+  if (server) style.server = name_of(*server, settings.redactor);
+  io::Output output(options.output.path);
+  if (!options.output.path.empty()) lab::defer_interrupts();  // So that no draft is left behind.
+  std::size_t position = 0;
+  const analysis::Listener write = [&](const Deadlock& deadlock) {
+    lab::check_interrupt();
+    if (style.colour) corpus.wipe_progress();
+    if (!output.abandoned()) output.write(format.deadlock(deadlock, position++, style));
+  };
+  const bool streams =
+      format.deadlock != nullptr && (format.name != "text" || style.every_deadlock);
+  const Analysis analysis = corpus.analyze(std::move(settings), streams ? write : nullptr);
+
+  tell_warnings(analysis.warnings);
+  if (!format.shows_victims && !analysis.unreported_victims.empty())
+    tell(
+        fmt::format("warning: some victims have no InnoDB report, and {} does not show those; "
+                    "--format json does",
+                    format.name));
+  output.write(format.analysis(analysis, style));
+  lab::check_interrupt();
+  output.finish();
+  return gate_holds(analysis, options.fail_on);
 }
 
 }  // namespace unknot::app

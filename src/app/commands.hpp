@@ -2,35 +2,17 @@
 
 // One pipeline for each command. Each returns whether its gate held.
 
-#include <string>
-#include <vector>
-
-#include "app/console.hpp"
-#include "app/inputs.hpp"
-#include "lab/address.hpp"
+#include "app/options.hpp"
 
 namespace unknot::app {
 
-bool analyze(const InputOptions& input, const OutputOptions& output);
+bool analyze(const Options& options);
+bool verify(const Options& options);
+bool lint(const Options& options);
+bool watch(const Options& options);
+bool explain(const Options& options);
 
-struct VerifyOptions {
-  std::vector<std::string> remedies{};  ///< All, if none is named.
-  std::vector<std::string> data{};
-  std::string emit{};
-  bool load = false;
-  bool keep = false;
-
-  lab::MysqlAddress mysql{};
-  std::string defaults_file{};
-  bool ask_password = false;
-  std::string database{};
-  std::string mysqld{};
-  std::string redis{};
-};
-
-bool verify(const InputOptions& input, const VerifyOptions& options, const OutputOptions& output);
-
-/// Lists the pages if `id` is empty.
-bool explain(const std::string& id, const OutputOptions& output);
+/// The ids that `explain` has a page for.
+std::vector<std::string> page_ids();
 
 }  // namespace unknot::app

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "model/errors.hpp"
+#include "model/text.hpp"
 
 namespace unknot::app {
 namespace {
@@ -20,11 +21,57 @@ void to_stderr(std::string_view text) {
 }
 
 bool is_capable_terminal(int descriptor) {
-  const char* kind = std::getenv("TERM");
-  return isatty(descriptor) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+  return isatty(descriptor) != 0 && environment("TERM") != "dumb";
+}
+
+/// The arguments with which another command would read the same inputs.
+std::vector<std::string> arguments_for(const Options& options) {
+  const InputOptions& input = options.input;
+  std::vector<std::string> words = input.paths;
+  if (words.empty() || words == std::vector<std::string>{"-"}) words = {"FILE..."};
+  const auto add = [&](const char* flag, const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      if (!value.empty()) words.insert(words.end(), {flag, value});
+    }
+  };
+  add("--schema", input.schemas);
+  add("--log-format", input.log_formats);
+  add("--p6spy-format", {input.p6spy_format});
+  add("--encoding", {input.encoding});
+  add("--tz", input.zones);
+  add("--since", {input.since});
+  add("--until", {input.until});
+  add("--table", input.tables);
+  add("--trace", {input.trace});
+  if (!options.output.redact) add("--message", {input.message});
+  return words;
+}
+
+std::optional<std::size_t> terminal_width() {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) return size.ws_col;
+  return to_number<std::size_t>(environment("COLUMNS"));
 }
 
 }  // namespace
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::vector<std::string> formats_of(std::string_view command) {
+  std::vector<std::string> names;
+  for (const reports::Format& format : reports::formats()) {
+    if (command == "analyze" || (command == "verify" && format.proof != nullptr) ||
+        (command == "lint" && format.lint != nullptr) || (command == "watch" && format.live) ||
+        (command == "explain" && format.page != nullptr)) {
+      names.emplace_back(format.name);
+    }
+  }
+  if (command == "watch") names.emplace_back("json");
+  return names;
+}
 
 const reports::Format& format_named(std::string_view name) {
   const auto found = std::ranges::find(reports::formats(), name, &reports::Format::name);
@@ -33,15 +80,21 @@ const reports::Format& format_named(std::string_view name) {
   return *found;
 }
 
-reports::Style style_for(const OutputOptions& options) {
-  reports::Style style{.verbose = options.verbose, .every_deadlock = options.every_deadlock};
-  if ((!options.path.empty() && options.path != "-") || !is_capable_terminal(STDOUT_FILENO))
-    return style;
-  const char* no_colour = std::getenv("NO_COLOR");
-  style.colour = no_colour == nullptr || *no_colour == '\0';
-  winsize size{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
-    style.width = std::clamp<std::size_t>(size.ws_col, 60, 140);
+reports::Style style_for(const Options& options, std::vector<std::string_view> inputs) {
+  constexpr std::size_t narrowest = 40;
+  constexpr std::size_t widest = 140;
+  const OutputOptions& output = options.output;
+  reports::Style style{.verbose = output.verbose,
+                       .every_deadlock = output.every_deadlock,
+                       .inputs = std::move(inputs),
+                       .arguments = arguments_for(options),
+                       .version = UNKNOT_VERSION};
+  if (!output.path.empty() && output.path != "-") return style;
+  style.colour = is_capable_terminal(STDOUT_FILENO) && environment("NO_COLOR").empty();
+  if (const auto width = terminal_width()) {
+    style.width = std::clamp(*width, narrowest, widest);
+    style.strict_width = true;
+  }
   return style;
 }
 
@@ -64,23 +117,31 @@ std::string ask_password() {
   return typed;
 }
 
-ProgressBar::ProgressBar() : visible_(is_capable_terminal(STDERR_FILENO)) {}
+ProgressBar::ProgressBar()
+    : visible_(is_capable_terminal(STDERR_FILENO)),
+      next_update_(std::chrono::steady_clock::now() + std::chrono::milliseconds(300)) {}
 
 ProgressBar::~ProgressBar() {
+  wipe();
+}
+
+void ProgressBar::wipe() {
   if (!shown_.empty()) to_stderr(wipe_line);
+  shown_.clear();
 }
 
 void ProgressBar::tell(std::string_view text) {
-  if (!shown_.empty()) to_stderr(wipe_line);
-  shown_.clear();
+  wipe();
   app::tell(text);
 }
 
 void ProgressBar::show(std::string_view label, double fraction) {
   constexpr std::size_t width = 24;
+  if (!visible_ || std::chrono::steady_clock::now() < next_update_) return;
+  next_update_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
   const auto filled = static_cast<std::size_t>(std::clamp(fraction, 0.0, 1.0) * width);
   std::string line = fmt::format("{}[{:{}}] {}", wipe_line, std::string(filled, '#'), width, label);
-  if (!visible_ || line == shown_) return;
+  if (line == shown_) return;
   shown_ = std::move(line);
   to_stderr(shown_);
 }

@@ -2,25 +2,26 @@
 
 // Everything that is said to the user outside the report.
 
+#include <chrono>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "app/options.hpp"
 #include "reports/formats.hpp"
 
 namespace unknot::app {
 
-struct OutputOptions {
-  std::string format = "text";
-  std::string path{};
-  bool verbose = false;
-  bool every_deadlock = false;
-};
+/// Empty if it is not set.
+std::string environment(const char* name);
+
+/// The names of the formats that a command has.
+std::vector<std::string> formats_of(std::string_view command);
 
 const reports::Format& format_named(std::string_view name);
 
 /// Colour and width suit the terminal, if the report goes to one.
-reports::Style style_for(const OutputOptions& options);
+reports::Style style_for(const Options& options, std::vector<std::string_view> inputs = {});
 
 /// One line on standard error.
 void tell(std::string_view text);
@@ -29,7 +30,8 @@ void tell_warnings(const std::vector<Warning>& warnings);
 /// Asks on the terminal, without echo.
 std::string ask_password();
 
-/// A bar on standard error, if that is a terminal. It is wiped when this is destroyed.
+/// A bar on standard error, if that is a terminal and the work takes a while. It is wiped when this
+/// is destroyed.
 class ProgressBar {
  public:
   ProgressBar();
@@ -38,11 +40,14 @@ class ProgressBar {
   ~ProgressBar();
 
   void show(std::string_view label, double fraction);
+  void wipe();
+
   /// A line of its own, in the bar's place.
   void tell(std::string_view text);
 
  private:
   bool visible_;
+  std::chrono::steady_clock::time_point next_update_;
   std::string shown_;
 };
 

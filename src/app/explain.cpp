@@ -3,6 +3,7 @@
 #include <array>
 
 #include "app/commands.hpp"
+#include "app/console.hpp"
 #include "io/output.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -19,18 +20,31 @@ constexpr auto pages = std::to_array<std::pair<std::string_view, std::string_vie
 std::string index_of_pages() {
   std::string patterns;
   std::string remedies;
+  std::string rules;
   for (const auto& [id, text] : pages) {
     const std::string_view title = text.substr(0, text.find('\n'));
-    (remedy::find_remedy(id) != nullptr ? remedies : patterns) +=
-        fmt::format("  {:18}{}\n", id, title.substr(title.find(": ") + 2));
+    const std::string line = fmt::format("  {:21}{}\n", id, title.substr(title.find(": ") + 2));
+    if (contains(text, "\n## In lint\n")) rules += line;
+    if (contains(text, "\n## In a report\n")) patterns += line;
+    if (remedy::find_remedy(id) != nullptr) remedies += line;
   }
-  return fmt::format("Patterns\n{}\nRemedies\n{}\nRead one with: unknot explain ID\n", patterns,
-                     remedies);
+  return fmt::format(
+      "Patterns\n{}\nRules of lint\n{}\nRemedies\n{}\nRead one with: unknot explain ID\n", patterns,
+      rules, remedies);
 }
 
 }  // namespace
 
-bool explain(const std::string& id, const OutputOptions& output) {
+std::vector<std::string> page_ids() {
+  std::vector<std::string> ids;
+  ids.reserve(pages.size());
+  for (const auto& page : pages) ids.emplace_back(page.first);
+  return ids;
+}
+
+bool explain(const Options& options) {
+  const std::string& id = options.page;
+  const OutputOptions& output = options.output;
   const std::string wanted = replace_all(lowered(id), "-", "_");
   const auto* const page =
       std::ranges::find(pages, wanted, [](const auto& entry) { return entry.first; });

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/analyze.hpp"
+#include "lab/interrupt.hpp"
 #include "model/text.hpp"
 #include "parsers/input.hpp"
 
@@ -12,12 +13,13 @@ namespace {
 /// What our own parser makes of the server's report, if that is about our schema.
 std::optional<Deadlock> deadlock_in(const std::string& status, const std::string& database) {
   Analysis found = analysis::analyze(parsers::read_string(status, "status", {}).reports, {}, {});
-  if (found.deadlocks.empty()) return std::nullopt;
+  if (found.groups.empty()) return std::nullopt;
   const auto is_ours = [&](const Transaction& t) {
     return t.waits_for && equal_ignoring_case(t.waits_for->schema.value_or(""), database);
   };
-  if (!std::ranges::all_of(found.deadlocks[0].report.transactions, is_ours)) return std::nullopt;
-  return std::move(found.deadlocks[0]);
+  if (!std::ranges::all_of(found.groups[0].example.report.transactions, is_ours))
+    return std::nullopt;
+  return std::move(found.groups[0].example);
 }
 
 bool is_as_expected(const Deadlock& found, const Scenario& scenario) {
@@ -73,8 +75,27 @@ std::optional<Reproduction> attempt(lab::Lab& lab, const Scenario& scenario, boo
   return std::nullopt;
 }
 
-}  // namespace
+/// Reproduces a case, and then tries each remedy on it.
+class Prover {
+ public:
+  Prover(lab::Lab& lab, bool with_load) : lab_(lab), with_load_(with_load) {}
 
+  Verification prove(const Case& subject);
+
+ private:
+  void reproduce_deadlock(const Case& subject, Verification& verification);
+  Trial examine(const Scenario& scenario, const lab::Reference& reference, std::string_view label,
+                bool thorough);
+  RemedyResult try_remedy(const remedy::Remedy& remedy, const Case& subject,
+                          const Scenario& scenario, const lab::Reference& reference);
+
+  lab::Lab& lab_;
+
+  bool with_load_;
+  ProgressBar bar_;
+};
+
+/// The verification of a case for which no scenario could be built, or none has been tried yet.
 Verification unproved(const Case& subject) {
   Verification verification{.occurrences = subject.occurrences};
   if (!subject.candidates.scenarios.empty()) {
@@ -174,13 +195,42 @@ Verification Prover::prove(const Case& subject) {
     }
     verification.original = original;
     if (expectation == Expectation::safe) return verification;
-    for (const remedy::Remedy* remedy : remedies_)
+    for (const remedy::Remedy* remedy : subject.remedies)
       verification.remedies.push_back(try_remedy(*remedy, subject, scenario, reference));
     remedy::recommend(verification);
   } catch (const lab::Unrunnable& error) {
     verification.attempts.push_back(replace_all(error.what(), lab_.database() + ".", ""));
   }
   return verification;
+}
+
+}  // namespace
+
+Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options, bool with_load) {
+  lab::defer_interrupts();
+  Proof proof;
+  std::optional<lab::Lab> lab;
+  const auto needs_auto_inc_lock = [](const Case& subject) {
+    return unproved(subject).scenario.pattern == Pattern::auto_inc;
+  };
+  if (std::ranges::any_of(cases, needs_auto_inc_lock) && !lab_options.mysql) {
+    lab_options.mysqld_options.emplace_back("--innodb-autoinc-lock-mode=1");
+    proof.settings.emplace_back("innodb_autoinc_lock_mode = 1");
+  }
+  for (const Case& subject : cases) {
+    if (subject.candidates.scenarios.empty()) {
+      proof.verifications.push_back(unproved(subject));
+      continue;
+    }
+    proof.verifications.push_back(
+        Prover(lab ? *lab : lab.emplace(lab_options), with_load).prove(subject));
+  }
+  if (!lab) return proof;
+  proof.server = lab->server_version();
+  std::ranges::copy(lab->notable_settings(), std::back_inserter(proof.settings));
+  lab::check_interrupt();
+  if (lab_options.keep) lab->keep();
+  return proof;
 }
 
 }  // namespace unknot::app

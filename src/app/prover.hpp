@@ -9,36 +9,17 @@
 
 namespace unknot::app {
 
-/// One thing to prove: a group of logged deadlocks, or a scenario file.
+/// One thing to prove: a group of logged deadlocks, a finding, or a scenario file.
 struct Case {
   remedy::Candidates candidates{};
   remedy::Subject subject{};
+  std::vector<const remedy::Remedy*> remedies{};
   const Deadlock* logged = nullptr;
   std::size_t occurrences = 0;
 };
 
-/// Reproduces a case, and then tries each remedy on it.
-class Prover {
- public:
-  Prover(lab::Lab& lab, std::vector<const remedy::Remedy*> remedies, bool with_load)
-      : lab_(lab), remedies_(std::move(remedies)), with_load_(with_load) {}
-
-  Verification prove(const Case& subject);
-
- private:
-  void reproduce_deadlock(const Case& subject, Verification& verification);
-  Trial examine(const Scenario& scenario, const lab::Reference& reference, std::string_view label,
-                bool thorough);
-  RemedyResult try_remedy(const remedy::Remedy& remedy, const Case& subject,
-                          const Scenario& scenario, const lab::Reference& reference);
-
-  lab::Lab& lab_;
-  std::vector<const remedy::Remedy*> remedies_;
-  bool with_load_;
-  ProgressBar bar_;
-};
-
-/// The verification of a case for which no scenario could be built, or none has been tried yet.
-Verification unproved(const Case& subject);
+/// Reproduces each case, and then tries its remedies on it. Servers start only if there is
+/// something to run on them, and are gone when this returns.
+Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options, bool with_load);
 
 }  // namespace unknot::app

@@ -3,10 +3,14 @@
 #include <cctz/time_zone.h>
 #include <fmt/core.h>
 
+#include "analysis/cycle/fingerprint.hpp"
+#include "app/console.hpp"
 #include "io/lines.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "parsers/applog/p6spy_format.hpp"
+#include "parsers/baseline.hpp"
+#include "remedy/building/builder.hpp"
 
 namespace unknot::app {
 namespace {
@@ -55,21 +59,6 @@ bool names(std::string_view wanted, std::string_view file) {
   return wanted.empty() || file == wanted || file.ends_with(fmt::format("/{}", wanted));
 }
 
-}  // namespace
-
-parsers::Rules rules_from(const InputOptions& options) {
-  parsers::Rules rules;
-  const auto add = [&](const parsers::Rules& more) {
-    rules.insert(rules.end(), more.begin(), more.end());
-  };
-  for (const std::string& path : options.log_formats)
-    add(parsers::parse_format(io::read_text(path), path));
-  if (!options.p6spy_format.empty())
-    add(parsers::rules_for_p6spy_format(p6spy_format_from(options.p6spy_format, options.encoding)));
-  add(parsers::builtin_rules());
-  return rules;
-}
-
 analysis::Filter filter_from(const InputOptions& options) {
   return {time_from(options.since, "--since"), time_from(options.until, "--until"), options.tables,
           options.trace, options.message};
@@ -89,12 +78,14 @@ analysis::ZoneOverride zones_from(const InputOptions& options,
   for (const std::string& argument : options.zones) {
     const std::size_t equals = argument.rfind('=');
     const std::string file = equals == std::string::npos ? "" : argument.substr(0, equals);
-    if (std::ranges::none_of(files, [&](std::string_view input) { return names(file, input); })) {
+    if (!file.empty() &&
+        std::ranges::none_of(files, [&](std::string_view input) { return names(file, input); })) {
       throw InputError(fmt::format("--tz: {} is not among the inputs", file));
     }
     zones.emplace(file.empty() ? zones.end() : zones.begin(), file,
                   zone_from(argument.substr(equals + 1)));
   }
+  if (zones.empty()) return {};
   return [zones](std::string_view file, Micros wall) -> std::optional<Micros> {
     const auto entry =
         std::ranges::find_if(zones, [&](const auto& zone) { return names(zone.first, file); });
@@ -103,6 +94,104 @@ analysis::ZoneOverride zones_from(const InputOptions& options,
     return seconds -
            cctz::convert(cctz::civil_second() + seconds.count(), entry->second).time_since_epoch();
   };
+}
+
+}  // namespace
+
+parsers::Rules rules_from(const InputOptions& options) {
+  parsers::Rules rules;
+  const auto add = [&](const parsers::Rules& more) {
+    rules.insert(rules.end(), more.begin(), more.end());
+  };
+  for (const std::string& path : options.log_formats)
+    add(parsers::parse_format(io::read_text(path), path));
+  if (!options.p6spy_format.empty())
+    add(parsers::rules_for_p6spy_format(p6spy_format_from(options.p6spy_format, options.encoding)));
+  add(parsers::builtin_rules());
+  return rules;
+}
+
+analysis::Options analysis_options_from(const InputOptions& options,
+                                        const std::vector<std::string_view>& files) {
+  return {.zone_of = zones_from(options, files),
+          .max_skew = max_skew_from(options),
+          .filter = filter_from(options),
+          .baseline = baseline_from(options, "analyze")};
+}
+
+std::optional<std::set<std::string>> baseline_from(const InputOptions& options,
+                                                   std::string_view command) {
+  if (options.baseline.empty()) return std::nullopt;
+  std::set<std::string> known;
+  parsers::read_baseline(options.baseline, command,
+                         {[&](const std::string& fingerprint) { known.insert(fingerprint); },
+                          [&](const std::string& statement) {
+                            known.insert(analysis::fingerprint_of_statement(statement));
+                          }});
+  return known;
+}
+
+std::optional<lab::MysqlAddress> mysql_from(const ServerOptions& options) {
+  lab::MysqlAddress address = options.mysql;
+  if (!options.defaults_file.empty())
+    lab::apply_option_file(io::read_text(options.defaults_file), options.defaults_file, address);
+  if (!address.names_a_server()) {
+    const bool half_named = !options.defaults_file.empty() || options.ask_password ||
+                            !(address.user + address.ssl_mode + address.ssl_ca).empty();
+    if (half_named)
+      throw InputError(
+          "client options were given, but no server; add --host or --socket, or drop them");
+    return std::nullopt;
+  }
+
+  if (address.tls() >= lab::SslMode::verify_ca)
+    io::read_text(address.ssl_ca);  // The connector would not say that it is missing.
+  if (options.ask_password) address.password = ask_password();
+  if (address.password.empty()) address.password = environment("MYSQL_PWD");
+  if (address.user.empty()) address.user = environment("USER");
+  return address;
+}
+
+std::string name_of(const lab::MysqlAddress& address, analysis::Redactor* redactor) {
+  const std::string url = address.url();
+  const std::string name = url.substr(url.find("://") + 3);
+  return redactor != nullptr ? redactor->stand_in(name, analysis::Redactor::Kind::host) : name;
+}
+
+lab::LabOptions lab_options_from(const Options& options) {
+  lab::LabOptions lab{.mysql = mysql_from(options.server),
+                      .mysqld = options.lab.mysqld,
+                      .database = options.lab.database,
+                      .keep = options.lab.keep,
+                      .tell = tell};
+  if (lab.mysql && !lab.mysqld.empty())
+    throw InputError("--mysqld starts a private server, so it cannot go with one that is named");
+  if (!options.lab.redis.empty()) {
+    lab::RedisAddress& redis = lab.redis.emplace(lab::parse_redis_address(options.lab.redis));
+    if (redis.password.empty()) redis.password = environment("REDISCLI_AUTH");
+  }
+  return lab;
+}
+
+std::vector<std::string> rows_from(const Options& options) {
+  constexpr std::size_t max_bytes = std::size_t{1}
+                                    << 20U;  // The rows are put back hundreds of times.
+  std::vector<std::string> rows;
+  for (const std::string& path : options.lab.data) {
+    std::string dump;
+    io::for_each_line(path, options.input.encoding, [&](std::string_view line, std::size_t number) {
+      if (dump.append(line).append("\n").size() <= max_bytes) return;
+      throw InputError(fmt::format(
+          "{}:{}: --data takes at most 1 MiB; dump the rows around the keys with mysqldump --where",
+          path, number));
+    });
+    const std::vector<std::string> inserts = remedy::inserts_in(dump);
+    if (inserts.empty())
+      throw InputError(fmt::format(
+          "{}: it has no INSERT statement; pass the output of mysqldump --no-create-info", path));
+    rows.insert(rows.end(), inserts.begin(), inserts.end());
+  }
+  return rows;
 }
 
 }  // namespace unknot::app

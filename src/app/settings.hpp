@@ -2,7 +2,9 @@
 
 // From what the user typed to what the layers take. Each throws InputError.
 
-#include "app/inputs.hpp"
+#include "analysis/analyze.hpp"
+#include "app/options.hpp"
+#include "lab/lab.hpp"
 #include "parsers/applog/format.hpp"
 
 namespace unknot::app {
@@ -10,11 +12,23 @@ namespace unknot::app {
 /// The user's rules, then the built-in ones.
 parsers::Rules rules_from(const InputOptions& options);
 
-analysis::Filter filter_from(const InputOptions& options);
+/// All but the schema and the redactor. `files` are the inputs, which --tz may name.
+analysis::Options analysis_options_from(const InputOptions& options,
+                                        const std::vector<std::string_view>& files);
 
-std::optional<Micros> max_skew_from(const InputOptions& options);
+/// The fingerprints in the --baseline of `command`, if there is one.
+std::optional<std::set<std::string>> baseline_from(const InputOptions& options,
+                                                   std::string_view command);
 
-analysis::ZoneOverride zones_from(const InputOptions& options,
-                                  const std::vector<std::string_view>& files);
+/// Nothing, if no server is named: there is no default host or socket to fall back on.
+std::optional<lab::MysqlAddress> mysql_from(const ServerOptions& options);
+
+/// "db1:3306", for a report to show.
+std::string name_of(const lab::MysqlAddress& address, analysis::Redactor* redactor);
+
+lab::LabOptions lab_options_from(const Options& options);
+
+/// The INSERT statements of --data.
+std::vector<std::string> rows_from(const Options& options);
 
 }  // namespace unknot::app

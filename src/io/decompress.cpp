@@ -1,5 +1,7 @@
 #include <archive.h>
 #include <fmt/core.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -13,11 +15,54 @@ namespace {
 
 using namespace std::string_view_literals;
 
+[[noreturn]] void refuse_archive(std::string_view name, const char* cause) {
+  throw ReadError(fmt::format("{}: the compressed data is cut short or corrupt ({}); copy it again",
+                              name, cause != nullptr ? cause : "it ends early"));
+}
+
+/// libarchive reads gzip too, but does not check its CRC.
+class GzipStream : public Stream {
+ public:
+  GzipStream(std::unique_ptr<Stream> packed, std::string name)
+      : packed_(std::move(packed)), name_(std::move(name)) {
+    constexpr int with_gzip_header = 16 + MAX_WBITS;
+    if (inflateInit2(&state_, with_gzip_header) != Z_OK) throw std::bad_alloc();
+  }
+
+  ~GzipStream() override { inflateEnd(&state_); }
+
+ private:
+  std::string_view read_block() override {
+    state_.next_out = reinterpret_cast<Bytef*>(block_.data());
+    state_.avail_out = static_cast<uInt>(block_.size());
+    while (state_.avail_out > 0 && (state_.avail_in > 0 || refill())) {
+      const int status = inflate(&state_, Z_NO_FLUSH);
+      if (status != Z_OK && status != Z_STREAM_END) refuse_archive(name_, state_.msg);
+      in_member_ = status == Z_OK;
+      if (!in_member_) inflateReset(&state_);  // Files can be concatenated.
+    }
+    return {block_.data(), block_.size() - state_.avail_out};
+  }
+
+  bool refill() {
+    const std::string_view bytes = packed_->next();
+    if (bytes.empty() && in_member_) refuse_archive(name_, nullptr);
+    state_.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+    state_.avail_in = static_cast<uInt>(bytes.size());
+    return !bytes.empty();
+  }
+
+  std::unique_ptr<Stream> packed_;
+  std::string name_;
+  z_stream state_{};
+  std::vector<char> block_ = std::vector<char>(std::size_t{256} * 1024);
+  bool in_member_ = false;
+};
+
 class ArchiveStream : public Stream {
  public:
   ArchiveStream(std::unique_ptr<Stream> packed, std::string name)
       : packed_(std::move(packed)), name_(std::move(name)) {
-    archive_read_support_filter_gzip(archive_.get());
     archive_read_support_filter_zstd(archive_.get());
     archive_read_support_filter_xz(archive_.get());
     archive_read_support_filter_bzip2(archive_.get());
@@ -51,9 +96,7 @@ class ArchiveStream : public Stream {
 
   [[noreturn]] void fail() const {
     const char* cause = archive_error_string(archive_.get());
-    throw ReadError(
-        fmt::format("{}: the compressed data is cut short or corrupt ({}); copy it again", name_,
-                    cause != nullptr ? cause : "it ends early"));
+    refuse_archive(name_, cause);
   }
 
   std::unique_ptr<Stream> packed_;
@@ -68,9 +111,10 @@ class ArchiveStream : public Stream {
 
 // libarchive could pass plain text through itself, but it would stall a live pipe.
 std::unique_ptr<Stream> decompressed(std::unique_ptr<Stream> stream, const std::string& name) {
-  constexpr std::array magic_numbers{"\x1f\x8b"sv, "\x28\xb5\x2f\xfd"sv, "\xfd\x37zXZ"sv, "BZh"sv};
+  constexpr std::array magic_numbers{"\x28\xb5\x2f\xfd"sv, "\xfd\x37zXZ"sv, "BZh"sv};
   const std::string_view head = stream->peek(5);
   const auto leads = [&](std::string_view magic) { return head.starts_with(magic); };
+  if (leads("\x1f\x8b")) return std::make_unique<GzipStream>(std::move(stream), name);
   if (std::ranges::none_of(magic_numbers, leads)) return stream;
   return std::make_unique<ArchiveStream>(std::move(stream), name);
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "io/errors.hpp"
 #include "io/stream.hpp"
 
@@ -17,34 +19,50 @@ std::string_view without_framing(std::string_view line) {
 
 }  // namespace
 
+void LineSplitter::feed(std::string_view block, const LineHandler& handle) {
+  for (auto end = block.find('\n'); end != std::string_view::npos; end = block.find('\n')) {
+    if (unfinished_.empty()) {
+      handle(without_framing(block.substr(0, end)), number_++);
+    } else {
+      unfinished_ += block.substr(0, end);
+      finish(handle);
+    }
+    block.remove_prefix(end + 1);
+  }
+  if (unfinished_.size() + block.size() > max_line_bytes) refuse_long_line(name_, number_);
+  unfinished_ += block;
+}
+
+void LineSplitter::finish(const LineHandler& handle) {
+  if (!unfinished_.empty()) handle(without_framing(std::exchange(unfinished_, {})), number_++);
+}
+
+void refuse_long_line(std::string_view name, std::size_t number) {
+  throw ReadError(fmt::format("{}:{}: the line is longer than the limit of {} MiB; is this a log?",
+                              name, number, max_line_bytes / 1024 / 1024));
+}
+
 void for_each_line(const std::string& path, const std::string& encoding,
                    const LineHandler& handle) {
-  const std::string name = display_name(path);
-  const auto stream = as_utf8(decompressed(open_file(path), name), encoding);
-  std::string unfinished;
-  std::size_t number = 0;
-  for (auto block = stream->next(); !block.empty(); block = stream->next()) {
-    for (auto end = block.find('\n'); end != std::string_view::npos; end = block.find('\n')) {
-      std::string_view line = block.substr(0, end);
-      if (!unfinished.empty()) line = unfinished.append(line);
-      handle(without_framing(line), ++number);
-      unfinished.clear();
-      block.remove_prefix(end + 1);
-    }
-    unfinished += block;
-    if (unfinished.size() > max_line_bytes) {
-      throw ReadError(
-          fmt::format("{}:{}: the line is longer than the limit of {} MiB; is this a log?", name,
-                      number + 1, max_line_bytes / 1024 / 1024));
-    }
-  }
-  if (!unfinished.empty()) handle(without_framing(unfinished), ++number);
+  const auto stream = open_text(path, encoding);
+  LineSplitter splitter(display_name(path));
+  for (auto block = stream->next(); !block.empty(); block = stream->next())
+    splitter.feed(block, handle);
+  splitter.finish(handle);
 }
 
 std::string read_text(const std::string& path, const std::string& encoding) {
+  constexpr std::size_t max_bytes = std::size_t{4} * 1024 * 1024;
   std::string text;
-  for_each_line(path, encoding,
-                [&](std::string_view line, std::size_t) { text.append(line).append("\n"); });
+  for_each_line(path, encoding, [&](std::string_view line, std::size_t number) {
+    if (text.size() + line.size() > max_bytes) {
+      throw ReadError(
+          fmt::format("{}:{}: a file of this kind has at most 4 MiB; is it the right one?",
+                      display_name(path), number));
+    }
+    text.append(line).append("\n");
+  });
+
   return text;
 }
 

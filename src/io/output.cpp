@@ -2,61 +2,85 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <utility>
 
 #include "io/errors.hpp"
 
 namespace unknot::io {
-namespace {
 
-/// Returns errno, or 0. A reader that has gone away, like `head`, is no failure.
-int write_all(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = write(descriptor, text.data(), text.size());
-    if (written < 0) return errno == EPIPE ? 0 : errno;
-    text.remove_prefix(static_cast<std::size_t>(written));
+Output::Output(std::string path, Mode mode)
+    : path_(path == "-" ? "" : std::move(path)), mode_(mode) {
+  if (mode == Mode::append) open();
+}
+
+Output::~Output() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void Output::write(std::string_view text) {
+  constexpr std::size_t block = std::size_t{256} * 1024;
+  buffer_ += text;
+  if (buffer_.size() >= block) flush();
+}
+
+void Output::flush() {
+  if (descriptor_ < 0) open();
+  for (std::string_view rest = buffer_; !rest.empty() && !abandoned_;) {
+    const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
+    if (written < 0 && errno != EPIPE) fail();
+    abandoned_ = written < 0;
+    if (!abandoned_) rest.remove_prefix(static_cast<std::size_t>(written));
   }
-  return 0;
+  buffer_.clear();
 }
 
-int write_file(const std::string& path, int flags, std::string_view text) {
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
-  if (descriptor < 0) return errno;
-  const int error = write_all(descriptor, text);
-  return close(descriptor) != 0 && error == 0 ? errno : error;
+void Output::finish() {
+  flush();
+  if (close(std::exchange(descriptor_, -1)) != 0) fail();
+  if (!draft_.empty() && rename(draft_.c_str(), target_.c_str()) != 0) fail();
+  draft_.clear();
 }
 
-int replace_file(const std::string& path, std::string_view text) {
-  const std::string draft = fmt::format("{}.{}.tmp", path, getpid());
-  int error = write_file(draft, O_CREAT | O_EXCL, text);
-  if (error == 0 && rename(draft.c_str(), path.c_str()) != 0) error = errno;
-  if (error != 0) unlink(draft.c_str());
-  return error;
+bool Output::abandoned() const {
+  pollfd state{descriptor_, 0, 0};  // A report that is waiting for news writes nothing to find out.
+  return abandoned_ || (mode_ == Mode::append && poll(&state, 1, 0) > 0);
 }
 
-}  // namespace
+void Output::open() {
+  constexpr int flags = O_WRONLY | O_CLOEXEC | O_CREAT;
+  struct stat old{};
+  const bool exists = stat(path_.c_str(), &old) == 0;
+  if (path_.empty()) {
+    descriptor_ = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+  } else if (mode_ == Mode::append || path_.starts_with("/dev/std") ||
+             path_.starts_with("/dev/fd/") || (exists && !S_ISREG(old.st_mode))) {
+    descriptor_ =
+        ::open(path_.c_str(), flags | O_APPEND, 0666);  // A rename would replace a device.
+  } else {
+    target_ = exists ? std::filesystem::canonical(path_).string() : path_;  // Through any link.
+    const std::string draft = fmt::format("{}.{}.tmp", target_, getpid());
+    descriptor_ = ::open(draft.c_str(), flags | O_EXCL, exists ? old.st_mode & 0777U : 0666);
+    if (descriptor_ >= 0) draft_ = draft;
+  }
+  if (descriptor_ < 0) fail();
+}
+
+void Output::fail() const {
+  throw WriteError(fmt::format("{}: cannot write the report: {}", path_.empty() ? "stdout" : path_,
+                               std::strerror(errno)));
+}
 
 void write_output(const std::string& path, std::string_view text) {
-  namespace fs = std::filesystem;
-  const bool to_stdout = path.empty() || path == "-";
-  std::error_code ignored;
-  const fs::file_status status = fs::symlink_status(path, ignored);
-  int error = 0;
-  if (to_stdout) {
-    error = write_all(STDOUT_FILENO, text);
-  } else if (fs::exists(status) && !fs::is_regular_file(status)) {
-    error = write_file(path, O_TRUNC, text);  // A rename would replace the device or the link.
-  } else {
-    error = replace_file(path, text);
-  }
-  if (error != 0) {
-    throw WriteError(fmt::format("{}: cannot write the report: {}", to_stdout ? "stdout" : path,
-                                 std::strerror(error)));
-  }
+  Output output(path);
+  output.write(text);
+  output.finish();
 }
 
 }  // namespace unknot::io

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -20,7 +21,13 @@ class FileStream : public Stream {
       : name_(display_name(path)),
         descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
     if (descriptor_ < 0) fail();
+
+    struct stat status{};
+    is_plain_ = path != "-" && fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode) &&
+                status.st_size > 0;
   }
+
+  [[nodiscard]] bool is_plain_file() const override { return is_plain_; }
   ~FileStream() override { close(descriptor_); }
 
  private:
@@ -36,6 +43,7 @@ class FileStream : public Stream {
 
   std::string name_;
   int descriptor_;
+  bool is_plain_ = false;
   std::vector<char> block_ = std::vector<char>(std::size_t{256} * 1024);
 };
 
@@ -64,6 +72,22 @@ std::string display_name(const std::string& path) {
 
 std::unique_ptr<Stream> open_file(const std::string& path) {
   return std::make_unique<FileStream>(path);
+}
+
+std::string_view read_again(const std::string& path, std::uint64_t offset, std::size_t size) {
+  thread_local std::vector<char> bytes;
+  bytes.resize(std::max(bytes.size(), size));
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const ssize_t count = pread(descriptor, bytes.data(), size, static_cast<off_t>(offset));
+  close(descriptor);
+  if (count != static_cast<ssize_t>(size))
+    throw ReadError(fmt::format(
+        "{}: it was rotated or truncated while it was being read; copy it first", path));
+  return {bytes.data(), size};
+}
+
+std::unique_ptr<Stream> open_text(const std::string& path, const std::string& encoding) {
+  return as_utf8(decompressed(open_file(path), display_name(path)), encoding);
 }
 
 }  // namespace unknot::io

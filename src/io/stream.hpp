@@ -20,6 +20,9 @@ class Stream {
   /// What `next` will return: at least `size` bytes, unless the stream is shorter.
   std::string_view peek(std::size_t size);
 
+  /// Whether its bytes are those of a regular file, which can be read again at any offset.
+  [[nodiscard]] virtual bool is_plain_file() const { return false; }
+
  private:
   virtual std::string_view read_block() = 0;
 
@@ -31,6 +34,12 @@ class Stream {
 std::string display_name(const std::string& path);
 
 std::unique_ptr<Stream> open_file(const std::string& path);
+
+/// A part of a plain file that has been read before, valid until this thread's next call.
+std::string_view read_again(const std::string& path, std::uint64_t offset, std::size_t size);
+
+/// Unpacked, and in UTF-8.
+std::unique_ptr<Stream> open_text(const std::string& path, const std::string& encoding);
 
 /// Unpacks gzip, zstd, xz or bzip2, known by their magic numbers; passes anything else through.
 std::unique_ptr<Stream> decompressed(std::unique_ptr<Stream> stream, const std::string& name);

@@ -27,13 +27,15 @@ struct HotKey {
 struct Group {
   std::string fingerprint{};
   Pattern pattern = Pattern::unknown;
-  std::vector<std::size_t> members{};  ///< Positions in Analysis::deadlocks.
-  std::size_t example = 0;             ///< The member about which most is known.
+  std::size_t count = 0;
+  Deadlock example{};                ///< The member about which most is known,
+  std::size_t example_position = 0;  ///< and how many deadlocks came before it.
   std::optional<Timestamp> first_seen{};
   std::optional<Timestamp> last_seen{};
   std::vector<HotKey> hottest_keys{};
   std::size_t retries_succeeded = 0;
-  std::vector<std::string> never_succeeded{};  ///< The victims' messages, or else their traces.
+  std::size_t retries_unseen = 0;
+  std::vector<std::string> never_succeeded{};  ///< The messages of the first of those.
   std::vector<Advice> remedies{};
 };
 
@@ -53,6 +55,8 @@ struct VictimGroup {
   std::string statement{};  ///< Without values.
   std::string mapper{};
   std::string frame{};
+  std::string fingerprint{};  ///< Of the statement alone.
+  std::optional<bool> in_baseline{};
   std::vector<UnreportedVictim> victims{};
 };
 
@@ -66,16 +70,28 @@ struct ClockReading {
   std::size_t support = 0;  ///< How many transactions agree on it.
 };
 
+/// Deadlocks over time, on the reports' wall clock.
+struct Histogram {
+  Micros start{};
+  Micros step{};
+  std::vector<std::size_t> counts{};
+};
+
+/// It holds one deadlock of each group. The others pass by one at a time, so that their number does
+/// not matter.
 struct Analysis {
   std::vector<std::string_view> inputs{};
   bool incomplete = false;  ///< Some input was a fragment, so finding nothing proves nothing.
   std::size_t filtered_out = 0;
   bool has_server_output = false;
-  std::vector<Deadlock> deadlocks{};
+  std::size_t count = 0;
+  Histogram over_time{};
   std::vector<Group> groups{};
   std::vector<VictimGroup> unreported_victims{};
   std::vector<ClockReading> clocks{};
   std::vector<Warning> warnings{};
+
+  [[nodiscard]] bool found_any() const { return !groups.empty() || !unreported_victims.empty(); }
 };
 
 }  // namespace unknot

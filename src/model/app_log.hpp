@@ -41,6 +41,7 @@ enum class EventKind {
   consumed,
   failed,  ///< The consumer gave the message back.
   deadlock,
+  gap,  ///< Lines were passed over here, so nothing that was open goes on.
 };
 
 struct Event {
@@ -55,6 +56,12 @@ struct Event {
   std::optional<Message> message{};
   std::optional<VictimError> error{};
   Source source{};
+
+  /// What ties a transaction's statements together: the connection, or else the thread or trace.
+  [[nodiscard]] std::string channel() const {
+    if (!connection.empty()) return "#" + connection;
+    return thread.empty() ? trace : thread;
+  }
 };
 
 /// A stretch of one process's log in which time moves forward.
@@ -66,6 +73,8 @@ struct AppLog {
   std::optional<Micros> zone{};  ///< The wall clock's zone, where the log shows it.
   bool dated = true;             ///< False if lines carry only a time of day.
   Micros resolution{};           ///< Of its coarsest time.
+  std::size_t serial =
+      0;  ///< With `file` and `stream`, the same in each part that a reader gives out.
 };
 
 }  // namespace unknot

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "model/text.hpp"
+
 namespace unknot {
 
 std::string_view name_of(Pattern pattern) {
@@ -32,6 +34,25 @@ std::optional<int> Deadlock::failed_party() const {
       failed.push_back(party.number);
   }
   return failed.size() == 1 ? std::optional(failed.front()) : std::nullopt;
+}
+
+std::optional<int> Deadlock::victim() const {
+  const auto failed = failed_party();
+  return failed ? failed : report.victim;
+}
+
+std::string Deadlock::statement_of(const Party& party) const {
+  if (party.hidden && party.link)
+    return party.link->transaction.statements[party.link->blocked].sql;
+  const Transaction& printed = *report.find(party.number);
+  return printed.statement.value_or("") + (printed.statement_cut ? " ..." : "");
+}
+
+std::string Deadlock::label_awaited_by(int number) const {
+  for (const Target& target : story.targets) {
+    if (has(target.waiters, number)) return target.label;
+  }
+  return "?";
 }
 
 }  // namespace unknot

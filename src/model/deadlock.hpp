@@ -80,6 +80,7 @@ struct TimelineEntry {
   std::string sql{};
   bool essential = false;
   Source source{};
+  Micros duration{};  ///< Which includes any wait for a lock.
 };
 
 /// Something behind the cycle that the report does not say outright.
@@ -109,10 +110,20 @@ struct Deadlock {
   std::string doubt{};  ///< What leaves the pattern open, and what would settle it.
   std::string fingerprint{};
   Story story{};
+  std::optional<bool> in_baseline{};  ///< Absent if there is no baseline.
 
   [[nodiscard]] const Link* link(int number) const;
   /// The party whose application got the error, where exactly one did.
   [[nodiscard]] std::optional<int> failed_party() const;
+
+  /// That party, or else the one that InnoDB names.
+  [[nodiscard]] std::optional<int> victim() const;
+
+  /// The statement that waits; empty if nothing shows it.
+  [[nodiscard]] std::string statement_of(const Party& party) const;
+
+  /// "A", for what a party waits for; "?" if that is not known.
+  [[nodiscard]] std::string label_awaited_by(int number) const;
 };
 
 }  // namespace unknot

@@ -36,6 +36,9 @@ struct Warning {
   std::string code{};  ///< Stable, for scripts.
   std::string text{};
   Source source{};
+  std::string quote{};  ///< Text from a log, kept apart so that --redact can leave it out.
+
+  [[nodiscard]] std::string message() const { return quote.empty() ? text : text + ": " + quote; }
 };
 
 }  // namespace unknot

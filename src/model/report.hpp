@@ -52,6 +52,7 @@ struct Report {
   bool has_headings = false;
   Source source{};
   Source victim_source{};
+  std::string text{};  ///< Its lines, if the reader was asked to keep them.
 
   [[nodiscard]] const Transaction* find(int number) const {
     for (const Transaction& transaction : transactions) {

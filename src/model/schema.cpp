@@ -41,6 +41,19 @@ const Index* Table::clustered_index() const {
   return promoted == indexes.end() ? nullptr : &*promoted;
 }
 
+const Index* Table::unique_key_within(const std::vector<std::string>& names) const {
+  const auto is_named = [&](const IndexPart& part) {
+    return std::ranges::any_of(
+        names, [&](const std::string& wanted) { return equal_ignoring_case(wanted, part.column); });
+  };
+  const auto fits = [&](const Index& key) {
+    return key.unique && std::ranges::all_of(key.parts, is_named);
+  };
+  if (const Index* primary = index("PRIMARY"); primary != nullptr && fits(*primary)) return primary;
+  const auto found = std::ranges::find_if(indexes, fits);
+  return found == indexes.end() ? nullptr : &*found;
+}
+
 const Table* Schema::table(std::string_view name, std::string_view schema) const {
   std::vector<const Table*> named;
   for (const Table& candidate : tables) {

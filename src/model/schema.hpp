@@ -81,6 +81,9 @@ struct Table {
   [[nodiscard]] const Index* index(std::string_view index_name) const;
   /// The primary key, or else the first unique index over NOT NULL columns.
   [[nodiscard]] const Index* clustered_index() const;
+
+  /// A unique index of which every column is among `names`, the primary key if it is one.
+  [[nodiscard]] const Index* unique_key_within(const std::vector<std::string>& names) const;
 };
 
 struct Schema {

@@ -26,9 +26,19 @@ constexpr bool is_hex(char c) {
   return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'f');
 }
 
-std::string_view trim(std::string_view text);
+constexpr std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
 std::string lowered(std::string_view text);
-bool equal_ignoring_case(std::string_view a, std::string_view b);
+constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  if (a.size() != b.size()) return false;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (to_lower(a[i]) != to_lower(b[i])) return false;
+  }
+  return true;
+}
 
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
@@ -61,6 +71,25 @@ bool is_readable(std::string_view bytes);
 
 /// FNV-1a. Fingerprints are built on it, so it can never change.
 std::uint64_t stable_hash(std::string_view text);
+
+/// That hash as sixteen hex digits.
+std::string fingerprint_from(std::string_view description);
+
+/// A hash for tables in memory: faster than `stable_hash`, and never stored.
+inline std::uint64_t quick_hash(std::string_view text, std::uint64_t seed = 0) {
+  return std::hash<std::string_view>{}(text) ^ ((seed ^ (seed >> 29U)) * 0x9E3779B97F4A7C15);
+}
+
+/// Lets a map with string keys be searched with a view.
+struct TextHash {
+  using is_transparent = void;
+  std::size_t operator()(std::string_view text) const { return quick_hash(text); }
+};
+
+template <typename Item>
+void append(std::vector<Item>& all, std::type_identity_t<std::vector<Item>> more) {
+  all.insert(all.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+}
 
 /// The whole of `text` as a number.
 template <typename Number>

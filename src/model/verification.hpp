@@ -105,7 +105,7 @@ struct Proof {
   std::string server{};                 ///< Its version.
   std::vector<std::string> settings{};  ///< Those that bear on the verdicts.
   std::vector<Verification> verifications{};
-  std::vector<Warning> warnings{};
+  Analysis analysis{};  ///< Of the logs that it started from, with their warnings.
 };
 
 }  // namespace unknot

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <fmt/core.h>
+
 #include "model/text.hpp"
 #include "remedy/remedies/remedies.hpp"
 
@@ -11,16 +13,20 @@ namespace {
 using Ids = std::vector<std::string_view>;
 
 /// Whether the sides look like one loop over keys, whose turns could commit one by one.
+bool is_a_loop_over_keys(const Steps& steps) {
+  return !moves_an_amount(steps) && std::ranges::all_of(steps, [&](const ParsedStep& step) {
+    return step.statement.writes() && !step.statement.where_columns.empty() &&
+           equal_ignoring_case(step.statement.table(), steps[0].statement.table()) &&
+           step.statement.where_columns == steps[0].statement.where_columns;
+  });
+}
+
 bool is_a_loop_over_keys(const Deadlock& deadlock) {
   Steps waiting;
   for (const Transaction& transaction : deadlock.report.transactions)
     waiting.emplace_back(transaction.statement.value_or(""));
-  const bool alike = std::ranges::all_of(waiting, [&](const ParsedStep& step) {
-    return step.statement.writes() && !step.statement.where_columns.empty() &&
-           equal_ignoring_case(step.statement.table(), waiting[0].statement.table()) &&
-           step.statement.where_columns == waiting[0].statement.where_columns;
-  });
-  return alike && !moves_an_amount(waiting) &&
+
+  return is_a_loop_over_keys(waiting) &&
          std::ranges::none_of(deadlock.parties, [](const Party& party) {
            if (!party.link) return false;
            Steps sent;
@@ -51,6 +57,36 @@ Ids ids_for(const Deadlock& deadlock) {
     case Pattern::unknown: break;
   }
   return {};
+}
+
+Ids ids_for(const Finding& finding) {
+  Steps steps;
+  for (const Witness& witness : finding.witnesses) {
+    for (const WitnessStep& step : witness.steps) steps.emplace_back(step.sql);
+  }
+  switch (finding.rule) {
+    case LintRule::lock_order:
+      if (!is_a_loop_over_keys(steps)) return {"sort_keys"};
+      return {"per_batch_ledger", "per_batch_redis", "sort_keys"};
+    case LintRule::lock_upgrade:
+      if (!steps[0].is(sql::Verb::select))
+        return {"pessimistic_lock"};  // There is no read to drop.
+      return {"pessimistic_lock", "atomic_update"};
+    case LintRule::gap_insert: return {"upsert", "read_committed"};
+    case LintRule::lost_update:
+      if (finding.severity == Severity::note) return {"optimistic_lock", "atomic_update"};
+      return {"atomic_update", "optimistic_lock"};
+    case LintRule::check_then_insert: return {"unique_key", "redis_lock"};
+    case LintRule::unguarded_decrement: break;
+  }
+  return {"atomic_update"};
+}
+
+std::vector<Advice> advice_for(const Ids& ids, const Subject& subject) {
+  std::vector<Advice> all;
+  all.reserve(ids.size());
+  for (const std::string_view id : ids) all.push_back(find_remedy(id)->advice(subject));
+  return all;
 }
 
 /// How many faults leave the data exact; nothing if the remedy fails, or breaks what used to work.
@@ -90,6 +126,7 @@ std::span<const Remedy> catalogue() {
       {"partition", describe_partition, apply_partition},
       {"redis_atomic", describe_redis_atomic, apply_redis_atomic},
       {"retry", describe_retry, apply_retry},
+      {"unique_key", describe_unique_key, apply_unique_key},
   });
   return table;
 }
@@ -107,10 +144,15 @@ std::vector<Advice> advise(const Deadlock& deadlock) {
   }
   if (has_cause(deadlock, "wide_scan")) add_once(ids, "add_index");
   ids.emplace_back("retry");
-  const Subject subject = subject_of(deadlock);
-  std::vector<Advice> all;
-  all.reserve(ids.size());
-  for (const std::string_view id : ids) all.push_back(find_remedy(id)->advice(subject));
+  return advice_for(ids, subject_of(deadlock));
+}
+
+std::vector<Advice> advise(const Finding& finding) {
+  const Subject subject = subject_of(finding);
+  std::vector<Advice> all = advice_for(ids_for(finding), subject);
+  if (finding.rule == LintRule::unguarded_decrement)  // It has no read to drop.
+    all[0].summary =
+        fmt::format("if {} must not go below zero, say so in the UPDATE's WHERE", subject.counter);
   return all;
 }
 

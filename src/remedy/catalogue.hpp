@@ -30,6 +30,8 @@ const Remedy* find_remedy(std::string_view id);
 /// The remedies worth trying for a deadlock, the best first. Nothing has been run.
 std::vector<Advice> advise(const Deadlock& deadlock);
 
+std::vector<Advice> advise(const Finding& finding);
+
 /// Picks the remedies to recommend from how they did on the server.
 void recommend(Verification& verification);
 

@@ -155,6 +155,25 @@ Subject subject_of(const Scenario& scenario) {
   return subject_from(texts);
 }
 
+Subject subject_of(const Finding& finding) {
+  std::vector<std::string> texts;
+  for (const Witness& witness : finding.witnesses) {
+    for (const WitnessStep& step : witness.steps) texts.push_back(step.sql);
+  }
+  std::ranges::stable_partition(texts, [&](const std::string& text) {
+    return equal_ignoring_case(sql::parse_statement(text).table(), finding.tables.front());
+  });
+  if (finding.rule == LintRule::gap_insert)
+    std::swap(texts[0], texts[1]);  // The search may be a write.
+  Subject subject = subject_from(texts);
+  if (!finding.columns.empty()) subject.counter = name_in_sql(finding.columns.front());
+  if (!finding.key.empty()) {
+    subject.key.clear();
+    std::ranges::transform(finding.key, std::back_inserter(subject.key), name_in_sql);
+  }
+  return subject;
+}
+
 std::string ledger_name(std::string_view table) {
   constexpr std::size_t room = 55;  // A name has at most 64 characters.
   return table.size() <= room ? fmt::format("{}_done", table) : "message_done";

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "model/lint.hpp"
 #include "model/scenario.hpp"
 #include "sql/statement.hpp"
 
@@ -36,6 +37,7 @@ struct Subject {
 
 Subject subject_of(const Deadlock& deadlock);
 Subject subject_of(const Scenario& scenario);
+Subject subject_of(const Finding& finding);
 
 /// The name of the table of markers that goes with `table`.
 std::string ledger_name(std::string_view table);

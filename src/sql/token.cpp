@@ -5,11 +5,7 @@
 namespace unknot::sql {
 namespace {
 
-bool is_word_character(char c) {
-  return is_letter(c) || is_digit(c) || c == '_' || c == '$' || static_cast<unsigned char>(c) > 127;
-}
-
-std::size_t skip_while(std::string_view text, std::size_t at, bool (*accept)(char)) {
+inline std::size_t skip_while(std::string_view text, std::size_t at, bool (*accept)(char)) {
   while (at < text.size() && accept(text[at])) ++at;
   return at;
 }
@@ -105,15 +101,6 @@ int depth_change(const Token& token) {
 
 }  // namespace
 
-bool Token::is(std::string_view keyword) const {
-  return (kind == TokenKind::word || kind == TokenKind::symbol) &&
-         equal_ignoring_case(text, keyword);
-}
-
-bool Token::is_any(std::initializer_list<std::string_view> keywords) const {
-  return std::ranges::any_of(keywords, [this](std::string_view keyword) { return is(keyword); });
-}
-
 std::string Token::unquoted() const {
   const std::size_t opening = text.find_first_of("'\"`");
   if (opening == std::string_view::npos) return std::string(text);
@@ -132,15 +119,21 @@ std::string Token::unquoted() const {
   return result;
 }
 
+bool Tokenizer::next(Token& token) {
+  const std::size_t start = skip_while(rest_, 0, is_space);
+  if (start == rest_.size()) return false;
+  token = first_token(rest_.substr(start), after_name_ && start == 0);
+  after_name_ = token.is_name();
+  rest_.remove_prefix(start + token.text.size());
+  return true;
+}
+
 std::vector<Token> tokenize_with_comments(std::string_view text) {
+  constexpr std::size_t usual = 32;
   std::vector<Token> tokens;
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t start = skip_while(text, at, is_space);
-    if (start == text.size()) break;
-    const bool after_name = start == at && !tokens.empty() && tokens.back().is_name();
-    tokens.push_back(first_token(text.substr(start), after_name));
-    at = start + tokens.back().text.size();
-  }
+  tokens.reserve(usual);
+  Tokenizer tokenizer(text);
+  for (Token token; tokenizer.next(token);) tokens.push_back(token);
   return tokens;
 }
 

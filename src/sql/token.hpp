@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/text.hpp"
+
 namespace unknot::sql {
 
 enum class TokenKind {
@@ -20,14 +22,23 @@ enum class TokenKind {
   comment,
 };
 
+constexpr bool is_word_character(char c) {
+  return is_letter(c) || is_digit(c) || c == '_' || c == '$' || static_cast<unsigned char>(c) > 127;
+}
+
 struct Token {
   TokenKind kind = TokenKind::symbol;
   std::string_view text{};  ///< As written, quotes included.
   bool unclosed = false;    ///< The input ended inside it.
 
   /// Whether this is the given keyword or symbol, in any case.
-  [[nodiscard]] bool is(std::string_view keyword) const;
-  [[nodiscard]] bool is_any(std::initializer_list<std::string_view> keywords) const;
+  [[nodiscard]] bool is(std::string_view keyword) const {
+    return (kind == TokenKind::word || kind == TokenKind::symbol) &&
+           equal_ignoring_case(text, keyword);
+  }
+  [[nodiscard]] bool is_any(std::initializer_list<std::string_view> keywords) const {
+    return std::ranges::any_of(keywords, [this](std::string_view keyword) { return is(keyword); });
+  }
   [[nodiscard]] bool is_name() const {
     return kind == TokenKind::word || kind == TokenKind::quoted_name;
   }
@@ -36,6 +47,19 @@ struct Token {
 };
 
 using Tokens = std::span<const Token>;
+
+/// Gives the tokens of a text one by one, comments included.
+class Tokenizer {
+ public:
+  explicit Tokenizer(std::string_view text) : rest_(text) {}
+
+  /// False at the end.
+  bool next(Token& token);
+
+ private:
+  std::string_view rest_;
+  bool after_name_ = false;
+};
 
 /// Never fails: logged statements are cut short and pasted ones are mangled.
 std::vector<Token> tokenize_with_comments(std::string_view text);

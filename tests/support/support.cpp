@@ -70,7 +70,7 @@ std::string server_report(const std::string& name, const std::string& server) {
   return status.substr(start, status.find("------------\nTRANSACTIONS", start) - start);
 }
 
-Analysis analyze_texts(const std::vector<std::string>& texts, const std::string& ddl,
+Analysed analyze_texts(const std::vector<std::string>& texts, const std::string& ddl,
                        const parsers::Rules& rules) {
   std::vector<Report> reports;
   std::vector<AppLog> logs;
@@ -82,11 +82,14 @@ Analysis analyze_texts(const std::vector<std::string>& texts, const std::string&
     std::ranges::move(input.logs, std::back_inserter(logs));
     std::ranges::move(input.warnings, std::back_inserter(warnings));
   }
-  Analysis analysis =
-      analysis::analyze(std::move(reports), std::move(logs), {.schema = {sql::parse_tables(ddl)}});
+  Analysed analysis;
+  static_cast<Analysis&>(analysis) =
+      analysis::analyze(std::move(reports), std::move(logs), {.schema = {sql::parse_tables(ddl)}},
+                        [&](const Deadlock& deadlock) { analysis.deadlocks.push_back(deadlock); });
+  analysis.inputs = {"input-1.log"};
+
   std::ranges::move(warnings, std::back_inserter(analysis.warnings));
-  for (Group& group : analysis.groups)
-    group.remedies = remedy::advise(analysis.deadlocks[group.example]);
+  for (Group& group : analysis.groups) group.remedies = remedy::advise(group.example);
   return analysis;
 }
 

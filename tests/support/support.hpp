@@ -30,8 +30,12 @@ std::vector<std::string> files_under(const std::string& folder, std::string_view
 /// The report of tests/data/servers/NAME/SERVER.log, without the rest of the status.
 std::string server_report(const std::string& name, const std::string& server = "mysql-8.4");
 
+struct Analysed : Analysis {
+  std::vector<Deadlock> deadlocks;
+};
+
 /// Each text is an input of its own.
-Analysis analyze_texts(const std::vector<std::string>& texts, const std::string& ddl = {},
+Analysed analyze_texts(const std::vector<std::string>& texts, const std::string& ddl = {},
                        const parsers::Rules& rules = parsers::builtin_rules());
 std::string as_text(const Analysis& analysis);
 

@@ -12,8 +12,8 @@ namespace unknot::analysis {
 namespace {
 
 /// The WHERE decides which locks are taken. The SET list does not, so it is left out.
-std::string describe_statement(const Transaction& transaction) {
-  sql::Statement statement = sql::parse_statement(transaction.statement.value_or(""));
+std::string describe_statement(std::string_view text) {
+  sql::Statement statement = sql::parse_statement(text);
   std::ranges::sort(statement.where_columns);
   return fmt::format("{}{} {} [{}]", name_of(statement.verb), statement.upsert ? "+" : "",
                      lowered(statement.table()), join(statement.where_columns, ","));
@@ -42,10 +42,15 @@ std::string describe_wait(const Report& report, const Transaction& transaction) 
 std::string fingerprint_of(const Report& report) {
   std::set<std::string> sides;  // A set, so that a longer ring of the same statements is alike.
   for (const Transaction& transaction : report.transactions) {
-    sides.insert(describe_statement(transaction) + " waits " + describe_wait(report, transaction));
+    sides.insert(describe_statement(transaction.statement.value_or("")) + " waits " +
+                 describe_wait(report, transaction));
   }
   if (report.too_deep) sides.insert("too deep");
-  return fmt::format("{:016x}", stable_hash(join({sides.begin(), sides.end()}, "\n")));
+  return fingerprint_from(join({sides.begin(), sides.end()}, "\n"));
+}
+
+std::string fingerprint_of_statement(std::string_view text) {
+  return fingerprint_from(describe_statement(text));
 }
 
 }  // namespace unknot::analysis

@@ -11,4 +11,7 @@ namespace unknot::analysis {
 /// It comes from the report alone, so that adding logs or a schema leaves it as it was.
 std::string fingerprint_of(const Report& report);
 
+/// The same for a victim of which there is no report.
+std::string fingerprint_of_statement(std::string_view text);
+
 }  // namespace unknot::analysis

@@ -1,9 +1,9 @@
 #include "analysis/cycle/repeats.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <unordered_map>
+#include <utility>
+
+#include "model/text.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -14,13 +14,16 @@ bool has_only_headings(const Report& report) {
 }
 
 /// A transaction can be in several deadlocks, but then it has moved on, or the others differ.
-std::string identity_of(const Report& report) {
+std::uint64_t identity_of(const Report& report) {
   if (has_only_headings(report)) {
-    return report.time ? std::to_string(report.time->instant().count()) : to_string(report.source);
+    return quick_hash(report.time ? std::to_string(report.time->instant().count())
+                                  : to_string(report.source));
   }
   const Transaction& first = report.transactions.front();
-  return fmt::format("{} {} {} {}", first.trx_id.value_or(""), first.thread_id.value_or(0),
-                     first.query_id.value_or(0), first.row_locks.value_or(0));
+  std::uint64_t identity = quick_hash(first.trx_id.value_or(""));
+  for (const auto& number : {first.thread_id, first.query_id, first.row_locks})
+    identity = quick_hash("", identity + number.value_or(0));
+  return identity;
 }
 
 bool can_be_one(const Report& a, const Report& b) {
@@ -48,46 +51,80 @@ auto completeness(const Report& report) {
                     report.from_error_log);
 }
 
-/// Only if the two halves agree in number and in size throughout: nothing else ties them.
-void rejoin_halves(std::vector<Report>& reports) {
-  std::vector<Report*> headings;
-  std::vector<Report*> bodies;
-  for (Report& report : reports) {
-    if (has_only_headings(report)) headings.push_back(&report);
-    if (!report.has_headings) bodies.push_back(&report);
-  }
-  const auto same_size = [](const Report* a, const Report* b) {
-    return a->transactions.size() == b->transactions.size();
-  };
-  if (!std::ranges::equal(headings, bodies, same_size)) return;
-  for (std::size_t i = 0; i < bodies.size(); ++i) {
-    bodies[i]->time = headings[i]->time;
-    bodies[i]->victim = headings[i]->victim;
-    bodies[i]->victim_source = headings[i]->victim_source;
-    bodies[i]->has_headings = true;
-  }
-  std::erase_if(reports, has_only_headings);
-}
+constexpr Micros no_time = Micros::min();
 
 }  // namespace
 
-std::vector<Report> without_repeats(std::vector<Report> reports) {
-  std::vector<Report> unique;
-  std::unordered_multimap<std::string, std::size_t> seen;
-  for (Report& report : reports) {
-    std::string identity = identity_of(report);
-    const auto [begin, end] = seen.equal_range(identity);
-    const auto earlier = std::find_if(
-        begin, end, [&](const auto& entry) { return can_be_one(unique[entry.second], report); });
-    if (earlier == end) {
-      seen.emplace(std::move(identity), unique.size());
-      unique.push_back(std::move(report));
-    } else if (completeness(report) > completeness(unique[earlier->second])) {
-      unique[earlier->second] = std::move(report);
-    }
+std::uint64_t Shelf::put(Report report) {
+  reports_.push_back(std::move(report));
+  return reports_.size() - 1;
+}
+
+Report Shelf::get(std::uint64_t place) {
+  return reports_[place];
+}
+
+void UniqueReports::add(Report report) {
+  constexpr std::size_t max_compared = 16;  // So that a flood of look-alikes stays linear.
+  const std::uint64_t identity = identity_of(report);
+  std::uint32_t& bucket = buckets_[identity % buckets_.size()];
+  std::uint32_t at = bucket;
+  for (std::size_t compared = 0; at != 0 && compared < max_compared;
+       at = entries_[at - 1].next, ++compared) {
+    Entry& entry = entries_[at - 1];
+    if (entry.identity != identity) continue;
+    const Report earlier = shelf_->get(entry.place);
+    if (!can_be_one(earlier, report)) continue;
+    if (completeness(report) > completeness(earlier)) shelve(entry, std::move(report));
+    return;
   }
-  rejoin_halves(unique);
-  return unique;
+  shelve(entries_.emplace_back(Entry{.identity = identity, .next = bucket}), std::move(report));
+  bucket = static_cast<std::uint32_t>(entries_.size());
+  if (entries_.size() > buckets_.size()) rehash();
+}
+
+/// Only if the two halves agree in number and in size throughout: nothing else ties them.
+void UniqueReports::rejoin_halves() {
+  std::vector<Entry*> headings;
+  std::vector<Entry*> bodies;
+  for (Entry& entry : entries_) {
+    if (entry.only_headings) headings.push_back(&entry);
+    if (!entry.has_headings) bodies.push_back(&entry);
+  }
+  if (!std::ranges::equal(headings, bodies, {}, &Entry::transactions, &Entry::transactions)) return;
+  for (std::size_t i = 0; i < bodies.size(); ++i) {
+    const Report heading = shelf_->get(headings[i]->place);
+    Report body = shelf_->get(bodies[i]->place);
+    body.time = heading.time;
+    body.victim = heading.victim;
+    body.victim_source = heading.victim_source;
+    body.has_headings = true;
+    shelve(*bodies[i], std::move(body));
+  }
+  std::erase_if(entries_, [](const Entry& entry) { return entry.only_headings; });
+}
+
+std::optional<Micros> UniqueReports::time_of(std::size_t position) const {
+  return entries_[position].time == no_time ? std::nullopt : std::optional(entries_[position].time);
+}
+
+void UniqueReports::shelve(Entry& entry, Report report) {
+  entry.time = report.time ? report.time->instant() : no_time;
+  entry.transactions = static_cast<std::uint16_t>(report.transactions.size());
+  entry.only_headings = has_only_headings(report);
+  entry.has_headings = report.has_headings;
+  entry.place = shelf_->put(std::move(report));
+}
+
+void UniqueReports::rehash() {
+  buckets_.assign((2 * buckets_.size()) + 1, 0);
+  std::uint32_t number = 0;
+  for (Entry& entry : entries_)
+    entry.next = std::exchange(buckets_[entry.identity % buckets_.size()], ++number);
+}
+
+bool same_deadlock(const Report& a, const Report& b) {
+  return identity_of(a) == identity_of(b) && can_be_one(a, b);
 }
 
 }  // namespace unknot::analysis

@@ -53,17 +53,15 @@ class Assembler {
       case EventKind::consumed:
       case EventKind::failed: acknowledge(event, thread); break;
       case EventKind::deadlock: add_error(event, thread); break;
+      case EventKind::gap:
+        threads_.clear();
+        open_.clear();
+        break;
       case EventKind::returned: break;
     }
   }
 
  private:
-  /// Without a connection id the thread stands for it; without either, nothing ties statements.
-  static std::string channel_of(const Event& event) {
-    if (!event.connection.empty()) return "#" + event.connection;
-    return event.thread.empty() ? event.trace : event.thread;
-  }
-
   std::optional<std::size_t> delivery_for(const Event& event, const Thread& thread) {
     if (thread.delivery && !thread.crowded && !(event.thread.empty() && event.trace.empty())) {
       Delivery& delivery = activity_.deliveries[*thread.delivery];
@@ -94,7 +92,7 @@ class Assembler {
 
   std::size_t add_statement(Event event, Thread& thread) {
     thread.worked = true;
-    const std::string channel = channel_of(event);
+    const std::string channel = event.channel();
     const auto open = open_.find(channel);
     const bool goes_on = open != open_.end() && !channel.empty() &&
                          continues(activity_.transactions[open->second], event, thread);
@@ -109,7 +107,7 @@ class Assembler {
   }
 
   void close(const Event& event) {
-    const auto open = open_.find(channel_of(event));
+    const auto open = open_.find(event.channel());
     if (open == open_.end() || open->first.empty()) return;
     AppTransaction& transaction = activity_.transactions[open->second];
     open_.erase(open);

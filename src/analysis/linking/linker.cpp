@@ -38,8 +38,14 @@ class Linker {
     }
   }
 
-  [[nodiscard]] std::vector<VictimGroup> unreported() const {
-    return unreported_victims(activity_, reported_, chains_, history_);
+  [[nodiscard]] Linkage finish() const {
+    Linkage linkage{.unreported = unreported_victims(activity_, reported_, chains_, history_),
+                    .clocks = clocks_.readings()};
+    for (const std::size_t id : reported_) {
+      if (const auto& error = activity_.transactions[id].error)
+        linkage.reported.push_back(error->source);
+    }
+    return linkage;
   }
 
  private:
@@ -134,19 +140,17 @@ class Linker {
 
 }  // namespace
 
-void link_to_application(Analysis& analysis, std::vector<AppLog> logs,
-                         std::optional<Micros> max_skew) {
-  if (logs.empty()) return;
+Linkage link_to_application(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
+                            std::optional<Micros> max_skew) {
+  if (logs.empty()) return {};
   const Activity activity = rebuild_activity(std::move(logs));
   const StatementIndex index(activity);
-  const Clocks clocks(activity, analysis.deadlocks, index, max_skew);
+  const Clocks clocks(activity, deadlocks, index, max_skew);
   CandidateFinder finder(activity, index, clocks);
-  const auto matches = match_deadlocks(activity, analysis.deadlocks, finder, clocks);
-
+  const auto matches = match_deadlocks(activity, deadlocks, finder, clocks);
   Linker linker(activity, clocks);
-  for (std::size_t i = 0; i < matches.size(); ++i) linker.link(analysis.deadlocks[i], matches[i]);
-  analysis.unreported_victims = linker.unreported();
-  analysis.clocks = clocks.readings();
+  for (std::size_t i = 0; i < matches.size(); ++i) linker.link(deadlocks[i], matches[i]);
+  return linker.finish();
 }
 
 }  // namespace unknot::analysis

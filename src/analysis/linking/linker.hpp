@@ -1,14 +1,23 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "model/analysis.hpp"
+#include "model/app_log.hpp"
 
 namespace unknot::analysis {
 
-/// Ties each deadlock of `analysis` to the application's logs: fills in the parties' links, adds
-/// the hidden ones, and lists the clocks and the victims that have no report.
-void link_to_application(Analysis& analysis, std::vector<AppLog> logs,
-                         std::optional<Micros> max_skew);
+/// What the application's logs show beside the deadlocks.
+struct Linkage {
+  std::vector<VictimGroup> unreported{};
+  std::vector<Source> reported{};  ///< The errors that a report accounts for.
+  std::vector<ClockReading> clocks{};
+};
+
+/// Ties each deadlock to the application's logs: fills in the parties' links, and adds the hidden
+/// ones.
+Linkage link_to_application(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
+                            std::optional<Micros> max_skew);
 
 }  // namespace unknot::analysis

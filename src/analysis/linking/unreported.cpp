@@ -73,8 +73,7 @@ std::vector<VictimGroup> unreported_victims(const Activity& activity,
   std::vector<VictimGroup> ranked;
   ranked.reserve(groups.size());
   for (auto& entry : groups) ranked.push_back(std::move(entry.second));
-  std::ranges::stable_sort(ranked, std::greater{},
-                           [](const VictimGroup& group) { return group.victims.size(); });
+
   return ranked;
 }
 

@@ -9,7 +9,7 @@
 namespace unknot::analysis {
 
 /// The transactions that got the error and are not in `reported`, grouped by statement and code
-/// location, the most frequent first.
+/// location.
 std::vector<VictimGroup> unreported_victims(const Activity& activity,
                                             const std::set<std::size_t>& reported,
                                             const ChainFinder& chains, const History& history);

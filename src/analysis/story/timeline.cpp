@@ -22,8 +22,7 @@ std::string action_of(const Cast& cast, const sql::Statement& statement) {
 /// p6spy logs no errors, so "ok" only says that the transaction went on.
 std::string result_of(const Cast& cast, const Side& side, std::size_t position) {
   const Link& link = *side.link;
-  const bool is_victim =
-      cast.deadlock.failed_party().value_or(cast.deadlock.report.victim.value_or(0)) == side.number;
+  const bool is_victim = cast.deadlock.victim() == side.number;
   if (position == link.blocked) return is_victim ? "deadlock" : "waits";
   if (position < link.blocked || !link.transaction.error)
     return is_victim && position > link.blocked ? "not run" : "ok";
@@ -47,7 +46,8 @@ void add_side(const Cast& cast, const Side& side, std::vector<TimelineEntry>& ti
                         .result = result_of(cast, side, i),
                         .sql = sent.sql,
                         .essential = i == link.blocked || i == link.took_lock,
-                        .source = sent.source});
+                        .source = sent.source,
+                        .duration = sent.end - sent.start});
   }
   if (transaction.ending == Ending::unknown) return;
   const char* word = transaction.ending == Ending::commit ? "COMMIT" : "ROLLBACK";

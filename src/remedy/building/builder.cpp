@@ -10,8 +10,7 @@
 namespace unknot::remedy {
 namespace {
 
-/// Logs hold no results, so replaying a literal would hide a lost update.
-void model_reads(Steps& steps, std::vector<std::string>& assumptions) {
+void model_reads_of(Steps& steps, std::vector<std::string>& assumptions) {
   for (std::size_t at = 0; at < steps.size(); ++at) {
     const auto read_at = steps[at].is(sql::Verb::update) ? read_before(steps, at) : std::nullopt;
     if (!read_at) continue;
@@ -76,9 +75,8 @@ void add_variants(const Deadlock& deadlock, const Sources& sources,
                     .indexes = awaited_indexes(deadlock.report)};
   try {
     cast(scenario);
-    std::vector<std::string> modelled;
-    scenario = rewrite_units(scenario, [&](Steps& steps) { model_reads(steps, modelled); });
-    scenario.assumptions.insert(scenario.assumptions.end(), modelled.begin(), modelled.end());
+    model_reads(scenario);
+
     name_a_key_twice(scenario);
     if (deadlock.pattern == Pattern::index_order) {
       scenario.assumptions.emplace_back(
@@ -102,6 +100,12 @@ void add_variants(const Deadlock& deadlock, const Sources& sources,
 }
 
 }  // namespace
+
+void model_reads(Scenario& scenario) {
+  std::vector<std::string> modelled;
+  scenario = rewrite_units(scenario, [&](Steps& steps) { model_reads_of(steps, modelled); });
+  append(scenario.assumptions, modelled);
+}
 
 Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources) {
   Candidates candidates;

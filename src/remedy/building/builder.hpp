@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/scenario.hpp"
+#include "model/lint.hpp"
 
 namespace unknot::remedy {
 
@@ -20,6 +20,9 @@ struct Candidates {
 /// Scenarios that may reproduce `deadlock`: from the application's own statements where every side
 /// is linked, and otherwise from what the report implies.
 Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources);
+
+/// The witnesses of `finding`, made to run at once and on the same rows.
+Candidates build_scenarios(const Finding& finding, const Sources& sources);
 
 /// The INSERT statements of a dump; everything else in it is passed over.
 std::vector<std::string> inserts_in(std::string_view dump);

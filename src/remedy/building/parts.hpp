@@ -22,6 +22,10 @@ void cast_from_logs(const Deadlock& deadlock, bool cut_down, Scenario& scenario)
 /// would have taken the lock that it holds.
 void cast_from_report(const Deadlock& deadlock, const Schema& schema, Scenario& scenario);
 
+/// Logs hold no results, so replaying a literal would hide a lost update: a number that is written
+/// after a read of its column becomes the value read plus 1.
+void model_reads(Scenario& scenario);
+
 /// The tables that the actors use, from the schema or else made up to fit their statements.
 void add_tables(const Report& report, const Schema& schema, Scenario& scenario);
 

@@ -35,6 +35,8 @@ Scenario apply_redis_lock(const Scenario& scenario);
 
 Advice describe_upsert(const Subject& subject);
 Scenario apply_upsert(const Scenario& scenario);
+Advice describe_unique_key(const Subject& subject);
+Scenario apply_unique_key(const Scenario& scenario);
 Advice describe_add_index(const Subject& subject);
 Scenario apply_add_index(const Scenario& scenario);
 Advice describe_read_committed(const Subject& subject);

@@ -13,12 +13,6 @@ bool all_among(const std::vector<std::string>& columns, const std::vector<std::s
       columns, [&](const std::string& column) { return has(among, lowered(column)); });
 }
 
-bool has_unique_key_within(const Table& table, const std::vector<std::string>& columns) {
-  return std::ranges::any_of(table.indexes, [&](const Index& index) {
-    return index.unique && all_among(index.columns(), columns);
-  });
-}
-
 /// Whether `search` looks for the row that `insert` adds.
 bool looks_for(const ParsedStep& search, const ParsedStep& insert) {
   const std::vector<std::string>& key = search.statement.where_columns;
@@ -39,8 +33,9 @@ void insert_without_searching(Steps& steps, const Scenario& scenario) {
         steps, [&](const ParsedStep& step) { return looks_for(step, insert); });
     if (found == steps.end() && scenario.pattern != Pattern::duplicate_key) continue;
     const ParsedStep search = found == steps.end() ? ParsedStep("") : *found;
-    if (!has_unique_key_within(*table, found == steps.end() ? insert.statement.columns
-                                                            : search.statement.where_columns)) {
+    if (table->unique_key_within(found == steps.end()
+                                     ? insert.statement.columns
+                                     : search.statement.where_columns) == nullptr) {
       throw DoesNotFit(
           fmt::format("{} has no unique key on the columns that are searched", table->name));
     }
@@ -57,7 +52,7 @@ void insert_without_searching(Steps& steps, const Scenario& scenario) {
 }
 
 bool is_served(const Table& table, const std::vector<std::string>& columns) {
-  return has_unique_key_within(table, columns) ||
+  return table.unique_key_within(columns) != nullptr ||
          std::ranges::any_of(table.indexes, [&](const Index& index) {
            std::vector<std::string> leading = index.columns();
            leading.resize(columns.size());
@@ -90,6 +85,33 @@ Scenario apply_upsert(const Scenario& scenario) {
   return if_changed(
       rewrite_units(scenario, [&](Steps& steps) { insert_without_searching(steps, scenario); }),
       scenario, "no INSERT follows a SELECT for the same key");
+}
+
+Advice describe_unique_key(const Subject& subject) {
+  return {
+      .summary = fmt::format("give {} a unique key on {}, and take error 1062 for \"it was there\"",
+                             subject.table, subject.key_name()),
+      .cost = "duplicates that are there already have to go first; NULLs never collide",
+      .sql = fmt::format("ALTER TABLE {} ADD UNIQUE KEY ({});", subject.table,
+                         subject.key.empty() ? "..." : join(subject.key, ", "))};
+}
+
+Scenario apply_unique_key(const Scenario& scenario) {
+  const Steps steps = all_steps(scenario);
+  for (const ParsedStep& insert : steps) {
+    const auto check = std::ranges::find_if(steps, [&](const ParsedStep& step) {
+      return insert.is(sql::Verb::insert) && !step.statement.locks() && looks_for(step, insert);
+    });
+    Scenario keyed = scenario;
+    Table* table = check != steps.end() ? find_table(keyed, insert.statement.table()) : nullptr;
+    if (table == nullptr || table->unique_key_within(check->statement.where_columns) != nullptr)
+      continue;
+    Index& index = table->indexes.emplace_back(Index{.name = "added_unique", .unique = true});
+    for (const std::string& column : check->statement.where_columns)
+      index.parts.push_back({column});
+    return keyed;
+  }
+  throw DoesNotFit("no INSERT follows a plain check for a key that is not unique");
 }
 
 Advice describe_add_index(const Subject& subject) {

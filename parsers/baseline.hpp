@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace unknot::parsers {
+
+struct BaselineHandlers {
+  std::function<void(const std::string&)> fingerprint;
+  std::function<void(const std::string&)> statement;  ///< Of a deadlock's side, or of a victim.
+};
+
+/// Reads an earlier JSON report of `command`, "analyze" or "lint", of any size. Throws InputError
+/// or io::ReadError.
+void read_baseline(const std::string& path, std::string_view command,
+                   const BaselineHandlers& handlers);
+
+}  // namespace unknot::parsers

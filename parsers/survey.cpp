@@ -1,0 +1,160 @@
+#include "parsers/survey.hpp"
+
+#include <fmt/core.h>
+
+#include "io/errors.hpp"
+#include "io/stream.hpp"
+#include "model/text.hpp"
+#include "parsers/envelope/json_records.hpp"
+
+namespace unknot::parsers {
+namespace {
+
+constexpr std::size_t error_mark = 0;
+
+const io::Needles& marks() {
+  static const io::Needles needles({"Deadlock found when", "TRANSACTION:", "TRANSACTION (",
+                                    "lock struct(s)", "DETECTED DEADLOCK", "deadlock detected",
+                                    "RECORD LOCKS", "Record lock,", "MONITOR OUTPUT"});
+  return needles;
+}
+
+std::size_t count_lines(std::string_view text) {
+  // In runs short enough for a byte to count them, so that the compiler can use vectors.
+  constexpr std::size_t run = 128;
+  std::size_t lines = 0;
+  for (; text.size() >= run; text.remove_prefix(run)) {
+    const char* bytes = text.data();
+    std::uint8_t count = 0;
+    for (std::size_t i = 0; i < run; ++i) count += bytes[i] == '\n' ? 1 : 0;
+    lines += count;
+  }
+  return lines + static_cast<std::size_t>(std::ranges::count(text, '\n'));
+}
+
+/// Cuts a stream into blocks, and marks them.
+class Surveyor {
+ public:
+  Surveyor(std::string_view name, const Rules& rules, std::uint64_t offset, std::size_t block_bytes)
+      : name_(name), rules_(rules), block_bytes_(block_bytes), blocks_{{.offset = offset}} {}
+
+  void feed(std::string_view bytes) {
+    const std::size_t first_end = bytes.find('\n') + 1;  // 0 if there is none.
+    const std::size_t last_end = bytes.rfind('\n') + 1;
+    if (first_end > 0) {
+      add(unfinished_.append(bytes.substr(0, first_end)));
+      unfinished_.clear();
+      add(bytes.substr(first_end, last_end - first_end));
+    }
+    if (unfinished_.size() + bytes.size() - last_end > io::max_line_bytes)
+      io::refuse_long_line(name_, blocks_.back().first_line + blocks_.back().lines);
+    unfinished_ += bytes.substr(last_end);
+  }
+
+  std::vector<Block> finish() {
+    add(unfinished_);
+    return std::move(blocks_);
+  }
+
+ private:
+  void add(std::string_view lines) {
+    while (!lines.empty()) {
+      if (blocks_.back().size >= block_bytes_) open_block();
+      const std::size_t room = block_bytes_ - blocks_.back().size;
+      const std::size_t end = std::min(lines.find('\n', room - 1), lines.size() - 1) + 1;
+      examine(lines.substr(0, end), blocks_.back());
+      lines.remove_prefix(end);
+    }
+  }
+
+  void open_block() {
+    const Block& last = blocks_.back();
+    blocks_.push_back(
+        {.offset = last.offset + last.size, .first_line = last.first_line + last.lines});
+    lines_probed_ = 0;
+  }
+
+  void examine(std::string_view lines, Block& block) {
+    if (blocks_.size() == 1 && block.size == 0 && starts_a_document(lines)) block_bytes_ = SIZE_MAX;
+    marks().search(lines, [&](std::size_t mark) {
+      (mark == error_mark ? block.has_error : block.has_report) = true;
+      return !block.has_report;
+    });
+    // InnoDB's phrases are too many to visit each.
+    block.has_error |= block.has_report && contains(lines, "Deadlock found when");
+    for (const Rule& rule : rules_)
+      block.has_error |=
+          rule.kind == RuleKind::deadlock && !rule.built_in && rule.pattern.found_in(lines);
+    if (!block.time) block.time = first_time_in(lines);
+    block.size += lines.size();
+    block.lines += count_lines(lines);
+  }
+
+  /// An export that is one JSON value can only be read whole.
+  static bool starts_a_document(std::string_view text) {
+    const std::string_view line = trim(text.substr(0, text.find('\n')));
+    return JsonDocument::starts_with(line) && !line.ends_with('}');
+  }
+
+  std::optional<Micros> first_time_in(std::string_view text) {
+    constexpr std::size_t max_lines = 100;
+    constexpr std::size_t max_line_bytes = 64 * std::size_t{1024};
+    if (lines_probed_ >= max_lines) return std::nullopt;
+    InputReader reader(name_, rules_);
+    for (; !text.empty() && !reader.first_time() && lines_probed_ < max_lines; ++lines_probed_) {
+      const std::string_view line = text.substr(0, text.find('\n'));
+      reader.feed(trim(line.substr(0, max_line_bytes)), blocks_.back().first_line + lines_probed_);
+      text.remove_prefix(std::min(line.size() + 1, text.size()));
+    }
+    if (!reader.first_time()) reader.pause();
+    return reader.first_time();
+  }
+
+  std::string_view name_;
+  const Rules& rules_;
+  std::size_t block_bytes_;
+  std::vector<Block> blocks_;
+  std::string unfinished_;
+  std::size_t lines_probed_ = 0;
+};
+
+}  // namespace
+
+Survey::Survey(std::string path, const std::string& encoding, const Rules& rules, io::Spool& spool,
+               const Progress& progress, std::size_t block_bytes)
+    : path_(std::move(path)), name_(intern(io::display_name(path_))) {
+  const auto stream = io::open_text(path_, encoding);
+  if (!stream->is_plain_file()) spool_ = &spool;
+  Surveyor surveyor(name_, rules, spool_ != nullptr ? spool.size() : 0, block_bytes);
+  for (auto bytes = stream->next(); !bytes.empty(); bytes = stream->next()) {
+    surveyor.feed(bytes);
+    if (spool_ != nullptr) spool.append(bytes, name_);
+    progress(bytes.size());
+  }
+  blocks_ = surveyor.finish();
+}
+
+void Survey::read_lines(const Block& block, const io::LineHandler& handle) const {
+  io::LineSplitter splitter(std::string(name_), block.first_line);
+  read_bytes(block, [&](std::string_view bytes) { splitter.feed(bytes, handle); });
+  splitter.finish(handle);
+}
+
+void Survey::search(const Block& block, const io::Needles& needles,
+                    const std::function<bool(std::size_t)>& found) const {
+  read_bytes(block, [&](std::string_view bytes) { needles.search(bytes, found); });
+}
+
+/// A usual block comes in one piece.
+void Survey::read_bytes(const Block& block,
+                        const std::function<void(std::string_view)>& handle) const {
+  constexpr std::size_t max_piece = 4 * usual_block_bytes;
+  for (std::uint64_t done = 0; done < block.size; done += max_piece) {
+    const std::size_t size = std::min<std::uint64_t>(block.size - done, max_piece);
+    const std::uint64_t offset = block.offset + done;
+    handle(spool_ != nullptr ? spool_->read(offset, size).substr(0, size)
+                             : io::read_again(path_, offset, size));
+  }
+}
+
+}  // namespace unknot::parsers

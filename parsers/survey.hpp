@@ -1,0 +1,55 @@
+#pragma once
+
+// A first pass over an input, at the speed of a literal search. It says where the reports and the
+// errors are and what time it is there, so that only those parts have to be parsed.
+
+#include <functional>
+#include <span>
+
+#include "io/lines.hpp"
+#include "io/needles.hpp"
+#include "io/spool.hpp"
+#include "parsers/input.hpp"
+
+namespace unknot::parsers {
+
+/// Whole lines.
+struct Block {
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  std::size_t first_line = 1;
+  std::size_t lines = 0;
+  std::optional<Micros> time{};  ///< Of an application's first record in it.
+  bool has_report = false;       ///< It has some of InnoDB's phrases.
+  bool has_error = false;        ///< It may have a victim's exception.
+};
+
+class Survey {
+ public:
+  static constexpr std::size_t usual_block_bytes = std::size_t{256} * 1024;
+
+  using Progress = std::function<void(std::uint64_t bytes)>;
+
+  /// What cannot be read twice goes into `spool`. Throws io::ReadError or InputError.
+  Survey(std::string path, const std::string& encoding, const Rules& rules, io::Spool& spool,
+         const Progress& progress, std::size_t block_bytes = usual_block_bytes);
+
+  [[nodiscard]] std::string_view name() const { return name_; }
+  [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
+
+  void read_lines(const Block& block, const io::LineHandler& handle) const;
+
+  /// As `io::Needles::search`.
+  void search(const Block& block, const io::Needles& needles,
+              const std::function<bool(std::size_t)>& found) const;
+
+ private:
+  void read_bytes(const Block& block, const std::function<void(std::string_view)>& handle) const;
+
+  std::string path_;
+  std::string_view name_;
+  io::Spool* spool_ = nullptr;  ///< Null if the file itself can be read again.
+  std::vector<Block> blocks_;
+};
+
+}  // namespace unknot::parsers

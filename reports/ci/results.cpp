@@ -1,0 +1,95 @@
+#include "reports/ci/results.hpp"
+
+#include <fmt/core.h>
+
+#include "model/text.hpp"
+#include "reports/phrases.hpp"
+#include "reports/text/parts.hpp"
+
+namespace unknot::reports {
+namespace {
+
+std::string as_text(const Style& style, const auto& add) {
+  const Style plain{.verbose = style.verbose, .inputs = style.inputs};
+  Page page(plain);
+  add(page);
+  return page.finish();
+}
+
+std::string best_of(const std::vector<Advice>& remedies) {
+  return remedies.empty() ? "" : fmt::format("{} ({})", remedies[0].summary, remedies[0].id);
+}
+
+Result result_of(const Group& group, const Style& style) {
+  const Deadlock& deadlock = group.example;
+  Result result{.rule = std::string(name_of(group.pattern)),
+                .title = deadlock.story.headline,
+                .fingerprint = group.fingerprint,
+                .in_baseline = deadlock.in_baseline,
+                .count = group.count,
+                .fix = best_of(group.remedies),
+                .details = as_text(style, [&](Page& page) { add_group(page, group); }),
+                .places = {{Basis::logged, "the report", {deadlock.report.source}}}};
+  for (const Party& party : deadlock.parties) {
+    if (!party.link) continue;
+    const AppTransaction& transaction = party.link->transaction;
+    result.places.push_back({Basis::inferred,
+                             fmt::format("T{} waits: {}", party.number, who(transaction.trace, "")),
+                             {transaction.statements[party.link->blocked].source}});
+  }
+  return result;
+}
+
+}  // namespace
+
+Results results_of(const Analysis& analysis, const Style& style) {
+  Results results{"analyze",
+                  verdict_on(analysis),
+                  analysis.incomplete && !analysis.found_any(),
+                  {},
+                  analysis.warnings};
+  for (const Group& group : analysis.groups) results.all.push_back(result_of(group, style));
+  for (const VictimGroup& group : analysis.unreported_victims) {
+    results.all.push_back(
+        {.rule = "unreported_victim",
+         .title = "deadlock victims with no InnoDB report: " + shortened(group.statement, 200),
+         .fingerprint = group.fingerprint,
+         .in_baseline = group.in_baseline,
+         .count = group.victims.size(),
+         .details = as_text(style, [&](Page& page) { add_victim_group(page, group); }),
+         .places = {{Basis::logged, "the error", {group.victims.front().source}}}});
+  }
+  return results;
+}
+
+Results results_of(const Lint& lint, const Style& style) {
+  Results results{.command = "lint", .verdict = verdict_on(lint), .warnings = lint.warnings};
+  for (const Finding& finding : lint.findings) {
+    Result& result = results.all.emplace_back(
+        Result{std::string(name_of(finding.rule)), finding.summary, finding.fingerprint,
+               finding.severity, finding.in_baseline, finding.count, best_of(finding.remedies),
+               as_text(style, [&](Page& page) { add_finding(page, finding); })});
+    for (const Witness& witness : finding.witnesses) {
+      for (const WitnessStep& step : witness.steps)
+        result.places.push_back({Basis::logged, describe(step), {step.source}});
+    }
+  }
+  return results;
+}
+
+Results results_of(const Proof& proof, const Style& style) {
+  Results results{
+      .command = "verify", .verdict = verdict_on(proof), .warnings = proof.analysis.warnings};
+  for (const Verification& verification : proof.verifications) {
+    results.all.push_back({.rule = "proof",
+                           .title = verification.scenario.title,
+                           .fingerprint = verification.scenario.fingerprint,
+                           .severity = verification.passed() ? Severity::note : Severity::error,
+                           .details = as_text(style, [&](Page& page) {
+                             add_verification(page, proof.server, verification);
+                           })});
+  }
+  return results;
+}
+
+}  // namespace unknot::reports

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <concepts>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/analysis.hpp"
+#include "model/verification.hpp"
+
+namespace unknot::reports {
+
+/// Writes indented JSON as it goes, so that a long report is never also held as a tree.
+class JsonWriter {
+ public:
+  enum class Layout { indented, one_line };
+
+  explicit JsonWriter(Layout layout = Layout::indented) : layout_(layout) {}
+
+  /// Goes on inside `depth` brackets that another writer opened, after some items or none.
+  JsonWriter(std::size_t depth, bool after_an_item) : depth_(depth), empty_(!after_an_item) {}
+
+  JsonWriter& key(std::string_view name);
+
+  /// Bytes that are not UTF-8 become U+FFFD.
+  void value(std::string_view text);
+  void value(std::nullopt_t /*unknown*/) { raw("null"); }
+  void value(std::same_as<bool> auto truth) { raw(truth ? "true" : "false"); }
+  template <std::integral Number>
+    requires(!std::same_as<Number, bool>)
+  void value(Number number) {
+    raw(std::to_string(number));
+  }
+  void value(double number);
+  void value(const Source& source);
+  template <typename Value>
+  void value(const std::optional<Value>& maybe) {
+    if (maybe) {
+      value(*maybe);
+    } else {
+      value(std::nullopt);
+    }
+  }
+
+  template <typename Value>
+  void field(std::string_view name, const Value& content) {
+    key(name).value(content);
+  }
+  /// Null if `text` is empty.
+  void text_or_null(std::string_view name, std::string_view text);
+
+  void object(const auto& write_fields) {
+    open('{');
+    write_fields();
+    close('}');
+  }
+  /// An array with an object for each item, whose fields `write(*this, item)` gives.
+  void objects(std::string_view name, const auto& items, const auto& write) {
+    key(name).open('[');
+    for (const auto& item : items) object([&] { write(*this, item); });
+    close(']');
+  }
+  /// An object like those, or null.
+  void object_or_null(std::string_view name, const auto& maybe, const auto& write) {
+    if (maybe) {
+      key(name).object([&] { write(*this, *maybe); });
+    } else {
+      field(name, std::nullopt);
+    }
+  }
+  void values(std::string_view name, const auto& items) {
+    key(name).open('[');
+    for (const auto& item : items) value(item);
+    close(']');
+  }
+
+  void open(char bracket);
+  void close(char bracket);
+
+  std::string so_far() { return std::move(text_); }
+  std::string finish() { return std::move(text_) + "\n"; }
+
+ private:
+  void raw(std::string_view text);
+  void new_line();
+
+  Layout layout_ = Layout::indented;
+
+  std::string text_;
+  std::size_t depth_ = 0;
+  bool after_key_ = false;
+  bool empty_ = true;
+};
+
+void write_warning(JsonWriter& json, const Warning& warning);
+void write_advice(JsonWriter& json, const Advice& advice);
+void write_verification(JsonWriter& json, const Verification& verification);
+
+}  // namespace unknot::reports

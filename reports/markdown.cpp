@@ -1,0 +1,229 @@
+// For a pull request or a ticket: GitHub's and GitLab's Markdown, with Mermaid graphs.
+
+#include <fmt/core.h>
+
+#include "model/text.hpp"
+#include "reports/phrases.hpp"
+#include "reports/renderers.hpp"
+
+namespace unknot::reports {
+namespace {
+
+/// GitHub takes a comment of up to 65,536 characters.
+constexpr std::size_t max_size = 55'000;
+
+/// Only for text that does not start a line. Nothing in it becomes a tag, a link or a mention.
+std::string escaped(std::string_view text) {
+  const auto is_word = [](char c) { return is_letter(c) || is_digit(c); };
+  const std::string clean = printable(text);
+  std::string result;
+  for (std::size_t i = 0; i < clean.size(); ++i) {
+    const char c = clean[i];
+    const char next = clean[i + 1];
+    const bool inside_a_word = i > 0 && is_word(clean[i - 1]) && is_word(next);
+    if (c == '<' || c == '>' || c == '&') {
+      result += escape_markup({&c, 1});
+    } else if ((c == '@' || c == '#') && is_word(next)) {
+      result += fmt::format("\\{}&#8203;", c);
+    } else {
+      const bool marks_up = has(std::string_view("\\`*[]|~$!#"), c) ||
+                            (c == '_' && !inside_a_word) || (c == ':' && next == '/') ||
+                            (c == '.' && result.ends_with("www"));
+      result.append(marks_up ? "\\" : "").append(1, c);
+    }
+  }
+  return result;
+}
+
+std::string sentence(std::string_view text) {
+  std::string result;
+  for (const auto& [piece, is_name] : pieces_of(text))
+    result += is_name && !result.ends_with('`') ? fmt::format("`{}`", piece) : escaped(piece);
+  return result;
+}
+
+/// The fence is longer than any run of backticks inside it.
+std::string code_block(std::string_view language, std::string_view code) {
+  if (code.empty()) return "";
+  std::string fence = "```";
+  while (contains(code, fence)) fence += fence;
+  std::string text = fmt::format("{}{}\n", fence, language);
+  for (const std::string_view line : split(code, '\n')) text += printable(line) + "\n";
+  return text + fence + "\n\n";
+}
+
+std::string table(const std::vector<Row>& rows) {
+  std::string text;
+  for (const Row& row : rows) {
+    for (const std::string& cell : row) text += "| " + sentence(cell) + " ";
+    text += "|\n";
+    if (&row == rows.data()) text += replace_all(std::string(row.size(), '-'), "-", "|---") + "|\n";
+  }
+  return text + "\n";
+}
+
+std::string item(std::string_view label, std::string_view text) {
+  return text.empty() ? "" : fmt::format("- **{}**: {}\n", label, sentence(text));
+}
+
+/// Mermaid's own entities, for all but what is plainly harmless.
+std::string mermaid_label(const Row& lines) {
+  Row escaped_lines;
+  for (const std::string& line : lines) {
+    std::string& text = escaped_lines.emplace_back();
+    for (const char c : printable(shortened(line, 60))) {
+      const bool plain = is_letter(c) || is_digit(c) || has(std::string_view(" ,()"), c) ||
+                         static_cast<unsigned char>(c) > 127;
+      text += plain ? std::string(1, c) : fmt::format("#{};", int{c});
+    }
+  }
+  return '"' + join(escaped_lines, "<br>") + '"';
+}
+
+std::string mermaid_graph(const Deadlock& deadlock) {
+  if (deadlock.edges.empty()) return "";
+  std::string text = "flowchart LR";
+  for (const Party& party : deadlock.parties) {
+    const bool is_victim = deadlock.victim() == party.number;
+    Row lines{fmt::format("T{}{}", party.number, is_victim ? " (victim)" : "")};
+    append(lines, identity_of(deadlock, party));
+    text += fmt::format("\n  T{}[{}]", party.number, mermaid_label(lines));
+    if (is_victim)
+      text += fmt::format("\n  style T{} stroke:#d1242f,stroke-width:3px", party.number);
+  }
+  for (const Edge& edge : deadlock.edges) {
+    const bool logged = edge.basis == Basis::logged;
+    text += fmt::format("\n  T{} {}|\"{} for {}{}\"| T{}", edge.from, logged ? "-->" : "-.->",
+                        edge.queued ? "queues" : "waits", deadlock.label_awaited_by(edge.from),
+                        logged ? "" : " (inferred)", edge.to);
+  }
+  return code_block("mermaid", text);
+}
+
+std::string remedies_of(const std::vector<Advice>& remedies) {
+  if (remedies.empty()) return "";
+  const Advice& best = remedies.front();
+  Row others;
+  for (const Advice& other : std::span(remedies).subspan(1)) others.push_back("`" + other.id + "`");
+  return item("Fix", fmt::format("{} (`{}`)", best.summary, best.id)) + item("Cost", best.cost) +
+         item("Or", join(others, ", ")) + "\n" + code_block("sql", best.sql) +
+         code_block("java", best.java);
+}
+
+std::string heading(std::string_view tag, std::string_view title,
+                    std::optional<bool> in_baseline = {}) {
+  return fmt::format("### `{}`: {}{}\n\n", tag, sentence(title),
+                     in_baseline ? fmt::format(" ({})", novelty_of(in_baseline)) : "");
+}
+
+std::string section_on(const Group& group, const Style& style) {
+  const Deadlock& deadlock = group.example;
+  const Story& story = deadlock.story;
+  std::string text =
+      heading(name_of(group.pattern), story.headline, deadlock.in_baseline) +
+      item("Seen", fmt::format("{}; fingerprint `{}`", how_often(group), group.fingerprint)) +
+      item("Example", fmt::format("{} ({})", story.place, cite(deadlock.report.source, style)));
+  for (const Target& target : story.targets) text += item(target.label, target.description);
+  text += item(fmt::format("Cause ({})", name_of(story.root_cause.basis)), story.root_cause.text);
+  for (const Cause& cause : story.causes)
+    text += item(fmt::format("Also ({})", name_of(cause.claim.basis)), cause.claim.text);
+  text += item("Retries", retries_of(group)) + "\n" + mermaid_graph(deadlock);
+  for (const Party& party : deadlock.parties) {
+    text += fmt::format("**T{}**: {}\n\n", party.number,
+                        escaped(join(identity_of(deadlock, party), ", "))) +
+            code_block("sql", shortened(deadlock.statement_of(party), 1000));
+  }
+  text += "<details><summary>Evidence</summary>\n\n";
+  for (const Claim& claim : story.claims)
+    text +=
+        item(name_of(claim.basis),
+             claim.text + (claim.sources.empty() ? "" : " (" + cite(claim.sources, style) + ")"));
+  return text + "\n</details>\n\n" + remedies_of(group.remedies);
+}
+
+std::string section_on(const VictimGroup& group, const Style& style) {
+  const UnreportedVictim& first = group.victims.front();
+  return heading("unreported", headline_of(group), group.in_baseline) +
+         code_block("sql", shortened(group.statement, 1000)) + item("In", group.mapper) +
+         item("At", group.frame) +
+         item("First", fmt::format("{} ({})", who(first.trace, first.message_id),
+                                   cite(first.source, style))) +
+         "\n";
+}
+
+std::string section_on(const Finding& finding, const Style& style) {
+  std::string text = heading(name_of(finding.rule), finding.summary, finding.in_baseline) +
+                     item(finding.severity == Severity::note ? "Note" : "Error",
+                          fmt::format("seen {}; fingerprint `{}`", counted(finding.count, "time"),
+                                      finding.fingerprint)) +
+                     item("Hazard (inferred)", finding.hazard);
+  for (const std::string& doubt : finding.doubts) text += item("Unknown", doubt);
+  text += item("On a server", confirmation_of(finding)) + "\n";
+  for (const Witness& witness : finding.witnesses) {
+    Row lines;
+    for (const WitnessStep& step : witness.steps)
+      append(lines, {"-- " + squeezed(describe(step) + ", " + cite(step.source, style)),
+                     shortened(squeezed(step.sql), 1000)});
+    text += fmt::format("**Logged**: {}\n\n",
+                        escaped(who(witness.trace, witness.message_id, witness.thread))) +
+            code_block("sql", join(lines, "\n"));
+  }
+  return text + remedies_of(finding.remedies);
+}
+
+std::string section_on(const Verification& verification, const Style& /*style*/) {
+  std::string text = heading(tag_of(verification), verification.scenario.title);
+  if (verification.original)
+    text += table(remedy_table(verification)) + fmt::format("{}.\n\n", remedy_table_key);
+  for (const std::string& assumption : verification.scenario.assumptions)
+    text += item("Assumed", assumption);
+  for (const std::string& attempt : verification.attempts) text += item("Tried", attempt);
+  for (const std::string& lack : verification.missing) text += item("Missing", lack);
+  const RemedyResult* best = verification.remedy(verification.recommended);
+  return text + (best != nullptr ? remedies_of({best->advice}) : "\n");
+}
+
+void add_sections(std::string& text, const auto& items, const Style& style) {
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (text.size() > max_size && !style.verbose) {
+      text += fmt::format("{} more are left out, to fit a comment; `-v` shows them.\n\n",
+                          items.size() - i);
+      return;
+    }
+    text += section_on(items[i], style);
+  }
+}
+
+std::string opening(const std::string& verdict, const std::vector<Warning>& warnings) {
+  constexpr std::size_t shown = 10;
+  std::string text = fmt::format("## unknot: {}\n\n", escaped(verdict));
+  for (const Warning& warning : std::span(warnings).first(std::min(shown, warnings.size())))
+    text += item("Warning", (warning.source.file.empty() ? "" : to_string(warning.source) + ": ") +
+                                warning.message());
+  if (warnings.size() > shown)
+    text += item("Warning", fmt::format("{} more", warnings.size() - shown));
+  return warnings.empty() ? text : text + "\n";
+}
+
+}  // namespace
+
+std::string analysis_as_markdown(const Analysis& analysis, const Style& style) {
+  std::string text = opening(verdict_on(analysis), analysis.warnings);
+  add_sections(text, analysis.groups, style);
+  add_sections(text, analysis.unreported_victims, style);
+  return text;
+}
+
+std::string proof_as_markdown(const Proof& proof, const Style& style) {
+  std::string text = opening(verdict_on(proof), proof.analysis.warnings);
+  add_sections(text, proof.verifications, style);
+  return text;
+}
+
+std::string lint_as_markdown(const Lint& lint, const Style& style) {
+  std::string text = opening(verdict_on(lint), lint.warnings);
+  add_sections(text, lint.findings, style);
+  return text;
+}
+
+}  // namespace unknot::reports

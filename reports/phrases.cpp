@@ -1,0 +1,265 @@
+#include "reports/phrases.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "model/text.hpp"
+
+namespace unknot::reports {
+namespace {
+
+std::string why_nothing(const Analysis& analysis) {
+  if (analysis.filtered_out > 0)
+    return "Nothing matches the filter, though the input has deadlocks.";
+  if (analysis.incomplete)
+    return "Inconclusive: the input has only a fragment of the server's output; see the warning.";
+  if (analysis.inputs.empty()) return "Nothing was written to the input.";
+  if (analysis.has_server_output) return "No InnoDB deadlock is reported in the input.";
+  return "No \"Deadlock found\" error is in the application logs. The server's own output was not "
+         "given.";
+}
+
+/// Over and under stand apart, since a net sum can cancel.
+std::string cell_for(const DataVerdict& verdict) {
+  if (verdict.exact()) return "exact";
+  double over = 0;
+  double under = 0;
+  for (const Miscount& miscount : verdict.miscounts)
+    (miscount.excess > 0 ? over : under) += std::abs(miscount.excess);
+  Row parts;
+  if (over > 0) parts.push_back(fmt::format("{:g} over", over));
+  if (under > 0) parts.push_back(fmt::format("{:g} under", under));
+  return parts.empty() ? "wrong" : join(parts, ", ");
+}
+
+Row row_for(std::string name, const Trial& trial) {
+  Row row{std::move(name), fmt::format("{} of {}{}", trial.deadlocks, trial.interleavings,
+                                       trial.exhaustive ? "" : "+")};
+  for (const Fault fault : all_faults) row.push_back(cell_for(trial.under(fault)));
+  if (trial.load) {
+    row.push_back(fmt::format("{:.0f}", trial.load->per_second));
+    row.push_back(std::to_string(trial.load->retries));
+  }
+  return row;
+}
+
+template <typename Items>
+std::size_t count_of(const Items& items, const auto& fits) {
+  return static_cast<std::size_t>(std::ranges::count_if(items, fits));
+}
+
+}  // namespace
+
+std::string verdict_on(const Analysis& analysis) {
+  if (!analysis.found_any()) return why_nothing(analysis);
+  Row parts;
+  if (analysis.count > 0)
+    parts.push_back(fmt::format("{} in {}", counted(analysis.count, "deadlock"),
+                                counted(analysis.groups.size(), "group")));
+  std::size_t victims = 0;
+  std::vector<std::optional<bool>> known;
+  for (const Group& group : analysis.groups) known.push_back(group.example.in_baseline);
+  for (const VictimGroup& group : analysis.unreported_victims) {
+    victims += group.victims.size();
+    known.push_back(group.in_baseline);
+  }
+  if (victims > 0) parts.push_back(counted(victims, "victim") + " with no InnoDB report");
+  if (!known.front()) return listed(parts) + ".";
+  const std::size_t fresh =
+      count_of(known, [](std::optional<bool> is_known) { return is_known == false; });
+  return fmt::format(
+      "{}; {}.", listed(parts),
+      fresh == 0 ? "all are in the baseline" : counted(fresh, "kind is", "kinds are") + " new");
+}
+
+std::string verdict_on(const Lint& lint) {
+  const std::size_t errors =
+      count_of(lint.findings, [](const Finding& f) { return f.severity == Severity::error; });
+  Row parts;
+  if (errors > 0) parts.push_back(counted(errors, "error"));
+  if (errors < lint.findings.size())
+    parts.push_back(counted(lint.findings.size() - errors, "note"));
+  std::string text =
+      fmt::format("{} in {} and {}", parts.empty() ? "No findings" : listed(parts),
+                  counted(lint.statements, "statement"), counted(lint.transactions, "transaction"));
+  if (const std::size_t known =
+          count_of(lint.findings, [](const Finding& f) { return f.in_baseline == true; }))
+    text += fmt::format("; {} in the baseline", known);
+  if (!lint.server.empty())
+    text += fmt::format("; {} confirmed on {}", count_of(lint.findings, &Finding::confirmed),
+                        lint.server);
+  if (std::ranges::find(lint.warnings, "no_transactions", &Warning::code) != lint.warnings.end())
+    text += "; the rules on locks could not be checked";
+  return text + ".";
+}
+
+std::string verdict_on(const Proof& proof) {
+  const auto& all = proof.verifications;
+  if (all.size() != 1)
+    return fmt::format("{} of {} proved.", count_of(all, &Verification::passed),
+                       counted(all.size(), "case"));
+  if (all[0].scenario.expectation == Expectation::safe)
+    return fmt::format("The scenario is {}.", tag_of(all[0]));
+  if (!all[0].reproduced) return "Not reproduced, so nothing is proved.";
+  return all[0].passed()
+             ? fmt::format("Reproduced on {}, and fixed by {}.", proof.server, all[0].recommended)
+             : fmt::format("Reproduced on {}, but no remedy held.", proof.server);
+}
+
+std::string_view tag_of(const Verification& verification) {
+  if (verification.scenario.expectation == Expectation::safe) {
+    if (!verification.original) return "not proved";
+    return verification.passed() ? "safe" : "not safe";
+  }
+  return verification.reproduced ? "reproduced" : "not reproduced";
+}
+
+std::string how_often(const Group& group) {
+  if (group.count == 1) return "once";
+  if (!group.first_seen || !group.last_seen) return fmt::format("{} times", group.count);
+  return fmt::format("{} times, from {} to {}", group.count, format_time(group.first_seen->wall),
+                     format_time(group.last_seen->wall));
+}
+
+std::string retries_of(const Group& group) {
+  const std::size_t victims = group.retries_succeeded + group.retries_unseen;
+  if (victims == 0) return "";
+  return fmt::format("{} of {} succeeded later", group.retries_succeeded,
+                     counted(victims, "victim"));
+}
+
+std::string_view novelty_of(std::optional<bool> in_baseline) {
+  if (!in_baseline) return "";
+  return *in_baseline ? "in the baseline" : "new";
+}
+
+Row identity_of(const Deadlock& deadlock, const Party& party) {
+  Row ids;
+  if (const Transaction* printed = party.hidden ? nullptr : deadlock.report.find(party.number)) {
+    if (printed->trx_id) ids.push_back("trx " + *printed->trx_id);
+    if (printed->thread_id) ids.push_back(fmt::format("thread {}", *printed->thread_id));
+  }
+  Row lines{party.hidden ? "not in the report" : join(ids, ", ")};
+  if (!party.link) return lines;
+  const Link& link = *party.link;
+  if (!link.transaction.trace.empty()) lines.push_back("trace " + link.transaction.trace);
+  if (link.message)
+    lines.push_back("message " +
+                    (link.message->id.empty() ? "from " + link.message->topic : link.message->id));
+  return lines;
+}
+
+std::string who(const std::string& trace, const std::string& message_id,
+                const std::string& thread) {
+  Row names;
+  if (!trace.empty()) names.push_back("trace " + trace);
+  if (!message_id.empty()) names.push_back("message " + message_id);
+  if (!thread.empty()) names.push_back("thread " + thread);
+  return names.empty() ? "a transaction with no trace" : join(names, ", ");
+}
+
+std::string headline_of(const VictimGroup& group) {
+  return counted(group.victims.size(), "deadlock victim") + " with no InnoDB report";
+}
+
+std::string describe(const WitnessStep& step) {
+  return fmt::format("{} {}{}", step.role, step.table,
+                     step.row.empty() ? "" : " (" + shortened(step.row, 120) + ")");
+}
+
+std::string confirmation_of(const Finding& finding) {
+  if (!finding.confirmation) return "";
+  const Verification& run = *finding.confirmation;
+  if (!run.reproduced) {
+    Row reasons = run.attempts;
+    append(reasons, run.missing);
+    return fmt::format("not confirmed{}: {}",
+                       run.scenario.actors.empty() ? ", since it was not run" : "",
+                       join(reasons, "; "));
+  }
+  const bool deadlocked = run.scenario.expectation == Expectation::deadlock ||
+                          (run.original && run.original->deadlocks > 0);
+  std::string text = deadlocked ? "confirmed: the server deadlocked"
+                                : "confirmed: the data differed from that of a serial run";
+  Row held;
+  for (const RemedyResult& result : run.remedies) {
+    if (result.trial && result.trial->holds()) held.push_back(result.advice.id);
+  }
+  return held.empty() ? text : fmt::format("{}, and did not with {}", text, join(held, " or "));
+}
+
+std::string_view title_of(Fault fault) {
+  constexpr std::array titles{"no fault", "mid-message", "crash", "duplicate"};
+  return titles.at(static_cast<std::size_t>(fault));
+}
+
+std::vector<Row> remedy_table(const Verification& verification) {
+  if (!verification.original) return {};
+  std::vector<Row> rows{{"", "deadlocks"}};
+  for (const Fault fault : all_faults) rows[0].emplace_back(title_of(fault));
+  if (verification.original->load) append(rows[0], {"msg/s", "retries"});
+  rows.push_back(row_for("as it is", *verification.original));
+  for (const RemedyResult& result : verification.remedies) {
+    if (result.trial) rows.push_back(row_for(result.advice.id, *result.trial));
+  }
+  return rows;
+}
+
+std::string cite(const Source& source, const Style& style) {
+  for (std::size_t start = source.file.size(); start > 0;) {
+    start = source.file.rfind('/', start - 1);
+    if (start == std::string_view::npos) break;
+    const std::string_view tail = source.file.substr(start);
+    const auto shares_it = [&](std::string_view other) {
+      return other != source.file && (other.ends_with(tail) || other == tail.substr(1));
+    };
+    if (std::ranges::none_of(style.inputs, shares_it))
+      return to_string({tail.substr(1), source.line});
+  }
+  return to_string(source);
+}
+
+std::string cite(const std::vector<Source>& sources, const Style& style) {
+  Row places;
+  for (const Source& source : sources) add_once(places, cite(source, style));
+  return join(places, ", ");
+}
+
+std::vector<Piece> pieces_of(std::string_view sentence) {
+  const auto is_plain = [](char c) { return is_letter(c) || is_digit(c) || c == '_'; };
+  std::vector<Piece> pieces;
+  for (std::size_t open = sentence.find('`'); open != std::string_view::npos;) {
+    const std::size_t close = sentence.find('`', open + 1);
+    const std::string_view name = sentence.substr(open + 1, close - open - 1);
+    if (close == std::string_view::npos || name.empty() || !std::ranges::all_of(name, is_plain)) {
+      open = close;
+      continue;
+    }
+    append(pieces, {{sentence.substr(0, open)}, {name, true}});
+    sentence.remove_prefix(close + 1);
+    open = sentence.find('`');
+  }
+  pieces.push_back({sentence});
+  return pieces;
+}
+
+std::string escape_markup(std::string_view text) {
+  std::string escaped;
+  for (const std::string_view line : split(text, '\n')) {
+    for (const char c : printable(line)) {
+      switch (c) {
+        case '&': escaped += "&amp;"; break;
+        case '<': escaped += "&lt;"; break;
+        case '>': escaped += "&gt;"; break;
+        case '"': escaped += "&quot;"; break;
+        default: escaped += c;
+      }
+    }
+    escaped += '\n';
+  }
+  escaped.pop_back();
+  return escaped;
+}
+
+}  // namespace unknot::reports

@@ -1,0 +1,66 @@
+#pragma once
+
+// What the reports for people all say, in the same words. None of it is escaped.
+
+#include "reports/formats.hpp"
+
+namespace unknot::reports {
+
+using Row = std::vector<std::string>;
+
+/// The verdict, in a sentence.
+std::string verdict_on(const Analysis& analysis);
+std::string verdict_on(const Lint& lint);
+std::string verdict_on(const Proof& proof);
+
+/// "reproduced", "not safe", ...
+std::string_view tag_of(const Verification& verification);
+
+/// "8 times, from ... to ..."
+std::string how_often(const Group& group);
+
+/// "7 of 8 victims succeeded later"; empty if no retry could be followed.
+std::string retries_of(const Group& group);
+
+/// "new", "in the baseline", or empty without one.
+std::string_view novelty_of(std::optional<bool> in_baseline);
+
+/// "trx 1309, thread 8", then the trace and the message where they are known.
+Row identity_of(const Deadlock& deadlock, const Party& party);
+
+/// "trace 7f3a, message AC10"
+std::string who(const std::string& trace, const std::string& message_id,
+                const std::string& thread = {});
+
+/// "3 deadlock victims with no InnoDB report"
+std::string headline_of(const VictimGroup& group);
+
+/// "then locks stock (sku = 'a')"
+std::string describe(const WitnessStep& step);
+
+/// What --confirm showed; empty if it was not asked for.
+std::string confirmation_of(const Finding& finding);
+
+/// The headings, a row for the code as it is, and one for each remedy that was run.
+std::vector<Row> remedy_table(const Verification& verification);
+std::string_view title_of(Fault fault);
+constexpr std::string_view remedy_table_key =
+    "deadlocks: in how many interleavings (+: not all were run). The rest compare the data with a "
+    "serial run, after a failure mid-message, a crash after a commit, or one message at two "
+    "consumers; a failed message comes again with a new delivery id";
+
+/// "app.log:12", with only as many folders as tell the inputs apart.
+std::string cite(const Source& source, const Style& style);
+std::string cite(const std::vector<Source>& sources, const Style& style);
+
+/// A sentence in parts: text, and the names that stand in backticks.
+struct Piece {
+  std::string_view text;
+  bool is_name = false;
+};
+std::vector<Piece> pieces_of(std::string_view sentence);
+
+/// For HTML and XML, in text or in an attribute. Line breaks are kept.
+std::string escape_markup(std::string_view text);
+
+}  // namespace unknot::reports

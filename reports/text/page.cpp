@@ -1,0 +1,197 @@
+#include "reports/text/page.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+#include <utility>
+
+#include "model/text.hpp"
+#include "reports/phrases.hpp"
+
+namespace unknot::reports {
+namespace {
+
+std::size_t width_of(char32_t code) {
+  constexpr std::array<std::pair<char32_t, char32_t>, 9> wide{{{0x1100, 0x115F},
+                                                               {0x2E80, 0xA4CF},
+                                                               {0xAC00, 0xD7A3},
+                                                               {0xF900, 0xFAFF},
+                                                               {0xFE30, 0xFE6F},
+                                                               {0xFF00, 0xFF60},
+                                                               {0xFFE0, 0xFFE6},
+                                                               {0x1F300, 0x1FAFF},
+                                                               {0x20000, 0x3FFFD}}};
+  const bool combines = (code >= 0x300 && code <= 0x36F) || (code >= 0xFE00 && code <= 0xFE0F);
+  if (combines || (code >= 0x200B && code <= 0x200F)) return 0;
+  return std::ranges::any_of(
+             wide, [&](const auto& range) { return code >= range.first && code <= range.second; })
+             ? 2
+             : 1;
+}
+
+/// Takes what fits, up to a space where there is one: Chinese, and long ids, have none.
+std::string_view take_line(std::string_view& text, std::size_t width) {
+  std::size_t end = 0;
+  for (std::size_t used = 0; end < text.size();) {
+    const std::string_view character =
+        text.substr(end, std::max<std::size_t>(utf8_length(text.substr(end)), 1));
+    used += display_width(character);
+    if (used > width && end > 0) break;
+    end += character.size();
+  }
+  const std::size_t space = text.rfind(' ', end);
+  if (end < text.size() && space != std::string_view::npos && space > text.find_first_not_of(' '))
+    end = space;
+  const std::string_view line = text.substr(0, end);
+  text.remove_prefix(std::min(text.find_first_not_of(' ', end), text.size()));
+  return line;
+}
+
+std::vector<std::string> wrapped(std::string_view text, std::size_t width) {
+  const std::string clean = printable(text);
+  std::vector<std::string> lines;
+  for (std::string_view rest = clean; lines.empty() || !rest.empty();)
+    lines.emplace_back(take_line(rest, width));
+  return lines;
+}
+
+std::string_view colour_of(std::string_view label) {
+  static const std::map<std::string_view, std::string_view> colours{
+      {"logged", "32"},  {"inferred", "33"}, {"assumed", "33"},
+      {"unknown", "35"}, {"cause", "1"},     {"fix", "1;32"}};
+  const auto found = colours.find(label);
+  return found == colours.end() ? "36" : found->second;
+}
+
+}  // namespace
+
+std::size_t display_width(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    const std::size_t length = std::max<std::size_t>(utf8_length(text), 1);
+    char32_t code = static_cast<unsigned char>(text[0]) & (0xFFU >> (length == 1 ? 0 : length + 1));
+    for (const char next : text.substr(1, length - 1))
+      code = (code << 6U) | (static_cast<unsigned char>(next) & 0x3FU);
+    width += length == 1 ? 1 : width_of(code);
+    text.remove_prefix(length);
+  }
+  return width;
+}
+
+std::string padded(std::string_view text, std::size_t width) {
+  return std::string(text).append(width - std::min(width, display_width(text)), ' ');
+}
+
+void Page::heading(std::string_view tag, std::string_view text) {
+  gap();
+  const std::string whole = printable(fmt::format("{}: {}", tag, text));
+  for (std::string_view rest = whole; !rest.empty();) {
+    const bool is_first = rest.size() == whole.size();
+    std::string part(take_line(rest, style_.strict_width ? style_.width - 2 : SIZE_MAX));
+    if (style_.colour) {
+      if (is_first) part.insert(std::min(tag.size(), part.size()), "\x1b[0;1m");
+      part = fmt::format("\x1b[1{}m{}\x1b[0m", is_first ? ";31" : "", part);
+    }
+    text_ += fmt::format("{}{}\n", is_first ? "" : "  ", part);
+  }
+}
+
+void Page::paragraph(std::string_view text) {
+  gap();
+  for (const std::string& part : wrapped(text, style_.strict_width ? style_.width : SIZE_MAX))
+    text_ += part + "\n";
+}
+
+void Page::note(std::string_view text) {
+  if (text.empty()) return;
+  for (const std::string& part : wrapped(text, style_.width - 2))
+    text_ += fmt::format("  {}\n", part);
+}
+
+void Page::entry(std::string_view label, std::string_view text,
+                 const std::vector<Source>& sources) {
+  const std::size_t width = style_.width - margin;
+  std::vector<std::string> lines = wrapped(text, width);
+  if (const std::string cited = printable(cite(sources, style_)); !cited.empty()) {
+    const std::size_t column = width - std::min(width, display_width(cited));
+    if (display_width(lines.back()) + 2 > column) lines.emplace_back();
+    lines.back() = padded(lines.back(), column) + cited;
+  }
+  for (const std::string& part : lines) line(&part == lines.data() ? label : "", part);
+}
+
+void Page::verbatim(std::string_view label, std::string_view lines) {
+  for (const std::string_view part : split(lines, '\n'))
+    line(std::exchange(label, ""), printable(part));
+}
+
+void Page::command(std::string_view label, const std::vector<std::string>& words) {
+  std::string text;
+  for (const std::string& word : words) {
+    const bool too_long = margin + display_width(text + word) + 3 > style_.width;
+    if (style_.strict_width && too_long && !text.empty())
+      line(std::exchange(label, ""), std::exchange(text, {}) + "\\");
+    text += printable(word) + " ";
+  }
+  line(label, text);
+}
+
+void Page::table(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    // The last cell of a row may run on.
+    for (std::size_t i = 1; i + 1 < row.size(); ++i)
+      widths[i] = std::max(widths[i], display_width(printable(row[i])));
+  }
+  for (const auto& row : rows) {
+    std::string text;
+    for (std::size_t i = 1; i < row.size(); ++i) text += padded(printable(row[i]), widths[i] + 2);
+    line(row.at(0), text);
+  }
+}
+
+void Page::gap() {
+  if (!text_.empty() && !text_.ends_with("\n\n")) text_ += '\n';
+}
+
+std::string Page::finish() {
+  if (text_.ends_with("\n\n")) text_.pop_back();
+  return std::move(text_);
+}
+
+void Page::line(std::string_view label, std::string_view text) {
+  const std::string tag = printable(label);
+  const bool coloured = style_.colour && !tag.empty();
+  text_ += coloured ? fmt::format("\x1b[{}m{}\x1b[0m", colour_of(label), tag) : tag;
+  text_.append(margin - std::min(margin - 1, display_width(tag)), ' ');
+  text = text.substr(0, text.find_last_not_of(' ') + 1);
+  const std::size_t room = style_.width - std::max(margin, display_width(tag) + 1);
+  text_ += take_line(text, style_.strict_width ? room : SIZE_MAX);
+  while (!text.empty())
+    text_.append("\n").append(margin + 2, ' ').append(take_line(text, style_.width - margin - 2));
+  text_.erase(text_.find_last_not_of(' ') + 1);
+  text_ += '\n';
+}
+
+void add_advice(Page& page, const Advice& advice) {
+  page.entry("fix", fmt::format("{} [{}]", advice.summary, advice.id));
+  page.entry("cost", advice.cost);
+  if (!advice.sql.empty()) page.verbatim("sql", advice.sql);
+  if (!advice.java.empty()) page.verbatim("java", advice.java);
+}
+
+void add_remedies(Page& page, const std::vector<Advice>& remedies) {
+  for (const Advice& advice : remedies) {
+    if (&advice == remedies.data() || page.style().verbose) {
+      add_advice(page, advice);
+      page.gap();
+    } else {
+      page.entry("or", fmt::format("{} [{}]. Cost: {}", advice.summary, advice.id, advice.cost));
+    }
+  }
+  page.gap();
+}
+
+}  // namespace unknot::reports

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/formats.hpp"
+
+namespace unknot::reports {
+
+/// Lays out text under a margin of labels. Everything that it is given goes through `printable`.
+class Page {
+ public:
+  static constexpr std::size_t margin = 10;
+
+  explicit Page(const Style& style) : style_(style) {}
+
+  void heading(std::string_view tag, std::string_view text);
+  /// A sentence that stands alone.
+  void paragraph(std::string_view text);
+
+  /// Wrapped, two columns in.
+  void note(std::string_view text);
+  /// Wrapped, beside `label`, with its sources at the right.
+  void entry(std::string_view label, std::string_view text,
+             const std::vector<Source>& sources = {});
+  /// Wrapped only on a terminal: code and tables.
+  void verbatim(std::string_view label, std::string_view lines);
+  /// A command that still runs when it has been wrapped.
+  void command(std::string_view label, const std::vector<std::string>& words);
+
+  /// Aligned columns. The first cell of each row is its label.
+  void table(const std::vector<std::vector<std::string>>& rows);
+  /// One blank line, however often it is asked for.
+  void gap();
+
+  [[nodiscard]] const Style& style() const { return style_; }
+  [[nodiscard]] std::string finish();
+
+ private:
+  void line(std::string_view label, std::string_view text);
+
+  const Style& style_;
+
+  std::string text_;
+};
+
+/// The columns that `text` takes on a terminal: two for a Chinese character.
+std::size_t display_width(std::string_view text);
+std::string padded(std::string_view text, std::size_t width);
+
+/// Adds "fix", "cost" and the sketches of one remedy.
+void add_advice(Page& page, const Advice& advice);
+
+/// The first like that, and the others in a line each unless the page is verbose.
+void add_remedies(Page& page, const std::vector<Advice>& remedies);
+
+}  // namespace unknot::reports

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "model/deadlock.hpp"
+#include "reports/text/page.hpp"
+
+namespace unknot::reports {
+
+// The parts of the text reports, which JUnit's failures are made of too.
+
+/// Its headline, keys, cycle, timeline and claims.
+void add_deadlock(Page& page, const Deadlock& deadlock);
+
+void add_group(Page& page, const Group& group);
+void add_victim_group(Page& page, const VictimGroup& group);
+void add_finding(Page& page, const Finding& finding);
+void add_verification(Page& page, const std::string& server, const Verification& verification);
+void add_steps(Page& page, std::string_view label, const std::vector<RunStep>& steps);
+
+}  // namespace unknot::reports

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+
+#include "analysis/lint/footprint.hpp"
+
+namespace unknot::analysis::lint {
+
+/// The tables of the guards that an episode took before some statement.
+using GuardTables = std::vector<std::uint64_t>;
+
+GuardTables guards_before(const Footprint& footprint, const Touch& touch);
+
+/// Learns which lock, taken first, keeps others away from which table's rows.
+///
+/// Locking an order first protects its items, since no other order has them. It does not protect
+/// the stock. The log tells the two apart once a row has turned up twice, under one guard or under
+/// two; until then, names and foreign keys have to.
+class Guards {
+ public:
+  void learn(const Footprint& footprint);
+
+  /// Whether two transactions that both took one of `guards` never meet on a row of `table`.
+  [[nodiscard]] bool protect(const GuardTables& guards, std::uint64_t table) const;
+
+  /// Whether they cannot run at once at all, since all take the very same row.
+  [[nodiscard]] bool serialise(const GuardTables& guards, std::uint64_t table) const;
+
+ private:
+  struct Evidence {
+    std::uint64_t first_guard = 0;
+    std::size_t last_episode = 0;
+    bool looks_like_owner = false;
+    bool one_guard = true;
+    bool repeated = false;
+    bool agreed = false;
+    bool contradicted = false;
+  };
+
+  struct Sighting {
+    std::uint64_t row = 0;
+    std::uint64_t guard = 0;
+    std::size_t episode = 0;
+  };
+
+  void learn(const Footprint& footprint, const Touch& guard, const Touch& touch);
+
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Evidence> evidence_;
+  std::vector<Sighting> recent_ = std::vector<Sighting>(std::size_t{1} << 16U);  ///< By hash.
+  std::size_t episodes_ = 0;
+};
+
+}  // namespace unknot::analysis::lint

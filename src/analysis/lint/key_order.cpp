@@ -1,0 +1,147 @@
+#include <ranges>
+
+#include "analysis/lint/findings.hpp"
+#include "analysis/lint/lock_order.hpp"
+
+namespace unknot::analysis::lint {
+namespace {
+
+using Compare = std::weak_ordering (*)(const Cell&, const Cell&);
+
+std::weak_ordering naturally(const Cell& a, const Cell& b) {
+  return compare_naturally(a.value, b.value);
+}
+
+std::weak_ordering by_bytes(const Cell& a, const Cell& b) {
+  return a.value <=> b.value;
+}
+
+std::weak_ordering by_collation(const Cell& a, const Cell& b) {
+  return std::lexicographical_compare_three_way(
+      a.value.begin(), a.value.end(), b.value.begin(), b.value.end(), [](char x, char y) {
+        return static_cast<unsigned char>(to_lower(x)) <=> static_cast<unsigned char>(to_lower(y));
+      });
+}
+
+struct Order {
+  Compare compare;
+  bool descending = false;
+  bool last_column_first = false;
+  bool only_text = false;  ///< Otherwise too many pairs of numbers would fit it by chance.
+};
+
+constexpr auto orders = std::to_array<Order>({
+    {.compare = naturally},
+    {.compare = naturally, .descending = true},
+    {.compare = naturally, .last_column_first = true},
+    {.compare = by_bytes},
+    {.compare = by_bytes, .descending = true, .only_text = true},
+    {.compare = by_bytes, .last_column_first = true, .only_text = true},
+    {.compare = by_collation, .only_text = true},
+});
+
+bool keeps(const Order& order, const Touch& a, const Touch& b) {
+  const std::size_t size = std::min(a.key.size(), b.key.size());
+  for (std::size_t i = 0; i < size; ++i) {
+    const Cell& cell = a.key[order.last_column_first ? size - 1 - i : i];
+    const auto other =
+        std::ranges::find(b.key, cell.column->hash, [](const Cell& c) { return c.column->hash; });
+    if (other == b.key.end() || other->hash == cell.hash) continue;
+    if (order.only_text && cell.literal == cell.value) return false;
+    const std::weak_ordering result = order.compare(cell, *other);
+    if (result != 0) return (result > 0) == order.descending;
+  }
+  return true;
+}
+
+/// Those of `candidates` in which `b` may follow `a`.
+std::uint8_t orders_kept(std::uint8_t candidates, const Touch& a, const Touch& b) {
+  unsigned kept = 0;
+  for (std::size_t i = 0; i < orders.size(); ++i) {
+    if ((candidates >> i & 1U) != 0 && keeps(orders.at(i), a, b)) kept |= 1U << i;
+  }
+  return static_cast<std::uint8_t>(kept);
+}
+
+/// The last few keys.
+Witness loop_witness(const Footprint& footprint, std::span<const Touch* const> keys) {
+  constexpr std::size_t shown = 5;
+  std::vector<std::pair<std::string_view, const Touch*>> steps;
+  for (const Touch* key : keys.last(std::min(shown, keys.size())))
+    steps.emplace_back(steps.empty() ? "locks" : "then locks", key);
+  return footprint.witness(steps);
+}
+
+}  // namespace
+
+bool KeyOrder::add(const Footprint& footprint) {
+  sorted_.clear();
+  for (const Touch& touch : footprint.touches()) {
+    const auto is_same_row = [&](const Touch* earlier) { return earlier->row == touch.row; };
+    if (touch.contends() && touch.row != 0 && !touch.reach->may_be_new &&
+        std::ranges::none_of(sorted_, is_same_row))
+      sorted_.push_back(&touch);
+  }
+  std::ranges::sort(sorted_, {},
+                    [](const Touch* touch) { return std::pair(touch->key_kind, touch); });
+  for (std::span rest(sorted_); !rest.empty();) {
+    const std::uint64_t kind = rest.front()->key_kind;
+    const std::span keys(rest.begin(), std::ranges::upper_bound(rest, kind, {}, &Touch::key_kind));
+    rest = rest.subspan(keys.size());
+    if (keys.size() < 2) continue;
+    if (loops_.size() == max_loops && !loops_.contains(kind)) return false;
+    add(loops_[kind], footprint, keys);
+  }
+  return true;
+}
+
+void KeyOrder::add(Loop& loop, const Footprint& footprint, std::span<const Touch* const> keys) {
+  constexpr std::size_t max_paths = 64;
+  Cycle& cycle = loop.cycle;
+  const GuardTables guards = guards_before(footprint, *keys[1]);
+  if (cycle.count++ == 0) {
+    cycle.tables = {keys[0]->reach->table};
+    for (const Cell& cell : keys[0]->key) cycle.key.push_back(cell.column->name);
+    loop.table = keys[0]->table();
+    loop.guards = guards;
+    loop.first_row = keys.front()->row;
+    loop.last_row = keys.back()->row;
+  }
+  std::erase_if(loop.guards, [&](std::uint64_t guard) { return !has(guards, guard); });
+  if (keys.front()->row != loop.first_row || keys.front()->access() != Access::exclusive)
+    loop.first_row = 0;
+  if (keys.back()->row != loop.last_row) loop.last_row = 0;
+  loop.exclusive |= std::ranges::any_of(footprint.touches(), [&](const Touch& touch) {
+    return touch.access() == Access::exclusive && touch.key_kind == keys[0]->key_kind;
+  });
+  if (cycle.count < max_paths * max_paths && cycle.meetings.size() < max_paths)
+    cycle.meetings.insert({footprint.path()});
+
+  std::size_t telling = 0;  // The last key that ruled out an order.
+  for (std::size_t i = 1; i < keys.size(); ++i) {
+    const Orders kept = orders_kept(loop.orders | loop.orders_but_last, *keys[i - 1], *keys[i]);
+    if ((loop.orders & kept) != loop.orders) telling = i;
+    loop.orders &= kept;
+    if (i + 1 < keys.size()) loop.orders_but_last &= kept;
+  }
+  if (telling == 0) return;
+  cycle.transaction = std::max(cycle.transaction, footprint.episode().transaction);
+  if (cycle.witnesses.size() == max_witnesses) cycle.witnesses.erase(cycle.witnesses.begin() + 1);
+  cycle.witnesses.push_back(loop_witness(footprint, keys.first(telling + 1)));
+}
+
+std::vector<Cycle> KeyOrder::cycles(const Guards& guards) const {
+  std::vector<Cycle> found;
+  for (const Loop& loop : loops_ | std::views::values) {
+    // A row that all lock first is a mutex, and one that all lock last is a total.
+    const bool fixed_end =
+        loop.cycle.count > 1 &&
+        (loop.first_row != 0 || (loop.last_row != 0 && loop.orders_but_last != 0));
+    if (loop.orders == 0 && loop.exclusive && !fixed_end &&
+        !guards.protect(loop.guards, loop.table))
+      found.push_back(loop.cycle);
+  }
+  return found;
+}
+
+}  // namespace unknot::analysis::lint

@@ -1,0 +1,34 @@
+#pragma once
+
+// The front door of `lint`: events in, findings out, in one pass and in bounded memory.
+
+#include <memory>
+
+#include "model/app_log.hpp"
+#include "model/lint.hpp"
+#include "model/schema.hpp"
+
+namespace unknot::analysis::lint {
+
+class Linter {
+ public:
+  explicit Linter(const Schema& schema);
+  Linter(const Linter&) = delete;
+  Linter& operator=(const Linter&) = delete;
+  ~Linter();
+
+  /// The next part of a log.
+  void add(AppLog log);
+
+  /// No transaction goes on into the next file.
+  void end_file();
+
+  /// Errors first. Remedies are left for the caller.
+  Lint finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace unknot::analysis::lint

@@ -1,0 +1,100 @@
+#include "analysis/lint/lock_order.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/lint/findings.hpp"
+#include "analysis/story/wording.hpp"
+
+namespace unknot::analysis::lint {
+namespace {
+
+std::vector<std::string> sorted_tables(const Cycle& cycle) {
+  std::vector<std::string> tables = cycle.tables;
+  std::ranges::sort(tables);
+  return tables;
+}
+
+Finding finding_for(const Cycle& cycle, bool on_same_rows) {
+  Finding finding{
+      .tables = cycle.tables, .key = cycle.key, .count = cycle.count, .witnesses = cycle.witnesses};
+  finding.fingerprint = fingerprint_of(finding);
+  std::vector<std::string> names = sorted_tables(cycle);
+  for (std::string& name : names) name = code(name);
+  if (names.size() == 1) {
+    finding.summary =
+        fmt::format("{} rows are locked by {} in no fixed order", names[0], key_name(cycle.key));
+  } else {
+    finding.summary =
+        fmt::format("{} are locked in {}", listed(names),
+                    names.size() == 2 ? "opposite orders" : "orders that form a ring");
+  }
+  if (on_same_rows) {
+    finding.hazard =
+        "these two transactions locked the same two rows in opposite orders; at the same time, "
+        "each would hold what the other waits for";
+  } else if (names.size() == 1) {
+    finding.hazard =
+        "no one way of sorting fits these keys; two transactions that get two of them in opposite "
+        "orders each hold what the other waits for";
+  } else {
+    finding.hazard =
+        "run at the same time and on the same rows, each of these transactions holds what the one "
+        "before it waits for";
+  }
+  if (!on_same_rows)
+    finding.doubts.emplace_back(
+        "whether they ever meet on the same rows: in this log they were not seen to");
+  doubt_the_bounds(finding, cycle.transaction);
+  return finding;
+}
+
+}  // namespace
+
+Witness edge_witness(const Footprint& footprint, const Touch& held, const Touch& wanted) {
+  const bool shares = held.access() == Access::shared;
+  const bool will_share = wanted.access() == Access::shared;
+  return footprint.witness(std::to_array<std::pair<std::string_view, const Touch*>>(
+      {{shares ? "share-locks" : "locks", &held},
+       {will_share ? "then share-locks" : "then locks", &wanted}}));
+}
+
+std::vector<Finding> lock_order_findings(std::vector<Cycle> cycles,
+                                         const std::vector<Cycle>& on_same_rows) {
+  // By size and name, so that the order of the log does not decide which of several is reported.
+  const auto rank = [](const Cycle& cycle) {
+    return std::pair(cycle.tables.size(), sorted_tables(cycle));
+  };
+  std::ranges::stable_sort(cycles, {}, rank);
+  std::map<std::pair<std::size_t, std::vector<std::string>>, const Cycle*> proofs;
+  for (const Cycle& proof : on_same_rows) proofs[rank(proof)] = &proof;
+  for (const auto& entry : proofs) {
+    cycles.push_back(*entry.second);
+    cycles.back().count = 0;
+  }
+
+  std::vector<Finding> findings;
+  std::set<Meeting> reported;
+  for (Cycle& cycle : cycles) {
+    // Two paths that each have the same unsorted loop meet in it, and that has been said.
+    const auto is_reported = [&](const Meeting& meeting) {
+      return reported.contains(meeting) ||
+             (cycle.count == 0 && std::ranges::all_of(meeting, [&](std::uint64_t path) {
+                return reported.contains({path});
+              }));
+    };
+    if (std::ranges::all_of(cycle.meetings, is_reported)) continue;
+    reported.insert(cycle.meetings.begin(), cycle.meetings.end());
+    const auto proof = proofs.find(rank(cycle));
+    if (proof != proofs.end()) {
+      cycle.tables = proof->second->tables;
+      cycle.witnesses = proof->second->witnesses;
+      cycle.count = std::max(cycle.count, proof->second->count);
+    }
+    Finding finding = finding_for(cycle, proof != proofs.end());
+    if (std::ranges::find(findings, finding.fingerprint, &Finding::fingerprint) == findings.end())
+      findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace unknot::analysis::lint

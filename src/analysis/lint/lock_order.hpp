@@ -1,0 +1,117 @@
+#pragma once
+
+// lock_order has three sources of evidence. None compares transactions pair by pair.
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "analysis/lint/guards.hpp"
+
+namespace unknot::analysis::lint {
+
+/// The code paths that meet in a cycle, sorted, each once.
+using Meeting = std::set<std::uint64_t>;
+
+struct Cycle {
+  std::vector<std::string> tables{};  ///< One, for a loop over its keys.
+  std::vector<std::string> key{};
+  std::vector<Witness> witnesses{};
+  std::set<Meeting> meetings{};
+  std::size_t count = 0;
+  Basis transaction = Basis::logged;
+};
+
+/// Finds loops whose keys no one way of sorting explains.
+class KeyOrder {
+ public:
+  static constexpr std::size_t max_loops = 10'000;
+
+  /// False if something was passed over for want of room.
+  bool add(const Footprint& footprint);
+  [[nodiscard]] std::vector<Cycle> cycles(const Guards& guards) const;
+
+ private:
+  using Orders = std::uint8_t;  ///< A bit for each way of sorting that all transactions have kept.
+
+  struct Loop {
+    Cycle cycle{};
+    std::uint64_t table = 0;
+    GuardTables guards{};  ///< Those that every transaction took.
+    Orders orders = UINT8_MAX;
+    Orders orders_but_last = UINT8_MAX;
+    std::uint64_t first_row = 0;  ///< If every transaction starts with it; else 0.
+    std::uint64_t last_row = 0;
+    bool exclusive = false;
+  };
+
+  static void add(Loop& loop, const Footprint& footprint, std::span<const Touch* const> keys);
+
+  std::map<std::uint64_t, Loop> loops_;  ///< By the kind of key.
+  std::vector<const Touch*> sorted_;
+};
+
+/// Finds cycles, of any length, in the order in which transactions first lock tables.
+class TableOrder {
+ public:
+  static constexpr std::size_t max_tables = 32;  ///< Of one transaction.
+  static constexpr std::size_t max_edges = 20'000;
+
+  /// A code path holds a lock on one table while it asks for one on another.
+  struct Edge {
+    std::uint64_t from = 0;
+    std::uint64_t to = 0;
+    Access held = Access::shared;
+    Access wanted = Access::shared;
+    GuardTables guards{};
+    std::uint64_t path = 0;
+    Witness witness{};
+    Basis transaction = Basis::logged;
+    std::size_t count = 0;
+  };
+
+  /// False if something was passed over for want of room.
+  bool add(const Footprint& footprint);
+  [[nodiscard]] std::vector<Cycle> cycles(const Guards& guards) const;
+
+ private:
+  bool add_edge(const Footprint& footprint, const Touch& held, const Touch& wanted);
+
+  std::vector<Edge> edges_;
+  std::unordered_map<std::uint64_t, std::size_t> positions_;
+};
+
+/// Finds two recent transactions that locked the very same two rows in opposite orders. They make
+/// the best witnesses, and show the cycles that run through a table twice.
+class RowOrder {
+ public:
+  /// Takes the episode of `footprint`, which is then of no more use.
+  void add(const Footprint& footprint, Episode& episode, Shapes& shapes);
+  [[nodiscard]] std::vector<Cycle> cycles() const;
+
+ private:
+  struct Sighting {
+    std::uint64_t pair = 0;  ///< A hash of the row that was held and the row that was wanted.
+    std::size_t episode = 0;
+  };
+
+  void compare(const Footprint& footprint, const Touch& held, const Touch& wanted,
+               const Episode& other, Shapes& shapes);
+
+  std::vector<Sighting> sightings_ = std::vector<Sighting>(std::size_t{1} << 16U);  ///< By hash.
+  std::deque<Episode> recent_;
+  std::size_t recent_bytes_ = 0;
+  std::size_t episodes_ = 0;
+  std::vector<const Touch*> locks_;
+  Footprint other_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Cycle> found_;  ///< By tables.
+};
+
+/// The two steps that make a transaction one edge of a cycle.
+Witness edge_witness(const Footprint& footprint, const Touch& held, const Touch& wanted);
+
+/// One finding for each cycle that brings together code paths which no other does.
+std::vector<Finding> lock_order_findings(std::vector<Cycle> cycles,
+                                         const std::vector<Cycle>& on_same_rows);
+
+}  // namespace unknot::analysis::lint

@@ -1,0 +1,42 @@
+#pragma once
+
+// --redact: stand-ins for all that is data, so that a report can be passed on.
+
+#include <array>
+#include <string>
+#include <unordered_map>
+
+#include "model/lint.hpp"
+
+namespace unknot::analysis {
+
+/// Stand-ins are numbered as they are first needed, so nothing can be worked back from one.
+class Redactor {
+ public:
+  enum class Kind { value, user, host, message };
+
+  /// A number stays a number, so that statements still parse. 0, 1 and the empty string stay.
+  std::string stand_in(std::string_view original, Kind kind = Kind::value);
+
+  /// Without its comments, which can hold anything.
+  std::string sql(std::string_view text);
+
+  /// Drops the oldest half of what it knows if that has grown large, for a run that has no end.
+  void forget_old();
+
+ private:
+  std::unordered_map<std::uint64_t, std::uint32_t> numbers_;  ///< By hash.
+  std::array<std::uint32_t, 4> counts_{};
+};
+
+/// Before its story is told. The report's own text is printed anew from what is left.
+void redact(Deadlock& deadlock, Redactor& redactor);
+void redact(VictimGroup& group, Redactor& redactor);
+void redact(Finding& finding, Redactor& redactor);
+void redact(Verification& verification, Redactor& redactor);
+void redact(std::vector<Warning>& warnings);
+
+/// In InnoDB's layout, with each record's decoded columns in the place of its dump.
+std::string reprint(const Report& report);
+
+}  // namespace unknot::analysis

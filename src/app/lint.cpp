@@ -1,0 +1,101 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "analysis/lint/linter.hpp"
+#include "app/commands.hpp"
+#include "app/prover.hpp"
+#include "app/reading/intake.hpp"
+#include "app/settings.hpp"
+#include "io/lines.hpp"
+#include "io/output.hpp"
+#include "io/stream.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+
+namespace unknot::app {
+namespace {
+
+Lint lint_logs(Intake& intake) {
+  constexpr std::size_t lines_at_a_time = 2048;
+  analysis::lint::Linter linter(intake.schema);
+  const auto take = [&](parsers::Harvest harvest) {
+    for (AppLog& log : harvest.logs) linter.add(std::move(log));
+    // What a report lacks is nothing to a linter.
+    std::erase_if(harvest.warnings,
+                  [](const Warning& warning) { return warning.code != "partly_understood"; });
+    intake.warn(std::move(harvest.warnings));
+  };
+  ProgressBar bar;
+  const auto expected = static_cast<double>(intake.known_bytes());
+  double bytes = 0;
+  for (const Path& path : intake.logs) {
+    parsers::InputReader reader(io::display_name(path.name), intake.rules);
+    io::for_each_line(path.name, intake.options.encoding,
+                      [&](std::string_view text, std::size_t number) {
+                        reader.feed(text, number);
+                        bytes += static_cast<double>(text.size() + 1);
+                        if (number % lines_at_a_time != 0) return;
+                        take(reader.harvest());
+                        bar.show(fmt::format("linting, {:.0f} MiB", bytes / 1024 / 1024),
+                                 bytes <= expected ? bytes / expected : 0);
+                      });
+    parsers::Input last = reader.finish();
+    if (intake.judge(path, last)) take(std::move(last));
+    linter.end_file();
+  }
+  Lint lint = linter.finish();
+  lint.inputs = intake.files;
+  std::vector<Warning> warnings = intake.conclude();
+  append(warnings, std::exchange(lint.warnings, {}));
+  lint.warnings = std::move(warnings);
+  if (lint.statements == 0 && (!lint.inputs.empty() || !intake.scenarios.empty())) {
+    tell_warnings(lint.warnings);
+    throw InputError(
+        "the input has no SQL statement; lint reads the application's p6spy or MyBatis log");
+  }
+  return lint;
+}
+
+void confirm(Lint& lint, const remedy::Sources& sources, const lab::LabOptions& lab_options) {
+  std::vector<Case> cases;
+  for (const Finding& finding : lint.findings) {
+    Case& subject = cases.emplace_back(
+        Case{remedy::build_scenarios(finding, sources), remedy::subject_of(finding)});
+    for (const Advice& advice : remedy::advise(finding))
+      subject.remedies.push_back(remedy::find_remedy(advice.id));
+  }
+  Proof proof = prove_all(cases, lab_options, false);
+  lint.server = proof.server;
+  for (std::size_t i = 0; i < cases.size(); ++i)
+    lint.findings[i].confirmation = std::move(proof.verifications[i]);
+}
+
+}  // namespace
+
+bool lint(const Options& options) {
+  const reports::Format& format = format_named(options.output.format);
+  const lab::LabOptions lab_options = lab_options_from(options);
+  if (!options.confirm && (lab_options.mysql || lab_options.redis || !lab_options.mysqld.empty()))
+    throw InputError("a server is of use only with --confirm");
+  const auto baseline = baseline_from(options.input, "lint");
+  Intake intake(options.input);
+  Lint lint = lint_logs(intake);
+  std::erase_if(lint.findings, [&](const Finding& finding) {
+    return has(options.ignored_rules, name_of(finding.rule));
+  });
+  if (options.output.redact) analysis::redact(lint.warnings);
+  tell_warnings(lint.warnings);
+  if (options.confirm) confirm(lint, {intake.schema, rows_from(options)}, lab_options);
+
+  analysis::Redactor redactor;
+  for (Finding& finding : lint.findings) {
+    if (baseline) finding.in_baseline = baseline->contains(finding.fingerprint);
+    if (options.output.redact) analysis::redact(finding, redactor);
+    finding.remedies = remedy::advise(finding);
+  }
+  io::write_output(options.output.path, format.lint(lint, style_for(options, lint.inputs)));
+  return std::ranges::none_of(lint.findings, &Finding::fails);
+}
+
+}  // namespace unknot::app

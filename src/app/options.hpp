@@ -1,0 +1,75 @@
+#pragma once
+
+// What the user asked for, as it was typed.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lab/address.hpp"
+
+namespace unknot::app {
+
+struct InputOptions {
+  std::vector<std::string> paths{};  ///< Files, folders and "-"; standard input if there are none.
+  std::vector<std::string> schemas{};
+  std::vector<std::string> log_formats{};
+  std::string p6spy_format{};
+  std::string encoding{};
+  std::vector<std::string> zones{};  ///< "ZONE" or "FILE=ZONE"
+  std::optional<double> max_skew_seconds{};
+  std::string since{};
+  std::string until{};
+  std::vector<std::string> tables{};
+  std::string trace{};
+  std::string message{};
+  bool allow_empty = false;
+  std::uint64_t max_spool_mib = std::uint64_t{64} * 1024;
+  std::string baseline{};
+};
+
+struct OutputOptions {
+  std::string format = "text";
+  std::string path{};
+  bool verbose = false;
+  bool every_deadlock = false;
+  bool redact = false;
+};
+
+struct ServerOptions {
+  lab::MysqlAddress mysql{};
+  std::string defaults_file{};
+  bool ask_password = false;
+};
+
+/// Where scenarios run. A server that is not named is started privately.
+struct LabOptions {
+  std::string database{};
+  std::string mysqld{};
+  std::string redis{};
+  std::vector<std::string> data{};
+  bool keep = false;
+};
+
+struct Options {
+  InputOptions input{};
+  OutputOptions output{};
+  ServerOptions server{};
+  LabOptions lab{};
+
+  std::string fail_on{};  ///< analyze: "any", "new" or empty.
+
+  std::vector<std::string> remedies{};  ///< verify: all, if none is named.
+  std::string emit{};
+  bool load = false;
+
+  std::vector<std::string> ignored_rules{};  ///< lint
+  bool confirm = false;
+
+  bool from_start = false;  ///< watch
+  double interval_seconds = 1;
+
+  std::string page{};  ///< explain: the pages are listed if it is empty.
+};
+
+}  // namespace unknot::app

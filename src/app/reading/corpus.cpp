@@ -1,0 +1,154 @@
+#include "app/reading/corpus.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "app/reading/offsets.hpp"
+#include "app/reading/spooled_shelf.hpp"
+#include "app/reading/windows.hpp"
+#include "model/text.hpp"
+#include "remedy/catalogue.hpp"
+
+namespace unknot::app {
+namespace {
+
+constexpr std::uint64_t mebibyte = std::uint64_t{1024} * 1024;
+
+double share(std::uint64_t part, std::uint64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max({part, whole, std::uint64_t{1}}));
+}
+
+/// A report may begin in the block before its first phrase, and end in the one after its last.
+bool is_near_a_report(const std::vector<parsers::Block>& blocks, std::size_t i) {
+  return blocks[i].has_report || (i > 0 && blocks[i - 1].has_report) ||
+         (i + 1 < blocks.size() && blocks[i + 1].has_report);
+}
+
+}  // namespace
+
+Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
+    : intake_(intake),
+      keep_text_(keep_text),
+      budget_(budget),
+      spool_(intake.options.max_spool_mib * mebibyte),
+      reports_(std::make_unique<SpooledShelf>(intake.options.max_spool_mib * mebibyte)),
+      atlas_(intake.rules) {
+  const std::uint64_t expected = intake.known_bytes();
+  std::uint64_t weight = 0;
+  for (const Path& path : intake.logs) {
+    const auto progress = [&](std::uint64_t bytes) {
+      bytes_ += bytes;
+      bar_.show(fmt::format("surveying, {} MiB", bytes_ / mebibyte),
+                bytes_ <= expected ? share(bytes_, expected) : 0);
+    };
+    for (const parsers::Block& block :
+         surveys_
+             .emplace_back(path.name, intake.options.encoding, intake.rules, spool_, progress,
+                           budget.block_bytes)
+             .blocks()) {
+      weight += block.has_report ? 0 : weight_of(block);
+    }
+  }
+  whole_ = weight <= budget.weight;
+  for (std::size_t i = 0; i < surveys_.size(); ++i) read(intake.logs[i], surveys_[i]);
+}
+
+/// Of a large log it parses the reports, and as much of the rest as it takes to tell what it is.
+void Corpus::read(const Path& path, const parsers::Survey& survey) {
+  constexpr std::size_t lines_at_a_time = 2048;
+  const std::vector<parsers::Block>& blocks = survey.blocks();
+  parsers::InputReader reader(survey.name(), intake_.rules, keep_text_);
+  std::vector<bool> only_server(blocks.size());
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    bytes_read_ += blocks[i].size;
+    if (!whole_ && !is_near_a_report(blocks, i) &&
+        reader.verdict().content == parsers::Content::useful)
+      continue;
+    const std::size_t events_before = events_;
+    survey.read_lines(blocks[i], [&](std::string_view text, std::size_t number) {
+      reader.feed(text, number);
+      if (number % lines_at_a_time == 0) take(reader.harvest());
+    });
+    if (i + 1 == blocks.size()) reader.pause();
+    take(reader.harvest());
+    only_server[i] = blocks[i].has_report && events_ == events_before;
+    bar_.show("reading reports", share(bytes_read_, bytes_));
+  }
+  parsers::Input last = reader.finish();
+  if (!intake_.judge(path, last)) return;
+  take(std::move(last));
+  atlas_.add(survey, only_server);
+}
+
+void Corpus::take(parsers::Harvest harvest) {
+  for (Report& report : harvest.reports) reports_.add(std::move(report));
+  intake_.warn(std::move(harvest.warnings));
+  for (AppLog& log : harvest.logs) {
+    events_ += log.events.size();
+    if (whole_) join_part(logs_, std::move(log));
+  }
+  // A file that has reports all through may have an application's lines between them.
+  if (events_ * sizeof(Event) <= 2 * budget_.weight) return;
+  whole_ = false;
+  logs_ = {};
+}
+
+Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener) {
+  reports_.rejoin_halves();
+  options.schema = intake_.schema;
+  options.has_app_logs =
+      events_ > 0 || (!whole_ && std::ranges::any_of(atlas_.segments, &Segment::timed));
+  const std::optional<Micros> max_skew = options.max_skew;
+  const bool redacts = options.redactor != nullptr;
+  std::vector<Warning> warnings = intake_.conclude();
+  analysis::Analyzer analyzer(std::move(options), std::move(listener));
+  const auto progress = [this](std::size_t done) {
+    bar_.show("analysing", share(done, reports_.size()));
+  };
+  if (whole_) {
+    analyze_whole(analyzer);
+  } else {
+    find_offsets(atlas_, reports_, max_skew, budget_.weight);
+    append(warnings, analyze_in_windows(atlas_, reports_, budget_.weight, analyzer, progress));
+  }
+  bar_.wipe();
+  Analysis analysis = analyzer.finish();
+  analysis.inputs = intake_.files;
+  analysis.incomplete = intake_.incomplete;
+  analysis.has_server_output = intake_.has_server_output;
+  append(warnings, std::move(analysis.warnings));
+  analysis.warnings = std::move(warnings);
+  if (redacts) analysis::redact(analysis.warnings);
+  for (Group& group : analysis.groups) group.remedies = remedy::advise(group.example);
+  return analysis;
+}
+
+void Corpus::analyze_whole(analysis::Analyzer& analyzer) {
+  // Without logs to match, small batches stay in the processor's cache.
+  const std::size_t batch_size = logs_.empty() ? 16 : max_reports_in_a_batch;
+  std::vector<Report> batch;
+  for (std::size_t i = 0; i < reports_.size(); ++i) {
+    if (batch.size() == batch_size) analyzer.add(std::exchange(batch, {}), logs_);
+    batch.push_back(reports_.get(i));
+    bar_.show("analysing", share(i, reports_.size()));
+  }
+  analyzer.add(std::move(batch), std::move(logs_));
+}
+
+void join_part(std::vector<AppLog>& logs, AppLog part) {
+  constexpr std::ptrdiff_t max_looked_at = 1000;
+  const auto end = logs.rbegin() + std::min(std::ssize(logs), max_looked_at);
+  const auto whole = std::find_if(logs.rbegin(), end, [&](const AppLog& log) {
+    return log.serial == part.serial && log.file == part.file && log.stream == part.stream;
+  });
+  if (whole == end) {
+    logs.push_back(std::move(part));
+    return;
+  }
+  append(whole->events, std::move(part.events));
+  whole->zone = part.zone;
+  whole->resolution = part.resolution;
+}
+
+}  // namespace unknot::app

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+
+#include "analysis/analyze.hpp"
+#include "analysis/cycle/repeats.hpp"
+#include "app/console.hpp"
+#include "app/reading/atlas.hpp"
+#include "app/reading/intake.hpp"
+
+namespace unknot::app {
+
+struct Budget {
+  /// The `weight_of` the application's lines that are parsed and held at one time.
+  std::uint64_t weight = std::uint64_t{40} * 1024 * 1024;
+  std::size_t block_bytes = parsers::Survey::usual_block_bytes;
+};
+
+/// All the logs of one run. Application logs that fit the budget are read whole; of larger ones,
+/// only the windows around the deadlocks.
+class Corpus {
+ public:
+  /// Reads every report, and has `intake` judge every log. With `keep_text`, reports keep their
+  /// lines.
+  Corpus(Intake& intake, bool keep_text, Budget budget = {});
+
+  /// One that comes from no file.
+  void add(Report report) { reports_.add(std::move(report)); }
+
+  /// Remedies are filled in. `listener` must not write to the terminal without `wipe_progress`.
+  Analysis analyze(analysis::Options options, analysis::Listener listener = {});
+
+  void wipe_progress() { bar_.wipe(); }
+
+ private:
+  void read(const Path& path, const parsers::Survey& survey);
+  void take(parsers::Harvest harvest);
+  void analyze_whole(analysis::Analyzer& analyzer);
+
+  Intake& intake_;
+  bool keep_text_;
+  Budget budget_;
+  ProgressBar bar_;
+  io::Spool spool_;
+  std::deque<parsers::Survey> surveys_;
+  analysis::UniqueReports reports_;
+  Atlas atlas_;
+  bool whole_ = true;
+  std::vector<AppLog> logs_;  ///< While `whole_`.
+  std::size_t events_ = 0;
+  std::uint64_t bytes_ = 0;
+  std::uint64_t bytes_read_ = 0;
+};
+
+/// Puts `part` at the end of the log that it goes on from, or else after all of them.
+void join_part(std::vector<AppLog>& logs, AppLog part);
+
+}  // namespace unknot::app

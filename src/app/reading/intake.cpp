@@ -1,0 +1,196 @@
+#include "app/reading/intake.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <set>
+#include <utility>
+
+#include "app/settings.hpp"
+#include "io/lines.hpp"
+#include "io/stream.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+#include "remedy/scenario_file.hpp"
+#include "sql/ddl.hpp"
+
+namespace unknot::app {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t max_warnings_of_a_kind = 1000;
+
+std::vector<Path> files_in(const std::string& folder) {
+  std::vector<Path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (std::error_code ignored; entry->is_regular_file(ignored)) {
+      files.push_back({entry->path().string(), false});
+    }
+  }
+  if (error) throw InputError(fmt::format("{}: cannot list it: {}", folder, error.message()));
+  if (files.empty()) throw InputError(fmt::format("{}: the folder has no files", folder));
+  std::ranges::sort(files, {}, &Path::name);
+  return files;
+}
+
+/// A file that is named twice is read once: its transactions would otherwise all be ambiguous.
+std::vector<Path> expand(const std::vector<std::string>& arguments) {
+  std::vector<Path> paths;
+  std::set<fs::path> seen;
+  for (const std::string& argument : arguments) {
+    std::error_code ignored;
+    for (const Path& path : fs::is_directory(argument, ignored)
+                                ? files_in(argument)
+                                : std::vector<Path>{{argument, true}}) {
+      const fs::path real = fs::is_regular_file(path.name, ignored)
+                                ? fs::canonical(path.name, ignored)
+                                : fs::path(path.name);
+      if (seen.insert(real).second) paths.push_back(path);
+    }
+  }
+  return paths;
+}
+
+/// Only for a regular file: a pipe cannot be read twice.
+bool holds_scenario(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) &&
+         remedy::is_scenario(
+             replace_all(io::as_utf8(io::open_file(path), "")->peek(4096), "\uFEFF", ""));
+}
+
+/// A full dump is mostly rows, which are passed over.
+std::vector<Table> tables_in(const std::string& path, const std::string& encoding) {
+  constexpr std::size_t max_bytes = std::size_t{16} * 1024 * 1024;
+  std::string text;
+  bool in_insert = false;
+  io::for_each_line(path, encoding, [&](std::string_view line, std::size_t number) {
+    const bool holds_rows =
+        (line.starts_with("INSERT INTO `") && !contains(line, "CREATE TABLE")) ||
+        (in_insert && line.starts_with('('));
+    in_insert = holds_rows && !line.ends_with(';');
+    if (holds_rows) return;
+    if (text.size() + line.size() > max_bytes) {
+      throw InputError(
+          fmt::format("{}:{}: a schema has at most 16 MiB; pass the output of mysqldump --no-data",
+                      io::display_name(path), number));
+    }
+    text.append(line).append("\n");
+  });
+  return sql::parse_tables(text);
+}
+
+/// A report may be saved as .sql too, with its tables beside it.
+bool starts_like_a_log(const std::string& path, const InputOptions& options,
+                       const parsers::Rules& rules) {
+  const std::string head(io::open_text(path, options.encoding)->peek(std::size_t{256} * 1024));
+  return parsers::read_string(head, path, rules).content == parsers::Content::useful;
+}
+
+}  // namespace
+
+Intake::Intake(const InputOptions& input, bool reads_stdin)
+    : options(input), rules(rules_from(input)) {
+  const bool from_stdin = options.paths.empty() && reads_stdin;
+  for (const Path& path : expand(from_stdin ? std::vector<std::string>{"-"} : options.paths)) {
+    if (holds_scenario(path.name)) {
+      scenarios.push_back(
+          remedy::read_scenario(io::read_text(path.name, options.encoding), path.name));
+    } else if (!path.name.ends_with(".sql") || starts_like_a_log(path.name, options, rules) ||
+               !try_schema(path.name)) {
+      logs.push_back(path);
+    }
+  }
+  for (const std::string& path : options.schemas) {
+    if (try_schema(path)) continue;
+    throw InputError(
+        fmt::format("{}: it has no CREATE TABLE; pass the output of mysqldump --no-data",
+                    io::display_name(path)));
+  }
+}
+
+bool Intake::judge(const Path& path, const parsers::Verdict& verdict) {
+  using enum parsers::Content;
+  if (verdict.content == useful) {
+    files.push_back(verdict.name);
+    incomplete |= verdict.incomplete;
+    has_server_output |= verdict.from_server;
+    return true;
+  }
+  if (verdict.content == empty && options.allow_empty) {
+    has_empty_log_ = true;
+    return false;
+  }
+  const Warning problem{.text = verdict.problem, .quote = verdict.quote};
+  const std::string refusal = fmt::format("{}: {}", verdict.name, problem.message());
+  if (path.named && verdict.content != idle_application) throw InputError(refusal);
+  warn({{"skipped_file", "skipped: " + verdict.problem, {verdict.name}, verdict.quote}});
+  if (first_problem_.empty()) first_problem_ = refusal;
+  return false;
+}
+
+void Intake::warn(std::vector<Warning> more) {
+  for (Warning& warning : more) {
+    if (warnings_by_code_[warning.code]++ < max_warnings_of_a_kind)
+      warnings_.push_back(std::move(warning));
+  }
+}
+
+void Intake::define(std::vector<Table> tables) {
+  std::map<std::pair<std::string, std::string>, std::size_t> positions;
+  for (Table& table : std::exchange(schema.tables, {})) {
+    positions[{table.schema, table.name}] = schema.tables.size();
+    schema.tables.push_back(std::move(table));
+  }
+  for (Table& table : tables) {
+    const auto [entry, is_new] =
+        positions.try_emplace({table.schema, table.name}, schema.tables.size());
+    (is_new ? schema.tables.emplace_back() : schema.tables[entry->second]) = std::move(table);
+  }
+}
+
+std::vector<Warning> Intake::conclude() {
+  if (files.empty() && scenarios.empty() && (!has_empty_log_ || !first_problem_.empty())) {
+    throw InputError(
+        first_problem_.empty()
+            ? "there is a schema but no log; pass an InnoDB report or an application log too"
+            : first_problem_);
+  }
+  for (const auto& [code, count] : warnings_by_code_) {
+    if (count > max_warnings_of_a_kind)
+      warnings_.push_back({code, fmt::format("{} more of the kind {} are not listed",
+                                             count - max_warnings_of_a_kind, code)});
+  }
+  return std::move(warnings_);
+}
+
+std::vector<std::string_view> Intake::names() const {
+  std::vector<std::string_view> all;
+  all.reserve(logs.size());
+  for (const Path& path : logs) all.push_back(intern(io::display_name(path.name)));
+  return all;
+}
+
+std::uint64_t Intake::known_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const Path& path : logs) {
+    std::error_code error;
+    const std::uint64_t size = fs::file_size(path.name, error);
+    bytes += error ? 0 : size;
+  }
+  return bytes;
+}
+
+bool Intake::try_schema(const std::string& path) {
+  std::vector<Table> tables = tables_in(path, options.encoding);
+  const bool found = !tables.empty();
+  define(std::move(tables));
+  return found;
+}
+
+}  // namespace unknot::app

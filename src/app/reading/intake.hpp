@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+
+#include "app/options.hpp"
+#include "model/scenario.hpp"
+#include "parsers/input.hpp"
+
+namespace unknot::app {
+
+struct Path {
+  std::string name;
+  bool named;  ///< By the user, rather than found in a folder.
+};
+
+/// Sorts the inputs into schemas, scenarios and logs, and keeps the account of what the logs turned
+/// out to be. Throws InputError or io::ReadError.
+class Intake {
+ public:
+  /// Without `reads_stdin`, no paths means no inputs.
+  explicit Intake(const InputOptions& options, bool reads_stdin = true);
+
+  /// Refuses a log that is of no use, or else notes it. Returns whether it is of use.
+  bool judge(const Path& path, const parsers::Verdict& verdict);
+
+  /// Past a few of one kind they are only counted.
+  void warn(std::vector<Warning> more);
+
+  /// A later definition replaces an earlier one.
+  void define(std::vector<Table> tables);
+
+  /// Refuses if nothing was of use. Returns the warnings.
+  std::vector<Warning> conclude();
+
+  /// Of all the logs, of use or not.
+  [[nodiscard]] std::vector<std::string_view> names() const;
+
+  /// Of the logs that are plain files, as they are on disk.
+  [[nodiscard]] std::uint64_t known_bytes() const;
+
+  const InputOptions& options;
+  const parsers::Rules rules;
+  std::vector<Path> logs;
+  Schema schema;
+  std::vector<Scenario> scenarios;
+  std::vector<std::string_view> files;  ///< The logs that are of use.
+  bool incomplete = false;
+  bool has_server_output = false;
+
+ private:
+  bool try_schema(const std::string& path);
+
+  std::vector<Warning> warnings_;
+  std::map<std::string, std::size_t> warnings_by_code_;
+  std::string first_problem_;
+  bool has_empty_log_ = false;
+};
+
+}  // namespace unknot::app

@@ -1,0 +1,259 @@
+#include "app/reading/offsets.hpp"
+
+#include "analysis/analyze.hpp"
+#include "model/text.hpp"
+
+namespace unknot::app {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::seconds;
+
+constexpr Micros max_zone = 26h;
+constexpr Micros vote_margin = 1500ms;  // A report in whole seconds, and an error logged late.
+constexpr Micros unmeasured_skew = 10s;
+
+struct Dated {
+  Micros time;
+  std::size_t position;
+};
+
+/// Up to `count` of `items`, spread evenly from the first to the last.
+template <typename Item>
+std::vector<Item> sample_of(std::span<const Item> items, std::size_t count) {
+  if (items.size() <= count) return {items.begin(), items.end()};
+  std::vector<Item> sample;
+  for (std::size_t i = 0; i < count; ++i)
+    sample.push_back(items[i * (items.size() - 1) / (count - 1)]);
+  return sample;
+}
+
+Micros middle_of(const Span& span) {
+  return (span.from + span.to) / 2;
+}
+
+/// Clocks that agree are likeliest, and then the usual zones.
+auto unlikelihood(const Span& offsets) {
+  const Micros zone = nearest_zone(middle_of(offsets));
+  const Micros skew = abs(middle_of(offsets) - zone);
+  return std::tuple(std::max(skew, 2 * vote_margin), zone % 1h != Micros{}, abs(zone));
+}
+
+class OffsetFinder {
+ public:
+  OffsetFinder(Atlas& atlas, const analysis::UniqueReports& reports, std::optional<Micros> max_skew,
+               std::uint64_t budget)
+      : atlas_(atlas),
+        reports_(reports),
+        skew_(max_skew.value_or(unmeasured_skew)),
+        budget_(budget) {
+    for (std::size_t i = 0; i < reports.size(); ++i) {
+      if (const auto time = reports.time_of(i)) by_time_.push_back({*time, i});
+    }
+    std::ranges::sort(by_time_, {}, &Dated::time);
+  }
+
+  void run() {
+    if (by_time_.empty()) return;
+    std::vector<Span> of_peers;
+    for (std::size_t id = 0; id < atlas_.segments.size(); ++id) {
+      if (!atlas_.segments[id].timed) continue;
+      const std::vector<Micros> errors = error_times(id);
+      atlas_.segments[id].offsets = elect(id, errors);
+      for (const Span& offsets : atlas_.segments[id].offsets) {
+        const Micros zone = nearest_zone(middle_of(offsets));
+        if (std::ranges::find(of_peers, zone, middle_of) == of_peers.end())
+          of_peers.push_back(Span{zone, zone}.widened(skew_));
+      }
+    }
+    for (std::size_t id = 0; id < atlas_.segments.size(); ++id) {
+      Segment& segment = atlas_.segments[id];
+      if (segment.timed && segment.offsets.empty())
+        segment.offsets = narrowed(id, every_zone(segment), {}, of_peers);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::span<const Dated> reports_in(const Span& span) const {
+    return {std::ranges::lower_bound(by_time_, span.from, {}, &Dated::time),
+            std::ranges::upper_bound(by_time_, span.to, {}, &Dated::time)};
+  }
+
+  [[nodiscard]] std::span<const Dated> reports_in(const Segment& segment,
+                                                  const Span& offsets) const {
+    return reports_in({segment.pages.front().time - offsets.to, segment.end - offsets.from});
+  }
+
+  /// A log that has only times of day may be of any of the reports' days.
+  [[nodiscard]] Span possible_offsets(const Segment& segment) const {
+    constexpr std::chrono::days longest{31};
+    if (segment.dated) return {-max_zone, max_zone};
+    const Micros last = by_time_.back().time;
+    return {segment.pages.front().time - last,
+            segment.end - std::max(by_time_.front().time, last - longest)};
+  }
+
+  std::vector<Micros> error_times(std::size_t id) {
+    constexpr std::size_t max_pages = 12;
+    constexpr std::size_t max_errors = 32;
+    std::vector<PageId> marked;
+    for (std::size_t page = 0; page < atlas_.segments[id].pages.size(); ++page) {
+      if (atlas_.at({id, page}).block->has_error) marked.emplace_back(id, page);
+    }
+    const std::vector<PageId> sample = sample_of<PageId>(marked, max_pages);
+    Atlas::Excerpt excerpt(atlas_);
+    excerpt.read({sample.begin(), sample.end()});
+    std::set<Micros> times;
+    excerpt.for_each_log([&](const AppLog& log) {
+      std::optional<Micros> now;
+      for (const Event& event : log.events) {
+        if (event.time) now = event.time;
+        if (event.kind == EventKind::deadlock && now)
+          times.insert(std::chrono::floor<seconds>(*now));
+      }
+    });
+    return sample_of<Micros>(std::vector(times.begin(), times.end()), max_errors);
+  }
+
+  /// The offsets that give most errors a report: of each zone, the one nearest to it.
+  [[nodiscard]] std::pair<std::size_t, std::vector<Span>> vote(
+      const Segment& segment, const std::vector<Micros>& errors) const {
+    const Span possible = possible_offsets(segment);
+    const Micros lowest = std::chrono::floor<seconds>(possible.from) - 2s;
+    std::vector<std::uint8_t> votes(static_cast<std::size_t>((possible.to - lowest) / 1s) + 3);
+    for (const Micros error : errors) {
+      std::size_t voted_from = votes.size();  // One vote for each offset, though reports are many.
+      for (const Dated& report : reports_in({error - possible.to, error - possible.from})) {
+        const auto bin = static_cast<std::size_t>(
+            (error - std::chrono::floor<seconds>(report.time) - lowest) / 1s);
+        for (std::size_t i = bin - 1; i < std::min(bin + 1, voted_from); ++i) ++votes[i];
+        voted_from = bin - 1;
+      }
+    }
+    const std::uint8_t most = std::ranges::max(votes);
+    std::map<Micros, Span> by_zone;
+    for (std::size_t i = 0; i < votes.size() && most > 0; ++i) {
+      if (votes[i] != most) continue;
+      const Micros offset = lowest + seconds(i);
+      const Span offsets = Span{offset, offset}.widened(vote_margin);
+      Span& best = by_zone.try_emplace(nearest_zone(offset), offsets).first->second;
+      if (abs(offset - nearest_zone(offset)) < abs(middle_of(best) - nearest_zone(offset)))
+        best = offsets;
+    }
+    std::vector<Span> winners;
+    winners.reserve(by_zone.size());
+    for (const auto& entry : by_zone) winners.push_back(entry.second);
+    return {most, winners};
+  }
+
+  /// Summer time, or a second file in the same input, gives the errors that are left over another.
+  std::vector<Span> elect(std::size_t id, std::vector<Micros> errors) {
+    constexpr std::size_t max_rounds = 3;
+    std::vector<Span> elected;
+    for (std::size_t round = 0; round < max_rounds && !errors.empty(); ++round) {
+      const auto [support, winners] = vote(atlas_.segments[id], errors);
+      if (support < (round == 0 ? 1 : 3)) break;
+      append(elected, narrowed(id, winners, errors, {}));
+      std::erase_if(errors, [&](Micros error) {
+        return std::ranges::any_of(elected, [&](const Span& offsets) {
+          return !reports_in({error - offsets.to, error - offsets.from + 1s}).empty();
+        });
+      });
+    }
+    return elected;
+  }
+
+  [[nodiscard]] std::vector<Span> every_zone(const Segment& segment) const {
+    const Span possible = possible_offsets(segment);
+    std::vector<Span> zones;
+    for (Micros zone = nearest_zone(possible.from); zone <= possible.to + 15min; zone += 15min) {
+      const Span offsets = Span{zone, zone}.widened(skew_);
+      if (!reports_in(segment, offsets).empty()) zones.push_back(offsets);
+    }
+    return zones;
+  }
+
+  [[nodiscard]] bool is_affordable(std::size_t id, const std::vector<Span>& candidates) const {
+    constexpr std::size_t max_windows = 2000;
+    const std::uint64_t share = budget_ / atlas_.segments.size();
+    std::size_t windows = 0;
+    Pages pages;
+    for (const Span& offsets : candidates) {
+      for (const Dated& report : reports_in(atlas_.segments[id], offsets)) {
+        pages.merge(atlas_.during(id, {report.time + offsets.from, report.time + offsets.to}));
+        if (++windows > max_windows || atlas_.weight_of(pages) > share) return false;
+      }
+    }
+    return true;
+  }
+
+  /// If no trial succeeds, `fallback` stands, or else the likeliest.
+  std::vector<Span> narrowed(std::size_t id, std::vector<Span> candidates,
+                             const std::vector<Micros>& errors, const std::vector<Span>& fallback) {
+    if (candidates.size() < 2 || is_affordable(id, candidates)) return candidates;
+    std::ranges::stable_sort(candidates, {}, [&](const Span& offsets) {
+      return std::pair(std::ranges::find(fallback, middle_of(offsets), middle_of) == fallback.end(),
+                       unlikelihood(offsets));
+    });
+    std::uint64_t allowance = 0;
+    for (const Page& page : atlas_.segments[id].pages) allowance += weight_of(*page.block) / 2;
+    std::vector<Span> best = fallback.empty() ? std::vector{candidates.front()} : fallback;
+    double best_share = 0;
+    std::uint64_t spent = 0;
+    for (const Span& offsets : candidates) {
+      if (spent > std::max(allowance, budget_) || best_share == 1) break;
+      const double share = trial(id, offsets, errors, spent);
+      if (share > best_share) best = {offsets};
+      best_share = std::max(best_share, share);
+    }
+    return best;
+  }
+
+  /// The share of a few reports that have a side in the segment under `offsets`.
+  double trial(std::size_t id, const Span& offsets, const std::vector<Micros>& errors,
+               std::uint64_t& spent) {
+    constexpr std::size_t sample_size = 4;
+    std::vector<Dated> sample;
+    for (const Micros error : sample_of<Micros>(errors, sample_size))
+      append(sample, sample_of(reports_in({error - offsets.to, error - offsets.from + 1s}), 2));
+    if (errors.empty()) sample = sample_of(reports_in(atlas_.segments[id], offsets), sample_size);
+    std::vector<Report> reports;
+    Pages pages;
+    for (const Dated& dated : sample) {
+      Pages more = atlas_.around(reports.emplace_back(reports_.get(dated.position)), id, offsets);
+      if (atlas_.weight_of(pages) + atlas_.weight_of(more) <= budget_) pages.merge(more);
+    }
+    spent += atlas_.weight_of(pages);
+    Atlas::Excerpt excerpt(atlas_);
+    excerpt.read(pages);
+    double tried = 0;
+    double found = 0;
+    analysis::analyze(std::move(reports), excerpt.finish(), {}, [&](const Deadlock& deadlock) {
+      ++tried;
+      if (std::ranges::any_of(deadlock.parties,
+                              [](const Party& party) { return party.link.has_value(); })) {
+        ++found;
+      } else if (std::ranges::any_of(deadlock.parties, [](const Party& party) {
+                   return !party.contenders.empty();
+                 })) {
+        found += 0.5;
+      }
+    });
+    return tried == 0 ? 0 : found / tried;
+  }
+
+  Atlas& atlas_;
+  const analysis::UniqueReports& reports_;
+  Micros skew_;
+  std::uint64_t budget_;
+  std::vector<Dated> by_time_;
+};
+
+}  // namespace
+
+void find_offsets(Atlas& atlas, const analysis::UniqueReports& reports,
+                  std::optional<Micros> max_skew, std::uint64_t budget) {
+  OffsetFinder(atlas, reports, max_skew, budget).run();
+}
+
+}  // namespace unknot::app

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "analysis/cycle/repeats.hpp"
+#include "io/spool.hpp"
+
+namespace unknot::app {
+
+/// Keeps reports as bytes, which go to a temporary file once they are many. The bytes mean nothing
+/// to another process.
+class SpooledShelf : public analysis::Shelf {
+ public:
+  explicit SpooledShelf(std::uint64_t max_bytes) : spool_(max_bytes) {}
+
+  std::uint64_t put(Report report) override;
+  Report get(std::uint64_t place) override;
+
+ private:
+  io::Spool spool_;
+  std::string bytes_;
+};
+
+}  // namespace unknot::app

@@ -1,0 +1,137 @@
+#include "app/reading/windows.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "app/reading/retries.hpp"
+#include "model/text.hpp"
+
+namespace unknot::app {
+namespace {
+
+class Batcher {
+ public:
+  Batcher(const Atlas& atlas, std::uint64_t budget, analysis::Analyzer& analyzer)
+      : atlas_(atlas), budget_(budget), analyzer_(analyzer) {
+    for (std::size_t segment = 0; segment < atlas.segments.size(); ++segment) {
+      for (std::size_t page = 0; page < atlas.segments[segment].pages.size(); ++page) {
+        const parsers::Block& block = *atlas.at({segment, page}).block;
+        search_allowance_ += 2 * block.size;
+        if (block.has_error) errors_left_.emplace(segment, page);
+      }
+    }
+    // A report with no time may be any error's.
+    for (const PageId& error : errors_left_) {
+      Pages more = atlas.around(error);
+      if (atlas.weight_of(first_errors_) + atlas.weight_of(more) > budget) break;
+      first_errors_.merge(more);
+    }
+  }
+
+  void add(Report report) {
+    Pages window = report.time ? atlas_.around(report) : first_errors_;
+    if (trim(window) && windows_cut_++ == 0) first_cut_ = report.source;
+    if (reports_.size() == max_reports_in_a_batch) flush();
+    include(window);
+    reports_.push_back(std::move(report));
+  }
+
+  std::vector<Warning> finish() {
+    for (const PageId& error : Pages(errors_left_)) {
+      if (!errors_left_.contains(error)) continue;
+      Pages window = atlas_.around(error);
+      trim(window);
+      window.insert(error);
+      include(window);
+    }
+    flush();
+    std::vector<Warning> warnings;
+    if (windows_cut_ > 0) {
+      warnings.push_back(
+          {"past_limit",
+           fmt::format("the application logged too much around {} to hold it all, so the earliest "
+                       "lines were left out; --tz and --max-skew narrow the window",
+                       counted(windows_cut_, "deadlock")),
+           first_cut_});
+    }
+    if (!retries_followed_) {
+      warnings.push_back({"past_limit",
+                          "too many victims' messages came again late, or never, to follow each to "
+                          "the end of the logs; a retry that is \"never seen\" may be in them. To "
+                          "follow some, pass fewer reports"});
+    }
+    return warnings;
+  }
+
+ private:
+  /// Drops the earliest pages of the largest segment's share. Returns whether it had to.
+  bool trim(Pages& window) const {
+    std::uint64_t weight = atlas_.weight_of(window);
+    if (weight <= budget_) return false;
+    std::map<std::size_t, std::size_t> pages_by_segment;
+    for (const PageId& id : window) ++pages_by_segment[id.first];
+    while (weight > budget_ && window.size() > 1) {
+      auto& [segment, count] = *std::ranges::max_element(
+          pages_by_segment, {}, [](const auto& entry) { return entry.second; });
+      const auto earliest = window.lower_bound({segment, 0});
+      weight -= weight_of(*atlas_.at(*earliest).block);
+      window.erase(earliest);
+      --count;
+    }
+    return true;
+  }
+
+  void include(const Pages& window) {
+    Pages missing = window;
+    std::erase_if(missing, [this](const PageId& id) { return pages_.contains(id); });
+    if (!missing.empty() && weight_ + atlas_.weight_of(missing) > budget_) {
+      flush();
+      missing = window;
+    }
+    weight_ += atlas_.weight_of(missing);
+    pages_.merge(missing);
+  }
+
+  void flush() {
+    constexpr std::uint64_t searched_for_each_parsed = 4;  // So that searching stays linear.
+    if (reports_.empty() && pages_.empty()) return;
+    // An error on the first page of a window may have its statements on the one before.
+    for (const PageId& id : pages_) {
+      if (id.second == 0 || pages_.contains({id.first, id.second - 1})) errors_left_.erase(id);
+    }
+    Atlas::Excerpt excerpt(atlas_);
+    excerpt.read(std::exchange(pages_, {}));
+    search_allowance_ += searched_for_each_parsed * std::exchange(weight_, 0);
+    retries_followed_ &= follow_retries(atlas_, excerpt, budget_ / 2, search_allowance_);
+    analyzer_.add(std::exchange(reports_, {}), excerpt.finish());
+  }
+
+  const Atlas& atlas_;
+  std::uint64_t budget_;
+  analysis::Analyzer& analyzer_;
+  std::vector<Report> reports_;
+  Pages pages_;
+  std::uint64_t weight_ = 0;
+  Pages errors_left_;
+  Pages first_errors_;
+  std::uint64_t search_allowance_ = 0;
+  bool retries_followed_ = true;
+  std::size_t windows_cut_ = 0;
+  Source first_cut_;
+};
+
+}  // namespace
+
+std::vector<Warning> analyze_in_windows(const Atlas& atlas, const analysis::UniqueReports& reports,
+                                        std::uint64_t budget, analysis::Analyzer& analyzer,
+                                        const std::function<void(std::size_t done)>& progress) {
+  Batcher batcher(atlas, budget, analyzer);
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    batcher.add(reports.get(i));
+    progress(i);
+  }
+  return batcher.finish();
+}
+
+}  // namespace unknot::app

@@ -1,0 +1,233 @@
+#include <fmt/core.h>
+
+#include <list>
+#include <thread>
+
+#include "analysis/cycle/repeats.hpp"
+#include "app/commands.hpp"
+#include "app/console.hpp"
+#include "app/reading/intake.hpp"
+#include "app/settings.hpp"
+#include "app/watching/poller.hpp"
+#include "app/watching/recent.hpp"
+#include "io/follower.hpp"
+#include "io/output.hpp"
+#include "io/stream.hpp"
+#include "lab/interrupt.hpp"
+#include "model/text.hpp"
+
+namespace unknot::app {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = Recent::Clock;
+
+constexpr auto tick = 20ms;
+constexpr auto record_patience = 400ms;  // Nothing marks the end of a record but the next one,
+constexpr auto report_patience = 5s;     // while a report's last line does.
+constexpr auto wait_for_application = 900ms;
+constexpr auto gathering = 300ms;  // So that a storm does not take a turn for each deadlock.
+constexpr auto wait_for_server = 5s;
+constexpr std::size_t max_waiting = 500;
+
+struct Tail {
+  Tail(const Path& input, const Intake& intake)
+      : path(input),
+        follower(input.name, intake.options.encoding),
+        reader(io::display_name(input.name), intake.rules) {}
+
+  Path path;
+  io::Follower follower;
+  parsers::InputReader reader;
+  io::LineHandler feed = [this](std::string_view text, std::size_t number) {
+    reader.feed(text, number);
+  };
+  std::optional<Clock::time_point> written;  ///< When, if a record may still be open.
+  bool judged = false;
+};
+
+class Watcher {
+ public:
+  Watcher(const Options& options, const std::optional<lab::MysqlAddress>& server)
+      : intake_(options.input, !server),
+        settings_(analysis_options_from(options.input, intake_.names())),
+        format_(format_named(options.output.format == "json" ? "ndjson" : options.output.format)),
+        style_(style_for(options, intake_.names())),
+        output_(options.output.path, io::Output::Mode::append) {
+    settings_.schema = intake_.schema;
+    settings_.live = true;
+    if (options.output.redact) settings_.redactor = &redactor_;
+    std::vector<std::string> names;
+    for (const Path& path : intake_.logs) {
+      Tail& tail = tails_.emplace_back(path, intake_);
+      names.push_back(io::display_name(path.name));
+      if (!options.from_start) catch_up(tail);
+    }
+    if (server) {
+      style_.server = name_of(*server, settings_.redactor);
+      poller_.emplace(*server, style_.server,
+                      std::chrono::duration<double>(options.interval_seconds), options.from_start);
+      names.push_back(style_.server);
+    }
+    if (names.empty()) intake_.conclude();
+    lab::defer_interrupts();
+    tell(fmt::format("watching {}; Ctrl-C ends it", listed(names)));
+  }
+
+  void run() {
+    const auto has_ended = [](const Tail& tail) { return tail.follower.ended(); };
+    while (!lab::interrupted() && !output_.abandoned() &&
+           (poller_ || !std::ranges::all_of(tails_, has_ended))) {
+      bool busy = false;
+      for (Tail& tail : tails_) busy |= read(tail);
+      if (poller_) take(poller_->poll(settings_.schema));
+      if (!waiting_.empty() && recent_.is_filling_up()) report(Clock::time_point::max());
+      if ((!waiting_.empty() && Clock::now() >= waiting_.front() + gathering) ||
+          (!errors_.empty() && Clock::now() >= errors_.front().first + gathering)) {
+        report(Clock::now());
+      }
+
+      if (!busy) std::this_thread::sleep_for(tick);
+    }
+    finish();
+  }
+
+ private:
+  /// What is there already is not news, but a transaction that deadlocks next may have begun in it.
+  void catch_up(Tail& tail) {
+    constexpr std::size_t bytes = std::size_t{2} * 1024 * 1024;
+    tail.follower.catch_up(bytes, tail.feed);
+    if (!tail.reader.in_report()) tail.reader.pause();
+    parsers::Harvest old = tail.reader.harvest();
+    for (const Report& report : old.reports) recent_.add(report);
+    for (AppLog& log : old.logs) recent_.add(std::move(log));
+    judge(tail);
+  }
+
+  bool read(Tail& tail) {
+    const bool busy = tail.follower.poll(tail.feed);
+    if (busy) tail.written = Clock::now();
+    if (!tail.written) return false;
+    if (Clock::now() - *tail.written >=
+        (tail.reader.in_report() ? report_patience : record_patience)) {
+      tail.reader.pause();
+      tail.written.reset();
+      judge(tail);
+    }
+    take(tail.reader.harvest());
+    return busy;
+  }
+
+  /// Silence must not pass for "no deadlocks". But the next line may be one that we know.
+  void judge(Tail& tail) {
+    const parsers::Verdict verdict = tail.reader.verdict();
+    if (tail.judged || verdict.content != parsers::Content::unrecognised) return;
+    tail.judged = true;
+    warn({{"", "so far " + verdict.problem, {verdict.name}, verdict.quote}});
+  }
+
+  void take(parsers::Harvest harvest) {
+    constexpr std::size_t max_errors = 10'000;
+    for (AppLog& log : harvest.logs) {
+      for (const Event& event : log.events) {
+        if (event.error && errors_.size() < max_errors)
+          errors_.emplace_back(Clock::now() + wait_for_server, event.source);
+      }
+      recent_.add(std::move(log));
+    }
+    for (const Report& found : harvest.reports) {
+      if (waiting_.size() == max_waiting) report(Clock::time_point::max());
+      const bool may_be_matched = tails_.size() + (poller_ ? 1 : 0) > 1 || recent_.has_logs();
+      if (recent_.add(found))
+        waiting_.push_back(Clock::now() + (may_be_matched ? wait_for_application : 0ms));
+    }
+
+    warn(std::move(harvest.warnings));
+  }
+
+  /// Prints the reports that are due by `now`. The others only lend their evidence.
+  void report(Clock::time_point now) {
+    const std::vector<Report> reports = recent_.reports(waiting_.size());
+    const auto due = std::ranges::upper_bound(waiting_, now);
+    const std::span news = std::span(reports)
+                               .last(waiting_.size())
+                               .first(static_cast<std::size_t>(due - waiting_.begin()));
+    waiting_.erase(waiting_.begin(), due);
+
+    analysis::Analyzer analyzer(settings_, [&](const Deadlock& deadlock) {
+      const auto is_it = [&](const Report& report) {
+        return analysis::same_deadlock(report, deadlock.report);
+      };
+      if (std::ranges::any_of(news, is_it))
+        output_.write(format_.deadlock(deadlock, printed_++, style_));
+    });
+    analyzer.add(reports, recent_.logs());
+    Analysis analysis = analyzer.finish();
+    output_.flush();
+    warn(std::move(analysis.warnings));
+    tell_of_victims(analysis.unreported_victims);
+    redactor_.forget_old();
+  }
+
+  void tell_of_victims(const std::vector<VictimGroup>& groups) {
+    for (; !errors_.empty() && errors_.front().first <= Clock::now(); errors_.pop_front()) {
+      for (const VictimGroup& group : groups) {
+        const auto victim =
+            std::ranges::find(group.victims, errors_.front().second, &UnreportedVictim::source);
+        if (victim == group.victims.end()) continue;
+        tell(fmt::format(
+            "warning: {}: {} was a deadlock's victim, but no report of that was seen: {}",
+            to_string(victim->source),
+            victim->trace.empty() ? "a transaction" : "trace " + victim->trace,
+            shortened(victim->statement, 200)));
+      }
+    }
+  }
+
+  /// Each kind once, since the run has no end.
+  void warn(std::vector<Warning> warnings) {
+    std::erase_if(warnings, [this](const Warning& warning) {
+      return !warning.code.empty() && !warned_of_.insert(warning.code).second;
+    });
+    if (settings_.redactor != nullptr) analysis::redact(warnings);
+    tell_warnings(warnings);
+  }
+
+  void finish() {
+    for (Tail& tail : tails_) {
+      while (!output_.abandoned() && tail.path.name != "-" && tail.follower.poll(tail.feed))
+        take(tail.reader.harvest());
+      parsers::Input last = tail.reader.finish();
+      if (tail.follower.ended()) intake_.judge(tail.path, last);
+      take(std::move(last));
+    }
+    for (auto& error : errors_) error.first = {};
+    report(Clock::time_point::max());
+    if (!lab::interrupted() && !output_.abandoned()) intake_.conclude();
+    output_.finish();
+  }
+
+  Intake intake_;
+  analysis::Options settings_;
+  analysis::Redactor redactor_;
+  const reports::Format& format_;
+  reports::Style style_;
+  io::Output output_;
+  std::list<Tail> tails_;
+  std::optional<Poller> poller_;
+  Recent recent_;
+  std::deque<Clock::time_point> waiting_;  ///< For the latest reports: when each is to be printed.
+  std::deque<std::pair<Clock::time_point, Source>>
+      errors_;  ///< And when to stop waiting for their reports.
+  std::size_t printed_ = 0;
+  std::set<std::string> warned_of_;
+};
+
+}  // namespace
+
+bool watch(const Options& options) {
+  Watcher(options, mysql_from(options.server)).run();
+  return true;
+}
+
+}  // namespace unknot::app

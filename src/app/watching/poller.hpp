@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "lab/observer.hpp"
+#include "parsers/input.hpp"
+
+namespace unknot::app {
+
+/// Asks a server for its status again and again, across restarts. The status shows only the latest
+/// deadlock, so it also says how many the server has counted that it never saw.
+class Poller {
+ public:
+  /// Connects, and throws ServerError if it cannot. `name` is what its messages call the server.
+  Poller(lab::MysqlAddress address, std::string name, std::chrono::duration<double> interval,
+         bool from_start);
+
+  /// The deadlock that is new, if it is time to look and there is one. Its tables go into `schema`.
+  parsers::Harvest poll(Schema& schema);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  parsers::Harvest look(Schema& schema);
+  void count(const lab::Observation& seen, bool is_new);
+
+  lab::MysqlAddress address_;
+  std::string name_;
+  Clock::duration interval_;
+  std::optional<lab::Observer> observer_;
+  Clock::time_point next_look_;
+  std::optional<Report> latest_;
+  Clock::time_point server_started_;
+  std::uint64_t accounted_for_ =
+      0;  ///< Of the server's count: shown, said to be missed, or too early.
+};
+
+}  // namespace unknot::app

@@ -1,0 +1,61 @@
+#include "app/watching/recent.hpp"
+
+#include "analysis/cycle/repeats.hpp"
+#include "app/reading/corpus.hpp"
+
+namespace unknot::app {
+namespace {
+
+constexpr std::chrono::minutes max_age{2};  // Longer than a lock is waited for.
+constexpr std::size_t max_bytes = std::size_t{16} * 1024 * 1024;
+constexpr std::size_t max_reports = 1000;
+constexpr std::size_t max_earlier_reports = 100;
+
+}  // namespace
+
+void Recent::add(AppLog part) {
+  std::size_t bytes = sizeof(Part) + (part.events.capacity() * sizeof(Event));
+  for (const Event& event : part.events) bytes += event.sql.size();
+  parts_.push_back({Clock::now(), std::move(part), bytes});
+  bytes_ += bytes;
+  unseen_bytes_ += bytes;
+  for (;
+       parts_.size() > 1 && (bytes_ > max_bytes || parts_.front().arrived < Clock::now() - max_age);
+       parts_.pop_front())
+    bytes_ -= parts_.front().bytes;
+}
+
+bool Recent::add(const Report& report) {
+  const auto is_same = [&](const auto& entry) {
+    return analysis::same_deadlock(entry.second, report);
+  };
+  if (std::ranges::any_of(reports_, is_same)) return false;
+  reports_.emplace_back(Clock::now(), report);
+  if (reports_.size() > max_reports) reports_.pop_front();
+  return true;
+}
+
+bool Recent::is_filling_up() const {
+  return unseen_bytes_ > max_bytes / 2;
+}
+
+std::vector<AppLog> Recent::logs() {
+  unseen_bytes_ = 0;
+  std::vector<AppLog> logs;
+  for (const Part& part : parts_) join_part(logs, part.log);
+  return logs;
+}
+
+std::vector<Report> Recent::reports(std::size_t at_least) const {
+  std::vector<Report> reports;
+  for (auto entry = reports_.rbegin(); entry != reports_.rend(); ++entry) {
+    const bool helps = has_logs() && reports.size() < at_least + max_earlier_reports &&
+                       entry->first > Clock::now() - max_age;
+    if (reports.size() >= at_least && !helps) break;
+    reports.push_back(entry->second);
+  }
+  std::ranges::reverse(reports);
+  return reports;
+}
+
+}  // namespace unknot::app

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "lab/connection.hpp"
+#include "model/report.hpp"
+#include "model/schema.hpp"
+
+namespace unknot::lab {
+
+struct Observation {
+  std::string status{};
+  /// How many deadlocks the server had counted just before the status was taken, and just after.
+  /// Absent if it does not count them.
+  std::optional<std::uint64_t> counted_before{};
+  std::optional<std::uint64_t> counted_after{};
+  std::uint64_t uptime_seconds = 0;
+};
+
+/// Looks at a running server, in a read-only session that reads no table of the user's. All of its
+/// calls throw ServerError.
+class Observer {
+ public:
+  explicit Observer(const MysqlAddress& address);
+
+  Observation observe();
+
+  /// The tables on which `report` has locks, and those whose foreign keys refer to them. A table
+  /// that the user may not see is left out.
+  std::vector<Table> tables_of(const Report& report);
+
+ private:
+  std::optional<std::uint64_t> number_from(const std::string& query);
+  std::optional<std::uint64_t> deadlock_count();
+  std::vector<Row> run_if_allowed(const std::string& query);
+
+  Connection connection_;
+};
+
+}  // namespace unknot::lab

@@ -1,0 +1,232 @@
+#include <fmt/core.h>
+
+#include "model/text.hpp"
+#include "remedy/building/builder.hpp"
+#include "remedy/building/parts.hpp"
+
+namespace unknot::remedy {
+namespace {
+
+using Row = std::vector<sql::Binding>;
+
+Row row_of(const WitnessStep& step) {
+  return sql::parse_statement("SELECT 1 FROM t WHERE " + step.row).equalities;
+}
+
+/// The tokens of the value that a WHERE compares `column` with, or that an INSERT gives it.
+sql::Tokens value_for(sql::Tokens tokens, const sql::Statement& statement,
+                      const std::string& column) {
+  if (statement.rows.size() == 1) {
+    const auto position = static_cast<std::size_t>(std::ranges::find(statement.columns, column) -
+                                                   statement.columns.begin());
+    const auto cells = sql::split_top_level(
+        sql::enclosed(sql::after(tokens, sql::find_top_level(tokens, {"values", "value"}) + 1)),
+        ",");
+    if (position < cells.size()) return cells[position];
+  }
+  for (std::size_t at = statement.inserts() ? 0 : sql::find_top_level(tokens, {"where"});
+       at + 2 < tokens.size(); ++at) {
+    sql::Tokens rest = tokens.subspan(at + 2);
+    if (tokens[at].is_name() && lowered(tokens[at].unquoted()) == column &&
+        tokens[at + 1].is("=") && sql::take_value(rest))
+      return tokens.subspan(at + 2, tokens.size() - rest.size() - at - 2);
+  }
+  return {};
+}
+
+std::string with_values(std::string text, const Row& row) {
+  for (const auto& [column, value] : row) {
+    const std::vector<sql::Token> tokens = sql::tokenize(text);
+    const std::string_view old =
+        sql::text_of(value_for(tokens, sql::parse_statement(text), column));
+    if (!old.empty())
+      text.replace(static_cast<std::size_t>(old.data() - text.data()), old.size(),
+                   sql::to_sql(value));
+  }
+  return text;
+}
+
+sql::Value another(sql::Value value) {
+  if (const auto number = to_number<long long>(value.text); number && *number < INT64_MAX) {
+    value.text = std::to_string(*number + 1);
+  } else if (!value.text.empty()) {
+    value.text.back() = value.text.back() == '1' ? '2' : '1';
+  }
+  return value;
+}
+
+/// A second run of the same code inserts a row of its own, which differs in each unique key, though
+/// not in the columns that are at stake.
+std::string for_another_row(const std::string& text, const Finding& finding, const Schema& schema) {
+  const Table* table = schema.table(sql::parse_statement(text).table());
+  if (table == nullptr || sql::parse_statement(text).rows.empty()) return text;
+  const ParsedStep insert(sql::parse_statement(text).upsert ? text
+                                                            : with_column_names(text, *table));
+  std::vector<std::string> at_stake =
+      finding.rule == LintRule::lock_upgrade ? std::vector<std::string>() : finding.key;
+  for (const ForeignKey& key : table->foreign_keys) {
+    if (equal_ignoring_case(key.parent, finding.tables[0]))
+      std::ranges::transform(key.columns, std::back_inserter(at_stake), lowered);
+  }
+  Row changes;
+  for (const Index& index : table->indexes) {
+    for (const std::string& name : index.unique ? index.columns() : std::vector<std::string>()) {
+      const std::vector<sql::Value> values = values_for(insert, {lowered(name)});
+      if (!values.empty() && !has(at_stake, lowered(name)))
+        changes.push_back({lowered(name), another(values[0])});
+    }
+  }
+  return with_values(insert.step.text, changes);
+}
+
+void add_actor(Scenario& scenario, const std::vector<std::string>& statements) {
+  const std::string name = fmt::format("T{}", scenario.actors.size() + 1);
+  Unit unit;
+  for (const std::string& text : statements) unit.push_back({StepKind::sql, text});
+  unit.push_back({StepKind::commit});
+  scenario.actors.push_back({name, name, {unit}});
+}
+
+void cast_loop(const Finding& finding, Scenario& scenario) {
+  const std::vector<Witness>& all = finding.witnesses;
+  if (all.size() == 2 && all[0].steps.front().row == all[1].steps.back().row &&
+      all[0].steps.back().row == all[1].steps.front().row) {
+    for (const Witness& witness : all)
+      add_actor(scenario, {witness.steps.front().sql, witness.steps.back().sql});
+    return;
+  }
+  for (const Witness& witness : all) {
+    const WitnessStep& first = witness.steps[witness.steps.size() - 2];
+    const WitnessStep& last = witness.steps.back();
+    if (first.source == last.source) continue;
+    add_actor(scenario, {first.sql, last.sql});
+    add_actor(scenario, {last.sql, first.sql});
+    scenario.assumptions.emplace_back(
+        "a second transaction gets two of the logged keys in the other order");
+    return;
+  }
+  throw Missing(
+      "the keys are locked within one statement, and only whole statements are interleaved");
+}
+
+/// Aims each transaction at the row that the next one holds. Returns searches that name each such
+/// row by both its keys, so that one row is made for both.
+std::vector<std::string> cast_ring(const Finding& finding, Scenario& scenario) {
+  std::vector<Witness> ring(finding.witnesses.begin(),
+                            finding.witnesses.begin() + std::ssize(finding.tables));
+  std::vector<std::string> shared_rows;
+  for (std::size_t i = 0; i < ring.size(); ++i) {
+    WitnessStep* wanted = &ring[i].steps.back();
+    WitnessStep* held = &ring[(i + 1) % ring.size()].steps.front();
+    if (wanted->row == held->row) continue;
+    if (!sql::parse_statement(wanted->sql).uses(wanted->table))
+      std::swap(wanted, held);  // A foreign key's.
+    Row row = row_of(*held);
+    wanted->sql = with_values(wanted->sql, row);
+    for (const sql::Binding& own : row_of(*wanted)) {
+      if (std::ranges::find(row, own.column, &sql::Binding::column) == row.end())
+        row.push_back(own);
+    }
+    const std::string where = sql::to_sql(row);
+    if (row.empty()) continue;
+    shared_rows.push_back(fmt::format(
+        "SELECT 1 FROM {} WHERE {}",
+        sql::readable_name(sql::parse_statement(wanted->sql).tables.back().name), where));
+    scenario.assumptions.push_back(
+        fmt::format("they meet on one row of {}: {}", wanted->table, where));
+  }
+  for (const Witness& witness : ring)
+    add_actor(scenario, {witness.steps.front().sql, witness.steps.back().sql});
+  return shared_rows;
+}
+
+void cast_twice(const Finding& finding, const Schema& schema, Scenario& scenario) {
+  const std::vector<WitnessStep>& steps = finding.witnesses.front().steps;
+  add_actor(scenario, {steps.front().sql, steps.back().sql});
+  add_actor(scenario, {for_another_row(steps.front().sql, finding, schema),
+                       for_another_row(steps.back().sql, finding, schema)});
+  scenario.assumptions.emplace_back("the logged code runs twice at once, for the same key");
+}
+
+/// The read and the write may spell the row differently, which would hide that it is one.
+void cast_lost_update(const Finding& finding, Scenario& scenario) {
+  if (finding.severity == Severity::note)
+    throw Missing(
+        "the value is no number, so nothing says how it follows from the one that was read");
+  const std::string& write = finding.witnesses.front().steps.back().sql;
+  const sql::Statement update = sql::parse_statement(write);
+  const std::string read = to_sql(
+      sql::Statement{.tables = update.tables, .columns = finding.columns, .where = update.where});
+  for (int run = 0; run < 2; ++run) add_actor(scenario, {read, write});
+  scenario.assumptions.emplace_back("the logged code runs twice at once, for the same key");
+  model_reads(scenario);
+}
+
+void check_before_inserting(const Finding& finding, Scenario& scenario) {
+  if (finding.severity == Severity::note)
+    throw Missing(
+        "only the table's definition says whether a unique key refuses the second row; pass "
+        "--schema");
+  const WitnessStep& check = finding.witnesses.front().steps.front();
+  const sql::Statement insert = sql::parse_statement(finding.witnesses.front().steps.back().sql);
+  for (Actor& actor : scenario.actors) {
+    Unit& unit = actor.units[0];
+    unit[0].text = fmt::format("SELECT COUNT(*) INTO @found FROM {} WHERE {}",
+                               sql::readable_name(insert.table()), check.row);
+    unit.insert(unit.begin() + 1, {StepKind::require, "@found = 0"});
+  }
+  scenario.assumptions.emplace_back("the code inserts only if the check finds no row");
+}
+
+std::vector<std::string> cast(const Finding& finding, const Schema& schema, Scenario& scenario) {
+  switch (finding.rule) {
+    case LintRule::lock_order:
+      if (finding.tables.size() > 1) return cast_ring(finding, scenario);
+      cast_loop(finding, scenario);
+      break;
+    case LintRule::lock_upgrade:
+    case LintRule::gap_insert:
+      cast_twice(finding, schema, scenario);
+      model_reads(scenario);
+      break;
+    case LintRule::lost_update:
+      scenario.expectation = Expectation::race;
+      cast_lost_update(finding, scenario);
+      break;
+    case LintRule::check_then_insert:
+      scenario.expectation = Expectation::race;
+      cast_twice(finding, schema, scenario);
+      check_before_inserting(finding, scenario);
+      break;
+    case LintRule::unguarded_decrement:
+      throw Missing("the log does not show how low the value may go, so no count could be wrong");
+  }
+  return {};
+}
+
+}  // namespace
+
+Candidates build_scenarios(const Finding& finding, const Sources& sources) {
+  Scenario scenario{.title = finding.summary, .fingerprint = finding.fingerprint};
+  try {
+    const std::vector<std::string> shared_rows = cast(finding, sources.schema, scenario);
+    scenario.assumptions.emplace_back(
+        "each transaction is cut down to the statements of the finding");
+    const std::vector<Actor> actors = scenario.actors;
+    add_actor(scenario, shared_rows);
+    std::ranges::rotate(scenario.actors, scenario.actors.end() - 1);
+    add_tables({}, sources.schema, scenario);
+    add_rows({}, sources.rows, scenario);
+    scenario.actors = actors;
+  } catch (const Missing& missing) {
+    return {.missing = {missing.what()}};
+  }
+  for (std::size_t turn = 0; turn < 2 * scenario.actors.size(); ++turn)
+    scenario.schedule.push_back(turn % scenario.actors.size());
+  Candidates candidates{.scenarios = {scenario}};
+  if (sources.schema.tables.empty())
+    candidates.missing.emplace_back("--schema would give the real columns and indexes");
+  return candidates;
+}
+
+}  // namespace unknot::remedy

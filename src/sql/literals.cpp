@@ -1,0 +1,82 @@
+#include "sql/literals.hpp"
+
+#include <array>
+
+namespace unknot::sql {
+namespace {
+
+/// The characters at which a literal, a comment or a quoted name can begin, or be recognised.
+constexpr auto is_notable = [] {
+  std::array<bool, 256> table{};
+  for (const char c : std::string_view("0123456789'\"`?/#-"))
+    table.at(static_cast<unsigned char>(c)) = true;
+  return table;
+}();
+
+/// A digit may be part of a name, and a quote may follow a prefix such as `_binary` or `x`.
+std::size_t start_of_token(std::string_view text, std::size_t from, std::size_t at) {
+  if (!is_digit(text[at]) && text[at] != '\'') return at;
+  while (at > from && is_word_character(text[at - 1])) --at;
+  return at;
+}
+
+/// In `n - 1` the minus is an operator; in `= -1` it is part of the value.
+bool has_sign(std::string_view before) {
+  if (!before.ends_with('-')) return false;
+  before = trim(before.substr(0, before.size() - 1));
+  return !before.empty() && has(std::string_view("=(,<>+-*/"), before.back());
+}
+
+/// Only the notable tokens are read, which is several times faster than reading them all.
+template <typename OnText, typename OnLiteral>
+void scan(std::string_view text, const OnText& on_text, const OnLiteral& on_literal) {
+  std::size_t copied = 0;
+  std::size_t read = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    if (!is_notable[static_cast<unsigned char>(text[at])]) {
+      ++at;
+      continue;
+    }
+    std::size_t start = start_of_token(text, read, at);
+    Token token;
+    Tokenizer(text.substr(start)).next(token);
+    read = at = start + token.text.size();
+    if (token.is_name() || token.kind == TokenKind::symbol) continue;
+    if (token.kind == TokenKind::number && has_sign(text.substr(0, start))) {
+      --start;
+      token.text = text.substr(start, at - start);
+    }
+    on_text(text.substr(copied, start - copied));
+    copied = at;
+    if (token.kind == TokenKind::comment) {
+      on_text(" ");
+    } else {
+      on_literal(token);
+    }
+  }
+  on_text(text.substr(copied));
+}
+
+}  // namespace
+
+void Skeleton::read(std::string_view statement) {
+  text.clear();
+  literals.clear();
+  scan(
+      statement, [this](std::string_view part) { text += part; },
+      [this](const Token& literal) {
+        text += '?';
+        literals.push_back(literal);
+      });
+}
+
+std::string with_literals(std::string_view text,
+                          const std::function<std::string(const Token&)>& replace) {
+  std::string result;
+  scan(
+      text, [&](std::string_view part) { result += part; },
+      [&](const Token& literal) { result += replace(literal); });
+  return result;
+}
+
+}  // namespace unknot::sql
