@@ -49,6 +49,9 @@ target_link_libraries(unknot PRIVATE unknot_cli unknot_warnings)
 
 include(cmake/Install.cmake)
 
+add_executable(unknot_generate EXCLUDE_FROM_ALL bench/generate.cpp)
+target_link_libraries(unknot_generate PRIVATE unknot_io unknot_model unknot_warnings)
+
 if(UNKNOT_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -21,6 +21,11 @@ std::string quotable(std::string_view line) {
   return shortened(squeezed(secrets.erase_all(line)), 120);
 }
 
+/// Or empty: between a server's lines, and of no use to anyone.
+bool is_a_rule(std::string_view line) {
+  return std::ranges::all_of(line, [](char c) { return c == '-'; });
+}
+
 /// For the lines of one program.
 struct Readers {
   Readers(const Rules& rules, std::string_view stream, bool keep_text)
@@ -46,7 +51,7 @@ struct InputReader::State {
     Readers& readers = current->second;
     if (readers.server.feed(line.text, line.source)) {
       readers.app.flush();
-    } else {
+    } else if (readers.app.in_record() || line.fields != nullptr || !is_a_rule(line.text)) {
       readers.app.feed(line, readers.server.in_status());
     }
   }

@@ -22,35 +22,42 @@ PCRE2_SPTR bytes_of(std::string_view text) {
   return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
 }
 
-std::vector<std::pair<std::string, std::size_t>> named_groups(const pcre2_code* code) {
+struct Group {
+  std::size_t name;  ///< Several groups can have one.
+  std::size_t number;
+};
+
+std::vector<Group> named_groups(const pcre2_code* code, std::vector<std::string_view>& names) {
   std::uint32_t count = 0;
   std::uint32_t entry_size = 0;
   PCRE2_SPTR entry = nullptr;
   pcre2_pattern_info(code, PCRE2_INFO_NAMECOUNT, &count);
   pcre2_pattern_info(code, PCRE2_INFO_NAMEENTRYSIZE, &entry_size);
   pcre2_pattern_info(code, PCRE2_INFO_NAMETABLE, static_cast<void*>(&entry));
-  std::vector<std::pair<std::string, std::size_t>> groups;
+  std::vector<Group> groups;
   for (std::uint32_t i = 0; i < count; ++i, entry += entry_size) {
-    groups.emplace_back(reinterpret_cast<const char*>(entry + 2), (entry[0] * 256U) + entry[1]);
+    add_once(names, reinterpret_cast<const char*>(entry + 2));  // The table is sorted.
+    groups.push_back({names.size() - 1, (entry[0] * 256U) + entry[1]});
   }
   return groups;
+}
+
+constexpr std::uint32_t max_groups = 100;
+
+pcre2_match_data* scratch() {
+  thread_local const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> data(
+      pcre2_match_data_create(max_groups + 1, nullptr), pcre2_match_data_free);
+  return data.get();
 }
 
 }  // namespace
 
 struct Regex::Compiled {
   std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code{nullptr, pcre2_code_free};
-  std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> scratch{
-      nullptr, pcre2_match_data_free};
-  std::vector<std::pair<std::string, std::size_t>> groups;
+  bool has_machine_code = false;
+  std::vector<std::string_view> names;
+  std::vector<Group> groups;
 };
-
-std::string_view Match::operator[](std::string_view name) const {
-  for (const auto& [group, text] : groups_) {
-    if (group == name) return text;
-  }
-  return {};
-}
 
 Regex::Regex(std::string_view pattern) {
   auto compiled = std::make_shared<Compiled>();
@@ -62,30 +69,37 @@ Regex::Regex(std::string_view pattern) {
     throw InputError(fmt::format("bad pattern: {}, before '{}'", error_text(error),
                                  shortened(pattern.substr(offset), 20)));
   }
-  pcre2_jit_compile(compiled->code.get(), PCRE2_JIT_COMPLETE);
-  compiled->scratch.reset(pcre2_match_data_create_from_pattern(compiled->code.get(), nullptr));
-  compiled->groups = named_groups(compiled->code.get());
+  compiled->has_machine_code = pcre2_jit_compile(compiled->code.get(), PCRE2_JIT_COMPLETE) == 0;
+  compiled->groups = named_groups(compiled->code.get(), compiled->names);
+  std::uint32_t groups = 0;
+  pcre2_pattern_info(compiled->code.get(), PCRE2_INFO_CAPTURECOUNT, &groups);
+  if (groups > max_groups || compiled->names.size() > Match::max_names)
+    throw InputError(fmt::format("bad pattern: it has more than {} groups, or {} names", max_groups,
+                                 Match::max_names));
   compiled_ = std::move(compiled);
 }
 
 std::optional<Match> Regex::search(std::string_view text, std::size_t from) const {
-  const auto run = [&](std::uint32_t options) {
-    return pcre2_match(compiled_->code.get(), bytes_of(text), text.size(), from, options,
-                       compiled_->scratch.get(), nullptr);
-  };
-  int result = run(0);
-  if (result == PCRE2_ERROR_JIT_STACKLIMIT) result = run(PCRE2_NO_JIT);  // That one uses the heap.
-  if (result == PCRE2_ERROR_NOMATCH) return std::nullopt;
+  const Compiled& compiled = *compiled_;
+  pcre2_match_data* const data = scratch();
+  int result = PCRE2_ERROR_JIT_STACKLIMIT;
+  if (compiled.has_machine_code && from <= text.size())
+    result =
+        pcre2_jit_match(compiled.code.get(), bytes_of(text), text.size(), from, 0, data, nullptr);
+  if (result == PCRE2_ERROR_JIT_STACKLIMIT)  // The interpreter uses the heap.
+    result = pcre2_match(compiled.code.get(), bytes_of(text), text.size(), from, PCRE2_NO_JIT, data,
+                         nullptr);
+  std::optional<Match> match;
+  if (result == PCRE2_ERROR_NOMATCH) return match;
   if (result < 0) throw InputError("a pattern could not be matched: " + error_text(result));
-
-  const PCRE2_SIZE* offsets = pcre2_get_ovector_pointer(compiled_->scratch.get());
-  Match match;
-  match.begin = offsets[0];
-  match.end = offsets[1];
-  for (const auto& [name, number] : compiled_->groups) {
+  const PCRE2_SIZE* offsets = pcre2_get_ovector_pointer(data);
+  match.emplace().begin = offsets[0];
+  match->end = offsets[1];
+  match->names_ = compiled.names;
+  for (const auto& [name, number] : compiled.groups) {
     const PCRE2_SIZE start = offsets[2 * number];
-    if (start == PCRE2_UNSET) continue;
-    match.groups_.emplace_back(name, text.substr(start, offsets[(2 * number) + 1] - start));
+    if (start != PCRE2_UNSET && match->groups_[name].data() == nullptr)
+      match->groups_[name] = {text.data() + start, offsets[(2 * number) + 1] - start};
   }
   return match;
 }
@@ -101,9 +115,11 @@ std::string Regex::erase_all(std::string_view text) const {
 }
 
 std::vector<std::string> Regex::group_names() const {
-  std::vector<std::string> names;
-  for (const auto& group : compiled_->groups) add_once(names, group.first);
-  return names;
+  return {compiled_->names.begin(), compiled_->names.end()};
+}
+
+bool Regex::has_group(std::string_view name) const {
+  return has(compiled_->names, name);
 }
 
 std::string regex_literal(std::string_view text) {

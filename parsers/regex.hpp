@@ -1,27 +1,38 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace unknot::parsers {
 
+/// It must not outlive its pattern or its text.
 class Match {
  public:
+  static constexpr std::size_t max_names = 10;
+
   /// A named group; empty if it took no part in the match.
-  [[nodiscard]] std::string_view operator[](std::string_view name) const;
+  [[nodiscard]] std::string_view operator[](std::string_view name) const {
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (names_[i] == name) return groups_[i];
+    }
+    return {};
+  }
 
   std::size_t begin = 0;
   std::size_t end = 0;
 
  private:
   friend class Regex;
-  std::vector<std::pair<std::string_view, std::string_view>> groups_;
+  std::span<const std::string_view> names_;
+  std::array<std::string_view, max_names> groups_;
 };
 
-/// A PCRE2 pattern over bytes, so that invalid UTF-8 stops nothing. For one thread at a time.
+/// A PCRE2 pattern over bytes, so that invalid UTF-8 stops nothing.
 class Regex {
  public:
   /// Throws InputError if `pattern` is malformed.
@@ -32,6 +43,7 @@ class Regex {
   [[nodiscard]] bool found_in(std::string_view text) const { return search(text).has_value(); }
   [[nodiscard]] std::string erase_all(std::string_view text) const;
   [[nodiscard]] std::vector<std::string> group_names() const;
+  [[nodiscard]] bool has_group(std::string_view name) const;
 
  private:
   struct Compiled;

@@ -76,12 +76,13 @@ class Surveyor {
 
   void examine(std::string_view lines, Block& block) {
     if (blocks_.size() == 1 && block.size == 0 && starts_a_document(lines)) block_bytes_ = SIZE_MAX;
-    marks().search(lines, [&](std::size_t mark) {
+    marks().search(lines, [&](std::size_t mark, std::size_t /*offset*/) {
       (mark == error_mark ? block.has_error : block.has_report) = true;
       return !block.has_report;
     });
     // InnoDB's phrases are too many to visit each.
-    block.has_error |= block.has_report && contains(lines, "Deadlock found when");
+    static const io::Needles error({"Deadlock found when"});
+    block.has_error |= block.has_report && error.found_in(lines);
     for (const Rule& rule : rules_)
       block.has_error |=
           rule.kind == RuleKind::deadlock && !rule.built_in && rule.pattern.found_in(lines);
@@ -141,8 +142,13 @@ void Survey::read_lines(const Block& block, const io::LineHandler& handle) const
 }
 
 void Survey::search(const Block& block, const io::Needles& needles,
-                    const std::function<bool(std::size_t)>& found) const {
-  read_bytes(block, [&](std::string_view bytes) { needles.search(bytes, found); });
+                    const std::function<void(std::size_t)>& found) const {
+  read_bytes(block, [&](std::string_view bytes) {
+    needles.search(bytes, [&](std::size_t needle, std::size_t /*offset*/) {
+      found(needle);
+      return true;
+    });
+  });
 }
 
 /// A usual block comes in one piece.

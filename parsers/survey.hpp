@@ -39,9 +39,9 @@ class Survey {
 
   void read_lines(const Block& block, const io::LineHandler& handle) const;
 
-  /// As `io::Needles::search`.
+  /// Gives the position in the list of each needle that the block has.
   void search(const Block& block, const io::Needles& needles,
-              const std::function<bool(std::size_t)>& found) const;
+              const std::function<void(std::size_t)>& found) const;
 
  private:
   void read_bytes(const Block& block, const std::function<void(std::string_view)>& handle) const;

@@ -2,7 +2,7 @@ find_package(doctest REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
 add_executable(unknot_tests ${sources})
-add_dependencies(unknot_tests unknot)
+add_dependencies(unknot_tests unknot unknot_generate)
 target_include_directories(unknot_tests PRIVATE .)
 target_link_libraries(unknot_tests PRIVATE unknot_app doctest::doctest nlohmann_json::nlohmann_json)
 # Tests are compiled far more often than they are waited for.

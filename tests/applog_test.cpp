@@ -209,7 +209,7 @@ TEST_CASE("a file that is partly understood says how much, without the password"
   REQUIRE(input.warnings.size() == 1);
   CHECK_SAYS(input.warnings[0].text, "1 of 2 lines were not understood");
   CHECK_SAYS(input.warnings[0].message(), "ran UPDATE t SET n = 1");
-  CHECK_OMITS(input.warnings[0].text, "hunter2");
+  CHECK_OMITS(input.warnings[0].message(), "hunter2");
   CHECK(input.warnings[0].source.line == 2);
 }
 

@@ -13,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t max_record_lines = 10'000;
+constexpr std::size_t max_record_bytes = std::size_t{16} * 1024 * 1024;
 
 /// Threads write a little out of order. Any more than this, and another file has been appended.
 constexpr Micros max_disorder = 1500ms;
@@ -32,57 +33,61 @@ bool looks_like_sql(std::string_view line) {
 
 void AppReader::feed(const Line& line, bool excused) {
   if (line.fields != nullptr) {
-    open(line, *line.fields);
+    flush();
+    record_.fields = *line.fields;
+    open(line);
     return;
   }
   for (const Rule& rule : rules_) {
-    const auto match =
-        rule.kind == RuleKind::layout ? rule.pattern.search(line.text) : std::nullopt;
+    if (rule.kind != RuleKind::layout) continue;
+    const auto match = rule.pattern.search(line.text);
     if (!match) continue;
-    open(line, {.time = std::string((*match)["time"]),
-                .thread = std::string(trim((*match)["thread"])),
-                .trace = std::string(trim((*match)["trace"]))});
+    flush();
+    const std::string_view time = (*match)["time"];
+    record_.fields.time = time;
+    record_.fields.thread = trim((*match)["thread"]);
+    record_.fields.trace = trim((*match)["trace"]);
+    record_.fields.logger.clear();
+    open(line);
+    if (time.data() == line.text.data()) record_.after_time = time.size();
     return;
   }
   // Where no layout is known, each event is a record of its own.
-  const auto holds_event = [&](const Rule& rule) {
-    return rule.finds_event() && rule.pattern.found_in(line.text);
-  };
-  if (excused || record_lines_ == max_record_lines ||
-      (!has_layout_ && std::ranges::any_of(rules_, holds_event)))
-    flush();
+  const bool is_full = record_lines_ == max_record_lines || record_.text.size() > max_record_bytes;
+  if (is_open_ && (excused || is_full || (!has_layout_ && parser_.holds_event(line.text)))) close();
   if (excused) return;
-  if (record_) {
-    record_->text.append("\n").append(line.text);
+  if (std::exchange(is_open_, true)) {
+    record_.text.append("\n").append(line.text);
   } else {
-    record_ = LogRecord{.text = std::string(line.text), .source = line.source};
+    record_ = {.text = std::string(line.text), .source = line.source};
   }
   ++record_lines_;
 }
 
-void AppReader::open(const Line& line, RecordFields fields) {
-  flush();
+void AppReader::open(const Line& line) {
+  const RecordFields& fields = record_.fields;
   if (!tally_.first_time) {
     const auto dated = parse_timestamp(fields.time);
     if (const auto time = dated ? dated : parse_time_of_day(fields.time))
       tally_.first_time = time->instant();
   }
-  const std::string logger = fields.logger.empty() ? "" : fields.logger + " - ";
-  record_ = LogRecord{logger + std::string(line.text), std::move(fields), line.source};
-  has_layout_ = true;
+  record_.text.clear();
+  if (!fields.logger.empty()) record_.text.append(fields.logger).append(" - ");
+  record_.text += line.text;
+  record_.source = line.source;
+  record_.after_time = 0;
+  is_open_ = has_layout_ = true;
   ++tally_.records;
 }
 
-void AppReader::flush() {
-  if (!record_) return;
-  const LogRecord record = std::move(*record_);
-  record_.reset();
+void AppReader::close() {
+  is_open_ = false;
   try {
-    ParsedRecord parsed = parser_.parse(record);
-    count_unread(record, parsed.matched);
-    if (!parsed.events.empty()) add(std::move(parsed), record.fields.time);
+    ParsedRecord& parsed = parser_.parse(record_);
+    count_unread(record_, parsed.matched);
+    if (!parsed.events.empty()) add(parsed, record_.fields.time);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", to_string(record.source), error.what()));
+    throw InputError(fmt::format("{}: {}", to_string(record_.source), error.what()));
   }
   has_layout_ = false;
   record_lines_ = 0;
@@ -95,6 +100,7 @@ std::vector<AppLog> AppReader::take_logs() {
     if (log.events.empty()) continue;
     std::vector<Event> events = std::exchange(log.events, {});
     taken.emplace_back(log).events = std::move(events);
+    if (&log == &logs_.back()) log.events.reserve(taken.back().events.size());
   }
   if (std::ssize(logs_) > kinds_of_clock) logs_.erase(logs_.begin(), logs_.end() - kinds_of_clock);
   return taken;
@@ -118,7 +124,7 @@ void AppReader::count_unread(const LogRecord& record, bool matched) {
   }
 }
 
-void AppReader::add(ParsedRecord parsed, std::string_view prefix_time) {
+void AppReader::add(ParsedRecord& parsed, std::string_view prefix_time) {
   std::optional<Timestamp> time = parse_timestamp(prefix_time);
   const std::optional<Timestamp> time_of_day = time ? std::nullopt : parse_time_of_day(prefix_time);
   if (time_of_day) {

@@ -27,22 +27,28 @@ class AppReader {
   /// With `excused`, a line that starts no record is not held against the file.
   void feed(const Line& line, bool excused);
   /// Ends the record in progress, since something else's output follows.
-  void flush();
+  void flush() {
+    if (is_open_) close();
+  }
+
+  [[nodiscard]] bool in_record() const { return is_open_; }
   /// The events since the last call.
   std::vector<AppLog> take_logs();
 
   [[nodiscard]] const AppTally& tally() const { return tally_; }
 
  private:
-  void open(const Line& line, RecordFields fields);
+  void open(const Line& line);
+  void close();
   void count_unread(const LogRecord& record, bool matched);
-  void add(ParsedRecord parsed, std::string_view prefix_time);
+  void add(ParsedRecord& parsed, std::string_view prefix_time);
   AppLog& log_for(const std::optional<Timestamp>& time, bool dated, bool prefixed, Source source);
 
   const Rules& rules_;
   RecordParser parser_;
   std::string stream_;
-  std::optional<LogRecord> record_;
+  LogRecord record_;  ///< Used again, to save allocations.
+  bool is_open_ = false;
   bool has_layout_ = false;
   std::size_t record_lines_ = 0;
   std::optional<Micros> latest_;

@@ -133,17 +133,28 @@ class FormatReader {
       samples_.push_back({std::string(value), {}, line_});
     } else if (key == "pattern") {
       read_pattern(trim(value));
+    } else if (key == "hint") {
+      if (value.size() < shortest_hint)
+        fail(line_, fmt::format("a hint has at least {} characters", shortest_hint));
+      hints_.emplace_back(value);
+    } else if (key == "needs") {
+      needs_ = compile(trim(value));
     } else {
-      fail(line_, fmt::format("expected 'pattern' or 'sample', not '{}'", key));
+      fail(line_, fmt::format("expected 'pattern', 'sample', 'hint' or 'needs', not '{}'", key));
+    }
+  }
+
+  [[nodiscard]] Regex compile(std::string_view text) const {
+    try {
+      return compile_pattern(text);
+    } catch (const InputError& error) {
+      fail(line_, error.what());
     }
   }
 
   void read_pattern(std::string_view text) {
-    try {
-      pattern_ = compile_pattern(text);
-    } catch (const InputError& error) {
-      fail(line_, error.what());
-    }
+    pattern_ = compile(text);
+
     for (const std::string& group : pattern_->group_names()) {
       if (has(split(kind_->groups, ' '), group)) continue;
       fail(line_, fmt::format("this kind of rule has no use for a group '{}'; it takes: {}", group,
@@ -157,13 +168,20 @@ class FormatReader {
     for (const Sample& sample : samples_) {
       const auto match = pattern_->search(sample.text);
       if (!match) fail(sample.line, "the pattern does not match this sample");
+      const auto is_near = [&](const std::string& hint) {
+        return sample.text.find(hint) <= match->begin + hint_reach;
+      };
+      if ((!hints_.empty() && std::ranges::none_of(hints_, is_near)) ||
+          (needs_ && !needs_->found_in(sample.text)))
+        fail(sample.line, "the rule's hints, or what it needs, would pass over this sample");
       for (const auto& [group, expected] : sample.captures) {
         if ((*match)[group] == expected) continue;
         fail(sample.line, fmt::format("'{}' is '{}' in this sample, not '{}'", group,
                                       (*match)[group], expected));
       }
     }
-    rules_.push_back({kind_->kind, std::string(name_), *pattern_});
+    rules_.push_back({kind_->kind, std::string(name_), *pattern_, std::exchange(hints_, {}),
+                      std::exchange(needs_, {})});
     pattern_.reset();
     samples_.clear();
   }
@@ -176,6 +194,8 @@ class FormatReader {
   std::string_view name_;
   std::size_t rule_line_ = 0;
   std::optional<Regex> pattern_;
+  std::vector<std::string> hints_;
+  std::optional<Regex> needs_;
   std::vector<Sample> samples_;
 };
 

@@ -31,6 +31,8 @@ struct Rule {
   RuleKind kind;
   std::string name;
   Regex pattern;
+  std::vector<std::string> hints{};  ///< If there are any, a match has one near its start.
+  std::optional<Regex> needs{};      ///< A cheaper pattern, which matches wherever this one does.
   bool built_in = false;
 
   [[nodiscard]] bool finds_event() const {
@@ -40,6 +42,10 @@ struct Rule {
 
 /// Tried in order, so the user's come first.
 using Rules = std::vector<Rule>;
+
+/// A match starts no further than this before its hint.
+constexpr std::size_t hint_reach = 64;
+constexpr std::size_t shortest_hint = 8;
 
 /// Reads a format file, and checks each rule against its samples. Throws InputError.
 Rules parse_format(std::string_view text, std::string_view file);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "model/text.hpp"
 #include "parsers/applog/sql_text.hpp"
 
@@ -10,21 +12,30 @@ namespace {
 
 constexpr std::size_t max_prefix_bytes = 512;
 
+/// "123, -28" gives two bytes.
 std::string from_decimal_bytes(std::string_view list) {
   std::string bytes;
-  for (const std::string_view number : split(list, ',')) {
-    bytes += static_cast<char>(to_number<int>(trim(number)).value_or(' '));
+  int number = 0;
+  int sign = 1;
+  for (const char c : list) {
+    if (is_digit(c)) number = ((number * 10) + (c - '0')) % 1000;
+    if (c == '-') sign = -1;
+    if (c == ',') bytes += static_cast<char>(std::exchange(number, 0) * std::exchange(sign, 1));
   }
-  return bytes;
+  return bytes + static_cast<char>(number * sign);
 }
 
 /// Words long enough to be an order number or the like.
 void add_words(std::string_view text, std::vector<std::string>& words) {
   constexpr std::size_t max_words = 256;
-  static const Regex word(R"([\w.@-]*\d[\w.@-]*+(?<=[\w.@-]{4}))");
-  for (auto match = word.search(text); match && words.size() < max_words;
-       match = word.search(text, match->end)) {
-    words.emplace_back(text.substr(match->begin, match->end - match->begin));
+  constexpr std::size_t shortest = 4;
+  const auto is_part = [](char c) {
+    return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '@' || c == '-';
+  };
+  while (!text.empty() && words.size() < max_words) {
+    const std::string_view word(text.begin(), std::ranges::find_if_not(text, is_part));
+    if (word.size() >= shortest && std::ranges::any_of(word, is_digit)) words.emplace_back(word);
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
   }
 }
 
@@ -44,118 +55,120 @@ Message to_message(const Rule& rule, const Match& match) {
 }
 
 /// A JSON field may hold the text layouts' ways of saying that there is no trace.
-std::string trace_in(std::string_view field) {
+std::string_view trace_in(std::string_view field) {
   if (field.starts_with("TID:")) field = trim(field.substr(4));
   const bool none = field == "N/A" || field == "null" || field == "Ignored_Trace" ||
-                    field.find_first_not_of("0-") == std::string_view::npos;
-  return none ? "" : std::string(field);
+                    std::ranges::all_of(field, [](char c) { return c == '0' || c == '-'; });
+  return none ? "" : field;
 }
 
 void fill(std::string& field, std::string_view value) {
   if (field.empty()) field = value;
 }
 
-/// The match that starts first wins, so that nothing inside a statement or a body can pose as one.
-std::pair<const Rule*, std::optional<Match>> first_event(const Rules& rules,
-                                                         std::string_view text) {
-  const Rule* chosen = nullptr;
-  std::optional<Match> first;
-  for (const Rule& rule : rules) {
-    const bool has_sql = chosen != nullptr && chosen->kind == RuleKind::sql;
-    if (!rule.finds_event() || (has_sql && rule.kind == RuleKind::sql)) continue;
-    auto match = rule.pattern.search(text);
-    if (!match || match->begin > text.find('\n') || (first && first->begin <= match->begin))
-      continue;
-    chosen = &rule;
-    first = std::move(match);
-  }
-  return {chosen, std::move(first)};
+std::optional<EventKind> kind_of_category(std::string_view category) {
+  if (category.empty() || category == "statement") return EventKind::statement;
+  if (category == "commit") return EventKind::commit;
+  if (category == "rollback") return EventKind::rollback;
+  if (category == "batch") return EventKind::batch;
+  return std::nullopt;  // Result sets, outages, ...
 }
 
 }  // namespace
 
-ParsedRecord RecordParser::parse(const LogRecord& record) {
-  const std::string_view text = record.text;
-  const auto [chosen, first] = first_event(rules_, text);
-  ParsedRecord parsed{.matched = first.has_value()};
+ParsedRecord& RecordParser::parse(const LogRecord& record) {
+  search_.look_at(record.text);
+  const auto [chosen, first] = search_.first_event();
   const bool holds_sql = first && chosen->kind <= RuleKind::parameters;
-  auto error = find_error(record, holds_sql ? first->end : 0);
-  if (!first && !error) return parsed;
-
-  const Event context = context_of(record, first ? first->begin : text.size());
-  std::optional<Event> event = first ? to_event(*chosen, *first, context) : std::nullopt;
-  if (holds_sql) parsed.sql_time = parse_timestamp((*first)["time"]);
-  // A record that reports a failure may quote the message; that is no new delivery.
-  if (error && event && event->kind == EventKind::received) event->kind = EventKind::failed;
-  if (error) {
-    parsed.matched = true;
-    // A stack trace that is printed bare after a statement may be any thread's.
-    parsed.events.push_back(holds_sql ? Event{.source = record.source} : context);
-    parsed.events.back().kind = EventKind::deadlock;
-    parsed.events.back().error = std::move(error);
-    if (event) parsed.events.back().message = event->message;
+  const std::size_t after_sql = holds_sql ? first->end : 0;
+  const bool has_error = search_.says_deadlock(after_sql);
+  std::vector<Event>& events = parsed_.events;
+  events.clear();
+  parsed_.sql_time = holds_sql ? parse_timestamp((*first)["time"]) : std::nullopt;
+  parsed_.matched = first || has_error;
+  if (first) {
+    add_context(record, first->begin, events.emplace_back());
+    if (!complete(*chosen, *first, events.back())) events.clear();
   }
-  if (event)
-    parsed.events.insert(holds_sql ? parsed.events.begin() : parsed.events.end(),
-                         std::move(*event));
-  return parsed;
+  if (!has_error) return parsed_;
+
+  Event error{
+      .kind = EventKind::deadlock, .error = read_error(record, after_sql), .source = record.source};
+  // A stack trace that is printed bare after a statement may be any thread's.
+  if (!holds_sql) add_context(record, first ? first->begin : record.text.size(), error);
+  if (!events.empty()) {
+    // A record that reports a failure may quote the message; that is no new delivery.
+    if (events[0].kind == EventKind::received) events[0].kind = EventKind::failed;
+    error.message = events[0].message;
+  }
+  events.insert(holds_sql ? events.end() : events.begin(), std::move(error));
+  return parsed_;
 }
 
-Event RecordParser::context_of(const LogRecord& record, std::size_t message_start) const {
-  Event event{
-      .thread = record.fields.thread, .trace = record.fields.trace, .source = record.source};
-  const std::string_view prefix =
-      std::string_view(record.text)
-          .substr(0, std::min({message_start, record.text.find('\n'), max_prefix_bytes}));
-  for (const Rule& rule : rules_) {
-    if (rule.kind != RuleKind::context || (!event.thread.empty() && !event.trace.empty())) continue;
-    if (const auto match = rule.pattern.search(prefix)) {
-      fill(event.thread, (*match)["thread"]);
-      fill(event.trace, (*match)["trace"]);
+bool RecordParser::holds_event(std::string_view line) {
+  search_.look_at(line);
+  return search_.first_event().first != nullptr;
+}
+
+void RecordParser::add_context(const LogRecord& record, std::size_t message_start, Event& event) {
+  const std::string_view head =
+      std::string_view(record.text).substr(0, std::min(message_start, max_prefix_bytes));
+  const std::string_view prefix = head.substr(0, head.find('\n'));
+  const std::string_view shared = prefix.substr(std::min(record.after_time, prefix.size()));
+  KnownPrefix& known = prefixes_[quick_hash(shared) % prefixes_.size()];
+  if (known.prefix != shared) {
+    known.prefix = shared;
+    known.thread.clear();
+    known.trace.clear();
+    for (const Rule& rule : rules_) {
+      if (rule.kind != RuleKind::context) continue;
+      const bool adds = (known.thread.empty() && rule.pattern.has_group("thread")) ||
+                        (known.trace.empty() && rule.pattern.has_group("trace"));
+      if (const auto match = adds ? rule.pattern.search(prefix) : std::nullopt) {
+        fill(known.thread, (*match)["thread"]);
+        fill(known.trace, (*match)["trace"]);
+      }
     }
   }
-  event.trace = trace_in(event.trace);
-  return event;
+  event.thread = record.fields.thread.empty() ? known.thread : record.fields.thread;
+  event.trace = trace_in(record.fields.trace.empty() ? known.trace : record.fields.trace);
+  event.source = record.source;
 }
 
-std::optional<Event> RecordParser::to_event(const Rule& rule, const Match& match, Event event) {
+bool RecordParser::complete(const Rule& rule, const Match& match, Event& event) {
   event.connection = match["connection"];
   event.from_p6spy = rule.kind == RuleKind::end;
   switch (rule.kind) {
-    case RuleKind::sql: return to_sql_event(match, std::move(event));
+    case RuleKind::sql: return complete_sql(match, event);
     case RuleKind::parameters:
       event.kind = EventKind::sending;
       event.sql = from_mybatis(prepared_[event.thread], match["parameters"]);
-      if (event.sql.empty()) return std::nullopt;
-      return event;
-    case RuleKind::returned: event.kind = EventKind::returned; return event;
-    case RuleKind::commit: event.kind = EventKind::commit; return event;
-    case RuleKind::rollback: event.kind = EventKind::rollback; return event;
-    case RuleKind::end: event.kind = EventKind::end; return event;
+      return !event.sql.empty();
+    case RuleKind::returned: event.kind = EventKind::returned; return true;
+    case RuleKind::commit: event.kind = EventKind::commit; return true;
+    case RuleKind::rollback: event.kind = EventKind::rollback; return true;
+    case RuleKind::end: event.kind = EventKind::end; return true;
     case RuleKind::received: event.kind = EventKind::received; break;
     case RuleKind::consumed: event.kind = EventKind::consumed; break;
     default: event.kind = EventKind::failed; break;
   }
   event.message = to_message(rule, match);
-  return event;
+  return true;
 }
 
-std::optional<Event> RecordParser::to_sql_event(const Match& match, Event event) {
-  static const std::map<std::string_view, EventKind> categories{{"", EventKind::statement},
-                                                                {"statement", EventKind::statement},
-                                                                {"batch", EventKind::batch},
-                                                                {"commit", EventKind::commit},
-                                                                {"rollback", EventKind::rollback}};
+bool RecordParser::complete_sql(const Match& match, Event& event) {
+  constexpr std::size_t max_threads = 10'000;
   const LoggedSql logged = match["both"].empty()
                                ? LoggedSql{trim(match["prepared"]), trim(match["sql"])}
                                : split_prepared(match["both"]);
   if (logged.filled.empty() && !logged.prepared.empty() && match["elapsed"].empty()) {
+    if (prepared_.size() > max_threads) prepared_.clear();  // Virtual threads never come back.
     prepared_[event.thread] = logged.prepared;
-    return std::nullopt;
+    return false;
   }
-  const auto category = categories.find(match["category"]);
-  if (category == categories.end()) return std::nullopt;  // Result sets, outages, ...
-  event.kind = category->second;
+  const auto kind = kind_of_category(match["category"]);
+  if (!kind) return false;
+  event.kind = *kind;
   event.from_p6spy = true;
   event.elapsed = std::chrono::milliseconds(to_number<int>(match["elapsed"]).value_or(0));
   event.sql = from_p6spy(logged);
@@ -164,16 +177,12 @@ std::optional<Event> RecordParser::to_sql_event(const Match& match, Event event)
     if (equal_ignoring_case(event.sql, "commit")) event.kind = EventKind::commit;
     if (equal_ignoring_case(event.sql, "rollback")) event.kind = EventKind::rollback;
   }
-  return event;
+  return true;
 }
 
-std::optional<VictimError> RecordParser::find_error(const LogRecord& record,
-                                                    std::size_t from) const {
-  const auto says_deadlock = [&](const Rule& rule) {
-    return rule.kind == RuleKind::deadlock && rule.pattern.search(record.text, from);
-  };
-  if (std::ranges::none_of(rules_, says_deadlock)) return std::nullopt;
+VictimError RecordParser::read_error(const LogRecord& record, std::size_t from) const {
   VictimError error{.source = record.source};
+
   for (const Rule& rule : rules_) {
     const auto match =
         rule.kind == RuleKind::detail ? rule.pattern.search(record.text, from) : std::nullopt;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/app_log.hpp"
-#include "parsers/applog/format.hpp"
+#include "parsers/applog/rule_search.hpp"
 #include "parsers/line.hpp"
 
 namespace unknot::parsers {
@@ -16,6 +16,7 @@ struct LogRecord {
   std::string text{};
   RecordFields fields{};  ///< As far as the layout gave them.
   Source source{};
+  std::size_t after_time = 0;  ///< Where the part of its prefix starts that other records share.
 };
 
 struct ParsedRecord {
@@ -27,18 +28,32 @@ struct ParsedRecord {
 /// Applies the rules to each record.
 class RecordParser {
  public:
-  explicit RecordParser(const Rules& rules) : rules_(rules) {}
+  explicit RecordParser(const Rules& rules) : rules_(rules), search_(rules) {}
 
-  ParsedRecord parse(const LogRecord& record);
+  /// Valid until the next call.
+  ParsedRecord& parse(const LogRecord& record);
+
+  bool holds_event(std::string_view line);
 
  private:
-  [[nodiscard]] Event context_of(const LogRecord& record, std::size_t message_start) const;
-  std::optional<Event> to_event(const Rule& rule, const Match& match, Event event);
-  std::optional<Event> to_sql_event(const Match& match, Event event);
-  [[nodiscard]] std::optional<VictimError> find_error(const LogRecord& record,
-                                                      std::size_t from) const;
+  /// A thread writes several lines for each trace, so most prefixes have been seen.
+  struct KnownPrefix {
+    std::string prefix{};
+    std::string thread{};
+    std::string trace{};
+  };
+
+  void add_context(const LogRecord& record, std::size_t message_start, Event& event);
+
+  /// False if it makes no event after all.
+  bool complete(const Rule& rule, const Match& match, Event& event);
+  bool complete_sql(const Match& match, Event& event);
+  [[nodiscard]] VictimError read_error(const LogRecord& record, std::size_t from) const;
 
   const Rules& rules_;
+  RuleSearch search_;
+  ParsedRecord parsed_;
+  std::vector<KnownPrefix> prefixes_ = std::vector<KnownPrefix>(256);  ///< By hash.
   std::map<std::string, std::string> prepared_;  ///< By thread: MyBatis logs the values later.
 };
 

@@ -23,9 +23,12 @@ std::string literal_for(std::string_view value, std::string_view type) {
 }  // namespace
 
 LoggedSql split_prepared(std::string_view both) {
-  constexpr std::string_view separators = "|\n";
-  for (auto at = both.find_first_of(separators); at != std::string_view::npos;
-       at = both.find_first_of(separators, at + 1)) {
+  std::size_t bar = both.find('|');
+  std::size_t line_end = both.find('\n');
+  for (auto at = std::min(bar, line_end); at != std::string_view::npos;
+       at = std::min(bar, line_end)) {
+    (at == bar ? bar : line_end) = both.find(both[at], at + 1);
+
     const std::string_view prepared = trim(both.substr(0, at));
     const std::string_view filled = trim(both.substr(at + 1));
     // The two agree up to the first value.
@@ -37,7 +40,8 @@ LoggedSql split_prepared(std::string_view both) {
 std::string from_p6spy(const LoggedSql& logged) {
   const std::string_view text =
       without_terminator(logged.filled.empty() ? logged.prepared : logged.filled);
-  if (contains(logged.prepared, "\\")) return std::string(text);  // The programmer's own escapes.
+  if (!contains(text, "\\") || contains(logged.prepared, "\\"))
+    return std::string(text);  // The programmer's own escapes.
   return replace_all(text, "\\", "\\\\");
 }
 

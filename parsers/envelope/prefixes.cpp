@@ -13,8 +13,33 @@ struct Prefix {
   /// "> " and "name | " also occur in SQL, so such a prefix is believed only once it has been seen
   /// in front of something that is plainly a log.
   bool needs_proof;
+  bool (*may_fit)(std::string_view line);  ///< Cheaper than the pattern.
   Regex pattern;
 };
+
+bool has_at(std::string_view line, std::size_t position, char wanted) {
+  return line.size() > position && line[position] == wanted;
+}
+
+bool like_iso_time(std::string_view line) {
+  return has_at(line, 10, 'T') && line[4] == '-';
+}
+
+bool like_syslog(std::string_view line) {
+  return like_iso_time(line) || line.starts_with('<') || (has_at(line, 9, ':') && line[3] == ' ');
+}
+
+bool like_kubectl(std::string_view line) {
+  return line.starts_with("[pod/");
+}
+
+bool like_compose(std::string_view line) {
+  return !line.empty() && is_letter(line[0]) && contains(line, "|");
+}
+
+bool like_quote(std::string_view line) {
+  return line.starts_with('>');
+}
 
 const std::vector<Prefix>& prefixes() {
   static const std::string level = "(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\\b";
@@ -22,15 +47,17 @@ const std::vector<Prefix>& prefixes() {
   static const std::string syslog = R"(^(?:<\d+>)?(?:[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d|)" + iso +
                                     R"()(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)? (?!)" + level + ")";
   static const std::vector<Prefix> table{
-      {"cri", false,
+      {"cri", false, like_iso_time,
        Regex("^" + iso + R"(\.\d+(?:Z|[+-]\d\d:\d\d) std(?:out|err) (?:F|(?<part>P))(?: |$))")},
-      {"syslog", false, Regex(syslog + R"((?<stream>[\w.-]+ [\w./@-]+)\[\d+\]:(?: |$))")},
-      {"syslog", true, Regex(syslog + R"((?<stream>[\w.-]+ [\w./@-]+):(?: |$))")},
-      {"kubectl", false, Regex(R"(^\[pod/(?<stream>[^\] ]+)\](?: |$))")},
-      {"compose", true, Regex("^(?!" + level + R"()(?<stream>[A-Za-z][\w.-]*+) ++\|(?: |$))")},
-      {"timestamps", true,
+      {"syslog", false, like_syslog,
+       Regex(syslog + R"((?<stream>[\w.-]+ [\w./@-]+)\[\d+\]:(?: |$))")},
+      {"syslog", true, like_syslog, Regex(syslog + R"((?<stream>[\w.-]+ [\w./@-]+):(?: |$))")},
+      {"kubectl", false, like_kubectl, Regex(R"(^\[pod/(?<stream>[^\] ]+)\](?: |$))")},
+      {"compose", true, like_compose,
+       Regex("^(?!" + level + R"()(?<stream>[A-Za-z][\w.-]*+) ++\|(?: |$))")},
+      {"timestamps", true, like_iso_time,
        Regex("^" + iso + R"(\.(?:\d{9}|\d{3})Z(?! +\[?)" + level + R"()(?: |\t|$))")},
-      {"quote", true, Regex("^(?:> ?)+")},
+      {"quote", true, like_quote, Regex("^(?:> ?)+")},
   };
   return table;
 }
@@ -50,8 +77,12 @@ std::optional<Stripped> PrefixStripper::strip(std::string_view line) {
                     std::string(line.substr(std::min(journal_indent_, line.size())))};
   }
   journal_indent_ = 0;
+  if (!like_syslog(line) && !like_kubectl(line) && !like_quote(line) && !like_compose(line))
+    return std::nullopt;
   for (const Prefix& prefix : prefixes()) {
+    if (!prefix.may_fit(line)) continue;
     const auto match = prefix.pattern.search(line);
+
     if (!match) continue;
     const std::string_view text = line.substr(match->end);
     if (prefix.needs_proof && !proven_.contains(prefix.name) && !is_plainly_a_log(text)) continue;

@@ -23,6 +23,11 @@ class Cursor {
 
   /// Moves past `phrase` if it comes next.
   bool take(std::string_view phrase) {
+    if (rest_.empty() || rest_.front() != phrase.front()) return false;
+    if (rest_.starts_with(phrase)) {
+      skip(phrase.size());
+      return true;
+    }
     std::size_t at = 0;
     for (const char wanted : phrase) {
       if (wanted == ' ') {
@@ -41,7 +46,8 @@ class Cursor {
   std::optional<std::string_view> take_through(std::string_view phrase) {
     for (auto at = rest_.find(phrase[0]); at != std::string_view::npos;
          at = rest_.find(phrase[0], at + 1)) {
-      Cursor ahead(rest_.substr(at));
+      Cursor ahead = *this;
+      ahead.rest_.remove_prefix(at);
       if (!ahead.take(phrase)) continue;
       const std::string_view before = trim(rest_.substr(0, at));
       *this = ahead;
@@ -62,7 +68,7 @@ class Cursor {
   }
 
   std::optional<std::uint64_t> take_number() {
-    return to_number<std::uint64_t>(take_while(is_digit));
+    return to_number<std::uint64_t>(take_while([](char c) { return is_digit(c); }));
   }
 
   std::optional<std::uint64_t> take_number_after(std::string_view phrase) {

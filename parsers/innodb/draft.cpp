@@ -2,7 +2,7 @@
 
 #include "parsers/innodb/cursor.hpp"
 #include "parsers/innodb/line_parsers.hpp"
-#include "sql/token.hpp"
+#include "sql/literals.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -23,14 +23,16 @@ bool is_cut(std::string_view statement, std::size_t thread_line_size) {
       just_under(statement.size(), 3000)) {
     return true;
   }
-  const auto tokens = sql::tokenize_with_comments(statement);
-  return !tokens.empty() && tokens.back().unclosed;
+  return sql::ends_unclosed(statement);
 }
 
 }  // namespace
 
 Draft::Draft(Source source, std::optional<Timestamp> time)
-    : report_{.time = time, .source = source} {}
+    : report_{.time = time, .source = source} {
+  report_.transactions.reserve(2);
+  locks_.reserve(4);
+}
 
 bool Draft::add(const ClassifiedLine& line, Source source) {
   // Other threads write in between.

@@ -2,12 +2,14 @@
 
 #include <array>
 
+#include "io/needles.hpp"
 #include "parsers/innodb/cursor.hpp"
 #include "parsers/regex.hpp"
 
 namespace unknot::parsers {
 namespace {
 
+using namespace std::string_view_literals;
 using Phrase = std::pair<std::string_view, LineKind>;
 
 constexpr auto headings = std::to_array<Phrase>({
@@ -42,7 +44,12 @@ constexpr auto section_titles = std::to_array<std::string_view>(
      "BUFFER POOL AND MEMORY", "ROW OPERATIONS"});
 
 bool is_filler(std::string_view text) {
-  return text.find_first_not_of("-=.` \t") == std::string_view::npos || text == "\u2026";
+  return std::ranges::all_of(text,
+                             [](char c) {
+                               return c == '-' || c == '=' || c == '.' || c == '`' || c == ' ' ||
+                                      c == '\t';
+                             }) ||
+         text == "\u2026";
 }
 
 /// After the time come a thread's number or handle, then tags: "9 [Note] [MY-012469] [InnoDB] ".
@@ -50,7 +57,7 @@ void take_log_prefix(Cursor& cursor, ClassifiedLine& line) {
   const auto is_handle = [](char c) { return is_digit(c) || (c >= 'a' && c <= 'f') || c == 'x'; };
   cursor.take_while(is_handle);
   for (const std::string_view level :
-       {"[Note]", "[Warning]", "[System]", "[ERROR] [MY-", "[ERROR] InnoDB"}) {
+       {"[Note]"sv, "[Warning]"sv, "[System]"sv, "[ERROR] [MY-"sv, "[ERROR] InnoDB"sv}) {
     line.logged |= cursor.rest().starts_with(level);
   }
   while (line.logged && cursor.rest().starts_with('[') && cursor.take_through("]")) {
@@ -84,9 +91,11 @@ LineKind kind_by_shape(Cursor cursor) {
   if (cursor.rest().starts_with("TRANSACTION ") && contains(cursor.rest(), ",")) {
     return LineKind::transaction;
   }
-  if (has(section_titles, cursor.rest())) return LineKind::other_section;
-  for (const std::string_view state : {"LOCK WAIT", "ROLLING BACK", "COMMITTING"})
-    cursor.take(state);
+  if (!is_digit(cursor.rest().front())) {
+    if (has(section_titles, cursor.rest())) return LineKind::other_section;
+    for (const std::string_view state : {"LOCK WAIT"sv, "ROLLING BACK"sv, "COMMITTING"sv})
+      cursor.take(state);
+  }
   if (!cursor.take_number()) return LineKind::text;
   if (cursor.take("lock struct(s)")) return LineKind::counters;
   return cursor.take(": len") || cursor.take(": SQL ") ? LineKind::field : LineKind::text;
@@ -94,6 +103,7 @@ LineKind kind_by_shape(Cursor cursor) {
 
 LineKind kind_of_body(Cursor cursor) {
   if (is_filler(cursor.rest())) return LineKind::blank;
+  if (!is_letter(cursor.rest().front())) return kind_by_shape(cursor);
   for (const auto& [phrase, kind] : openings) {
     if (cursor.take(phrase)) return kind;
   }
@@ -105,7 +115,8 @@ LineKind kind_of_body(Cursor cursor) {
 ClassifiedLine classify(std::string_view line) {
   ClassifiedLine result;
   std::string_view text = trim(line);
-  result.time = take_timestamp(text);
+  if (text.empty()) return {.kind = LineKind::blank};
+  if (is_digit(text.front())) result.time = take_timestamp(text);
   Cursor cursor(text);
   if (result.time || text.starts_with("InnoDB:")) take_log_prefix(cursor, result);
   if (result.logged) cursor = Cursor(without_source_location(cursor.rest()));
@@ -123,15 +134,14 @@ bool mentions_report(std::string_view text) {
   static const Regex phrase(R"((?i:\b(?:insert|replace|update)\b[^']*+'.*+(*SKIP)(*FAIL))|)"
                             R"([)*]\s*TRANSACTION:|DETECTED DEADLOCK|deadlock detected, dumping)"
                             R"(|(?<!-)TRANSACTION \w+, ACTIVE)");
-  const bool possible = contains(text, "TRANSACTION") || contains(text, "DEADLOCK") ||
-                        contains(text, "deadlock detected");
-  return possible && phrase.found_in(text);
+  static const io::Needles words({"TRANSACTION", "DETECTED DEADLOCK", "deadlock detected"});
+  return words.found_in(text) && phrase.found_in(text);
 }
 
 bool mentions_innodb(std::string_view text) {
-  static const Regex phrase(
-      "TRANSACTION|THIS LOCK|THE LOCK|RECORD LOCKS|TABLE LOCK|heap no|; hex|thread id|lock struct");
-  return phrase.found_in(text);
+  static const io::Needles phrases({"TRANSACTION", "THIS LOCK", "THE LOCK", "RECORD LOCKS",
+                                    "TABLE LOCK", "heap no", "; hex", "thread id", "lock struct"});
+  return phrases.found_in(text);
 }
 
 }  // namespace unknot::parsers

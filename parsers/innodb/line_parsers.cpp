@@ -43,7 +43,8 @@ void take_table(Cursor& cursor, Lock& lock) {
     lock.schema = lock.table.substr(0, slash);
     lock.table.erase(0, slash + 1);
   }
-  if (const std::size_t mark = lowered(lock.table).find("#p#"); mark != std::string::npos) {
+  if (const std::size_t mark = std::min(lock.table.find("#p#"), lock.table.find("#P#"));
+      mark != std::string::npos) {
     lock.partition = lock.table.substr(mark + 3);
     lock.table.erase(mark);
   }
@@ -99,7 +100,7 @@ Field read_field(std::string_view text) {
 }
 
 std::size_t find_field(std::string_view text, std::uint64_t position) {
-  if (std::ranges::count(text, ':') == 0) return std::string_view::npos;
+  if (!contains(text, ":")) return std::string_view::npos;
   return std::min(text.find(fmt::format(" {}: len", position)),
                   text.find(fmt::format(" {}: SQL ", position)));
 }
@@ -186,6 +187,8 @@ bool read_record_line(std::string_view line, Source source, Lock& lock) {
   if (!heap_no) return false;
   lock.records.push_back({.heap_no = static_cast<std::uint32_t>(*heap_no), .source = source});
   if (cursor.done()) return true;  // InnoDB could not get the page.
+  lock.records.back().fields.reserve(std::min<std::uint64_t>(
+      cursor.take_number_after("PHYSICAL RECORD: n_fields").value_or(0), 32));
   if (!cursor.take_through("info bits")) return false;
   constexpr std::uint64_t delete_mark = 32;
   lock.records.back().deleted = (cursor.take_number().value_or(0) & delete_mark) != 0;
@@ -198,7 +201,7 @@ bool read_field_line(std::string_view line, Record& record) {
     if (!position || *position >= max_fields || *position < record.fields.size()) return false;
     cursor.take(":");
     const std::string_view text = cursor.rest().substr(0, find_field(cursor.rest(), *position + 1));
-    record.fields.resize(*position, {.partial = true});
+    if (*position > record.fields.size()) record.fields.resize(*position, {.partial = true});
     record.fields.push_back(read_field(text));
     cursor.skip(text.size());
   }

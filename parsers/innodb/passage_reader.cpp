@@ -5,7 +5,7 @@
 #include "model/text.hpp"
 #include "parsers/innodb/line_parsers.hpp"
 #include "parsers/regex.hpp"
-#include "sql/token.hpp"
+#include "sql/literals.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t max_statement_bytes = 8192;  // Servers print about 3,000 at most.
 constexpr std::size_t max_foreign_lines = 200;
 constexpr std::size_t max_passage_lines = 500'000;
+constexpr std::size_t max_passage_bytes = std::size_t{8} * 1024 * 1024;
 
 bool is_heading(LineKind kind) {
   return kind >= LineKind::transaction_heading && kind <= LineKind::victim;
@@ -25,17 +26,6 @@ bool starts_report(LineKind kind) {
 
 bool ends_statement(LineKind kind) {
   return kind != LineKind::text && kind != LineKind::blank;
-}
-
-std::string joined(const std::vector<SavedLine>& lines, std::size_t count) {
-  std::string text;
-  for (std::size_t i = 0; i < count; ++i) text.append(lines[i].text).append("\n");
-  return text;
-}
-
-bool ends_inside_quotes(std::string_view text) {
-  const auto tokens = sql::tokenize_with_comments(text);
-  return !tokens.empty() && tokens.back().unclosed;
 }
 
 }  // namespace
@@ -84,8 +74,9 @@ LineKind PassageReader::read_outside(const ClassifiedLine& line, std::string_vie
       line.kind == LineKind::status_opener || line.kind == LineKind::log_opener;
   draft_.emplace(source,
                  before.kind == LineKind::time && !has_own_time ? before.time : std::nullopt);
-  if (!has_own_time && !previous_.text.empty()) passage_.lines.push_back(previous_);
-  previous_ = {};
+  if (!has_own_time && !previous_.text.empty())
+    passage_.lines.add(previous_.text, previous_.source);
+  previous_.text.clear();
   read_inside(line, text, source);
   return line.kind;
 }
@@ -93,7 +84,7 @@ LineKind PassageReader::read_outside(const ClassifiedLine& line, std::string_vie
 void PassageReader::read_inside(const ClassifiedLine& line, std::string_view text, Source source) {
   static const Regex last_words(R"(ROLL BACK TRANSACTION \(\d+\)\W*$)");
   if (!draft_) return;
-  passage_.lines.push_back({std::string(text), source});
+  passage_.lines.add(text, source);
   const bool understood = draft_->add(line, source);
   if (!understood && !passage_.first_unread) passage_.first_unread = source;
   const bool foreign = line.kind >= LineKind::log_message && !mentions_innodb(text);
@@ -103,7 +94,11 @@ void PassageReader::read_inside(const ClassifiedLine& line, std::string_view tex
   if (line.kind == LineKind::thread) {
     thread_line_size_ = line.body.size();
   } else if (draft_->has_victim_line() || (!understood && last_words.found_in(text)) ||
-             foreign_lines_ > max_foreign_lines || passage_.lines.size() > max_passage_lines) {
+             foreign_lines_ > max_foreign_lines) {
+    close();
+  } else if (passage_.lines.size() > max_passage_lines ||
+             passage_.lines.text().size() > max_passage_bytes) {
+    passage_.too_long = true;
     close();
   }
 }
@@ -112,17 +107,18 @@ void PassageReader::read_inside(const ClassifiedLine& line, std::string_view tex
 /// inside a string. So inside quotes the only thing believed is a lock with this transaction's id.
 void PassageReader::read_statement(const ClassifiedLine& line, std::string_view text,
                                    Source source) {
-  const std::string so_far = joined(statement_lines_, statement_lines_.size());
   std::size_t end = statement_lines_.size();
-  statement_lines_.push_back({std::string(text), source});
+  statement_lines_.add(text, source);
+  const std::string_view so_far = statement_lines_.text_of_first(end);
+
   std::optional<Lock> lock;
   if (line.kind == LineKind::lock) read_lock_line(line.body, lock);
 
-  if (ends_statement(line.kind) && !ends_inside_quotes(so_far)) {
+  if (ends_statement(line.kind) && !sql::ends_unclosed(so_far)) {
     end_statement(end);
   } else if (lock && draft_ && draft_->owns(*lock)) {
     const auto is_framing = [](LineKind kind) { return kind <= LineKind::victim; };
-    while (end > 0 && is_framing(classify(statement_lines_[end - 1].text).kind)) --end;
+    while (end > 0 && is_framing(classify(statement_lines_[end - 1]).kind)) --end;
     end_statement(end);
   } else if (so_far.size() > max_statement_bytes) {
     end_statement(first_heading_in_statement());
@@ -131,31 +127,34 @@ void PassageReader::read_statement(const ClassifiedLine& line, std::string_view 
 
 /// The lines after the first `line_count` were not part of the statement after all.
 void PassageReader::end_statement(std::size_t line_count) {
-  while (line_count > 0 &&
-         classify(statement_lines_[line_count - 1].text).kind == LineKind::blank) {
+  while (line_count > 0 && classify(statement_lines_[line_count - 1]).kind == LineKind::blank) {
     --line_count;
   }
-  const std::string statement(trim(joined(statement_lines_, line_count)));
-  const auto end = statement_lines_.begin() + static_cast<std::ptrdiff_t>(line_count);
+  std::string statement(trim(statement_lines_.text_of_first(line_count)));
+
   if (mentions_innodb(statement) && !passage_.first_unread) {
     const auto tokens = sql::tokenize(statement);
     const bool swallowed = std::ranges::any_of(tokens, [](const sql::Token& token) {
       return token.text == "TRANSACTION" || token.text == "LOCKS" || token.text == "GRANTED";
     });
-    if (swallowed) passage_.first_unread = statement_lines_.front().source;
+    if (swallowed) passage_.first_unread = statement_lines_.source(0);
   }
-  if (draft_) draft_->set_statement(statement, thread_line_size_.value_or(0));
-  passage_.lines.insert(passage_.lines.end(), statement_lines_.begin(), end);
-  to_replay_.insert(to_replay_.begin(), end, statement_lines_.end());
+  if (draft_) draft_->set_statement(std::move(statement), thread_line_size_.value_or(0));
+  for (std::size_t i = 0; i < line_count; ++i)
+    passage_.lines.add(statement_lines_[i], statement_lines_.source(i));
+  for (std::size_t i = statement_lines_.size(); i-- > line_count;)
+    to_replay_.push_front({std::string(statement_lines_[i]), statement_lines_.source(i)});
+
   statement_lines_.clear();
   thread_line_size_.reset();
 }
 
 std::size_t PassageReader::first_heading_in_statement() const {
-  const auto heading = std::ranges::find_if(statement_lines_, [](const SavedLine& line) {
-    return ends_statement(classify(line.text).kind);
-  });
-  return static_cast<std::size_t>(heading - statement_lines_.begin());
+  std::size_t heading = 0;
+  while (heading < statement_lines_.size() &&
+         !ends_statement(classify(statement_lines_[heading]).kind))
+    ++heading;
+  return heading;
 }
 
 void PassageReader::replay() {
@@ -173,7 +172,9 @@ void PassageReader::close() {
   passage_.report = draft_->finish();
   draft_.reset();
   foreign_lines_ = 0;
-  sink_(std::exchange(passage_, {}));
+  sink_(passage_);
+  passage_.lines.clear();  // Its memory serves the next.
+  passage_ = {.lines = std::move(passage_.lines)};
 }
 
 }  // namespace unknot::parsers

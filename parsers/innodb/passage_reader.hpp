@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "parsers/innodb/draft.hpp"
+#include "parsers/innodb/saved_lines.hpp"
 #include "parsers/line.hpp"
 
 namespace unknot::parsers {
@@ -13,22 +14,25 @@ namespace unknot::parsers {
 /// A run of lines that is, or may be, one report, with what the plain reading made of it.
 struct Passage {
   Report report{};
-  std::vector<SavedLine> lines{};
+  SavedLines lines{};
   std::optional<Source> first_unread{};  ///< The first line that did not fit, or was not whole.
   bool unread_in_middle = false;         ///< Good lines came after it.
   bool announced = false;
   bool galera = false;
+  bool too_long = false;  ///< It was ended at the limit.
 };
 
 /// The plain reading: a state machine that takes each line for what it starts with.
 class PassageReader {
  public:
-  explicit PassageReader(std::function<void(Passage)> sink) : sink_(std::move(sink)) {}
+  /// The sink may take what it wants from the passage.
+  explicit PassageReader(std::function<void(Passage&)> sink) : sink_(std::move(sink)) {}
 
   /// Returns what the line was taken for; a line of a statement counts as a remark.
   LineKind feed(std::string_view text, Source source);
   void finish();
 
+  [[nodiscard]] bool in_passage() const { return draft_.has_value(); }
   [[nodiscard]] bool awaits_victim() const { return draft_ && draft_->has_headings(); }
 
  private:
@@ -41,13 +45,13 @@ class PassageReader {
   void replay();
   void close();
 
-  std::function<void(Passage)> sink_;
+  std::function<void(Passage&)> sink_;
   std::optional<Draft> draft_;
   Passage passage_;
   std::size_t foreign_lines_ = 0;  ///< In a row, with none of InnoDB's phrases.
 
   std::optional<std::size_t> thread_line_size_;  ///< Set while a statement is being read.
-  std::vector<SavedLine> statement_lines_;
+  SavedLines statement_lines_;
   std::deque<SavedLine> to_replay_;
 
   SavedLine previous_;  ///< Outside a report: the last line that was not blank.

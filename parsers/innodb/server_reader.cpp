@@ -56,7 +56,7 @@ bool needs_repair(const Passage& passage) {
 
 std::vector<Passage> read_plainly(const std::vector<SavedLine>& lines) {
   std::vector<Passage> passages;
-  PassageReader reader([&](Passage passage) { passages.push_back(std::move(passage)); });
+  PassageReader reader([&](Passage& passage) { passages.push_back(passage); });
   for (const SavedLine& line : lines) reader.feed(line.text, line.source);
   reader.finish();
   return passages;
@@ -89,7 +89,7 @@ std::vector<std::string> gaps_in(const Report& report) {
 }  // namespace
 
 ServerReader::ServerReader(bool keep_text)
-    : passages_([this](Passage passage) { weigh(std::move(passage)); }), keep_text_(keep_text) {}
+    : passages_([this](Passage& passage) { weigh(passage); }), keep_text_(keep_text) {}
 
 bool ServerReader::feed(std::string_view text, Source source) {
   const LineKind kind = passages_.feed(text, source);
@@ -111,8 +111,8 @@ bool ServerReader::feed(std::string_view text, Source source) {
     case LineKind::thread:
       if (!in_status_ && first_loose_line_.line == 0) first_loose_line_ = source;
       break;
+    case LineKind::time: return passages_.in_passage();
     case LineKind::blank:
-    case LineKind::time:
     case LineKind::dated_text:
     case LineKind::text: return false;
     default: break;
@@ -145,13 +145,20 @@ void ServerReader::conclude() {
   }
 }
 
-void ServerReader::weigh(Passage passage) {
+void ServerReader::weigh(Passage& passage) {
   const Source start = passage.report.source;
-  std::vector<std::vector<SavedLine>> repairs;
-  if (needs_repair(passage)) repairs = repairs_of(passage.lines);
-  std::vector<Passage> best;
-  best.push_back(std::move(passage));
-  for (const std::vector<SavedLine>& lines : repairs) {
+  if (passage.too_long) {
+    warn("past_limit",
+         "this report is longer than 8 MiB or 500,000 lines; the rest of it was not read as part "
+         "of it",
+         start);
+  }
+  if (passage.too_long || !needs_repair(passage)) {
+    accept(passage);
+    return;
+  }
+  std::vector<Passage> best{passage};
+  for (const std::vector<SavedLine>& lines : repairs_of(passage.lines.apart())) {
     std::vector<Passage> reading = read_plainly(lines);
     if (merit_of(reading) <= merit_of(best)) continue;
     best = std::move(reading);
@@ -160,10 +167,10 @@ void ServerReader::weigh(Passage passage) {
               "InnoDB's own phrases",
               start);
   }
-  for (Passage& part : best) accept(std::move(part));
+  for (Passage& part : best) accept(part);
 }
 
-void ServerReader::accept(Passage passage) {
+void ServerReader::accept(Passage& passage) {
   Report& report = passage.report;
   if (!passage.announced && facts_in(report.transactions) == 0) {
     // Headings alone may be quoted anywhere, but they are never "no deadlocks".
@@ -186,10 +193,13 @@ void ServerReader::accept(Passage passage) {
          "this line of the report is damaged or foreign; what could be read was kept",
          *passage.first_unread);
   }
-  for (const SavedLine& line : keep_text_ ? passage.lines : std::vector<SavedLine>()) {
-    if (line.source.line >= report.source.line || report.time)
-      report.text.append(line.text).append("\n");
+  // Its first line may be the one before it, which counts only if it gave the time.
+  for (std::size_t i = 0; keep_text_ && i < passage.lines.size(); ++i) {
+    if (i > 0 || passage.lines.source(0) == report.source ||
+        classify(passage.lines[0]).kind == LineKind::time)
+      report.text.append(passage.lines[i]).append("\n");
   }
+
   if (!report.has_headings && report.transactions.size() == 1) {
     accept_headless(rings_.add(std::move(report)));
     return;

@@ -40,8 +40,8 @@ class ServerReader {
   [[nodiscard]] bool incomplete() const { return incomplete_; }
 
  private:
-  void weigh(Passage passage);
-  void accept(Passage passage);
+  void weigh(Passage& passage);
+  void accept(Passage& passage);
   void accept_headless(std::optional<Report> report);
   void give_out(std::optional<Report> report);
   void warn(std::string code, std::string text, Source source);

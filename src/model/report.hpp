@@ -32,6 +32,11 @@ struct Transaction {
   std::vector<Lock> holds{};       ///< Granted, and only those that the report shows.
   bool blocks_from_queue = false;  ///< Its awaited lock was printed as the one in the way.
   Source source{};
+
+  /// Its statement; empty if the report lacks it.
+  [[nodiscard]] std::string_view text() const {
+    return statement ? *statement : std::string_view();
+  }
 };
 
 enum class Layout {

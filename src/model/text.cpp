@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 namespace unknot {
 namespace {
 
@@ -9,8 +11,18 @@ bool is_continuation(char c) {
   return (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
 }
 
+/// Below 0 for what is no digit. A table, since digits and letters alternate at random.
 int hex_value(char c) {
-  return is_digit(c) ? c - '0' : to_lower(c) - 'a' + 10;
+  static constexpr auto values = [] {
+    std::array<std::int8_t, 256> table{};
+    table.fill(-1);
+    for (std::int8_t value = 0; value < 16; ++value) {
+      table.at(static_cast<unsigned char>("0123456789abcdef"[value])) = value;
+      table.at(static_cast<unsigned char>("0123456789ABCDEF"[value])) = value;
+    }
+    return table;
+  }();
+  return values[static_cast<unsigned char>(c)];
 }
 
 }  // namespace
@@ -22,8 +34,10 @@ std::string lowered(std::string_view text) {
 }
 
 std::string squeezed(std::string_view text) {
+  text = trim(text);
+  if (std::ranges::none_of(text, [](char c) { return is_space(c); })) return std::string(text);
   std::string result;
-  for (const char c : trim(text)) {
+  for (const char c : text) {
     if (!is_space(c)) {
       result += c;
     } else if (result.back() != ' ') {
@@ -58,6 +72,15 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
     if (&part != parts.data()) result += separator;
     result += part;
   }
+  return result;
+}
+
+std::string concat(std::initializer_list<std::string_view> parts) {
+  std::size_t size = 0;
+  for (const std::string_view part : parts) size += part.size();
+  std::string result(size, ' ');
+  char* end = result.data();
+  for (const std::string_view part : parts) end = std::copy(part.begin(), part.end(), end);
   return result;
 }
 
@@ -96,9 +119,13 @@ std::string to_hex(std::string_view bytes) {
 }
 
 std::string from_hex(std::string_view digits) {
-  std::string bytes;
-  for (; digits.size() >= 2 && is_hex(digits[0]) && is_hex(digits[1]); digits.remove_prefix(2)) {
-    bytes += static_cast<char>((hex_value(digits[0]) * 16) + hex_value(digits[1]));
+  std::size_t count = 0;
+  while (count < digits.size() && hex_value(digits[count]) >= 0) ++count;
+  std::string bytes(count / 2, '\0');
+  const char* pair = digits.data();
+  for (char& byte : bytes) {
+    byte = static_cast<char>((hex_value(pair[0]) * 16) + hex_value(pair[1]));
+    pair += 2;
   }
   return bytes;
 }

@@ -50,6 +50,9 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+/// With one allocation.
+std::string concat(std::initializer_list<std::string_view> parts);
+
 /// "a", "a and b", "a, b and c".
 std::string listed(const std::vector<std::string>& parts);
 /// "1 row", "2 rows".

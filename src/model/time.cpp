@@ -12,18 +12,21 @@ namespace {
 using namespace std::chrono;
 
 std::size_t leading_digits(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+  return static_cast<std::size_t>(
+      std::ranges::find_if_not(text, [](char c) { return is_digit(c); }) - text.begin());
 }
 
-std::optional<int> take_digits(std::string_view& text, std::size_t least, std::size_t most) {
-  const std::size_t count = std::min(leading_digits(text), most);
+inline std::optional<int> take_digits(std::string_view& text, std::size_t least, std::size_t most) {
+  int number = 0;
+  std::size_t count = 0;
+  for (; count < std::min(most, text.size()) && is_digit(text[count]); ++count)
+    number = (number * 10) + (text[count] - '0');
   if (count < least) return std::nullopt;
-  const auto number = to_number<int>(text.substr(0, count));
   text.remove_prefix(count);
   return number;
 }
 
-bool take_one_of(std::string_view& text, std::string_view characters) {
+inline bool take_one_of(std::string_view& text, std::string_view characters) {
   if (text.empty() || !has(characters, text.front())) return false;
   text.remove_prefix(1);
   return true;
@@ -32,7 +35,7 @@ bool take_one_of(std::string_view& text, std::string_view characters) {
 std::optional<int> take_month_name(std::string_view& text) {
   constexpr std::array names{"jan", "feb", "mar", "apr", "may", "jun",
                              "jul", "aug", "sep", "oct", "nov", "dec"};
-  for (std::size_t i = 0; i < names.size(); ++i) {
+  for (std::size_t i = 0; i < names.size() && !text.empty() && is_letter(text[0]); ++i) {
     if (!equal_ignoring_case(text.substr(0, 3), names.at(i))) continue;
     text.remove_prefix(3);
     return static_cast<int>(i) + 1;
@@ -97,6 +100,7 @@ std::optional<Micros> take_zone(std::string_view& text) {
 
 std::optional<Timestamp> take_timestamp(std::string_view& text) {
   constexpr std::size_t epoch_digits = 13;
+  if (text.size() < epoch_digits || !is_digit(text[0])) return std::nullopt;
   if (leading_digits(text) == epoch_digits) {
     const milliseconds epoch(to_number<std::int64_t>(text.substr(0, epoch_digits)).value_or(0));
     text.remove_prefix(epoch_digits);

@@ -27,18 +27,20 @@ bool has_sign(std::string_view before) {
   return !before.empty() && has(std::string_view("=(,<>+-*/"), before.back());
 }
 
-/// Only the notable tokens are read, which is several times faster than reading them all.
+/// Only the notable tokens are read, which is several times faster than reading them all. Returns
+/// whether the last is unclosed.
 template <typename OnText, typename OnLiteral>
-void scan(std::string_view text, const OnText& on_text, const OnLiteral& on_literal) {
+bool scan(std::string_view text, const OnText& on_text, const OnLiteral& on_literal) {
+  Token token;
   std::size_t copied = 0;
   std::size_t read = 0;
   for (std::size_t at = 0; at < text.size();) {
-    if (!is_notable[static_cast<unsigned char>(text[at])]) {
-      ++at;
-      continue;
-    }
+    const auto* const notable = std::find_if(text.begin() + at, text.end(), [](char c) {
+      return is_notable[static_cast<unsigned char>(c)];
+    });
+    if (notable == text.end()) break;
+    at = static_cast<std::size_t>(notable - text.begin());
     std::size_t start = start_of_token(text, read, at);
-    Token token;
     Tokenizer(text.substr(start)).next(token);
     read = at = start + token.text.size();
     if (token.is_name() || token.kind == TokenKind::symbol) continue;
@@ -55,6 +57,7 @@ void scan(std::string_view text, const OnText& on_text, const OnLiteral& on_lite
     }
   }
   on_text(text.substr(copied));
+  return token.unclosed;
 }
 
 }  // namespace
@@ -68,6 +71,10 @@ void Skeleton::read(std::string_view statement) {
         text += '?';
         literals.push_back(literal);
       });
+}
+
+bool ends_unclosed(std::string_view text) {
+  return scan(text, [](std::string_view) {}, [](const Token&) {});
 }
 
 std::string with_literals(std::string_view text,

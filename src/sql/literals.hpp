@@ -18,6 +18,9 @@ struct Skeleton {
   void read(std::string_view statement);
 };
 
+/// Whether `text` ends inside a string, a quoted name or a comment.
+bool ends_unclosed(std::string_view text);
+
 /// `text` without its comments, and with what `replace` gives for each of those literals.
 std::string with_literals(std::string_view text,
                           const std::function<std::string(const Token&)>& replace);

@@ -13,6 +13,7 @@ inline std::size_t skip_while(std::string_view text, std::size_t at, bool (*acce
 Token quoted_token(TokenKind kind, std::string_view text, std::size_t opening) {
   const char quote = text[opening];
   for (std::size_t at = opening + 1; at < text.size(); ++at) {
+    if (text[at] != quote && text[at] != '\\') continue;
     const bool doubled = text[at] == quote && at + 1 < text.size() && text[at + 1] == quote;
     if (doubled || (text[at] == '\\' && quote != '`')) {
       ++at;
@@ -74,6 +75,8 @@ Token first_token(std::string_view text, bool after_name) {
   }
   if (is_word_character(c)) return word_token(text);
   if (c == '.' && !after_name && text.size() > 1 && is_digit(text[1])) return number_token(text);
+  if (text.size() == 1 || !has(std::string_view("<>=|&"), text[1]))
+    return {TokenKind::symbol, text.substr(0, 1)};
   for (const std::string_view symbol :
        {"<=>", "->>", "<=", ">=", "<>", "!=", ":=", "||", "&&", "<<", ">>", "->"}) {
     if (text.starts_with(symbol)) return {TokenKind::symbol, text.substr(0, symbol.size())};
@@ -102,11 +105,14 @@ int depth_change(const Token& token) {
 }  // namespace
 
 std::string Token::unquoted() const {
+  if (kind == TokenKind::word || kind == TokenKind::symbol) return std::string(text);
   const std::size_t opening = text.find_first_of("'\"`");
   if (opening == std::string_view::npos) return std::string(text);
   const char quote = text[opening];
   const std::string_view body =
       text.substr(opening + 1, text.size() - opening - (unclosed ? 1 : 2));
+  if (body.find(quote) == std::string_view::npos && body.find('\\') == std::string_view::npos)
+    return std::string(body);
   std::string result;
   for (std::size_t at = 0; at < body.size(); ++at) {
     if (body[at] == '\\' && quote != '`') {
@@ -183,7 +189,9 @@ std::string quote_name(std::string_view name) {
 }
 
 std::string quote_string(std::string_view text) {
-  std::string quoted = "'";
+  std::string quoted;
+  quoted.reserve(text.size() + 2);
+  quoted += '\'';
   for (const char c : text) {
     switch (c) {
       case '\'': quoted += "''"; break;
@@ -194,7 +202,8 @@ std::string quote_string(std::string_view text) {
       default: quoted += c;
     }
   }
-  return quoted + "'";
+  quoted += '\'';
+  return quoted;
 }
 
 std::string readable_name(std::string_view name) {

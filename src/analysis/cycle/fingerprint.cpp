@@ -1,22 +1,19 @@
 #include "analysis/cycle/fingerprint.hpp"
 
-#include <fmt/core.h>
-
-#include <set>
-
 #include "analysis/cycle/graph.hpp"
 #include "model/text.hpp"
-#include "sql/statement.hpp"
+#include "sql/form.hpp"
 
 namespace unknot::analysis {
 namespace {
 
 /// The WHERE decides which locks are taken. The SET list does not, so it is left out.
 std::string describe_statement(std::string_view text) {
-  sql::Statement statement = sql::parse_statement(text);
-  std::ranges::sort(statement.where_columns);
-  return fmt::format("{}{} {} [{}]", name_of(statement.verb), statement.upsert ? "+" : "",
-                     lowered(statement.table()), join(statement.where_columns, ","));
+  const auto statement = sql::form_of(text);
+  std::vector<std::string> columns = statement->where_columns;
+  std::ranges::sort(columns);
+  return concat({name_of(statement->verb), statement->upsert ? "+ " : " ",
+                 lowered(statement->table()), " [", join(columns, ","), "]"});
 }
 
 /// Record and next-key locks count as one: servers and isolation levels differ in that.
@@ -33,20 +30,23 @@ std::string describe_wait(const Report& report, const Transaction& transaction) 
              same_awaited_target(transaction, *holder)) {
     what = "same row";
   }
-  return fmt::format("{} {} {} {}", lowered(lock.table), lowered(lock.index.value_or("")),
-                     name_of(lock.mode), what);
+  return concat({lowered(lock.table), " ", lowered(lock.index.value_or("")), " ",
+                 name_of(lock.mode), " ", what});
 }
 
 }  // namespace
 
 std::string fingerprint_of(const Report& report) {
-  std::set<std::string> sides;  // A set, so that a longer ring of the same statements is alike.
-  for (const Transaction& transaction : report.transactions) {
-    sides.insert(describe_statement(transaction.statement.value_or("")) + " waits " +
-                 describe_wait(report, transaction));
-  }
-  if (report.too_deep) sides.insert("too deep");
-  return fingerprint_from(join({sides.begin(), sides.end()}, "\n"));
+  std::vector<std::string> sides;
+  sides.reserve(report.transactions.size());
+  for (const Transaction& transaction : report.transactions)
+    sides.push_back(concat(
+        {describe_statement(transaction.text()), " waits ", describe_wait(report, transaction)}));
+  if (report.too_deep) sides.emplace_back("too deep");
+  std::ranges::sort(sides);
+  sides.erase(std::ranges::unique(sides).begin(),
+              sides.end());  // So a longer ring of the same statements is alike.
+  return fingerprint_from(join(sides, "\n"));
 }
 
 std::string fingerprint_of_statement(std::string_view text) {

@@ -7,7 +7,7 @@
 #include "analysis/cycle/field_decoder.hpp"
 #include "model/text.hpp"
 #include "sql/ddl.hpp"
-#include "sql/statement.hpp"
+#include "sql/form.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -74,52 +74,73 @@ std::optional<Key> decode_with(const Record& record, const Table& table, const I
   return key;
 }
 
-/// Every way to read the bytes, the likeliest first.
-std::vector<KeyPart> readings_of(const Field& field) {
-  if (field.null) return {KeyPart{}};
-  std::vector<KeyPart> readings;
-  const auto add = [&](std::string_view type, std::vector<int> sizes = {},
-                       bool is_unsigned = false) {
-    Column column = sql::make_column("", type, std::move(sizes));
-    column.is_unsigned = is_unsigned;
-    const auto part = decode_part(field, column);
-    const bool impossible_date =
-        part && part->quoted && column.family != TypeFamily::text &&
-        (!part->value.value_or("").starts_with("20") ||
-         !parse_timestamp((part->value.value_or("") + " 00:00:00").substr(0, 19)));
-    if (part && !impossible_date) readings.push_back(*part);
-  };
-  const auto lead = field.bytes.empty() ? 0 : static_cast<unsigned char>(field.bytes[0]);
-  if (is_readable(field.bytes) || (field.partial && is_readable(field.bytes.substr(0, 8))))
-    add("char");
-  if (!field.partial) {
-    add("date");
-    for (const int digits : {0, 3, 6}) add("datetime", {digits});
-    for (const bool is_unsigned : {lead < 0x70, lead >= 0x70}) {
-      for (const auto* type : {"tinyint", "smallint", "mediumint", "int", "bigint"})
-        add(type, {}, is_unsigned);
+/// The types that a field may be of, the likeliest first; but for the sign of an integer.
+struct Guess {
+  Column column;
+  std::size_t size;  ///< 0 for any.
+};
+
+const std::vector<Guess>& guesses() {
+  static const std::vector<Guess> all = [] {
+    std::vector<Guess> list{{sql::make_column("", "char"), 0}, {sql::make_column("", "date"), 3}};
+    for (const int digits : {0, 3, 6})
+      list.push_back({sql::make_column("", "datetime", {digits}),
+                      5U + static_cast<std::size_t>((digits + 1) / 2)});
+    list.push_back({sql::make_column("", "datetime", {0}), 8});
+    for (const bool is_unsigned : {false, true}) {
+      for (const auto& [type, size] : {std::pair{"tinyint", 1U},
+                                       {"smallint", 2U},
+                                       {"mediumint", 3U},
+                                       {"int", 4U},
+                                       {"bigint", 8U}})
+        list.emplace_back(Guess{sql::make_column("", type), size}).column.is_unsigned = is_unsigned;
     }
-  }
-  add("binary");
-  return readings;
+    list.push_back({sql::make_column("", "binary"), 0});
+    return list;
+  }();
+  return all;
 }
 
-KeyPart guess_part(const Field& field, std::vector<sql::Binding>& bindings) {
-  const std::vector<KeyPart> readings = readings_of(field);
-  for (KeyPart reading : readings) {
-    const std::string text = reading.value.value_or("NULL");
-    const auto fits = [&](const sql::Binding& binding) {
-      return !binding.column.empty() && !text.empty() &&
-             (reading.partial ? binding.value.text.starts_with(text) : binding.value.text == text);
-    };
-    const auto match = std::ranges::find_if(bindings, fits);
-    if (match == bindings.end()) continue;
-    reading.column = match->column;
-    std::erase_if(bindings,
-                  [&](const sql::Binding& binding) { return binding.column == reading.column; });
-    return reading;
+std::optional<KeyPart> read_as(const Field& field, const Guess& guess) {
+  const TypeFamily family = guess.column.family;
+  if (guess.size != 0 && (field.partial || field.bytes.size() != guess.size)) return std::nullopt;
+  if (family == TypeFamily::text &&
+      !is_readable(std::string_view(field.bytes).substr(0, field.partial ? 8 : SIZE_MAX)) &&
+      !is_readable(field.bytes)) {
+    return std::nullopt;
   }
-  return readings.front();
+  auto part = decode_part(field, guess.column);
+  if (!part || !part->value || !part->quoted || family == TypeFamily::text) return part;
+  const bool possible_date =
+      part->value->starts_with("20") && parse_timestamp((*part->value + " 00:00:00").substr(0, 19));
+  return possible_date ? part : std::nullopt;
+}
+
+/// A reading that a statement's value bears out, or else the likeliest.
+KeyPart guess_part(const Field& field, std::vector<sql::Binding>& bindings) {
+  const bool looks_unsigned =
+      field.bytes.empty() || static_cast<unsigned char>(field.bytes[0]) < 0x70;
+  std::optional<KeyPart> likeliest;
+  for (const Guess& guess : guesses()) {
+    const bool likely =
+        guess.column.family != TypeFamily::integer || guess.column.is_unsigned == looks_unsigned;
+    std::optional<KeyPart> reading = field.null ? KeyPart{} : read_as(field, guess);
+    if (!reading) continue;
+    const std::string_view text = reading->value ? std::string_view(*reading->value) : "NULL";
+    const auto match = std::ranges::find_if(bindings, [&](const sql::Binding& binding) {
+      return !binding.column.empty() && !text.empty() &&
+             (reading->partial ? binding.value.text.starts_with(text) : binding.value.text == text);
+    });
+    if (match != bindings.end()) {
+      reading->column = match->column;
+      std::erase_if(bindings,
+                    [&](const sql::Binding& binding) { return binding.column == reading->column; });
+      return std::move(*reading);
+    }
+    if (likely && !likeliest) likeliest = std::move(reading);
+    if (likeliest && bindings.empty()) break;
+  }
+  return std::move(likeliest).value_or(KeyPart{});
 }
 
 Key guess_key(const Record& record, const Lock& lock, std::vector<sql::Binding> bindings) {
@@ -136,19 +157,18 @@ Key guess_key(const Record& record, const Lock& lock, std::vector<sql::Binding> 
   return key;
 }
 
-std::vector<sql::Binding> bindings_on(std::string_view table,
-                                      const std::vector<sql::Statement>& statements) {
+std::vector<sql::Binding> bindings_on(std::string_view table, const Report& report) {
   std::vector<sql::Binding> bindings;
-  for (const sql::Statement& statement : statements) {
-    if (!statement.uses(table)) continue;
-    const std::vector<sql::Binding> more = statement.bindings();
-    bindings.insert(bindings.end(), more.begin(), more.end());
+  for (const Transaction& transaction : report.transactions) {
+    if (sql::form_of(transaction.text())->uses(table))
+      append(bindings, sql::bindings_in(transaction.text()));
   }
   return bindings;
 }
 
 /// A column that a statement names in one record is the same column in the lock's other records.
 void share_column_names(Lock& lock) {
+  if (lock.records.size() < 2) return;
   std::map<std::size_t, std::pair<std::string, bool>> known;
   for (const bool apply : {false, true}) {
     for (Record& record : lock.records) {
@@ -163,8 +183,7 @@ void share_column_names(Lock& lock) {
 }
 
 /// Returns what is wrong with the schema, if anything.
-std::string decode_lock(Lock& lock, const Schema& schema,
-                        const std::vector<sql::Statement>& statements) {
+std::string decode_lock(Lock& lock, const Schema& schema, const Report& report) {
   const Table* table = schema.table(lock.table, lock.schema.value_or(""));
   const Index* index = table != nullptr ? table->index(lock.index.value_or("")) : nullptr;
   std::string problem;
@@ -172,7 +191,8 @@ std::string decode_lock(Lock& lock, const Schema& schema,
     if (record.fields.empty() || record.heap_no <= Record::supremum) continue;
     if (index != nullptr) record.key = decode_with(record, *table, *index);
     if (record.key) continue;
-    record.key = guess_key(record, lock, bindings_on(lock.table, statements));
+    record.key = guess_key(record, lock, bindings_on(lock.table, report));
+    if (schema.tables.empty()) continue;
     if (table == nullptr) {
       problem = fmt::format("the schema has no table {}", lock.table);
     } else if (lock.index != "GEN_CLUST_INDEX") {
@@ -188,15 +208,10 @@ std::string decode_lock(Lock& lock, const Schema& schema,
 }  // namespace
 
 std::vector<Warning> decode_keys(Report& report, const Schema& schema) {
-  std::vector<sql::Statement> statements;
-  statements.reserve(report.transactions.size());
-  for (const Transaction& transaction : report.transactions) {
-    statements.push_back(sql::parse_statement(transaction.statement.value_or("")));
-  }
   std::vector<Warning> warnings;
   const auto decode = [&](Lock& lock) {
-    const std::string problem = decode_lock(lock, schema, statements);
-    if (problem.empty() || schema.tables.empty()) return;
+    const std::string problem = decode_lock(lock, schema, report);
+    if (problem.empty()) return;
     warnings.push_back({"schema_mismatch", problem + ", so its keys are guesses", lock.source});
   };
   for (Transaction& transaction : report.transactions) {

@@ -5,7 +5,7 @@
 #include "analysis/cycle/graph.hpp"
 #include "analysis/cycle/keys.hpp"
 #include "model/text.hpp"
-#include "sql/statement.hpp"
+#include "sql/form.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -17,9 +17,10 @@ struct Wait {
   const Lock& wanted;
   const Lock* blocker;  ///< If shown.
   bool queued;
-  sql::Statement statement;  ///< The waiter's.
-  sql::Statement holder_statement;
-  std::optional<sql::Statement> took_lock;  ///< The holder's earlier one, if its log shows it.
+  std::shared_ptr<const sql::Statement> statement;  ///< The waiter's.
+  std::shared_ptr<const sql::Statement> holder_statement;
+  std::shared_ptr<const sql::Statement>
+      took_lock;  ///< The holder's earlier one, if its log shows it.
 };
 
 using Cycle = std::vector<Wait>;
@@ -37,8 +38,8 @@ bool wants_to_insert(const Wait& wait) {
 
 /// An INSERT takes a shared lock on its own table only to look at a duplicate.
 bool checks_duplicate(const Wait& wait) {
-  return wait.statement.inserts() && !wait.statement.from_select && !wants_to_insert(wait) &&
-         equal_ignoring_case(wait.statement.table(), wait.wanted.table);
+  return wait.statement->inserts() && !wait.statement->from_select && !wants_to_insert(wait) &&
+         equal_ignoring_case(wait.statement->table(), wait.wanted.table);
 }
 
 Finding auto_inc(const Cycle& cycle) {
@@ -57,7 +58,7 @@ Finding lock_upgrade(const Cycle& cycle) {
         !same_target(raised, *wait.blocker)) {
       continue;
     }
-    const bool both_insert = checks_duplicate(wait) && wait.holder_statement.inserts();
+    const bool both_insert = checks_duplicate(wait) && wait.holder_statement->inserts();
     return Verdict{both_insert ? Pattern::duplicate_key : Pattern::lock_upgrade};
   }
   return std::nullopt;
@@ -66,7 +67,7 @@ Finding lock_upgrade(const Cycle& cycle) {
 Finding queued_waiter(const Cycle& cycle) {
   const auto queued = std::ranges::find_if(cycle, &Wait::queued);
   if (queued == cycle.end()) return std::nullopt;
-  const bool behind_check = queued->holder_statement.inserts() && queued->holder.waits_for &&
+  const bool behind_check = queued->holder_statement->inserts() && queued->holder.waits_for &&
                             queued->holder.waits_for->mode == LockMode::shared;
   return Verdict{behind_check && wants_to_insert(*queued) ? Pattern::duplicate_key
                                                           : Pattern::queued_waiter};
@@ -82,7 +83,7 @@ Finding blocked_insert(const Cycle& cycle) {
     const bool by_check = wait->took_lock->inserts() && !wait->took_lock->from_select;
     return Verdict{by_check ? Pattern::duplicate_key : Pattern::gap_insert};
   }
-  if (wait->holder_statement.upsert) {
+  if (wait->holder_statement->upsert) {
     return Verdict{Pattern::duplicate_key,
                    "an upsert's lock looks like that of FOR UPDATE or DELETE, which would make "
                    "this gap_insert"};
@@ -91,7 +92,7 @@ Finding blocked_insert(const Cycle& cycle) {
     return Verdict{Pattern::gap_insert,
                    "the blocking lock is not shown; a shared one would make this duplicate_key"};
   }
-  if (wait->blocker->mode == LockMode::shared && wait->holder_statement.inserts()) {
+  if (wait->blocker->mode == LockMode::shared && wait->holder_statement->inserts()) {
     return Verdict{Pattern::duplicate_key,
                    "FOR SHARE and SERIALIZABLE leave the same shared gap lock, which would make "
                    "this gap_insert"};
@@ -146,18 +147,19 @@ constexpr std::array rules{
 
 Cycle cycle_of(const Deadlock& deadlock) {
   Cycle cycle;
+  cycle.reserve(deadlock.edges.size());
   const Report& report = deadlock.report;
   for (const Edge& edge : build_edges(report)) {
     const Transaction* waiter = report.find(edge.from);
     const Transaction* holder = report.find(edge.to);
     if (!waiter->waits_for) continue;
-    std::optional<sql::Statement> took_lock;
+    std::shared_ptr<const sql::Statement> took_lock;
     if (const Link* link = deadlock.link(edge.to); link != nullptr && link->took_lock) {
-      took_lock = sql::parse_statement(link->transaction.statements[*link->took_lock].sql);
+      took_lock = sql::form_of(link->transaction.statements[*link->took_lock].sql);
     }
     cycle.push_back({*waiter, *holder, *waiter->waits_for, blocking_lock(*waiter, *holder),
-                     edge.queued, sql::parse_statement(waiter->statement.value_or("")),
-                     sql::parse_statement(holder->statement.value_or("")), std::move(took_lock)});
+                     edge.queued, sql::form_of(waiter->text()), sql::form_of(holder->text()),
+                     std::move(took_lock)});
   }
   return cycle;
 }

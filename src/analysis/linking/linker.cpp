@@ -84,8 +84,8 @@ class Linker {
     const auto add = [&](std::string text, Source source) {
       reasons.push_back({Basis::inferred, std::move(text), {source}});
     };
-    const bool has_values = !transaction.only_error &&
-                            sql::has_exact_values(sql::signature_of(side.statement.value_or("")));
+    const bool has_values =
+        !transaction.only_error && sql::has_exact_values(sql::signature_of(side.text()));
     if (!transaction.statements[candidate.place.position].sql.empty())
       add(has_values ? "statement and values" : "statement", sent);
     if (report.time && activity_.instances[transaction.instance].timed) add("time", sent);

@@ -102,7 +102,7 @@ Holding holding(std::span<const sql::Statement> statements, const Row& row) {
 std::optional<Row> row_held_by(const Report& report, const Transaction& side) {
   for (const Transaction& waiter : report.transactions) {
     if (next_in_ring(report, waiter) != &side || !waiter.waits_for) continue;
-    Row row = row_of(*waiter.waits_for, sql::parse_statement(waiter.statement.value_or("")));
+    Row row = row_of(*waiter.waits_for, sql::parse_statement(waiter.text()));
     const Lock* blocker = blocking_lock(waiter, side);
     row.shared_by_holder =
         blocker != nullptr ? blocker->mode == LockMode::shared : same_awaited_target(waiter, side);

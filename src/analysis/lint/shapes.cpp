@@ -8,8 +8,6 @@ namespace {
 using Names = std::vector<std::string>;
 using Columns = std::vector<KeyColumn>;
 
-constexpr std::size_t first_slot = 2;  // FALSE and TRUE are read as 0 and 1.
-
 Names names_of(const Columns& columns) {
   Names names;
   names.reserve(columns.size());
@@ -173,9 +171,8 @@ void describe_select(sql::Tokens tokens, Shape& shape) {
 }
 
 Shape shape_of(const sql::Skeleton& skeleton, const Schema& schema) {
-  std::size_t slot = first_slot;
-  const std::string text = sql::with_literals(
-      skeleton.text, [&](const sql::Token&) { return " " + std::to_string(slot++) + " "; });
+  const std::string text = sql::numbered(skeleton);
+
   const std::vector<sql::Token> all = sql::tokenize(text);
   sql::Tokens tokens = all;
   const bool exists = all.size() > 3 && all[0].is("select") && all[1].is("exists");
@@ -192,13 +189,6 @@ Shape shape_of(const sql::Skeleton& skeleton, const Schema& schema) {
 }
 
 }  // namespace
-
-std::optional<std::size_t> slot_of(const sql::Value& value) {
-  if (value.kind != sql::Value::Kind::number) return std::nullopt;
-  const auto number = to_number<std::size_t>(
-      std::string_view(value.text).substr(value.text.starts_with('-') ? 1 : 0));
-  return number && *number >= first_slot ? std::optional(*number - first_slot) : std::nullopt;
-}
 
 const Shape& Shapes::of(const sql::Skeleton& skeleton) {
   constexpr std::size_t overhead = 2000;

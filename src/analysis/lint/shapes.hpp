@@ -1,14 +1,11 @@
 #pragma once
 
-// A log repeats a few hundred statements with other values. Each is parsed once, with a number in
-// the place of each literal, so that what it does to which rows can be read off for any values.
+// What each form of statement does to which rows, worked out once and read off for any values.
 
-#include <memory>
 #include <unordered_map>
 
 #include "model/schema.hpp"
-#include "sql/literals.hpp"
-#include "sql/statement.hpp"
+#include "sql/form.hpp"
 
 namespace unknot::analysis::lint {
 
@@ -48,9 +45,6 @@ struct Shape {
 
 /// The table that the names of GET_LOCK are taken to be rows of.
 constexpr std::string_view advisory_locks = "get_lock()";
-
-/// Which literal a value in `Shape::statement` stands for; nothing for NULL, TRUE and expressions.
-std::optional<std::size_t> slot_of(const sql::Value& value);
 
 class Shapes {
  public:

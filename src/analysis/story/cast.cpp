@@ -14,7 +14,7 @@ Side side_of(const Deadlock& deadlock, const Party& party) {
             .printed = party.hidden ? nullptr : deadlock.report.find(party.number),
             .link = party.link ? &*party.link : nullptr};
   if (side.printed != nullptr) {
-    side.statement = sql::parse_statement(side.printed->statement.value_or(""));
+    side.statement = sql::parse_statement(side.printed->text());
     if (side.printed->waits_for) side.awaited = &*side.printed->waits_for;
   }
   if (side.link != nullptr) {

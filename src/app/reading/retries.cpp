@@ -90,7 +90,6 @@ bool follow_retries(const Atlas& atlas, Atlas::Excerpt& excerpt, std::uint64_t b
         if (missing.erase(sought[needle]) > 0)
           hits.insert(
               {id, {id.first, std::min(id.second + 1, atlas.segments[id.first].pages.size() - 1)}});
-        return true;
       });
     }
     excerpt.read(hits);

@@ -1,0 +1,264 @@
+// Writes the inputs of scripts/bench and of the tests on size. The same arguments give the same
+// bytes.
+//
+//   unknot_generate reports COUNT                      distinct reports, as the status prints them
+//   unknot_generate incident MB DEADLOCKS ERROR_LOG    the founding workload's log, with its
+//   reports
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <random>
+
+#include "io/output.hpp"
+#include "model/text.hpp"
+#include "model/time.hpp"
+
+namespace unknot {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Micros first_day = std::chrono::days(20'235);
+constexpr std::uint64_t first_batch = 1'927'183'012'550'000'000;
+
+struct Side {
+  std::uint64_t trx = 0;
+  std::uint64_t holds = 0;
+  std::uint64_t wants = 0;
+  int rows_changed = 1;
+};
+
+struct Workload {
+  std::string_view table;
+  std::string_view index;
+  std::string_view statement;
+};
+
+constexpr auto workloads = std::to_array<Workload>({
+    {"msg", "ix_batch_name",
+     "UPDATE msg SET success_count=success_count+1 WHERE (batch_name = '{}')"},
+    {"orders", "uk_order_no",
+     "UPDATE orders SET status = 'PAID', paid_at = '2025-05-27 10:00:29' WHERE order_no = '{}'"},
+    {"stock", "ix_sku", "SELECT available, reserved FROM stock WHERE sku = '{}' FOR UPDATE"},
+    {"session", "ix_token", "DELETE FROM session WHERE token = '{}'"},
+});
+
+std::string statement_of(const Workload& workload, std::uint64_t key) {
+  return fmt::format(fmt::runtime(workload.statement), first_batch + key);
+}
+
+std::string lock_of(const Workload& workload, std::uint64_t trx, std::uint64_t key,
+                    std::string_view state) {
+  const std::string name = std::to_string(first_batch + key);
+  return fmt::format(
+      "RECORD LOCKS space id 23 page no {} n bits 232 index {} of table `ums_sms`.`{}` trx id {} "
+      "lock_mode X locks rec but not gap{}\n"
+      "Record lock, heap no {} PHYSICAL RECORD: n_fields 2; compact format; info bits 0\n"
+      " 0: len 19; hex {}; asc {};;\n 1: len 8; hex 8{:015x}; asc         ;;\n\n",
+      4 + (key / 200), workload.index, workload.table, trx, state, 2 + (key % 200), to_hex(name),
+      name, key);
+}
+
+/// In MySQL 8's layout. In an error log each heading has a `prefix`.
+std::string report_of(const Workload& workload, const std::array<Side, 2>& sides,
+                      const std::string& prefix) {
+  std::string text;
+  int number = 0;
+  for (const Side& side : sides) {
+    text += fmt::format(
+        "{0}*** ({1}) TRANSACTION:\nTRANSACTION {2}, ACTIVE 0 sec starting index read\nmysql "
+        "tables in use 1, locked 1\n"
+        "LOCK WAIT 4 lock struct(s), heap size 1128, 3 row lock(s), undo log entries {3}\n"
+        "MySQL thread id {4}, OS thread handle 140326386460352, query id {5} app-1 10.16.2.88 "
+        "user_sms updating\n{6}\n\n"
+        "{0}*** ({1}) HOLDS THE LOCK(S):\n{7}\n{0}*** ({1}) WAITING FOR THIS LOCK TO BE "
+        "GRANTED:\n{8}\n",
+        prefix, ++number, side.trx, side.rows_changed, 100 + (side.trx % 64), side.trx * 7,
+        statement_of(workload, side.wants), lock_of(workload, side.trx, side.holds, ""),
+        lock_of(workload, side.trx, side.wants, " waiting"));
+  }
+  return text + prefix + "*** WE ROLL BACK TRANSACTION (2)\n";
+}
+
+void write_reports(std::uint64_t count, io::Output& out) {
+  std::mt19937_64 random(1);
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const std::uint64_t a = random() % 1'000'000;
+    const std::uint64_t b = a + 1 + (random() % 1000);
+    out.write(
+        fmt::format("------------------------\nLATEST DETECTED "
+                    "DEADLOCK\n------------------------\n{} 140326386190016\n{}",
+                    format_time(first_day + (i * 6s)),
+                    report_of(workloads.at(random() % workloads.size()),
+                              {{{1000 + (2 * i), a, b}, {1001 + (2 * i), b, a}}}, "")));
+  }
+}
+
+/// Two consumers at a time, on a few hundred hot batches, logging in UTC+8. A victim's message
+/// comes again 10 s later.
+class Incident {
+ public:
+  Incident(io::Output& app, io::Output& server) : app_(app), server_(server) {}
+
+  void write(std::uint64_t bytes, std::uint64_t deadlocks) {
+    for (std::uint64_t done = 0; written_ < bytes || !retries_.empty();) {
+      const bool collide =
+          done < deadlocks && written_ >= bytes / deadlocks * done + bytes / deadlocks / 2;
+      done += collide ? 1 : 0;
+      if (collide) {
+        write_deadlock();
+      } else {
+        write_pair();
+      }
+    }
+  }
+
+ private:
+  struct Job {
+    std::uint64_t message = 0;
+    int attempt = 0;
+    std::uint64_t thread = 0;
+    std::string trace{};
+  };
+
+  Job receive(bool may_be_a_retry) {
+    Job job{++messages_, 0, ++deliveries_ % 20,
+            fmt::format("{:016x}{:016x}", random_(), random_())};
+    if (may_be_a_retry && !retries_.empty() && retries_.front().first <= now_) {
+      job.message = retries_.front().second;
+      job.attempt = 1;
+      retries_.pop_front();
+    }
+    const std::string body = fmt::format(R"({{"p":"north","request":"RQ{:012}"}})", job.message);
+    log(job, "c.e.sms.mq.SmsStatusCallbackListener",
+        fmt::format("receive message: MessageExt [brokerName=broker-a, queueId=0, storeSize=359, "
+                    "queueOffset={0}, sysFlag=0, "
+                    "bornTimestamp=1748311229001, bornHost=/10.16.2.88:51724, "
+                    "storeTimestamp=1748311229002, storeHost=/10.16.2.21:10911, "
+                    "msgId=0A10021500002A9F{0:016X}, commitLogOffset={0}, bodyCRC=639111647, "
+                    "reconsumeTimes={1}, preparedTransactionOffset=0, "
+                    "toString()=Message{{topic='sms-status-callback', flag=0, "
+                    "properties={{MIN_OFFSET=0, UNIQ_KEY={2}, CLUSTER=DefaultCluster, "
+                    "TAGS=status}}, body=[{3}], transactionId='null'}}]",
+                    deliveries_, job.attempt, id_of(job),
+                    fmt::join(std::vector<int>(body.begin(), body.end()), ", ")));
+    spy(job, "statement",
+        "SELECT id,code,enabled FROM sms_provider WHERE (code = ?)|SELECT id,code,enabled FROM "
+        "sms_provider WHERE (code = 'north')");
+    return job;
+  }
+
+  static std::string id_of(const Job& job) {
+    return fmt::format("0A1002F006BD2D42A370{:012X}", job.message);
+  }
+
+  void log(const Job& job, std::string_view logger, std::string_view text) {
+    const std::string line =
+        fmt::format("{} [ConsumeMessageThread_{}] INFO  [traceId={}] {} - {}\n",
+                    format_time(now_ + 8h, 3), job.thread, job.trace, logger, text);
+    app_.write(line);
+    written_ += line.size();
+    now_ += 1ms;
+  }
+
+  void spy(const Job& job, std::string_view category, std::string_view texts, int elapsed = 0) {
+    log(job, "p6spy",
+        fmt::format("{}|{}|{}|connection {}|url jdbc:p6spy:mysql://db:3306/ums_sms|{}", now_ / 1ms,
+                    elapsed, category, job.thread, texts));
+  }
+
+  void update(const Job& job, std::uint64_t key, int elapsed = 0) {
+    spy(job, "statement",
+        "UPDATE msg SET success_count=success_count+1 WHERE (batch_name = ?)|" +
+            statement_of(workloads[0], key),
+        elapsed);
+  }
+
+  void commit(const Job& job) {
+    spy(job, "commit", "|");
+    log(job, "c.e.sms.mq.SmsStatusCallbackListener", "consume success, cost 14 ms");
+  }
+
+  /// A new batch is opened every second, and the last 300 are in use.
+  std::uint64_t some_batch() {
+    return static_cast<std::uint64_t>((now_ - first_day) / 1s) + (random_() % 300);
+  }
+
+  void write_pair() {
+    const std::array jobs{receive(true), receive(true)};
+    std::array<std::uint64_t, 8> keys{};
+    std::ranges::generate(keys, [this] { return some_batch(); });
+    std::ranges::sort(keys);
+    for (std::size_t i = 0; i < keys.size(); ++i) update(jobs.at(i % 2), keys.at(i) + i);
+    for (const Job& job : jobs) commit(job);
+  }
+
+  void write_deadlock() {
+    const Job survivor = receive(false);
+    const Job victim = receive(false);
+    const std::uint64_t a = some_batch();
+    const std::uint64_t b = a + 1 + (random_() % 100);
+    update(survivor, a);
+    update(victim, b);
+    now_ += 4ms;
+    const std::string prefix = format_time(now_, 6, 'T') + "Z 0 [Note] [MY-012469] [InnoDB] ";
+    server_.write(prefix + "Transactions deadlock detected, dumping detailed information.\n" +
+                  report_of(workloads[0],
+                            {{{2 * deliveries_, a, b}, {(2 * deliveries_) + 1, b, a}}}, prefix));
+    now_ += 1ms;
+    update(victim, a, 2);
+    update(survivor, b, 5);
+    spy(victim, "rollback", "|");
+    commit(survivor);
+    log(victim, "o.a.r.s.s.DefaultRocketMQListenerContainer",
+        fmt::format(
+            "consume message failed. messageId:{}, topic:sms-status-callback, reconsumeTimes:0\n"
+            "org.springframework.dao.DeadlockLoserDataAccessException: \n"
+            "### Error updating database.  Cause: java.sql.SQLException: Deadlock found when "
+            "trying to get lock; try restarting transaction\n"
+            "### SQL: UPDATE msg SET success_count=success_count+1 WHERE (batch_name = ?)\n### "
+            "Cause: java.sql.SQLException\n"
+            "\tat org.mybatis.spring.SqlSessionTemplate.update(SqlSessionTemplate.java:441)\n"
+            "\tat com.example.sms.service.CallbackService.handle(CallbackService.java:42)",
+            id_of(victim)));
+    retries_.emplace_back(now_ + 10s, victim.message);
+  }
+
+  io::Output& app_;
+  io::Output& server_;
+  std::mt19937_64 random_{1};
+  Micros now_ = first_day + 2h;
+  std::uint64_t written_ = 0;
+  std::uint64_t messages_ = 0;
+  std::uint64_t deliveries_ = 0;
+  std::deque<std::pair<Micros, std::uint64_t>> retries_;
+};
+
+int run(const std::vector<std::string>& words) {
+  const auto number = [&](std::size_t position) {
+    return to_number<std::uint64_t>(words[position]).value_or(0);
+  };
+  io::Output out("");
+  if (words.size() == 2 && words[0] == "reports") {
+    write_reports(number(1), out);
+  } else if (words.size() == 4 && words[0] == "incident") {
+    io::Output server(words[3]);
+    Incident(out, server).write(number(1) * 1'000'000, number(2));
+    server.finish();
+  } else {
+    fmt::print(stderr, "usage: unknot_generate reports COUNT | incident MB DEADLOCKS ERROR_LOG\n");
+    return 2;
+  }
+  out.finish();
+  return 0;
+}
+
+}  // namespace
+}  // namespace unknot
+
+int main(int argc, char** argv) {
+  return unknot::run({argv + 1, argv + argc});
+}

@@ -1,0 +1,63 @@
+#include "parsers/applog/rule_search.hpp"
+
+#include <algorithm>
+
+namespace unknot::parsers {
+namespace {
+
+constexpr std::size_t nowhere = std::string_view::npos;
+
+}  // namespace
+
+RuleSearch::RuleSearch(const Rules& rules) {
+  std::vector<std::string> hints;
+  for (const Rule& rule : rules) {
+    if (!rule.finds_event() && rule.kind != RuleKind::deadlock) continue;
+    hints.insert(hints.end(), rule.hints.begin(), rule.hints.end());
+    entry_of_hint_.resize(hints.size(), entries_.size());
+    entries_.push_back({&rule, 0});
+  }
+  hints_.emplace(std::move(hints));
+}
+
+void RuleSearch::look_at(std::string_view text) {
+  text_ = text;
+  for (const std::size_t entry : entry_of_hint_) entries_[entry].start = nowhere;
+  hints_->search(text, [this](std::size_t hint, std::size_t offset) {
+    std::size_t& start = entries_[entry_of_hint_[hint]].start;
+    start = std::min(start, offset - std::min(offset, hint_reach));
+    return true;
+  });
+}
+
+std::pair<const Rule*, std::optional<Match>> RuleSearch::first_event() const {
+  std::pair<const Rule*, std::optional<Match>> best{};
+  auto& [chosen, first] = best;
+  const std::size_t first_line_end = std::min(text_.find('\n'), text_.size());
+  for (const Entry& entry : entries_) {
+    const Rule& rule = *entry.rule;
+    if (entry.start > (first ? first->begin : first_line_end) || !rule.finds_event()) continue;
+    const bool has_sql = chosen != nullptr && chosen->kind == RuleKind::sql;
+    if (has_sql && (rule.kind == RuleKind::sql || rule.kind == RuleKind::end)) continue;
+    auto match = search(entry, 0);
+    if (!match || match->begin > first_line_end || (first && first->begin <= match->begin))
+      continue;
+    chosen = &rule;
+    first = match;
+  }
+  return best;
+}
+
+bool RuleSearch::says_deadlock(std::size_t from) const {
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    return entry.start != nowhere && entry.rule->kind == RuleKind::deadlock && search(entry, from);
+  });
+}
+
+std::optional<Match> RuleSearch::search(const Entry& entry, std::size_t from) const {
+  const Rule& rule = *entry.rule;
+  if (rule.needs && !rule.needs->found_in(text_)) return std::nullopt;
+  return rule.pattern.search(text_, std::max(from, entry.start));
+}
+
+}  // namespace unknot::parsers

@@ -1,0 +1,88 @@
+#include "sql/form.hpp"
+
+#include <unordered_map>
+
+namespace unknot::sql {
+namespace {
+
+constexpr std::size_t first_slot = 2;  // FALSE and TRUE are read as 0 and 1.
+
+struct Form {
+  Statement statement;
+  std::vector<Binding> bindings;
+};
+
+/// A statement is asked about several times in a row, and then those of the same deadlock.
+struct Recent {
+  std::string text;
+  Skeleton skeleton;
+  std::shared_ptr<const Form> form;
+};
+
+std::shared_ptr<const Form> form_for(const Skeleton& skeleton) {
+  constexpr std::size_t max_bytes = std::size_t{256} * 1024;
+  thread_local std::unordered_map<std::string, std::shared_ptr<const Form>> known;
+  thread_local std::size_t bytes = 0;
+  if (const auto found = known.find(skeleton.text); found != known.end()) return found->second;
+  if ((bytes += skeleton.text.size()) > max_bytes) {
+    known.clear();
+    bytes = 0;
+  }
+  Statement statement = parse_statement(numbered(skeleton));
+  std::vector<Binding> bindings = statement.bindings();
+  return known[skeleton.text] =
+             std::make_shared<Form>(Form{std::move(statement), std::move(bindings)});
+}
+
+const Recent& look_up(std::string_view text) {
+  thread_local std::vector<Recent> recent(256);
+  Recent& entry = recent[text.size() > 1024 ? 0 : quick_hash(text) % recent.size()];
+  if (entry.form != nullptr && entry.text == text) return entry;
+  entry.text = text;
+  entry.skeleton.read(entry.text);
+  entry.form = form_for(entry.skeleton);
+  return entry;
+}
+
+Value value_in(const Token& literal) {
+  return literal.kind == TokenKind::number ? Value{Value::Kind::number, std::string(literal.text)}
+                                           : value_of({&literal, 1});
+}
+
+}  // namespace
+
+std::string numbered(const Skeleton& skeleton) {
+  std::size_t slot = first_slot;
+  return with_literals(skeleton.text,
+                       [&](const Token&) { return " " + std::to_string(slot++) + " "; });
+}
+
+std::optional<std::size_t> slot_of(const Value& value) {
+  if (value.kind != Value::Kind::number) return std::nullopt;
+  const auto number = to_number<std::size_t>(
+      std::string_view(value.text).substr(value.text.starts_with('-') ? 1 : 0));
+  return number && *number >= first_slot ? std::optional(*number - first_slot) : std::nullopt;
+}
+
+std::shared_ptr<const Statement> form_of(std::string_view text) {
+  const std::shared_ptr<const Form>& form = look_up(text).form;
+  return {form, &form->statement};
+}
+
+std::vector<Binding> bindings_in(std::string_view text) {
+  const Recent& entry = look_up(text);
+  std::vector<Binding> bindings;
+  bindings.reserve(entry.form->bindings.size());
+  for (const auto& [column, value] : entry.form->bindings) {
+    const auto slot = slot_of(value);
+    Value real = slot && *slot < entry.skeleton.literals.size()
+                     ? value_in(entry.skeleton.literals[*slot])
+                     : value;
+    if (slot && value.text.starts_with('-'))
+      real = real.kind == Value::Kind::number ? Value{real.kind, "-" + real.text} : Value{};
+    if (real.known()) bindings.push_back({column, std::move(real)});
+  }
+  return bindings;
+}
+
+}  // namespace unknot::sql

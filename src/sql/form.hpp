@@ -1,0 +1,26 @@
+#pragma once
+
+// A log repeats a few hundred statements with other values. So each is parsed once, with a number
+// in the place of each literal.
+
+#include <memory>
+
+#include "sql/literals.hpp"
+#include "sql/statement.hpp"
+
+namespace unknot::sql {
+
+/// The skeleton's text, with those numbers.
+std::string numbered(const Skeleton& skeleton);
+
+/// Which literal a value of such a statement stands for; nothing for NULL, TRUE and expressions.
+std::optional<std::size_t> slot_of(const Value& value);
+
+/// `text` parsed in that way: right in all but its values, and many times faster than
+/// `parse_statement`.
+std::shared_ptr<const Statement> form_of(std::string_view text);
+
+/// `parse_statement(text).bindings()`, by the same means.
+std::vector<Binding> bindings_in(std::string_view text);
+
+}  // namespace unknot::sql
