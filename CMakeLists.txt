@@ -13,6 +13,17 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 option(UNKNOT_WERROR "Treat compiler warnings as errors" OFF)
 option(UNKNOT_TESTS "Build the tests" OFF)
 
+option(UNKNOT_SANITIZE "Build with ASan and UBSan" OFF)
+option(UNKNOT_FUZZ "Build the libFuzzer program too; it takes clang and UNKNOT_SANITIZE" OFF)
+
+if(UNKNOT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+if(UNKNOT_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths let every clone share one cache.
@@ -51,6 +62,12 @@ include(cmake/Install.cmake)
 
 add_executable(unknot_generate EXCLUDE_FROM_ALL bench/generate.cpp)
 target_link_libraries(unknot_generate PRIVATE unknot_io unknot_model unknot_warnings)
+
+add_library(unknot_fuzz_targets STATIC EXCLUDE_FROM_ALL fuzz/targets.cpp)
+target_include_directories(unknot_fuzz_targets PUBLIC fuzz)
+target_link_libraries(unknot_fuzz_targets PRIVATE unknot_parsers unknot_analysis unknot_remedy unknot_reports unknot_warnings)
+add_executable(unknot_fuzz EXCLUDE_FROM_ALL fuzz/entry.cpp)
+target_link_libraries(unknot_fuzz PRIVATE unknot_fuzz_targets -fsanitize=fuzzer)
 
 if(UNKNOT_TESTS)
   enable_testing()

@@ -107,7 +107,7 @@ class Surveyor {
       reader.feed(trim(line.substr(0, max_line_bytes)), blocks_.back().first_line + lines_probed_);
       text.remove_prefix(std::min(line.size() + 1, text.size()));
     }
-    if (!reader.first_time()) reader.pause();
+    if (!reader.first_time() && !reader.in_report()) reader.pause();
     return reader.first_time();
   }
 

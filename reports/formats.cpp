@@ -99,7 +99,7 @@ std::string printable(std::string_view text) {
     if (is_space(character[0])) {
       result += ' ';
     } else if (length == 0 || is_control(character)) {
-      result += "\\x" + to_hex(character);
+      for (const char byte : character) result += "\\x" + to_hex({&byte, 1});
     } else {
       result += character;
     }

@@ -2,12 +2,14 @@
 # Sourced by the other scripts: what the project needs from Debian, and how it is built.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+folder=build # The one to build in.
 
 build_packages=(g++ cmake ninja-build ccache libcli11-dev libpcre2-dev libmysqlcppconn-dev
   nlohmann-json3-dev libfmt-dev libarchive-dev libcctz-dev libhiredis-dev zlib1g-dev tzdata)
 server_packages=(mariadb-server-core redis-server)
 # shellcheck disable=SC2034
-test_packages=("${server_packages[@]}" doctest-dev mariadb-client-core openssl zstd xz-utils bzip2)
+test_packages=("${server_packages[@]}" doctest-dev mariadb-client-core openssl zstd xz-utils bzip2
+  python3-jsonschema libxml2-utils graphviz chromium zsh man-db dpkg-dev file git time)
 
 # Installs those of the named packages that are missing. Without dpkg, CMake says what is.
 need() {
@@ -24,22 +26,23 @@ need() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" </dev/null >&2
 }
 
-# build TARGET [CMAKE_OPTION...]. Standard input and output are left for unknot.
+# build TARGETS [CMAKE_OPTION...]. Standard input and output are left for unknot.
 build() {
-  local target=$1
+  local targets
+  read -ra targets <<<"$1"
   shift
   need "${build_packages[@]}"
-  if (($#)) || [[ ! -f $root/build/CMakeCache.txt ]]; then
+  if (($#)) || [[ ! -f $root/$folder/CMakeCache.txt ]]; then
     local generator=(-G Ninja)
-    [[ ! -f $root/build/CMakeCache.txt ]] || generator=()
-    cmake -S "$root" -B "$root/build" "${generator[@]}" --log-level=WARNING "$@" </dev/null >&2
+    [[ ! -f $root/$folder/CMakeCache.txt ]] || generator=()
+    cmake -S "$root" -B "$root/$folder" "${generator[@]}" --log-level=WARNING "$@" </dev/null >&2
   fi
-  if [[ -x $root/build/unknot ]]; then
+  if [[ -x $root/$folder/unknot ]]; then
     local log
-    log=$(cmake --build "$root/build" --target "$target" --parallel "$(nproc)" </dev/null 2>&1) ||
+    log=$(cmake --build "$root/$folder" --target "${targets[@]}" --parallel "$(nproc)" </dev/null 2>&1) ||
       { echo "$log" >&2; return 1; }
   else
-    echo "Building into build/; the first time takes a few minutes." >&2
-    cmake --build "$root/build" --target "$target" --parallel "$(nproc)" </dev/null >&2
+    echo "Building into $folder/; the first time takes a few minutes." >&2
+    cmake --build "$root/$folder" --target "${targets[@]}" --parallel "$(nproc)" </dev/null >&2
   fi
 }

@@ -32,7 +32,7 @@ struct Rule {
   std::string name;
   Regex pattern;
   std::vector<std::string> hints{};  ///< If there are any, a match has one near its start.
-  std::optional<Regex> needs{};      ///< A cheaper pattern, which matches wherever this one does.
+  std::optional<Regex> needs{};      ///< A cheaper pattern, which matches within twice that reach.
   bool built_in = false;
 
   [[nodiscard]] bool finds_event() const {

@@ -39,7 +39,10 @@ std::pair<const Rule*, std::optional<Match>> RuleSearch::first_event() const {
     if (entry.start > (first ? first->begin : first_line_end) || !rule.finds_event()) continue;
     const bool has_sql = chosen != nullptr && chosen->kind == RuleKind::sql;
     if (has_sql && (rule.kind == RuleKind::sql || rule.kind == RuleKind::end)) continue;
-    auto match = search(entry, 0);
+    if (rule.needs &&
+        !rule.needs->found_in(text_.substr(0, first ? first->begin + (2 * hint_reach) : nowhere)))
+      continue;
+    auto match = rule.pattern.search(text_, entry.start);
     if (!match || match->begin > first_line_end || (first && first->begin <= match->begin))
       continue;
     chosen = &rule;
@@ -50,14 +53,9 @@ std::pair<const Rule*, std::optional<Match>> RuleSearch::first_event() const {
 
 bool RuleSearch::says_deadlock(std::size_t from) const {
   return std::ranges::any_of(entries_, [&](const Entry& entry) {
-    return entry.start != nowhere && entry.rule->kind == RuleKind::deadlock && search(entry, from);
+    return entry.start != nowhere && entry.rule->kind == RuleKind::deadlock &&
+           entry.rule->pattern.search(text_, std::max(from, entry.start));
   });
-}
-
-std::optional<Match> RuleSearch::search(const Entry& entry, std::size_t from) const {
-  const Rule& rule = *entry.rule;
-  if (rule.needs && !rule.needs->found_in(text_)) return std::nullopt;
-  return rule.pattern.search(text_, std::max(from, entry.start));
 }
 
 }  // namespace unknot::parsers

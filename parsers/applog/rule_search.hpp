@@ -25,8 +25,6 @@ class RuleSearch {
     std::size_t start;  ///< Where in the text a match can start; npos if nowhere.
   };
 
-  [[nodiscard]] std::optional<Match> search(const Entry& entry, std::size_t from) const;
-
   std::vector<Entry> entries_;
   std::vector<std::size_t> entry_of_hint_;
   std::optional<io::Needles> hints_;

@@ -23,23 +23,7 @@ class Cursor {
 
   /// Moves past `phrase` if it comes next.
   bool take(std::string_view phrase) {
-    if (rest_.empty() || rest_.front() != phrase.front()) return false;
-    if (rest_.starts_with(phrase)) {
-      skip(phrase.size());
-      return true;
-    }
-    std::size_t at = 0;
-    for (const char wanted : phrase) {
-      if (wanted == ' ') {
-        while (at < rest_.size() && is_space(rest_[at])) ++at;
-      } else if (at < rest_.size() && rest_[at] == wanted) {
-        ++at;
-      } else {
-        return false;
-      }
-    }
-    skip(at);
-    return true;
+    return rest_.starts_with(phrase.front()) && take_whole(phrase);
   }
 
   /// Moves past the next `phrase`, and gives the text before it.
@@ -68,7 +52,14 @@ class Cursor {
   }
 
   std::optional<std::uint64_t> take_number() {
-    return to_number<std::uint64_t>(take_while([](char c) { return is_digit(c); }));
+    constexpr std::size_t always_fits = 19;
+    std::uint64_t number = 0;
+    const std::string_view digits = take_while([&](char c) {
+      if (is_digit(c)) number = (number * 10) + static_cast<unsigned>(c - '0');
+      return is_digit(c);
+    });
+    return !digits.empty() && digits.size() <= always_fits ? number
+                                                           : to_number<std::uint64_t>(digits);
   }
 
   std::optional<std::uint64_t> take_number_after(std::string_view phrase) {
@@ -76,6 +67,22 @@ class Cursor {
   }
 
  private:
+  [[gnu::noinline]] bool take_whole(
+      std::string_view phrase) {  // Most phrases fail at their first letter.
+    std::size_t at = rest_.starts_with(phrase) ? phrase.size() : 0;
+    for (const char wanted : phrase.substr(at)) {
+      if (wanted == ' ') {
+        while (at < rest_.size() && is_space(rest_[at])) ++at;
+      } else if (at < rest_.size() && rest_[at] == wanted) {
+        ++at;
+      } else {
+        return false;
+      }
+    }
+    skip(at);
+    return true;
+  }
+
   std::string_view rest_;
 };
 

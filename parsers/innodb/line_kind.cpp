@@ -77,6 +77,7 @@ bool read_heading(Cursor cursor, ClassifiedLine& line) {
   cursor.take_while([](char c) { return c == '*'; });
   const auto number = cursor.take_number_after("(");
   if (number && (*number > 10'000 || !cursor.take(")"))) return false;
+  if (cursor.done() || !is_letter(cursor.rest().front())) return false;
   for (const auto& [phrase, kind] : headings) {
     if (!cursor.take(phrase)) continue;
     line.kind = kind;

@@ -43,33 +43,31 @@ void write_key(JsonWriter& json, const Key* key) {
   });
 }
 
-void write_lock(JsonWriter& json, const Lock& lock) {
+void write_lock_on(JsonWriter& json, const Lock& lock, const Record* record, const Source& source) {
   json.field("schema", lock.schema);
   json.field("table", lock.table);
   json.field("partition", lock.partition);
   json.field("index", lock.index);
   json.field("mode", name_of(lock.mode));
   json.field("kind", name_of(lock.kind));
-  json.field("heap_no",
-             lock.record() != nullptr ? std::optional(lock.record()->heap_no) : std::nullopt);
-  write_key(json, lock.key());
-  json.field("source", lock.source);
+  json.field("heap_no", record != nullptr ? std::optional(record->heap_no) : std::nullopt);
+  write_key(json, record != nullptr && record->key ? &*record->key : nullptr);
+  json.field("source", source);
+}
+
+void write_lock(JsonWriter& json, const Lock& lock) {
+  write_lock_on(json, lock, lock.record(), lock.source);
 }
 
 /// One entry for each record, so that a held lock has the same fields as an awaited one.
-std::vector<Lock> one_per_record(const std::vector<Lock>& locks) {
-  std::vector<Lock> all;
-  for (Lock lock : locks) {
-    std::vector<Record> records = std::move(lock.records);
-    lock.records.clear();
-    if (records.empty()) all.push_back(lock);
-    for (Record& record : records) {
-      all.push_back(lock);
-      all.back().source = record.source;
-      all.back().records.push_back(std::move(record));
-    }
+void write_holds(JsonWriter& json, const std::vector<Lock>& locks) {
+  json.key("holds").open('[');
+  for (const Lock& lock : locks) {
+    if (lock.records.empty()) json.object([&] { write_lock(json, lock); });
+    for (const Record& record : lock.records)
+      json.object([&] { write_lock_on(json, lock, &record, record.source); });
   }
-  return all;
+  json.close(']');
 }
 
 void write_delivery(JsonWriter& json, const Delivery& delivery) {
@@ -130,7 +128,7 @@ void write_transaction(JsonWriter& json, const Transaction& transaction) {
   json.field("statement", transaction.statement);
   json.field("statement_cut", transaction.statement_cut);
   json.object_or_null("waits_for", transaction.waits_for, write_lock);
-  json.objects("holds", one_per_record(transaction.holds), write_lock);
+  write_holds(json, transaction.holds);
   json.field("source", transaction.source);
 }
 

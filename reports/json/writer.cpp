@@ -8,18 +8,32 @@
 
 namespace unknot::reports {
 
+namespace {
+
+/// With no early exit, so that the compiler can use vectors.
+bool needs_no_escapes(std::string_view text) {
+  unsigned char odd = 0;
+  for (const char c : text)
+    odd |= static_cast<unsigned char>(int{c < ' '} | int{c == 0x7F} | int{c == '"'} |
+                                      int{c == '\\'} | int{(c & 0x80) != 0});
+  return odd == 0;
+}
+
+}  // namespace
+
 JsonWriter& JsonWriter::key(std::string_view name) {
   value(name);
-  text_ += layout_ == Layout::indented ? ": " : ":";
+  put(layout_ == Layout::indented ? ": " : ":");
   after_key_ = true;
   return *this;
 }
 
 void JsonWriter::value(std::string_view text) {
-  const auto is_plain = [](char c) { return c >= ' ' && c < 0x7F && c != '"' && c != '\\'; };
-  if (std::ranges::all_of(text, is_plain)) {
+  if (needs_no_escapes(text)) {
     raw("\"");
-    text_.append(text).append("\"");
+    put(text);
+    put("\"");
+
   } else {
     // JSON allows C1 controls as they are, but a terminal obeys them.
     const bool only_ascii = contains(text, "\xc2") || contains(text, "\x7f");
@@ -45,16 +59,16 @@ void JsonWriter::text_or_null(std::string_view name, std::string_view text) {
 
 void JsonWriter::raw(std::string_view text) {
   if (!after_key_ && depth_ > 0) {
-    if (!empty_) text_ += ',';
+    if (!empty_) put(",");
     new_line();
   }
-
-  text_ += text;
+  put(text);
   after_key_ = empty_ = false;
 }
 
 void JsonWriter::new_line() {
-  if (layout_ == Layout::indented) text_.append("\n").append(depth_ * 2, ' ');
+  constexpr std::string_view indented = "\n                                ";
+  if (layout_ == Layout::indented) put(indented.substr(0, 1 + (depth_ * 2)));
 }
 
 void JsonWriter::open(char bracket) {
@@ -66,7 +80,7 @@ void JsonWriter::open(char bracket) {
 void JsonWriter::close(char bracket) {
   --depth_;
   if (!empty_) new_line();
-  text_ += bracket;
+  put({&bracket, 1});
   empty_ = false;
 }
 

@@ -77,16 +77,28 @@ class JsonWriter {
   void open(char bracket);
   void close(char bracket);
 
-  std::string so_far() { return std::move(text_); }
-  std::string finish() { return std::move(text_) + "\n"; }
+  std::string so_far() {
+    text_.resize(size_);
+    return std::move(text_);
+  }
+
+  std::string finish() { return so_far() + "\n"; }
 
  private:
+  /// The pieces are so small that `append` would cost more than all the rest.
+  void put(std::string_view piece) {
+    if (size_ + piece.size() > text_.size()) text_.resize((2 * (size_ + piece.size())) + 8192);
+    std::copy(piece.begin(), piece.end(), text_.data() + size_);
+    size_ += piece.size();
+  }
+
   void raw(std::string_view text);
   void new_line();
 
   Layout layout_ = Layout::indented;
 
   std::string text_;
+  std::size_t size_ = 0;
   std::size_t depth_ = 0;
   bool after_key_ = false;
   bool empty_ = true;

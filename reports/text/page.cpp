@@ -122,19 +122,33 @@ void Page::entry(std::string_view label, std::string_view text,
 }
 
 void Page::verbatim(std::string_view label, std::string_view lines) {
-  for (const std::string_view part : split(lines, '\n'))
-    line(std::exchange(label, ""), printable(part));
+  for (const std::string_view part : split(lines, '\n')) {
+    std::string code = printable(part);
+    // A comment that ran on to the next line would be code there, so it goes above.
+    const std::size_t comment =
+        std::min({code.find("  -- "), code.find("  // "),
+                  code.starts_with("// ") || code.starts_with("-- ") ? 0 : code.size()});
+    if (style_.strict_width && margin + display_width(code) > style_.width &&
+        comment < code.size()) {
+      const std::string remark(trim(code.substr(comment)));
+      for (const std::string& words : wrapped(remark.substr(3), style_.width - margin - 3))
+        line(std::exchange(label, ""), remark.substr(0, 3) + words);
+      code.resize(comment);
+      if (code.empty()) continue;
+    }
+    line(std::exchange(label, ""), code);
+  }
 }
 
 void Page::command(std::string_view label, const std::vector<std::string>& words) {
   std::string text;
   for (const std::string& word : words) {
-    const bool too_long = margin + display_width(text + word) + 3 > style_.width;
+    const bool too_long = margin + display_width(text + word) + 2 > style_.width;
     if (style_.strict_width && too_long && !text.empty())
-      line(std::exchange(label, ""), std::exchange(text, {}) + "\\");
+      line(std::exchange(label, ""), std::exchange(text, {}) + "\\", false);
     text += printable(word) + " ";
   }
-  line(label, text);
+  line(label, text, false);
 }
 
 void Page::table(const std::vector<std::vector<std::string>>& rows) {
@@ -161,14 +175,14 @@ std::string Page::finish() {
   return std::move(text_);
 }
 
-void Page::line(std::string_view label, std::string_view text) {
+void Page::line(std::string_view label, std::string_view text, bool may_wrap) {
   const std::string tag = printable(label);
   const bool coloured = style_.colour && !tag.empty();
   text_ += coloured ? fmt::format("\x1b[{}m{}\x1b[0m", colour_of(label), tag) : tag;
   text_.append(margin - std::min(margin - 1, display_width(tag)), ' ');
   text = text.substr(0, text.find_last_not_of(' ') + 1);
   const std::size_t room = style_.width - std::max(margin, display_width(tag) + 1);
-  text_ += take_line(text, style_.strict_width ? room : SIZE_MAX);
+  text_ += take_line(text, style_.strict_width && may_wrap ? room : SIZE_MAX);
   while (!text.empty())
     text_.append("\n").append(margin + 2, ' ').append(take_line(text, style_.width - margin - 2));
   text_.erase(text_.find_last_not_of(' ') + 1);

@@ -38,7 +38,7 @@ class Page {
   [[nodiscard]] std::string finish();
 
  private:
-  void line(std::string_view label, std::string_view text);
+  void line(std::string_view label, std::string_view text, bool may_wrap = true);
 
   const Style& style_;
 

@@ -77,10 +77,11 @@ std::optional<bool> in_baseline(const Options& options, const std::string& finge
 }  // namespace
 
 void Analyzer::add(std::vector<Report> reports, std::vector<AppLog> logs) {
+  options_.has_app_logs |= !logs.empty();
   std::vector<Deadlock> deadlocks;
   deadlocks.reserve(reports.size());
   for (Report& report : reports) deadlocks.push_back(examine(std::move(report)));
-  options_.has_app_logs |= !logs.empty();
+
   apply_zones(logs, options_.zone_of);
   Linkage linkage = link_to_application(deadlocks, std::move(logs), options_.max_skew);
   victims_.add(std::move(linkage.unreported), linkage.reported);
@@ -103,6 +104,7 @@ Analysis Analyzer::finish() {
   analysis_.over_time = grouper_.over_time();
   analysis_.groups = grouper_.finish();
   for (Group& group : analysis_.groups) {
+    if (only_counts()) decode_keys(group.example.report, options_.schema);
     if (!listener_)
       group.example.story = tell_story(group.example, options_.schema, options_.has_app_logs);
   }
@@ -119,7 +121,8 @@ Analysis Analyzer::finish() {
 }
 
 Deadlock Analyzer::examine(Report report) {
-  for (Warning& warning : decode_keys(report, options_.schema)) warn_once(std::move(warning));
+  for (Warning& warning : decode_keys(report, options_.schema, only_counts()))
+    warn_once(std::move(warning));
   Deadlock deadlock{.edges = build_edges(report), .fingerprint = fingerprint_of(report)};
   deadlock.in_baseline = in_baseline(options_, deadlock.fingerprint);
   deadlock.parties.reserve(report.transactions.size());

@@ -46,6 +46,11 @@ class Analyzer {
     Source first{};
   };
 
+  /// Then nothing looks at the locks that a deadlock holds, unless it is an example.
+  [[nodiscard]] bool only_counts() const {
+    return !listener_ && !options_.has_app_logs && options_.redactor == nullptr;
+  }
+
   Deadlock examine(Report report);
   void explain(Deadlock deadlock);
   void note_clocks(std::vector<ClockReading> readings);

@@ -52,7 +52,7 @@ bool analyze(const Options& options) {
     throw InputError("--fail-on new needs --baseline FILE, an earlier report in JSON");
   const reports::Format& format = format_named(options.output.format);
   const std::optional<lab::MysqlAddress> server = mysql_from(options.server);
-  Intake intake(options.input, !server);
+  Intake intake(options, !server);
   if (intake.logs.empty() && !intake.scenarios.empty())
     throw InputError("a scenario is not a log; run it with `unknot verify`");
   analysis::Redactor redactor;
@@ -62,6 +62,7 @@ bool analyze(const Options& options) {
   if (server) add_snapshot(*server, format.shows_raw_report, intake, corpus);
 
   reports::Style style = style_for(options, intake.files);
+  if (options.output.redact) style.server = "(redacted)";  // An error log is named after its host.
   if (server) style.server = name_of(*server, settings.redactor);
   io::Output output(options.output.path);
   if (!options.output.path.empty()) lab::defer_interrupts();  // So that no draft is left behind.

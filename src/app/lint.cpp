@@ -79,7 +79,7 @@ bool lint(const Options& options) {
   if (!options.confirm && (lab_options.mysql || lab_options.redis || !lab_options.mysqld.empty()))
     throw InputError("a server is of use only with --confirm");
   const auto baseline = baseline_from(options.input, "lint");
-  Intake intake(options.input);
+  Intake intake(options);
   Lint lint = lint_logs(intake);
   std::erase_if(lint.findings, [&](const Finding& finding) {
     return has(options.ignored_rules, name_of(finding.rule));

@@ -94,7 +94,7 @@ bool verify(const Options& options) {
   const reports::Format& format = format_named(options.output.format);
   const std::vector<const remedy::Remedy*> remedies = remedies_from(options.remedies);
   const lab::LabOptions lab_options = lab_options_from(options);
-  Intake intake(options.input);
+  Intake intake(options);
   analysis::Options settings = analysis_options_from(options.input, intake.names());
   Analysis analysis = Corpus(intake, format.shows_raw_report).analyze(std::move(settings));
   if (options.output.redact) analysis::redact(analysis.warnings);

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <list>
 #include <thread>
 
@@ -49,14 +50,23 @@ struct Tail {
 class Watcher {
  public:
   Watcher(const Options& options, const std::optional<lab::MysqlAddress>& server)
-      : intake_(options.input, !server),
+      : intake_(options, !server),
         settings_(analysis_options_from(options.input, intake_.names())),
         format_(format_named(options.output.format == "json" ? "ndjson" : options.output.format)),
         style_(style_for(options, intake_.names())),
         output_(options.output.path, io::Output::Mode::append) {
     settings_.schema = intake_.schema;
     settings_.live = true;
-    if (options.output.redact) settings_.redactor = &redactor_;
+    if (options.output.redact) {
+      settings_.redactor = &redactor_;
+      style_.server = "(redacted)";
+    }
+    std::error_code error;
+    printed_ = std::filesystem::file_size(options.output.path, error) > 0 && !error
+                   ? 1
+                   : 0;  // It has its headings.
+    if (!std::ranges::all_of(intake_.logs, &Path::named))
+      tell("warning: of a folder, only the names that it has now are followed");
     std::vector<std::string> names;
     for (const Path& path : intake_.logs) {
       Tail& tail = tails_.emplace_back(path, intake_);

@@ -1,6 +1,6 @@
 #include "model/evidence.hpp"
 
-#include <fmt/core.h>
+#include "model/text.hpp"
 
 #include <set>
 
@@ -13,7 +13,7 @@ std::string_view intern(std::string_view name) {
 
 std::string to_string(const Source& source) {
   if (source.line == 0) return std::string(source.file);
-  return fmt::format("{}:{}", source.file, source.line);
+  return concat({source.file, ":", std::to_string(source.line)});
 }
 
 std::string_view name_of(Basis basis) {

@@ -27,9 +27,12 @@ inline std::optional<int> take_digits(std::string_view& text, std::size_t least,
 }
 
 inline bool take_one_of(std::string_view& text, std::string_view characters) {
-  if (text.empty() || !has(characters, text.front())) return false;
-  text.remove_prefix(1);
-  return true;
+  for (const char c : characters) {
+    if (!text.starts_with(c)) continue;
+    text.remove_prefix(1);
+    return true;
+  }
+  return false;
 }
 
 std::optional<int> take_month_name(std::string_view& text) {
@@ -43,7 +46,7 @@ std::optional<int> take_month_name(std::string_view& text) {
   return std::nullopt;
 }
 
-std::optional<Micros> take_date(std::string_view& text) {
+std::optional<Micros> take_any_date(std::string_view& text) {
   const std::size_t width = leading_digits(text);
   const bool packed = width == 6 || width == 8;
   auto first = take_digits(text, 1, packed ? width - 4 : 4);
@@ -59,6 +62,24 @@ std::optional<Micros> take_date(std::string_view& text) {
                             day(static_cast<unsigned>(*last))};
   if (!date.ok()) return std::nullopt;
   return sys_days(date).time_since_epoch();
+}
+
+/// A log's lines come many to a day.
+std::optional<Micros> take_date(std::string_view& text) {
+  constexpr std::size_t width = 10;  // 2025-05-27
+  thread_local std::array<char, width> last_text{};
+  thread_local Micros last_date{};
+  const std::string_view start = text.substr(0, width);
+  if (start == std::string_view(last_text.data(), width)) {
+    text.remove_prefix(width);
+    return last_date;
+  }
+  const auto date = take_any_date(text);
+  if (date && text.data() == start.data() + width) {
+    std::ranges::copy(start, last_text.begin());
+    last_date = *date;
+  }
+  return date;
 }
 
 std::optional<Timestamp> take_time_of_day(std::string_view& text) {
@@ -102,7 +123,9 @@ std::optional<Timestamp> take_timestamp(std::string_view& text) {
   constexpr std::size_t epoch_digits = 13;
   if (text.size() < epoch_digits || !is_digit(text[0])) return std::nullopt;
   if (leading_digits(text) == epoch_digits) {
-    const milliseconds epoch(to_number<std::int64_t>(text.substr(0, epoch_digits)).value_or(0));
+    milliseconds epoch{};
+    for (const char digit : text.substr(0, epoch_digits))
+      epoch = (epoch * 10) + milliseconds(digit - '0');
     text.remove_prefix(epoch_digits);
     return Timestamp{.wall = epoch, .zone = Micros{}, .resolution = milliseconds(1)};
   }

@@ -69,6 +69,10 @@ std::shared_ptr<const Statement> form_of(std::string_view text) {
   return {form, &form->statement};
 }
 
+std::string text_in(const Token& literal) {
+  return literal.unclosed ? literal.unquoted() : value_in(literal).text;
+}
+
 std::vector<Binding> bindings_in(std::string_view text) {
   const Recent& entry = look_up(text);
   std::vector<Binding> bindings;

@@ -20,6 +20,9 @@ std::optional<std::size_t> slot_of(const Value& value);
 /// `parse_statement`.
 std::shared_ptr<const Statement> form_of(std::string_view text);
 
+/// One of a skeleton's literals without its spelling, or as much as there is of one that was cut.
+std::string text_in(const Token& literal);
+
 /// `parse_statement(text).bindings()`, by the same means.
 std::vector<Binding> bindings_in(std::string_view text);
 

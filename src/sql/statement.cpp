@@ -10,7 +10,8 @@ namespace {
 constexpr int max_nesting = 32;
 
 bool ends_table_list(const Token& token) {
-  return token.is_any({"where", "set", "values", "value", "select", "group", "order", "limit",
+  return token.kind == TokenKind::word &&
+         token.is_any({"where", "set", "values", "value", "select", "group", "order", "limit",
                        "having", "for", "lock", "union", "window", "into", "duplicate"});
 }
 
@@ -144,6 +145,7 @@ std::vector<std::string> read_column_list(Tokens tokens) {
 void read_insert(Tokens tokens, Statement& statement) {
   const std::size_t body = find_top_level(tokens, {"values", "value", "select", "set"});
   const Tokens head = tokens.first(body);
+  statement.ignores = find_top_level(head, {"ignore"}) < head.size();
   statement.columns = read_column_list(enclosed(after(head, find_top_level(head, {"("}))));
   const std::size_t duplicate = find_top_level(tokens, {"duplicate"});
   statement.upsert = statement.verb == Verb::replace || duplicate < tokens.size();

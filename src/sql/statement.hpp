@@ -49,7 +49,8 @@ struct Statement {
   std::vector<Binding> equalities{};         ///< Those that must all hold; one per IN value.
   bool only_equalities = false;              ///< The WHERE holds nothing else.
   ReadLock read_lock = ReadLock::none;
-  bool upsert = false;  ///< ON DUPLICATE KEY UPDATE, or REPLACE.
+  bool upsert = false;   ///< ON DUPLICATE KEY UPDATE, or REPLACE.
+  bool ignores = false;  ///< INSERT IGNORE
   bool from_select = false;
 
   [[nodiscard]] std::string_view table() const {

@@ -99,7 +99,8 @@ std::string unescaped(char c) {
 }
 
 int depth_change(const Token& token) {
-  return int{token.is("(")} - int{token.is(")")};
+  return token.kind == TokenKind::symbol ? int{token.text[0] == '('} - int{token.text[0] == ')'}
+                                         : 0;
 }
 
 }  // namespace

@@ -37,7 +37,10 @@ struct Token {
            equal_ignoring_case(text, keyword);
   }
   [[nodiscard]] bool is_any(std::initializer_list<std::string_view> keywords) const {
-    return std::ranges::any_of(keywords, [this](std::string_view keyword) { return is(keyword); });
+    for (const std::string_view keyword : keywords) {
+      if (keyword.size() == text.size() && is(keyword)) return true;
+    }
+    return false;
   }
   [[nodiscard]] bool is_name() const {
     return kind == TokenKind::word || kind == TokenKind::quoted_name;

@@ -93,6 +93,9 @@ Decoded decode_date(std::string_view bytes) {
 
 Decoded decode_datetime(std::string_view bytes, const Column& column) {
   if (bytes.size() == 8 && column.size(0, 0) == 0) {  // Before 5.6: the number YYYYMMDDhhmmss.
+    if (signed_big_endian(bytes) < 1000'01'01'00'00'00 ||
+        signed_big_endian(bytes) > 9999'12'31'23'59'59)
+      return std::nullopt;
     const auto time = parse_timestamp(
         fmt::format("{:08} {:02}:{:02}:{:02}", signed_big_endian(bytes) / 1'000'000,
                     signed_big_endian(bytes) / 10'000 % 100, signed_big_endian(bytes) / 100 % 100,

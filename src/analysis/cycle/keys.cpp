@@ -207,7 +207,7 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report) 
 
 }  // namespace
 
-std::vector<Warning> decode_keys(Report& report, const Schema& schema) {
+std::vector<Warning> decode_keys(Report& report, const Schema& schema, bool only_awaited) {
   std::vector<Warning> warnings;
   const auto decode = [&](Lock& lock) {
     const std::string problem = decode_lock(lock, schema, report);
@@ -216,7 +216,7 @@ std::vector<Warning> decode_keys(Report& report, const Schema& schema) {
   };
   for (Transaction& transaction : report.transactions) {
     if (transaction.waits_for) decode(*transaction.waits_for);
-    for (Lock& lock : transaction.holds) decode(lock);
+    if (!only_awaited) std::ranges::for_each(transaction.holds, decode);
   }
   return warnings;
 }

@@ -7,11 +7,9 @@
 
 namespace unknot::analysis::lint {
 
-std::string fingerprint_of(const Finding& finding) {
+std::string fingerprint_of(const Finding& finding, std::string_view key) {
   std::vector<std::string> tables = finding.tables;
   std::ranges::sort(tables);
-  // Code paths that lock one table by other columns can still meet, so they are one finding.
-  const std::string key = finding.rule == LintRule::lock_order ? "" : join(finding.key, ",");
   return fingerprint_from(fmt::format("{} {} [{}] [{}]", name_of(finding.rule), join(tables, ","),
                                       key, join(finding.columns, ",")));
 }

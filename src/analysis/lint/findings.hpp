@@ -8,9 +8,9 @@ namespace unknot::analysis::lint {
 
 constexpr std::size_t max_witnesses = 3;
 
-/// Of its rule, tables, key and columns. Users keep these in baselines, so what goes in must never
-/// change; docs/lint.md lists it.
-std::string fingerprint_of(const Finding& finding);
+/// Of its rule, tables and columns, and of `key`. Users keep these in baselines, so what goes in
+/// must never change; docs/lint.md lists it.
+std::string fingerprint_of(const Finding& finding, std::string_view key);
 
 /// Adds `finding`, or its count and witnesses to the one that has its fingerprint.
 void merge_into(std::vector<Finding>& findings, Finding finding);

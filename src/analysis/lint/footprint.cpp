@@ -17,8 +17,8 @@ bool has_column(std::span<const Cell> cells, const Cell& like) {
 /// A key that the insert does not give is one that the server chose, and the code was then told.
 bool may_have_inserted(const Touch& insert, const Touch& later) {
   const bool by_generated_key = later.key.size() == 1 && !has_column(insert.key, later.key[0]);
-  return !insert.shape->statement.upsert && !later.key.empty() &&
-         (by_generated_key || is_within(later.key, insert.key));
+  return !insert.shape->statement.upsert && !insert.shape->statement.ignores &&
+         !later.key.empty() && (by_generated_key || is_within(later.key, insert.key));
 }
 
 std::string_view without_quotes(const sql::Token& literal) {
@@ -41,6 +41,12 @@ bool same_row(const Touch& a, const Touch& b) {
   return a.key.size() < b.key.size() ? is_within(a.key, b.key) : is_within(b.key, a.key);
 }
 
+bool may_be_same_row(const Touch& a, const Touch& b) {
+  return a.table() == b.table() && std::ranges::all_of(a.key, [&](const Cell& cell) {
+           return !has_column(b.key, cell) || is_within({&cell, 1}, b.key);
+         });
+}
+
 /// A column that is searched but not inserted, such as a status, is left to its default.
 bool inserts_what_is_sought(const Touch& insert, const Touch& search) {
   if (insert.table() != search.table()) return false;
@@ -61,6 +67,7 @@ void Footprint::read(const Episode& episode, Shapes& shapes) {
   for (std::size_t i = 0; i < episode.statements.size(); ++i) {
     skeletons_[i].read(episode.statements[i].sql);
     shapes_.push_back(&shapes.of(skeletons_[i]));
+    locks_gaps_ = shapes_.back()->sets_gap_locks.value_or(locks_gaps_);
     for (const Reach& reach : shapes_.back()->reaches) cells += reach.rows * reach.key.size();
   }
   cells_.clear();
@@ -84,9 +91,8 @@ void Footprint::add_touches(const Shape& shape, const Reach& reach, std::size_t 
     const std::size_t start = cells_.size();
     for (const KeyColumn& column : reach.key) {
       const sql::Token& literal = literals.at(column.slots[column.slots.size() > 1 ? row : 0]);
-      const bool is_flag = literal.text == "0" && reach.access != Access::insert &&
-                           (cells_.size() > start || &column != &reach.key.back());  // deleted = 0
-      if (is_flag || literal.kind == sql::TokenKind::placeholder) continue;
+      if (literal.kind == sql::TokenKind::placeholder) continue;
+
       const std::string_view value = without_quotes(literal);
       cells_.push_back({&column, literal.text, value, quick_hash(value, column.hash)});
       touch.row += cells_.back().hash ^ reach.table_id;
@@ -106,6 +112,7 @@ void Footprint::add_touches(const Shape& shape, const Reach& reach, std::size_t 
 void Footprint::relate_to_earlier(Touch& touch) {
   constexpr std::size_t max_guards = 3;
   if (episode_->transaction == Basis::unknown || touch.access() == Access::insert) return;
+  touch.held = touch.shape->never_waits;
   bool first_of_its_table = true;
   for (const Touch& earlier : std::span(touches_.data(), &touch)) {
     if (earlier.table() != touch.table()) continue;
@@ -113,12 +120,13 @@ void Footprint::relate_to_earlier(Touch& touch) {
       touch.fresh |= may_have_inserted(earlier, touch);
     } else if (earlier.access() != Access::read) {
       first_of_its_table &= earlier.fresh;
+      touch.held |= earlier.shape->never_waits;  // It goes on with the rows that it got.
       touch.held |= earlier.access() >= touch.access() && !earlier.key.empty() &&
                     is_within(earlier.key, touch.key);
     }
   }
   if (!first_of_its_table || touch.fresh || touch.access() == Access::read) return;
-  path_ = quick_hash(touch.reach->table, path_);
+  path_ = quick_hash(name_of(touch.shape->statement.verb), path_ ^ touch.table());
   if (touch.access() == Access::exclusive && touch.row != 0 && touch.reach->rows == 1 &&
       guards_.size() < max_guards)
     guards_.push_back(&touch);

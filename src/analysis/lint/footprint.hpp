@@ -25,7 +25,7 @@ struct Touch {
   std::uint64_t row = 0;       ///< A hash of the table and the key; 0 if there is no key.
   std::uint64_t key_kind = 0;  ///< The same without the values.
   bool fresh = false;          ///< The transaction inserted the row, so nobody else can want it.
-  bool held = false;           ///< It has the lock already.
+  bool held = false;           ///< It has the lock already, or does not wait for it.
 
   [[nodiscard]] Access access() const { return reach->access; }
   [[nodiscard]] std::uint64_t table() const { return reach->table_id; }
@@ -40,6 +40,9 @@ struct Touch {
 
 /// Whether one's key is the other's, or part of it.
 bool same_row(const Touch& a, const Touch& b);
+
+/// Whether nothing says otherwise, as when they name it by different keys.
+bool may_be_same_row(const Touch& a, const Touch& b);
 
 /// Whether `insert` adds a row that `search` would find.
 bool inserts_what_is_sought(const Touch& insert, const Touch& search);
@@ -57,7 +60,11 @@ class Footprint {
   [[nodiscard]] std::span<const Touch> touches() const { return touches_; }
   [[nodiscard]] bool overflowed() const { return overflowed_; }
 
-  /// Its code path, as far as locks go: a hash of the tables that it locks, in order.
+  /// False if the last isolation level that the log set is READ COMMITTED, or lower.
+  [[nodiscard]] bool locks_gaps() const { return locks_gaps_; }
+
+  /// Its code path, as far as locks go: a hash of the verb with which it first locks each table, in
+  /// order.
   [[nodiscard]] std::uint64_t path() const { return path_; }
 
   /// The first exclusive locks on single rows, each of another table: those that may keep others
@@ -79,6 +86,7 @@ class Footprint {
   std::vector<const Touch*> guards_;
   std::uint64_t path_ = 0;
   bool overflowed_ = false;
+  bool locks_gaps_ = true;
 };
 
 /// Orders the values of two keys: numbers by size, also inside text, and letters without regard to

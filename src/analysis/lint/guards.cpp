@@ -10,11 +10,19 @@ std::string stem_of(std::string_view table) {
   return std::string(table);
 }
 
-bool looks_like_owner(const Footprint& footprint, const Touch& guard, const Touch& touch) {
-  const bool only_a_mutex = std::ranges::none_of(footprint.touches(), [&](const Touch& other) {
+bool is_only_a_mutex(const Footprint& footprint, const Touch& guard) {
+  return std::ranges::none_of(footprint.touches(), [&](const Touch& other) {
     return other.table() == guard.table() && !other.is(sql::Verb::select) &&
            !other.reach->by_foreign_key;
   });
+}
+
+bool shares_its_key(const Touch& guard, const Touch& touch) {
+  return std::ranges::find(touch.key, guard.key.front().value, &Cell::value) != touch.key.end() &&
+         guard.reach->table != advisory_locks;
+}
+
+bool looks_like_parent(const Touch& guard, const Touch& touch) {
   const Table* table = touch.reach->definition;
   const bool is_child =
       table != nullptr && std::ranges::any_of(table->foreign_keys, [&](const ForeignKey& key) {
@@ -22,7 +30,7 @@ bool looks_like_owner(const Footprint& footprint, const Touch& guard, const Touc
       });
   const std::string prefix = stem_of(guard.reach->table) + "_";
   const std::string& key = guard.key.front().column->name;
-  return only_a_mutex || is_child || stem_of(touch.reach->table).starts_with(prefix) ||
+  return is_child || stem_of(touch.reach->table).starts_with(prefix) ||
          (!touch.reach->by_foreign_key &&
           has(touch.shape->statement.where_columns, key == "id" ? prefix + key : key));
 }
@@ -57,9 +65,13 @@ void Guards::learn(const Footprint& footprint, const Touch& guard, const Touch& 
   if (evidence.contradicted) return;
   if (evidence.last_episode == 0) {
     evidence.first_guard = guard.row;
-    evidence.looks_like_owner = looks_like_owner(footprint, guard, touch);
+    evidence.is_parent = looks_like_parent(guard, touch);
+    evidence.is_mutex = is_only_a_mutex(footprint, guard);
+    evidence.varies_with_key = evidence.is_parent || shares_its_key(guard, touch);
   }
   evidence.one_guard &= guard.row == evidence.first_guard;
+  evidence.varies_with_key &=
+      evidence.is_parent || touch.key.empty() || shares_its_key(guard, touch);
   evidence.repeated |= evidence.last_episode != 0 && evidence.last_episode != episodes_;
   evidence.last_episode = episodes_;
   if (touch.row == 0) return;
@@ -71,18 +83,20 @@ void Guards::learn(const Footprint& footprint, const Touch& guard, const Touch& 
 }
 
 bool Guards::protect(const GuardTables& guards, std::uint64_t table) const {
-  return serialise(guards, table) || std::ranges::any_of(guards, [&](std::uint64_t guard) {
-           const auto found = evidence_.find({guard, table});
-           return found != evidence_.end() && !found->second.contradicted &&
-                  (found->second.agreed || found->second.looks_like_owner);
-         });
+  return std::ranges::any_of(guards, [&](std::uint64_t guard) {
+    const auto found = evidence_.find({guard, table});
+    if (found == evidence_.end() || found->second.contradicted) return false;
+    const Evidence& evidence = found->second;
+    return evidence.agreed || evidence.is_parent || evidence.is_mutex ||
+           (evidence.one_guard && evidence.repeated);
+  });
 }
 
 bool Guards::serialise(const GuardTables& guards, std::uint64_t table) const {
   return std::ranges::any_of(guards, [&](std::uint64_t guard) {
     const auto found = evidence_.find({guard, table});
-    return found != evidence_.end() && found->second.one_guard &&
-           (found->second.repeated || found->second.looks_like_owner);
+    return found != evidence_.end() && found->second.one_guard && !found->second.varies_with_key &&
+           (found->second.repeated || found->second.is_mutex);
   });
 }
 

@@ -30,7 +30,9 @@ class Guards {
   struct Evidence {
     std::uint64_t first_guard = 0;
     std::size_t last_episode = 0;
-    bool looks_like_owner = false;
+    bool is_parent = false;
+    bool is_mutex = false;  ///< It is locked, but not written.
+    bool varies_with_key = false;
     bool one_guard = true;
     bool repeated = false;
     bool agreed = false;

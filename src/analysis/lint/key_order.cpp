@@ -1,4 +1,4 @@
-#include <ranges>
+#include <fmt/core.h>
 
 #include "analysis/lint/findings.hpp"
 #include "analysis/lint/lock_order.hpp"
@@ -23,6 +23,14 @@ std::weak_ordering by_collation(const Cell& a, const Cell& b) {
       });
 }
 
+/// UUID.compareTo takes the first half for a signed number.
+std::weak_ordering as_java_uuids(const Cell& a, const Cell& b) {
+  const auto rank = [](const Cell& cell) {
+    return std::pair(cell.value.size() == 36 && cell.value[0] < '8', cell.value);
+  };
+  return rank(a) <=> rank(b);
+}
+
 struct Order {
   Compare compare;
   bool descending = false;
@@ -38,6 +46,7 @@ constexpr auto orders = std::to_array<Order>({
     {.compare = by_bytes, .descending = true, .only_text = true},
     {.compare = by_bytes, .last_column_first = true, .only_text = true},
     {.compare = by_collation, .only_text = true},
+    {.compare = as_java_uuids, .only_text = true},
 });
 
 bool keeps(const Order& order, const Touch& a, const Touch& b) {
@@ -89,8 +98,13 @@ bool KeyOrder::add(const Footprint& footprint) {
     const std::span keys(rest.begin(), std::ranges::upper_bound(rest, kind, {}, &Touch::key_kind));
     rest = rest.subspan(keys.size());
     if (keys.size() < 2) continue;
-    if (loops_.size() == max_loops && !loops_.contains(kind)) return false;
-    add(loops_[kind], footprint, keys);
+    if (loops_.size() >= max_loops && !loops_.contains({kind, sql::Verb::other})) return false;
+    for (const sql::Verb verb : {keys[0]->shape->statement.verb, sql::Verb::other}) {
+      Loop& loop = loops_[{kind, verb}];
+      if (loop.cycle.count == 0 && verb != sql::Verb::other)
+        loop.cycle.loop = fmt::format("{} {}", name_of(verb), join(keys[0]->shape->key, ","));
+      add(loop, footprint, keys);
+    }
   }
   return true;
 }
@@ -132,15 +146,24 @@ void KeyOrder::add(Loop& loop, const Footprint& footprint, std::span<const Touch
 
 std::vector<Cycle> KeyOrder::cycles(const Guards& guards) const {
   std::vector<Cycle> found;
-  for (const Loop& loop : loops_ | std::views::values) {
+  const auto is_a_hazard = [&](const Loop& loop) {
     // A row that all lock first is a mutex, and one that all lock last is a total.
     const bool fixed_end =
         loop.cycle.count > 1 &&
         (loop.first_row != 0 || (loop.last_row != 0 && loop.orders_but_last != 0));
-    if (loop.orders == 0 && loop.exclusive && !fixed_end &&
-        !guards.protect(loop.guards, loop.table))
-      found.push_back(loop.cycle);
+    return loop.orders == 0 && loop.exclusive && !fixed_end &&
+           !guards.protect(loop.guards, loop.table);
+  };
+  std::uint64_t explained = 0;  // Loops that are each sorted may still be sorted differently.
+  for (const auto& [name, loop] : loops_) {
+    const bool of_all_verbs = name.second == sql::Verb::other;
+    if (!is_a_hazard(loops_.at({name.first, sql::Verb::other})) || !is_a_hazard(loop) ||
+        (of_all_verbs && explained == name.first))
+      continue;
+    found.push_back(loop.cycle);
+    explained = name.first;
   }
+
   return found;
 }
 

@@ -17,7 +17,7 @@ std::vector<std::string> sorted_tables(const Cycle& cycle) {
 Finding finding_for(const Cycle& cycle, bool on_same_rows) {
   Finding finding{
       .tables = cycle.tables, .key = cycle.key, .count = cycle.count, .witnesses = cycle.witnesses};
-  finding.fingerprint = fingerprint_of(finding);
+  finding.fingerprint = fingerprint_of(finding, cycle.loop);
   std::vector<std::string> names = sorted_tables(cycle);
   for (std::string& name : names) name = code(name);
   if (names.size() == 1) {
@@ -48,6 +48,29 @@ Finding finding_for(const Cycle& cycle, bool on_same_rows) {
   return finding;
 }
 
+/// A loop's witnesses have to be of its own code.
+bool is_shown_by(const Cycle& cycle, const Cycle& proof) {
+  return cycle.loop.empty() ||
+         std::ranges::all_of(*proof.meetings.begin(),
+                             [&](std::uint64_t path) { return cycle.meetings.contains({path}); });
+}
+
+/// The finding that has already brought together all the code paths of `cycle`. Two transactions
+/// that only met on their rows are explained by an unsorted loop in either.
+std::optional<std::size_t> finding_that_covers(const Cycle& cycle,
+                                               const std::map<Meeting, std::size_t>& reported) {
+  std::optional<std::size_t> finding;
+  for (const Meeting& meeting : cycle.meetings) {
+    auto found = reported.find(meeting);
+    for (const std::uint64_t path : meeting) {
+      if (found == reported.end() && cycle.count == 0) found = reported.find({path});
+    }
+    if (found == reported.end()) return std::nullopt;
+    finding = found->second;
+  }
+  return finding;
+}
+
 }  // namespace
 
 Witness edge_witness(const Footprint& footprint, const Touch& held, const Touch& wanted) {
@@ -73,26 +96,26 @@ std::vector<Finding> lock_order_findings(std::vector<Cycle> cycles,
   }
 
   std::vector<Finding> findings;
-  std::set<Meeting> reported;
+  std::map<Meeting, std::size_t> reported;  // In which finding.
   for (Cycle& cycle : cycles) {
-    // Two paths that each have the same unsorted loop meet in it, and that has been said.
-    const auto is_reported = [&](const Meeting& meeting) {
-      return reported.contains(meeting) ||
-             (cycle.count == 0 && std::ranges::all_of(meeting, [&](std::uint64_t path) {
-                return reported.contains({path});
-              }));
-    };
-    if (std::ranges::all_of(cycle.meetings, is_reported)) continue;
-    reported.insert(cycle.meetings.begin(), cycle.meetings.end());
+    if (const auto same = finding_that_covers(cycle, reported)) {
+      if (cycle.tables.size() == 2 && findings[*same].tables.size() == 2 && cycle.count > 0)
+        findings[*same].hazard += fmt::format(". The same code crosses on {} and {} too",
+                                              code(cycle.tables[0]), code(cycle.tables[1]));
+      continue;
+    }
     const auto proof = proofs.find(rank(cycle));
-    if (proof != proofs.end()) {
+    const bool proven = proof != proofs.end() && is_shown_by(cycle, *proof->second);
+    if (proven) {
       cycle.tables = proof->second->tables;
       cycle.witnesses = proof->second->witnesses;
       cycle.count = std::max(cycle.count, proof->second->count);
     }
-    Finding finding = finding_for(cycle, proof != proofs.end());
-    if (std::ranges::find(findings, finding.fingerprint, &Finding::fingerprint) == findings.end())
-      findings.push_back(std::move(finding));
+    Finding finding = finding_for(cycle, proven);
+    if (std::ranges::find(findings, finding.fingerprint, &Finding::fingerprint) != findings.end())
+      continue;
+    for (const Meeting& meeting : cycle.meetings) reported.emplace(meeting, findings.size());
+    findings.push_back(std::move(finding));
   }
   return findings;
 }

@@ -16,6 +16,7 @@ using Meeting = std::set<std::uint64_t>;
 struct Cycle {
   std::vector<std::string> tables{};  ///< One, for a loop over its keys.
   std::vector<std::string> key{};
+  std::string loop{};  ///< For one code path's loop: its verb and key, as the fingerprint has them.
   std::vector<Witness> witnesses{};
   std::set<Meeting> meetings{};
   std::size_t count = 0;
@@ -47,7 +48,8 @@ class KeyOrder {
 
   static void add(Loop& loop, const Footprint& footprint, std::span<const Touch* const> keys);
 
-  std::map<std::uint64_t, Loop> loops_;  ///< By the kind of key.
+  /// By the kind of key and the verb; and under `Verb::other`, all verbs together.
+  std::map<std::pair<std::uint64_t, sql::Verb>, Loop> loops_;
   std::vector<const Touch*> sorted_;
 };
 

@@ -18,6 +18,7 @@ struct Moment {
   const Touch& touch;
   std::span<const Touch> earlier;
   std::span<const Touch> all;
+  bool locks_gaps;
 };
 
 struct Breach {
@@ -38,11 +39,15 @@ Check lock_upgrade(const Moment& now) {
   const Touch* shared = latest(now.earlier, [&](const Touch& earlier) {
     return earlier.access() == Access::shared && earlier.contends() && same_row(earlier, now.touch);
   });
-  return shared != nullptr ? Check(Breach{shared}) : std::nullopt;
+  const bool locked_by_another_key = std::ranges::any_of(now.earlier, [&](const Touch& lock) {
+    return shared != nullptr && &lock < shared && lock.access() == Access::exclusive &&
+           may_be_same_row(lock, now.touch);
+  });
+  return shared != nullptr && !locked_by_another_key ? Check(Breach{shared}) : std::nullopt;
 }
 
 Check gap_insert(const Moment& now) {
-  if (now.touch.access() != Access::insert) return std::nullopt;
+  if (now.touch.access() != Access::insert || !now.locks_gaps) return std::nullopt;
   const Touch* search = latest(now.earlier, [&](const Touch& earlier) {
     return earlier.contends() && earlier.reach->in_index_order &&
            earlier.statement < now.touch.statement && inserts_what_is_sought(now.touch, earlier);
@@ -50,22 +55,47 @@ Check gap_insert(const Moment& now) {
   return search != nullptr ? Check(Breach{search}) : std::nullopt;
 }
 
-/// Whether the WHERE of `write` would miss a row that has changed since `read`.
-bool compares_before_setting(const Touch& write, const Touch& read) {
+bool has_any(std::string_view name, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(name, part); });
+}
+
+/// Whether the WHERE of `write` would miss a row that has changed since it was read. A floor, such
+/// as `n > 0`, would not.
+bool compares_before_setting(const Touch& write) {
   const sql::Statement& update = write.shape->statement;
-  const sql::Statement& select = read.shape->statement;
-  const auto assigns = [&](const std::string& column) {
-    return std::ranges::find(update.assignments, column, &sql::Assignment::column) !=
-           update.assignments.end();
-  };
   return std::ranges::any_of(update.where_columns, [&](const std::string& column) {
-    const bool is_key = std::ranges::any_of(write.key, [&](const Cell& cell) {
-      return cell.column->name == column && has(select.where_columns, column);
-    });
-    const bool was_read =
-        has(select.columns, column) && !has(select.where_columns, column) && column != "id";
-    return !is_key && (assigns(column) || was_read || contains(column, "version"));
+    const bool is_set = std::ranges::find(update.assignments, column, &sql::Assignment::column) !=
+                        update.assignments.end();
+    const bool is_equal = std::ranges::find(update.equalities, column, &sql::Binding::column) !=
+                          update.equalities.end();
+    const bool is_key = std::ranges::any_of(
+        write.key, [&](const Cell& cell) { return cell.column->name == column; });
+    return !is_key && ((is_set && (is_equal || contains(update.where, "<"))) ||
+                       has_any(column, {"version", "revision", "update", "modif"}));
   });
+}
+
+/// An ORM finds a row by any key, or with a join, and then writes it by the id that it read.
+bool has_read_the_row(const Touch& read, const Touch& write) {
+  const sql::Statement& select = read.shape->statement;
+  return same_row(read, write) ||
+         (!write.key.empty() && may_be_same_row(read, write) &&
+          std::ranges::all_of(write.key, [&](const Cell& cell) {
+            return read.shape->selects_all || has(select.columns, cell.column->name) ||
+                   (read.key.empty() && has(select.where_columns, cell.column->name));
+          }));
+}
+
+/// A number there names a state, and is worked out from nothing.
+bool is_a_code(const std::string& column) {
+  return std::ranges::any_of(
+             split(column, '_'),
+             [](std::string_view word) {
+               return has(std::array<std::string_view, 8>{"status", "state", "type", "flag", "is",
+                                                          "deleted", "enabled", "by"},
+                          word);
+             }) ||
+         column.ends_with("_id");
 }
 
 bool is_a_time(std::string_view literal) {
@@ -79,10 +109,10 @@ Check overwritten_columns(const Touch& write, const Touch& read) {
   Breach others{&read, Severity::note};
   for (const sql::Assignment& assignment : write.shape->statement.assignments) {
     const auto slot = assignment.relative ? std::nullopt : slot_of(assignment.value);
-    if (!slot || has(write.shape->statement.where_columns, assignment.column)) continue;
+    if (!slot) continue;
     const sql::Token& literal = write.literals[*slot];
     const bool named = has(read.shape->statement.columns, assignment.column);
-    if (literal.kind == sql::TokenKind::number) {
+    if (literal.kind == sql::TokenKind::number && !is_a_code(assignment.column)) {
       if (named || read.shape->selects_all) numbers.columns.push_back(assignment.column);
     } else if (named && !is_a_time(literal.text)) {
       others.columns.push_back(assignment.column);
@@ -98,14 +128,16 @@ Check lost_update(const Moment& now) {
     return std::nullopt;
   Check breach;
   const Touch* read = latest(now.earlier, [&](const Touch& earlier) {
-    if (earlier.access() != Access::read || !same_row(earlier, write)) return false;
+    if (earlier.access() != Access::read || !has_read_the_row(earlier, write)) return false;
     breach = overwritten_columns(write, earlier);
     return breach.has_value();
   });
-  if (read == nullptr || compares_before_setting(write, *read)) return std::nullopt;
+  if (read == nullptr || compares_before_setting(write)) return std::nullopt;
   const bool locked = std::ranges::any_of(now.earlier, [&](const Touch& lock) {
-    return lock.access() != Access::read && !lock.reach->by_foreign_key && same_row(lock, write) &&
-           (&lock < read || lock.is(Verb::select) || compares_before_setting(lock, *read));
+    return lock.access() != Access::read && !lock.reach->by_foreign_key &&
+           may_be_same_row(lock, write) &&
+           (&lock < read || (lock.is(Verb::select) ? overwritten_columns(write, lock).has_value()
+                                                   : compares_before_setting(lock)));
   });
   return locked ? std::nullopt : breach;
 }
@@ -131,6 +163,12 @@ Check check_then_insert(const Moment& now) {
            !earlier.shape->summarises && inserts_what_is_sought(insert, earlier);
   });
   if (check == nullptr || check->access() != Access::read) return std::nullopt;
+  const bool picks_one = std::ranges::any_of(check->key, [](const Cell& cell) {
+    const std::string& name = cell.column->name;
+    return name != "tenant_id" && !has_any(name, {"delet", "del_flag"}) &&
+           (name.ends_with("_id") || !is_a_code(name));
+  });
+  if (!picks_one) return std::nullopt;
   const Table* table = check->reach->definition;
   if (table != nullptr) {
     std::vector<std::string> compared;
@@ -180,7 +218,7 @@ struct Rule {
 
 constexpr auto rules = std::to_array<Rule>({
     {LintRule::lock_upgrade, lock_upgrade, true, "share-locks", "then writes",
-     "a {0} row is share-locked, and then locked exclusively",
+     "a row of {0} is share-locked, and then locked exclusively",
      "two transactions can share the lock on one row; each then waits for the other's in order to "
      "write",
      "", ""},
@@ -195,10 +233,11 @@ constexpr auto rules = std::to_array<Rule>({
      "{2} of {0} is read without a lock, and then overwritten",
      "two transactions can read the same value, and the later write then undoes the earlier",
      "whether the new value comes from the one that was read: logs hold no results",
-     "whether the new value depends on the one that was read; it is no number, so this is only a "
+     "whether the new value depends on the one that was read; it is no count or amount, so this is "
+     "only a "
      "note"},
     {LintRule::check_then_insert, check_then_insert, false, "checks", "then inserts into",
-     "{0} is checked for a {1}, which is then inserted",
+     "{0} is checked by {1} without a lock, and that key is then inserted",
      "two transactions can both find no row, and with no unique key on the checked columns both "
      "inserts succeed",
      "whether the code holds a lock outside the database",
@@ -215,11 +254,11 @@ Moment moment_of(const Footprint& footprint, const Touch& touch) {
   const Episode& episode = footprint.episode();
   std::span earlier(footprint.touches().data(), &touch);
   if (episode.transaction != Basis::unknown || !episode.trace.empty())
-    return {touch, earlier, footprint.touches()};
+    return {touch, earlier, footprint.touches(), footprint.locks_gaps()};
   const auto first = std::ranges::partition_point(
       earlier, [&](const Touch& other) { return other.statement + near < touch.statement; });
   earlier = {first, earlier.end()};
-  return {touch, earlier, {earlier.data(), earlier.size() + 1}};
+  return {touch, earlier, {earlier.data(), earlier.size() + 1}, false};
 }
 
 /// The statement that names the row by its WHERE.
@@ -235,7 +274,7 @@ Finding finding_for(const Rule& rule, const Breach& breach, const Touch& last) {
                   .columns = breach.columns,
                   .hazard = std::string(rule.hazard)};
   std::ranges::sort(finding.columns);
-  finding.fingerprint = fingerprint_of(finding);
+  finding.fingerprint = fingerprint_of(finding, join(finding.key, ","));
   finding.summary = fmt::format(fmt::runtime(rule.summary), code(last.reach->table),
                                 key_name(finding.key), shortened(listed(finding.columns), 120));
   const std::string_view doubt = breach.severity == Severity::note ? rule.note_doubt : rule.doubt;

@@ -28,11 +28,15 @@ void keep_only(Columns& columns, const auto& wanted) {
   if (std::ranges::any_of(columns, wanted)) std::erase_if(columns, std::not_fn(wanted));
 }
 
-/// Without a column that it also sets, such as a version, and with `id` alone if that is there.
+/// Without a column that it also sets, such as a version, or a soft-delete flag; and with `id`
+/// alone if that is there.
 Columns narrowed(Columns columns, const sql::Statement& statement) {
   keep_only(columns, [&](const KeyColumn& column) {
     return std::ranges::find(statement.assignments, column.name, &sql::Assignment::column) ==
            statement.assignments.end();
+  });
+  keep_only(columns, [](const KeyColumn& column) {
+    return !contains(column.name, "delet") && column.name != "del_flag" && column.name != "is_del";
   });
   keep_only(columns, [](const KeyColumn& column) { return column.name == "id"; });
   return columns;
@@ -132,6 +136,9 @@ class ShapeBuilder {
       add(target, Access::exclusive, key_among(columns, statement_, table)).may_be_new =
           std::ranges::none_of(statement_.assignments, &sql::Assignment::relative);
     }
+    // One that meets its key share-locks that row.
+    if (statement_.ignores)
+      add(target, Access::shared, key_among(columns, statement_, table)).may_be_new = true;
     add(target, Access::insert, columns);
   }
 
@@ -168,6 +175,7 @@ void describe_select(sql::Tokens tokens, Shape& shape) {
   }
   shape.summarises |= sql::find_top_level(tokens, {"group", "order"}) < tokens.size();
   shape.only_asks |= sql::find_top_level(tokens, {"limit"}) < tokens.size();
+  shape.never_waits = tokens.back().is_any({"locked", "nowait"});
 }
 
 Shape shape_of(const sql::Skeleton& skeleton, const Schema& schema) {
@@ -180,7 +188,11 @@ Shape shape_of(const sql::Skeleton& skeleton, const Schema& schema) {
   Shape shape{.statement = sql::parse_statement(sql::text_of(tokens)),
               .id = quick_hash(skeleton.text),
               .only_asks = exists};
+  if (tokens.size() > 1 && tokens.back().is(";")) tokens = tokens.first(tokens.size() - 1);
   if (shape.statement.verb == sql::Verb::select) describe_select(tokens, shape);
+  if (const std::size_t level = sql::find_top_level(all, {"level"});
+      level + 2 < all.size() && all[0].is("set"))
+    shape.sets_gap_locks = !all[level + 1].is("read");
   ShapeBuilder builder(schema, shape);
   builder.add_reaches();
   if (all.size() > 3 && all[1].is("get_lock") && all[3].kind == sql::TokenKind::number)

@@ -27,7 +27,8 @@ struct Reach {
   std::vector<KeyColumn> key{};  ///< For an insert, all its columns. Empty if no row is named.
   std::size_t rows = 1;
   bool by_foreign_key = false;
-  bool may_be_new = false;  ///< An upsert that does not count, as a fixture might send.
+  bool may_be_new =
+      false;  ///< INSERT IGNORE, or an upsert that does not count: fixtures send those.
   bool in_index_order = false;
 };
 
@@ -38,6 +39,8 @@ struct Shape {
   /// The columns that pick its rows, sorted. They owe nothing to the schema, and so suit a
   /// fingerprint.
   std::vector<std::string> key{};
+  bool never_waits = false;              ///< SKIP LOCKED or NOWAIT.
+  std::optional<bool> sets_gap_locks{};  ///< By naming an isolation level.
   bool selects_all = false;
   bool only_asks = false;   ///< COUNT(*), SELECT 1, EXISTS or LIMIT 1.
   bool summarises = false;  ///< It sums, groups or sorts what it finds.

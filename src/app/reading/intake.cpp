@@ -94,8 +94,11 @@ bool starts_like_a_log(const std::string& path, const InputOptions& options,
 
 }  // namespace
 
-Intake::Intake(const InputOptions& input, bool reads_stdin)
-    : options(input), rules(rules_from(input)) {
+Intake::Intake(const Options& all_options, bool reads_stdin)
+    : options(all_options.input), rules(rules_from(options)), output_(all_options.output) {
+  for (const auto* named : {&options.paths, &options.schemas, &options.log_formats}) {
+    for (const std::string& path : *named) refuse_to_overwrite(path);
+  }
   const bool from_stdin = options.paths.empty() && reads_stdin;
   for (const Path& path : expand(from_stdin ? std::vector<std::string>{"-"} : options.paths)) {
     if (holds_scenario(path.name)) {
@@ -117,6 +120,7 @@ Intake::Intake(const InputOptions& input, bool reads_stdin)
 bool Intake::judge(const Path& path, const parsers::Verdict& verdict) {
   using enum parsers::Content;
   if (verdict.content == useful) {
+    refuse_to_overwrite(path.name);
     files.push_back(verdict.name);
     incomplete |= verdict.incomplete;
     has_server_output |= verdict.from_server;
@@ -126,7 +130,7 @@ bool Intake::judge(const Path& path, const parsers::Verdict& verdict) {
     has_empty_log_ = true;
     return false;
   }
-  const Warning problem{.text = verdict.problem, .quote = verdict.quote};
+  const Warning problem{.text = verdict.problem, .quote = output_.redact ? "" : verdict.quote};
   const std::string refusal = fmt::format("{}: {}", verdict.name, problem.message());
   if (path.named && verdict.content != idle_application) throw InputError(refusal);
   warn({{"skipped_file", "skipped: " + verdict.problem, {verdict.name}, verdict.quote}});
@@ -184,6 +188,13 @@ std::uint64_t Intake::known_bytes() const {
     bytes += error ? 0 : size;
   }
   return bytes;
+}
+
+void Intake::refuse_to_overwrite(const std::string& path) const {
+  std::error_code ignored;
+  if (fs::is_regular_file(path, ignored) && fs::equivalent(path, output_.path, ignored))
+    throw InputError(
+        fmt::format("{}: it is an input, and -o would write over it; name another file", path));
 }
 
 bool Intake::try_schema(const std::string& path) {

@@ -18,7 +18,7 @@ struct Path {
 class Intake {
  public:
   /// Without `reads_stdin`, no paths means no inputs.
-  explicit Intake(const InputOptions& options, bool reads_stdin = true);
+  explicit Intake(const Options& all_options, bool reads_stdin = true);
 
   /// Refuses a log that is of no use, or else notes it. Returns whether it is of use.
   bool judge(const Path& path, const parsers::Verdict& verdict);
@@ -48,12 +48,14 @@ class Intake {
   bool has_server_output = false;
 
  private:
+  void refuse_to_overwrite(const std::string& path) const;
   bool try_schema(const std::string& path);
 
   std::vector<Warning> warnings_;
   std::map<std::string, std::size_t> warnings_by_code_;
   std::string first_problem_;
   bool has_empty_log_ = false;
+  const OutputOptions& output_;
 };
 
 }  // namespace unknot::app

@@ -62,8 +62,9 @@ std::string for_another_row(const std::string& text, const Finding& finding, con
   if (table == nullptr || sql::parse_statement(text).rows.empty()) return text;
   const ParsedStep insert(sql::parse_statement(text).upsert ? text
                                                             : with_column_names(text, *table));
-  std::vector<std::string> at_stake =
-      finding.rule == LintRule::lock_upgrade ? std::vector<std::string>() : finding.key;
+  std::vector<std::string> at_stake = equal_ignoring_case(table->name, finding.tables[0])
+                                          ? finding.key
+                                          : std::vector<std::string>();
   for (const ForeignKey& key : table->foreign_keys) {
     if (equal_ignoring_case(key.parent, finding.tables[0]))
       std::ranges::transform(key.columns, std::back_inserter(at_stake), lowered);
@@ -90,7 +91,8 @@ void add_actor(Scenario& scenario, const std::vector<std::string>& statements) {
 void cast_loop(const Finding& finding, Scenario& scenario) {
   const std::vector<Witness>& all = finding.witnesses;
   if (all.size() == 2 && all[0].steps.front().row == all[1].steps.back().row &&
-      all[0].steps.back().row == all[1].steps.front().row) {
+      all[0].steps.back().row == all[1].steps.front().row &&
+      all[0].steps.front().source != all[0].steps.back().source) {
     for (const Witness& witness : all)
       add_actor(scenario, {witness.steps.front().sql, witness.steps.back().sql});
     return;
@@ -152,7 +154,8 @@ void cast_twice(const Finding& finding, const Schema& schema, Scenario& scenario
 void cast_lost_update(const Finding& finding, Scenario& scenario) {
   if (finding.severity == Severity::note)
     throw Missing(
-        "the value is no number, so nothing says how it follows from the one that was read");
+        "the value is no count or amount, so nothing says how it follows from the one that was "
+        "read");
   const std::string& write = finding.witnesses.front().steps.back().sql;
   const sql::Statement update = sql::parse_statement(write);
   const std::string read = to_sql(
@@ -176,6 +179,25 @@ void check_before_inserting(const Finding& finding, Scenario& scenario) {
     unit.insert(unit.begin() + 1, {StepKind::require, "@found = 0"});
   }
   scenario.assumptions.emplace_back("the code inserts only if the check finds no row");
+}
+
+/// p6spy prints bytes as hex in quotes, which a server would take for text.
+Finding with_bytes(Finding finding, const Schema& schema) {
+  for (Witness& witness : finding.witnesses) {
+    for (WitnessStep& step : witness.steps) {
+      const sql::Statement statement = sql::parse_statement(step.sql);
+      const Table* table = schema.table(statement.table());
+      for (const auto& [name, value] : statement.bindings()) {
+        const Column* column = table != nullptr ? table->column(name) : nullptr;
+        if (column == nullptr || column->family != TypeFamily::binary || value.text.empty() ||
+            !std::ranges::all_of(value.text, is_hex))
+          continue;
+        for (std::string* text : {&step.sql, &step.row})
+          *text = replace_all(*text, "'" + value.text + "'", "0x" + value.text);
+      }
+    }
+  }
+  return finding;
 }
 
 std::vector<std::string> cast(const Finding& finding, const Schema& schema, Scenario& scenario) {
@@ -209,14 +231,18 @@ std::vector<std::string> cast(const Finding& finding, const Schema& schema, Scen
 Candidates build_scenarios(const Finding& finding, const Sources& sources) {
   Scenario scenario{.title = finding.summary, .fingerprint = finding.fingerprint};
   try {
-    const std::vector<std::string> shared_rows = cast(finding, sources.schema, scenario);
+    const std::vector<std::string> shared_rows =
+        cast(with_bytes(finding, sources.schema), sources.schema, scenario);
     scenario.assumptions.emplace_back(
         "each transaction is cut down to the statements of the finding");
     const std::vector<Actor> actors = scenario.actors;
     add_actor(scenario, shared_rows);
     std::ranges::rotate(scenario.actors, scenario.actors.end() - 1);
     add_tables({}, sources.schema, scenario);
+    if (finding.rule == LintRule::gap_insert)
+      scenario.pattern = Pattern::gap_insert;  // The row must not be there.
     add_rows({}, sources.rows, scenario);
+    scenario.pattern = Pattern::unknown;  // Any deadlock confirms it.
     scenario.actors = actors;
   } catch (const Missing& missing) {
     return {.missing = {missing.what()}};

@@ -184,14 +184,26 @@ Row row_of(const Lock& lock) {
 }
 
 /// Whether a step inserts the row that `search` names, which therefore must not be there.
-bool is_inserted(const Row& row, const Table& table, const Steps& steps) {
+bool is_inserted(const Row& row, const Table& table, const Steps& steps, Pattern pattern) {
   return std::ranges::any_of(steps, [&](const ParsedStep& step) {
-    return step.is(sql::Verb::insert) && !step.statement.upsert &&
-           step.statement.uses(table.name) &&
-           std::ranges::all_of(row, [&](const sql::Binding& cell) {
-             const std::vector<sql::Value> values = values_for(step, {cell.column});
-             return !values.empty() && canonical(values[0]) == canonical(cell.value);
-           });
+    const sql::Statement& insert = step.statement;
+    if (!step.is(sql::Verb::insert) || !insert.uses(table.name) || insert.ignores ||
+        (insert.upsert && pattern != Pattern::gap_insert)) {
+      return false;
+    }
+    // A column that it leaves out, such as a soft-delete flag, gets its default.
+    const std::vector<sql::Binding> cells = insert.bindings();
+    const auto is_given = [&](const sql::Binding& wanted) {
+      return value_in(cells, wanted.column) != nullptr;
+    };
+    const auto agrees = [&](const sql::Binding& wanted) {
+      const Column* column = table.column(wanted.column);
+      if (!is_given(wanted)) return column != nullptr && column->has_default;
+      return std::ranges::any_of(cells, [&](const sql::Binding& cell) {
+        return cell.column == wanted.column && canonical(cell.value) == canonical(wanted.value);
+      });
+    };
+    return std::ranges::any_of(row, is_given) && std::ranges::all_of(row, agrees);
   });
 }
 
@@ -223,7 +235,7 @@ void add_parents(const Scenario& scenario, const Steps& steps, const Table& pare
           for (const sql::Value& value : values_for(step, {lowered(key.columns[i])}))
             row.push_back({lowered(key.parent_columns[i]), value});
         }
-        if (!is_inserted(row, parent, steps)) seeder.add(row);
+        if (!is_inserted(row, parent, steps, scenario.pattern)) seeder.add(row);
       }
     }
   }
@@ -236,14 +248,16 @@ std::vector<std::string> seed(const Report& report, const Scenario& scenario, co
   for (const Lock* lock : locks_on(report, table)) {
     keep_top_free |= lock->on_supremum();
     const Row row = row_of(*lock);
-    if (scenario.pattern == Pattern::queued_waiter || !is_inserted(row, table, steps))
+    if (scenario.pattern == Pattern::queued_waiter ||
+        !is_inserted(row, table, steps, scenario.pattern))
       seeder.add(row);
   }
   for (const ParsedStep& step : steps) {
     if (!equal_ignoring_case(step.statement.table(), table.name) || step.statement.inserts())
       continue;
     for (const Row& row : rows_named_by(step.statement)) {
-      if (scenario.pattern == Pattern::queued_waiter || !is_inserted(row, table, steps))
+      if (scenario.pattern == Pattern::queued_waiter ||
+          !is_inserted(row, table, steps, scenario.pattern))
         seeder.add(row);
     }
   }

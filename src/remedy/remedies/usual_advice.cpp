@@ -91,7 +91,9 @@ Advice describe_unique_key(const Subject& subject) {
   return {
       .summary = fmt::format("give {} a unique key on {}, and take error 1062 for \"it was there\"",
                              subject.table, subject.key_name()),
-      .cost = "duplicates that are there already have to go first; NULLs never collide",
+      .cost =
+          "duplicates that are there already have to go first, soft-deleted ones too; NULLs never "
+          "collide",
       .sql = fmt::format("ALTER TABLE {} ADD UNIQUE KEY ({});", subject.table,
                          subject.key.empty() ? "..." : join(subject.key, ", "))};
 }

@@ -1,0 +1,160 @@
+#include "targets.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "analysis/analyze.hpp"
+#include "analysis/lint/linter.hpp"
+#include "model/errors.hpp"
+#include "parsers/input.hpp"
+#include "remedy/building/builder.hpp"
+#include "remedy/catalogue.hpp"
+#include "remedy/scenario_file.hpp"
+#include "reports/formats.hpp"
+#include "sql/confine.hpp"
+#include "sql/ddl.hpp"
+#include "sql/form.hpp"
+#include "sql/signature.hpp"
+
+namespace unknot::fuzz {
+namespace {
+
+void require(bool holds, std::string_view what) {
+  if (holds) return;
+  fmt::print(stderr, "it does not hold that {}\n", what);
+  std::abort();
+}
+
+void require_harmless(std::string_view report) {
+  for (const std::string_view line : split(report, '\n'))
+    require(is_readable(replace_all(line, "\t", " ")),
+            "a report is UTF-8 with no control characters");
+}
+
+const Schema& some_schema() {
+  static const Schema schema{
+      sql::parse_tables("CREATE TABLE msg (id BIGINT PRIMARY KEY, batch_name VARCHAR(32), "
+                        "success_count INT, KEY ix_batch_name (batch_name));"
+                        "CREATE TABLE t (id INT PRIMARY KEY, a DECIMAL(9,2), b DATETIME(3), msg_id "
+                        "BIGINT, UNIQUE KEY a (a, b),"
+                        " FOREIGN KEY (msg_id) REFERENCES msg (id));")};
+  return schema;
+}
+
+/// The input's size picks the format and whether to redact, so that each run is short.
+const reports::Format& format_for(std::string_view input) {
+  return reports::formats()[input.size() % reports::formats().size()];
+}
+
+void analyze(std::string_view input, parsers::Input parsed) {
+  const reports::Format& format = format_for(input);
+  analysis::Redactor redactor;
+  Analysis analysis = analysis::analyze(
+      std::move(parsed.reports), std::move(parsed.logs),
+      {.schema = some_schema(), .redactor = input.size() % 2 == 0 ? &redactor : nullptr},
+      [&](const Deadlock& deadlock) {
+        if (format.deadlock != nullptr)
+          require_harmless(format.deadlock(deadlock, 0, {.width = 40, .strict_width = true}));
+      });
+  for (Group& group : analysis.groups) {
+    group.remedies = remedy::advise(group.example);
+    remedy::build_scenarios(group.example, {some_schema()});
+  }
+  require_harmless(format.analysis(analysis, {}));
+}
+
+void lint(std::string_view input, std::vector<AppLog> logs) {
+  analysis::lint::Linter linter(some_schema());
+  for (AppLog& log : logs) linter.add(std::move(log));
+  Lint found = linter.finish();
+  for (Finding& finding : found.findings) {
+    finding.remedies = remedy::advise(finding);
+    remedy::build_scenarios(finding, {some_schema()});
+  }
+  if (const auto render = format_for(input).lint) require_harmless(render(found, {}));
+}
+
+void innodb(std::string_view input) {
+  analyze(input, parsers::read_string(input, "input", parsers::builtin_rules(), true));
+}
+
+void applog(std::string_view input) {
+  parsers::Input parsed = parsers::read_string(input, "input");
+  lint(input, parsed.logs);
+  analyze(input, std::move(parsed));
+}
+
+void statements(std::string_view input) {
+  sql::parse_statement(input);
+  sql::bindings_in(input);
+  sql::without_values(input);
+  const sql::Signature signature = sql::signature_of(input);
+  require(sql::same_statement(signature, false, signature), "a statement is the same as itself");
+  AppLog log;
+  for (const std::string_view text : split(input, ';')) {
+    log.events.push_back({.kind = text.empty() ? EventKind::commit : EventKind::statement,
+                          .thread = "main",
+                          .sql = std::string(text),
+                          .source = {"input", log.events.size() + 1}});
+  }
+  lint(input, {log});
+  sql::confine(input, "test", {"msg", "t"});
+}
+
+void schema(std::string_view input) {
+  const Schema read{sql::parse_tables(input)};
+  for (const Table& table : read.tables) {
+    sql::parse_tables(sql::create_table(table));
+    // Its own text serves as the bytes of a record.
+    for (const Index& index : table.indexes) {
+      Record record{.heap_no = 2};
+      for (std::size_t i = 0; i < table.columns.size(); ++i)
+        record.fields.push_back(
+            {.bytes = std::string(input.substr(i % input.size(), (input.size() + i) % 9))});
+      const Lock lock{.table = table.name, .index = index.name, .records = {record}};
+      analysis::analyze({{.transactions = {{.number = 1, .trx_id = "1", .waits_for = lock}},
+                          .has_headings = true}},
+                        {}, {.schema = read});
+    }
+  }
+}
+
+void scenario(std::string_view input) {
+  if (!remedy::is_scenario(input)) return;
+  const Scenario read = remedy::read_scenario(input, "input");
+  remedy::write_scenario(read);
+  const remedy::Remedy& remedy = remedy::catalogue()[input.size() % remedy::catalogue().size()];
+  require(!remedy.advice(remedy::subject_of(read)).summary.empty(),
+          "a remedy has advice for any scenario");
+  remedy::write_scenario(remedy.apply(read));
+}
+
+/// These are answers, where any other exception is a fault.
+template <void (*Run)(std::string_view)>
+void allowing_refusal(std::string_view input) {
+  try {
+    Run(input);
+  } catch (const InputError&) {
+    return;
+  } catch (const remedy::DoesNotFit&) {
+    return;
+  } catch (const sql::Refused&) {
+    return;
+  }
+}
+
+}  // namespace
+
+std::span<const Target> targets() {
+  static constexpr auto table = std::to_array<Target>({
+      {"innodb", allowing_refusal<innodb>},
+      {"applog", allowing_refusal<applog>},
+      {"sql", allowing_refusal<statements>},
+      {"schema", allowing_refusal<schema>},
+      {"scenario", allowing_refusal<scenario>},
+  });
+  return table;
+}
+
+}  // namespace unknot::fuzz
