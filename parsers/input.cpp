@@ -42,7 +42,7 @@ struct InputReader::State {
       : name(intern(file)),
         rules(all_rules),
         keep_text(keeps_text),
-        unwrapper([this](const Line& line) { route(line); }) {}
+        envelopes{[this](const Line& line) { route(line); }} {}
 
   void route(const Line& line) {
     if (current == nullptr || current->first != line.stream)
@@ -61,6 +61,8 @@ struct InputReader::State {
     for (const auto& entry : streams) {
       const AppTally& part = entry.second.app.tally();
       if (all.unread_lines == 0) all.first_unread = part.first_unread;
+      if (!all.first_cut) all.first_cut = part.first_cut;
+      if (!all.first_disorder) all.first_disorder = part.first_disorder;
       all.records += part.records;
       all.events += part.events;
       all.unread_lines += part.unread_lines;
@@ -72,7 +74,8 @@ struct InputReader::State {
   std::string_view name;
   const Rules& rules;
   bool keep_text;
-  Unwrapper unwrapper;
+  Envelopes envelopes;
+  Unwrapper unwrapper{envelopes};
   std::map<std::string, Readers> streams;
   std::pair<const std::string, Readers>* current = nullptr;
   std::size_t lines = 0;
@@ -158,6 +161,19 @@ Input InputReader::finish() {
                                           app.unread_lines, state_->lines, advice),
                               app.first_unread.source, quotable(app.first_unread.text)});
   }
+  const auto warn_of_limit = [&](const std::optional<Source>& where, std::string_view text) {
+    if (where)
+      input.warnings.push_back({"past_limit", fmt::format("past a limit: {}", text), *where});
+  };
+  warn_of_limit(app.first_cut, "a statement is longer than 256 KiB, so only its start was read");
+  warn_of_limit(
+      app.first_disorder,
+      "time has gone back 1,000 times, so the rest is taken for one log; sort it by time");
+  warn_of_limit(state_->envelopes.first_too_deep,
+                "JSON is nested more than 64 deep, so the rest of that value was not read");
+  if (state_->envelopes.streams > Envelopes::max_streams)
+    warn_of_limit(Source{state_->name},
+                  "it has more than 2000 containers or hosts, so the rest are taken for one");
   return input;
 }
 

@@ -9,7 +9,7 @@ build_packages=(g++ cmake ninja-build ccache libcli11-dev libpcre2-dev libmysqlc
 server_packages=(mariadb-server-core redis-server)
 # shellcheck disable=SC2034
 test_packages=("${server_packages[@]}" doctest-dev mariadb-client-core openssl zstd xz-utils bzip2
-  python3-jsonschema libxml2-utils graphviz chromium zsh man-db dpkg-dev file git time)
+  python3-jsonschema libxml2-utils cmark-gfm graphviz chromium zsh man-db dpkg-dev file git time)
 
 # Installs those of the named packages that are missing. Without dpkg, CMake says what is.
 need() {

@@ -1,16 +1,28 @@
 find_package(doctest REQUIRED)
 
+function(unknot_test_program name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE unknot_parsers unknot_analysis unknot_remedy unknot_lab
+    unknot_reports unknot_fuzz_targets doctest::doctest nlohmann_json::nlohmann_json)
+  # Tests are compiled far more often than they are waited for.
+  target_compile_options(${name} PRIVATE -O0 -Wall -Wextra)
+  target_compile_definitions(${name} PRIVATE _GLIBCXX_ASSERTIONS DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+endfunction()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
-add_executable(unknot_tests ${sources})
+unknot_test_program(unknot_tests ${sources})
+target_link_libraries(unknot_tests PRIVATE unknot_app)
 add_dependencies(unknot_tests unknot unknot_generate)
-target_include_directories(unknot_tests PRIVATE .)
-target_link_libraries(unknot_tests PRIVATE unknot_app doctest::doctest nlohmann_json::nlohmann_json)
-# Tests are compiled far more often than they are waited for.
-target_compile_options(unknot_tests PRIVATE -O0 -Wall -Wextra)
-target_compile_definitions(unknot_tests PRIVATE _GLIBCXX_ASSERTIONS DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# Those that start neither a server nor unknot itself, for scripts/sanitize.
+unknot_test_program(unknot_unit_tests EXCLUDE_FROM_ALL applog_test.cpp envelope_test.cpp innodb_test.cpp
+  matching_test.cpp property_test.cpp remedy_test.cpp sql_test.cpp story_test.cpp
+  support/main.cpp support/simulation.cpp support/support.cpp)
 
 # One test a suite, so that two can run at once. They find their files from the top folder.
-foreach(suite IN ITEMS verify mysql safety lab analyze innodb envelope applog matching story sql remedy)
+foreach(suite IN ITEMS verify mysql size watch install browser safety confirm formats lab analyze
+    lint property innodb envelope applog matching story sql remedy)
   add_test(NAME ${suite} COMMAND unknot_tests --test-suite=${suite} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${suite} PROPERTIES
     ENVIRONMENT "UNKNOT=$<TARGET_FILE:unknot>"

@@ -106,13 +106,6 @@ TEST_CASE("a folder of rotated files is read whole, and strangers in it are skip
   CHECK(report["warnings"][0]["code"] == "skipped_file");
 }
 
-void check_refused(const std::string& command, std::string_view cause) {
-  const Result result = shell(command);
-  CHECK_MESSAGE(result.status == 2, command);
-  CHECK(result.out.empty());
-  CHECK_SAYS(result.err, cause);
-}
-
 TEST_CASE("input that cannot be read exits 2, with the file and the cause") {
   const std::string good = " samples/sms-callback/innodb.log";
   check_refused("unknot analyze absent.log" + good, "absent.log: cannot read it: No such file");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <random>
 
 #include "lab/lab.hpp"
 #include "model/errors.hpp"
@@ -21,6 +22,21 @@ std::string provoke(const Scenario& scenario) {
   lab::Lab lab({.mysql = mariadb().address(), .redis = redis().address()});
   const auto run = lab.provoke(scenario, false, [](const lab::Run&) { return true; });
   return run ? run->status : "";
+}
+
+void check_round_trip(const std::pair<std::string, std::string>& sample) {
+  INFO(sample.first);
+  const std::string ddl =
+      fmt::format("CREATE TABLE t (k {} NOT NULL PRIMARY KEY, n INT);", sample.first);
+  const std::string steps = "SELECT * FROM t LOCK IN SHARE MODE; UPDATE t SET n = 1; COMMIT;";
+  const std::string status = provoke(
+      remedy::read_scenario(fmt::format("unknot-scenario 1; {0} INSERT INTO t (k) VALUES ({1}); "
+                                        "message A; {2} message B; {2} schedule A B A B;",
+                                        ddl, sample.second, steps),
+                            "test"));
+  const Analysed analysis = analyze_texts({status}, ddl);
+  CHECK(analysis.deadlocks.at(0).story.targets.at(0).description ==
+        "k = " + sample.second + ", with the gap below it");
 }
 
 TEST_CASE("a key of every type decodes to what was stored") {
@@ -47,19 +63,36 @@ TEST_CASE("a key of every type decodes to what was stored") {
       {"VARCHAR(9) CHARACTER SET latin1", "'Zoë€'"},
       {"VARCHAR(9) CHARACTER SET gbk", "'上海'"},
       {"VARBINARY(4)", "0x00ff27"}};
-  for (const auto& sample : cases) {
-    INFO(sample.first);
-    const std::string ddl =
-        fmt::format("CREATE TABLE t (k {} NOT NULL PRIMARY KEY, n INT);", sample.first);
-    const std::string steps = "SELECT * FROM t LOCK IN SHARE MODE; UPDATE t SET n = 1; COMMIT;";
-    const std::string status = provoke(
-        remedy::read_scenario(fmt::format("unknot-scenario 1; {0} INSERT INTO t (k) VALUES ({1}); "
-                                          "message A; {2} message B; {2} schedule A B A B;",
-                                          ddl, sample.second, steps),
-                              "test"));
-    const Analysed analysis = analyze_texts({status}, ddl);
-    CHECK(analysis.deadlocks.at(0).story.targets.at(0).description ==
-          "k = " + sample.second + ", with the gap below it");
+  for (const auto& sample : cases) check_round_trip(sample);
+}
+
+TEST_CASE("so does a key of random size and value") {
+  std::mt19937_64 random(3);
+  const auto below = [&](std::uint64_t limit) { return random() % limit; };
+  const auto digits = [&](std::uint64_t count) {
+    std::string text;
+    while (text.size() < count) text += static_cast<char>('1' + below(9));
+    return text;
+  };
+  const auto fraction = [&](std::uint64_t count) { return count == 0 ? "" : "." + digits(count); };
+  for (int round = 0; round < 12; ++round) {
+    const std::string sign = below(2) == 0 ? "-" : "";
+    const std::uint64_t whole = 1 + below(30);
+    const std::uint64_t scale = below(25);
+    const std::uint64_t precision = below(7);
+    const std::string time =
+        format_time(std::chrono::seconds(1 + below(INT32_MAX))) + fraction(precision);
+    std::string bytes;
+    while (bytes.size() < whole) bytes += static_cast<char>(random());
+    check_round_trip({"BIGINT", sign + digits(1 + below(18))});
+    check_round_trip({"SMALLINT UNSIGNED", std::to_string(below(65'536))});
+    check_round_trip({fmt::format("DECIMAL({},{})", whole + scale, scale),
+                      sign + digits(1 + below(whole)) + fraction(scale)});
+    check_round_trip({fmt::format("DATETIME({})", precision), "'" + time + "'"});
+    check_round_trip({fmt::format("TIMESTAMP({})", precision), "'" + time + "'"});
+    check_round_trip({fmt::format("TIME({})", precision),
+                      fmt::format("'{}{:02}{}'", sign, 1 + below(837), time.substr(13))});
+    check_round_trip({"VARBINARY(30)", "0x" + to_hex(bytes)});
   }
 }
 

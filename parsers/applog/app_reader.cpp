@@ -13,6 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t max_record_lines = 10'000;
+constexpr std::size_t max_statement_bytes = std::size_t{256} * 1024;
+constexpr std::size_t max_logs = 1000;
 constexpr std::size_t max_record_bytes = std::size_t{16} * 1024 * 1024;
 
 /// Threads write a little out of order. Any more than this, and another file has been appended.
@@ -153,6 +155,10 @@ void AppReader::add(ParsedRecord& parsed, std::string_view prefix_time) {
   tally_.events += parsed.events.size();
   for (Event& event : parsed.events) {
     event.time = instant;
+    if (event.sql.size() > max_statement_bytes) {
+      event.sql = event.sql.substr(0, max_statement_bytes);
+      if (!tally_.first_cut) tally_.first_cut = event.source;
+    }
     log.events.push_back(std::move(event));
   }
 }
@@ -168,7 +174,9 @@ AppLog& AppReader::log_for(const std::optional<Timestamp>& time, bool dated, boo
                          time->instant() < *latest_ - max_disorder - time->resolution;
   if (time) latest_ = time->instant();
   prefixed_ = prefixed;
-  if (same_clock != logs_.rend() && !went_back) return *same_clock;
+  if (went_back && logs_begun_ >= max_logs && !tally_.first_disorder)
+    tally_.first_disorder = source;
+  if (same_clock != logs_.rend() && (!went_back || logs_begun_ >= max_logs)) return *same_clock;
   return logs_.emplace_back(AppLog{
       .file = source.file, .stream = stream_, .utc = utc, .dated = dated, .serial = logs_begun_++});
 }

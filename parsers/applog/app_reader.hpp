@@ -13,6 +13,8 @@ struct AppTally {
   std::size_t events = 0;
   std::optional<Micros> first_time{};  ///< Of any record, with or without an event.
   std::size_t records = 0;             ///< With a layout that we know, whatever they say.
+  std::optional<Source> first_cut{};   ///< Where a limit was first reached.
+  std::optional<Source> first_disorder{};
   std::size_t unread_lines = 0;
   std::size_t unread_sql_lines = 0;  ///< Those of them that look like a statement.
   SavedLine first_unread{};          ///< A statement, if there is one.

@@ -53,7 +53,7 @@ class RecordParser {
   const Rules& rules_;
   RuleSearch search_;
   ParsedRecord parsed_;
-  std::vector<KnownPrefix> prefixes_ = std::vector<KnownPrefix>(256);  ///< By hash.
+  std::vector<KnownPrefix> prefixes_ = std::vector<KnownPrefix>(128);  ///< By hash.
   std::map<std::string, std::string> prepared_;  ///< By thread: MyBatis logs the values later.
 };
 

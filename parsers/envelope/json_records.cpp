@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <istream>
 #include <map>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
+#include "io/lines.hpp"
+#include "model/errors.hpp"
 #include "model/text.hpp"
 #include "model/time.hpp"
 #include "parsers/regex.hpp"
@@ -39,11 +41,34 @@ struct FlatObject {
   }
 };
 
-/// Collects the top-level object and each object that is an element of an array.
+constexpr std::size_t max_nesting = 64;
+constexpr std::size_t max_lines = 2'000'000;
+constexpr std::size_t max_records = 500'000;
+constexpr std::size_t max_fields = 10'000;
+
+[[noreturn]] void refuse(const Source& start) {
+  throw InputError(
+      fmt::format("{}: this JSON value is longer than 64 MiB, 2,000,000 lines or 500,000 entries; "
+                  "write an entry a line, with jq -c '.[]'",
+                  to_string(start)));
+}
+
+/// Lets the parser read text in place, and says how far it has got.
+class TextBuffer : public std::streambuf {
+ public:
+  explicit TextBuffer(std::string_view text) {
+    char* start = const_cast<char*>(text.data());  // It is only read.
+    setg(start, start, start + text.size());
+  }
+
+  [[nodiscard]] std::size_t offset() const { return static_cast<std::size_t>(gptr() - eback()); }
+};
+
+/// Gives out the top-level object and each object that is an element of an array.
 class Flattener : public nlohmann::json_sax<json> {
  public:
-  explicit Flattener(std::istream& input) : input_(input) {}
-  std::vector<FlatObject> objects;
+  Flattener(const TextBuffer& input, std::function<void(const FlatObject&)> sink)
+      : input_(input), sink_(std::move(sink)) {}
 
   bool null() override { return true; }
   bool boolean(bool /*value*/) override { return true; }
@@ -59,13 +84,13 @@ class Flattener : public nlohmann::json_sax<json> {
   }
   bool start_object(std::size_t /*size*/) override {
     const bool is_record = levels_.empty() || levels_.back().is_array;
-    if (is_record) open_.push_back({{}, static_cast<std::size_t>(input_.tellg())});
+    if (is_record) open_.push_back({{}, input_.offset() - 1});
     levels_.push_back({is_record ? "" : path_ + ".", false, is_record});
     return levels_.size() < max_nesting;
   }
   bool end_object() override {
     if (levels_.back().is_record) {
-      objects.push_back(std::move(open_.back()));
+      sink_(open_.back());
       open_.pop_back();
     }
     levels_.pop_back();
@@ -85,7 +110,6 @@ class Flattener : public nlohmann::json_sax<json> {
   }
 
  private:
-  static constexpr std::size_t max_nesting = 64;
   struct Level {
     std::string prefix;
     bool is_array;
@@ -93,11 +117,13 @@ class Flattener : public nlohmann::json_sax<json> {
   };
 
   bool store(std::string value) {
-    if (!levels_.empty() && !levels_.back().is_array) open_.back().values[path_] = std::move(value);
+    if (!levels_.empty() && !levels_.back().is_array && open_.back().values.size() < max_fields)
+      open_.back().values[path_] = std::move(value);
     return true;
   }
 
-  std::istream& input_;
+  const TextBuffer& input_;
+  std::function<void(const FlatObject&)> sink_;
   std::vector<Level> levels_;
   std::vector<FlatObject> open_;
   std::string path_;
@@ -151,21 +177,15 @@ std::optional<JsonRecord> to_record(const FlatObject& object) {
   return record;
 }
 
-/// Cloud consoles export the newest entry first.
-bool is_newest_first(const std::vector<FlatObject>& objects) {
-  if (objects.size() < 2) return false;
-  const auto first = parse_timestamp(time_of(objects.front()));
-  const auto last = parse_timestamp(time_of(objects.back()));
-  return first && last && first->instant() > last->instant();
-}
-
 /// The parser refuses a whole document for one bad byte.
-void append_valid_utf8(std::string& text, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const std::size_t length = utf8_length(bytes);
-    text += length == 0 ? "?" : bytes.substr(0, length);
-    bytes.remove_prefix(std::max<std::size_t>(length, 1));
+std::string with_valid_utf8(std::string_view bytes) {
+  std::string text(bytes);
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t length = utf8_length(bytes.substr(at));
+    if (length == 0) text[at] = '?';
+    at += std::max<std::size_t>(length, 1);
   }
+  return text;
 }
 
 }  // namespace
@@ -182,38 +202,40 @@ bool JsonDocument::continues_with(std::string_view line) {
 }
 
 void JsonDocument::add(std::string_view line, Source source) {
-  lines_.push_back({std::string(line), source});
+  if (lines_.size() == max_lines || lines_.text().size() + line.size() > io::max_line_bytes)
+    refuse(empty() ? source : lines_.source(0));
+  const bool is_ascii =
+      std::ranges::all_of(line, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+  lines_.add(is_ascii ? line : std::string_view(with_valid_utf8(line)), source);
   bool in_string = false;
   for (std::size_t at = 0; at < line.size(); ++at) {
     const char c = line[at];
     if (c == '\\') ++at;
     if (c == '"') in_string = !in_string;
     if (!in_string) depth_ += int{c == '{' || c == '['} - int{c == '}' || c == ']'};
+    too_deep_ |= depth_ >= static_cast<int>(max_nesting);
   }
   if (in_string) depth_ = 0;  // A line cut short must not swallow the ones after it.
 }
 
-std::vector<JsonRecord> JsonDocument::records() const {
-  std::string text;
-  std::vector<std::size_t> line_ends;
-  for (const SavedLine& line : lines_) {
-    append_valid_utf8(text, line.text);
-    text += '\n';
-    line_ends.push_back(text.size());
-  }
-  std::istringstream input(std::move(text));
-  Flattener flattener(input);
+std::deque<JsonRecord> JsonDocument::records() const {
+  std::deque<JsonRecord> records;
+  std::string first_time;
+  std::string last_time;
+  TextBuffer buffer(lines_.text());
+  Flattener flattener(buffer, [&](const FlatObject& object) {
+    auto record = to_record(object);
+    if (!record) return;
+    if (records.size() == max_records) refuse(lines_.source(0));
+    (records.empty() ? first_time : last_time) = time_of(object);
+    records.emplace_back(std::move(*record)).source = lines_.source_at(object.offset);
+  });
+  std::istream input(&buffer);
   json::sax_parse(input, &flattener, json::input_format_t::json, /*strict=*/false);
-
-  std::vector<FlatObject>& objects = flattener.objects;
-  std::erase_if(objects, [](const FlatObject& object) { return !to_record(object); });
-  if (is_newest_first(objects)) std::ranges::reverse(objects);
-  std::vector<JsonRecord> records;
-  for (const FlatObject& object : objects) {
-    const auto line = std::ranges::lower_bound(line_ends, object.offset) - line_ends.begin();
-    records.push_back(to_record(object).value_or(JsonRecord{}));
-    records.back().source = lines_.at(static_cast<std::size_t>(line)).source;
-  }
+  // Cloud consoles export the newest entry first.
+  const auto first = parse_timestamp(first_time);
+  const auto last = parse_timestamp(last_time);
+  if (first && last && first->instant() > last->instant()) std::ranges::reverse(records);
   return records;
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "parsers/line.hpp"
+#include "parsers/saved_lines.hpp"
 
 namespace unknot::parsers {
 
@@ -23,17 +24,21 @@ class JsonDocument {
   static bool starts_with(std::string_view line);
   [[nodiscard]] static bool continues_with(std::string_view line);
 
+  /// Throws InputError past a limit.
   void add(std::string_view line, Source source);
-  [[nodiscard]] bool empty() const { return lines_.empty(); }
+  [[nodiscard]] bool empty() const { return lines_.size() == 0; }
   [[nodiscard]] bool complete() const { return depth_ <= 0; }
-  [[nodiscard]] const std::vector<SavedLine>& lines() const { return lines_; }
+  [[nodiscard]] const SavedLines& lines() const { return lines_; }
+
+  [[nodiscard]] bool too_deep() const { return too_deep_; }
 
   /// Oldest first. A document that is cut short gives the records before the cut.
-  [[nodiscard]] std::vector<JsonRecord> records() const;
+  [[nodiscard]] std::deque<JsonRecord> records() const;
 
  private:
-  std::vector<SavedLine> lines_;
+  SavedLines lines_;
   int depth_ = 0;
+  bool too_deep_ = false;
 };
 
 }  // namespace unknot::parsers

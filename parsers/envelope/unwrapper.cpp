@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "io/lines.hpp"
 #include "model/text.hpp"
 #include "parsers/regex.hpp"
 
@@ -18,8 +19,8 @@ std::string without_terminal_marks(std::string_view text) {
 
 }  // namespace
 
-Unwrapper::Unwrapper(LineSink sink, std::string stream, int depth)
-    : sink_(std::move(sink)), stream_(std::move(stream)), depth_(depth) {}
+Unwrapper::Unwrapper(Envelopes& all, std::string stream, int depth)
+    : all_(all), stream_(std::move(stream)), depth_(depth) {}
 
 void Unwrapper::feed(std::string_view text, Source source) {
   if (contains(text, "\x1b") || contains(text, no_break_space)) {
@@ -49,11 +50,13 @@ void Unwrapper::feed_clean(std::string_view text, Source source) {
   } else if (const auto decoded = client_.decode(text)) {
     emit(*decoded, source);
   } else {
-    sink_({text, source, stream_});
+    all_.sink({text, source, stream_});
   }
 }
 
 void Unwrapper::feed_part(std::string_view text, Source source, bool unfinished) {
+  if (parts_.size() + text.size() > io::max_line_bytes)
+    io::refuse_long_line(source.file, source.line);
   parts_ += text;
   if (unfinished) return;
   const std::string whole = std::exchange(parts_, {});
@@ -64,11 +67,14 @@ void Unwrapper::feed_part(std::string_view text, Source source, bool unfinished)
 }
 
 void Unwrapper::flush_json() {
+  if (json_.empty()) return;
   const JsonDocument document = std::exchange(json_, {});
-  const std::vector<JsonRecord> records = document.records();
+  if (document.too_deep() && !all_.first_too_deep) all_.first_too_deep = document.lines().source(0);
+  const std::deque<JsonRecord> records = document.records();
   for (const JsonRecord& record : records) open(record);
   if (!records.empty()) return;
-  for (const SavedLine& line : document.lines()) emit(line.text, line.source);
+  for (std::size_t i = 0; i < document.lines().size(); ++i)
+    emit(document.lines()[i], document.lines().source(i));
 }
 
 void Unwrapper::open(const JsonRecord& record) {
@@ -82,16 +88,18 @@ void Unwrapper::open(const JsonRecord& record) {
 void Unwrapper::emit(std::string_view text, Source source, const RecordFields* fields) {
   for (std::string_view line : split(text, '\n')) {
     if (line.ends_with('\r')) line.remove_suffix(1);
-    sink_({line, source, stream_, std::exchange(fields, nullptr)});
+    all_.sink({line, source, stream_, std::exchange(fields, nullptr)});
   }
 }
 
 Unwrapper& Unwrapper::inner(std::string_view name) {
   auto found = inner_.find(name);
+  if (found == inner_.end() && !name.empty() && all_.streams++ >= Envelopes::max_streams)
+    return inner("");
   if (found == inner_.end()) {
     const std::string_view separator = stream_.empty() || name.empty() ? "" : "/";
     std::string path = std::string(stream_).append(separator).append(name);
-    found = inner_.emplace(name, std::make_unique<Unwrapper>(sink_, path, depth_ + 1)).first;
+    found = inner_.emplace(name, std::make_unique<Unwrapper>(all_, path, depth_ + 1)).first;
   }
   return *found->second;
 }

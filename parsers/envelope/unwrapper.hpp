@@ -11,12 +11,21 @@
 
 namespace unknot::parsers {
 
+/// What the unwrappers of one input have in common.
+struct Envelopes {
+  static constexpr std::size_t max_streams = 2000;
+
+  LineSink sink;
+  std::size_t streams = 0;
+  std::optional<Source> first_too_deep{};
+};
+
 /// Undoes what stands between a program's output and the file that we are given: a log shipper, the
 /// mysql client, a mail quote, a terminal. Envelopes nest, so each stream that one yields gets an
 /// Unwrapper of its own.
 class Unwrapper {
  public:
-  explicit Unwrapper(LineSink sink, std::string stream = {}, int depth = 0);
+  explicit Unwrapper(Envelopes& all, std::string stream = {}, int depth = 0);
 
   void feed(std::string_view text, Source source);
   void finish();
@@ -29,7 +38,7 @@ class Unwrapper {
   void emit(std::string_view text, Source source, const RecordFields* fields = nullptr);
   Unwrapper& inner(std::string_view name);
 
-  LineSink sink_;
+  Envelopes& all_;
   std::string stream_;
   int depth_;
   PrefixStripper prefixes_;

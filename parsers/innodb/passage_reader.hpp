@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "parsers/innodb/draft.hpp"
-#include "parsers/innodb/saved_lines.hpp"
 #include "parsers/line.hpp"
+#include "parsers/saved_lines.hpp"
 
 namespace unknot::parsers {
 

@@ -32,17 +32,26 @@ Point towards(Point from, Point to, double distance) {
   return from + std::polar(distance, std::arg(to - from));
 }
 
-/// It bows to the left of its direction, so the two edges of a pair do not meet.
+/// The side to which an edge bows: its left in a pair, so that the two do not meet, and outwards in
+/// a ring, whose centre is the origin.
+Point side_of(Point from, Point to, bool pair) {
+  const Point left = std::polar(1.0, std::arg(to - from) - (std::numbers::pi / 2));
+  return pair || std::abs(from + to + left) > std::abs(from + to) ? left : -left;
+}
+
 Html arrow(const Deadlock& deadlock, const Edge& edge, Point from, Point to) {
   const bool logged = edge.basis == Basis::logged;
-  const Point left = std::polar(1.0, std::arg(to - from) - (std::numbers::pi / 2));
-  const Point bend = ((from + to) / 2.0) + (left * (deadlock.parties.size() == 2 ? 70.0 : 36.0));
+  const bool pair = deadlock.parties.size() == 2;
+  const Point side = side_of(from, to, pair);
+  const Point bend = ((from + to) / 2.0) + (side * (pair ? 70.0 : 36.0));
+
   const Point start = towards(from, bend, node_radius + 2);
   const Point tip = towards(to, bend, node_radius + 3);
   const Point base = towards(tip, bend, 12);
   const Point wing = (tip - base) * Point(0, 0.45);
+  // A label is wider than it is tall, so it needs more room beside an edge than above one.
   const Point middle =
-      ((start + tip) / 4.0) + (bend / 2.0) + (left * (deadlock.parties.size() == 2 ? 24.0 : 0.0));
+      ((start + tip) / 4.0) + (bend / 2.0) + Point(side.real() * 58, side.imag() * 26);
   const std::string label = fmt::format("{} for {}", edge.queued ? "queues" : "waits",
                                         deadlock.label_awaited_by(edge.from));
   return tag(logged ? "g" : "g.inferred",
@@ -192,7 +201,7 @@ Html wait_for_graph(const Deadlock& deadlock) {
     drawing += arrow(deadlock, edge, place_of(edge.from), place_of(edge.to));
   for (const Party& party : deadlock.parties)
     drawing += node(deadlock, party, place_of(party.number));
-  const Point corner(radius + 45, count < 3 ? 95 : radius + 40);
+  const Point corner = count < 3 ? Point(radius + 45, 95) : Point(radius + 70, radius + 40);
   return tag("svg", drawing,
              {{"viewBox", coordinates(-corner) + " " + coordinates(2.0 * corner)},
               {"role", "img"},

@@ -39,7 +39,7 @@ struct Contents {
 
 Html ranking_of(const std::vector<Entry>& entries) {
   if (entries.empty()) return {};
-  Html rows = tag("tr", tag("th", "Seen") + tag("th", "What") + tag("th.wide", "Remedy"));
+  Html rows = tag("tr", tag("th.number", "Seen") + tag("th", "What") + tag("th.wide", "Remedy"));
   for (std::size_t i = 0; i < std::min(entries.size(), max_ranked); ++i) {
     const Entry& entry = entries[i];
     const std::string id = fmt::format("entry-{}", i + 1);

@@ -22,8 +22,9 @@ Lint lint_logs(Intake& intake) {
   const auto take = [&](parsers::Harvest harvest) {
     for (AppLog& log : harvest.logs) linter.add(std::move(log));
     // What a report lacks is nothing to a linter.
-    std::erase_if(harvest.warnings,
-                  [](const Warning& warning) { return warning.code != "partly_understood"; });
+    std::erase_if(harvest.warnings, [](const Warning& warning) {
+      return warning.code != "partly_understood" && warning.code != "past_limit";
+    });
     intake.warn(std::move(harvest.warnings));
   };
   ProgressBar bar;

@@ -10,6 +10,7 @@ constexpr std::size_t first_slot = 2;  // FALSE and TRUE are read as 0 and 1.
 struct Form {
   Statement statement;
   std::vector<Binding> bindings;
+  Signature signature;
 };
 
 /// A statement is asked about several times in a row, and then those of the same deadlock.
@@ -28,10 +29,11 @@ std::shared_ptr<const Form> form_for(const Skeleton& skeleton) {
     known.clear();
     bytes = 0;
   }
-  Statement statement = parse_statement(numbered(skeleton));
+  const std::string text = numbered(skeleton);
+  Statement statement = parse_statement(text);
   std::vector<Binding> bindings = statement.bindings();
-  return known[skeleton.text] =
-             std::make_shared<Form>(Form{std::move(statement), std::move(bindings)});
+  return known[skeleton.text] = std::make_shared<Form>(
+             Form{std::move(statement), std::move(bindings), signature_of(text)});
 }
 
 const Recent& look_up(std::string_view text) {
@@ -47,6 +49,14 @@ const Recent& look_up(std::string_view text) {
 Value value_in(const Token& literal) {
   return literal.kind == TokenKind::number ? Value{Value::Kind::number, std::string(literal.text)}
                                            : value_of({&literal, 1});
+}
+
+Value filled_in(const Value& value, const Skeleton& skeleton) {
+  const auto slot = slot_of(value);
+  if (!slot || *slot >= skeleton.literals.size()) return value;
+  Value real = value_in(skeleton.literals[*slot]);
+  if (!value.text.starts_with('-')) return real;
+  return real.kind == Value::Kind::number ? Value{real.kind, "-" + real.text} : Value{};
 }
 
 }  // namespace
@@ -78,15 +88,18 @@ std::vector<Binding> bindings_in(std::string_view text) {
   std::vector<Binding> bindings;
   bindings.reserve(entry.form->bindings.size());
   for (const auto& [column, value] : entry.form->bindings) {
-    const auto slot = slot_of(value);
-    Value real = slot && *slot < entry.skeleton.literals.size()
-                     ? value_in(entry.skeleton.literals[*slot])
-                     : value;
-    if (slot && value.text.starts_with('-'))
-      real = real.kind == Value::Kind::number ? Value{real.kind, "-" + real.text} : Value{};
+    Value real = filled_in(value, entry.skeleton);
+
     if (real.known()) bindings.push_back({column, std::move(real)});
   }
   return bindings;
+}
+
+Signature signature_in(std::string_view text) {
+  const Recent& entry = look_up(text);
+  Signature signature = entry.form->signature;
+  for (Value& value : signature.values) value = filled_in(value, entry.skeleton);
+  return signature;
 }
 
 }  // namespace unknot::sql

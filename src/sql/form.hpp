@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "sql/literals.hpp"
+#include "sql/signature.hpp"
 #include "sql/statement.hpp"
 
 namespace unknot::sql {
@@ -25,5 +26,8 @@ std::string text_in(const Token& literal);
 
 /// `parse_statement(text).bindings()`, by the same means.
 std::vector<Binding> bindings_in(std::string_view text);
+
+/// `signature_of(text)`, for a text that is whole.
+Signature signature_in(std::string_view text);
 
 }  // namespace unknot::sql

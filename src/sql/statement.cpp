@@ -7,8 +7,6 @@
 namespace unknot::sql {
 namespace {
 
-constexpr int max_nesting = 32;
-
 bool ends_table_list(const Token& token) {
   return token.kind == TokenKind::word &&
          token.is_any({"where", "set", "values", "value", "select", "group", "order", "limit",

@@ -10,6 +10,9 @@
 
 namespace unknot::sql {
 
+/// Conditions inside more parentheses than this name no row.
+constexpr int max_nesting = 32;
+
 enum class Verb { select, insert, replace, update, remove, other };
 
 /// "SELECT", "DELETE", ...

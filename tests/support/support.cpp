@@ -128,4 +128,17 @@ Result shell(const std::string& command) {
   return {status, read(script + ".out"), read(script + ".err")};
 }
 
+void check_refused(const std::string& command, std::string_view cause) {
+  const Result result = shell(command);
+  CHECK_MESSAGE(result.status == 2, command, result.err);
+  CHECK(result.out.empty());
+  CHECK_SAYS(result.err, cause);
+}
+
+std::string output_of(const std::string& command, int status) {
+  const Result result = shell(command);
+  REQUIRE_MESSAGE(result.status == status, command, "\n", result.out.substr(0, 2000), result.err);
+  return result.out;
+}
+
 }  // namespace unknot::test

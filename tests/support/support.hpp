@@ -51,4 +51,10 @@ struct Result {
 /// Runs a shell command, in which `unknot` is the binary under test.
 Result shell(const std::string& command);
 
+/// Checks that it exits 2, writes no report, and names `cause`.
+void check_refused(const std::string& command, std::string_view cause);
+
+/// The standard output of a command that has to exit with `status`.
+std::string output_of(const std::string& command, int status = 0);
+
 }  // namespace unknot::test

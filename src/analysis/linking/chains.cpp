@@ -12,7 +12,9 @@ constexpr seconds longest_wait{300};
 
 }  // namespace
 
-ChainFinder::ChainFinder(const Activity& activity) : activity_(activity) {
+void ChainFinder::build_index() const {
+  const Activity& activity = activity_;
+  indexed_ = true;
   for (std::size_t id = 0; id < activity.transactions.size(); ++id) {
     const AppTransaction& transaction = activity.transactions[id];
     if (!activity.instances[transaction.instance].timed) continue;
@@ -28,6 +30,7 @@ ChainFinder::ChainFinder(const Activity& activity) : activity_(activity) {
 }
 
 std::vector<Place> ChainFinder::running_at(const Moment& moment) const {
+  if (!indexed_) build_index();
   std::vector<Place> places;
   for (std::size_t instance = 0; instance < activity_.instances.size(); ++instance) {
     const Span when = moment(instance).widened(slack);

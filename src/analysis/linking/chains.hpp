@@ -26,7 +26,7 @@ class ChainFinder {
   /// When the waiting happened, on the given instance's clock; empty if that is not known.
   using Moment = std::function<Span(std::size_t instance)>;
 
-  explicit ChainFinder(const Activity& activity);
+  explicit ChainFinder(const Activity& activity) : activity_(activity) {}
 
   /// The shortest ways in which the wait of `start` for `row` leads, through other transactions, to
   /// a lock that `goal` holds. Start and goal may be the same.
@@ -34,11 +34,14 @@ class ChainFinder {
                                         const Moment& moment) const;
 
  private:
+  /// When it is first needed, which in most runs is never.
+  void build_index() const;
   [[nodiscard]] std::vector<Place> running_at(const Moment& moment) const;
   [[nodiscard]] std::optional<std::size_t> statement_holding(Place waiting, const Row& row) const;
 
   const Activity& activity_;
-  std::map<std::pair<std::size_t, std::chrono::seconds>, std::vector<Place>> by_second_;
+  mutable bool indexed_ = false;
+  mutable std::map<std::pair<std::size_t, std::chrono::seconds>, std::vector<Place>> by_second_;
 };
 
 }  // namespace unknot::analysis

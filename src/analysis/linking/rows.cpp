@@ -1,5 +1,7 @@
 #include "analysis/linking/rows.hpp"
 
+#include <map>
+
 #include "analysis/cycle/graph.hpp"
 #include "model/text.hpp"
 
@@ -63,10 +65,10 @@ Row row_of(const Lock& wanted, const sql::Statement& waiting) {
 
 Row row_of(const sql::Statement& waiting) {
   Row row{.table = std::string(waiting.table()), .gap = waiting.inserts()};
+  std::map<std::string_view, std::size_t> values;
+  for (const sql::Binding& binding : waiting.equalities) ++values[binding.column];
   for (const sql::Binding& binding : waiting.equalities) {
-    const bool single =
-        std::ranges::count(waiting.equalities, binding.column, &sql::Binding::column) == 1;
-    if (single && binding.value.known()) row.hints.push_back(binding);
+    if (values[binding.column] == 1 && binding.value.known()) row.hints.push_back(binding);
   }
   return row;
 }

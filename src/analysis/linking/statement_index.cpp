@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "sql/form.hpp"
+
 namespace unknot::analysis {
 
 StatementIndex::StatementIndex(const Activity& activity) : activity_(activity) {
   for (std::size_t id = 0; id < activity.transactions.size(); ++id) {
     const std::vector<AppStatement>& statements = activity.transactions[id].statements;
     for (std::size_t position = 0; position < statements.size(); ++position) {
-      const sql::Signature signature = sql::signature_of(statements[position].sql);
+      const sql::Signature signature = sql::signature_in(statements[position].sql);
       if (signature.shape.empty()) {
         wildcards_.push_back({id, position});
       } else if (std::ranges::all_of(signature.values, &sql::Value::known)) {
@@ -48,7 +50,7 @@ void StatementIndex::collect(const Shape& shape, const sql::Signature& wanted, b
     for (const Place& place : places) {
       const std::string& text =
           activity_.transactions[place.transaction].statements[place.position].sql;
-      if (text != last_text) fits = sql::same_statement(wanted, cut, sql::signature_of(text));
+      if (text != last_text) fits = sql::same_statement(wanted, cut, sql::signature_in(text));
       last_text = text;
       if (fits) found.push_back(place);
     }

@@ -65,6 +65,8 @@ void Footprint::read(const Episode& episode, Shapes& shapes) {
   shapes_.clear();
   std::size_t cells = 0;
   for (std::size_t i = 0; i < episode.statements.size(); ++i) {
+    if (skeletons_[i].literals.capacity() > Shapes::max_rows)
+      skeletons_[i] = {};  // Or each slot would keep its largest.
     skeletons_[i].read(episode.statements[i].sql);
     shapes_.push_back(&shapes.of(skeletons_[i]));
     locks_gaps_ = shapes_.back()->sets_gap_locks.value_or(locks_gaps_);
@@ -73,7 +75,7 @@ void Footprint::read(const Episode& episode, Shapes& shapes) {
   cells_.clear();
   cells_.reserve(cells);  // Touches point into it.
   touches_.clear();
-  overflowed_ = false;
+  overflowed_ = std::ranges::any_of(shapes_, &Shape::too_deep);
   for (std::size_t i = 0; i < shapes_.size(); ++i) {
     for (const Reach& reach : shapes_[i]->reaches) add_touches(*shapes_[i], reach, i);
   }

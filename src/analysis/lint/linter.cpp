@@ -86,7 +86,7 @@ struct Linter::State {
     past_a_limit.count += cutter.cut_short();
     warn("past_limit", past_a_limit,
          fmt::format(
-             "{} went past a limit, and was checked only in part; docs/limits.md lists the limits",
+             "past a limit, {} could be checked only in part; docs/limits.md lists the limits",
              counted(past_a_limit.count, "transaction")));
   }
 

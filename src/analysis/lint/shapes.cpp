@@ -193,6 +193,11 @@ Shape shape_of(const sql::Skeleton& skeleton, const Schema& schema) {
   if (const std::size_t level = sql::find_top_level(all, {"level"});
       level + 2 < all.size() && all[0].is("set"))
     shape.sets_gap_locks = !all[level + 1].is("read");
+  int depth = 0;
+  for (const sql::Token& token : all) {
+    depth += int{token.is("(")} - int{token.is(")")};
+    shape.too_deep |= depth > sql::max_nesting;
+  }
   ShapeBuilder builder(schema, shape);
   builder.add_reaches();
   if (all.size() > 3 && all[1].is("get_lock") && all[3].kind == sql::TokenKind::number)

@@ -41,6 +41,7 @@ struct Shape {
   std::vector<std::string> key{};
   bool never_waits = false;              ///< SKIP LOCKED or NOWAIT.
   std::optional<bool> sets_gap_locks{};  ///< By naming an isolation level.
+  bool too_deep = false;                 ///< Its conditions are nested further than they are read.
   bool selects_all = false;
   bool only_asks = false;   ///< COUNT(*), SELECT 1, EXISTS or LIMIT 1.
   bool summarises = false;  ///< It sums, groups or sorts what it finds.

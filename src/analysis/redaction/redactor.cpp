@@ -91,8 +91,10 @@ std::string Redactor::sql(std::string_view text) {
 void Redactor::forget_old() {
   constexpr std::uint32_t remembered = 100'000;
   if (numbers_.size() < std::size_t{4} * remembered) return;
-  std::erase_if(numbers_, [this](const auto& entry) {
-    return entry.second > remembered / 10 && entry.second + remembered < std::ranges::max(counts_);
+  const std::uint32_t newest = std::ranges::max(counts_);
+  std::erase_if(numbers_, [&](const auto& entry) {
+    return entry.second > remembered / 10 &&
+           entry.second + remembered < newest;  // Users and hosts are few.
   });
 }
 

@@ -21,7 +21,7 @@ class Redactor {
   /// Without its comments, which can hold anything.
   std::string sql(std::string_view text);
 
-  /// Drops the oldest half of what it knows if that has grown large, for a run that has no end.
+  /// Forgets old values once they are many, for a run that has no end.
   void forget_old();
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "parsers/line.hpp"
@@ -21,6 +22,13 @@ class SavedLines {
 
   [[nodiscard]] std::size_t size() const { return starts_.size(); }
   [[nodiscard]] Source source(std::size_t position) const { return starts_[position].second; }
+
+  /// The line in which that byte of `text` lies.
+  [[nodiscard]] Source source_at(std::size_t offset) const {
+    return std::prev(std::ranges::upper_bound(starts_, offset, {},
+                                              [](const auto& start) { return start.first; }))
+        ->second;
+  }
 
   [[nodiscard]] std::string_view operator[](std::size_t position) const {
     const std::string_view through_it = text_of_first(position + 1);

@@ -1,0 +1,367 @@
+// The rules of `lint`, each with what must fire and what must not.
+
+#include <fmt/core.h>
+
+#include "analysis/lint/linter.hpp"
+#include "sql/ddl.hpp"
+#include "support/json.hpp"
+#include "support/servers.hpp"
+
+namespace unknot::test {
+namespace {
+
+constexpr const char* ddl = R"(
+CREATE TABLE orders (id INT PRIMARY KEY, no CHAR(8), total INT, status INT, version INT, UNIQUE KEY (no));
+CREATE TABLE line (id INT PRIMARY KEY, order_id INT, n INT, FOREIGN KEY (order_id) REFERENCES orders (id));
+CREATE TABLE stock (sku CHAR(36) PRIMARY KEY, n INT, spare INT UNSIGNED);
+CREATE TABLE gift (id INT PRIMARY KEY, user_id INT, deleted INT NOT NULL DEFAULT 0, KEY (user_id));
+CREATE TABLE a (id INT PRIMARY KEY, n INT); CREATE TABLE b (id INT PRIMARY KEY, n INT);
+CREATE TABLE c (id INT PRIMARY KEY, n INT); CREATE TABLE d (id INT PRIMARY KEY, n INT);
+CREATE TABLE mutex (name CHAR(8) PRIMARY KEY);)";
+
+/// "a:1" stands for an update of that row.
+std::string expanded(std::string_view text) {
+  const auto parts = split(text, ':');
+  if (parts.size() != 2 || contains(text, " ")) return std::string(text);
+  return fmt::format("UPDATE {} SET n = n + 1 WHERE {} = {}", parts[0],
+                     parts[0] == "stock" ? "sku" : "id", parts[1]);
+}
+
+/// Statements end in `;`, and transactions in `/`.
+std::string spy_log(std::string_view script) {
+  std::string log;
+  for (const std::string_view transaction : split(script, '/')) {
+    for (const std::string_view text : split(transaction, ';'))
+      log += fmt::format("1741054502113|1|statement|connection0|{}\n", expanded(trim(text)));
+    log += "1741054502113|1|commit|connection0|\n";
+  }
+  return log;
+}
+
+Lint lint_of(const std::string& log, const std::string& tables = ddl) {
+  const Schema schema{sql::parse_tables(tables)};
+  analysis::lint::Linter linter(schema);
+  for (AppLog& part : parsers::read_string(log, "spy.log").logs) linter.add(std::move(part));
+  return linter.finish();
+}
+
+/// "lock_order lost_update?", where `?` marks a note.
+std::string rules_in(const Lint& lint) {
+  std::vector<std::string> names;
+  for (const Finding& finding : lint.findings)
+    names.push_back(std::string(name_of(finding.rule)) +
+                    (finding.severity == Severity::note ? "?" : ""));
+  return join(names, " ");
+}
+
+void check_all(std::string_view expected, std::initializer_list<const char*> scripts,
+               const std::string& tables = ddl) {
+  for (const std::string script : scripts)
+    CHECK_MESSAGE(rules_in(lint_of(spy_log(script), tables)) == expected, script);
+}
+
+TEST_SUITE_BEGIN("lint");
+
+TEST_CASE("lock_order fires, once for each code path") {
+  check_all("lock_order",
+            {"a:1; a:2 / a:2; a:1", "a:3; a:1; a:2", "a:1; a:2 / a:4; a:3",
+             "a:1; a:2 / a:2; a:3 / a:3; a:1", "a:9; a:10 / a:10; a:9",
+             "stock:'b'; stock:'a' / stock:'c'; stock:'d' / stock:'b'; stock:'a'",
+             "a:1; b:1 / b:2; a:2", "a:1; b:1 / b:2; c:2 / c:3; a:3",
+             "a:1; b:1 / b:2; c:2 / c:3; d:3 / d:4; a:4", "a:1; b:1; c:1 / c:2; b:2; a:2",
+             "a:1; b:1; a:2 / a:2; b:1", "a:3; b:3; a:1; b:1; a:2; b:2 / a:2; b:2; a:3; b:3",
+             "c:1; a:1; a:2 / c:2; a:2; a:1", "c:1; a:1; a:2 / c:2; a:4; a:3",
+             "SELECT * FROM a WHERE id = 1 FOR UPDATE; b:1 / DELETE FROM b WHERE id = 2; a:2",
+             "UPDATE a SET n = 0 WHERE id > 5; b:1 / b:2; a:2",
+             "INSERT INTO line VALUES (1, 7, 0); a:1 / a:1; UPDATE orders SET total = total + 1 "
+             "WHERE id = 7",
+             "INSERT INTO a VALUES (2, 1), (1, 1), (3, 1) ON DUPLICATE KEY UPDATE n = n + 1"});
+  check_all("lock_order lock_order", {"a:3; a:1; a:2 / b:3; b:1; b:2",
+                                      "a:3; a:1; a:2 / DELETE FROM a WHERE id = 6; DELETE FROM a "
+                                      "WHERE id = 4; DELETE FROM a WHERE id = 5"});
+}
+
+TEST_CASE("lock_order is silent") {
+  check_all(
+      "",
+      {"a:2; a:9; a:10 / a:9; a:100",
+       "a:-5; a:-2; a:3 / a:-10; a:-9",
+       "a:10; a:9; a:2 / a:100; a:9",
+       "stock:'10'; stock:'9' / stock:'2'; stock:'30'",
+       "stock:'SKU-9'; stock:'SKU-10'; stock:'SKU-11'",
+       "stock:'9a000000-0000-0000-0000-000000000000'; "
+       "stock:'f1000000-0000-0000-0000-000000000000'; stock:'0b000000-0000-0000-0000-000000000000'",
+       "a:1; a:2; a:1; a:3",
+       "a:2 / a:1 / b:1 / a:2",
+       "a:3; a:1; a:2 / a:3; a:1; a:2",
+       "a:1; a:50 / a:99; a:50",
+       "a:1; b:1; a:2; b:2 / a:2; b:2; a:3; b:3",
+       "a:1; b:1 / b:2; c:2 / a:3; c:3",
+       "SELECT n FROM a WHERE id = 1; b:1 / SELECT n FROM b WHERE id = 1; a:1",
+       "SELECT * FROM a WHERE id = 1 FOR SHARE; SELECT * FROM b WHERE id = 1 FOR SHARE / SELECT * "
+       "FROM b WHERE id = 1 FOR SHARE; SELECT * FROM a WHERE id = 1 FOR SHARE",
+       "UPDATE a SET n = 0 WHERE id IN (3, 1, 2) / a:1; a:2",
+       "SELECT * FROM mutex WHERE name = 'x' FOR UPDATE; a:1; b:1 / SELECT * FROM mutex WHERE name "
+       "= 'x' FOR UPDATE; b:1; a:1",
+       "SELECT GET_LOCK('x', 5); a:2; a:1; a:3",
+       "c:1; a:1; a:2 / c:1; a:2; a:1",
+       "a:5; a:1; a:9 / a:5; a:9; a:1",
+       "c:1; a:1; a:2 / c:1; a:2; a:1 / c:2; a:3; a:4 / c:2; a:4; a:3",
+       "UPDATE orders SET total = total + 1 WHERE id = 1; line:3; line:1; line:2",
+       "INSERT INTO a VALUES (2, 0); INSERT INTO a VALUES (1, 0); INSERT INTO b VALUES (1, 0) / "
+       "INSERT INTO b VALUES (2, 0); INSERT INTO a VALUES (3, 0)",
+       "INSERT INTO line VALUES (1, 3, 0); INSERT INTO line VALUES (2, 1, 0); INSERT INTO line "
+       "VALUES (3, 2, 0) / DELETE FROM orders WHERE id = 1; DELETE FROM orders WHERE id = 2",
+       "INSERT INTO a (n) VALUES (0); b:1; a:77 / a:1; b:1",
+       "DELETE FROM b; DELETE FROM a / a:1; b:1",
+       "b:1; SELECT id FROM a WHERE n = 0 LIMIT 1 FOR UPDATE SKIP LOCKED; a:4 / a:1; b:1",
+       "b:1; START TRANSACTION; a:1 / a:1; b:1"});
+}
+
+TEST_CASE("lock_upgrade") {
+  check_all("lock_upgrade",
+            {"SELECT n FROM a WHERE id = 1 LOCK IN SHARE MODE; a:1",
+             "SELECT n FROM a WHERE id = 1 FOR SHARE; SELECT n FROM a WHERE id = 1 FOR UPDATE; a:1",
+             "INSERT INTO line VALUES (1, 7, 0); UPDATE orders SET total = total + 1 WHERE id = 7",
+             "INSERT INTO b SELECT id, n FROM a WHERE id = 1; a:1",
+             "INSERT IGNORE INTO a VALUES (1, 0); a:1"});
+  check_all("",
+            {"SELECT n FROM a WHERE id = 1 FOR SHARE; a:2",
+             "SELECT n FROM a WHERE id = 1 FOR SHARE / a:1",
+             "a:1; SELECT n FROM a WHERE id = 1 FOR SHARE; a:1",
+             "UPDATE orders SET total = total + 1 WHERE id = 7; INSERT INTO line VALUES (1, 7, 0)",
+             "SELECT id FROM orders WHERE no = 'N1' FOR UPDATE; INSERT INTO line VALUES (1, 7, 0); "
+             "UPDATE orders SET total = total + 1 WHERE id = 7",
+             "INSERT INTO orders (id) VALUES (7); INSERT INTO line VALUES (1, 7, 0); UPDATE orders "
+             "SET total = 5 WHERE id = 7"});
+}
+
+TEST_CASE("gap_insert") {
+  check_all("gap_insert",
+            {"SELECT * FROM a WHERE id = 4 FOR UPDATE; INSERT INTO a (id, n) VALUES (4, 0)",
+             "a:4; INSERT INTO a VALUES (4, 1)",
+             "DELETE FROM gift WHERE user_id = 4 AND deleted = 0; INSERT INTO gift (id, user_id) "
+             "VALUES (1, 4), (2, 4)",
+             "SELECT * FROM a WHERE id = 4 FOR UPDATE; DELETE FROM gift WHERE user_id = 4; INSERT "
+             "INTO gift (id, user_id) VALUES (1, 4)"});
+  check_all("",
+            {"SELECT * FROM a WHERE id = 4 FOR UPDATE; INSERT INTO a VALUES (5, 0)",
+             "SELECT * FROM a WHERE id = 4 FOR UPDATE; INSERT INTO b VALUES (4, 0)",
+             "SELECT * FROM a WHERE id = 4 FOR UPDATE / INSERT INTO a VALUES (4, 0)",
+             "INSERT INTO a VALUES (4, 1) ON DUPLICATE KEY UPDATE n = n + 1",
+             "SELECT * FROM mutex WHERE name = 'x' FOR UPDATE; a:4; INSERT INTO a VALUES (4, 1)",
+             "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED / a:4; INSERT INTO a VALUES "
+             "(4, 1)"});
+}
+
+TEST_CASE("lost_update") {
+  check_all("lost_update",
+            {"SELECT n FROM a WHERE id = 1; UPDATE a SET n = 5 WHERE id = 1",
+             "SELECT * FROM a WHERE id = 1; b:1; UPDATE a SET n = 5 WHERE id = 1 AND n > 0",
+             "select a1_0.id,a1_0.n from a a1_0 join b b1_0 on b1_0.id=a1_0.n where a1_0.id=1; "
+             "update a set n=5 where id=1",
+             "SELECT id, total FROM orders WHERE no = 'N1'; UPDATE orders SET total = 5 WHERE id = "
+             "7 AND status = 1",
+             "SELECT n FROM a WHERE id = 1; SELECT id FROM a WHERE id = 1 FOR UPDATE; UPDATE a SET "
+             "n = 5 WHERE id = 1"});
+  check_all("lost_update?",
+            {"SELECT status FROM orders WHERE id = 1; UPDATE orders SET status = 2 WHERE id = 1",
+             "SELECT no FROM orders WHERE id = 1; UPDATE orders SET no = 'N2' WHERE id = 1"});
+  check_all("", {"SELECT n FROM a WHERE id = 1; a:1",
+                 "SELECT n FROM a WHERE id = 1; UPDATE a SET n = 5 WHERE id = 2",
+                 "SELECT n FROM a WHERE id = 1 / UPDATE a SET n = 5 WHERE id = 1",
+                 "SELECT n FROM a WHERE id = 1; UPDATE a SET n = 5 WHERE id = 1 AND n = 4",
+                 "SELECT status FROM orders WHERE id = 1; UPDATE orders SET total = 5 WHERE id = 1",
+                 "SELECT total, version FROM orders WHERE id = 1; UPDATE orders SET total = 5, "
+                 "version = 3 WHERE id = 1 AND version = 2",
+                 "SELECT n FROM a WHERE id = 1 FOR UPDATE; UPDATE a SET n = 5 WHERE id = 1",
+                 "a:1; SELECT n FROM a WHERE id = 1; UPDATE a SET n = 5 WHERE id = 1",
+                 "SELECT id FROM orders WHERE no = 'N1' FOR UPDATE; SELECT total FROM orders WHERE "
+                 "id = 7; UPDATE orders SET total = 5 WHERE id = 7",
+                 "SELECT * FROM mutex WHERE name = 'x' FOR UPDATE; SELECT n FROM a WHERE id = 1; "
+                 "UPDATE a SET n = 5 WHERE id = 1"});
+}
+
+TEST_CASE("check_then_insert") {
+  const char* counted =
+      "SELECT COUNT(*) FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 4)";
+  check_all("check_then_insert", {counted,
+                                  "SELECT EXISTS(SELECT 1 FROM gift WHERE user_id = 4 AND deleted "
+                                  "= 0); INSERT INTO gift VALUES (1, 4, 0)"});
+  check_all("check_then_insert?", {counted}, "");
+  check_all(
+      "",
+      {"SELECT 1 FROM orders WHERE no = 'N1'; INSERT INTO orders (id, no) VALUES (1, 'N1')",
+       "SELECT COUNT(*) FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 5)",
+       "SELECT MAX(id) FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 4)",
+       "SELECT id FROM gift WHERE deleted = 0; INSERT INTO gift VALUES (1, 4, 0)",
+       "SELECT id FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 4), (2, "
+       "4)"});
+}
+
+TEST_CASE("unguarded_decrement") {
+  check_all("unguarded_decrement?",
+            {"UPDATE a SET n = n - 1 WHERE id = 1", "UPDATE a SET n = n + -2 WHERE id = 1"});
+  check_all(
+      "", {"UPDATE a SET n = n - 1 WHERE id = 1 AND n >= 1", "UPDATE a SET n = n - -1 WHERE id = 1",
+           "UPDATE stock SET spare = spare - 1 WHERE sku = 'a'",
+           "SELECT n FROM a WHERE id = 1 FOR UPDATE; UPDATE a SET n = n - 1 WHERE id = 1"});
+}
+
+TEST_CASE(
+    "a fingerprint owes nothing to values, order, repetition or the schema, and never changes") {
+  const auto fingerprint = [](const char* script, const char* tables) {
+    return lint_of(spy_log(script), tables).findings.at(0).fingerprint;
+  };
+  CHECK(fingerprint("a:1; b:1 / b:1; a:1", ddl) ==
+        fingerprint("b:7; a:8 / a:5; b:6 / a:9; b:9", ""));
+  CHECK(fingerprint("a:1; a:2 / a:2; a:1", ddl) == fingerprint("a:30; a:10; a:20", ""));
+  std::string all;
+  for (const LintRule rule : all_lint_rules) {
+    // The example on its page.
+    const std::string page = output_of(fmt::format("unknot explain {}", name_of(rule)));
+    const std::size_t start = page.find("```sql\n", page.find("## In lint")) + 7;
+    const std::string example = page.substr(start, page.find(";\nCOMMIT;\n```", start) - start);
+    const Lint lint =
+        lint_of(spy_log(replace_all(replace_all(example, ";\nCOMMIT;", "/"), "\n", "")), example);
+    REQUIRE(lint.findings.size() == 1);
+    CHECK(lint.findings[0].rule == rule);
+    all += fmt::format("{} {}\n", name_of(rule), lint.findings[0].fingerprint);
+  }
+  CHECK(all == read("tests/data/stored/lint-fingerprints.txt"));
+}
+
+TEST_CASE("without commits, a trace is taken for a transaction, and nothing else is") {
+  const auto log = [](std::initializer_list<std::pair<const char*, const char*>> lines) {
+    std::string text;
+    int connection = 0;
+    for (const auto& [trace, statement] : lines) {
+      text += fmt::format(
+          "2025-03-04 10:15:02.113 [main] INFO [traceId={}] p6spy - "
+          "1741054502113|1|statement|connection{}|{}\n",
+          trace, contains(statement, "SELECT") ? ++connection : 0, expanded(statement));
+    }
+    return text;
+  };
+  const Lint traced = lint_of(log({{"t1", "a:1"}, {"t1", "b:1"}, {"t2", "b:1"}, {"t2", "a:1"}}));
+  REQUIRE(rules_in(traced) == "lock_order");
+  CHECK_SAYS(join(traced.findings[0].doubts, " "), "the log has no commits");
+  CHECK(traced.findings[0].witnesses.at(1).trace == "t2");
+  CHECK(traced.findings[0].witnesses.at(1).steps.at(1).source.line == 4);
+
+  const Lint untraced = lint_of(log({{"", "a:1"}, {"", "b:1"}, {"", "b:1"}, {"", "a:1"}}));
+  CHECK(rules_in(untraced) == "");
+  CHECK(untraced.warnings.at(0).code == "no_transactions");
+
+  const char* select = "SELECT n FROM a WHERE id = 1";
+  const char* update = "UPDATE a SET n = 5 WHERE id = 1";
+  CHECK(rules_in(lint_of(log({{"t1", select}, {"t1", update}}))) == "lost_update");
+  CHECK(rules_in(lint_of(log({{"t1", select}, {"t2", update}}))) == "");
+}
+
+TEST_CASE("the incidents are predicted from the transactions that did not deadlock") {
+  for (const auto& [name, rule] :
+       std::map<std::string, std::string>{{"coupon-http", "gap_insert"},
+                                          {"orders-kafka", "lock_order"},
+                                          {"quota-spy-log", "lock_upgrade"},
+                                          {"sms-callback", "lock_order"},
+                                          {"sms-jdbc-batch", "lock_order"},
+                                          {"sms-two-instances", "lock_order"}}) {
+    const std::string folder = "tests/data/incidents/" + name;
+    std::vector<std::string> deadlocked;
+    for (const json& deadlock : lines_of(output_of("unknot analyze --format ndjson " + folder))) {
+      for (const json& entry : deadlock["timeline"]) deadlocked.push_back(entry["source"]);
+      for (const json& side : deadlock["transactions"])
+        deadlocked.push_back(side["trace_id"].is_null() ? "" : side["trace_id"]);
+    }
+    const Schema schema{sql::parse_tables(read(folder + "/schema.sql"))};
+    analysis::lint::Linter linter(schema);
+    std::size_t removed = 0;
+    for (const std::string& file : files_under(folder, ".log")) {
+      for (AppLog& log : parsers::read_string(read(file), file).logs) {
+        removed += std::erase_if(log.events, [&](const Event& event) {
+          return has(deadlocked, event.trace.empty() ? to_string(event.source) : event.trace);
+        });
+        linter.add(std::move(log));
+      }
+      linter.end_file();
+    }
+    CHECK(removed > 50);
+    CHECK_MESSAGE(rules_in(linter.finish()).starts_with(rule), name);
+  }
+}
+
+TEST_CASE("exit codes, --ignore and --baseline") {
+  const std::string risky = "unknot lint tests/data/latent/risky-two-tables.log";
+  CHECK_SAYS(output_of(risky, 1), "risky-two-tables.log:25");
+  const std::string notes = output_of(risky + " --ignore lock_order");
+  CHECK_SAYS(notes, "note[unguarded_decrement]");
+  CHECK_OMITS(notes, "lock_order");
+  const std::string baseline =
+      " --baseline " + write_scratch("lint.json", output_of(risky + " --format json", 1));
+  CHECK_SAYS(output_of(risky + baseline), "3 in the baseline");
+  output_of(risky + baseline + " tests/data/latent/risky-lost-update.log", 1);
+  output_of(risky + " --baseline tests/data/stored/version-1-lint.json");
+  check_refused("unknot lint samples/sms-callback/innodb.log", "the input has no SQL statement");
+  check_refused("unknot lint README.md", "README.md: it");
+  check_refused(risky + " --ignore everything", "everything");
+  check_refused(risky + " --baseline tests/data/stored/version-1-analysis.json",
+                "not a report of `unknot lint`");
+  CHECK_SAYS(output_of("unknot lint --allow-empty < /dev/null"), "No findings in 0 statements");
+}
+
+TEST_SUITE_END();
+TEST_SUITE_BEGIN("confirm");
+
+json first_finding(const std::string& log, const std::string& schema) {
+  const json report =
+      json::parse(shell(fmt::format("unknot lint {} --schema {} --confirm --format json {}", log,
+                                    schema, flags_for(mariadb())))
+                      .out);
+  check_schema({report}, "lint");
+  return report["findings"].empty() ? json() : report["findings"][0];
+}
+
+TEST_CASE("the latent cases: the risky ones are confirmed, and the safe ones are silent") {
+  const auto finding = [](const std::string& name) {
+    return first_finding("tests/data/latent/" + name + ".log", "tests/data/latent/schema.sql");
+  };
+  for (const auto& [name, rule] : {std::pair{"risky-batch-order", "lock_order"},
+                                   {"risky-two-tables", "lock_order"},
+                                   {"risky-lost-update", "lost_update"}}) {
+    const json found = finding(name);
+    CHECK((found["rule"] == rule && found["confirmed"] == true));
+    CHECK(found["verification"]["recommended"].is_string());
+  }
+  for (const char* name : {"safe-sorted", "safe-per-batch", "safe-versioned"})
+    CHECK(finding(name).is_null());
+}
+
+TEST_CASE("only the server confirms") {
+  const auto is_confirmed = [](const char* script, const std::string& tables = ddl) {
+    INFO(std::string(script));
+    return first_finding(write_scratch("spy.log", spy_log(script)),
+                         write_scratch("schema.sql", tables))["confirmed"]
+        .get<bool>();
+  };
+  CHECK(is_confirmed("a:1; b:2 / b:3; c:4 / c:5; a:6"));
+  CHECK(
+      is_confirmed("UPDATE orders SET total = total + 1 WHERE no = 'N1'; a:1 / a:2; DELETE FROM "
+                   "orders WHERE id = 7"));
+  CHECK(is_confirmed(
+      "INSERT INTO line VALUES (1, 7, 0); UPDATE orders SET total = total + 1 WHERE id = 7"));
+  CHECK(is_confirmed("INSERT IGNORE INTO a VALUES (1, 0); a:1"));
+  CHECK(
+      is_confirmed("DELETE FROM gift WHERE user_id = 4 AND deleted = 0; INSERT INTO gift (id, "
+                   "user_id) VALUES (1, 4), (2, 4)"));
+  CHECK(is_confirmed(
+      "SELECT COUNT(*) FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 4)"));
+  // With no index, the first update locks every row, and the second transaction simply waits.
+  CHECK_FALSE(is_confirmed("a:1; a:2 / a:2; a:1", "CREATE TABLE a (id INT, n INT);"));
+  CHECK_FALSE(is_confirmed("UPDATE a SET n = n - 1 WHERE id = 1"));
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace unknot::test

@@ -1,0 +1,117 @@
+// What holds of any input. The seeds are fixed, so a failure can be repeated.
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "io/lines.hpp"
+#include "io/needles.hpp"
+#include "sql/form.hpp"
+#include "support/support.hpp"
+#include "targets.hpp"
+
+namespace unknot::test {
+namespace {
+
+TEST_SUITE_BEGIN("property");
+
+std::string facts_in(const parsers::Harvest& harvest) {
+  std::string text = facts_of(harvest.reports);
+  for (const AppLog& log : harvest.logs) {
+    for (const Event& event : log.events)
+      text += fmt::format("{} {} {} {}\n", event.source.line, static_cast<int>(event.kind),
+                          event.trace, event.sql);
+  }
+  return text;
+}
+
+TEST_CASE("an input gives the same in any blocks, whenever it is harvested") {
+  std::mt19937 random(1);
+  std::vector<std::string> files = files_under("tests/data/forms", ".log");
+  append(files, files_under("tests/data/servers", "mysql-5.7.log"));
+  append(files, files_under("tests/data/latent", ".log"));
+  for (const std::string& file : files) {
+    const std::string text = read(file);
+    parsers::InputReader reader(file, parsers::builtin_rules());
+    const io::LineHandler feed = [&](std::string_view line, std::size_t number) {
+      reader.feed(line, number);
+    };
+    io::LineSplitter splitter(file);
+    std::string facts;
+    const std::size_t longest = std::size_t{1} << (random() % 12);
+    for (std::string_view rest = text; !rest.empty();) {
+      const std::string block(rest.substr(0, 1 + (random() % longest)));
+      splitter.feed(block, feed);
+      if (random() % 8 == 0) facts += facts_in(reader.harvest());
+      rest.remove_prefix(block.size());
+    }
+    splitter.finish(feed);
+    CHECK_MESSAGE(facts + facts_in(reader.finish()) == facts_in(parsers::read_string(text, file)),
+                  file);
+  }
+}
+
+TEST_CASE("needles find what a plain search does") {
+  std::mt19937 random(2);
+  const auto word = [&](std::size_t size) {
+    std::string text;
+    while (text.size() < size) text += static_cast<char>('a' + (random() % 3));
+    return text;
+  };
+  for (int round = 0; round < 2000; ++round) {
+    const std::string text = word(random() % 120);
+    const std::size_t least = io::Needles::shortest + (random() % 24);
+    std::vector<std::string> needles{word(least), word(least + 3)};
+    for (int i = 0; i < 3 && text.size() >= least; ++i)
+      needles.push_back(text.substr(random() % (text.size() - least + 1), least + (random() % 3)));
+    std::vector<std::size_t> first(needles.size(), std::string::npos);
+    io::Needles(needles).search(text, [&](std::size_t needle, std::size_t offset) {
+      first[needle] = std::min(first[needle], offset);
+      return true;
+    });
+    for (std::size_t i = 0; i < needles.size(); ++i)
+      REQUIRE_MESSAGE(first[i] == text.find(needles[i]), needles[i], " in ", text);
+  }
+}
+
+TEST_CASE("a statement's form has what parsing it gives, wherever it is cut") {
+  for (const std::string_view whole :
+       {"UPDATE /* a */ `t 1` t2 SET n = n - 1, s = 'it''s' WHERE t2.id IN (-1, 2.5e3, x'0f') AND "
+        "2fa = _utf8mb4'a\\'' AND b = true",
+        "insert ignore into s.t (a, b, c) values (1, NULL, \"q\"), (- 2, ?, 0x1F) on duplicate key "
+        "update c = c+1",
+        "SELECT a FROM t1 JOIN t2 ON t1.a=t2.b WHERE c=-7 AND d IS NULL AND e = .5 -- note\n FOR "
+        "UPDATE"}) {
+    for (std::size_t size = 0; size <= whole.size(); ++size) {
+      const std::string_view text = whole.substr(0, size);
+      INFO(std::string(text));
+      const sql::Statement parsed = sql::parse_statement(text);
+      const auto form = sql::form_of(text);
+      CHECK((form->verb == parsed.verb && form->upsert == parsed.upsert &&
+             form->table() == parsed.table()));
+      if (size == whole.size()) {
+        CHECK(sql::signature_in(text).shape == sql::signature_of(text).shape);
+        CHECK(sql::signature_in(text).values == sql::signature_of(text).values);
+      }
+      CHECK(form->where_columns == parsed.where_columns);
+      CHECK(sql::to_sql(sql::bindings_in(text)) == sql::to_sql(parsed.bindings()));
+    }
+  }
+}
+
+TEST_CASE("what the fuzzers have found") {
+  std::size_t replayed = 0;
+  for (const std::string& file : files_under("tests/data/fuzz", "")) {
+    for (const fuzz::Target& target : fuzz::targets()) {
+      if (!contains(file, fmt::format("/{}-", target.name))) continue;
+      CHECK_NOTHROW_MESSAGE(target.run(read(file)), file);
+      ++replayed;
+    }
+  }
+  CHECK(replayed == files_under("tests/data/fuzz", "").size());
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace unknot::test

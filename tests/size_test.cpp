@@ -1,0 +1,189 @@
+// Large inputs and limits, with the memory capped.
+
+#include <fmt/core.h>
+
+#include "app/reading/corpus.hpp"
+#include "reports/renderers.hpp"
+#include "support/json.hpp"
+
+namespace unknot::test {
+namespace {
+
+const std::string capped = "ulimit -v 524288; ";
+
+/// Each deadlock with all that is said of it, then the victims without a report.
+std::vector<std::string> read_with(const std::vector<std::string>& paths, app::Budget budget) {
+  const app::Options options{.input = {.paths = paths}};
+  app::Intake intake(options);
+  std::vector<std::string> all;
+  const Analysis analysis =
+      app::Corpus(intake, false, budget).analyze({}, [&](const Deadlock& deadlock) {
+        for (const Party& party : deadlock.parties) {
+          if (!party.link) {
+            all.emplace_back("unmatched");
+            continue;
+          }
+          all.push_back(fmt::format(
+              "{} {} {} {}",
+              to_string(party.link->transaction.statements.at(party.link->blocked).source),
+              party.link->blocked, party.link->message ? party.link->message->id : "",
+              party.link->retry && party.link->retry->succeeded));
+        }
+      });
+  for (const VictimGroup& group : analysis.unreported_victims) {
+    for (const UnreportedVictim& victim : group.victims)
+      all.push_back("unreported " + to_string(victim.source));
+  }
+  return all;
+}
+
+void check_same_in_windows(const std::vector<std::string>& paths, app::Budget small) {
+  const std::vector<std::string> whole = read_with(paths, {.weight = UINT64_MAX / 4});
+  CHECK(whole.size() >= 8);
+  CHECK_MESSAGE(join(read_with(paths, small), "\n") == join(whole, "\n"), join(paths, " "));
+}
+
+std::size_t peak_megabytes(const std::string& pipe, const std::string& arguments) {
+  const std::string peak = scratch("peak");
+  const Result result = shell(fmt::format("{}{} /usr/bin/time -qf %M -o {} unknot {} > {}", capped,
+                                          pipe, peak, arguments, scratch("out")));
+  REQUIRE_MESSAGE(result.status <= 1, result.err);
+  return to_number<std::size_t>(trim(read(peak))).value_or(SIZE_MAX) / 1024;
+}
+
+TEST_SUITE_BEGIN("size");
+
+TEST_CASE("reading in windows gives what reading whole does") {
+  const app::Budget small{.weight = 16'000'000, .block_bytes = 32'768};
+  const std::string app = scratch("app.log");
+  const std::string server = scratch("error.log");
+  const auto changed = [&](const std::string& name, const std::string& filter) {
+    output_of(fmt::format("{} < {} > {}", filter, app, scratch(name)));
+    return scratch(name);
+  };
+  output_of(fmt::format("unknot_generate incident 24 6 {} > {}", server, app));
+  check_same_in_windows({server, app}, small);
+  SUBCASE("one instance logs the victims, and another the survivors") {
+    check_same_in_windows({server, changed("odd.log", "grep -Ev 'Thread_[0-9]*[13579]]'"),
+                           changed("even.log", "grep -E 'Thread_[0-9]*[13579]]'")},
+                          small);
+  }
+  SUBCASE("no exceptions are logged") {
+    check_same_in_windows({server, changed("quiet.log", "grep ^2025")}, small);
+  }
+  SUBCASE("times of day only") {
+    check_same_in_windows({server, changed("undated.log", "sed s/^2025-05-27.//")}, small);
+  }
+  SUBCASE("packed, and in one file with the reports") {
+    check_same_in_windows({changed("all.gz", "{ cat - " + server + " | gzip -1; }")}, small);
+  }
+  SUBCASE("some reports are missing") {
+    output_of(fmt::format("sed -i '/02:00:2/,$d' {}", server));
+    check_same_in_windows({server, app}, small);
+  }
+}
+
+TEST_CASE("each incident is found among hours of other lines") {
+  for (const std::string& expected : files_under("tests/data/incidents", "/expected.json")) {
+    std::vector<std::string> paths = files_under(expected.substr(0, expected.rfind('/')), ".log");
+    std::string noise;
+    for (int i = 0; i < 12'000; ++i)
+      noise += fmt::format("{} [main] INFO p6spy - 1|0|statement|connection9|SELECT 1\n",
+                           format_time(std::chrono::seconds(1'700'000'000 + i), 3));
+    paths.push_back(write_scratch("noise.log", noise));
+    check_same_in_windows(paths, {.weight = 2'000'000, .block_bytes = 4096});
+  }
+}
+
+TEST_CASE("memory does not grow with the input, from a file or a pipe") {
+  const std::string app = scratch("app.log");
+  const std::string server = scratch("error.log");
+  output_of(fmt::format("unknot_generate incident 300 3 {} > {}", server, app));
+  CHECK(peak_megabytes("cat " + app + " |", "analyze --format ndjson - " + server) < 100);
+  const std::vector<json> deadlocks = lines_of(read(scratch("out")));
+  REQUIRE(deadlocks.size() == 3);
+  for (const json& deadlock : deadlocks)
+    CHECK(deadlock["transactions"][1]["retry"]["succeeded"] == true);
+  CHECK(peak_megabytes("", "lint " + app) < 64);
+  CHECK_SAYS(read(scratch("out")), "error[lock_order]");
+  CHECK(peak_megabytes("head -c 150M " + app + " |", "watch") < 128);
+  CHECK(peak_megabytes("unknot_generate reports 50000 |", "analyze --format tsv") < 64);
+  CHECK(std::ranges::count(read(scratch("out")), '\n') == 100'001);
+}
+
+TEST_CASE("past a limit, a refusal") {
+  const std::string report = " samples/sms-callback/innodb.log";
+  check_refused(capped + "yes | tr -d '\\n' | unknot analyze", "longer than the limit of 64 MiB");
+  check_refused(capped + "yes | tr -d '\\n' | unknot lint", "longer than the limit of 64 MiB");
+  check_refused(capped + "yes | gzip -1 | unknot analyze --max-spool 20", "more than 20 MiB");
+  check_refused(capped + "unknot analyze --schema <(yes)" + report, "at most 16 MiB");
+  check_refused(capped + "unknot analyze --log-format <(yes)" + report, "at most 4 MiB");
+  check_refused(capped + "unknot analyze --baseline <(yes '[')" + report, "nested too deeply");
+  check_refused(capped + "(echo '['; yes '{\"message\": \"x\"},' | head -c 100M) | unknot analyze",
+                "JSON value is longer");
+  check_refused(capped +
+                    "unknot_generate reports 10100 | awk '/^UPDATE|^SELECT|^DELETE/ { $0 = "
+                    "\"DELETE FROM t\" NR } 1' | unknot analyze",
+                "more than 10000 kinds of deadlock");
+}
+
+TEST_CASE("past a limit, a skip that is reported") {
+  const auto warnings_of = [](const std::string& command) {
+    const Result result = shell(capped + command);
+    CHECK_MESSAGE(result.status <= 1, command, result.err);
+    return result.err;
+  };
+  const std::string statement = "1741054502113|1|statement|connection";
+  const std::string commit = "echo '1741054502113|1|commit|connection0|'; ";
+  CHECK_SAYS(warnings_of("(head -n 14 samples/sms-callback/innodb.log; yes ' 1: len 1; hex 00; asc "
+                         " ;;' | head -c 40M) | unknot analyze"),
+             "this report is longer than");
+  CHECK_SAYS(warnings_of("(" + commit + "seq 600000 | awk '{ print \"" + statement +
+                         "\" int($1 / 2) \"|DELETE FROM t WHERE id = \" $1 }') | unknot lint"),
+             "past a limit");
+  CHECK_SAYS(warnings_of("(" + commit + "seq 20000 | sed 's/.*/" + statement +
+                         "0|DELETE FROM t WHERE id = &/') | unknot lint"),
+             "past a limit");
+  CHECK_SAYS(warnings_of("(" + commit + "printf '" + statement +
+                         "0|DELETE FROM t WHERE id IN (1'; yes ,1 | head -n 10000000 | tr -d "
+                         "'\\n'; echo ')') | unknot lint"),
+             "past a limit");
+  CHECK_SAYS(warnings_of("(" + commit + "printf '" + statement +
+                         "0|DELETE FROM t WHERE '; yes '(' | head -n 50000 | tr -d '\\n'; echo 'id "
+                         "= 1') | unknot lint"),
+             "past a limit");
+  CHECK_SAYS(warnings_of("(cat samples/sms-callback/*.log; yes '{\"a\":' | head -n 100000 | tr -d "
+                         "'\\n'; echo) | unknot analyze"),
+             "nested more than 64");
+  CHECK_SAYS(warnings_of("(cat samples/sms-callback/innodb.log; seq 100000 | sed 's/.*/[pod\\/p&] "
+                         "x/') | unknot analyze"),
+             "more than 2000 containers");
+}
+
+TEST_CASE("an archive that is cut short or corrupt is refused") {
+  for (const char* packer : {"gzip", "zstd", "xz", "bzip2"}) {
+    const std::string packed = output_of(std::string(packer) + " < samples/sms-callback/app.log");
+    check_refused("unknot analyze " + write_scratch("cut", packed.substr(0, packed.size() - 3)),
+                  "cut short or corrupt");
+    for (const std::size_t at : {packed.size() / 2, packed.size() - (packer[0] == 'g' ? 6 : 3)}) {
+      std::string damaged = packed;
+      damaged[at] = static_cast<char>(damaged[at] ^ 4);
+      INFO(std::string(packer), " at ", at);
+      check_refused("unknot lint " + write_scratch("damaged", damaged), "cut short or corrupt");
+    }
+  }
+}
+
+TEST_CASE("a long run shows progress on a terminal, and only there") {
+  const std::string slow =
+      "(unknot_generate reports 500; sleep 0.5; unknot_generate reports 500) | unknot analyze";
+  CHECK_SAYS(
+      output_of(fmt::format("TERM=xterm script -qec {} /dev/null < /dev/null", shell_word(slow))),
+      "] surveying");
+  CHECK(shell(slow).err == "");
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace unknot::test

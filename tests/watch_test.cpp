@@ -1,0 +1,256 @@
+// `watch` and `analyze --socket`, through the real binary and on real servers.
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <future>
+
+#include <set>
+#include <thread>
+
+#include "lab/process.hpp"
+#include "model/time.hpp"
+#include "support/json.hpp"
+#include "support/servers.hpp"
+
+namespace unknot::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+namespace fs = std::filesystem;
+
+bool comes_true(const std::function<bool()>& condition) {
+  const auto deadline = Clock::now() + 60s;
+  while (!condition() && Clock::now() < deadline) std::this_thread::sleep_for(10ms);
+  return condition();
+}
+
+class Watch {
+ public:
+  explicit Watch(const std::vector<std::string>& arguments) {
+    fs::remove(out_);
+    fs::remove(err_);
+    const char* binary = std::getenv("UNKNOT");
+    std::vector<std::string> command{
+        binary != nullptr ? binary : "build/unknot", "watch", "--format", "ndjson", "-o", out_};
+    append(command, arguments);
+    process_.emplace(command, err_);
+    REQUIRE_MESSAGE(says("watching"), read(err_));
+  }
+
+  [[nodiscard]] bool says(const std::string& text) const {
+    return comes_true([&] { return contains(read(err_), text); });
+  }
+
+  [[nodiscard]] bool prints(std::ptrdiff_t count) const {
+    return comes_true([&] { return std::ranges::count(read(out_), '\n') >= count; });
+  }
+
+  std::vector<json> stop() {
+    kill(process_->id(), SIGINT);
+    CHECK(process_->wait() == 0);
+    return lines_of(read(out_));
+  }
+
+ private:
+  std::string out_ = scratch("watch.out");
+  std::string err_ = scratch("watch.err");
+  std::optional<lab::Process> process_;
+};
+
+void append_to(const std::string& path, std::string_view text) {
+  std::ofstream(path, std::ios::app) << text;
+}
+
+/// Two connections that deadlock on demand, and log as an application with p6spy would.
+class Workload {
+ public:
+  explicit Workload(const lab::MysqlAddress& address) : first_(address), second_(address) {
+    first_.run("CREATE DATABASE IF NOT EXISTS shop");
+    first_.run("CREATE TABLE IF NOT EXISTS shop.stock (id INT PRIMARY KEY, n INT)");
+  }
+
+  /// Its sides' traces are "aN" and "bN".
+  void deadlock(int number) {
+    first_.run(fmt::format("INSERT INTO shop.stock VALUES ({}, 0), ({}, 0)", 2 * number,
+                           (2 * number) + 1));
+    const std::string a = fmt::format("a{}", number);
+    const std::string b = fmt::format("b{}", number);
+    first_.run("BEGIN");
+    second_.run("BEGIN");
+    update(first_, a, 2 * number);
+    update(second_, b, (2 * number) + 1);
+    auto other = std::async(std::launch::async, [&] {
+      const lab::ConnectorThread thread;
+      return finish(first_, a, (2 * number) + 1);
+    });
+    const bool survived = finish(second_, b, 2 * number);
+    REQUIRE(survived != other.get());
+  }
+
+  const std::string app_log = write_scratch("app.log", "");
+
+ private:
+  void log(const std::string& trace, const std::string& text) {
+    const std::lock_guard lock(mutex_);
+    append_to(app_log, fmt::format("{} [worker-{}] INFO [traceId={}] {}\n", format_time(now(), 3),
+                                   int{trace[0]}, trace, text));
+  }
+
+  static Micros now() {
+    return std::chrono::floor<Micros>(std::chrono::system_clock::now().time_since_epoch());
+  }
+
+  bool send(lab::Connection& connection, const std::string& trace, const std::string& text,
+            std::string_view category) {
+    const Micros start = now();
+    bool succeeded = true;
+    try {
+      connection.run(text);
+    } catch (const lab::SqlError&) {
+      succeeded = false;
+    }
+    log(trace, fmt::format("p6spy - {}|{}|{}|connection{}|{}", now() / 1ms, (now() - start) / 1ms,
+                           category, connection.id(), category == "statement" ? text : ""));
+    return succeeded;
+  }
+
+  bool update(lab::Connection& connection, const std::string& trace, int id) {
+    return send(connection, trace, fmt::format("UPDATE shop.stock SET n = n + 1 WHERE id = {}", id),
+                "statement");
+  }
+
+  bool finish(lab::Connection& connection, const std::string& trace, int id) {
+    const bool survived = update(connection, trace, id);
+    const char* ending = survived ? "commit" : "rollback";
+    send(connection, trace, ending, ending);
+    if (!survived)
+      log(trace,
+          "Service - failed: Deadlock found when trying to get lock; try restarting transaction");
+    return survived;
+  }
+
+  lab::Connection first_;
+  lab::Connection second_;
+  std::mutex mutex_;
+};
+
+void check_fifty_across_a_rotation(const std::string& program) {
+  const lab::PrivateMysql server(program,
+                                 {"--innodb-print-all-deadlocks", "--loose-log-error-verbosity=3",
+                                  "--log-error=" + scratch("error.log")});
+  Workload workload(server.address());
+  workload.deadlock(99);  // Before it starts, and so no news.
+  Watch watch({scratch("error.log"), workload.app_log});
+  for (int i = 0; i < 50; ++i) {
+    workload.deadlock(i);
+    std::this_thread::sleep_for(40ms);
+    // The server goes on writing to the old file until it is told.
+    if (i == 20) fs::rename(scratch("error.log"), scratch("error.log.1"));
+    if (i == 22) write_scratch("error.log", "");
+    if (i == 25) lab::Connection(server.address()).run("FLUSH ERROR LOGS");
+    if (i == 35) fs::rename(workload.app_log, workload.app_log + ".1");
+  }
+  const auto last = Clock::now();
+  CHECK(watch.prints(50));
+  MESSAGE("the last was printed after ", (Clock::now() - last) / 1ms, " ms");
+  CHECK(Clock::now() - last < 4s);
+  std::set<std::string> traces;
+  const std::vector<json> printed = watch.stop();
+  for (const json& deadlock : printed) {
+    for (const json& side : deadlock["transactions"]) traces.insert(side["trace_id"].dump());
+  }
+  CHECK(printed.size() == 50);
+  CHECK(traces.size() == 100);
+  CHECK_FALSE(traces.contains("null"));
+  check_schema(printed, "analyze", "deadlock");
+  fs::remove(scratch("error.log"));
+}
+
+void check_polling(const std::string& program) {
+  std::optional<lab::PrivateMysql> server(program);
+  // Each private server has a socket of its own, so a link stands for one that is restarted.
+  const std::string socket = scratch("socket");
+  fs::remove(socket);
+  fs::create_symlink(server->socket(), socket);
+  std::optional<Workload> workload(server->address());
+  workload->deadlock(1);
+  const json snapshot = json::parse(output_of("unknot analyze --format json -u root -S " + socket));
+  CHECK(snapshot["deadlocks"].at(0)["transactions"][0]["waits_for"]["key"].contains("id"));
+
+  Watch watch({"-S", socket, "-u", "root", "--interval", "0.05"});
+  workload->deadlock(2);
+  CHECK(watch.prints(1));
+  workload.reset();
+  server.reset();
+  CHECK(watch.says("trying again"));
+  server.emplace(program);
+  workload.emplace(server->address());
+  for (int i = 3; i <= 6; ++i) workload->deadlock(i);
+  fs::remove(socket);
+  fs::create_symlink(server->socket(), socket);
+  CHECK(watch.says("reconnected"));
+  CHECK(watch.says("polling missed 3 deadlocks"));
+  const std::vector<json> printed = watch.stop();
+  REQUIRE(printed.size() == 2);
+  CHECK(
+      printed[1]["transactions"][0]["waits_for"]["key"]["id"].get<std::string>().starts_with("1"));
+  lab::Connection check(server->address());
+  CHECK(user_schemas(check) == "shop");
+}
+
+TEST_SUITE_BEGIN("watch");
+
+TEST_CASE("50 of 50 across a rotation, each once and with its traces") {
+  check_fifty_across_a_rotation("");
+}
+
+TEST_CASE("polling reconnects, fetches definitions, and says what it missed") {
+  check_polling("");
+}
+
+TEST_CASE("both on MySQL 8.4") {
+  const char* program = std::getenv("UNKNOT_TEST_MYSQLD");
+  if (program == nullptr || *program == '\0') return;  // The suite `mysql` says so.
+  check_fifty_across_a_rotation(program);
+  check_polling(program);
+}
+
+TEST_CASE("a file that is truncated, or written half a line at a time") {
+  const std::string first = server_report("two_tables");
+  const std::string second = server_report("gap_select_for_update");
+  const std::string path = write_scratch("status.log", first);
+  Watch watch({path, "--from-start"});
+  CHECK(watch.prints(1));
+  write_scratch("status.log", second.substr(0, 700));
+  std::this_thread::sleep_for(700ms);
+  append_to(path, second.substr(700) + first);
+  CHECK(watch.prints(2));
+  const std::vector<json> printed = watch.stop();
+  REQUIRE(printed.size() == 2);
+  CHECK(printed[1]["pattern"] == "gap_insert");
+  CHECK(printed[1]["victim"].is_number());
+}
+
+TEST_CASE("standard input, to its end") {
+  const std::vector<json> printed =
+      lines_of(output_of("cat samples/sms-callback/*.log | unknot watch --format json"));
+  REQUIRE(printed.size() == 8);
+  CHECK(printed[0]["transactions"][0]["trace_id"] == "9782615e62a50fde68c5327ce62d2efb");
+  CHECK_SAYS(shell("unknot watch < samples/sms-callback/app.log").err,
+             "was a deadlock's victim, but no report");
+  check_refused("unknot watch < README.md", "stdin: it");
+  check_refused("unknot watch absent.log", "absent.log: cannot read it");
+  output_of("unknot watch -u root -S " + scratch("nobody"), 3);
+  output_of(
+      "timeout 20 unknot watch --from-start samples/sms-callback/innodb.log | head -n 1; exit "
+      "${PIPESTATUS[0]}");
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace unknot::test
