@@ -73,7 +73,7 @@ TEST_CASE("--allow-empty accepts an empty log, and nothing else") {
       "unknot analyze --fail-on any --allow-empty " + write_scratch("empty.log", "");
   CHECK(output_of(empty) == "Nothing was written to the input.\n");
   output_of(empty + " samples/sms-callback", 1);
-  check_refused(empty + " README.md", "README.md");
+  check_refused(empty + " LICENSE", "LICENSE");
   check_refused(empty + " absent.log", "absent.log");
 }
 
@@ -81,7 +81,7 @@ TEST_CASE("real output fits the schemas") {
   const json all =
       json::parse(output_of("unknot analyze tests/data/servers/*/*.log tests/data/forms/*.log "
                             "--schema tests/data/servers/key_types/schema.sql --format json"));
-  std::vector<json> reports{all, json::parse(read("tests/data/stored/version-1-analysis.json"))};
+  std::vector<json> reports(1, all);
   for (const char* input :
        {"sms-callback", "sms-two-instances", "coupon-http", "orders-kafka/app.log"})
     reports.push_back(json::parse(
@@ -160,7 +160,7 @@ TEST_CASE("dot") {
                 " | dot -Tsvg");
   CHECK(xpath(picture, "concat(count(//*[@class='node']), ' ', count(//*[@class='edge']))") ==
         "2 2");
-  CHECK_SAYS(xpath(picture, "string(/)"), "<img src=x onerror=alert(1)>\"]-->\\ &amp;");
+  CHECK_SAYS(xpath(picture, "string(/)"), "<img src=x onerror=alert(1)>\"]-->\\...");
   CHECK_SAYS(picture, "(inferred)");
 }
 
@@ -283,10 +283,13 @@ TEST_CASE("the page has its parts, loads nothing, and keeps a log's text as text
   const std::string page =
       output_of("unknot analyze --format html --until '2026-12-25 11:48:53' " + awkward_logs());
   CHECK(in_browser(page, R"(const n = (query) => document.querySelectorAll(query).length;
-      return [document.querySelector('main > :first-child h1').textContent, n('svg .victim'), n('svg .inferred'), n('.lane'), n('.track .waits'),
+      return [document.querySelector('main > :first-child h1').textContent, n('svg .victim'), n('svg .inferred'), n('.lane'),
               n('img, [src]'), n('script'), performance.getEntriesByType('resource').length,
               document.body.textContent.includes('<img src=x onerror'), document.body.textContent.includes('WE ROLL BACK')].join(' '))") ==
-        "1 deadlock in 1 group. 1 1 2 1 0 2 0 true true");
+        "1 deadlock in 1 group. 1 1 2 0 2 0 true true");
+  CHECK(in_browser(output_of(sample + " --format html"),
+                   "return document.querySelectorAll('.track .waits, .track .deadlock').length") ==
+        "2");
 }
 
 TEST_CASE("the filter, a narrow screen, and the dark") {

@@ -303,7 +303,7 @@ TEST_CASE("exit codes, --ignore and --baseline") {
   output_of(risky + baseline + " tests/data/latent/risky-lost-update.log", 1);
   output_of(risky + " --baseline tests/data/stored/version-1-lint.json");
   check_refused("unknot lint samples/sms-callback/innodb.log", "the input has no SQL statement");
-  check_refused("unknot lint README.md", "README.md: it");
+  check_refused("unknot lint LICENSE", "LICENSE: it");
   check_refused(risky + " --ignore everything", "everything");
   check_refused(risky + " --baseline tests/data/stored/version-1-analysis.json",
                 "not a report of `unknot lint`");

@@ -184,6 +184,7 @@ void check_polling(const std::string& program) {
   Watch watch({"-S", socket, "-u", "root", "--interval", "0.05"});
   workload->deadlock(2);
   CHECK(watch.prints(1));
+  std::this_thread::sleep_for(3s);  // A restart is told by the uptime, which is in whole seconds.
   workload.reset();
   server.reset();
   CHECK(watch.says("trying again"));
@@ -242,7 +243,7 @@ TEST_CASE("standard input, to its end") {
   CHECK(printed[0]["transactions"][0]["trace_id"] == "9782615e62a50fde68c5327ce62d2efb");
   CHECK_SAYS(shell("unknot watch < samples/sms-callback/app.log").err,
              "was a deadlock's victim, but no report");
-  check_refused("unknot watch < README.md", "stdin: it");
+  check_refused("unknot watch < LICENSE", "stdin: it");
   check_refused("unknot watch absent.log", "absent.log: cannot read it");
   output_of("unknot watch -u root -S " + scratch("nobody"), 3);
   output_of(

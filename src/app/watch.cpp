@@ -186,10 +186,10 @@ class Watcher {
             std::ranges::find(group.victims, errors_.front().second, &UnreportedVictim::source);
         if (victim == group.victims.end()) continue;
         tell(fmt::format(
-            "warning: {}: {} was a deadlock's victim, but no report of that was seen: {}",
+            "warning: {}: {} was a deadlock's victim, but no report of that was seen{}{}",
             to_string(victim->source),
             victim->trace.empty() ? "a transaction" : "trace " + victim->trace,
-            shortened(victim->statement, 200)));
+            victim->statement.empty() ? "" : ": ", shortened(victim->statement, 200)));
       }
     }
   }

@@ -134,13 +134,15 @@ std::vector<std::string> common_key(const Scenario& scenario) {
 }
 
 std::string with_column_names(const std::string& insert, const Table& table) {
-  if (!sql::parse_statement(insert).columns.empty()) return insert;
+  const sql::Statement statement = sql::parse_statement(insert);
+  if (!statement.columns.empty()) return insert;
   const std::vector<sql::Token> tokens = sql::tokenize(insert);
   std::vector<std::string> names;
   names.reserve(table.columns.size());
   for (const Column& column : table.columns) names.push_back(sql::quote_name(column.name));
   return fmt::format(
-      "INSERT INTO {} ({}) {}", sql::readable_name(table.name), join(names, ", "),
+      "{}{} INTO {} ({}) {}", statement.verb == sql::Verb::replace ? "REPLACE" : "INSERT",
+      statement.ignores ? " IGNORE" : "", sql::readable_name(table.name), join(names, ", "),
       sql::text_of(sql::after(tokens, sql::find_top_level(tokens, {"values", "value", "select"}))));
 }
 

@@ -13,11 +13,14 @@ constexpr auto is_notable = [] {
   return table;
 }();
 
-/// A digit may be part of a name, and a quote may follow a prefix such as `_binary` or `x`.
+/// A digit may be part of a name or follow a point, and a quote may follow a prefix such as
+/// `_binary`.
 std::size_t start_of_token(std::string_view text, std::size_t from, std::size_t at) {
   if (!is_digit(text[at]) && text[at] != '\'') return at;
   while (at > from && is_word_character(text[at - 1])) --at;
-  return at;
+  if (at == from || text[at - 1] != '.' || !is_digit(text[at])) return at;
+  const bool qualifies = at > 1 && (is_word_character(text[at - 2]) || text[at - 2] == '`');
+  return qualifies ? at : at - 1;
 }
 
 /// In `n - 1` the minus is an operator; in `= -1` it is part of the value.

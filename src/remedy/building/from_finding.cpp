@@ -60,8 +60,7 @@ sql::Value another(sql::Value value) {
 std::string for_another_row(const std::string& text, const Finding& finding, const Schema& schema) {
   const Table* table = schema.table(sql::parse_statement(text).table());
   if (table == nullptr || sql::parse_statement(text).rows.empty()) return text;
-  const ParsedStep insert(sql::parse_statement(text).upsert ? text
-                                                            : with_column_names(text, *table));
+  const ParsedStep insert(text);
   std::vector<std::string> at_stake = equal_ignoring_case(table->name, finding.tables[0])
                                           ? finding.key
                                           : std::vector<std::string>();
@@ -181,14 +180,17 @@ void check_before_inserting(const Finding& finding, Scenario& scenario) {
   scenario.assumptions.emplace_back("the code inserts only if the check finds no row");
 }
 
-/// p6spy prints bytes as hex in quotes, which a server would take for text.
-Finding with_bytes(Finding finding, const Schema& schema) {
+/// Names the columns of inserts, and mends bytes: p6spy prints them as hex in quotes, which a
+/// server would take for text.
+Finding spelled_out(Finding finding, const Schema& schema) {
   for (Witness& witness : finding.witnesses) {
     for (WitnessStep& step : witness.steps) {
       const sql::Statement statement = sql::parse_statement(step.sql);
       const Table* table = schema.table(statement.table());
-      for (const auto& [name, value] : statement.bindings()) {
-        const Column* column = table != nullptr ? table->column(name) : nullptr;
+      if (table == nullptr) continue;
+      if (!statement.rows.empty()) step.sql = with_column_names(step.sql, *table);
+      for (const auto& [name, value] : sql::parse_statement(step.sql).bindings()) {
+        const Column* column = table->column(name);
         if (column == nullptr || column->family != TypeFamily::binary || value.text.empty() ||
             !std::ranges::all_of(value.text, is_hex))
           continue;
@@ -232,7 +234,7 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
   Scenario scenario{.title = finding.summary, .fingerprint = finding.fingerprint};
   try {
     const std::vector<std::string> shared_rows =
-        cast(with_bytes(finding, sources.schema), sources.schema, scenario);
+        cast(spelled_out(finding, sources.schema), sources.schema, scenario);
     scenario.assumptions.emplace_back(
         "each transaction is cut down to the statements of the finding");
     const std::vector<Actor> actors = scenario.actors;
