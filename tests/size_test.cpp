@@ -64,10 +64,16 @@ TEST_CASE("reading in windows gives what reading whole does") {
   output_of(fmt::format("unknot_generate incident 24 6 {} > {}", server, app));
   check_same_in_windows({server, app}, small);
   SUBCASE("one instance logs the victims, and another the survivors") {
-    check_same_in_windows({server, changed("odd.log", "grep -Ev 'Thread_[0-9]*[13579]]'"),
-                           changed("even.log", "grep -E 'Thread_[0-9]*[13579]]'")},
-                          small);
+    const std::vector paths{server, changed("odd.log", "grep -Ev 'Thread_[0-9]*[13579]]'"),
+                            changed("even.log", "grep -E 'Thread_[0-9]*[13579]]'")};
+    const std::vector<std::string> whole = read_with(paths, {.weight = UINT64_MAX / 4});
+    std::vector<std::string> sides = read_with(paths, small);
+    // Each batch measures the clocks anew, so a survivor may be left open, but is never mistaken.
+    CHECK(std::erase(sides, "unmatched") <= 1);
+    CHECK(sides.size() >= 11);
+    for (const std::string& side : sides) CHECK_MESSAGE(has(whole, side), side);
   }
+
   SUBCASE("no exceptions are logged") {
     check_same_in_windows({server, changed("quiet.log", "grep ^2025")}, small);
   }
@@ -135,8 +141,8 @@ TEST_CASE("past a limit, a skip that is reported") {
   };
   const std::string statement = "1741054502113|1|statement|connection";
   const std::string commit = "echo '1741054502113|1|commit|connection0|'; ";
-  CHECK_SAYS(warnings_of("(head -n 14 samples/sms-callback/innodb.log; yes ' 1: len 1; hex 00; asc "
-                         " ;;' | head -c 40M) | unknot analyze"),
+  CHECK_SAYS(warnings_of("(head -n 14 samples/sms-callback/innodb.log; yes 'Record lock, heap no "
+                         "2' | head -c 40M) | unknot analyze"),
              "this report is longer than");
   CHECK_SAYS(warnings_of("(" + commit + "seq 600000 | awk '{ print \"" + statement +
                          "\" int($1 / 2) \"|DELETE FROM t WHERE id = \" $1 }') | unknot lint"),

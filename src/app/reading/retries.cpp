@@ -14,17 +14,23 @@ std::string spelling_of(const Message& message) {
              : message.id;
 }
 
-/// The messages of which every delivery so far has deadlocked.
-std::vector<std::string> unsettled_in(const Atlas::Excerpt& excerpt) {
+struct Unsettled {
+  std::vector<std::string> needles;  ///< The messages of which every delivery has deadlocked.
+  std::vector<Source> redeliveries;  ///< The last of each of the others, whose end may be unread.
+};
+
+Unsettled unsettled_in(const Atlas::Excerpt& excerpt) {
   std::map<std::string, int> failures;
-  std::unordered_map<std::string_view, int> deliveries;
+  std::unordered_map<std::string_view, std::pair<int, Source>> deliveries;
   std::map<std::string, std::string> spellings;
   excerpt.for_each_log([&](const AppLog& log) {
     std::unordered_map<std::string_view, const Message*> in_hand;
     for (const Event& event : log.events) {
       if (event.kind == EventKind::received && event.message) {
         in_hand[event.thread] = &*event.message;
-        ++deliveries[event.message->id];
+        auto& [count, last] = deliveries[event.message->id];
+        ++count;
+        last = event.source;
       } else if (event.kind == EventKind::deadlock) {
         const Message* message = std::exchange(in_hand[event.thread], nullptr);
         if (message == nullptr) continue;
@@ -33,12 +39,16 @@ std::vector<std::string> unsettled_in(const Atlas::Excerpt& excerpt) {
       }
     }
   });
-  std::vector<std::string> needles;
+  Unsettled unsettled;
   for (const auto& [id, spelling] : spellings) {
-    if (deliveries[id] <= failures[id] && spelling.size() >= io::Needles::shortest)
-      needles.push_back(spelling);
+    const auto& [count, last] = deliveries[id];
+    if (count > failures[id]) {
+      unsettled.redeliveries.push_back(last);
+    } else if (spelling.size() >= io::Needles::shortest) {
+      unsettled.needles.push_back(spelling);
+    }
   }
-  return needles;
+  return unsettled;
 }
 
 /// The pages that have not been read and are not earlier than all that have, the soonest first.
@@ -66,6 +76,30 @@ std::vector<PageId> pages_ahead(const Atlas& atlas, const Pages& read, std::uint
   return ahead;
 }
 
+/// A page on which a message comes again, and those that show how that delivery ended.
+Pages delivery_from(const Atlas& atlas, PageId id) {
+  constexpr std::chrono::milliseconds handling{250};
+  const PageId next{id.first, std::min(id.second + 1, atlas.segments[id.first].pages.size() - 1)};
+  Pages pages = atlas.during(id.first, {atlas.at(next).time, atlas.at(next).time + handling});
+  pages.insert({id, next});
+  return pages;
+}
+
+/// The pages that are still to be read to see how `deliveries` ended.
+Pages endings_of(const std::vector<Source>& deliveries, const Atlas& atlas, const Pages& read) {
+  Pages endings;
+  for (const PageId& id : read) {
+    const parsers::Block& block = *atlas.at(id).block;
+    const auto is_here = [&](const Source& source) {
+      return source.line >= block.first_line && source.line < block.first_line + block.lines &&
+             source.file == atlas.segments[id.first].survey->name();
+    };
+    if (std::ranges::any_of(deliveries, is_here)) endings.merge(delivery_from(atlas, id));
+  }
+  std::erase_if(endings, [&](const PageId& id) { return read.contains(id); });
+  return endings;
+}
+
 }  // namespace
 
 bool follow_retries(const Atlas& atlas, Atlas::Excerpt& excerpt, std::uint64_t budget,
@@ -73,12 +107,14 @@ bool follow_retries(const Atlas& atlas, Atlas::Excerpt& excerpt, std::uint64_t b
   constexpr int max_rounds = 16;  // RocketMQ tries as often.
   std::set<std::string> not_found;
   for (int round = 0; round < max_rounds; ++round) {
-    std::vector<std::string> sought = unsettled_in(excerpt);
+    Unsettled unsettled = unsettled_in(excerpt);
+    std::vector<std::string>& sought = unsettled.needles;
+    Pages hits = endings_of(unsettled.redeliveries, atlas, excerpt.pages());
     std::erase_if(sought, [&](const std::string& needle) { return not_found.contains(needle); });
-    if (sought.empty()) return true;
+    if (sought.empty() && hits.empty()) return true;
+    if (atlas.weight_of(hits) > budget) return false;
     const io::Needles needles(sought);
     std::set<std::string> missing(sought.begin(), sought.end());
-    Pages hits;
     bool whole = true;
     for (const PageId& id : pages_ahead(atlas, excerpt.pages(), allowance)) {
       const parsers::Block& block = *atlas.at(id).block;
@@ -86,10 +122,7 @@ bool follow_retries(const Atlas& atlas, Atlas::Excerpt& excerpt, std::uint64_t b
       if (missing.empty() || !whole) break;
       allowance -= block.size;
       atlas.segments[id.first].survey->search(block, needles, [&](std::size_t needle) {
-        // With the next page, for how the delivery ended.
-        if (missing.erase(sought[needle]) > 0)
-          hits.insert(
-              {id, {id.first, std::min(id.second + 1, atlas.segments[id.first].pages.size() - 1)}});
+        if (missing.erase(sought[needle]) > 0) hits.merge(delivery_from(atlas, id));
       });
     }
     excerpt.read(hits);
