@@ -80,6 +80,7 @@ struct InputReader::State {
   std::pair<const std::string, Readers>* current = nullptr;
   std::size_t lines = 0;
   std::string first_line;
+  std::ptrdiff_t returns_in_first_line = 0;
 };
 
 InputReader::InputReader(std::string_view name, const Rules& rules, bool keep_text)
@@ -88,7 +89,10 @@ InputReader::InputReader(std::string_view name, const Rules& rules, bool keep_te
 InputReader::~InputReader() = default;
 
 void InputReader::feed(std::string_view text, std::size_t number) {
-  if (!trim(text).empty() && state_->lines++ == 0) state_->first_line = shortened(text, 400);
+  if (!trim(text).empty() && state_->lines++ == 0) {
+    state_->first_line = shortened(text, 400);
+    state_->returns_in_first_line = std::ranges::count(text, '\r');
+  }
   state_->unwrapper.feed(text, {state_->name, number});
 }
 
@@ -129,6 +133,9 @@ Verdict InputReader::verdict() const {
   if (state_->lines == 0) {
     verdict.content = Content::empty;
     verdict.problem = "it is empty; check the command that captured it, or pass --allow-empty";
+  } else if (!verdict.from_server && state_->lines == 1 && state_->returns_in_first_line > 2) {
+    // They cannot simply be taken for line ends: p6spy leaves them inside statements.
+    verdict.problem = R"(its lines end in carriage returns alone; pipe it through tr '\r' '\n')";
   } else if (verdict.from_server || app.events > 0) {
     verdict.content = Content::useful;
   } else if (app.unread_sql_lines > 0) {

@@ -304,6 +304,9 @@ TEST_CASE("exit codes, --ignore and --baseline") {
   output_of(risky + " --baseline tests/data/stored/version-1-lint.json");
   check_refused("unknot lint samples/sms-callback/innodb.log", "the input has no SQL statement");
   check_refused("unknot lint LICENSE", "LICENSE: it");
+  for (const std::string command : {"lint", "analyze"})
+    check_refused(R"(tr '\n' '\r' < samples/sms-callback/app.log | unknot )" + command,
+                  "carriage returns alone");
   check_refused(risky + " --ignore everything", "everything");
   check_refused(risky + " --baseline tests/data/stored/version-1-analysis.json",
                 "not a report of `unknot lint`");
