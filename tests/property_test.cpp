@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <random>
 
 #include "io/lines.hpp"
@@ -99,16 +100,32 @@ TEST_CASE("a statement's form has what parsing it gives, wherever it is cut") {
   }
 }
 
-TEST_CASE("what the fuzzers have found") {
-  std::size_t replayed = 0;
-  for (const std::string& file : files_under("tests/data/fuzz", "")) {
-    for (const fuzz::Target& target : fuzz::targets()) {
-      if (!contains(file, fmt::format("/{}-", target.name))) continue;
-      CHECK_NOTHROW_MESSAGE(target.run(read(file)), file);
-      ++replayed;
+/// With a few stretches cut out, doubled or overwritten.
+std::string damaged(std::string text, std::mt19937& random) {
+  for (int i = 0; i < 4; ++i) {
+    const std::size_t at = random() % text.size();
+    const std::string other = text.substr(random() % text.size(), random() % 40);
+    text.replace(at, random() % 20, other + static_cast<char>(random()));
+  }
+  return text;
+}
+
+TEST_CASE("the fuzzers' targets take damaged input") {
+  const std::map<std::string_view, std::string> seeds{
+      {"innodb", server_report("key_types")},
+      {"applog", read("samples/sms-callback/app.log").substr(0, 16'000)},
+      {"sql",
+       "SELECT n FROM t WHERE id = 1; UPDATE t SET a = .5 WHERE id IN (2, 1);; DELETE FROM msg "
+       "WHERE batch_name = 'x'; INSERT INTO msg (id, batch_name) VALUES (1, 'x');"},
+      {"schema", read("tests/data/servers/key_types/schema.sql")},
+      {"scenario", read("tests/data/stored/version-1-original.scenario")}};
+  std::mt19937 random(5);
+  for (const fuzz::Target& target : fuzz::targets()) {
+    for (int round = 0; round < 100; ++round) {
+      const std::string input = damaged(seeds.at(target.name), random);
+      CHECK_NOTHROW_MESSAGE(target.run(input), input);
     }
   }
-  CHECK(replayed == files_under("tests/data/fuzz", "").size());
 }
 
 TEST_SUITE_END();
