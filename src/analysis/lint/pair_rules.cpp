@@ -300,6 +300,19 @@ Witness witness_of(const Footprint& footprint, const Rule& rule, const Breach& b
   return footprint.witness(std::span(steps).subspan(breach.first == &last ? 1 : 0));
 }
 
+Check breach_of(const Rule& rule, const Moment& moment, Basis transaction) {
+  return rule.needs_transaction && transaction == Basis::unknown ? std::nullopt
+                                                                 : rule.check(moment);
+}
+
+/// A finding has a few witnesses, each with another pair of statements.
+bool claim_a_place(std::vector<std::uint64_t>& shown, const Breach& breach, const Touch& last) {
+  const std::uint64_t shapes = breach.first->shape->id + (3 * last.shape->id);
+  if (shown.size() == max_witnesses || has(shown, shapes)) return false;
+  shown.push_back(shapes);
+  return true;
+}
+
 }  // namespace
 
 bool PairRules::check(const Footprint& footprint) {
@@ -310,9 +323,7 @@ bool PairRules::check(const Footprint& footprint) {
     if (touch.access() < Access::exclusive) continue;
     const Moment moment = moment_of(footprint, touch);
     for (const Rule& rule : rules) {
-      const Check breach = rule.needs_transaction && transaction == Basis::unknown
-                               ? std::nullopt
-                               : rule.check(moment);
+      const Check breach = breach_of(rule, moment, transaction);
       if (!breach) continue;
       GuardTables guards = guards_before(footprint, *breach->first);
       const std::uint64_t identity = identity_of(rule, *breach, touch, guards);
@@ -326,11 +337,8 @@ bool PairRules::check(const Footprint& footprint) {
       Suspect& suspect = suspects_[identity];
       const bool again = std::exchange(suspect.last_episode, episodes_) == episodes_;
       suspect.finding.count += again && transaction != Basis::unknown ? 0 : 1;
-      const std::uint64_t shapes = breach->first->shape->id + (3 * touch.shape->id);
-      if (suspect.shapes_shown.size() == max_witnesses || has(suspect.shapes_shown, shapes))
-        continue;
-      suspect.shapes_shown.push_back(shapes);
-      suspect.finding.witnesses.push_back(witness_of(footprint, rule, *breach, touch));
+      if (claim_a_place(suspect.shapes_shown, *breach, touch))
+        suspect.finding.witnesses.push_back(witness_of(footprint, rule, *breach, touch));
     }
   }
   return had_room;
