@@ -1,5 +1,7 @@
 #include "app/watching/recent.hpp"
 
+#include <ranges>
+
 #include "analysis/cycle/repeats.hpp"
 #include "app/reading/corpus.hpp"
 
@@ -48,11 +50,11 @@ std::vector<AppLog> Recent::logs() {
 
 std::vector<Report> Recent::reports(std::size_t at_least) const {
   std::vector<Report> reports;
-  for (auto entry = reports_.rbegin(); entry != reports_.rend(); ++entry) {
+  for (const auto& [arrived, report] : std::views::reverse(reports_)) {
     const bool helps = has_logs() && reports.size() < at_least + max_earlier_reports &&
-                       entry->first > Clock::now() - max_age;
+                       arrived > Clock::now() - max_age;
     if (reports.size() >= at_least && !helps) break;
-    reports.push_back(entry->second);
+    reports.push_back(report);
   }
   std::ranges::reverse(reports);
   return reports;
