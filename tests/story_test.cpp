@@ -161,7 +161,7 @@ TEST_CASE("text from a log stays text on a terminal and in a command") {
   const std::string text = as_text(analyze_texts(
       {replace_all(replace_all(server_report("two_tables"), "cancelled", "\x1b]0;x\a\xff\xc2\x9b"),
                    "`shop`", "`a; rm x`")}));
-  CHECK_SAYS(text, R"('\x1b]0;x\x07\xff\xc2\\x9b')");
+  CHECK_SAYS(text, R"('\x1b]0;x\x07\xff\xc2\x9b')");
   CHECK_SAYS(text, "mysqldump --no-data 'a; rm x' ");
   CHECK(reports::display_width("a上海é") == 6);
 }
