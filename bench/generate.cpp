@@ -1,9 +1,8 @@
 // Writes the inputs of scripts/bench and of the tests on size. The same arguments give the same
 // bytes.
 //
-//   unknot_generate reports COUNT                      distinct reports, as the status prints them
-//   unknot_generate incident MB DEADLOCKS ERROR_LOG    the founding workload's log, with its
-//   reports
+//   unknot_generate reports COUNT                    distinct reports, as the status prints them
+//   unknot_generate incident MB DEADLOCKS ERROR_LOG  an application's log, and its reports
 
 #include <fmt/format.h>
 

@@ -73,8 +73,8 @@ TEST_CASE("lock_order fires, once for each code path") {
              "c:1; a:1; a:2 / c:2; a:2; a:1", "c:1; a:1; a:2 / c:2; a:4; a:3",
              "SELECT * FROM a WHERE id = 1 FOR UPDATE; b:1 / DELETE FROM b WHERE id = 2; a:2",
              "UPDATE a SET n = 0 WHERE id > 5; b:1 / b:2; a:2",
-             "INSERT INTO line VALUES (1, 7, 0); a:1 / a:1; UPDATE orders SET total = total + 1 "
-             "WHERE id = 7",
+             ("INSERT INTO line VALUES (1, 7, 0); a:1 / a:1; UPDATE orders SET total = total + 1 "
+              "WHERE id = 7"),
              "INSERT INTO a VALUES (2, 1), (1, 1), (3, 1) ON DUPLICATE KEY UPDATE n = n + 1"});
   check_all("lock_order lock_order", {"a:3; a:1; a:2 / b:3; b:1; b:2",
                                       "a:3; a:1; a:2 / DELETE FROM a WHERE id = 6; DELETE FROM a "
@@ -89,8 +89,9 @@ TEST_CASE("lock_order is silent") {
        "a:10; a:9; a:2 / a:100; a:9",
        "stock:'10'; stock:'9' / stock:'2'; stock:'30'",
        "stock:'SKU-9'; stock:'SKU-10'; stock:'SKU-11'",
-       "stock:'9a000000-0000-0000-0000-000000000000'; "
-       "stock:'f1000000-0000-0000-0000-000000000000'; stock:'0b000000-0000-0000-0000-000000000000'",
+       ("stock:'9a000000-0000-0000-0000-000000000000'; "
+        "stock:'f1000000-0000-0000-0000-000000000000'; "
+        "stock:'0b000000-0000-0000-0000-000000000000'"),
        "a:1; a:2; a:1; a:3",
        "a:2 / a:1 / b:1 / a:2",
        "a:3; a:1; a:2 / a:3; a:1; a:2",
@@ -150,8 +151,8 @@ TEST_CASE("gap_insert") {
              "SELECT * FROM a WHERE id = 4 FOR UPDATE / INSERT INTO a VALUES (4, 0)",
              "INSERT INTO a VALUES (4, 1) ON DUPLICATE KEY UPDATE n = n + 1",
              "SELECT * FROM mutex WHERE name = 'x' FOR UPDATE; a:4; INSERT INTO a VALUES (4, 1)",
-             "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED / a:4; INSERT INTO a VALUES "
-             "(4, 1)"});
+             ("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED / a:4; INSERT INTO a VALUES "
+              "(4, 1)")});
 }
 
 TEST_CASE("lost_update") {
@@ -195,8 +196,8 @@ TEST_CASE("check_then_insert") {
        "SELECT COUNT(*) FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 5)",
        "SELECT MAX(id) FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 4)",
        "SELECT id FROM gift WHERE deleted = 0; INSERT INTO gift VALUES (1, 4, 0)",
-       "SELECT id FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 4), (2, "
-       "4)"});
+       ("SELECT id FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 4), (2, "
+        "4)")});
 }
 
 TEST_CASE("unguarded_decrement") {
