@@ -99,20 +99,21 @@ TEST_CASE("lock_order is silent") {
        "a:1; b:1; a:2; b:2 / a:2; b:2; a:3; b:3",
        "a:1; b:1 / b:2; c:2 / a:3; c:3",
        "SELECT n FROM a WHERE id = 1; b:1 / SELECT n FROM b WHERE id = 1; a:1",
-       "SELECT * FROM a WHERE id = 1 FOR SHARE; SELECT * FROM b WHERE id = 1 FOR SHARE / SELECT * "
-       "FROM b WHERE id = 1 FOR SHARE; SELECT * FROM a WHERE id = 1 FOR SHARE",
+       ("SELECT * FROM a WHERE id = 1 FOR SHARE; SELECT * FROM b WHERE id = 1 FOR SHARE / SELECT * "
+        "FROM b WHERE id = 1 FOR SHARE; SELECT * FROM a WHERE id = 1 FOR SHARE"),
        "UPDATE a SET n = 0 WHERE id IN (3, 1, 2) / a:1; a:2",
-       "SELECT * FROM mutex WHERE name = 'x' FOR UPDATE; a:1; b:1 / SELECT * FROM mutex WHERE name "
-       "= 'x' FOR UPDATE; b:1; a:1",
+       ("SELECT * FROM mutex WHERE name = 'x' FOR UPDATE; a:1; b:1 / SELECT * FROM mutex WHERE "
+        "name "
+        "= 'x' FOR UPDATE; b:1; a:1"),
        "SELECT GET_LOCK('x', 5); a:2; a:1; a:3",
        "c:1; a:1; a:2 / c:1; a:2; a:1",
        "a:5; a:1; a:9 / a:5; a:9; a:1",
        "c:1; a:1; a:2 / c:1; a:2; a:1 / c:2; a:3; a:4 / c:2; a:4; a:3",
        "UPDATE orders SET total = total + 1 WHERE id = 1; line:3; line:1; line:2",
-       "INSERT INTO a VALUES (2, 0); INSERT INTO a VALUES (1, 0); INSERT INTO b VALUES (1, 0) / "
-       "INSERT INTO b VALUES (2, 0); INSERT INTO a VALUES (3, 0)",
-       "INSERT INTO line VALUES (1, 3, 0); INSERT INTO line VALUES (2, 1, 0); INSERT INTO line "
-       "VALUES (3, 2, 0) / DELETE FROM orders WHERE id = 1; DELETE FROM orders WHERE id = 2",
+       ("INSERT INTO a VALUES (2, 0); INSERT INTO a VALUES (1, 0); INSERT INTO b VALUES (1, 0) / "
+        "INSERT INTO b VALUES (2, 0); INSERT INTO a VALUES (3, 0)"),
+       ("INSERT INTO line VALUES (1, 3, 0); INSERT INTO line VALUES (2, 1, 0); INSERT INTO line "
+        "VALUES (3, 2, 0) / DELETE FROM orders WHERE id = 1; DELETE FROM orders WHERE id = 2"),
        "INSERT INTO a (n) VALUES (0); b:1; a:77 / a:1; b:1",
        "DELETE FROM b; DELETE FROM a / a:1; b:1",
        "b:1; SELECT id FROM a WHERE n = 0 LIMIT 1 FOR UPDATE SKIP LOCKED; a:4 / a:1; b:1",

@@ -266,7 +266,7 @@ const Shape& searcher_of(const Breach& breach, const Touch& last) {
   return *(last.access() == Access::insert ? breach.first->shape : last.shape);
 }
 
-Finding finding_for(const Rule& rule, const Breach& breach, const Touch& last) {
+Finding finding_for(const Rule& rule, const Breach& breach, const Touch& last, Basis transaction) {
   Finding finding{.rule = rule.rule,
                   .severity = breach.severity,
                   .tables = {last.reach->table},
@@ -279,6 +279,7 @@ Finding finding_for(const Rule& rule, const Breach& breach, const Touch& last) {
                                 key_name(finding.key), shortened(listed(finding.columns), 120));
   const std::string_view doubt = breach.severity == Severity::note ? rule.note_doubt : rule.doubt;
   if (!doubt.empty()) finding.doubts.emplace_back(doubt);
+  if (rule.needs_transaction) doubt_the_bounds(finding, transaction);
   return finding;
 }
 
@@ -330,9 +331,8 @@ bool PairRules::check(const Footprint& footprint) {
       if (!suspects_.contains(identity)) {
         had_room &= suspects_.size() < max_suspects;
         if (!had_room) continue;
-        suspects_[identity] = {finding_for(rule, *breach, touch), touch.table(), std::move(guards),
-                               0, suspects_.size()};
-        if (rule.needs_transaction) doubt_the_bounds(suspects_[identity].finding, transaction);
+        suspects_[identity] = {finding_for(rule, *breach, touch, transaction), touch.table(),
+                               std::move(guards), 0, suspects_.size()};
       }
       Suspect& suspect = suspects_[identity];
       const bool again = std::exchange(suspect.last_episode, episodes_) == episodes_;
