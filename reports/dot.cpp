@@ -28,8 +28,7 @@ std::string cluster(const Group& group) {
                          deadlock.story.headline}));
   for (const Party& party : deadlock.parties) {
     const bool is_victim = deadlock.victim() == party.number;
-    Row lines{fmt::format("T{}{}", party.number, is_victim ? " (victim)" : "")};
-    append(lines, identity_of(deadlock, party));
+    Row lines = caption_of(deadlock, party);
     lines.push_back(deadlock.statement_of(party));
     text += fmt::format("    {} [{}{}{}];\n", node(party.number), label(lines),
                         is_victim ? ", color=red, penwidth=2" : "",

@@ -84,11 +84,8 @@ std::string mermaid_graph(const Deadlock& deadlock) {
   if (deadlock.edges.empty()) return "";
   std::string text = "flowchart LR";
   for (const Party& party : deadlock.parties) {
-    const bool is_victim = deadlock.victim() == party.number;
-    Row lines{fmt::format("T{}{}", party.number, is_victim ? " (victim)" : "")};
-    append(lines, identity_of(deadlock, party));
-    text += fmt::format("\n  T{}[{}]", party.number, mermaid_label(lines));
-    if (is_victim)
+    text += fmt::format("\n  T{}[{}]", party.number, mermaid_label(caption_of(deadlock, party)));
+    if (deadlock.victim() == party.number)
       text += fmt::format("\n  style T{} stroke:#d1242f,stroke-width:3px", party.number);
   }
   for (const Edge& edge : deadlock.edges) {

@@ -150,6 +150,17 @@ Row identity_of(const Deadlock& deadlock, const Party& party) {
   return lines;
 }
 
+Row caption_of(const Deadlock& deadlock, const Party& party) {
+  Row lines{
+      fmt::format("T{}{}", party.number, deadlock.victim() == party.number ? " (victim)" : "")};
+  append(lines, identity_of(deadlock, party));
+  return lines;
+}
+
+std::string account_of(const Transaction& transaction) {
+  return transaction.user + "@" + (transaction.ip.empty() ? transaction.host : transaction.ip);
+}
+
 std::string who(const std::string& trace, const std::string& message_id,
                 const std::string& thread) {
   Row names;

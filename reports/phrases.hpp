@@ -28,6 +28,12 @@ std::string_view novelty_of(std::optional<bool> in_baseline);
 /// "trx 1309, thread 8", then the trace and the message where they are known.
 Row identity_of(const Deadlock& deadlock, const Party& party);
 
+/// For a node of a graph: "T2 (victim)", and then that identity.
+Row caption_of(const Deadlock& deadlock, const Party& party);
+
+/// "app@10.0.0.7"
+std::string account_of(const Transaction& transaction);
+
 /// "trace 7f3a, message AC10"
 std::string who(const std::string& trace, const std::string& message_id,
                 const std::string& thread = {});

@@ -49,9 +49,7 @@ Html remedies_of(const std::vector<Advice>& remedies, bool tried) {
 Html party_of(const Deadlock& deadlock, const Party& party, const Style& style) {
   Row facts = identity_of(deadlock, party);
   const Transaction* printed = party.hidden ? nullptr : deadlock.report.find(party.number);
-  if (printed != nullptr && !printed->user.empty())
-    facts[0] +=
-        fmt::format(", {}@{}", printed->user, printed->ip.empty() ? printed->host : printed->ip);
+  if (printed != nullptr && !printed->user.empty()) facts[0] += ", " + account_of(*printed);
   Html lines = tag("li", tag("b", fmt::format("T{} ", party.number)) +
                              (deadlock.victim() == party.number ? badge("victim", "bad") : Html()) +
                              facts[0]);

@@ -28,9 +28,7 @@ void add_identity(Page& page, const Deadlock& deadlock, const Party& party,
     return;
   }
   const Transaction& printed = *deadlock.report.find(party.number);
-  if (!printed.user.empty())
-    facts.push_back(
-        fmt::format("{}@{}", printed.user, printed.ip.empty() ? printed.host : printed.ip));
+  if (!printed.user.empty()) facts.push_back(account_of(printed));
   if (printed.lock_structs) facts.push_back(counted(printed.undo_entries, "row") + " changed");
   page.entry(label, join(facts, ", "), {printed.source});
 }

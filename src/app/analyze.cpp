@@ -62,7 +62,7 @@ bool analyze(const Options& options) {
   if (server) add_snapshot(*server, format.shows_raw_report, intake, corpus);
 
   reports::Style style = style_for(options, intake.files);
-  if (options.output.redact) style.server = "(redacted)";  // An error log is named after its host.
+
   if (server) style.server = name_of(*server, settings.redactor);
   io::Output output(options.output.path);
   if (!options.output.path.empty()) lab::defer_interrupts();  // So that no draft is left behind.

@@ -89,6 +89,7 @@ reports::Style style_for(const Options& options, std::vector<std::string_view> i
                        .inputs = std::move(inputs),
                        .arguments = arguments_for(options),
                        .version = UNKNOT_VERSION};
+  if (output.redact) style.server = "(redacted)";  // An error log is named after its host.
   if (!output.path.empty() && output.path != "-") return style;
   style.colour = is_capable_terminal(STDOUT_FILENO) && environment("NO_COLOR").empty();
   if (const auto width = terminal_width()) {

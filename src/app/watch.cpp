@@ -57,10 +57,7 @@ class Watcher {
         output_(options.output.path, io::Output::Mode::append) {
     settings_.schema = intake_.schema;
     settings_.live = true;
-    if (options.output.redact) {
-      settings_.redactor = &redactor_;
-      style_.server = "(redacted)";
-    }
+    if (options.output.redact) settings_.redactor = &redactor_;
     std::error_code error;
     printed_ = std::filesystem::file_size(options.output.path, error) > 0 && !error
                    ? 1

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "analysis/linking/batches.hpp"
-#include "sql/statement.hpp"
+#include "sql/form.hpp"
 #include "sql/token.hpp"
 
 namespace unknot::analysis::lint {
@@ -107,8 +107,8 @@ Episode Cutter::begin(Stream& stream, const Event& event, const std::string& cha
       previous->second.episode.trace == event.trace) {
     const std::span earlier(previous->second.episode.statements);
     for (const AppStatement& statement : earlier.last(std::min(earlier.size(), carried))) {
-      const sql::Statement parsed = sql::parse_statement(statement.sql);
-      if (parsed.verb == sql::Verb::select && !parsed.locks())
+      const auto form = sql::form_of(statement.sql);
+      if (form->verb == sql::Verb::select && !form->locks())
         open_bytes_ += size_of(episode.statements.emplace_back(statement));
     }
   }

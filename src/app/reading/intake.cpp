@@ -147,10 +147,8 @@ void Intake::warn(std::vector<Warning> more) {
 
 void Intake::define(std::vector<Table> tables) {
   std::map<std::pair<std::string, std::string>, std::size_t> positions;
-  for (Table& table : std::exchange(schema.tables, {})) {
-    positions[{table.schema, table.name}] = schema.tables.size();
-    schema.tables.push_back(std::move(table));
-  }
+  for (std::size_t i = 0; i < schema.tables.size(); ++i)
+    positions[{schema.tables[i].schema, schema.tables[i].name}] = i;
   for (Table& table : tables) {
     const auto [entry, is_new] =
         positions.try_emplace({table.schema, table.name}, schema.tables.size());

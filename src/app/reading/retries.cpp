@@ -116,7 +116,9 @@ bool follow_retries(const Atlas& atlas, Atlas::Excerpt& excerpt, std::uint64_t b
     const io::Needles needles(sought);
     std::set<std::string> missing(sought.begin(), sought.end());
     bool whole = true;
-    for (const PageId& id : pages_ahead(atlas, excerpt.pages(), allowance)) {
+    const auto ahead =
+        sought.empty() ? std::vector<PageId>() : pages_ahead(atlas, excerpt.pages(), allowance);
+    for (const PageId& id : ahead) {
       const parsers::Block& block = *atlas.at(id).block;
       whole = block.size <= allowance && atlas.weight_of(hits) < budget;
       if (missing.empty() || !whole) break;

@@ -50,7 +50,6 @@ parsers::Harvest Poller::poll(Schema& schema) {
 }
 
 parsers::Harvest Poller::look(Schema& schema) {
-  if (!observer_) return {};
   const lab::Observation seen = observer_->observe();
   parsers::Input status = parsers::read_string(seen.status, "status");
   const bool is_new = !status.reports.empty() &&

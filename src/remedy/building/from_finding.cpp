@@ -58,9 +58,9 @@ sql::Value another(sql::Value value) {
 /// A second run of the same code inserts a row of its own, which differs in each unique key, though
 /// not in the columns that are at stake.
 std::string for_another_row(const std::string& text, const Finding& finding, const Schema& schema) {
-  const Table* table = schema.table(sql::parse_statement(text).table());
-  if (table == nullptr || sql::parse_statement(text).rows.empty()) return text;
   const ParsedStep insert(text);
+  const Table* table = schema.table(insert.statement.table());
+  if (table == nullptr || insert.statement.rows.empty()) return text;
   std::vector<std::string> at_stake = equal_ignoring_case(table->name, finding.tables[0])
                                           ? finding.key
                                           : std::vector<std::string>();
