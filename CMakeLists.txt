@@ -46,7 +46,7 @@ unknot_layer(analysis src/analysis USES model sql)
 unknot_layer(remedy src/remedy USES model sql)
 unknot_layer(lab src/lab USES model sql LIBS system::mysql system::hiredis Threads::Threads)
 unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json)
-unknot_layer(app src/app USES parsers analysis remedy lab reports LIBS system::cctz)
+unknot_layer(app src/app USES parsers analysis remedy lab reports LIBS system::cctz Threads::Threads)
 
 unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
 
@@ -57,6 +57,10 @@ unknot_embed(app pages "docs/explain/*.md")
 add_executable(unknot src/main.cpp)
 target_compile_definitions(unknot_app PUBLIC UNKNOT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(unknot PRIVATE unknot_cli unknot_warnings)
+if(NOT UNKNOT_SANITIZE)
+  # A log is millions of small strings. With glibc's allocator it takes a third longer.
+  target_link_libraries(unknot PRIVATE system::jemalloc)
+endif()
 
 include(cmake/Install.cmake)
 

@@ -155,11 +155,16 @@ void Survey::search(const Block& block, const io::Needles& needles,
 void Survey::read_bytes(const Block& block,
                         const std::function<void(std::string_view)>& handle) const {
   constexpr std::size_t max_piece = 4 * usual_block_bytes;
+  thread_local std::vector<char> room(max_piece);
   for (std::uint64_t done = 0; done < block.size; done += max_piece) {
-    const std::size_t size = std::min<std::uint64_t>(block.size - done, max_piece);
-    const std::uint64_t offset = block.offset + done;
-    handle(spool_ != nullptr ? spool_->read(offset, size).substr(0, size)
-                             : io::read_again(path_, offset, size));
+    const std::span piece =
+        std::span(room).first(std::min<std::uint64_t>(block.size - done, max_piece));
+    if (spool_ != nullptr) {
+      spool_->read(block.offset + done, piece);
+    } else {
+      io::read_again(path_, block.offset + done, piece);
+    }
+    handle({piece.data(), piece.size()});
   }
 }
 

@@ -37,6 +37,7 @@ class Survey {
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
 
+  /// Several threads may read at once.
   void read_lines(const Block& block, const io::LineHandler& handle) const;
 
   /// Gives the position in the list of each needle that the block has.
@@ -48,7 +49,7 @@ class Survey {
 
   std::string path_;
   std::string_view name_;
-  io::Spool* spool_ = nullptr;  ///< Null if the file itself can be read again.
+  const io::Spool* spool_ = nullptr;  ///< Null if the file itself can be read again.
   std::vector<Block> blocks_;
 };
 

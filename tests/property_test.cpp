@@ -91,9 +91,15 @@ TEST_CASE("a statement's form has what parsing it gives, wherever it is cut") {
       CHECK((form->verb == parsed.verb && form->upsert == parsed.upsert &&
              form->table() == parsed.table()));
       if (size == whole.size()) {
-        CHECK(sql::signature_in(text).shape == sql::signature_of(text).shape);
-        CHECK(sql::signature_in(text).values == sql::signature_of(text).values);
+        sql::Signature signature{"left over", {{}}};
+        sql::read_signature(text, signature);
+        CHECK(signature.shape == sql::signature_of(text).shape);
+        CHECK(signature.values == sql::signature_of(text).values);
       }
+      const sql::Statement filled = sql::statement_in(text);
+      CHECK(filled.rows == parsed.rows);
+      CHECK(filled.equalities == parsed.equalities);
+      CHECK(std::ranges::equal(filled.assignments, parsed.assignments, {}, &sql::Assignment::value, &sql::Assignment::value));
       CHECK(form->where_columns == parsed.where_columns);
       CHECK(sql::to_sql(sql::bindings_in(text)) == sql::to_sql(parsed.bindings()));
     }

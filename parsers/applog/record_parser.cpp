@@ -15,14 +15,20 @@ constexpr std::size_t max_prefix_bytes = 512;
 /// "123, -28" gives two bytes.
 std::string from_decimal_bytes(std::string_view list) {
   std::string bytes;
+  bytes.reserve(list.size() / 3);
   int number = 0;
   int sign = 1;
   for (const char c : list) {
-    if (is_digit(c)) number = ((number * 10) + (c - '0')) % 1000;
-    if (c == '-') sign = -1;
-    if (c == ',') bytes += static_cast<char>(std::exchange(number, 0) * std::exchange(sign, 1));
+    if (is_digit(c)) {
+      number = ((number * 10) + (c - '0')) & 0xFF;
+    } else if (c == ',') {
+      bytes += static_cast<char>(std::exchange(number, 0) * std::exchange(sign, 1));
+    } else if (c == '-') {
+      sign = -1;
+    }
   }
-  return bytes + static_cast<char>(number * sign);
+  bytes += static_cast<char>(number * sign);
+  return bytes;
 }
 
 /// Words long enough to be an order number or the like.
@@ -92,8 +98,9 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
   }
   if (!has_error) return parsed_;
 
-  Event error{
-      .kind = EventKind::deadlock, .error = read_error(record, after_sql), .source = record.source};
+  Event error{.kind = EventKind::deadlock,
+              .error = std::make_shared<VictimError>(read_error(record, after_sql)),
+              .source = record.source};
   // A stack trace that is printed bare after a statement may be any thread's.
   if (!holds_sql) add_context(record, first ? first->begin : record.text.size(), error);
   if (!events.empty()) {
@@ -152,7 +159,7 @@ bool RecordParser::complete(const Rule& rule, const Match& match, Event& event) 
     case RuleKind::consumed: event.kind = EventKind::consumed; break;
     default: event.kind = EventKind::failed; break;
   }
-  event.message = to_message(rule, match);
+  event.message = std::make_shared<Message>(to_message(rule, match));
   return true;
 }
 

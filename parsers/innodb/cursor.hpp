@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -22,21 +23,24 @@ class Cursor {
   }
 
   /// Moves past `phrase` if it comes next.
-  bool take(std::string_view phrase) {
-    return rest_.starts_with(phrase.front()) && take_whole(phrase);
+  [[gnu::always_inline]] bool take(std::string_view phrase) {  // So that the phrase is a constant.
+    if (rest_.empty() || rest_.front() != phrase.front()) return false;
+    if (rest_.size() < phrase.size() ||
+        std::memcmp(rest_.data(), phrase.data(), phrase.size()) != 0)
+      return take_loosely(phrase);
+    skip(phrase.size());
+    return true;
   }
 
   /// Moves past the next `phrase`, and gives the text before it.
-  std::optional<std::string_view> take_through(std::string_view phrase) {
-    for (auto at = rest_.find(phrase[0]); at != std::string_view::npos;
-         at = rest_.find(phrase[0], at + 1)) {
-      Cursor ahead = *this;
-      ahead.rest_.remove_prefix(at);
-      if (!ahead.take(phrase)) continue;
-      const std::string_view before = trim(rest_.substr(0, at));
-      *this = ahead;
-      return before;
+  [[gnu::always_inline]] std::optional<std::string_view> take_through(std::string_view phrase) {
+    const std::string_view all = rest_;
+    for (auto at = all.find(phrase[0]); at != std::string_view::npos;
+         at = all.find(phrase[0], at + 1)) {
+      rest_ = all.substr(at);
+      if (take(phrase)) return trim(all.substr(0, at));
     }
+    rest_ = all;
     return std::nullopt;
   }
 
@@ -62,15 +66,14 @@ class Cursor {
                                                            : to_number<std::uint64_t>(digits);
   }
 
-  std::optional<std::uint64_t> take_number_after(std::string_view phrase) {
+  [[gnu::always_inline]] std::optional<std::uint64_t> take_number_after(std::string_view phrase) {
     return take(phrase) ? take_number() : std::nullopt;
   }
 
  private:
-  [[gnu::noinline]] bool take_whole(
-      std::string_view phrase) {  // Most phrases fail at their first letter.
-    std::size_t at = rest_.starts_with(phrase) ? phrase.size() : 0;
-    for (const char wanted : phrase.substr(at)) {
+  [[gnu::noinline]] bool take_loosely(std::string_view phrase) {
+    std::size_t at = 0;
+    for (const char wanted : phrase) {
       if (wanted == ' ') {
         while (at < rest_.size() && is_space(rest_[at])) ++at;
       } else if (at < rest_.size() && rest_[at] == wanted) {

@@ -20,7 +20,7 @@ std::string uri_of(std::string_view file) {
 }
 
 /// Brackets would make a link of it.
-void write_message(JsonWriter& json, std::string_view name, std::string_view text) {
+void write_message(JsonWriter& json, Name name, std::string_view text) {
   std::string escaped;
   for (const char c : printable(text))
     escaped.append(has(std::string_view("\\[]"), c) ? "\\" : "").append(1, c);

@@ -29,7 +29,7 @@ void write_key(JsonWriter& json, const Key* key) {
   json.object_or_null("key", key != nullptr && !key->guessed ? key : nullptr,
                       [](JsonWriter& out, const Key& known) {
                         for (const KeyPart& part : known.parts) {
-                          if (!part.partial) out.field(part.column, part.value);
+                          if (!part.partial) out.escaped_key(part.column).value(part.value);
                         }
                       });
   if (key == nullptr || !key->guessed) {

@@ -25,10 +25,10 @@ void write_miscount(JsonWriter& json, const Miscount& miscount) {
 }
 
 /// A field for each fault.
-void write_faults(JsonWriter& json, std::string_view name, const std::optional<Trial>& maybe,
+void write_faults(JsonWriter& json, Name name, const std::optional<Trial>& maybe,
                   const auto& write) {
   json.object_or_null(name, maybe, [&](JsonWriter& out, const Trial& trial) {
-    for (const Fault fault : all_faults) write(out.key(name_of(fault)), trial.under(fault));
+    for (const Fault fault : all_faults) write(out.escaped_key(name_of(fault)), trial.under(fault));
   });
 }
 

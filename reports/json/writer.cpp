@@ -4,39 +4,50 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cstring>
+
 #include "model/text.hpp"
 
 namespace unknot::reports {
 
 namespace {
 
-/// With no early exit, so that the compiler can use vectors.
+constexpr std::string_view indented_line = "\n                               ";
+
 bool needs_no_escapes(std::string_view text) {
-  unsigned char odd = 0;
-  for (const char c : text)
-    odd |= static_cast<unsigned char>(int{c < ' '} | int{c == 0x7F} | int{c == '"'} |
-                                      int{c == '\\'} | int{(c & 0x80) != 0});
-  return odd == 0;
+  return !any_byte(text, [](char c) {
+    return int{static_cast<std::uint8_t>(c - ' ') > '~' - ' '} | int{c == '"'} | int{c == '\\'};
+  });
+}
+
+char* put(char* at, std::string_view text) {
+  if (!text.empty()) std::memcpy(at, text.data(), text.size());
+  return at + text.size();
+}
+
+char* put_in_quotes(char* at, std::string_view text) {
+  return put(put(put(at, "\""), text), "\"");
 }
 
 }  // namespace
 
-JsonWriter& JsonWriter::key(std::string_view name) {
+JsonWriter& JsonWriter::key(Name name) {
+  end_at(colon(put_in_quotes(begin_item(name.text.size() + 4), name.text)));
+  return *this;
+}
+
+JsonWriter& JsonWriter::escaped_key(std::string_view name) {
   value(name);
-  put(layout_ == Layout::indented ? ": " : ":");
-  after_key_ = true;
+  end_at(colon(make_room(2)));
   return *this;
 }
 
 void JsonWriter::value(std::string_view text) {
   if (needs_no_escapes(text)) {
-    raw("\"");
-    put(text);
-    put("\"");
-
+    end_at(put_in_quotes(begin_item(text.size() + 2), text));
   } else {
     // JSON allows C1 controls as they are, but a terminal obeys them.
-    const bool only_ascii = contains(text, "\xc2") || contains(text, "\x7f");
+    const bool only_ascii = has_any<'\xc2', '\x7f'>(text);
     raw(nlohmann::json(text).dump(-1, ' ', only_ascii, nlohmann::json::error_handler_t::replace));
   }
 }
@@ -53,35 +64,50 @@ void JsonWriter::value(const Source& source) {
   }
 }
 
-void JsonWriter::text_or_null(std::string_view name, std::string_view text) {
+void JsonWriter::text_or_null(Name name, std::string_view text) {
   field(name, text.empty() ? std::nullopt : std::optional(text));
 }
 
-void JsonWriter::raw(std::string_view text) {
-  if (!after_key_ && depth_ > 0) {
-    if (!empty_) put(",");
-    new_line();
-  }
-  put(text);
-  after_key_ = empty_ = false;
-}
-
-void JsonWriter::new_line() {
-  constexpr std::string_view indented = "\n                                ";
-  if (layout_ == Layout::indented) put(indented.substr(0, 1 + (depth_ * 2)));
-}
-
 void JsonWriter::open(char bracket) {
-  raw({&bracket, 1});
+  end_at(put(begin_item(1), {&bracket, 1}));
   ++depth_;
   empty_ = true;
 }
 
 void JsonWriter::close(char bracket) {
   --depth_;
-  if (!empty_) new_line();
-  put({&bracket, 1});
+  char* const at = make_room(indented_line.size() + 1);
+  end_at(put(empty_ ? at : new_line(at), {&bracket, 1}));
   empty_ = false;
+}
+
+inline char* JsonWriter::make_room(std::size_t size) {
+  if (size_ + size > text_.size()) [[unlikely]]
+    text_.resize((2 * (size_ + size)) + 12'000);
+  return text_.data() + size_;
+}
+
+inline char* JsonWriter::begin_item(std::size_t size) {
+  char* at = make_room(1 + indented_line.size() + size);
+  if (!after_key_ && depth_ > 0) at = new_line(empty_ ? at : put(at, ","));
+  after_key_ = empty_ = false;
+  return at;
+}
+
+/// Copying all the spaces is faster than counting them out.
+inline char* JsonWriter::new_line(char* at) const {
+  if (layout_ == Layout::one_line) return at;
+  put(at, indented_line);
+  return at + std::min(1 + (depth_ * 2), indented_line.size());
+}
+
+inline char* JsonWriter::colon(char* at) {
+  after_key_ = true;
+  return layout_ == Layout::indented ? put(at, ": ") : put(at, ":");
+}
+
+void JsonWriter::raw(std::string_view text) {
+  end_at(put(begin_item(text.size()), text));
 }
 
 void write_warning(JsonWriter& json, const Warning& warning) {

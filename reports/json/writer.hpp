@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <concepts>
 #include <optional>
 #include <string>
@@ -9,6 +11,13 @@
 #include "model/verification.hpp"
 
 namespace unknot::reports {
+
+/// The name of a field. Since it is known when this is compiled, it needs no escapes.
+struct Name {
+  consteval Name(const char* literal) : text(literal) {}  // NOLINT(google-explicit-constructor)
+
+  std::string_view text;
+};
 
 /// Writes indented JSON as it goes, so that a long report is never also held as a tree.
 class JsonWriter {
@@ -20,7 +29,10 @@ class JsonWriter {
   /// Goes on inside `depth` brackets that another writer opened, after some items or none.
   JsonWriter(std::size_t depth, bool after_an_item) : depth_(depth), empty_(!after_an_item) {}
 
-  JsonWriter& key(std::string_view name);
+  JsonWriter& key(Name name);
+
+  /// For a name that is data.
+  JsonWriter& escaped_key(std::string_view name);
 
   /// Bytes that are not UTF-8 become U+FFFD.
   void value(std::string_view text);
@@ -29,7 +41,8 @@ class JsonWriter {
   template <std::integral Number>
     requires(!std::same_as<Number, bool>)
   void value(Number number) {
-    raw(std::to_string(number));
+    std::array<char, 24> digits{};
+    raw({digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr});
   }
   void value(double number);
   void value(const Source& source);
@@ -43,11 +56,11 @@ class JsonWriter {
   }
 
   template <typename Value>
-  void field(std::string_view name, const Value& content) {
+  void field(Name name, const Value& content) {
     key(name).value(content);
   }
   /// Null if `text` is empty.
-  void text_or_null(std::string_view name, std::string_view text);
+  void text_or_null(Name name, std::string_view text);
 
   void object(const auto& write_fields) {
     open('{');
@@ -55,20 +68,20 @@ class JsonWriter {
     close('}');
   }
   /// An array with an object for each item, whose fields `write(*this, item)` gives.
-  void objects(std::string_view name, const auto& items, const auto& write) {
+  void objects(Name name, const auto& items, const auto& write) {
     key(name).open('[');
     for (const auto& item : items) object([&] { write(*this, item); });
     close(']');
   }
   /// An object like those, or null.
-  void object_or_null(std::string_view name, const auto& maybe, const auto& write) {
+  void object_or_null(Name name, const auto& maybe, const auto& write) {
     if (maybe) {
       key(name).object([&] { write(*this, *maybe); });
     } else {
       field(name, std::nullopt);
     }
   }
-  void values(std::string_view name, const auto& items) {
+  void values(Name name, const auto& items) {
     key(name).open('[');
     for (const auto& item : items) value(item);
     close(']');
@@ -85,15 +98,16 @@ class JsonWriter {
   std::string finish() { return so_far() + "\n"; }
 
  private:
-  /// The pieces are so small that `append` would cost more than all the rest.
-  void put(std::string_view piece) {
-    if (size_ + piece.size() > text_.size()) text_.resize((2 * (size_ + piece.size())) + 8192);
-    std::copy(piece.begin(), piece.end(), text_.data() + size_);
-    size_ += piece.size();
-  }
+  /// The pieces are so small that `append` would cost more than all the rest. So each step makes
+  /// room once, writes through a pointer, and then moves the end.
+  char* make_room(std::size_t size);
+  void end_at(const char* end) { size_ = static_cast<std::size_t>(end - text_.data()); }
 
+  /// Writes what stands before an item of up to `size` bytes, and returns where that goes.
+  char* begin_item(std::size_t size);
+  char* new_line(char* at) const;
+  char* colon(char* at);
   void raw(std::string_view text);
-  void new_line();
 
   Layout layout_ = Layout::indented;
 

@@ -96,8 +96,9 @@ void Grouper::count_keys(Tally& tally, const Report& report) {
   for (const Transaction& transaction : report.transactions) {
     if (!transaction.waits_for || transaction.waits_for->key() == nullptr) continue;
     const Lock& lock = *transaction.waits_for;
-    std::string key = lock.table + (lock.kind == LockKind::insert_intention ? ": below " : ": ") +
-                      describe_key(lock.key()->parts);
+    std::string key =
+        concat({lock.table, lock.kind == LockKind::insert_intention ? ": below " : ": ",
+                describe_key(lock.key()->parts)});
     if (!has(keys, key)) keys.push_back(std::move(key));
   }
   for (std::string& key : keys) keys_ += tally.keys[std::move(key)]++ == 0 ? 1 : 0;

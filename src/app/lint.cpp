@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <future>
 #include <utility>
 
 #include "analysis/lint/linter.hpp"
@@ -19,8 +20,15 @@ namespace {
 Lint lint_logs(Intake& intake) {
   constexpr std::size_t lines_at_a_time = 2048;
   analysis::lint::Linter linter(intake.schema);
+  std::future<void> linting;  // Of one part, while the next is parsed.
+  const auto catch_up = [&] {
+    if (linting.valid()) linting.get();
+  };
   const auto take = [&](parsers::Harvest harvest) {
-    for (AppLog& log : harvest.logs) linter.add(std::move(log));
+    catch_up();
+    linting = std::async([&linter, logs = std::move(harvest.logs)]() mutable {
+      for (AppLog& log : logs) linter.add(std::move(log));
+    });
     // What a report lacks is nothing to a linter.
     std::erase_if(harvest.warnings, [](const Warning& warning) {
       return warning.code != "partly_understood" && warning.code != "past_limit";
@@ -43,6 +51,7 @@ Lint lint_logs(Intake& intake) {
                       });
     parsers::Input last = reader.finish();
     if (intake.judge(path, last)) take(std::move(last));
+    catch_up();
     linter.end_file();
   }
   Lint lint = linter.finish();

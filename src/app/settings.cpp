@@ -174,18 +174,14 @@ lab::LabOptions lab_options_from(const Options& options) {
 }
 
 std::vector<std::string> rows_from(const Options& options) {
-  constexpr std::size_t max_bytes = std::size_t{1}
-                                    << 20U;  // The rows are put back hundreds of times.
+  // The rows are put back hundreds of times.
+  constexpr io::SizeLimit limit{1, "a file for --data",
+                                "dump the rows around the keys with mysqldump --where"};
   std::vector<std::string> rows;
   for (const std::string& path : options.lab.data) {
-    std::string dump;
-    io::for_each_line(path, options.input.encoding, [&](std::string_view line, std::size_t number) {
-      if (dump.append(line).append("\n").size() <= max_bytes) return;
-      throw InputError(fmt::format(
-          "{}:{}: --data takes at most 1 MiB; dump the rows around the keys with mysqldump --where",
-          path, number));
-    });
-    const std::vector<std::string> inserts = remedy::inserts_in(dump);
+    const std::vector<std::string> inserts =
+        remedy::inserts_in(io::read_text(path, options.input.encoding, limit));
+
     if (inserts.empty())
       throw InputError(fmt::format(
           "{}: it has no INSERT statement; pass the output of mysqldump --no-create-info", path));

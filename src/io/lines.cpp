@@ -51,18 +51,17 @@ void for_each_line(const std::string& path, const std::string& encoding,
   splitter.finish(handle);
 }
 
-std::string read_text(const std::string& path, const std::string& encoding) {
-  constexpr std::size_t max_bytes = std::size_t{4} * 1024 * 1024;
+std::string read_text(const std::string& path, const std::string& encoding, const SizeLimit& limit,
+                      const std::function<bool(std::string_view line)>& passes_over) {
   std::string text;
   for_each_line(path, encoding, [&](std::string_view line, std::size_t number) {
-    if (text.size() + line.size() > max_bytes) {
-      throw ReadError(
-          fmt::format("{}:{}: a file of this kind has at most 4 MiB; is it the right one?",
-                      display_name(path), number));
+    if (passes_over && passes_over(line)) return;
+    if (text.size() + line.size() > limit.mebibytes * 1024 * 1024) {
+      throw ReadError(fmt::format("{}:{}: {} has at most {} MiB; {}", display_name(path), number,
+                                  limit.what, limit.mebibytes, limit.advice));
     }
     text.append(line).append("\n");
   });
-
   return text;
 }
 

@@ -36,7 +36,15 @@ class LineSplitter {
 /// Calls `handle` with each line of `path`, unpacked and in UTF-8.
 void for_each_line(const std::string& path, const std::string& encoding, const LineHandler& handle);
 
-/// The same lines as one string, for small files.
-std::string read_text(const std::string& path, const std::string& encoding = {});
+struct SizeLimit {
+  std::size_t mebibytes = 4;
+  std::string_view what = "a file of this kind";
+  std::string_view advice = "is it the right one?";
+};
+
+/// The same lines as one string, for small files; but for those that `passes_over`.
+std::string read_text(const std::string& path, const std::string& encoding = {},
+                      const SizeLimit& limit = {},
+                      const std::function<bool(std::string_view line)>& passes_over = {});
 
 }  // namespace unknot::io

@@ -52,18 +52,14 @@ void Spool::append(std::string_view bytes, std::string_view name) {
   write_out(bytes);
 }
 
-std::string_view Spool::read(std::uint64_t offset, std::size_t size) {
-  if (offset >= written_) return std::string_view(tail_).substr(offset - written_);
-  if (offset < window_offset_ || offset + size > window_offset_ + window_.size()) {
-    write_out(tail_);
-    tail_.clear();
-    window_offset_ = offset;
-    window_.resize(std::min<std::uint64_t>(std::max(size, block), written_ - offset));
-    if (pread(descriptor_, window_.data(), window_.size(), static_cast<off_t>(offset)) !=
-        std::ssize(window_))
-      fail();
-  }
-  return std::string_view(window_).substr(offset - window_offset_);
+void Spool::read(std::uint64_t offset, std::span<char> into) const {
+  const std::size_t in_file =
+      std::min<std::uint64_t>(into.size(), written_ - std::min(offset, written_));
+  if (in_file > 0 && pread(descriptor_, into.data(), in_file, static_cast<off_t>(offset)) !=
+                         static_cast<ssize_t>(in_file))
+    fail();
+  if (in_file < into.size())
+    tail_.copy(into.data() + in_file, into.size() - in_file, offset + in_file - written_);
 }
 
 void Spool::write_out(std::string_view bytes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,8 +22,8 @@ class Spool {
 
   [[nodiscard]] std::uint64_t size() const { return written_ + tail_.size(); }
 
-  /// At least `size` bytes from `offset` on, valid until the next call.
-  std::string_view read(std::uint64_t offset, std::size_t size);
+  /// Several threads may read at once.
+  void read(std::uint64_t offset, std::span<char> into) const;
 
  private:
   void write_out(std::string_view bytes);
@@ -31,8 +32,6 @@ class Spool {
   int descriptor_ = -1;
   std::uint64_t written_ = 0;
   std::string tail_;  ///< Not yet in the file.
-  std::string window_;
-  std::uint64_t window_offset_ = 0;
 };
 
 }  // namespace unknot::io

@@ -74,16 +74,13 @@ std::unique_ptr<Stream> open_file(const std::string& path) {
   return std::make_unique<FileStream>(path);
 }
 
-std::string_view read_again(const std::string& path, std::uint64_t offset, std::size_t size) {
-  thread_local std::vector<char> bytes;
-  bytes.resize(std::max(bytes.size(), size));
+void read_again(const std::string& path, std::uint64_t offset, std::span<char> into) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  const ssize_t count = pread(descriptor, bytes.data(), size, static_cast<off_t>(offset));
+  const ssize_t count = pread(descriptor, into.data(), into.size(), static_cast<off_t>(offset));
   close(descriptor);
-  if (count != static_cast<ssize_t>(size))
+  if (count != std::ssize(into))
     throw ReadError(fmt::format(
         "{}: it was rotated or truncated while it was being read; copy it first", path));
-  return {bytes.data(), size};
 }
 
 std::unique_ptr<Stream> open_text(const std::string& path, const std::string& encoding) {

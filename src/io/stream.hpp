@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -35,8 +36,8 @@ std::string display_name(const std::string& path);
 
 std::unique_ptr<Stream> open_file(const std::string& path);
 
-/// A part of a plain file that has been read before, valid until this thread's next call.
-std::string_view read_again(const std::string& path, std::uint64_t offset, std::size_t size);
+/// A part of a plain file that has been read before.
+void read_again(const std::string& path, std::uint64_t offset, std::span<char> into);
 
 /// Unpacked, and in UTF-8.
 std::unique_ptr<Stream> open_text(const std::string& path, const std::string& encoding);

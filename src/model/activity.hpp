@@ -17,6 +17,9 @@ struct AppStatement {
   bool end_exact = true;  ///< Otherwise it ended at some time before `end`.
   int batch = 0;          ///< The entries of one JDBC batch share a number, and their times.
   Source source{};
+
+  /// The memory that it takes, roughly.
+  [[nodiscard]] std::size_t bytes() const { return sizeof *this + sql.size(); }
 };
 
 enum class Ending { unknown, commit, rollback };

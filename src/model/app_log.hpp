@@ -3,6 +3,7 @@
 // What an application logged, line by line, before any of it is tied together.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,9 +53,9 @@ struct Event {
   std::string thread{};
   std::string trace{};
   std::string connection{};
-  std::string sql{};  ///< With its values, in the server's spelling.
-  std::optional<Message> message{};
-  std::optional<VictimError> error{};
+  std::string sql{};                         ///< With its values, in the server's spelling.
+  std::shared_ptr<const Message> message{};  ///< These two are large, and most events have neither.
+  std::shared_ptr<const VictimError> error{};
   Source source{};
 
   /// What ties a transaction's statements together: the connection, or else the thread or trace.
@@ -73,8 +74,8 @@ struct AppLog {
   std::optional<Micros> zone{};  ///< The wall clock's zone, where the log shows it.
   bool dated = true;             ///< False if lines carry only a time of day.
   Micros resolution{};           ///< Of its coarsest time.
-  std::size_t serial =
-      0;  ///< With `file` and `stream`, the same in each part that a reader gives out.
+  /// With `file` and `stream`, the same in each part that a reader gives out.
+  std::size_t serial = 0;
 };
 
 }  // namespace unknot

@@ -1,5 +1,7 @@
 #include "model/schema.hpp"
 
+#include <map>
+
 #include "model/text.hpp"
 
 namespace unknot {
@@ -62,6 +64,15 @@ const Table* Schema::table(std::string_view name, std::string_view schema) const
     named.push_back(&candidate);
   }
   return named.size() == 1 ? named.front() : nullptr;
+}
+
+void Schema::define(std::vector<Table> more) {
+  std::map<std::pair<std::string, std::string>, std::size_t> positions;
+  for (std::size_t i = 0; i < tables.size(); ++i) positions[{tables[i].schema, tables[i].name}] = i;
+  for (Table& table : more) {
+    const auto [entry, is_new] = positions.try_emplace({table.schema, table.name}, tables.size());
+    (is_new ? tables.emplace_back() : tables[entry->second]) = std::move(table);
+  }
 }
 
 }  // namespace unknot

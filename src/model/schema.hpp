@@ -91,6 +91,9 @@ struct Schema {
 
   /// Prefers the table in database `schema`. Null if several fit and none is in that database.
   [[nodiscard]] const Table* table(std::string_view name, std::string_view schema = {}) const;
+
+  /// A later definition replaces an earlier one.
+  void define(std::vector<Table> more);
 };
 
 }  // namespace unknot

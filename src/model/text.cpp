@@ -67,7 +67,10 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::size_t size = 0;
+  for (const std::string& part : parts) size += part.size() + separator.size();
   std::string result;
+  result.reserve(size);
   for (const std::string& part : parts) {
     if (&part != parts.data()) result += separator;
     result += part;
@@ -86,6 +89,7 @@ std::string concat(std::initializer_list<std::string_view> parts) {
 
 std::string listed(const std::vector<std::string>& parts) {
   if (parts.size() < 2) return join(parts, "");
+  if (parts.size() == 2) return concat({parts[0], " and ", parts[1]});
   return join({parts.begin(), parts.end() - 1}, ", ") + " and " + parts.back();
 }
 
@@ -145,6 +149,7 @@ std::size_t utf8_length(std::string_view text) {
 }
 
 bool is_readable(std::string_view bytes) {
+  if (is_printable_ascii(bytes)) return true;
   while (!bytes.empty()) {
     const std::size_t length = utf8_length(bytes);
     if (length == 0 || (length == 1 && (bytes.front() < ' ' || bytes.front() == 0x7F)))

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -44,6 +46,34 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+/// `any_of`, many times faster: it tests 16 bytes at a time, so that the compiler can use vectors.
+/// For that `is_odd` must have no branch, which `||` is.
+template <typename Predicate>
+bool any_byte(std::string_view text, const Predicate& is_odd) {
+  constexpr std::size_t run = 16;
+  if (text.size() < run) return std::any_of(text.begin(), text.end(), is_odd);
+  std::array<std::uint8_t, run> found{};
+  const auto test = [&](const char* bytes) {
+    std::uint8_t* const each = found.data();
+    for (std::size_t i = 0; i < run; ++i) each[i] |= static_cast<std::uint8_t>(is_odd(bytes[i]));
+  };
+  for (std::size_t at = 0; at + run < text.size(); at += run) test(text.data() + at);
+  test(text.data() + text.size() - run);
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(found);
+  return (halves[0] | halves[1]) != 0;
+}
+
+/// Whether `text` has any of those bytes.
+template <char... Bytes>
+bool has_any(std::string_view text) {
+  return any_byte(text, [](char c) { return (int{c == Bytes} | ...); });
+}
+
+/// Whether `text` is all ASCII, with no control character.
+inline bool is_printable_ascii(std::string_view text) {
+  return !any_byte(text, [](char c) { return static_cast<std::uint8_t>(c - ' ') > '~' - ' '; });
+}
+
 /// Trims, and turns each run of white space into one space.
 std::string squeezed(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
@@ -83,15 +113,14 @@ inline std::uint64_t quick_hash(std::string_view text, std::uint64_t seed = 0) {
   return std::hash<std::string_view>{}(text) ^ ((seed ^ (seed >> 29U)) * 0x9E3779B97F4A7C15);
 }
 
-/// Lets a map with string keys be searched with a view.
-struct TextHash {
-  using is_transparent = void;
-  std::size_t operator()(std::string_view text) const { return quick_hash(text); }
-};
-
 template <typename Item>
 void append(std::vector<Item>& all, std::type_identity_t<std::vector<Item>> more) {
-  all.insert(all.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+  if (all.empty()) {
+    all = std::move(more);
+  } else {
+    all.insert(all.end(), std::make_move_iterator(more.begin()),
+               std::make_move_iterator(more.end()));
+  }
 }
 
 /// The whole of `text` as a number.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cstring>
 
 #include "model/text.hpp"
 
@@ -46,7 +47,7 @@ std::optional<int> take_month_name(std::string_view& text) {
   return std::nullopt;
 }
 
-std::optional<Micros> take_any_date(std::string_view& text) {
+std::optional<Micros> take_date(std::string_view& text) {
   const std::size_t width = leading_digits(text);
   const bool packed = width == 6 || width == 8;
   auto first = take_digits(text, 1, packed ? width - 4 : 4);
@@ -64,39 +65,46 @@ std::optional<Micros> take_any_date(std::string_view& text) {
   return sys_days(date).time_since_epoch();
 }
 
-/// A log's lines come many to a day.
-std::optional<Micros> take_date(std::string_view& text) {
-  constexpr std::size_t width = 10;  // 2025-05-27
-  thread_local std::array<char, width> last_text{};
-  thread_local Micros last_date{};
-  const std::string_view start = text.substr(0, width);
-  if (start == std::string_view(last_text.data(), width)) {
-    text.remove_prefix(width);
-    return last_date;
-  }
-  const auto date = take_any_date(text);
-  if (date && text.data() == start.data() + width) {
-    std::ranges::copy(start, last_text.begin());
-    last_date = *date;
-  }
-  return date;
-}
-
-std::optional<Timestamp> take_time_of_day(std::string_view& text) {
+std::optional<Micros> take_clock(std::string_view& text) {
   const int hour = take_digits(text, 1, 2).value_or(-1);
   const int minute = take_one_of(text, ":") ? take_digits(text, 2, 2).value_or(-1) : -1;
   const int second = take_one_of(text, ":") ? take_digits(text, 2, 2).value_or(-1) : -1;
   if (std::min({hour, minute, second}) < 0 || hour > 23 || minute > 59 || second > 60)
     return std::nullopt;
-  Timestamp time{.wall = hours(hour) + minutes(minute) + seconds(second)};
-  if (text.size() > 1 && is_digit(text[1]) && take_one_of(text, ".,:")) {
-    for (; !text.empty() && is_digit(text.front()); text.remove_prefix(1)) {
-      if (time.resolution == Micros(1)) continue;
-      time.resolution /= 10;
-      time.wall += time.resolution * (text.front() - '0');
-    }
+  return hours(hour) + minutes(minute) + seconds(second);
+}
+
+/// A log's lines come many to a second, so the last one is remembered.
+std::optional<Micros> take_date_and_clock(std::string_view& text) {
+  constexpr std::size_t width = 19;  // 2025-05-27 10:00:29
+  thread_local std::array<char, width> last_text{};
+  thread_local Micros last_time{};
+  if (text.size() >= width && std::memcmp(text.data(), last_text.data(), width) == 0) {
+    text.remove_prefix(width);
+    return last_time;
   }
-  return time;
+  std::string_view rest = text;
+  const auto date = take_date(rest);
+  if (!date || !take_one_of(rest, "T _")) return std::nullopt;
+  take_one_of(rest, " ");  // Old servers pad the hour.
+  const auto clock = take_clock(rest);
+  if (!clock) return std::nullopt;
+  if (text.size() - rest.size() == width) {
+    text.copy(last_text.data(), width);
+    last_time = *date + *clock;
+  }
+  text = rest;
+  return *date + *clock;
+}
+
+Timestamp take_fraction(std::string_view& text, Micros whole) {
+  constexpr std::array units{1'000'000, 100'000, 10'000, 1000, 100, 10, 1};
+  if (text.size() < 2 || !is_digit(text[1]) || !take_one_of(text, ".,:")) return {whole};
+  const std::size_t size = text.size();
+  const int fraction = take_digits(text, 1, units.size() - 1).value_or(0);
+  const Micros unit(units.at(size - text.size()));
+  text.remove_prefix(leading_digits(text));
+  return {.wall = whole + (fraction * unit), .resolution = unit};
 }
 
 std::optional<Micros> take_zone(std::string_view& text) {
@@ -123,21 +131,15 @@ std::optional<Timestamp> take_timestamp(std::string_view& text) {
   constexpr std::size_t epoch_digits = 13;
   if (text.size() < epoch_digits || !is_digit(text[0])) return std::nullopt;
   if (leading_digits(text) == epoch_digits) {
-    milliseconds epoch{};
-    for (const char digit : text.substr(0, epoch_digits))
-      epoch = (epoch * 10) + milliseconds(digit - '0');
+    const milliseconds epoch(to_number<std::int64_t>(text.substr(0, epoch_digits)).value_or(0));
+
     text.remove_prefix(epoch_digits);
     return Timestamp{.wall = epoch, .zone = Micros{}, .resolution = milliseconds(1)};
   }
-  std::string_view rest = text;
-  const auto date = take_date(rest);
-  if (!date || !take_one_of(rest, "T _")) return std::nullopt;
-  take_one_of(rest, " ");  // Old servers pad the hour.
-  auto time = take_time_of_day(rest);
-  if (!time) return std::nullopt;
-  time->wall += *date;
-  time->zone = take_zone(rest);
-  text = rest;
+  const auto whole = take_date_and_clock(text);
+  if (!whole) return std::nullopt;
+  Timestamp time = take_fraction(text, *whole);
+  time.zone = take_zone(text);
   return time;
 }
 
@@ -147,8 +149,10 @@ std::optional<Timestamp> parse_timestamp(std::string_view text) {
 }
 
 std::optional<Timestamp> parse_time_of_day(std::string_view text) {
-  const auto time = take_time_of_day(text);
-  return text.empty() ? time : std::nullopt;
+  const auto whole = take_clock(text);
+  if (!whole) return std::nullopt;
+  const Timestamp time = take_fraction(text, *whole);
+  return text.empty() ? std::optional(time) : std::nullopt;
 }
 
 std::optional<Micros> parse_zone(std::string_view text) {
@@ -160,10 +164,18 @@ std::string format_time(Micros wall, int digits, char separator) {
   const days midnight = floor<days>(wall);
   const year_month_day date{sys_days(midnight)};
   const hh_mm_ss clock(wall - midnight);
-  std::string text =
-      fmt::format("{:04}-{:02}-{:02}{}{:02}:{:02}:{:02}", int(date.year()), unsigned(date.month()),
-                  unsigned(date.day()), separator, clock.hours().count(), clock.minutes().count(),
-                  clock.seconds().count());
+  std::string text = std::to_string(static_cast<int>(date.year()));
+  text.insert(0, 4 - std::min<std::size_t>(text.size(), 4), '0');
+  const auto add = [&](char before, std::int64_t number) {  // fmt takes ten times as long.
+    text +=
+        {before, static_cast<char>('0' + (number / 10)), static_cast<char>('0' + (number % 10))};
+  };
+  add('-', static_cast<unsigned>(date.month()));
+  add('-', static_cast<unsigned>(date.day()));
+  add(separator, clock.hours().count());
+  add(':', clock.minutes().count());
+  add(':', clock.seconds().count());
+
   if (digits > 0) {
     text += fmt::format(".{:06}", clock.subseconds().count())
                 .substr(0, static_cast<std::size_t>(digits) + 1);

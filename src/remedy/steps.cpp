@@ -39,7 +39,7 @@ std::string ParsedStep::row_name() const {
   std::vector<std::string> parts;
 
   for (const std::string& column : identifying_columns({*this}))
-    parts.push_back(column + "=" + canonical(values_for(*this, {column}).at(0)));
+    parts.push_back(concat({column, "=", canonical(values_for(*this, {column}).at(0))}));
   std::ranges::sort(parts);
   return lowered(statement.table()) + ":" + join(parts, ",");
 }
@@ -108,7 +108,7 @@ std::vector<std::string> identifying_columns(const Steps& steps) {
       assigned.insert(assignment.column);
     for (const sql::Binding& binding : step.statement.equalities) {
       add_once(key, binding.column);
-      values[binding.column].insert(canonical(binding.value));
+      values[binding.column].emplace(canonical(binding.value));
     }
   }
   const auto drop = [&](const auto& is_noise) {

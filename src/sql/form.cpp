@@ -95,11 +95,22 @@ std::vector<Binding> bindings_in(std::string_view text) {
   return bindings;
 }
 
-Signature signature_in(std::string_view text) {
+Statement statement_in(std::string_view text) {
   const Recent& entry = look_up(text);
-  Signature signature = entry.form->signature;
+  const auto fill = [&](Value& value) { value = filled_in(value, entry.skeleton); };
+  Statement statement = entry.form->statement;
+  statement.where.clear();
+  for (Assignment& assignment : statement.assignments) assignment.expression.clear();
+  for (std::vector<Value>& row : statement.rows) std::ranges::for_each(row, fill);
+  std::ranges::for_each(statement.assignments, fill, &Assignment::value);
+  std::ranges::for_each(statement.equalities, fill, &Binding::value);
+  return statement;
+}
+
+void read_signature(std::string_view text, Signature& signature) {
+  const Recent& entry = look_up(text);
+  signature = entry.form->signature;
   for (Value& value : signature.values) value = filled_in(value, entry.skeleton);
-  return signature;
 }
 
 }  // namespace unknot::sql

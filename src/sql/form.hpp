@@ -27,7 +27,10 @@ std::string text_in(const Token& literal);
 /// `parse_statement(text).bindings()`, by the same means.
 std::vector<Binding> bindings_in(std::string_view text);
 
-/// `signature_of(text)`, for a text that is whole.
-Signature signature_in(std::string_view text);
+/// `parse_statement(text)`, but for what that keeps as written: `where` and each `expression`.
+Statement statement_in(std::string_view text);
+
+/// `signature_of(text)`, for a text that is whole. It uses the memory that `signature` has.
+void read_signature(std::string_view text, Signature& signature);
 
 }  // namespace unknot::sql

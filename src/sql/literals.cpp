@@ -77,6 +77,7 @@ void Skeleton::read(std::string_view statement) {
 }
 
 bool ends_unclosed(std::string_view text) {
+  if (!has_any<'"', '`', '\\', '/', '#', '-'>(text)) return std::ranges::count(text, '\'') % 2 != 0;
   return scan(text, [](std::string_view) {}, [](const Token&) {});
 }
 

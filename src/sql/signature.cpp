@@ -90,11 +90,10 @@ bool same_statement(const Signature& printed, bool cut, const Signature& sent) {
          std::equal(printed.values.begin(), printed.values.end(), sent.values.begin(), same_value);
 }
 
-std::string value_digest(const Signature& signature) {
-  std::string digest;
-  for (const Value& value : signature.values) {
-    digest += (as_time(value) ? "" : canonical(value)) + '\n';
-  }
+std::uint64_t value_digest(const Signature& signature) {
+  std::uint64_t digest = 0;
+  for (const Value& value : signature.values)
+    digest = quick_hash(as_time(value) ? "" : canonical(value), digest);
   return digest;
 }
 

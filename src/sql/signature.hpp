@@ -20,9 +20,9 @@ Signature signature_of(std::string_view text, bool cut = false);
 /// Whether the application's `sent` can be the statement that the server `printed`.
 bool same_statement(const Signature& printed, bool cut, const Signature& sent);
 
-/// The values as one string, equal for statements that `same_statement` accepts, as long as
+/// A hash of the values, equal for statements that `same_statement` accepts, as long as
 /// `printed` has only exact values.
-std::string value_digest(const Signature& signature);
+std::uint64_t value_digest(const Signature& signature);
 
 /// False if it has a `?`, bytes, or characters that the server replaced.
 bool has_exact_values(const Signature& printed);

@@ -107,8 +107,10 @@ int depth_change(const Token& token) {
 
 std::string Token::unquoted() const {
   if (kind == TokenKind::word || kind == TokenKind::symbol) return std::string(text);
-  const std::size_t opening = text.find_first_of("'\"`");
-  if (opening == std::string_view::npos) return std::string(text);
+  const auto opening = static_cast<std::size_t>(
+      std::ranges::find_if(text, [](char c) { return c == '\'' || c == '"' || c == '`'; }) -
+      text.begin());
+  if (opening == text.size()) return std::string(text);
   const char quote = text[opening];
   const std::string_view body =
       text.substr(opening + 1, text.size() - opening - (unclosed ? 1 : 2));
@@ -190,8 +192,8 @@ std::string quote_name(std::string_view name) {
 }
 
 std::string quote_string(std::string_view text) {
+  if (!has_any<'\'', '\\', '\0', '\n', '\r'>(text)) return concat({"'", text, "'"});
   std::string quoted;
-  quoted.reserve(text.size() + 2);
   quoted += '\'';
   for (const char c : text) {
     switch (c) {

@@ -38,7 +38,7 @@ std::optional<Value> single_value(const Token& token) {
 }
 
 bool is_decimal(std::string_view text) {
-  return std::ranges::count(text, '.') == 1 &&
+  return has_any<'.'>(text) && std::ranges::count(text, '.') == 1 &&
          text.find_first_not_of("-.0123456789") == std::string_view::npos;
 }
 
@@ -68,11 +68,11 @@ std::string to_sql(const Value& value) {
   return value.known() ? value.text : "?";
 }
 
-std::string canonical(const Value& value) {
-  std::string text = value.text;
+std::string_view canonical(const Value& value) {
+  std::string_view text = value.text;
   if (is_decimal(text)) {
-    text.erase(text.find_last_not_of('0') + 1);
-    if (text.ends_with('.')) text.pop_back();
+    text = text.substr(0, text.find_last_not_of('0') + 1);
+    if (text.ends_with('.')) text.remove_suffix(1);
   }
   return text;
 }

@@ -27,7 +27,7 @@ Value value_of(Tokens tokens);
 std::string to_sql(const Value& value);
 
 /// Equal for equal values, quoted or not: 12.50 and '12.5' give "12.5".
-std::string canonical(const Value& value);
+std::string_view canonical(const Value& value);
 
 /// The order of an index, near enough: numbers by size, and before text.
 bool sorts_before(const Value& a, const Value& b);

@@ -77,16 +77,19 @@ std::optional<Key> decode_with(const Record& record, const Table& table, const I
 /// The types that a field may be of, the likeliest first; but for the sign of an integer.
 struct Guess {
   Column column;
-  std::size_t size;  ///< 0 for any.
+  std::size_t size;                ///< 0 for any.
+  std::string_view first_bytes{};  ///< If any, those with which it can start.
 };
 
 const std::vector<Guess>& guesses() {
   static const std::vector<Guess> all = [] {
+    // A date is believed only in the years 2000 to 2099.
     std::vector<Guess> list{{sql::make_column("", "char"), 0}, {sql::make_column("", "date"), 3}};
     for (const int digits : {0, 3, 6})
       list.push_back({sql::make_column("", "datetime", {digits}),
-                      5U + static_cast<std::size_t>((digits + 1) / 2)});
+                      5U + static_cast<std::size_t>((digits + 1) / 2), "\x99\x9a"});
     list.push_back({sql::make_column("", "datetime", {0}), 8});
+
     for (const bool is_unsigned : {false, true}) {
       for (const auto& [type, size] : {std::pair{"tinyint", 1U},
                                        {"smallint", 2U},
@@ -103,17 +106,19 @@ const std::vector<Guess>& guesses() {
 
 std::optional<KeyPart> read_as(const Field& field, const Guess& guess) {
   const TypeFamily family = guess.column.family;
-  if (guess.size != 0 && (field.partial || field.bytes.size() != guess.size)) return std::nullopt;
+
+  if (!guess.first_bytes.empty() && !has(guess.first_bytes, field.bytes[0])) return std::nullopt;
   if (family == TypeFamily::text &&
       !is_readable(std::string_view(field.bytes).substr(0, field.partial ? 8 : SIZE_MAX)) &&
       !is_readable(field.bytes)) {
     return std::nullopt;
   }
   auto part = decode_part(field, guess.column);
-  if (!part || !part->value || !part->quoted || family == TypeFamily::text) return part;
-  const bool possible_date =
-      part->value->starts_with("20") && parse_timestamp((*part->value + " 00:00:00").substr(0, 19));
-  return possible_date ? part : std::nullopt;
+  const bool is_date = part && part->value && part->quoted && family != TypeFamily::text;
+  if (is_date && !(part->value->starts_with("20") &&
+                   parse_timestamp((*part->value + " 00:00:00").substr(0, 19))))
+    part.reset();
+  return part;
 }
 
 /// A reading that a statement's value bears out, or else the likeliest.
@@ -124,6 +129,8 @@ KeyPart guess_part(const Field& field, std::vector<sql::Binding>& bindings) {
   for (const Guess& guess : guesses()) {
     const bool likely =
         guess.column.family != TypeFamily::integer || guess.column.is_unsigned == looks_unsigned;
+    if (!field.null && guess.size != 0 && (field.partial || field.bytes.size() != guess.size))
+      continue;
     std::optional<KeyPart> reading = field.null ? KeyPart{} : read_as(field, guess);
     if (!reading) continue;
     const std::string_view text = reading->value ? std::string_view(*reading->value) : "NULL";

@@ -31,7 +31,8 @@ class Assembler {
     }
   }
 
-  void add(Event event) {
+  /// Takes its SQL.
+  void add(Event& event) {
     now_ = event.time.value_or(now_);
     Thread& thread = threads_[event.thread.empty() ? event.trace : event.thread];
     if (thread.in_flight) {
@@ -42,14 +43,14 @@ class Assembler {
     }
     switch (event.kind) {
       case EventKind::sending:
-        if (!has_p6spy_) thread.in_flight = add_statement(std::move(event), thread);
+        if (!has_p6spy_) thread.in_flight = add_statement(event, thread);
         break;
       case EventKind::statement:
-      case EventKind::batch: add_statement(std::move(event), thread); break;
+      case EventKind::batch: add_statement(event, thread); break;
       case EventKind::commit:
       case EventKind::rollback:
       case EventKind::end: close(event); break;
-      case EventKind::received: receive(std::move(event), thread); break;
+      case EventKind::received: receive(event, thread); break;
       case EventKind::consumed:
       case EventKind::failed: acknowledge(event, thread); break;
       case EventKind::deadlock: add_error(event, thread); break;
@@ -90,13 +91,13 @@ class Assembler {
            open.delivery == delivery_for(event, thread);
   }
 
-  std::size_t add_statement(Event event, Thread& thread) {
+  std::size_t add_statement(Event& event, Thread& thread) {
     thread.worked = true;
     const std::string channel = event.channel();
     const auto open = open_.find(channel);
     const bool goes_on = open != open_.end() && !channel.empty() &&
                          continues(activity_.transactions[open->second], event, thread);
-    const std::size_t id = open_[channel] = goes_on ? open->second : begin(event, thread);
+    const std::size_t id = goes_on ? open->second : (open_[channel] = begin(event, thread));
     activity_.transactions[id].statements.push_back(
         {.sql = std::move(event.sql),
          .start = now_ - event.elapsed,
@@ -119,7 +120,7 @@ class Assembler {
     transaction.end_source = event.source;
   }
 
-  void receive(Event event, Thread& thread) {
+  void receive(const Event& event, Thread& thread) {
     if (!event.message) return;
     const Delivery* previous =
         thread.delivery && !thread.worked ? &activity_.deliveries[*thread.delivery] : nullptr;
@@ -132,7 +133,7 @@ class Assembler {
       by_trace_[event.trace] =
           at_once && previous->trace == event.trace ? std::nullopt : thread.delivery;
     }
-    activity_.deliveries.push_back({.message = std::move(*event.message),
+    activity_.deliveries.push_back({.message = *event.message,
                                     .instance = instance_,
                                     .time = event.time,
                                     .thread = event.thread,
@@ -182,7 +183,7 @@ class Assembler {
                                          .source = event.source});
     }
     // Layers log one exception over again, some of them without its stack.
-    if (!transaction->error || transaction->error->frame.empty()) transaction->error = event.error;
+    if (!transaction->error || transaction->error->frame.empty()) transaction->error = *event.error;
     if (!transaction->delivery && event.message && !event.message->id.empty()) {
       transaction->delivery = activity_.deliveries.size();
       activity_.deliveries.push_back(
@@ -205,7 +206,7 @@ class Assembler {
 void assemble(std::vector<Event> events, Activity& activity) {
   const std::size_t first = activity.transactions.size();
   Assembler assembler(events, activity);
-  for (Event& event : events) assembler.add(std::move(event));
+  for (Event& event : events) assembler.add(event);
   for (AppTransaction& transaction : std::span(activity.transactions).subspan(first)) {
     resolve_batches(transaction.statements);
   }

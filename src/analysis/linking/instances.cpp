@@ -88,8 +88,7 @@ std::vector<InstanceLog> join_rotated(std::vector<AppLog> logs) {
     add_once(chain.instance.files, log.file);
     if (log.zone) chain.instance.zone = log.zone;
     chain.instance.resolution = std::max(chain.instance.resolution, log.resolution);
-    chain.events.insert(chain.events.end(), std::make_move_iterator(log.events.begin()),
-                        std::make_move_iterator(log.events.end()));
+    append(chain.events, std::move(log.events));
   }
   return chains;
 }

@@ -18,7 +18,7 @@ void add_parts(const std::vector<KeyPart>& parts, std::vector<sql::Binding>& bin
 
 bool same_value(const sql::Value& a, const sql::Value& b) {
   const auto digits = [](const sql::Value& v) {
-    return v.text.starts_with("0x") ? v.text.substr(2) : canonical(v);
+    return v.text.starts_with("0x") ? std::string_view(v.text).substr(2) : canonical(v);
   };
   return equal_ignoring_case(trim(digits(a)), trim(digits(b)));  // As most collations compare.
 }

@@ -1,25 +1,29 @@
 #include "analysis/linking/statement_index.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "sql/form.hpp"
 
 namespace unknot::analysis {
 
 StatementIndex::StatementIndex(const Activity& activity) : activity_(activity) {
+  sql::Signature signature;
   for (std::size_t id = 0; id < activity.transactions.size(); ++id) {
     const std::vector<AppStatement>& statements = activity.transactions[id].statements;
     for (std::size_t position = 0; position < statements.size(); ++position) {
-      const sql::Signature signature = sql::signature_in(statements[position].sql);
+      sql::read_signature(statements[position].sql, signature);
       if (signature.shape.empty()) {
         wildcards_.push_back({id, position});
       } else if (std::ranges::all_of(signature.values, &sql::Value::known)) {
-        shapes_[signature.shape].by_values[sql::value_digest(signature)].push_back({id, position});
+        shapes_[signature.shape].by_values.emplace_back(sql::value_digest(signature),
+                                                        Place{id, position});
       } else {
         shapes_[signature.shape].with_placeholders.push_back({id, position});
       }
     }
   }
+  for (auto& entry : shapes_) std::ranges::sort(entry.second.by_values);
 }
 
 std::vector<Place> StatementIndex::find(const Transaction& printed) const {
@@ -44,24 +48,24 @@ std::vector<Place> StatementIndex::find(const Transaction& printed) const {
 
 void StatementIndex::collect(const Shape& shape, const sql::Signature& wanted, bool cut,
                              std::vector<Place>& found) const {
-  const auto add_fitting = [&](const std::vector<Place>& places) {
-    std::string_view last_text;  // Hot statements repeat to the letter.
-    bool fits = false;
-    for (const Place& place : places) {
-      const std::string& text =
-          activity_.transactions[place.transaction].statements[place.position].sql;
-      if (text != last_text) fits = sql::same_statement(wanted, cut, sql::signature_in(text));
-      last_text = text;
-      if (fits) found.push_back(place);
+  std::string_view last_text;  // Hot statements repeat to the letter.
+  sql::Signature sent;
+  bool fits = false;
+  const auto add_if_it_fits = [&](const Place& place) {
+    const std::string& text =
+        activity_.transactions[place.transaction].statements[place.position].sql;
+    if (std::exchange(last_text, text) != text) {
+      sql::read_signature(text, sent);
+      fits = sql::same_statement(wanted, cut, sent);
     }
+    if (fits) found.push_back(place);
   };
-  add_fitting(shape.with_placeholders);
-  if (cut || !sql::has_exact_values(wanted)) {
-    for (const auto& entry : shape.by_values) add_fitting(entry.second);
-  } else if (const auto same = shape.by_values.find(sql::value_digest(wanted));
-             same != shape.by_values.end()) {
-    add_fitting(same->second);
-  }
+  std::ranges::for_each(shape.with_placeholders, add_if_it_fits);
+  std::span alike(shape.by_values);
+  if (!cut && sql::has_exact_values(wanted))
+    alike = std::ranges::equal_range(alike, sql::value_digest(wanted), {},
+                                     [](const auto& entry) { return entry.first; });
+  for (const auto& entry : alike) add_if_it_fits(entry.second);
 }
 
 }  // namespace unknot::analysis

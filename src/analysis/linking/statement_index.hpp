@@ -28,7 +28,7 @@ class StatementIndex {
 
  private:
   struct Shape {
-    std::unordered_map<std::string, std::vector<Place>> by_values;
+    std::vector<std::pair<std::uint64_t, Place>> by_values;  ///< Sorted, by their digest.
     std::vector<Place> with_placeholders;
   };
 

@@ -19,10 +19,6 @@ bool starts_afresh(std::string_view text) {
   return word.is_any({"begin", "start", "create", "alter", "drop", "truncate"});
 }
 
-std::size_t size_of(const AppStatement& statement) {
-  return sizeof statement + statement.sql.size();
-}
-
 }  // namespace
 
 void Cutter::add(AppLog log) {
@@ -82,12 +78,13 @@ void Cutter::add_statement(Stream& stream, Event& event) {
     open = stream.open.emplace(channel, Open{begin(stream, event, channel)}).first;
   open->second.last_used = ++statements_;
   const Micros end = event.time.value_or(Micros{});
-  open_bytes_ += size_of(open->second.episode.statements.emplace_back(
-      AppStatement{.sql = std::move(event.sql),
-                   .start = end - event.elapsed,
-                   .end = end,
-                   .batch = event.kind == EventKind::batch ? 1 : 0,
-                   .source = event.source}));
+  open_bytes_ += open->second.episode.statements
+                     .emplace_back(AppStatement{.sql = std::move(event.sql),
+                                                .start = end - event.elapsed,
+                                                .end = end,
+                                                .batch = event.kind == EventKind::batch ? 1 : 0,
+                                                .source = event.source})
+                     .bytes();
   if (open_ > max_open || open_bytes_ > max_open_bytes) close_the_idle();
 }
 
@@ -109,7 +106,7 @@ Episode Cutter::begin(Stream& stream, const Event& event, const std::string& cha
     for (const AppStatement& statement : earlier.last(std::min(earlier.size(), carried))) {
       const auto form = sql::form_of(statement.sql);
       if (form->verb == sql::Verb::select && !form->locks())
-        open_bytes_ += size_of(episode.statements.emplace_back(statement));
+        open_bytes_ += episode.statements.emplace_back(statement).bytes();
     }
   }
   ++open_;
@@ -134,7 +131,7 @@ void Cutter::close(Stream& stream, const std::string& channel, bool ended) {
   if (node.empty()) return;
   Episode& episode = node.mapped().episode;
   --open_;
-  for (const AppStatement& statement : episode.statements) open_bytes_ -= size_of(statement);
+  for (const AppStatement& statement : episode.statements) open_bytes_ -= statement.bytes();
   if (ended) episode.transaction = Basis::logged;
   resolve_batches(episode.statements);
   sink_(std::move(episode));

@@ -15,8 +15,7 @@ std::uint64_t pair_of(const Touch& held, const Touch& wanted) {
 
 std::size_t size_of(const Episode& episode) {
   std::size_t bytes = 0;
-  for (const AppStatement& statement : episode.statements)
-    bytes += sizeof statement + statement.sql.size();
+  for (const AppStatement& statement : episode.statements) bytes += statement.bytes();
   return bytes;
 }
 

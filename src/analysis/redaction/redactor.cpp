@@ -70,7 +70,7 @@ void redact(Link& link, Redactor& redactor) {
 std::string Redactor::stand_in(std::string_view original, Kind kind) {
   constexpr std::array names{"value", "user", "host", "message"};
   constexpr std::uint32_t first_number = 9'000'000;
-  std::string text = sql::canonical({sql::Value::Kind::string, std::string(original)});
+  std::string text(sql::canonical({sql::Value::Kind::string, std::string(original)}));
   if (text.empty() || (kind == Kind::value && (text == "0" || text == "1"))) return text;
   const auto position = static_cast<std::size_t>(kind);
   const auto [entry, is_new] = numbers_.try_emplace(quick_hash(text, position));

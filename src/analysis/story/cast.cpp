@@ -4,22 +4,23 @@
 
 #include "analysis/story/wording.hpp"
 #include "model/text.hpp"
+#include "sql/form.hpp"
 
 namespace unknot::analysis {
 namespace {
 
 Side side_of(const Deadlock& deadlock, const Party& party) {
   Side side{.number = party.number,
-            .name = fmt::format("T{}", party.number),
+            .name = "T" + std::to_string(party.number),
             .printed = party.hidden ? nullptr : deadlock.report.find(party.number),
             .link = party.link ? &*party.link : nullptr};
   if (side.printed != nullptr) {
-    side.statement = sql::parse_statement(side.printed->text());
+    side.statement = sql::statement_in(side.printed->text());
     if (side.printed->waits_for) side.awaited = &*side.printed->waits_for;
   }
   if (side.link != nullptr) {
     for (const AppStatement& sent : side.link->transaction.statements)
-      side.statements.push_back(sql::parse_statement(sent.sql));
+      side.statements.push_back(sql::statement_in(sent.sql));
     if (!side.link->transaction.only_error) side.statement = side.statements[side.link->blocked];
   }
   if (side.awaited != nullptr) side.row = row_of(*side.awaited, side.statement);
@@ -58,6 +59,7 @@ std::string describe(const Side& side, bool name_table, bool name_index) {
 }  // namespace
 
 Cast::Cast(const Deadlock& source) : deadlock(source) {
+  sides.reserve(deadlock.parties.size());
   for (const Party& party : deadlock.parties) sides.push_back(side_of(deadlock, party));
   std::vector<std::string> indexes;
   for (const Side& waiter : sides) {

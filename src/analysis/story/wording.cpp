@@ -11,10 +11,11 @@ namespace unknot::analysis {
 namespace {
 
 std::string describe_part(const KeyPart& part) {
-  std::string value = part.value.value_or("NULL") + (part.partial ? "..." : "");
+  std::string value = part.value.value_or("NULL");
+  if (part.partial) value += "...";
   if (part.quoted && part.value) value = sql::quote_string(value);
   if (part.column.empty()) return value;
-  return sql::readable_name(part.column) + (part.value ? " = " : " IS ") + value;
+  return concat({sql::readable_name(part.column), part.value ? " = " : " IS ", value});
 }
 
 std::string describe_record(const Lock& lock) {
@@ -32,10 +33,11 @@ std::string describe_record(const Lock& lock) {
 }  // namespace
 
 std::string describe_key(const std::vector<KeyPart>& parts) {
-  std::vector<std::string> texts;
-  texts.reserve(parts.size());
-  for (const KeyPart& part : parts) texts.push_back(describe_part(part));
-  return join(texts, ", ");
+  std::string text;
+  for (const KeyPart& part : parts)
+    text =
+        &part == parts.data() ? describe_part(part) : std::move(text) + ", " + describe_part(part);
+  return text;
 }
 
 std::string describe_target(const Lock& lock) {
@@ -52,12 +54,12 @@ std::string describe_target(const Lock& lock) {
 std::string describe_kind(const Lock& lock) {
   if (lock.kind == LockKind::insert_intention) return "insert intention";
   if (lock.kind == LockKind::table) return fmt::format("{} table", name_of(lock.mode));
-  return fmt::format("{} {}", lock.mode == LockMode::shared ? "shared" : "exclusive",
-                     replace_all(name_of(lock.kind), "_", "-"));
+  return concat({lock.mode == LockMode::shared ? "shared " : "exclusive ",
+                 lock.kind == LockKind::next_key ? "next-key" : name_of(lock.kind)});
 }
 
 std::string code(std::string_view name) {
-  return fmt::format("`{}`", name);
+  return concat({"`", name, "`"});
 }
 
 std::string in_words(std::size_t number) {

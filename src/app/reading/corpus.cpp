@@ -89,7 +89,8 @@ void Corpus::take(parsers::Harvest harvest) {
     if (whole_) join_part(logs_, std::move(log));
   }
   // A file that has reports all through may have an application's lines between them.
-  if (events_ * sizeof(Event) <= 2 * budget_.weight) return;
+  constexpr std::size_t bytes_per_event = 240;
+  if (events_ * bytes_per_event <= budget_.weight) return;
   whole_ = false;
   logs_ = {};
 }

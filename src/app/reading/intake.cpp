@@ -66,23 +66,15 @@ bool holds_scenario(const std::string& path) {
 
 /// A full dump is mostly rows, which are passed over.
 std::vector<Table> tables_in(const std::string& path, const std::string& encoding) {
-  constexpr std::size_t max_bytes = std::size_t{16} * 1024 * 1024;
-  std::string text;
+  constexpr io::SizeLimit limit{16, "a schema", "pass the output of mysqldump --no-data"};
   bool in_insert = false;
-  io::for_each_line(path, encoding, [&](std::string_view line, std::size_t number) {
+  return sql::parse_tables(io::read_text(path, encoding, limit, [&](std::string_view line) {
     const bool holds_rows =
         (line.starts_with("INSERT INTO `") && !contains(line, "CREATE TABLE")) ||
         (in_insert && line.starts_with('('));
     in_insert = holds_rows && !line.ends_with(';');
-    if (holds_rows) return;
-    if (text.size() + line.size() > max_bytes) {
-      throw InputError(
-          fmt::format("{}:{}: a schema has at most 16 MiB; pass the output of mysqldump --no-data",
-                      io::display_name(path), number));
-    }
-    text.append(line).append("\n");
-  });
-  return sql::parse_tables(text);
+    return holds_rows;
+  }));
 }
 
 /// A report may be saved as .sql too, with its tables beside it.
@@ -145,17 +137,6 @@ void Intake::warn(std::vector<Warning> more) {
   }
 }
 
-void Intake::define(std::vector<Table> tables) {
-  std::map<std::pair<std::string, std::string>, std::size_t> positions;
-  for (std::size_t i = 0; i < schema.tables.size(); ++i)
-    positions[{schema.tables[i].schema, schema.tables[i].name}] = i;
-  for (Table& table : tables) {
-    const auto [entry, is_new] =
-        positions.try_emplace({table.schema, table.name}, schema.tables.size());
-    (is_new ? schema.tables.emplace_back() : schema.tables[entry->second]) = std::move(table);
-  }
-}
-
 std::vector<Warning> Intake::conclude() {
   if (files.empty() && scenarios.empty() && (!has_empty_log_ || !first_problem_.empty())) {
     throw InputError(
@@ -198,7 +179,7 @@ void Intake::refuse_to_overwrite(const std::string& path) const {
 bool Intake::try_schema(const std::string& path) {
   std::vector<Table> tables = tables_in(path, options.encoding);
   const bool found = !tables.empty();
-  define(std::move(tables));
+  schema.define(std::move(tables));
   return found;
 }
 

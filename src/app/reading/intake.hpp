@@ -26,9 +26,6 @@ class Intake {
   /// Past a few of one kind they are only counted.
   void warn(std::vector<Warning> more);
 
-  /// A later definition replaces an earlier one.
-  void define(std::vector<Table> tables);
-
   /// Refuses if nothing was of use. Returns the warnings.
   std::vector<Warning> conclude();
 

@@ -60,8 +60,9 @@ class Packer {
   }
 
  private:
-  void copy(const void* bytes, std::size_t size) {
-    if (used_ + size > room_.size()) room_.resize(2 * (used_ + size));
+  [[gnu::always_inline]] void copy(const void* bytes, std::size_t size) {
+    if (used_ + size > room_.size()) [[unlikely]]
+      room_.resize(2 * (used_ + size));
     std::memcpy(room_.data() + used_, bytes, size);
     used_ += size;
   }
@@ -83,7 +84,9 @@ class Packer {
     }
   }
 
-  void pack_items(std::string& text) { copy(text.data(), text.size()); }
+  void pack_items(std::string& text) {
+    if (!text.empty()) copy(text.data(), text.size());
+  }
 
   void pack_items(auto& items) {
     for (auto& item : items) pack(item);
@@ -122,7 +125,7 @@ class Unpacker {
   }
 
   void unpack_items(std::string& text, Size size) {
-    if (size > 0) text.append(rest_.data(), size);
+    if (size > 0) text = std::string(rest_.data(), size);
     rest_.remove_prefix(size);
   }
 
@@ -138,17 +141,27 @@ class Unpacker {
 
 std::uint64_t SpooledShelf::put(Report report) {
   const std::uint64_t place = spool_.size();
-  Packer packer(bytes_);
+  Packer packer(packed_);
   packer(report);
   spool_.append(packer.finish(), report.source.file);
   return place;
 }
 
 Report SpooledShelf::get(std::uint64_t place) {
-  const auto size = Unpacker(spool_.read(place, sizeof(Size))).next<Size>();
+  const auto size = Unpacker(read(place, sizeof(Size))).next<Size>();
   Report report;
-  Unpacker(spool_.read(place, size).substr(sizeof size))(report);
+  Unpacker(read(place, size).substr(sizeof size))(report);
   return report;
+}
+
+std::string_view SpooledShelf::read(std::uint64_t place, std::size_t size) {
+  constexpr std::size_t usual_size = std::size_t{64} * 1024;
+  if (place < window_place_ || place + size > window_place_ + window_.size()) {
+    window_place_ = place;
+    window_.resize(std::min<std::uint64_t>(std::max(size, usual_size), spool_.size() - place));
+    spool_.read(place, window_);
+  }
+  return std::string_view(window_).substr(place - window_place_);
 }
 
 }  // namespace unknot::app

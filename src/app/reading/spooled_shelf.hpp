@@ -15,8 +15,13 @@ class SpooledShelf : public analysis::Shelf {
   Report get(std::uint64_t place) override;
 
  private:
+  /// At least `size` bytes from `place` on.
+  std::string_view read(std::uint64_t place, std::size_t size);
+
   io::Spool spool_;
-  std::string bytes_;
+  std::string packed_;
+  std::string window_;  ///< Reports are mostly taken in order, so several are read at once.
+  std::uint64_t window_place_ = 0;
 };
 
 }  // namespace unknot::app

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <deque>
+#include <future>
 #include <utility>
 
 #include "app/reading/retries.hpp"
@@ -46,6 +48,7 @@ class Batcher {
       include(window);
     }
     flush();
+    while (!ahead_.empty()) analyze_next();
     std::vector<Warning> warnings;
     if (windows_cut_ > 0) {
       warnings.push_back(
@@ -65,6 +68,12 @@ class Batcher {
   }
 
  private:
+  struct Batch {
+    std::vector<Report> reports;
+    std::uint64_t weight;
+    std::future<Atlas::Excerpt> excerpt;
+  };
+
   /// Drops the earliest pages of the largest segment's share. Returns whether it had to.
   bool trim(Pages& window) const {
     std::uint64_t weight = atlas_.weight_of(window);
@@ -93,23 +102,39 @@ class Batcher {
     pages_.merge(missing);
   }
 
+  /// Parsing takes about twice as long as the rest, so two batches are parsed while one is
+  /// analysed.
   void flush() {
-    constexpr std::uint64_t searched_for_each_parsed = 4;  // So that searching stays linear.
+    constexpr std::size_t parsed_at_once = 2;
     if (reports_.empty() && pages_.empty()) return;
     // An error on the first page of a window may have its statements on the one before.
     for (const PageId& id : pages_) {
       if (id.second == 0 || pages_.contains({id.first, id.second - 1})) errors_left_.erase(id);
     }
-    Atlas::Excerpt excerpt(atlas_);
-    excerpt.read(std::exchange(pages_, {}));
-    search_allowance_ += searched_for_each_parsed * std::exchange(weight_, 0);
+    auto parse = [&atlas = atlas_, pages = std::exchange(pages_, {})] {
+      Atlas::Excerpt excerpt(atlas);
+      excerpt.read(pages);
+      return excerpt;
+    };
+    ahead_.push_back(
+        {std::exchange(reports_, {}), std::exchange(weight_, 0), std::async(std::move(parse))});
+    if (ahead_.size() > parsed_at_once) analyze_next();
+  }
+
+  void analyze_next() {
+    constexpr std::uint64_t searched_for_each_parsed = 4;  // So that searching stays linear.
+    Batch batch = std::move(ahead_.front());
+    ahead_.pop_front();
+    Atlas::Excerpt excerpt = batch.excerpt.get();
+    search_allowance_ += searched_for_each_parsed * batch.weight;
     retries_followed_ &= follow_retries(atlas_, excerpt, budget_ / 2, search_allowance_);
-    analyzer_.add(std::exchange(reports_, {}), excerpt.finish());
+    analyzer_.add(std::move(batch.reports), excerpt.finish());
   }
 
   const Atlas& atlas_;
   std::uint64_t budget_;
   analysis::Analyzer& analyzer_;
+  std::deque<Batch> ahead_;
   std::vector<Report> reports_;
   Pages pages_;
   std::uint64_t weight_ = 0;

@@ -54,13 +54,9 @@ parsers::Harvest Poller::look(Schema& schema) {
   parsers::Input status = parsers::read_string(seen.status, "status");
   const bool is_new = !status.reports.empty() &&
                       !(latest_ && analysis::same_deadlock(*latest_, status.reports.back()));
-  for (Table& table : is_new ? observer_->tables_of(status.reports.back()) : std::vector<Table>()) {
-    // Asked for each time, since an index may have been added in the meantime.
-    std::erase_if(schema.tables, [&](const Table& old) {
-      return old.name == table.name && old.schema == table.schema;
-    });
-    schema.tables.push_back(std::move(table));
-  }
+  // Asked for each time, since an index may have been added in the meantime.
+  if (is_new) schema.define(observer_->tables_of(status.reports.back()));
+
   count(seen, is_new);
   if (!is_new) return {};
   latest_ = status.reports.back();
