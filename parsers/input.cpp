@@ -6,7 +6,7 @@
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
-#include "parsers/applog/app_reader.hpp"
+#include "parsers/applog/event_reader.hpp"
 #include "parsers/envelope/unwrapper.hpp"
 #include "parsers/innodb/server_reader.hpp"
 
@@ -26,13 +26,30 @@ bool is_a_rule(std::string_view line) {
   return std::ranges::all_of(line, [](char c) { return c == '-'; });
 }
 
+/// Records that are still to be parsed, each with the reader of its program.
+using Backlog = std::vector<std::pair<EventReader*, LogRecord>>;
+
 /// For the lines of one program.
 struct Readers {
-  Readers(const Rules& rules, std::string_view stream, bool keep_text)
-      : server(keep_text), app(rules, stream) {}
+  Readers(const Rules& rules, std::string_view stream, bool keep_text,
+          std::optional<Backlog>& backlog)
+      : server(keep_text),
+        events(rules, stream),
+        records(rules, [this, &backlog](LogRecord& record) {
+          if (backlog) {
+            backlog->emplace_back(&events, std::move(record));
+          } else {
+            events.read(record);
+          }
+        }) {}
 
   ServerReader server;
-  AppReader app;
+  EventReader events;
+  RecordCutter records;
+};
+
+struct AppTally : EventTally {
+  std::size_t records = 0;
 };
 
 }  // namespace
@@ -47,23 +64,24 @@ struct InputReader::State {
   void route(const Line& line) {
     if (current == nullptr || current->first != line.stream)
       current =
-          &*streams.try_emplace(std::string(line.stream), rules, line.stream, keep_text).first;
+          &*streams.try_emplace(std::string(line.stream), rules, line.stream, keep_text, backlog)
+                .first;
     Readers& readers = current->second;
     if (readers.server.feed(line.text, line.source)) {
-      readers.app.flush();
-    } else if (readers.app.in_record() || line.fields != nullptr || !is_a_rule(line.text)) {
-      readers.app.feed(line, readers.server.in_status());
+      readers.records.flush();
+    } else if (readers.records.in_record() || line.fields != nullptr || !is_a_rule(line.text)) {
+      readers.records.feed(line, readers.server.in_status());
     }
   }
 
   [[nodiscard]] AppTally app_tally() const {
     AppTally all;
     for (const auto& entry : streams) {
-      const AppTally& part = entry.second.app.tally();
+      const EventTally& part = entry.second.events.tally();
       if (all.unread_lines == 0) all.first_unread = part.first_unread;
       if (!all.first_cut) all.first_cut = part.first_cut;
       if (!all.first_disorder) all.first_disorder = part.first_disorder;
-      all.records += part.records;
+      all.records += entry.second.records.records();
       all.events += part.events;
       all.unread_lines += part.unread_lines;
       all.unread_sql_lines += part.unread_sql_lines;
@@ -76,6 +94,7 @@ struct InputReader::State {
   bool keep_text;
   Envelopes envelopes;
   Unwrapper unwrapper{envelopes};
+  std::optional<Backlog> backlog;
   std::map<std::string, Readers> streams;
   std::pair<const std::string, Readers>* current = nullptr;
   std::size_t lines = 0;
@@ -89,7 +108,7 @@ InputReader::InputReader(std::string_view name, const Rules& rules, bool keep_te
 InputReader::~InputReader() = default;
 
 void InputReader::feed(std::string_view text, std::size_t number) {
-  if (!trim(text).empty() && state_->lines++ == 0) {
+  if (!std::ranges::all_of(text, [](char c) { return is_space(c); }) && state_->lines++ == 0) {
     state_->first_line = shortened(text, 400);
     state_->returns_in_first_line = std::ranges::count(text, '\r');
   }
@@ -100,7 +119,7 @@ void InputReader::pause() {
   state_->unwrapper.finish();
   for (auto& entry : state_->streams) {
     entry.second.server.flush();
-    entry.second.app.flush();
+    entry.second.records.flush();
   }
 }
 
@@ -110,17 +129,39 @@ bool InputReader::in_report() const {
 }
 
 std::optional<Micros> InputReader::first_time() const {
-  return state_->current != nullptr ? state_->current->second.app.tally().first_time : std::nullopt;
+  if (state_->current == nullptr) return std::nullopt;
+  const Readers& readers = state_->current->second;
+  const std::optional<Micros> of_an_event = readers.events.tally().first_time;
+  return of_an_event ? of_an_event : readers.records.first_time();
 }
 
 Harvest InputReader::harvest() {
+  return put_off_harvest()();
+}
+
+void InputReader::put_off_parsing() {
+  state_->backlog.emplace();
+}
+
+std::function<Harvest()> InputReader::put_off_harvest() {
   Harvest all;
-  for (auto& entry : state_->streams) {
-    append(all.reports, entry.second.server.take_reports());
-    append(all.warnings, entry.second.server.take_warnings());
-    append(all.logs, entry.second.app.take_logs());
+  std::vector<EventReader*> programs;
+  for (auto& [stream, readers] : state_->streams) {
+    append(all.reports, readers.server.take_reports());
+    append(all.warnings, readers.server.take_warnings());
+    programs.push_back(&readers.events);
   }
-  return all;
+  Backlog backlog;
+  if (state_->backlog) {
+    backlog.reserve(state_->backlog->size());
+    backlog.swap(*state_->backlog);
+  }
+  return [all = std::move(all), programs = std::move(programs),
+          backlog = std::move(backlog)]() mutable {
+    for (const auto& [reader, record] : backlog) reader->read(record);
+    for (EventReader* reader : programs) append(all.logs, reader->take_logs());
+    return std::move(all);
+  };
 }
 
 Verdict InputReader::verdict() const {
@@ -160,7 +201,8 @@ Verdict InputReader::verdict() const {
 Input InputReader::finish() {
   pause();
   for (auto& entry : state_->streams) entry.second.server.conclude();
-  Input input{verdict(), harvest()};
+  Harvest last = harvest();
+  Input input{verdict(), std::move(last)};
   const AppTally app = state_->app_tally();
   if (app.events > 0 && app.unread_lines > 0 && (!input.from_server || app.unread_sql_lines > 0)) {
     input.warnings.push_back({"partly_understood",
@@ -182,6 +224,21 @@ Input InputReader::finish() {
     warn_of_limit(Source{state_->name},
                   "it has more than 2000 containers or hosts, so the rest are taken for one");
   return input;
+}
+
+void join_part(std::vector<AppLog>& logs, AppLog part) {
+  constexpr std::ptrdiff_t max_looked_at = 1000;
+  const auto end = logs.rbegin() + std::min(std::ssize(logs), max_looked_at);
+  const auto whole = std::find_if(logs.rbegin(), end, [&](const AppLog& log) {
+    return log.serial == part.serial && log.file == part.file && log.stream == part.stream;
+  });
+  if (whole == end) {
+    logs.push_back(std::move(part));
+    return;
+  }
+  append(whole->events, std::move(part.events));
+  whole->zone = part.zone;
+  whole->resolution = part.resolution;
 }
 
 Input read_string(std::string_view text, std::string_view name, const Rules& rules,

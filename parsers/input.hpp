@@ -2,6 +2,7 @@
 
 // The parsers' front door: one input, of any kind, to reports and events.
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -60,6 +61,14 @@ class InputReader {
 
   Harvest harvest();
 
+  /// From now on `feed` only cuts an application's lines into records, and leaves the parsing,
+  /// which is more than half of the work, to the jobs that `put_off_harvest` gives out.
+  void put_off_parsing();
+
+  /// The job may run on another thread while more is fed. It must be done before the next one runs,
+  /// and before any other function is called.
+  std::function<Harvest()> put_off_harvest();
+
   /// On the lines so far.
   [[nodiscard]] Verdict verdict() const;
 
@@ -70,6 +79,10 @@ class InputReader {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// Puts the part that a harvest has at the end of the log that it goes on from, or else after all
+/// of them.
+void join_part(std::vector<AppLog>& logs, AppLog part);
 
 Input read_string(std::string_view text, std::string_view name,
                   const Rules& rules = builtin_rules(), bool keep_text = false);

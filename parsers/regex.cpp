@@ -56,6 +56,7 @@ struct Regex::Compiled {
   std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code{nullptr, pcre2_code_free};
   bool has_machine_code = false;
   std::vector<std::string_view> names;
+  std::vector<GroupName> keys;  ///< The same.
   std::vector<Group> groups;
 };
 
@@ -71,6 +72,7 @@ Regex::Regex(std::string_view pattern) {
   }
   compiled->has_machine_code = pcre2_jit_compile(compiled->code.get(), PCRE2_JIT_COMPLETE) == 0;
   compiled->groups = named_groups(compiled->code.get(), compiled->names);
+  for (const std::string_view name : compiled->names) compiled->keys.emplace_back(name);
   std::uint32_t groups = 0;
   pcre2_pattern_info(compiled->code.get(), PCRE2_INFO_CAPTURECOUNT, &groups);
   if (groups > max_groups || compiled->names.size() > Match::max_names)
@@ -95,7 +97,7 @@ std::optional<Match> Regex::search(std::string_view text, std::size_t from) cons
   const PCRE2_SIZE* offsets = pcre2_get_ovector_pointer(data);
   match.emplace().begin = offsets[0];
   match->end = offsets[1];
-  match->names_ = compiled.names;
+  match->names_ = compiled.keys;
   for (const auto& [name, number] : compiled.groups) {
     const PCRE2_SIZE start = offsets[2 * number];
     if (start != PCRE2_UNSET && match->groups_[name].data() == nullptr)
@@ -118,8 +120,8 @@ std::vector<std::string> Regex::group_names() const {
   return {compiled_->names.begin(), compiled_->names.end()};
 }
 
-bool Regex::has_group(std::string_view name) const {
-  return has(compiled_->names, name);
+bool Regex::has_group(GroupName name) const {
+  return has(compiled_->keys, name);
 }
 
 std::string regex_literal(std::string_view text) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,17 +12,30 @@
 
 namespace unknot::parsers {
 
+/// A group's name as a number, which the compiler works out for a literal.
+class GroupName {
+ public:
+  consteval GroupName(const char* literal) : GroupName(std::string_view(literal)) {}
+  constexpr explicit GroupName(std::string_view name) {
+    for (const char c : name) hash_ = (hash_ * 131) + static_cast<unsigned char>(c);
+  }
+
+  bool operator==(const GroupName&) const = default;
+
+ private:
+  std::uint64_t hash_ = 0;
+};
+
 /// It must not outlive its pattern or its text.
 class Match {
  public:
   static constexpr std::size_t max_names = 10;
 
   /// A named group; empty if it took no part in the match.
-  [[nodiscard]] std::string_view operator[](std::string_view name) const {
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      if (names_[i] == name) return groups_[i];
-    }
-    return {};
+  [[nodiscard]] std::string_view operator[](GroupName name) const {
+    const auto found = std::ranges::find(names_, name);
+    return found == names_.end() ? std::string_view()
+                                 : groups_[static_cast<std::size_t>(found - names_.begin())];
   }
 
   std::size_t begin = 0;
@@ -28,7 +43,7 @@ class Match {
 
  private:
   friend class Regex;
-  std::span<const std::string_view> names_;
+  std::span<const GroupName> names_;
   std::array<std::string_view, max_names> groups_;
 };
 
@@ -43,7 +58,7 @@ class Regex {
   [[nodiscard]] bool found_in(std::string_view text) const { return search(text).has_value(); }
   [[nodiscard]] std::string erase_all(std::string_view text) const;
   [[nodiscard]] std::vector<std::string> group_names() const;
-  [[nodiscard]] bool has_group(std::string_view name) const;
+  [[nodiscard]] bool has_group(GroupName name) const;
 
  private:
   struct Compiled;

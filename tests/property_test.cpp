@@ -99,7 +99,8 @@ TEST_CASE("a statement's form has what parsing it gives, wherever it is cut") {
       const sql::Statement filled = sql::statement_in(text);
       CHECK(filled.rows == parsed.rows);
       CHECK(filled.equalities == parsed.equalities);
-      CHECK(std::ranges::equal(filled.assignments, parsed.assignments, {}, &sql::Assignment::value, &sql::Assignment::value));
+      CHECK(std::ranges::equal(filled.assignments, parsed.assignments, {}, &sql::Assignment::value,
+                               &sql::Assignment::value));
       CHECK(form->where_columns == parsed.where_columns);
       CHECK(sql::to_sql(sql::bindings_in(text)) == sql::to_sql(parsed.bindings()));
     }

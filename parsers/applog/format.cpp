@@ -175,9 +175,9 @@ class FormatReader {
           (needs_ && !needs_->found_in(sample.text)))
         fail(sample.line, "the rule's hints, or what it needs, would pass over this sample");
       for (const auto& [group, expected] : sample.captures) {
-        if ((*match)[group] == expected) continue;
+        if ((*match)[GroupName(group)] == expected) continue;
         fail(sample.line, fmt::format("'{}' is '{}' in this sample, not '{}'", group,
-                                      (*match)[group], expected));
+                                      (*match)[GroupName(group)], expected));
       }
     }
     rules_.push_back({kind_->kind, std::string(name_), *pattern_, std::exchange(hints_, {}),

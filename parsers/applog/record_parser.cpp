@@ -112,11 +112,6 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
   return parsed_;
 }
 
-bool RecordParser::holds_event(std::string_view line) {
-  search_.look_at(line);
-  return search_.first_event().first != nullptr;
-}
-
 void RecordParser::add_context(const LogRecord& record, std::size_t message_start, Event& event) {
   const std::string_view head =
       std::string_view(record.text).substr(0, std::min(message_start, max_prefix_bytes));

@@ -6,18 +6,10 @@
 #include <vector>
 
 #include "model/app_log.hpp"
+#include "parsers/applog/record_cutter.hpp"
 #include "parsers/applog/rule_search.hpp"
-#include "parsers/line.hpp"
 
 namespace unknot::parsers {
-
-/// One call of a logger: a line with a prefix, and the lines after it that have none.
-struct LogRecord {
-  std::string text{};
-  RecordFields fields{};  ///< As far as the layout gave them.
-  Source source{};
-  std::size_t after_time = 0;  ///< Where the part of its prefix starts that other records share.
-};
 
 struct ParsedRecord {
   std::vector<Event> events{};          ///< Without their times, which need the whole log's clock.
@@ -32,8 +24,6 @@ class RecordParser {
 
   /// Valid until the next call.
   ParsedRecord& parse(const LogRecord& record);
-
-  bool holds_event(std::string_view line);
 
  private:
   /// A thread writes several lines for each trace, so most prefixes have been seen.

@@ -14,18 +14,24 @@ RuleSearch::RuleSearch(const Rules& rules) {
   for (const Rule& rule : rules) {
     if (!rule.finds_event() && rule.kind != RuleKind::deadlock) continue;
     hints.insert(hints.end(), rule.hints.begin(), rule.hints.end());
-    entry_of_hint_.resize(hints.size(), entries_.size());
-    entries_.push_back({&rule, 0});
+    rule_of_hint_.resize(hints.size(), &rule);
+    if (rule.hints.empty()) without_hints_.push_back({&rule, 0});
   }
   hints_.emplace(std::move(hints));
 }
 
 void RuleSearch::look_at(std::string_view text) {
   text_ = text;
-  for (const std::size_t entry : entry_of_hint_) entries_[entry].start = nowhere;
+  entries_ = without_hints_;
   hints_->search(text, [this](std::size_t hint, std::size_t offset) {
-    std::size_t& start = entries_[entry_of_hint_[hint]].start;
-    start = std::min(start, offset - std::min(offset, hint_reach));
+    const Entry found{rule_of_hint_[hint], offset - std::min(offset, hint_reach)};
+    const auto place = std::ranges::lower_bound(entries_, found.rule, {}, &Entry::rule);
+    if (place == entries_.end() || place->rule != found.rule) {
+      entries_.insert(place, found);
+    } else {
+      place->start = std::min(place->start, found.start);
+    }
+
     return true;
   });
 }
@@ -53,7 +59,7 @@ std::pair<const Rule*, std::optional<Match>> RuleSearch::first_event() const {
 
 bool RuleSearch::says_deadlock(std::size_t from) const {
   return std::ranges::any_of(entries_, [&](const Entry& entry) {
-    return entry.start != nowhere && entry.rule->kind == RuleKind::deadlock &&
+    return entry.rule->kind == RuleKind::deadlock &&
            entry.rule->pattern.search(text_, std::max(from, entry.start));
   });
 }

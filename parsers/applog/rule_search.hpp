@@ -22,11 +22,13 @@ class RuleSearch {
  private:
   struct Entry {
     const Rule* rule;
-    std::size_t start;  ///< Where in the text a match can start; npos if nowhere.
+    std::size_t start;  ///< Where in the text a match can start.
   };
 
-  std::vector<Entry> entries_;
-  std::vector<std::size_t> entry_of_hint_;
+  std::vector<Entry> without_hints_;
+  std::vector<Entry> entries_;  ///< The rules that may match the text, in their order.
+  std::vector<const Rule*> rule_of_hint_;
+
   std::optional<io::Needles> hints_;
   std::string_view text_;
 };

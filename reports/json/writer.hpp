@@ -14,7 +14,7 @@ namespace unknot::reports {
 
 /// The name of a field. Since it is known when this is compiled, it needs no escapes.
 struct Name {
-  consteval Name(const char* literal) : text(literal) {}  // NOLINT(google-explicit-constructor)
+  consteval Name(const char* literal) : text(literal) {}
 
   std::string_view text;
 };

@@ -17,43 +17,63 @@
 namespace unknot::app {
 namespace {
 
-Lint lint_logs(Intake& intake) {
-  constexpr std::size_t lines_at_a_time = 2048;
-  analysis::lint::Linter linter(intake.schema);
-  std::future<void> linting;  // Of one part, while the next is parsed.
-  const auto catch_up = [&] {
-    if (linting.valid()) linting.get();
-  };
-  const auto take = [&](parsers::Harvest harvest) {
-    catch_up();
-    linting = std::async([&linter, logs = std::move(harvest.logs)]() mutable {
-      for (AppLog& log : logs) linter.add(std::move(log));
-    });
+/// Feeds logs to a linter, in parts. A second thread parses each part while the next is being read.
+class Feeder {
+ public:
+  Feeder(Intake& intake, analysis::lint::Linter& linter)
+      : intake_(intake),
+        linter_(linter),
+        expected_bytes_(static_cast<double>(intake.known_bytes())) {}
+
+  void feed(const Path& path) {
+    constexpr std::size_t lines_at_a_time = 2048;
+    constexpr double bytes_at_a_time = 8e6;
+    double handed_over = bytes_;
+    parsers::InputReader reader(io::display_name(path.name), intake_.rules);
+    reader.put_off_parsing();
+    std::future<parsers::Harvest> parsing;
+    const auto catch_up = [&] { return parsing.valid() ? parsing.get() : parsers::Harvest{}; };
+    io::for_each_line(path.name, intake_.options.encoding,
+                      [&](std::string_view text, std::size_t number) {
+                        reader.feed(text, number);
+                        bytes_ += static_cast<double>(text.size() + 1);
+                        if (number % lines_at_a_time != 0 && bytes_ < handed_over + bytes_at_a_time)
+                          return;
+                        handed_over = bytes_;
+                        parsers::Harvest parsed = catch_up();
+                        parsing = std::async(reader.put_off_harvest());
+                        take(std::move(parsed));
+                      });
+    take(catch_up());
+    parsers::Input last = reader.finish();
+    if (intake_.judge(path, last)) take(std::move(last));
+    linter_.end_file();
+  }
+
+ private:
+  void take(parsers::Harvest harvest) {
+    for (AppLog& log : harvest.logs) linter_.add(std::move(log));
     // What a report lacks is nothing to a linter.
     std::erase_if(harvest.warnings, [](const Warning& warning) {
       return warning.code != "partly_understood" && warning.code != "past_limit";
     });
-    intake.warn(std::move(harvest.warnings));
-  };
-  ProgressBar bar;
-  const auto expected = static_cast<double>(intake.known_bytes());
-  double bytes = 0;
-  for (const Path& path : intake.logs) {
-    parsers::InputReader reader(io::display_name(path.name), intake.rules);
-    io::for_each_line(path.name, intake.options.encoding,
-                      [&](std::string_view text, std::size_t number) {
-                        reader.feed(text, number);
-                        bytes += static_cast<double>(text.size() + 1);
-                        if (number % lines_at_a_time != 0) return;
-                        take(reader.harvest());
-                        bar.show(fmt::format("linting, {:.0f} MiB", bytes / 1024 / 1024),
-                                 bytes <= expected ? bytes / expected : 0);
-                      });
-    parsers::Input last = reader.finish();
-    if (intake.judge(path, last)) take(std::move(last));
-    catch_up();
-    linter.end_file();
+    intake_.warn(std::move(harvest.warnings));
+    bar_.show(fmt::format("linting, {:.0f} MiB", bytes_ / 1024 / 1024),
+              bytes_ <= expected_bytes_ ? bytes_ / expected_bytes_ : 0);
   }
+
+  Intake& intake_;
+  analysis::lint::Linter& linter_;
+  ProgressBar bar_;
+  double expected_bytes_;
+  double bytes_ = 0;
+};
+
+Lint lint_logs(Intake& intake) {
+  analysis::lint::Linter linter(intake.schema);
+  Feeder feeder(intake, linter);
+  for (const Path& path : intake.logs) feeder.feed(path);
+
   Lint lint = linter.finish();
   lint.inputs = intake.files;
   std::vector<Warning> warnings = intake.conclude();

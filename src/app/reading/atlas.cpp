@@ -34,7 +34,7 @@ Micros end_of(const parsers::Survey& survey, const Page& last, const parsers::Ru
 }  // namespace
 
 std::uint64_t weight_of(const parsers::Block& block) {
-  constexpr std::size_t per_line = 300;
+  constexpr std::size_t per_line = 200;
   return block.size + (per_line * block.lines);
 }
 
@@ -139,10 +139,18 @@ void Atlas::Excerpt::read(const Pages& wanted) {
 void Atlas::Excerpt::read_run(PageId first, std::size_t count) {
   const Segment& segment = atlas_.segments[first.first];
   parsers::InputReader reader(segment.survey->name(), atlas_.rules_);
-  for (const Page& page : std::span(segment.pages).subspan(first.second, count))
+  const auto pages = std::span(segment.pages).subspan(first.second, count);
+  std::vector<AppLog>& logs = runs_[first];
+  for (const Page& page : pages) {
     segment.survey->read_lines(
         *page.block, [&](std::string_view text, std::size_t number) { reader.feed(text, number); });
-  std::vector<AppLog>& logs = runs_[first] = reader.finish().logs;
+    for (AppLog& part : reader.harvest().logs) parsers::join_part(logs, std::move(part));
+    // With some to spare for the runs that follow, since fresh memory is slow to come by.
+    if (&page == pages.data() && logs.size() == 1)
+      logs[0].events.reserve(logs[0].events.size() * count * 5 / 4);
+  }
+  for (AppLog& part : reader.finish().logs) parsers::join_part(logs, std::move(part));
+
   for (AppLog& log : logs) {
     if (log.dated) continue;
     const Micros days =

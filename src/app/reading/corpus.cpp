@@ -86,7 +86,7 @@ void Corpus::take(parsers::Harvest harvest) {
   intake_.warn(std::move(harvest.warnings));
   for (AppLog& log : harvest.logs) {
     events_ += log.events.size();
-    if (whole_) join_part(logs_, std::move(log));
+    if (whole_) parsers::join_part(logs_, std::move(log));
   }
   // A file that has reports all through may have an application's lines between them.
   constexpr std::size_t bytes_per_event = 240;
@@ -135,21 +135,6 @@ void Corpus::analyze_whole(analysis::Analyzer& analyzer) {
     bar_.show("analysing", share(i, reports_.size()));
   }
   analyzer.add(std::move(batch), std::move(logs_));
-}
-
-void join_part(std::vector<AppLog>& logs, AppLog part) {
-  constexpr std::ptrdiff_t max_looked_at = 1000;
-  const auto end = logs.rbegin() + std::min(std::ssize(logs), max_looked_at);
-  const auto whole = std::find_if(logs.rbegin(), end, [&](const AppLog& log) {
-    return log.serial == part.serial && log.file == part.file && log.stream == part.stream;
-  });
-  if (whole == end) {
-    logs.push_back(std::move(part));
-    return;
-  }
-  append(whole->events, std::move(part.events));
-  whole->zone = part.zone;
-  whole->resolution = part.resolution;
 }
 
 }  // namespace unknot::app

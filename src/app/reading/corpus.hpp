@@ -52,7 +52,4 @@ class Corpus {
   std::uint64_t bytes_read_ = 0;
 };
 
-/// Puts `part` at the end of the log that it goes on from, or else after all of them.
-void join_part(std::vector<AppLog>& logs, AppLog part);
-
 }  // namespace unknot::app

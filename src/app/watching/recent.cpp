@@ -44,7 +44,7 @@ bool Recent::is_filling_up() const {
 std::vector<AppLog> Recent::logs() {
   unseen_bytes_ = 0;
   std::vector<AppLog> logs;
-  for (const Part& part : parts_) join_part(logs, part.log);
+  for (const Part& part : parts_) parsers::join_part(logs, part.log);
   return logs;
 }
 

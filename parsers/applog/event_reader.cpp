@@ -1,4 +1,4 @@
-#include "parsers/applog/app_reader.hpp"
+#include "parsers/applog/event_reader.hpp"
 
 #include <fmt/core.h>
 
@@ -12,10 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t max_record_lines = 10'000;
 constexpr std::size_t max_statement_bytes = std::size_t{256} * 1024;
 constexpr std::size_t max_logs = 1000;
-constexpr std::size_t max_record_bytes = std::size_t{16} * 1024 * 1024;
 
 /// Threads write a little out of order. Any more than this, and another file has been appended.
 constexpr Micros max_disorder = 1500ms;
@@ -33,69 +31,17 @@ bool looks_like_sql(std::string_view line) {
 
 }  // namespace
 
-void AppReader::feed(const Line& line, bool excused) {
-  if (line.fields != nullptr) {
-    flush();
-    record_.fields = *line.fields;
-    open(line);
-    return;
-  }
-  for (const Rule& rule : rules_) {
-    if (rule.kind != RuleKind::layout) continue;
-    const auto match = rule.pattern.search(line.text);
-    if (!match) continue;
-    flush();
-    const std::string_view time = (*match)["time"];
-    record_.fields.time = time;
-    record_.fields.thread = trim((*match)["thread"]);
-    record_.fields.trace = trim((*match)["trace"]);
-    record_.fields.logger.clear();
-    open(line);
-    if (time.data() == line.text.data()) record_.after_time = time.size();
-    return;
-  }
-  // Where no layout is known, each event is a record of its own.
-  const bool is_full = record_lines_ == max_record_lines || record_.text.size() > max_record_bytes;
-  if (is_open_ && (excused || is_full || (!has_layout_ && parser_.holds_event(line.text)))) close();
-  if (excused) return;
-  if (std::exchange(is_open_, true)) {
-    record_.text.append("\n").append(line.text);
-  } else {
-    record_ = {.text = std::string(line.text), .source = line.source};
-  }
-  ++record_lines_;
-}
-
-void AppReader::open(const Line& line) {
-  const RecordFields& fields = record_.fields;
-  if (!tally_.first_time) {
-    const auto dated = parse_timestamp(fields.time);
-    if (const auto time = dated ? dated : parse_time_of_day(fields.time))
-      tally_.first_time = time->instant();
-  }
-  record_.text.clear();
-  if (!fields.logger.empty()) record_.text.append(fields.logger).append(" - ");
-  record_.text += line.text;
-  record_.source = line.source;
-  record_.after_time = 0;
-  is_open_ = has_layout_ = true;
-  ++tally_.records;
-}
-
-void AppReader::close() {
-  is_open_ = false;
+void EventReader::read(const LogRecord& record) {
   try {
-    ParsedRecord& parsed = parser_.parse(record_);
-    count_unread(record_, parsed.matched);
-    if (!parsed.events.empty()) add(parsed, record_.fields.time);
+    ParsedRecord& parsed = parser_.parse(record);
+    count_unread(record, parsed.matched);
+    if (!parsed.events.empty()) add(parsed, record.fields.time);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", to_string(record_.source), error.what()));
+    throw InputError(fmt::format("{}: {}", to_string(record.source), error.what()));
   }
-  has_layout_ = false;
-  record_lines_ = 0;
 }
 
-std::vector<AppLog> AppReader::take_logs() {
+std::vector<AppLog> EventReader::take_logs() {
   constexpr std::ptrdiff_t kinds_of_clock = 4;
   std::vector<AppLog> taken;
   for (AppLog& log : logs_) {
@@ -108,12 +54,12 @@ std::vector<AppLog> AppReader::take_logs() {
   return taken;
 }
 
-void AppReader::count_unread(const LogRecord& record, bool matched) {
-  if (matched && has_layout_) return;
+void EventReader::count_unread(const LogRecord& record, bool matched) {
+  if (matched && record.has_layout) return;
   const bool in_exception = matched || contains(record.text, "\tat ");
   Source source = record.source;
   for (const std::string_view line : split(record.text, '\n')) {
-    const bool is_prefixed = has_layout_ && source == record.source;
+    const bool is_prefixed = record.has_layout && source == record.source;
     const bool is_sql = !in_exception && looks_like_sql(line);
     if (is_sql || !(is_prefixed || in_exception || is_stack_trace(line))) {
       if (tally_.unread_lines == 0 || (is_sql && tally_.unread_sql_lines == 0)) {
@@ -126,7 +72,7 @@ void AppReader::count_unread(const LogRecord& record, bool matched) {
   }
 }
 
-void AppReader::add(ParsedRecord& parsed, std::string_view prefix_time) {
+void EventReader::add(ParsedRecord& parsed, std::string_view prefix_time) {
   std::optional<Timestamp> time = parse_timestamp(prefix_time);
   const std::optional<Timestamp> time_of_day = time ? std::nullopt : parse_time_of_day(prefix_time);
   if (time_of_day) {
@@ -163,8 +109,8 @@ void AppReader::add(ParsedRecord& parsed, std::string_view prefix_time) {
   }
 }
 
-AppLog& AppReader::log_for(const std::optional<Timestamp>& time, bool dated, bool prefixed,
-                           Source source) {
+AppLog& EventReader::log_for(const std::optional<Timestamp>& time, bool dated, bool prefixed,
+                             Source source) {
   const bool utc = time && time->zone;
   // p6spy writing to stdout mixes bare lines with the logger's, so each clock has a log of its own.
   const auto same_clock = std::find_if(logs_.rbegin(), logs_.rend(), [&](const AppLog& log) {

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/app_log.hpp"
+#include "parsers/applog/record_parser.hpp"
+
+namespace unknot::parsers {
+
+struct EventTally {
+  std::size_t events = 0;
+  std::optional<Micros> first_time{};
+  std::optional<Source> first_cut{};  ///< Where a limit was first reached.
+  std::optional<Source> first_disorder{};
+  std::size_t unread_lines = 0;
+  std::size_t unread_sql_lines = 0;  ///< Those of them that look like a statement.
+  SavedLine first_unread{};          ///< A statement, if there is one.
+};
+
+/// Reads the records of one program, and puts their events on one clock.
+class EventReader {
+ public:
+  EventReader(const Rules& rules, std::string_view stream) : parser_(rules), stream_(stream) {}
+
+  /// Throws InputError.
+  void read(const LogRecord& record);
+
+  /// The events since the last call.
+  std::vector<AppLog> take_logs();
+
+  [[nodiscard]] const EventTally& tally() const { return tally_; }
+
+ private:
+  void count_unread(const LogRecord& record, bool matched);
+  void add(ParsedRecord& parsed, std::string_view prefix_time);
+  AppLog& log_for(const std::optional<Timestamp>& time, bool dated, bool prefixed, Source source);
+
+  RecordParser parser_;
+  std::string stream_;
+  std::optional<Micros> latest_;
+  bool prefixed_ = false;
+  Micros days_passed_{};  ///< In a log that has only times of day.
+  std::vector<AppLog> logs_;
+  std::size_t logs_begun_ = 0;
+  EventTally tally_;
+};
+
+}  // namespace unknot::parsers
