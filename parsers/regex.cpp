@@ -91,17 +91,16 @@ std::optional<Match> Regex::search(std::string_view text, std::size_t from) cons
   if (result == PCRE2_ERROR_JIT_STACKLIMIT)  // The interpreter uses the heap.
     result = pcre2_match(compiled.code.get(), bytes_of(text), text.size(), from, PCRE2_NO_JIT, data,
                          nullptr);
-  std::optional<Match> match;
-  if (result == PCRE2_ERROR_NOMATCH) return match;
+  if (result == PCRE2_ERROR_NOMATCH) return std::nullopt;
   if (result < 0) throw InputError("a pattern could not be matched: " + error_text(result));
   const PCRE2_SIZE* offsets = pcre2_get_ovector_pointer(data);
-  match.emplace().begin = offsets[0];
-  match->end = offsets[1];
-  match->names_ = compiled.keys;
-  for (const auto& [name, number] : compiled.groups) {
-    const PCRE2_SIZE start = offsets[2 * number];
-    if (start != PCRE2_UNSET && match->groups_[name].data() == nullptr)
-      match->groups_[name] = {text.data() + start, offsets[(2 * number) + 1] - start};
+  Match match(compiled.keys, text.data(), offsets[0], offsets[1]);
+  for (auto group = compiled.groups.rbegin(); group != compiled.groups.rend(); ++group) {
+    const PCRE2_SIZE start = offsets[2 * group->number];
+    if (start == PCRE2_UNSET) continue;  // Of those with one name, the first that is set stays.
+    match.groups_[group->name] = {
+        static_cast<std::uint32_t>(start),
+        static_cast<std::uint32_t>(offsets[(2 * group->number) + 1] - start)};
   }
   return match;
 }

@@ -34,8 +34,9 @@ class Match {
   /// A named group; empty if it took no part in the match.
   [[nodiscard]] std::string_view operator[](GroupName name) const {
     const auto found = std::ranges::find(names_, name);
-    return found == names_.end() ? std::string_view()
-                                 : groups_[static_cast<std::size_t>(found - names_.begin())];
+    if (found == names_.end()) return {};
+    const auto [start, size] = groups_[static_cast<std::size_t>(found - names_.begin())];
+    return size == 0 ? std::string_view() : std::string_view(text_ + start, size);
   }
 
   std::size_t begin = 0;
@@ -43,8 +44,13 @@ class Match {
 
  private:
   friend class Regex;
+  Match(std::span<const GroupName> names, const char* text, std::size_t from, std::size_t to)
+      : begin(from), end(to), names_(names), text_(text) {}
+
   std::span<const GroupName> names_;
-  std::array<std::string_view, max_names> groups_;
+  const char* text_ = nullptr;
+  /// Start and size. Small, since clearing a larger one took a twentieth of all the time.
+  std::array<std::array<std::uint32_t, 2>, max_names> groups_{};
 };
 
 /// A PCRE2 pattern over bytes, so that invalid UTF-8 stops nothing.

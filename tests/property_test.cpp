@@ -79,6 +79,8 @@ TEST_CASE("a statement's form has what parsing it gives, wherever it is cut") {
   for (const std::string_view whole :
        {"UPDATE /* a */ `t 1` t2 SET n = n - 1, s = 'it''s' WHERE t2.id IN (-1, 2.5e3, x'0f') AND "
         "2fa = _utf8mb4'a\\'' AND b = true",
+        "DELETE FROM t WHERE uid=_binary 'a''b' AND _c = 'c' AND d = _latin1  'd' AND e LIKE _e "
+        "'e'",
         "insert ignore into s.t (a, b, c) values (1, NULL, \"q\"), (- 2, ?, 0x1F) on duplicate key "
         "update c = c+1",
         "SELECT a FROM t1 JOIN t2 ON t1.a=t2.b WHERE c=-7 AND d IS NULL AND e = .5 -- note\n FOR "

@@ -123,6 +123,7 @@ void RecordParser::add_context(const LogRecord& record, std::size_t message_star
     known.thread.clear();
     known.trace.clear();
     for (const Rule& rule : rules_) {
+      if (!known.thread.empty() && !known.trace.empty()) break;
       if (rule.kind != RuleKind::context) continue;
       const bool adds = (known.thread.empty() && rule.pattern.has_group("thread")) ||
                         (known.trace.empty() && rule.pattern.has_group("trace"));

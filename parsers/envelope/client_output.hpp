@@ -13,6 +13,8 @@ class ClientOutput {
   /// The line as the server sent it, perhaps now several lines; nothing if it was not escaped.
   std::optional<std::string> decode(std::string_view line);
 
+  [[nodiscard]] bool in_markup() const { return in_markup_; }
+
  private:
   bool in_markup_ = false;
 };

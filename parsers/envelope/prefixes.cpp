@@ -71,14 +71,18 @@ bool is_plainly_a_log(std::string_view text) {
 
 }  // namespace
 
+bool PrefixStripper::may_strip(std::string_view line) const {
+  return journal_indent_ > 0 || like_syslog(line) || like_kubectl(line) || like_quote(line) ||
+         like_compose(line);
+}
+
 std::optional<Stripped> PrefixStripper::strip(std::string_view line) {
   if (journal_indent_ > 0 && line.find_first_not_of(' ') >= journal_indent_) {
     return Stripped{journal_stream_,
                     std::string(line.substr(std::min(journal_indent_, line.size())))};
   }
   journal_indent_ = 0;
-  if (!like_syslog(line) && !like_kubectl(line) && !like_quote(line) && !like_compose(line))
-    return std::nullopt;
+
   for (const Prefix& prefix : prefixes()) {
     if (!prefix.may_fit(line)) continue;
     const auto match = prefix.pattern.search(line);

@@ -16,6 +16,9 @@ struct Stripped {
 /// Removes what a shipper or a mail client puts before each line.
 class PrefixStripper {
  public:
+  /// False if `strip` would certainly find nothing.
+  [[nodiscard]] bool may_strip(std::string_view line) const;
+
   std::optional<Stripped> strip(std::string_view line);
 
  private:

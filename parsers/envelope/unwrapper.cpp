@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "io/lines.hpp"
+#include "model/bytes.hpp"
 #include "model/text.hpp"
 #include "parsers/regex.hpp"
 
@@ -23,7 +24,9 @@ Unwrapper::Unwrapper(Envelopes& all, std::string stream, int depth)
     : all_(all), stream_(std::move(stream)), depth_(depth) {}
 
 void Unwrapper::feed(std::string_view text, Source source) {
-  if (contains(text, "\x1b") || contains(text, no_break_space)) {
+  if (is_bare(text)) {
+    all_.sink({text, source, stream_});
+  } else if (contains(text, "\x1b") || contains(text, no_break_space)) {
     feed_clean(without_terminal_marks(text), source);
   } else {
     feed_clean(text, source);
@@ -34,6 +37,13 @@ void Unwrapper::finish() {
   if (!parts_.empty()) feed_part({}, {}, false);
   flush_json();
   for (const auto& entry : inner_) entry.second->finish();
+}
+
+/// A quick test, which nearly all the lines of a plain log pass.
+bool Unwrapper::is_bare(std::string_view text) const {
+  return json_.empty() && !client_.in_markup() && !text.starts_with('{') &&
+         !text.starts_with('[') && !has_any<'\x1b', no_break_space[0], '<', '\\'>(text) &&
+         !prefixes_.may_strip(text);
 }
 
 void Unwrapper::feed_clean(std::string_view text, Source source) {

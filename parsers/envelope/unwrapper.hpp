@@ -31,6 +31,7 @@ class Unwrapper {
   void finish();
 
  private:
+  [[nodiscard]] bool is_bare(std::string_view text) const;
   void feed_clean(std::string_view text, Source source);
   void feed_part(std::string_view text, Source source, bool unfinished);
   void flush_json();

@@ -25,6 +25,8 @@ class Cursor {
   /// Moves past `phrase` if it comes next.
   [[gnu::always_inline]] bool take(std::string_view phrase) {  // So that the phrase is a constant.
     if (rest_.empty() || rest_.front() != phrase.front()) return false;
+    if (phrase.size() > 1 && phrase[1] != ' ' && !rest_.substr(1).starts_with(phrase[1]))
+      return false;
     if (rest_.size() < phrase.size() ||
         std::memcmp(rest_.data(), phrase.data(), phrase.size()) != 0)
       return take_loosely(phrase);

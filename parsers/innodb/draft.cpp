@@ -106,7 +106,7 @@ bool Draft::owns(const Lock& lock) const {
 }
 
 Report Draft::finish() {
-  for (PrintedLock& printed : locks_) hand_over(std::move(printed));
+  for (PrintedLock& printed : locks_) hand_over(printed);
   report_.layout = layout();
   return std::move(report_);
 }
@@ -146,7 +146,7 @@ bool Draft::add_lock(std::string_view line, Source source) {
   lock->source = source;
   Transaction& transaction = current(0, source);
   if (!transaction.trx_id && section_ != Section::conflicting) transaction.trx_id = lock->owner;
-  locks_.push_back({std::move(*lock), section_, report_.transactions.size() - 1});
+  locks_.emplace_back(std::move(*lock), section_, report_.transactions.size() - 1);
   if (section_ == Section::waiting) section_ = Section::none;  // There is only ever one.
   return whole;
 }
@@ -181,7 +181,7 @@ bool Draft::add_victim(std::string_view text, Source source) {
   return !mentions_innodb(cursor.rest());
 }
 
-void Draft::hand_over(PrintedLock printed) {
+void Draft::hand_over(PrintedLock& printed) {
   auto& transactions = report_.transactions;
   Transaction& under = transactions[printed.under];
   if (printed.section == Section::waiting ||

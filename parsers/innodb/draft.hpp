@@ -44,7 +44,7 @@ class Draft {
   bool add_lock(std::string_view line, Source source);
   bool add_record(std::string_view line, Source source);
   bool add_victim(std::string_view text, Source source);
-  void hand_over(PrintedLock printed);
+  void hand_over(PrintedLock& printed);
   [[nodiscard]] Layout layout() const;
 
   Report report_;

@@ -1,15 +1,16 @@
 #include "parsers/innodb/line_kind.hpp"
 
 #include <array>
+#include <span>
 
 #include "io/needles.hpp"
+
 #include "parsers/innodb/cursor.hpp"
 #include "parsers/regex.hpp"
 
 namespace unknot::parsers {
 namespace {
 
-using namespace std::string_view_literals;
 using Phrase = std::pair<std::string_view, LineKind>;
 
 constexpr auto headings = std::to_array<Phrase>({
@@ -24,42 +25,59 @@ constexpr auto headings = std::to_array<Phrase>({
 
 constexpr auto openings = std::to_array<Phrase>({
     {"RECORD LOCKS space id", LineKind::lock},
-    {"TABLE LOCK table", LineKind::lock},
     {"Record lock, heap no", LineKind::record},
     {"mysql tables in use", LineKind::tables},
     {"MySQL thread id", LineKind::thread},
     {"MariaDB thread id", LineKind::thread},
-    {"LOCK BLOCKING MySQL thread id", LineKind::remark},
-    {"Trx read view will not see", LineKind::remark},
-    {"LATEST DETECTED DEADLOCK", LineKind::status_opener},
-    {"Transactions deadlock detected", LineKind::log_opener},
-    {"transactions deadlock detected", LineKind::log_opener},
-    {"TOO DEEP OR LONG SEARCH", LineKind::too_deep},
     {"INNODB MONITOR OUTPUT", LineKind::status_start},
     {"END OF INNODB MONITOR OUTPUT", LineKind::status_end},
+    {"transactions deadlock detected", LineKind::log_opener},
+    {"LATEST DETECTED DEADLOCK", LineKind::status_opener},
+    {"LOCK BLOCKING MySQL thread id", LineKind::remark},
+    {"Transactions deadlock detected", LineKind::log_opener},
+    {"TABLE LOCK table", LineKind::lock},
+    {"Trx read view will not see", LineKind::remark},
+    {"TOO DEEP OR LONG SEARCH", LineKind::too_deep},
 });
 
 constexpr auto section_titles = std::to_array<std::string_view>(
     {"TRANSACTIONS", "BACKGROUND THREAD", "SEMAPHORES", "LATEST FOREIGN KEY ERROR", "FILE I/O",
      "BUFFER POOL AND MEMORY", "ROW OPERATIONS"});
 
+/// Moves past the first of `Phrases` that comes next, and gives its kind.
+template <const auto& Phrases>
+std::optional<LineKind> take_any(Cursor& cursor) {
+  static constexpr auto first_with_initial = [] {
+    std::array<std::uint8_t, 256> table{};
+    table.fill(Phrases.size());
+    for (std::uint8_t i = Phrases.size(); i-- > 0;) table.at(Phrases.at(i).first[0]) = i;
+    return table;
+  }();
+  if (cursor.done()) return std::nullopt;
+  const std::size_t first =
+      first_with_initial.at(static_cast<unsigned char>(cursor.rest().front()));
+  for (const auto& [phrase, kind] : std::span(Phrases).subspan(first)) {
+    if (cursor.take(phrase)) return kind;
+  }
+  return std::nullopt;
+}
+
 bool is_filler(std::string_view text) {
-  return std::ranges::all_of(text,
-                             [](char c) {
-                               return c == '-' || c == '=' || c == '.' || c == '`' || c == ' ' ||
-                                      c == '\t';
-                             }) ||
-         text == "\u2026";
+  const auto fills = [](char c) {
+    return c == '-' || c == '=' || c == '.' || c == '`' || c == ' ' || c == '\t';
+  };
+  return std::ranges::all_of(text, fills) || text == "\u2026";
 }
 
 /// After the time come a thread's number or handle, then tags: "9 [Note] [MY-012469] [InnoDB] ".
 void take_log_prefix(Cursor& cursor, ClassifiedLine& line) {
   const auto is_handle = [](char c) { return is_digit(c) || (c >= 'a' && c <= 'f') || c == 'x'; };
   cursor.take_while(is_handle);
-  for (const std::string_view level :
-       {"[Note]"sv, "[Warning]"sv, "[System]"sv, "[ERROR] [MY-"sv, "[ERROR] InnoDB"sv}) {
-    line.logged |= cursor.rest().starts_with(level);
-  }
+  const std::string_view tags = cursor.rest();
+  line.logged = tags.starts_with("[Note]") || tags.starts_with("[Warning]") ||
+                tags.starts_with("[System]") || tags.starts_with("[ERROR] [MY-") ||
+                tags.starts_with("[ERROR] InnoDB");
+
   while (line.logged && cursor.rest().starts_with('[') && cursor.take_through("]")) {
   }
   line.logged |= cursor.take("InnoDB:");
@@ -77,15 +95,12 @@ bool read_heading(Cursor cursor, ClassifiedLine& line) {
   cursor.take_while([](char c) { return c == '*'; });
   const auto number = cursor.take_number_after("(");
   if (number && (*number > 10'000 || !cursor.take(")"))) return false;
-  if (cursor.done() || !is_letter(cursor.rest().front())) return false;
-  for (const auto& [phrase, kind] : headings) {
-    if (!cursor.take(phrase)) continue;
-    line.kind = kind;
-    line.number = static_cast<int>(number.value_or(0));
-    line.body = cursor.rest();
-    return true;
-  }
-  return false;
+  const auto kind = take_any<headings>(cursor);
+  if (!kind) return false;
+  line.kind = *kind;
+  line.number = static_cast<int>(number.value_or(0));
+  line.body = cursor.rest();
+  return true;
 }
 
 LineKind kind_by_shape(Cursor cursor) {
@@ -94,8 +109,9 @@ LineKind kind_by_shape(Cursor cursor) {
   }
   if (!is_digit(cursor.rest().front())) {
     if (has(section_titles, cursor.rest())) return LineKind::other_section;
-    for (const std::string_view state : {"LOCK WAIT"sv, "ROLLING BACK"sv, "COMMITTING"sv})
-      cursor.take(state);
+    cursor.take("LOCK WAIT");
+    cursor.take("ROLLING BACK");
+    cursor.take("COMMITTING");
   }
   if (!cursor.take_number()) return LineKind::text;
   if (cursor.take("lock struct(s)")) return LineKind::counters;
@@ -103,12 +119,8 @@ LineKind kind_by_shape(Cursor cursor) {
 }
 
 LineKind kind_of_body(Cursor cursor) {
-  if (is_filler(cursor.rest())) return LineKind::blank;
-  if (!is_letter(cursor.rest().front())) return kind_by_shape(cursor);
-  for (const auto& [phrase, kind] : openings) {
-    if (cursor.take(phrase)) return kind;
-  }
-  return kind_by_shape(cursor);
+  if (const auto kind = take_any<openings>(cursor)) return *kind;
+  return is_filler(cursor.rest()) ? LineKind::blank : kind_by_shape(cursor);
 }
 
 }  // namespace
@@ -116,14 +128,20 @@ LineKind kind_of_body(Cursor cursor) {
 ClassifiedLine classify(std::string_view line) {
   ClassifiedLine result;
   std::string_view text = trim(line);
-  if (text.empty()) return {.kind = LineKind::blank};
-  if (is_digit(text.front())) result.time = take_timestamp(text);
+  if (text.empty()) {
+    result.kind = LineKind::blank;
+    return result;
+  }
+  if (is_digit(text.front()) && !text.substr(1).starts_with(':'))
+    result.time = take_timestamp(text);
   Cursor cursor(text);
   if (result.time || text.starts_with("InnoDB:")) take_log_prefix(cursor, result);
   if (result.logged) cursor = Cursor(without_source_location(cursor.rest()));
   result.body = cursor.rest();
-  if (read_heading(cursor, result)) return result;
-  result.kind = kind_of_body(cursor);
+  if (!result.body.starts_with('[')) {  // Most of an application's lines do, and none of InnoDB's.
+    if (read_heading(cursor, result)) return result;
+    result.kind = kind_of_body(cursor);
+  }
   if (result.kind == LineKind::blank && result.time) result.kind = LineKind::time;
   if (result.kind == LineKind::text && result.time) result.kind = LineKind::dated_text;
   if (result.kind == LineKind::dated_text && result.logged) result.kind = LineKind::log_message;

@@ -22,23 +22,23 @@ std::string take_name(Cursor& cursor) {
   if (!text.starts_with('`') && !text.starts_with('"')) {
     return std::string(cursor.take_while([](char c) { return c != '.' && !is_space(c); }));
   }
-  std::string name;
-  std::size_t at = 1;
-  for (; at < text.size(); ++at) {
-    if (text[at] == text[0]) {
-      ++at;  // Inside a name, the quote is doubled.
-      if (at == text.size() || text[at] != text[0]) break;
-    }
-    name += text[at];
+  std::size_t end = std::min(text.find(text[0], 1), text.size());
+  std::string name(text.substr(1, end - 1));
+  while (end + 1 < text.size() &&
+         text[end + 1] == text[0]) {  // Inside a name, the quote is doubled.
+    const std::size_t start = end + 1;
+    end = std::min(text.find(text[0], start + 1), text.size());
+    name += text.substr(start, end - start);
   }
-  cursor.skip(at);
+  cursor.skip(end + 1);
   return name;
 }
 
 void take_table(Cursor& cursor, Lock& lock) {
   lock.table = take_name(cursor);
   if (cursor.take(".")) {
-    lock.schema = std::exchange(lock.table, take_name(cursor));
+    lock.schema = std::move(lock.table);
+    lock.table = take_name(cursor);
   } else if (const std::size_t slash = lock.table.find('/'); slash != std::string::npos) {
     lock.schema = lock.table.substr(0, slash);
     lock.table.erase(0, slash + 1);
@@ -63,7 +63,8 @@ bool take_page_and_index(Cursor& cursor, Lock& lock) {
   lock.space = *space;
   lock.page = *page;
   Cursor name(*index);
-  lock.index = index->starts_with('`') || index->starts_with('"') ? take_name(name) : *index;
+  lock.index =
+      index->starts_with('`') || index->starts_with('"') ? take_name(name) : std::string(*index);
   return true;
 }
 

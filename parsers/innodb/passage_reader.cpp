@@ -32,7 +32,7 @@ bool ends_statement(LineKind kind) {
 
 LineKind PassageReader::feed(std::string_view text, Source source) {
   const LineKind kind = step(text, source);
-  replay();
+  if (!to_replay_.empty()) replay();
   return kind;
 }
 

@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "model/text.hpp"
+#include "model/bytes.hpp"
 
 namespace unknot::reports {
 
@@ -14,10 +14,8 @@ namespace {
 
 constexpr std::string_view indented_line = "\n                               ";
 
-bool needs_no_escapes(std::string_view text) {
-  return !any_byte(text, [](char c) {
-    return int{static_cast<std::uint8_t>(c - ' ') > '~' - ' '} | int{c == '"'} | int{c == '\\'};
-  });
+bool is_plain(std::string_view text) {
+  return !has_unprintable_or<'"', '\\'>(text);
 }
 
 char* put(char* at, std::string_view text) {
@@ -43,7 +41,7 @@ JsonWriter& JsonWriter::escaped_key(std::string_view name) {
 }
 
 void JsonWriter::value(std::string_view text) {
-  if (needs_no_escapes(text)) {
+  if (is_plain(text)) {
     end_at(put_in_quotes(begin_item(text.size() + 2), text));
   } else {
     // JSON allows C1 controls as they are, but a terminal obeys them.
@@ -57,10 +55,15 @@ void JsonWriter::value(double number) {
 }
 
 void JsonWriter::value(const Source& source) {
+  constexpr std::size_t max_digits = 20;
   if (source.file.empty()) {
     value(std::nullopt);
-  } else {
+  } else if (source.line == 0 || !is_plain(source.file)) {
     value(to_string(source));
+  } else {
+    char* const at =
+        put(put(put(begin_item(source.file.size() + max_digits + 3), "\""), source.file), ":");
+    end_at(put(std::to_chars(at, at + max_digits, source.line).ptr, "\""));
   }
 }
 
@@ -83,7 +86,7 @@ void JsonWriter::close(char bracket) {
 
 inline char* JsonWriter::make_room(std::size_t size) {
   if (size_ + size > text_.size()) [[unlikely]]
-    text_.resize((2 * (size_ + size)) + 12'000);
+    text_.resize((2 * (size_ + size)) + 8192);
   return text_.data() + size_;
 }
 

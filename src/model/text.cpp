@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "model/bytes.hpp"
+
 namespace unknot {
 namespace {
 
@@ -149,7 +151,7 @@ std::size_t utf8_length(std::string_view text) {
 }
 
 bool is_readable(std::string_view bytes) {
-  if (is_printable_ascii(bytes)) return true;
+  if (!has_unprintable_or<>(bytes)) return true;
   while (!bytes.empty()) {
     const std::size_t length = utf8_length(bytes);
     if (length == 0 || (length == 1 && (bytes.front() < ' ' || bytes.front() == 0x7F)))

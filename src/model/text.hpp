@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -44,34 +42,6 @@ constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
 
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
-}
-
-/// `any_of`, many times faster: it tests 16 bytes at a time, so that the compiler can use vectors.
-/// For that `is_odd` must have no branch, which `||` is.
-template <typename Predicate>
-bool any_byte(std::string_view text, const Predicate& is_odd) {
-  constexpr std::size_t run = 16;
-  if (text.size() < run) return std::any_of(text.begin(), text.end(), is_odd);
-  std::array<std::uint8_t, run> found{};
-  const auto test = [&](const char* bytes) {
-    std::uint8_t* const each = found.data();
-    for (std::size_t i = 0; i < run; ++i) each[i] |= static_cast<std::uint8_t>(is_odd(bytes[i]));
-  };
-  for (std::size_t at = 0; at + run < text.size(); at += run) test(text.data() + at);
-  test(text.data() + text.size() - run);
-  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(found);
-  return (halves[0] | halves[1]) != 0;
-}
-
-/// Whether `text` has any of those bytes.
-template <char... Bytes>
-bool has_any(std::string_view text) {
-  return any_byte(text, [](char c) { return (int{c == Bytes} | ...); });
-}
-
-/// Whether `text` is all ASCII, with no control character.
-inline bool is_printable_ascii(std::string_view text) {
-  return !any_byte(text, [](char c) { return static_cast<std::uint8_t>(c - ' ') > '~' - ' '; });
 }
 
 /// Trims, and turns each run of white space into one space.

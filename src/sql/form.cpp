@@ -1,5 +1,6 @@
 #include "sql/form.hpp"
 
+#include <array>
 #include <unordered_map>
 
 namespace unknot::sql {
@@ -38,7 +39,13 @@ std::shared_ptr<const Form> form_for(const Skeleton& skeleton) {
 
 const Recent& look_up(std::string_view text) {
   thread_local std::vector<Recent> recent(256);
+  thread_local std::array<const Recent*, 2> latest{recent.data(), recent.data()};
+  for (const Recent* entry : latest) {
+    if (entry->form != nullptr && entry->text == text) return *entry;
+  }
   Recent& entry = recent[text.size() > 1024 ? 0 : quick_hash(text) % recent.size()];
+  latest = {&entry, latest[0]};
+
   if (entry.form != nullptr && entry.text == text) return entry;
   entry.text = text;
   entry.skeleton.read(entry.text);
@@ -47,8 +54,10 @@ const Recent& look_up(std::string_view text) {
 }
 
 Value value_in(const Token& literal) {
-  return literal.kind == TokenKind::number ? Value{Value::Kind::number, std::string(literal.text)}
-                                           : value_of({&literal, 1});
+  if (literal.kind == TokenKind::number) return {Value::Kind::number, std::string(literal.text)};
+  if (literal.kind == TokenKind::string && !literal.unclosed)
+    return {Value::Kind::string, literal.unquoted()};
+  return value_of({&literal, 1});
 }
 
 Value filled_in(const Value& value, const Skeleton& skeleton) {

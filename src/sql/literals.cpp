@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "model/bytes.hpp"
+
 namespace unknot::sql {
 namespace {
 
@@ -17,7 +19,15 @@ constexpr auto is_notable = [] {
 /// `_binary`.
 std::size_t start_of_token(std::string_view text, std::size_t from, std::size_t at) {
   if (!is_digit(text[at]) && text[at] != '\'') return at;
-  while (at > from && is_word_character(text[at - 1])) --at;
+  const auto back_over = [&](std::size_t place, bool (*accept)(char)) {
+    while (place > from && accept(text[place - 1])) --place;
+    return place;
+  };
+  if (text[at] == '\'') {
+    const std::size_t prefix = back_over(back_over(at, is_space), is_word_character);
+    if (text[prefix] == '_') return prefix;
+  }
+  at = back_over(at, is_word_character);
   if (at == from || text[at - 1] != '.' || !is_digit(text[at])) return at;
   const bool qualifies = at > 1 && (is_word_character(text[at - 2]) || text[at - 2] == '`');
   return qualifies ? at : at - 1;
@@ -63,6 +73,13 @@ bool scan(std::string_view text, const OnText& on_text, const OnLiteral& on_lite
   return token.unclosed;
 }
 
+bool has_odd_quote(std::string_view text) {
+  bool odd = false;
+  for (auto at = text.find('\''); at != std::string_view::npos; at = text.find('\'', at + 1))
+    odd = !odd;
+  return odd;
+}
+
 }  // namespace
 
 void Skeleton::read(std::string_view statement) {
@@ -77,7 +94,8 @@ void Skeleton::read(std::string_view statement) {
 }
 
 bool ends_unclosed(std::string_view text) {
-  if (!has_any<'"', '`', '\\', '/', '#', '-'>(text)) return std::ranges::count(text, '\'') % 2 != 0;
+  if (!has_any<'"', '`', '\\', '/', '#'>(text) && !contains(text, "--")) return has_odd_quote(text);
+
   return scan(text, [](std::string_view) {}, [](const Token&) {});
 }
 

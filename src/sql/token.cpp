@@ -1,5 +1,6 @@
 #include "sql/token.hpp"
 
+#include "model/bytes.hpp"
 #include "model/text.hpp"
 
 namespace unknot::sql {

@@ -38,7 +38,7 @@ std::optional<Value> single_value(const Token& token) {
 }
 
 bool is_decimal(std::string_view text) {
-  return has_any<'.'>(text) && std::ranges::count(text, '.') == 1 &&
+  return contains(text, ".") && std::ranges::count(text, '.') == 1 &&
          text.find_first_not_of("-.0123456789") == std::string_view::npos;
 }
 

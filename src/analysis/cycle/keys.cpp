@@ -173,6 +173,25 @@ std::vector<sql::Binding> bindings_on(std::string_view table, const Report& repo
   return bindings;
 }
 
+/// What one transaction holds is as a rule what another waits for.
+const Key* guessed_before(const Record& record, const Lock& lock, const Report& report) {
+  const auto content = [](const Field& field) {
+    return std::tie(field.bytes, field.null, field.partial);
+  };
+  const auto is_twin = [&](const Lock& other) {
+    return other.records.size() == 1 && other.key() != nullptr && other.key()->guessed &&
+           other.table == lock.table && other.index == lock.index &&
+           std::ranges::equal(other.record()->fields, record.fields, {}, content, content);
+  };
+  for (const Transaction& transaction : report.transactions) {
+    if (transaction.waits_for && is_twin(*transaction.waits_for))
+      return transaction.waits_for->key();
+    if (!transaction.holds.empty() && is_twin(transaction.holds[0]))
+      return transaction.holds[0].key();
+  }
+  return nullptr;
+}
+
 /// A column that a statement names in one record is the same column in the lock's other records.
 void share_column_names(Lock& lock) {
   if (lock.records.size() < 2) return;
@@ -198,7 +217,9 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report) 
     if (record.fields.empty() || record.heap_no <= Record::supremum) continue;
     if (index != nullptr) record.key = decode_with(record, *table, *index);
     if (record.key) continue;
-    record.key = guess_key(record, lock, bindings_on(lock.table, report));
+    const Key* known = guessed_before(record, lock, report);
+    record.key =
+        known != nullptr ? *known : guess_key(record, lock, bindings_on(lock.table, report));
     if (schema.tables.empty()) continue;
     if (table == nullptr) {
       problem = fmt::format("the schema has no table {}", lock.table);

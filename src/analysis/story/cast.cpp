@@ -65,6 +65,7 @@ Cast::Cast(const Deadlock& source) : deadlock(source) {
   for (const Side& waiter : sides) {
     if (waiter.awaited != nullptr) add_once(indexes, waiter.awaited->index.value_or(""));
   }
+  const bool several_tables = tables().size() > 1;
   for (Side& waiter : sides) {
     if (!waiter.row) continue;
     auto target = std::ranges::find_if(targets, [&](const Target& earlier) {
@@ -76,7 +77,7 @@ Cast::Cast(const Deadlock& source) : deadlock(source) {
       const std::size_t count = targets.size();
       targets.push_back({count < 19 ? std::string(1, static_cast<char>('A' + count))
                                     : fmt::format("R{}", count + 1),
-                         describe(waiter, tables().size() > 1, indexes.size() > 1)});
+                         describe(waiter, several_tables, indexes.size() > 1)});
       target = std::prev(targets.end());
     }
     target->waiters.push_back(waiter.number);

@@ -86,7 +86,7 @@ void add_edge(const Cast& cast, const Edge& edge, const Schema& schema,
   const Lock* blocker = waiter.printed != nullptr && holder.printed != nullptr
                             ? blocking_lock(*waiter.printed, *holder.printed)
                             : nullptr;
-  const std::string waits = fmt::format("{} waits for {}", waiter.name, waiter.label);
+  const std::string waits = concat({waiter.name, " waits for ", waiter.label});
   if (waiter.awaited == nullptr) {
     claims.push_back({Basis::inferred,
                       waits + "; InnoDB printed only the last two of the ring",
@@ -96,7 +96,7 @@ void add_edge(const Cast& cast, const Edge& edge, const Schema& schema,
                                 ? ""
                                 : fmt::format(" ({} lock)", describe_kind(*blocker));
     claims.push_back({Basis::logged,
-                      fmt::format("{}; {} holds {}{}", waits, holder.name, waiter.label, how),
+                      concat({waits, "; ", holder.name, " holds ", waiter.label, how}),
                       {waiter.awaited->source, source_of(*blocker, *waiter.awaited)}});
   } else {
     claims.push_back({Basis::logged, waits, {waiter.awaited->source}});
@@ -114,7 +114,7 @@ void add_edge(const Cast& cast, const Edge& edge, const Schema& schema,
     claims.push_back(
         {Basis::inferred,
          blocker != nullptr
-             ? fmt::format("{} took {} with {}", holder.name, waiter.label, origin_text)
+             ? concat({holder.name, " took ", waiter.label, " with ", origin_text})
              : fmt::format("{} holds {}, or there would be no cycle; it took it with {}",
                            holder.name, waiter.label, origin_text)});
   }
@@ -133,6 +133,7 @@ const Table* child_of(const Schema& schema, std::string_view parent) {
 
 std::vector<Claim> lock_claims(const Cast& cast, const Schema& schema) {
   std::vector<Claim> claims;
+  claims.reserve(4 * cast.sides.size());
   for (const Side& side : cast.sides) {
     const auto edge = std::ranges::find(cast.deadlock.edges, side.number, &Edge::from);
     if (edge != cast.deadlock.edges.end()) {

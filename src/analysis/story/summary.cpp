@@ -23,7 +23,7 @@ std::string table_names(const Cast& cast) {
 std::string headline_of(const Cast& cast) {
   const std::size_t count = cast.sides.size();
   const std::string who =
-      fmt::format("{} {}", in_words(count), all_have_messages(cast) ? "messages" : "transactions");
+      in_words(count) + (all_have_messages(cast) ? " messages" : " transactions");
   const std::string tables = table_names(cast);
   const bool all_update = std::ranges::all_of(
       cast.sides, [](const Side& s) { return s.statement.verb == sql::Verb::update; });
@@ -66,15 +66,16 @@ std::string place_of(const Cast& cast) {
   for (const Side& side : cast.sides) {
     if (side.awaited == nullptr) continue;
     const Lock& lock = *side.awaited;
-    add_once(tables, (lock.schema ? *lock.schema + "." : "") + lock.table);
+    add_once(tables, lock.schema ? concat({*lock.schema, ".", lock.table}) : lock.table);
     if (lock.index) add_once(indexes, *lock.index);
     add_once(kinds, describe_kind(lock));
   }
   std::vector<std::string> parts;
+  parts.reserve(4);
   if (const auto& time = cast.deadlock.report.time) {
-    const std::string zone =
-        time->zone == Micros{} ? "UTC" : format_zone(time->zone.value_or(Micros{}));
-    parts.push_back(format_time(time->wall) + (time->zone ? " " + zone : ""));
+    parts.push_back(format_time(time->wall));
+    if (time->zone)
+      parts.back() += " " + (time->zone == Micros{} ? "UTC" : format_zone(*time->zone));
   }
   if (!tables.empty()) parts.push_back(listed(tables));
   if (!indexes.empty())
@@ -112,7 +113,7 @@ std::string orders_of(const Cast& cast) {
     const auto edge = std::ranges::find(cast.deadlock.edges, side.number, &Edge::to);
     if (edge == cast.deadlock.edges.end() || side.label.empty()) continue;
     orders.push_back(
-        fmt::format("{} locked {}, then {}", side.name, cast.side(edge->from)->label, side.label));
+        concat({side.name, " locked ", cast.side(edge->from)->label, ", then ", side.label}));
   }
   return join(orders, "; ");
 }

@@ -19,33 +19,45 @@ struct Unsettled {
   std::vector<Source> redeliveries;  ///< The last of each of the others, whose end may be unread.
 };
 
-Unsettled unsettled_in(const Atlas::Excerpt& excerpt) {
-  std::map<std::string, int> failures;
-  std::unordered_map<std::string_view, std::pair<int, Source>> deliveries;
-  std::map<std::string, std::string> spellings;
+struct Failed {
+  std::string spelling;
+  int failures = 0;
+  int deliveries = 0;
+  Source last_delivery{};
+};
+
+/// The messages that deadlocked, by id.
+std::map<std::string, Failed> failed_in(const Atlas::Excerpt& excerpt) {
+  std::map<std::string, Failed> failed;
+  std::vector<const Event*> deliveries;
   excerpt.for_each_log([&](const AppLog& log) {
     std::unordered_map<std::string_view, const Message*> in_hand;
     for (const Event& event : log.events) {
       if (event.kind == EventKind::received && event.message) {
-        in_hand[event.thread] = &*event.message;
-        auto& [count, last] = deliveries[event.message->id];
-        ++count;
-        last = event.source;
+        in_hand[event.thread] = event.message.get();
+        deliveries.push_back(&event);
       } else if (event.kind == EventKind::deadlock) {
-        const Message* message = std::exchange(in_hand[event.thread], nullptr);
-        if (message == nullptr) continue;
-        ++failures[message->id];
-        spellings[message->id] = spelling_of(*message);
+        if (const Message* message = std::exchange(in_hand[event.thread], nullptr))
+          ++failed.try_emplace(message->id, Failed{spelling_of(*message)}).first->second.failures;
       }
     }
   });
+  for (const Event* delivery : deliveries) {
+    const auto found = failed.find(delivery->message->id);
+    if (found == failed.end()) continue;
+    ++found->second.deliveries;
+    found->second.last_delivery = delivery->source;
+  }
+  return failed;
+}
+
+Unsettled unsettled_in(const Atlas::Excerpt& excerpt) {
   Unsettled unsettled;
-  for (const auto& [id, spelling] : spellings) {
-    const auto& [count, last] = deliveries[id];
-    if (count > failures[id]) {
-      unsettled.redeliveries.push_back(last);
-    } else if (spelling.size() >= io::Needles::shortest) {
-      unsettled.needles.push_back(spelling);
+  for (const auto& [id, message] : failed_in(excerpt)) {
+    if (message.deliveries > message.failures) {
+      unsettled.redeliveries.push_back(message.last_delivery);
+    } else if (message.spelling.size() >= io::Needles::shortest) {
+      unsettled.needles.push_back(message.spelling);
     }
   }
   return unsettled;

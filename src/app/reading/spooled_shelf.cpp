@@ -60,7 +60,7 @@ class Packer {
   }
 
  private:
-  [[gnu::always_inline]] void copy(const void* bytes, std::size_t size) {
+  void copy(const void* bytes, std::size_t size) {
     if (used_ + size > room_.size()) [[unlikely]]
       room_.resize(2 * (used_ + size));
     std::memcpy(room_.data() + used_, bytes, size);
@@ -125,7 +125,7 @@ class Unpacker {
   }
 
   void unpack_items(std::string& text, Size size) {
-    if (size > 0) text = std::string(rest_.data(), size);
+    if (size > 0) text.append(rest_.data(), size);
     rest_.remove_prefix(size);
   }
 
@@ -139,7 +139,8 @@ class Unpacker {
 
 }  // namespace
 
-std::uint64_t SpooledShelf::put(Report report) {
+// Flattened, since a call for each member would cost more than copying it.
+[[gnu::flatten]] std::uint64_t SpooledShelf::put(Report report) {
   const std::uint64_t place = spool_.size();
   Packer packer(packed_);
   packer(report);
@@ -147,7 +148,7 @@ std::uint64_t SpooledShelf::put(Report report) {
   return place;
 }
 
-Report SpooledShelf::get(std::uint64_t place) {
+[[gnu::flatten]] Report SpooledShelf::get(std::uint64_t place) {
   const auto size = Unpacker(read(place, sizeof(Size))).next<Size>();
   Report report;
   Unpacker(read(place, size).substr(sizeof size))(report);
