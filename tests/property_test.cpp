@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+#include <future>
 #include <map>
 #include <random>
 
 #include "io/lines.hpp"
 #include "io/needles.hpp"
+#include "io/spool.hpp"
+#include "model/bytes.hpp"
 #include "sql/form.hpp"
 #include "support/support.hpp"
 #include "targets.hpp"
@@ -50,6 +54,83 @@ TEST_CASE("an input gives the same in any blocks, whenever it is harvested") {
     CHECK_MESSAGE(facts + facts_in(reader.finish()) == facts_in(parsers::read_string(text, file)),
                   file);
   }
+}
+
+TEST_CASE("parsing on another thread gives the same events, warnings and verdict") {
+  std::mt19937 random(4);
+  for (const std::string& file : files_under("tests/data", ".log")) {
+    const std::string text = read(file);
+    parsers::InputReader reader(file, parsers::builtin_rules());
+    reader.put_off_parsing();
+    std::vector<AppLog> logs;
+    std::vector<Warning> warnings;
+    const auto take = [&](parsers::Harvest harvest) {
+      for (AppLog& part : harvest.logs) parsers::join_part(logs, std::move(part));
+      append(warnings, harvest.warnings);
+    };
+    auto parsing = std::async(reader.put_off_harvest());
+    std::size_t number = 0;
+    for (const std::string_view line : split(text, '\n')) {
+      reader.feed(line, ++number);
+      if (random() % 50 != 0) continue;
+      take(parsing.get());
+      parsing = std::async(reader.put_off_harvest());
+    }
+    take(parsing.get());
+    const parsers::Input last = reader.finish();
+    take(last);
+    const parsers::Input whole = parsers::read_string(text, file);
+    INFO(file);
+    CHECK(facts_in({.logs = logs}) == facts_in({.logs = whole.logs}));
+    CHECK(warnings.size() == whole.warnings.size());
+    CHECK(last.content == whole.content);
+  }
+}
+
+TEST_CASE("an odd byte is found at any place in a text of any size") {
+  for (std::size_t size = 0; size < 70; ++size) {
+    std::string text(size, '~');
+    CHECK((!has_any<'<', '\xc2'>(text) && !has_unprintable_or<'"'>(text)));
+    for (char& c : text) {
+      c = '\xc2';
+      CHECK(has_any<'<', '\xc2'>(text));
+      for (const char odd : {'\0', '\x1f', '"', '\x7f', '\x80', '\xff'}) {
+        c = odd;
+        CHECK(has_unprintable_or<'"'>(text));
+      }
+      c = ' ';
+    }
+  }
+}
+
+TEST_CASE("a spool gives back any stretch, from memory, from its file or from both") {
+  std::mt19937 random(5);
+  io::Spool spool(UINT64_MAX);
+  std::string all;
+  while (all.size() < std::size_t{9} * 1024 * 1024) {
+    const std::string piece = std::to_string(all.size()) + std::string(random() % 40'000, '.');
+    spool.append(piece, "input");
+    all += piece;
+    const std::size_t start = all.size() - std::min<std::size_t>(all.size(), random() % 100'000);
+    std::string stretch(random() % (all.size() - start + 1), ' ');
+    spool.read(start, stretch);
+    CHECK((stretch == all.substr(start, stretch.size())));
+  }
+}
+
+TEST_CASE("a time is read back as it was written, whatever was read before") {
+  std::mt19937_64 random(6);
+  Micros time{};
+  for (int i = 0; i < 2000; ++i) {
+    time =
+        i % 4 == 0 ? Micros(random() % 4'000'000'000'000'000) : time + Micros(random() % 500'000);
+    const auto digits = static_cast<int>(random() % 7);
+    const std::string text = format_time(time, digits);
+    const Timestamp read_back = parse_timestamp(text).value_or(Timestamp{});
+    CHECK_MESSAGE(read_back.resolution.count() == std::lround(std::pow(10, 6 - digits)), text);
+    CHECK_MESSAGE(read_back.wall == time - (time % read_back.resolution), text);
+  }
+  CHECK(format_time(Micros(1'741'054'502'003'004), 6, 'T') == "2025-03-04T02:15:02.003004");
 }
 
 TEST_CASE("needles find what a plain search does") {
@@ -103,6 +184,8 @@ TEST_CASE("a statement's form has what parsing it gives, wherever it is cut") {
       CHECK(filled.equalities == parsed.equalities);
       CHECK(std::ranges::equal(filled.assignments, parsed.assignments, {}, &sql::Assignment::value,
                                &sql::Assignment::value));
+      const std::vector<sql::Token> tokens = sql::tokenize_with_comments(text);
+      CHECK(sql::ends_unclosed(text) == (!tokens.empty() && tokens.back().unclosed));
       CHECK(form->where_columns == parsed.where_columns);
       CHECK(sql::to_sql(sql::bindings_in(text)) == sql::to_sql(parsed.bindings()));
     }

@@ -117,6 +117,22 @@ TEST_CASE("memory does not grow with the input, from a file or a pipe") {
   CHECK(std::ranges::count(read(scratch("out")), '\n') == 100'001);
 }
 
+TEST_CASE("deadlocks all through a log are each matched, the same from a file and a pipe") {
+  const std::string app = scratch("app.log");
+  const std::string server = scratch("error.log");
+  output_of(fmt::format("unknot_generate incident 200 200 {} > {}", server, app));
+  CHECK(peak_megabytes("cat " + app + " |", "analyze --format ndjson - " + server) < 200);
+  const std::string piped = read(scratch("out"));
+  CHECK(peak_megabytes("", fmt::format("analyze --format ndjson {} {}", app, server)) < 200);
+  CHECK((replace_all(read(scratch("out")), app, "stdin") == piped));
+  const std::vector<json> deadlocks = lines_of(piped);
+  CHECK(deadlocks.size() == 200);
+  for (const json& deadlock : deadlocks) {
+    CHECK(deadlock["transactions"][0]["trace_id"].is_string());
+    CHECK(deadlock["transactions"][1]["retry"]["succeeded"] == true);
+  }
+}
+
 TEST_CASE("past a limit, a refusal") {
   const std::string report = " samples/sms-callback/innodb.log";
   check_refused(capped + "yes | tr -d '\\n' | unknot analyze", "longer than the limit of 64 MiB");

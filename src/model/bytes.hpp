@@ -24,7 +24,8 @@ bool any_byte(std::string_view text, const Predicate& is_odd) {
   Run found{};
   if (size >= sizeof(Run)) {
     found = is_odd(load(size - sizeof(Run), Run{}));
-    for (std::size_t at = 0; at + sizeof(Run) < size; at += sizeof(Run)) found |= is_odd(load(at, Run{}));
+    for (std::size_t at = 0; at + sizeof(Run) < size; at += sizeof(Run))
+      found |= is_odd(load(at, Run{}));
   } else if (size >= sizeof(Run) / 2) {
     using Half = std::uint64_t;
     found = is_odd(std::bit_cast<Run>(Halves{load(0, Half{}), load(size - sizeof(Half), Half{})}));
