@@ -34,7 +34,7 @@ Micros end_of(const parsers::Survey& survey, const Page& last, const parsers::Ru
 }  // namespace
 
 std::uint64_t weight_of(const parsers::Block& block) {
-  constexpr std::size_t per_line = 200;
+  constexpr std::size_t per_line = 300;
   return block.size + (per_line * block.lines);
 }
 
