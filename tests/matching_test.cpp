@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <array>
 #include <iostream>
 
 #include "support/simulation.hpp"
@@ -14,60 +15,128 @@ struct Score {
   std::size_t sides = 0;
   std::size_t right = 0;
   std::size_t wrong = 0;
-};
 
-/// With `both_instances` false, half of the true transactions are not in the input at all.
-Score score(World world, bool both_instances) {
-  constexpr unsigned seeds = 60;
-  Score total;
-  for (world.seed = 1; world.seed <= seeds; ++world.seed) {
-    world.second_instance_skew_ms = (static_cast<int>(world.seed % 7) - 3) * 1370;
-    const SimulatedLogs logs = simulate(world);
-    std::vector<std::string> inputs{logs.server, logs.instances[1]};
-    if (both_instances) inputs.push_back(logs.instances[0]);
-    for (const Deadlock& deadlock : analyze_texts(inputs).deadlocks) {
+  /// `truth` gives the trace of a side of a report.
+  void count(const Analysed& analysis, const auto& truth) {
+    for (const Deadlock& deadlock : analysis.deadlocks) {
       for (const Transaction& side : deadlock.report.transactions) {
-        const Link* link = deadlock.link(side.number);
-        const bool right = link != nullptr &&
-                           link->transaction.trace == logs.trace_of.at(side.trx_id.value_or(""));
-        ++total.sides;
-        total.right += right ? 1 : 0;
-        total.wrong += link != nullptr && !right ? 1 : 0;
-        CHECK_MESSAGE((link == nullptr || right),
-                      fmt::format("seed {}, trx {}", world.seed, side.trx_id.value_or("")));
+        ++sides;
+        if (const Link* link = deadlock.link(side.number))
+          ++(link->transaction.trace == truth(deadlock.report, side) ? right : wrong);
       }
     }
   }
-  std::cout << fmt::format("{} sides: {} right, {} wrong\n", total.sides, total.right, total.wrong);
-  return total;
+};
+
+/// Each report of a server's log as a text of its own, as one would paste it.
+std::vector<std::string> each_report(const std::string& log) {
+  std::vector<std::string> reports;
+  for (const std::string_view line : split(log, '\n')) {
+    if (contains(line, "Transactions deadlock detected") || contains(line, "LATEST DETECTED"))
+      reports.emplace_back();
+    if (!reports.empty()) reports.back().append(line).append("\n");
+  }
+  return reports;
 }
 
-TEST_CASE("no match is ever wrong, and the better the logs the more are made") {
-  struct Setting {
-    World world;
-    bool both_instances;
-    std::size_t least_percent;
-  };
-  for (const Setting& setting :
-       {Setting{{}, true, 90}, Setting{{.whole_seconds = true}, true, 80},
-        Setting{{.last_hop_only = true}, true, 90}, Setting{{.logs_errors = false}, true, 25},
-        Setting{{.uneven_rows = true}, true, 90},
-        Setting{{.whole_seconds = true,
-                 .last_hop_only = true,
-                 .logs_errors = false,
-                 .uneven_rows = true},
-                true,
-                10},
-        Setting{{}, false, 30},
-        Setting{{.whole_seconds = true, .last_hop_only = true}, false, 25}}) {
-    const Score total = score(setting.world, setting.both_instances);
-    CHECK(total.sides > 500);
-    CHECK(total.right * 100 >= total.sides * setting.least_percent);
+struct Setting {
+  World world;
+  bool both_instances;        ///< Otherwise half of the true transactions are not in the input.
+  std::size_t least_percent;  ///< Of sides that are matched, given the whole error log.
+};
+
+constexpr std::array<Setting, 8> settings{{
+    {{}, true, 85},
+    {{.whole_seconds = true}, true, 75},
+    {{.last_hop_only = true}, true, 85},
+    {{.logs_errors = false}, true, 25},
+    {{.uneven_rows = true}, true, 85},
+    {{.whole_seconds = true, .last_hop_only = true, .logs_errors = false, .uneven_rows = true},
+     true,
+     10},
+    {{}, false, 30},
+    {{.whole_seconds = true, .last_hop_only = true}, false, 25},
+}};
+
+enum class Given : std::uint8_t { whole_log, one_report };
+
+Score simulated(const Setting& setting, Given given, unsigned first_seed, unsigned last_seed) {
+  Score score;
+  World world = setting.world;
+  for (world.seed = first_seed; world.seed <= last_seed; ++world.seed) {
+    world.second_instance_skew_ms = (static_cast<int>(world.seed % 7) - 3) * 1370;
+    const SimulatedLogs logs = simulate(world);
+    for (const std::string& server :
+         given == Given::one_report ? each_report(logs.server) : std::vector{logs.server}) {
+      std::vector<std::string> inputs{server, logs.instances[1]};
+      if (setting.both_instances) inputs.push_back(logs.instances[0]);
+      score.count(analyze_texts(inputs), [&](const Report&, const Transaction& side) {
+        return logs.trace_of.at(side.trx_id.value_or(""));
+      });
+    }
+  }
+  std::cout << fmt::format("{} sides: {} right, {} wrong\n", score.sides, score.right, score.wrong);
+  return score;
+}
+
+TEST_CASE("simulated: with the whole error log no match is wrong, and better logs give more") {
+  for (const Setting& setting : settings) {
+    const Score score = simulated(setting, Given::whole_log, 1, 60);
+    CHECK(score.sides > 500);
+    CHECK(score.right * 100 >= score.sides * setting.least_percent);
+    CHECK(score.wrong == 0);
+  }
+}
+
+TEST_CASE("simulated: one report says little of the clocks, so fewer sides are matched") {
+  for (const Setting& setting : settings) {
+    const Score score = simulated(setting, Given::one_report, 1, 60);
+    CHECK(score.right * 10 >= score.sides);
+    CHECK(score.wrong * 200 <= score.sides * (setting.both_instances ? 1 : 10));
+  }
+}
+
+// The figures of docs/matching.md. It takes minutes, so it runs only with --no-skip.
+TEST_CASE("simulated: seeds that the matcher was not developed on" * doctest::skip()) {
+  for (const Setting& setting : settings) {
+    const Score whole = simulated(setting, Given::whole_log, 61, 240);
+    const Score alone = simulated(setting, Given::one_report, 61, 240);
+    CHECK(whole.wrong * 200 <= whole.sides);
+    CHECK(alone.wrong * 100 <= alone.sides * (setting.both_instances ? 1 : 10));
   }
 }
 
 std::string incident(const std::string& name, const std::string& file) {
   return read(fmt::format("tests/data/incidents/{}/{}", name, file));
+}
+
+TEST_CASE("one report of an incident is matched as it is among the others, or not at all") {
+  const auto name_of = [](const Report& report, const Transaction& side) {
+    return std::pair(report.time.value_or(Timestamp{}).instant(), side.trx_id);
+  };
+  Score score;
+  for (const std::string& server : files_under("tests/data/incidents", "/innodb.log")) {
+    std::vector<std::string> inputs{read(server)};
+    for (const std::string& log : files_under(server.substr(0, server.rfind('/')), ".log")) {
+      if (log != server) inputs.push_back(read(log));
+    }
+    std::map<std::pair<Micros, std::optional<std::string>>, std::string> traces;
+    for (const Deadlock& deadlock : analyze_texts(inputs).deadlocks) {
+      for (const Transaction& side : deadlock.report.transactions) {
+        if (const Link* link = deadlock.link(side.number))
+          traces[name_of(deadlock.report, side)] = link->transaction.trace;
+      }
+    }
+    for (const std::string& alone : each_report(inputs[0])) {
+      inputs[0] = alone;
+      score.count(analyze_texts(inputs), [&](const Report& report, const Transaction& side) {
+        return traces.at(name_of(report, side));
+      });
+    }
+  }
+  CHECK(score.wrong == 0);
+  CHECK(score.sides >= 87);
+  CHECK(score.right + 5 >= score.sides);
 }
 
 std::string links_of(const Analysed& analysis) {

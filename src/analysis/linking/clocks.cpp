@@ -99,7 +99,22 @@ std::vector<Peak> elect(const std::vector<Vote>& votes, bool by_errors, const In
     peaks.resize(1);
   std::erase_if(peaks,
                 [&](const Peak& peak) { return 2 * peak.support < best + (by_errors ? 1 : 0); });
+  std::ranges::stable_sort(peaks, {}, [](const Peak& peak) {
+    return std::pair(-std::ptrdiff_t(peak.support), abs(skew_of(peak.offsets)));
+  });
   return peaks;
+}
+
+/// The votes, cut down to what they say of `offsets`.
+std::vector<Vote> votes_on(const std::vector<Span>& offsets, const std::vector<Vote>& votes) {
+  std::vector<Vote> parts;
+  for (const Vote& vote : votes) {
+    for (const Span& allowed : offsets) {
+      if (vote.offsets.meets(allowed))
+        parts.push_back({vote.offsets.within(allowed), vote.side, vote.transaction});
+    }
+  }
+  return parts;
 }
 
 /// The offsets at which the statement at `place` would be `side` of `report`; empty if it cannot
@@ -151,36 +166,55 @@ Span dying_time(const Activity& activity, Place place) {
 
 Clocks::Clocks(const Activity& activity, const std::vector<Deadlock>& deadlocks,
                const StatementIndex& index, std::optional<Micros> max_skew)
-    : activity_(activity) {
+    : activity_(activity), max_skew_(max_skew) {
   for (const bool by_errors : {true, false}) {
     for (const auto& [key, votes] : collect_votes(deadlocks, index, by_errors)) {
-      std::vector<Peak> peaks =
-          elect(votes, by_errors, activity.instances[key.first], key.second, max_skew);
-      if (peaks.empty() || (!by_errors && best_of(peaks) < estimates_[key].support)) continue;
-      std::ranges::stable_sort(peaks, {}, [](const Peak& peak) {
-        return std::pair(-std::ptrdiff_t(peak.support), abs(skew_of(peak.offsets)));
-      });
-      Estimate& estimate = estimates_[key];
-      // Survivors confirm the victims' offsets, but a look-alike among them must not narrow one.
-      if (by_errors || estimate.offsets.empty()) {
-        for (const Peak& peak : peaks) estimate.offsets.push_back(peak.offsets);
-      } else {
-        std::erase_if(estimate.offsets, [&](const Span& offsets) {
-          return std::ranges::all_of(
-              peaks, [&](const Peak& peak) { return peak.offsets.within(offsets).empty(); });
-        });
+      if (estimates_.contains(key)) {
+        weigh_survivors(key, votes);
+        continue;
       }
+      const std::vector<Peak> peaks =
+          elect(votes, by_errors, activity.instances[key.first], key.second, max_skew);
+      if (peaks.empty()) continue;
+      Estimate& estimate = estimates_[key];
+      for (const Peak& peak : peaks) estimate.offsets.push_back(peak.offsets);
       estimate.support = best_of(peaks);
+      estimate.victims = by_errors ? estimate.support : 0;
     }
   }
 }
 
-/// What can still be voted on: once there is an estimate, only that, and only if it needs support.
-std::vector<Span> Clocks::open_offsets(const Key& key) const {
+void Clocks::weigh_survivors(const Key& key, const std::vector<Vote>& votes) {
+  const Instance& instance = activity_.instances[key.first];
+  Estimate& estimate = estimates_.at(key);
+  // They confirm the victims' offsets, but a look-alike among them must not narrow one.
+  const std::vector<Peak> confirmed =
+      elect(votes_on(estimate.offsets, votes), false, instance, key.second, max_skew_);
+  if (best_of(confirmed) >= estimate.support) {
+    std::erase_if(estimate.offsets, [&](const Span& offsets) {
+      return std::ranges::none_of(confirmed,
+                                  [&](const Peak& peak) { return peak.offsets.meets(offsets); });
+    });
+    estimate.support = best_of(confirmed);
+  }
+  const bool clocks_agree =
+      estimate.offsets.size() == 1 && skew_of(estimate.offsets[0]) == Micros{};
+  if (clocks_agree || estimate.support >= 4) return;
+
+  // The victim may be another deadlock's, and this instance have only a survivor, or no side at
+  // all.
+  const std::vector<Span> of_victims = estimate.offsets;
+  for (const Peak& peak : elect(votes, false, instance, key.second, max_skew_)) {
+    if (std::ranges::none_of(of_victims,
+                             [&](const Span& other) { return other.meets(peak.offsets); }))
+      estimate.offsets.push_back(peak.offsets);
+  }
+}
+
+bool Clocks::needs_votes(const Key& key) const {
   const auto known = estimates_.find(key);
-  if (known == estimates_.end())
-    return activity_.instances[key.first].timed ? std::vector{Span{}} : std::vector<Span>();
-  return known->second.support < 3 ? known->second.offsets : std::vector<Span>();
+  return known == estimates_.end() ? activity_.instances[key.first].timed
+                                   : known->second.support < 3;
 }
 
 std::map<Clocks::Key, std::vector<Vote>> Clocks::collect_votes(
@@ -196,14 +230,9 @@ std::map<Clocks::Key, std::vector<Vote>> Clocks::collect_votes(
       for (const Place& place : index.find(side)) {
         const Key key{activity_.transactions[place.transaction].instance,
                       report.time->zone.has_value()};
-        const std::vector<Span> open = open_offsets(key);
-        const Span offsets =
-            open.empty() ? never
-                         : offsets_for(activity_, report, side, known_held, place, by_errors);
-        for (const Span& allowed : open) {
-          const Span part = offsets.within(allowed);
-          if (!part.empty()) ballots[key].push_back({part, voter, place.transaction});
-        }
+        if (!needs_votes(key)) continue;
+        const Span offsets = offsets_for(activity_, report, side, known_held, place, by_errors);
+        if (!offsets.empty()) ballots[key].push_back({offsets, voter, place.transaction});
       }
     }
   }
@@ -238,10 +267,11 @@ bool Clocks::is_shaky(const Report& report, std::size_t instance) const {
   const Estimate* known = estimate(report, instance);
   if (known == nullptr) return false;
   const auto is_rival = [&](const Span& other) {
-    return other.widened(250ms).within(known->offsets.front()).empty();
+    return !other.widened(250ms).meets(known->offsets.front());
   };
+  const bool one_deadlock = known->support <= 2 && known->victims <= 1;
   return std::ranges::any_of(known->offsets, is_rival) ||
-         (known->support == 1 && abs(skew_of(known->offsets.front())) > 1s);
+         (one_deadlock && abs(skew_of(known->offsets.front())) > 1s);
 }
 
 std::vector<ClockReading> Clocks::readings() const {

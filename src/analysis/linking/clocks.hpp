@@ -22,6 +22,7 @@ struct Span {
   [[nodiscard]] Span within(const Span& other) const {
     return {std::max(from, other.from), std::min(to, other.to)};
   }
+  [[nodiscard]] bool meets(const Span& other) const { return !within(other).empty(); }
 };
 
 constexpr Span never{Span{}.to, Span{}.from};
@@ -63,16 +64,19 @@ class Clocks {
   struct Estimate {
     std::vector<Span> offsets;
     std::size_t support = 0;
+    std::size_t victims = 0;  ///< The part of `support` that logged an error.
   };
   /// Reports in UTC and reports in the server's local time are on different clocks.
   using Key = std::pair<std::size_t, bool>;
 
   [[nodiscard]] std::map<Key, std::vector<Vote>> collect_votes(
       const std::vector<Deadlock>& deadlocks, const StatementIndex& index, bool by_errors) const;
-  [[nodiscard]] std::vector<Span> open_offsets(const Key& key) const;
+  void weigh_survivors(const Key& key, const std::vector<Vote>& votes);
+  [[nodiscard]] bool needs_votes(const Key& key) const;
   [[nodiscard]] const Estimate* estimate(const Report& report, std::size_t instance) const;
 
   const Activity& activity_;
+  std::optional<Micros> max_skew_;
   std::map<Key, Estimate> estimates_;
 };
 

@@ -34,7 +34,7 @@ class JointSearch {
       const bool one_clock = activity_.transactions[other->place.transaction].instance ==
                              activity_.transactions[candidate.place.transaction].instance;
       return other->place.transaction != candidate.place.transaction &&
-             (!one_clock || !candidate.moment.within(other->moment).empty());
+             (!one_clock || candidate.moment.meets(other->moment));
     });
   }
 
@@ -135,9 +135,9 @@ class Matcher {
         }
         continue;
       }
-      // It may have died in the next deadlock, which a status may never have shown.
-      const bool may_die =
-          !report.from_error_log || !report.victim || victims_.contains(identity_of(side));
+      // It may have died in the next deadlock, which a status or an excerpt may not show.
+      const bool next_is_known = report.from_error_log && &report != &deadlocks_.back().report;
+      const bool may_die = !next_is_known || !report.victim || victims_.contains(identity_of(side));
       std::erase_if(sides[i], [&](const Candidate& c) { return c.died && !may_die; });
       for (Candidate& candidate : sides[i]) candidate.died = false;
     }
