@@ -5,6 +5,7 @@
 #include <pcre2.h>
 
 #include <array>
+#include <ranges>
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -95,12 +96,12 @@ std::optional<Match> Regex::search(std::string_view text, std::size_t from) cons
   if (result < 0) throw InputError("a pattern could not be matched: " + error_text(result));
   const PCRE2_SIZE* offsets = pcre2_get_ovector_pointer(data);
   Match match(compiled.keys, text.data(), offsets[0], offsets[1]);
-  for (auto group = compiled.groups.rbegin(); group != compiled.groups.rend(); ++group) {
-    const PCRE2_SIZE start = offsets[2 * group->number];
+  for (const auto& group : std::views::reverse(compiled.groups)) {
+    const PCRE2_SIZE start = offsets[2 * group.number];
     if (start == PCRE2_UNSET) continue;  // Of those with one name, the first that is set stays.
-    match.groups_[group->name] = {
+    match.groups_[group.name] = {
         static_cast<std::uint32_t>(start),
-        static_cast<std::uint32_t>(offsets[(2 * group->number) + 1] - start)};
+        static_cast<std::uint32_t>(offsets[(2 * group.number) + 1] - start)};
   }
   return match;
 }
