@@ -14,15 +14,20 @@ TEST_SUITE_BEGIN("matching");
 struct Score {
   std::size_t sides = 0;
   std::size_t right = 0;
-  std::size_t wrong = 0;
+  std::vector<std::string> wrong;  ///< Where to find each.
 
   /// `truth` gives the trace of a side of a report.
-  void count(const Analysed& analysis, const auto& truth) {
+  void count(std::string_view input, const Analysed& analysis, const auto& truth) {
     for (const Deadlock& deadlock : analysis.deadlocks) {
       for (const Transaction& side : deadlock.report.transactions) {
         ++sides;
-        if (const Link* link = deadlock.link(side.number))
-          ++(link->transaction.trace == truth(deadlock.report, side) ? right : wrong);
+        const Link* link = deadlock.link(side.number);
+        if (link == nullptr) continue;
+        if (link->transaction.trace == truth(deadlock.report, side)) {
+          ++right;
+        } else {
+          wrong.push_back(fmt::format("{}, trx {}", input, side.trx_id.value_or("")));
+        }
       }
     }
   }
@@ -46,11 +51,11 @@ struct Setting {
 };
 
 constexpr std::array<Setting, 8> settings{{
-    {{}, true, 85},
-    {{.whole_seconds = true}, true, 75},
-    {{.last_hop_only = true}, true, 85},
+    {{}, true, 90},
+    {{.whole_seconds = true}, true, 80},
+    {{.last_hop_only = true}, true, 90},
     {{.logs_errors = false}, true, 25},
-    {{.uneven_rows = true}, true, 85},
+    {{.uneven_rows = true}, true, 90},
     {{.whole_seconds = true, .last_hop_only = true, .logs_errors = false, .uneven_rows = true},
      true,
      10},
@@ -70,12 +75,14 @@ Score simulated(const Setting& setting, Given given, unsigned first_seed, unsign
          given == Given::one_report ? each_report(logs.server) : std::vector{logs.server}) {
       std::vector<std::string> inputs{server, logs.instances[1]};
       if (setting.both_instances) inputs.push_back(logs.instances[0]);
-      score.count(analyze_texts(inputs), [&](const Report&, const Transaction& side) {
-        return logs.trace_of.at(side.trx_id.value_or(""));
-      });
+      score.count(fmt::format("seed {}", world.seed), analyze_texts(inputs),
+                  [&](const Report&, const Transaction& side) {
+                    return logs.trace_of.at(side.trx_id.value_or(""));
+                  });
     }
   }
-  std::cout << fmt::format("{} sides: {} right, {} wrong\n", score.sides, score.right, score.wrong);
+  std::cout << fmt::format("{} sides: {} right, {} wrong\n", score.sides, score.right,
+                           score.wrong.size());
   return score;
 }
 
@@ -84,7 +91,7 @@ TEST_CASE("simulated: with the whole error log no match is wrong, and better log
     const Score score = simulated(setting, Given::whole_log, 1, 60);
     CHECK(score.sides > 500);
     CHECK(score.right * 100 >= score.sides * setting.least_percent);
-    CHECK(score.wrong == 0);
+    CHECK_MESSAGE(score.wrong.empty(), join(score.wrong, "; "));
   }
 }
 
@@ -92,7 +99,7 @@ TEST_CASE("simulated: one report says little of the clocks, so fewer sides are m
   for (const Setting& setting : settings) {
     const Score score = simulated(setting, Given::one_report, 1, 60);
     CHECK(score.right * 10 >= score.sides);
-    CHECK(score.wrong * 200 <= score.sides * (setting.both_instances ? 1 : 10));
+    CHECK(score.wrong.size() * 200 <= score.sides * (setting.both_instances ? 1 : 10));
   }
 }
 
@@ -101,8 +108,8 @@ TEST_CASE("simulated: seeds that the matcher was not developed on" * doctest::sk
   for (const Setting& setting : settings) {
     const Score whole = simulated(setting, Given::whole_log, 61, 240);
     const Score alone = simulated(setting, Given::one_report, 61, 240);
-    CHECK(whole.wrong * 200 <= whole.sides);
-    CHECK(alone.wrong * 100 <= alone.sides * (setting.both_instances ? 1 : 10));
+    CHECK(whole.wrong.size() * 200 <= whole.sides);
+    CHECK(alone.wrong.size() * 100 <= alone.sides * (setting.both_instances ? 1 : 10));
   }
 }
 
@@ -129,12 +136,13 @@ TEST_CASE("one report of an incident is matched as it is among the others, or no
     }
     for (const std::string& alone : each_report(inputs[0])) {
       inputs[0] = alone;
-      score.count(analyze_texts(inputs), [&](const Report& report, const Transaction& side) {
-        return traces.at(name_of(report, side));
-      });
+      score.count(server, analyze_texts(inputs),
+                  [&](const Report& report, const Transaction& side) {
+                    return traces.at(name_of(report, side));
+                  });
     }
   }
-  CHECK(score.wrong == 0);
+  CHECK_MESSAGE(score.wrong.empty(), join(score.wrong, "; "));
   CHECK(score.sides >= 87);
   CHECK(score.right + 5 >= score.sides);
 }
