@@ -39,7 +39,7 @@ std::vector<Place> ChainFinder::running_at(const Moment& moment) const {
     for (auto second = by_second_.lower_bound({instance, floor<seconds>(when.from)}); second != end;
          ++second) {
       for (const Place& place : second->second) {
-        if (!running_time(activity_, place).within(when).empty()) places.push_back(place);
+        if (running_time(activity_, place).meets(when)) places.push_back(place);
       }
     }
   }
