@@ -6,6 +6,7 @@
 
 #include "analysis/analyze.hpp"
 #include "analysis/lint/linter.hpp"
+#include "locking/listing.hpp"
 #include "model/errors.hpp"
 #include "parsers/input.hpp"
 #include "remedy/building/builder.hpp"
@@ -14,7 +15,8 @@
 #include "reports/formats.hpp"
 #include "sql/confine.hpp"
 #include "sql/ddl.hpp"
-#include "sql/form.hpp"
+#include "sql/parser.hpp"
+#include "sql/printer.hpp"
 #include "sql/signature.hpp"
 
 namespace unknot::fuzz {
@@ -34,11 +36,13 @@ void require_harmless(std::string_view report) {
 
 const Schema& some_schema() {
   static const Schema schema{
-      sql::parse_tables("CREATE TABLE msg (id BIGINT PRIMARY KEY, batch_name VARCHAR(32), "
+      sql::parse_schema("CREATE TABLE msg (id BIGINT PRIMARY KEY, batch_name VARCHAR(32), "
                         "success_count INT, KEY ix_batch_name (batch_name));"
                         "CREATE TABLE t (id INT PRIMARY KEY, a DECIMAL(9,2), b DATETIME(3), msg_id "
                         "BIGINT, UNIQUE KEY a (a, b),"
-                        " FOREIGN KEY (msg_id) REFERENCES msg (id));")};
+                        " FOREIGN KEY (msg_id) REFERENCES msg (id) ON DELETE CASCADE);"
+                        "CREATE TRIGGER counted AFTER INSERT ON t FOR EACH ROW UPDATE msg SET "
+                        "success_count = 1 WHERE id = NEW.msg_id;")};
   return schema;
 }
 
@@ -86,8 +90,9 @@ void applog(std::string_view input) {
 }
 
 void statements(std::string_view input) {
-  sql::parse_statement(input);
-  sql::bindings_in(input);
+  sql::to_sql(sql::parse_statement(input));
+  const LockListing listing = locking::list_locks(input, "input", some_schema(), {});
+  if (const auto render = format_for(input).locks) require_harmless(render(listing, {}));
   sql::without_values(input);
   const sql::Signature signature = sql::signature_of(input);
   require(sql::same_statement(signature, false, signature), "a statement is the same as itself");
@@ -99,13 +104,13 @@ void statements(std::string_view input) {
                           .source = {"input", log.events.size() + 1}});
   }
   lint(input, {log});
-  sql::confine(input, "test", {"msg", "t"});
+  sql::confine(input, {"msg", "t"});
 }
 
 void schema(std::string_view input) {
-  const Schema read{sql::parse_tables(input)};
+  const Schema read = sql::parse_schema(input);
   for (const Table& table : read.tables) {
-    sql::parse_tables(sql::create_table(table));
+    sql::parse_schema(sql::create_table(table));
     // Its own text serves as the bytes of a record.
     for (const Index& index : table.indexes) {
       Record record{.heap_no = 2};

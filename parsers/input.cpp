@@ -135,16 +135,16 @@ std::optional<Micros> InputReader::first_time() const {
   return of_an_event ? of_an_event : readers.records.first_time();
 }
 
-Harvest InputReader::harvest() {
-  return put_off_harvest()();
+Parsed InputReader::take() {
+  return put_off_taking()();
 }
 
 void InputReader::put_off_parsing() {
   state_->backlog.emplace();
 }
 
-std::function<Harvest()> InputReader::put_off_harvest() {
-  Harvest all;
+std::function<Parsed()> InputReader::put_off_taking() {
+  Parsed all;
   std::vector<EventReader*> programs;
   for (auto& [stream, readers] : state_->streams) {
     append(all.reports, readers.server.take_reports());
@@ -201,7 +201,7 @@ Verdict InputReader::verdict() const {
 Input InputReader::finish() {
   pause();
   for (auto& entry : state_->streams) entry.second.server.conclude();
-  Harvest last = harvest();
+  Parsed last = take();
   Input input{verdict(), std::move(last)};
   const AppTally app = state_->app_tally();
   if (app.events > 0 && app.unread_lines > 0 && (!input.from_server || app.unread_sql_lines > 0)) {

@@ -20,8 +20,8 @@ enum class Content {
   useful,
 };
 
-/// What has been read since the last harvest.
-struct Harvest {
+/// What has been read since it was last taken.
+struct Parsed {
   std::vector<Report> reports{};
   std::vector<AppLog> logs{};
   std::vector<Warning> warnings{};
@@ -36,7 +36,7 @@ struct Verdict {
   bool incomplete = false;  ///< A deadlock may have been lost from it.
 };
 
-struct Input : Verdict, Harvest {};
+struct Input : Verdict, Parsed {};
 
 /// Kinds of content are told apart line by line, since a pipe may carry several files.
 class InputReader {
@@ -59,20 +59,20 @@ class InputReader {
   /// On its own clock, for an application's log.
   [[nodiscard]] std::optional<Micros> first_time() const;
 
-  Harvest harvest();
+  Parsed take();
 
   /// From now on `feed` only cuts an application's lines into records, and leaves the parsing,
-  /// which is more than half of the work, to the jobs that `put_off_harvest` gives out.
+  /// which is more than half of the work, to the jobs that `put_off_taking` gives out.
   void put_off_parsing();
 
   /// The job may run on another thread while more is fed. It must be done before the next one runs,
   /// and before any other function is called.
-  std::function<Harvest()> put_off_harvest();
+  std::function<Parsed()> put_off_taking();
 
   /// On the lines so far.
   [[nodiscard]] Verdict verdict() const;
 
-  /// The last harvest, with the verdict.
+  /// The last of it, with the verdict.
   Input finish();
 
  private:
@@ -80,7 +80,7 @@ class InputReader {
   std::unique_ptr<State> state_;
 };
 
-/// Puts the part that a harvest has at the end of the log that it goes on from, or else after all
+/// Puts the part that a parsed has at the end of the log that it goes on from, or else after all
 /// of them.
 void join_part(std::vector<AppLog>& logs, AppLog part);
 

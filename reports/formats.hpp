@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/lint.hpp"
+#include "model/lock_listing.hpp"
 
 namespace unknot::reports {
 
@@ -30,6 +31,7 @@ struct Format {
   std::string (*analysis)(const Analysis&, const Style&) = nullptr;
   std::string (*proof)(const Proof&, const Style&) = nullptr;
   std::string (*lint)(const Lint&, const Style&) = nullptr;
+  std::string (*locks)(const LockListing&, const Style&) = nullptr;
   std::string (*page)(std::string_view id, std::string_view text) = nullptr;
 
   bool live = false;          ///< What `deadlock` renders stands alone, so `watch` has it.

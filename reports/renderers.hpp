@@ -37,4 +37,7 @@ std::string analysis_as_dot(const Analysis& analysis, const Style& style);
 std::string deadlock_as_tsv(const Deadlock& deadlock, std::size_t position, const Style& style);
 std::string analysis_as_tsv(const Analysis& analysis, const Style& style);
 
+std::string locks_as_text(const LockListing& listing, const Style& style);
+std::string locks_as_json(const LockListing& listing, const Style& style);
+
 }  // namespace unknot::reports

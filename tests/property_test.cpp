@@ -11,7 +11,12 @@
 #include "io/needles.hpp"
 #include "io/spool.hpp"
 #include "model/bytes.hpp"
-#include "sql/form.hpp"
+#include "sql/literals.hpp"
+#include "sql/outline.hpp"
+#include "sql/parser.hpp"
+#include "sql/prepared.hpp"
+#include "sql/printer.hpp"
+#include "support/random_sql.hpp"
 #include "support/support.hpp"
 #include "targets.hpp"
 
@@ -20,9 +25,9 @@ namespace {
 
 TEST_SUITE_BEGIN("property");
 
-std::string facts_in(const parsers::Harvest& harvest) {
-  std::string text = facts_of(harvest.reports);
-  for (const AppLog& log : harvest.logs) {
+std::string facts_in(const parsers::Parsed& parsed) {
+  std::string text = facts_of(parsed.reports);
+  for (const AppLog& log : parsed.logs) {
     for (const Event& event : log.events)
       text += fmt::format("{} {} {} {}\n", event.source.line, static_cast<int>(event.kind),
                           event.trace, event.sql);
@@ -47,7 +52,7 @@ TEST_CASE("an input gives the same in any blocks, whenever it is harvested") {
     for (std::string_view rest = text; !rest.empty();) {
       const std::string block(rest.substr(0, 1 + (random() % longest)));
       splitter.feed(block, feed);
-      if (random() % 8 == 0) facts += facts_in(reader.harvest());
+      if (random() % 8 == 0) facts += facts_in(reader.take());
       rest.remove_prefix(block.size());
     }
     splitter.finish(feed);
@@ -64,17 +69,17 @@ TEST_CASE("parsing on another thread gives the same events, warnings and verdict
     reader.put_off_parsing();
     std::vector<AppLog> logs;
     std::vector<Warning> warnings;
-    const auto take = [&](parsers::Harvest harvest) {
-      for (AppLog& part : harvest.logs) parsers::join_part(logs, std::move(part));
-      append(warnings, harvest.warnings);
+    const auto take = [&](parsers::Parsed parsed) {
+      for (AppLog& part : parsed.logs) parsers::join_part(logs, std::move(part));
+      append(warnings, parsed.warnings);
     };
-    auto parsing = std::async(reader.put_off_harvest());
+    auto parsing = std::async(reader.put_off_taking());
     std::size_t number = 0;
     for (const std::string_view line : split(text, '\n')) {
       reader.feed(line, ++number);
       if (random() % 50 != 0) continue;
       take(parsing.get());
-      parsing = std::async(reader.put_off_harvest());
+      parsing = std::async(reader.put_off_taking());
     }
     take(parsing.get());
     const parsers::Input last = reader.finish();
@@ -156,7 +161,7 @@ TEST_CASE("needles find what a plain search does") {
   }
 }
 
-TEST_CASE("a statement's form has what parsing it gives, wherever it is cut") {
+TEST_CASE("a statement's template has what parsing it gives, wherever it is cut") {
   for (const std::string_view whole :
        {"UPDATE /* a */ `t 1` t2 SET n = n - 1, s = 'it''s' WHERE t2.id IN (-1, 2.5e3, x'0f') AND "
         "2fa = _utf8mb4'a\\'' AND b = true",
@@ -170,24 +175,36 @@ TEST_CASE("a statement's form has what parsing it gives, wherever it is cut") {
       const std::string_view text = whole.substr(0, size);
       INFO(std::string(text));
       const sql::Statement parsed = sql::parse_statement(text);
-      const auto form = sql::form_of(text);
-      CHECK((form->verb == parsed.verb && form->upsert == parsed.upsert &&
-             form->table() == parsed.table()));
+      const sql::Prepared prepared(text);
+      const sql::Statement& tree = prepared.tree();
+      CHECK((tree.verb == parsed.verb && tree.upsert == parsed.upsert &&
+             sql::main_table(tree) == sql::main_table(parsed)));
       if (size == whole.size()) {
         sql::Signature signature{"left over", {{}}};
-        sql::read_signature(text, signature);
-        CHECK(signature.shape == sql::signature_of(text).shape);
+        prepared.read_signature(signature);
+        CHECK(signature.digest == sql::signature_of(text).digest);
         CHECK(signature.values == sql::signature_of(text).values);
       }
-      const sql::Statement filled = sql::statement_in(text);
-      CHECK(filled.rows == parsed.rows);
-      CHECK(filled.equalities == parsed.equalities);
-      CHECK(std::ranges::equal(filled.assignments, parsed.assignments, {}, &sql::Assignment::value,
-                               &sql::Assignment::value));
+      sql::Statement filled = tree;
+      sql::rewrite(filled, {.expression = [&](sql::Expression& part) {
+                     part.value = prepared.bind(part.value);
+                   }});
+      CHECK(sql::to_sql(filled) == sql::to_sql(parsed));
       const std::vector<sql::Token> tokens = sql::tokenize_with_comments(text);
       CHECK(sql::ends_unclosed(text) == (!tokens.empty() && tokens.back().unclosed));
-      CHECK(form->where_columns == parsed.where_columns);
-      CHECK(sql::to_sql(sql::bindings_in(text)) == sql::to_sql(parsed.bindings()));
+      CHECK(prepared.bindings() == sql::bindings_of(parsed));
+    }
+  }
+}
+
+TEST_CASE("a tree prints as SQL that gives the same tree") {
+  for (unsigned seed = 0; seed < 1500; ++seed) {
+    const std::string text = RandomSql(seed).any_statement();
+    const sql::Statement tree = sql::parse_statement(text);
+    REQUIRE_MESSAGE(tree.whole(), text, ": ", tree.problem);
+    for (const sql::Quoting quoting : {sql::Quoting::readable, sql::Quoting::always}) {
+      const std::string printed = sql::to_sql(tree, quoting);
+      REQUIRE_MESSAGE(sql::parse_statement(printed) == tree, text, "\nprinted as ", printed);
     }
   }
 }

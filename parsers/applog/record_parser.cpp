@@ -6,6 +6,7 @@
 
 #include "model/text.hpp"
 #include "parsers/applog/sql_text.hpp"
+#include "sql/prepared.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -177,8 +178,9 @@ bool RecordParser::complete_sql(const Match& match, Event& event) {
   event.sql = from_p6spy(logged);
   if (event.kind == EventKind::statement) {
     if (event.sql.empty()) event.kind = EventKind::end;
-    if (equal_ignoring_case(event.sql, "commit")) event.kind = EventKind::commit;
-    if (equal_ignoring_case(event.sql, "rollback")) event.kind = EventKind::rollback;
+    const auto control = sql::command_in(event.sql);
+    if (control && control->command == sql::Command::commit) event.kind = EventKind::commit;
+    if (control && control->command == sql::Command::rollback) event.kind = EventKind::rollback;
   }
   return true;
 }

@@ -190,7 +190,7 @@ Html section_on(const VictimGroup& group, const Style& style) {
                            "the other side may have been " + who(other.trace, other.message_id),
                            {other.source}},
                           style);
-    if (victim.retry) items += claim_item(victim.retry->claim, style);
+    if (victim.retry) items += claim_item(victim.retry->claim_about("its"), style);
   }
   if (group.victims.size() > max_listed)
     items += tag("li.faint", fmt::format("and {} more", group.victims.size() - max_listed));

@@ -87,7 +87,7 @@ void write_contender(JsonWriter& json, const Contender& contender) {
 
 void write_retry(JsonWriter& json, const Retry& retry) {
   json.field("succeeded", retry.succeeded ? std::optional(true) : std::nullopt);
-  write_claim(json, retry.claim);
+  write_claim(json, retry.claim_about("its"));
 }
 
 void write_error(JsonWriter& json, const VictimError& error) {

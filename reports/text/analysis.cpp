@@ -62,7 +62,7 @@ void add_victim(Page& page, const UnreportedVictim& victim) {
   if (victim.other_side.empty())
     page.entry("unknown", "the other side: no logged transaction fits");
   if (victim.retry)
-    page.entry(name_of(victim.retry->claim.basis), victim.retry->claim.text,
+    page.entry(name_of(victim.retry->claim.basis), victim.retry->claim_about("its").text,
                victim.retry->claim.sources);
 }
 

@@ -14,6 +14,7 @@
 #include "analysis/groups.hpp"
 #include "analysis/linking/linker.hpp"
 #include "analysis/story/story.hpp"
+#include "locking/wording.hpp"
 #include "model/text.hpp"
 
 namespace unknot::analysis {
@@ -83,7 +84,7 @@ void Analyzer::add(std::vector<Report> reports, std::vector<AppLog> logs) {
   for (Report& report : reports) deadlocks.push_back(examine(std::move(report)));
 
   apply_zones(logs, options_.zone_of);
-  Linkage linkage = link_to_application(deadlocks, std::move(logs), options_.max_skew);
+  Linkage linkage = link_to_application(deadlocks, std::move(logs), model_, options_.max_skew);
   victims_.add(std::move(linkage.unreported), linkage.reported);
   note_clocks(std::move(linkage.clocks));
   for (Deadlock& deadlock : deadlocks) {
@@ -105,8 +106,7 @@ Analysis Analyzer::finish() {
   analysis_.groups = grouper_.finish();
   for (Group& group : analysis_.groups) {
     if (only_counts()) decode_keys(group.example.report, options_.schema);
-    if (!listener_)
-      group.example.story = tell_story(group.example, options_.schema, options_.has_app_logs);
+    if (!listener_) group.example.story = tell_story(group.example, model_, options_.has_app_logs);
   }
   finish_victims();
   for (const auto& [position, doubt] : doubts_) {
@@ -117,6 +117,8 @@ Analysis Analyzer::finish() {
                                       : fmt::format("{} ({} reports)", kind.text, doubt.count),
                                   doubt.first});
   }
+  if (unreadable_.count > 0)
+    analysis_.warnings.push_back(locking::unreadable_warning(unreadable_.count, unreadable_.first));
   return std::move(analysis_);
 }
 
@@ -133,8 +135,20 @@ Deadlock Analyzer::examine(Report report) {
 }
 
 void Analyzer::explain(Deadlock deadlock) {
-  name_pattern(deadlock);
+  const locking::Session session = locking::session_of(deadlock.report, model_);
+  std::vector<locking::PlannedStatement> waiting;
+  waiting.reserve(deadlock.report.transactions.size());
+  for (const Transaction& side : deadlock.report.transactions) {
+    waiting.push_back(model_.plan(side.text(), session, side.statement_cut));
+    if (deadlock.link(side.number) == nullptr)
+      note_if_unreadable(waiting.back().tree(), side.source);
+  }
+  name_pattern(deadlock, waiting, model_);
   for (Party& party : deadlock.parties) {
+    for (std::size_t i = 0; party.link && i < party.link->transaction.statements.size(); ++i) {
+      const AppStatement& sent = party.link->transaction.statements[i];
+      note_if_unreadable(sql::Prepared(sent.sql).tree(), sent.source);
+    }
     if (options_.live && party.link && party.link->retry && !party.link->retry->succeeded)
       party.link->retry.reset();
   }
@@ -146,10 +160,15 @@ void Analyzer::explain(Deadlock deadlock) {
   // Before the story, so that no sentence of it can hold a real value.
   if (options_.redactor != nullptr) redact(deadlock, *options_.redactor);
   if (listener_) {
-    deadlock.story = tell_story(deadlock, options_.schema, options_.has_app_logs);
+    deadlock.story = tell_story(deadlock, model_, options_.has_app_logs);
     listener_(deadlock);
   }
   grouper_.add(std::move(deadlock));
+}
+
+void Analyzer::note_if_unreadable(const sql::Statement& statement, const Source& source) {
+  if (statement.problem.empty() && statement.command != sql::Command::opaque) return;
+  if (unreadable_.count++ == 0) unreadable_.first = source;
 }
 
 /// Of the batches that measured one clock, the one with most evidence speaks for it.

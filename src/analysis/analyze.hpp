@@ -11,12 +11,13 @@
 #include "analysis/linking/instances.hpp"
 #include "analysis/redaction/redactor.hpp"
 #include "analysis/victims.hpp"
-#include "model/schema.hpp"
+#include "locking/model.hpp"
 
 namespace unknot::analysis {
 
 struct Options {
   Schema schema{};
+  ServerFacts server{};
   ZoneOverride zone_of{};
   std::optional<Micros> max_skew{};  ///< Without one, enough evidence can show any skew.
   Filter filter{};
@@ -34,6 +35,8 @@ class Analyzer {
  public:
   explicit Analyzer(Options options, Listener listener = {})
       : options_(std::move(options)), listener_(std::move(listener)) {}
+  Analyzer(const Analyzer&) = delete;
+  Analyzer& operator=(const Analyzer&) = delete;
 
   /// Reports that have no repeats, and the application's logs around them. Throws InputError.
   void add(std::vector<Report> reports, std::vector<AppLog> logs);
@@ -53,15 +56,18 @@ class Analyzer {
 
   Deadlock examine(Report report);
   void explain(Deadlock deadlock);
+  void note_if_unreadable(const sql::Statement& statement, const Source& source);
   void note_clocks(std::vector<ClockReading> readings);
   void finish_victims();
   void warn_once(Warning warning);
 
   Options options_;
+  locking::LockModel model_{options_.schema, options_.server};
   Listener listener_;
   Grouper grouper_;
   VictimList victims_;
   Analysis analysis_;
+  Doubt unreadable_;                     ///< Statements of deadlocks.
   std::map<std::size_t, Doubt> doubts_;  ///< By position in the table of doubts.
 };
 

@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
-#include "sql/statement.hpp"
+#include "sql/outline.hpp"
+#include "sql/parser.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -63,7 +64,7 @@ bool selects(const Filter& filter, const Deadlock& deadlock) {
 bool selects(const Filter& filter, const UnreportedVictim& victim) {
   return in_period(filter, victim.time ? std::optional(Timestamp{*victim.time}) : std::nullopt) &&
          (filter.tables.empty() ||
-          wants_table(filter, "", sql::parse_statement(victim.statement).table())) &&
+          wants_table(filter, "", sql::main_table(sql::parse_statement(victim.statement)))) &&
          (wants(filter, Contender{victim.trace, victim.message_id}) ||
           std::ranges::any_of(victim.other_side,
                               [&](const Contender& other) { return wants(filter, other); }));

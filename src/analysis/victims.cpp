@@ -27,7 +27,7 @@ void VictimList::add(std::vector<VictimGroup> unreported, const std::vector<Sour
     std::vector<UnreportedVictim> victims = std::exchange(found.victims, {});
     found.fingerprint = fingerprint_of_statement(found.statement);
     VictimGroup& group =
-        groups_.try_emplace({sql::signature_of(found.statement).shape, found.frame}, found)
+        groups_.try_emplace({sql::signature_of(found.statement).digest, found.frame}, found)
             .first->second;
     for (UnreportedVictim& victim : victims) {
       if (is_reported(victim.source)) continue;

@@ -25,7 +25,7 @@ void add_snapshot(const lab::MysqlAddress& address, bool keep_text, Intake& inta
     std::erase_if(tables, [&](const Table& table) {
       return intake.schema.table(table.name, table.schema) != nullptr;
     });
-    intake.schema.define(std::move(tables));
+    intake.schema.define({std::move(tables)});
     corpus.add(std::move(report));
   }
 }

@@ -31,8 +31,8 @@ class Feeder {
     double handed_over = bytes_;
     parsers::InputReader reader(io::display_name(path.name), intake_.rules);
     reader.put_off_parsing();
-    std::future<parsers::Harvest> parsing;
-    const auto catch_up = [&] { return parsing.valid() ? parsing.get() : parsers::Harvest{}; };
+    std::future<parsers::Parsed> parsing;
+    const auto catch_up = [&] { return parsing.valid() ? parsing.get() : parsers::Parsed{}; };
     io::for_each_line(path.name, intake_.options.encoding,
                       [&](std::string_view text, std::size_t number) {
                         reader.feed(text, number);
@@ -40,8 +40,8 @@ class Feeder {
                         if (number % lines_at_a_time != 0 && bytes_ < handed_over + bytes_at_a_time)
                           return;
                         handed_over = bytes_;
-                        parsers::Harvest parsed = catch_up();
-                        parsing = std::async(reader.put_off_harvest());
+                        parsers::Parsed parsed = catch_up();
+                        parsing = std::async(reader.put_off_taking());
                         take(std::move(parsed));
                       });
     take(catch_up());
@@ -51,13 +51,13 @@ class Feeder {
   }
 
  private:
-  void take(parsers::Harvest harvest) {
-    for (AppLog& log : harvest.logs) linter_.add(std::move(log));
+  void take(parsers::Parsed parsed) {
+    for (AppLog& log : parsed.logs) linter_.add(std::move(log));
     // What a report lacks is nothing to a linter.
-    std::erase_if(harvest.warnings, [](const Warning& warning) {
+    std::erase_if(parsed.warnings, [](const Warning& warning) {
       return warning.code != "partly_understood" && warning.code != "past_limit";
     });
-    intake_.warn(std::move(harvest.warnings));
+    intake_.warn(std::move(parsed.warnings));
     bar_.show(fmt::format("linting, {:.0f} MiB", bytes_ / 1024 / 1024),
               bytes_ <= expected_bytes_ ? bytes_ / expected_bytes_ : 0);
   }
@@ -70,7 +70,7 @@ class Feeder {
 };
 
 Lint lint_logs(Intake& intake) {
-  analysis::lint::Linter linter(intake.schema);
+  analysis::lint::Linter linter(intake.schema, server_facts_from(intake.options));
   Feeder feeder(intake, linter);
   for (const Path& path : intake.logs) feeder.feed(path);
 
@@ -116,7 +116,9 @@ bool lint(const Options& options) {
   });
   if (options.output.redact) analysis::redact(lint.warnings);
   tell_warnings(lint.warnings);
-  if (options.confirm) confirm(lint, {intake.schema, rows_from(options)}, lab_options);
+  if (options.confirm)
+    confirm(lint, {intake.schema, rows_from(options), server_facts_from(options.input)},
+            lab_options);
 
   analysis::Redactor redactor;
   for (Finding& finding : lint.findings) {

@@ -16,6 +16,8 @@ struct InputOptions {
   std::vector<std::string> log_formats{};
   std::string p6spy_format{};
   std::string encoding{};
+  std::string isolation{};
+  std::string server_version{};
   std::vector<std::string> zones{};  ///< "ZONE" or "FILE=ZONE"
   std::optional<double> max_skew_seconds{};
   std::string since{};
@@ -64,7 +66,9 @@ struct Options {
   bool load = false;
 
   std::vector<std::string> ignored_rules{};  ///< lint
-  bool confirm = false;
+  bool confirm = false;                      ///< lint and locks
+
+  std::string sql{};  ///< locks: statements, a file, or "-".
 
   bool from_start = false;  ///< watch
   double interval_seconds = 1;

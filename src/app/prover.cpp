@@ -50,7 +50,9 @@ struct Reproduction {
 };
 
 std::optional<Reproduction> attempt(lab::Lab& lab, const Scenario& scenario, bool explore,
-                                    const Deadlock* logged, std::vector<std::string>& attempts) {
+                                    const Deadlock* logged, Verification& verification) {
+  constexpr int syntax_error = 1064;
+  std::vector<std::string>& attempts = verification.attempts;
   std::optional<Deadlock> seen;
   try {
     const auto run = lab.provoke(scenario, explore, [&](const lab::Run& result) {
@@ -71,6 +73,9 @@ std::optional<Reproduction> attempt(lab::Lab& lab, const Scenario& scenario, boo
                                      name_of(scenario.isolation), outcome));
   } catch (const lab::Unrunnable& error) {
     add_once(attempts, replace_all(error.what(), lab.database() + ".", ""));
+    if (error.server_code == syntax_error)
+      verification.missing = {
+          "this server does not know the syntax; start your own kind with --mysqld"};
   }
   return std::nullopt;
 }
@@ -117,14 +122,9 @@ void Prover::reproduce_deadlock(const Case& subject, Verification& verification)
     for (const Scenario& scenario : subject.candidates.scenarios) {
       if (best && (best->same_locks || explore || best->scenario.actors != scenario.actors)) break;
       bar_.show("reproducing", 0);
-      auto found = attempt(lab_, scenario, explore, subject.logged, verification.attempts);
+      auto found = attempt(lab_, scenario, explore, subject.logged, verification);
       if (found && (!best || found->same_locks)) best = std::move(found);
     }
-  }
-  if (std::ranges::any_of(verification.attempts,
-                          [](const std::string& text) { return contains(text, "error 1064"); })) {
-    verification.missing = {
-        "this server does not know the syntax; start your own kind with --mysqld"};
   }
   if (!best) return;
   verification = {.scenario = best->scenario,
@@ -132,7 +132,12 @@ void Prover::reproduce_deadlock(const Case& subject, Verification& verification)
                   .reproduced = true,
                   .reproduction = best->run.until_deadlock()};
   verification.scenario.schedule = best->run.schedule;
-  if (subject.logged == nullptr) return;
+  const auto is_at_this_level = [&](const Scenario& other) {
+    return other.isolation == best->scenario.isolation;
+  };
+  if (subject.logged == nullptr ||
+      (best->same_locks && std::ranges::all_of(subject.candidates.scenarios, is_at_this_level)))
+    return;
   verification.scenario.assumptions.push_back(fmt::format(
       "{}: the report does not give the level, but this one gives {}",
       name_of(best->scenario.isolation),

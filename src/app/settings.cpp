@@ -111,9 +111,27 @@ parsers::Rules rules_from(const InputOptions& options) {
   return rules;
 }
 
+ServerFacts server_facts_from(const InputOptions& options) {
+  const ServerFacts facts{parse_isolation(options.isolation),
+                          parse_server_version(options.server_version)};
+  if (!options.isolation.empty() && !facts.isolation) {
+    throw InputError(
+        fmt::format("--isolation: '{}' is none of 'REPEATABLE READ', 'READ COMMITTED', 'READ "
+                    "UNCOMMITTED' and SERIALIZABLE",
+                    options.isolation));
+  }
+  if (!options.server_version.empty() && !facts.version) {
+    throw InputError(fmt::format(
+        "--server-version: '{}' is not a version such as mysql-8.4, mysql-5.7.20 or mariadb-10.11",
+        options.server_version));
+  }
+  return facts;
+}
+
 analysis::Options analysis_options_from(const InputOptions& options,
                                         const std::vector<std::string_view>& files) {
-  return {.zone_of = zones_from(options, files),
+  return {.server = server_facts_from(options),
+          .zone_of = zones_from(options, files),
           .max_skew = max_skew_from(options),
           .filter = filter_from(options),
           .baseline = baseline_from(options, "analyze")};

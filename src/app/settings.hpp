@@ -12,6 +12,8 @@ namespace unknot::app {
 /// The user's rules, then the built-in ones.
 parsers::Rules rules_from(const InputOptions& options);
 
+ServerFacts server_facts_from(const InputOptions& options);
+
 /// All but the schema and the redactor. `files` are the inputs, which --tz may name.
 analysis::Options analysis_options_from(const InputOptions& options,
                                         const std::vector<std::string_view>& files);

@@ -38,9 +38,10 @@ std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>
     cases.push_back({remedy::build_scenarios(group.example, sources),
                      remedy::subject_of(group.example), remedies, &group.example, group.count});
   }
-  for (const Scenario& scenario : scenarios)
+  for (Scenario scenario : scenarios) {
+    scenario.isolation = sources.server.isolation.value_or(scenario.isolation);
     cases.push_back({{.scenarios = {scenario}}, remedy::subject_of(scenario), remedies});
-
+  }
   if (cases.empty())
     throw InputError(
         "there is nothing to verify: the input has no InnoDB deadlock report and no scenario");
@@ -48,14 +49,14 @@ std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>
 }
 
 /// Only now, since the replay needs the real values. So the stories are told again.
-void redact(Proof& proof, const Schema& schema) {
+void redact(Proof& proof, const locking::LockModel& model) {
   analysis::Redactor redactor;
   for (Group& group : proof.analysis.groups) {
     analysis::redact(group.example, redactor);
     const bool has_app_logs = std::ranges::any_of(group.example.parties, [](const Party& party) {
       return party.link || !party.contenders.empty();
     });
-    group.example.story = analysis::tell_story(group.example, schema, has_app_logs);
+    group.example.story = analysis::tell_story(group.example, model, has_app_logs);
     group.hottest_keys.clear();
     group.never_succeeded.clear();
   }
@@ -99,12 +100,13 @@ bool verify(const Options& options) {
   Analysis analysis = Corpus(intake, format.shows_raw_report).analyze(std::move(settings));
   if (options.output.redact) analysis::redact(analysis.warnings);
   tell_warnings(analysis.warnings);
-  const std::vector<Case> cases =
-      cases_in(analysis, intake.scenarios, {intake.schema, rows_from(options)}, remedies);
+  const remedy::Sources sources{intake.schema, rows_from(options),
+                                server_facts_from(options.input)};
+  const std::vector<Case> cases = cases_in(analysis, intake.scenarios, sources, remedies);
 
   Proof proof = prove_all(cases, lab_options, options.load);
   proof.analysis = std::move(analysis);
-  if (options.output.redact) redact(proof, intake.schema);
+  if (options.output.redact) redact(proof, locking::LockModel(sources.schema, sources.server));
   io::write_output(options.output.path, format.proof(proof, style_for(options, intake.files)));
   if (!options.emit.empty()) emit(proof, options.emit);
   return std::ranges::all_of(proof.verifications, &Verification::passed);

@@ -105,7 +105,7 @@ class Watcher {
     constexpr std::size_t bytes = std::size_t{2} * 1024 * 1024;
     tail.follower.catch_up(bytes, tail.feed);
     if (!tail.reader.in_report()) tail.reader.pause();
-    parsers::Harvest old = tail.reader.harvest();
+    parsers::Parsed old = tail.reader.take();
     for (const Report& report : old.reports) recent_.add(report);
     for (AppLog& log : old.logs) recent_.add(std::move(log));
     judge(tail);
@@ -121,7 +121,7 @@ class Watcher {
       tail.written.reset();
       judge(tail);
     }
-    take(tail.reader.harvest());
+    take(tail.reader.take());
     return busy;
   }
 
@@ -133,23 +133,23 @@ class Watcher {
     warn({{"", "so far " + verdict.problem, {verdict.name}, verdict.quote}});
   }
 
-  void take(parsers::Harvest harvest) {
+  void take(parsers::Parsed parsed) {
     constexpr std::size_t max_errors = 10'000;
-    for (AppLog& log : harvest.logs) {
+    for (AppLog& log : parsed.logs) {
       for (const Event& event : log.events) {
         if (event.error && errors_.size() < max_errors)
           errors_.emplace_back(Clock::now() + wait_for_server, event.source);
       }
       recent_.add(std::move(log));
     }
-    for (const Report& found : harvest.reports) {
+    for (const Report& found : parsed.reports) {
       if (waiting_.size() == max_waiting) report(Clock::time_point::max());
       const bool may_be_matched = tails_.size() + (poller_ ? 1 : 0) > 1 || recent_.has_logs();
       if (recent_.add(found))
         waiting_.push_back(Clock::now() + (may_be_matched ? wait_for_application : 0ms));
     }
 
-    warn(std::move(harvest.warnings));
+    warn(std::move(parsed.warnings));
   }
 
   /// Prints the reports that are due by `now`. The others only lend their evidence.
@@ -203,7 +203,7 @@ class Watcher {
   void finish() {
     for (Tail& tail : tails_) {
       while (!output_.abandoned() && tail.path.name != "-" && tail.follower.poll(tail.feed))
-        take(tail.reader.harvest());
+        take(tail.reader.take());
       parsers::Input last = tail.reader.finish();
       if (tail.follower.ended()) intake_.judge(tail.path, last);
       take(std::move(last));

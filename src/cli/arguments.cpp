@@ -50,6 +50,13 @@ class Flags {
     parser_.add_option("inputs", paths, help)->type_name("FILE");
   }
 
+  void sql(std::string& text) {
+    parser_
+        .add_option("sql", text,
+                    "One or more statements, or a file of them; - or none for standard input")
+        ->type_name("SQL");
+  }
+
   void page(std::string& id) {
     parser_.add_option("id", id, "Without one, the pages are listed")->type_name("ID");
     command_.choices = app::page_ids();
@@ -76,17 +83,25 @@ void add_output(Flags& flags, app::OutputOptions& output) {
                "Its format, text unless given");
   flags.option("-o,--output", output.path, "FILE",
                flags.command() == "watch" ? "Append it to this file" : "Write it to this file");
-  if (flags.command() == "explain") return;
+  if (flags.command() == "explain" || flags.command() == "locks") return;
   flags.flag("-v,--verbose", output.verbose, "Leave nothing out");
   flags.flag("--redact", output.redact,
              "Replace values, users, hosts and message ids with stand-ins");
 }
 
+void add_model(Flags& flags, app::InputOptions& input) {
+  flags.option("--schema", input.schemas, "FILE",
+               "CREATE TABLE statements, as from mysqldump --no-data");
+  flags.option("--isolation", input.isolation, "LEVEL", "The level at which the transactions run");
+  flags.suggest({"REPEATABLE-READ", "READ-COMMITTED", "SERIALIZABLE"});
+  flags.option("--server-version", input.server_version, "VERSION", "The server that they run on");
+  flags.suggest({"mysql-8.4", "mysql-8.0", "mysql-5.7", "mariadb-10.11"});
+}
+
 void add_reading(Flags& flags, app::InputOptions& input) {
   flags.heading("Reading");
   flags.inputs(input.paths, "Files or folders, in any order; - or none for standard input");
-  flags.option("--schema", input.schemas, "FILE",
-               "CREATE TABLE statements, as from mysqldump --no-data");
+  add_model(flags, input);
   flags.option("--p6spy-format", input.p6spy_format, "FORMAT|FILE",
                "Your customLogMessageFormat, or your spy.properties");
   flags.option("--log-format", input.log_formats, "FILE", "Patterns for a log layout of your own");
@@ -189,6 +204,21 @@ void declare_lint(Flags& flags, app::Options& options) {
   add_lab(flags, options);
 }
 
+void declare_locks(Flags& flags, app::Options& options) {
+  add_output(flags, options.output);
+  flags.heading("Reading");
+  flags.sql(options.sql);
+  add_model(flags, options.input);
+  flags.option("--encoding", options.input.encoding, "NAME",
+               "Of files that have no BOM and are not UTF-8, such as GBK");
+  flags.heading("Confirming");
+  flags.flag("--confirm", options.confirm,
+             "Also run it on a private server, and show what was taken");
+  flags.option("--data", options.lab.data, "FILE", "Real rows, as INSERT statements");
+  flags.option("--mysqld", options.lab.mysqld, "PATH",
+               "The server program to start (default: mariadbd)");
+}
+
 void declare_watch(Flags& flags, app::Options& options) {
   add_output(flags, options.output);
   flags.option("--baseline", options.input.baseline, "FILE",
@@ -238,6 +268,12 @@ std::vector<Entry> entries() {
          "unknot lint spy.log --baseline known.json --format sarif -o unknot.sarif"}},
        declare_lint,
        app::lint},
+      {{"locks",
+        "Say which locks a statement or a transaction takes, in what order and why",
+        {"unknot locks 'DELETE FROM orders WHERE customer_id = 7' --schema schema.sql",
+         "unknot locks transfer.sql --schema schema.sql --isolation read-committed --confirm"}},
+       declare_locks,
+       app::locks},
       {{"watch",
         "Report deadlocks as they happen, from growing logs or a server",
         {"unknot watch error.log app.log",
@@ -297,8 +333,10 @@ Invocation parse_arguments(int argc, char** argv) {
       (options.server.mysql.names_a_server() || !options.server.defaults_file.empty());
   const bool reads_once = invocation.command == app::analyze || invocation.command == app::verify ||
                           invocation.command == app::lint;
-  if (reads_once && !asks_a_server && options.input.paths.empty() && isatty(STDIN_FILENO) != 0)
-    app::tell("Paste the input, then press Ctrl-D.");
+  const bool reads_stdin = invocation.command == app::locks
+                               ? options.sql.empty()
+                               : reads_once && !asks_a_server && options.input.paths.empty();
+  if (reads_stdin && isatty(STDIN_FILENO) != 0) app::tell("Paste the input, then press Ctrl-D.");
   return invocation;
 }
 

@@ -80,7 +80,7 @@ Connection::Connection(const MysqlAddress& address) {
         fmt::format("cannot connect to MySQL at {}: {}", address.url(), describe(error)));
   }
   if (mode >= SslMode::required) {
-    const std::vector<Row> cipher = run("SHOW SESSION STATUS LIKE 'Ssl_cipher'");
+    const std::vector<ResultRow> cipher = run("SHOW SESSION STATUS LIKE 'Ssl_cipher'");
     if (cipher.empty() || cipher[0].at(1).value_or("").empty()) throw ServerError(no_tls);
   }
   id_ = to_number<std::uint64_t>(value("SELECT CONNECTION_ID()")).value_or(0);
@@ -88,15 +88,15 @@ Connection::Connection(const MysqlAddress& address) {
 
 Connection::~Connection() = default;
 
-std::vector<Row> Connection::run(const std::string& statement) {
+std::vector<ResultRow> Connection::run(const std::string& statement) {
   try {
     const std::unique_ptr<::sql::Statement> handle(connection_->createStatement());
-    std::vector<Row> rows;
+    std::vector<ResultRow> rows;
     if (!handle->execute(statement)) return rows;
     const std::unique_ptr<::sql::ResultSet> results(handle->getResultSet());
     const unsigned columns = results->getMetaData()->getColumnCount();
     while (results->next()) {
-      Row& row = rows.emplace_back(columns);
+      ResultRow& row = rows.emplace_back(columns);
       for (unsigned i = 1; i <= columns; ++i) {
         if (!results->isNull(i)) row[i - 1] = results->getString(i).asStdString();
       }
@@ -110,7 +110,7 @@ std::vector<Row> Connection::run(const std::string& statement) {
 }
 
 std::string Connection::value(const std::string& query) {
-  const std::vector<Row> rows = run(query);
+  const std::vector<ResultRow> rows = run(query);
   return rows.empty() ? "" : rows[0].at(0).value_or("");
 }
 

@@ -21,7 +21,7 @@ struct SqlError : std::runtime_error {
   int code;
 };
 
-using Row = std::vector<std::optional<std::string>>;
+using ResultRow = std::vector<std::optional<std::string>>;
 
 /// The only code that sees MySQL Connector/C++. It works around that library's traps:
 ///  - its commit() hides failures, so COMMIT and ROLLBACK are sent like any statement;
@@ -37,7 +37,7 @@ class Connection {
   ~Connection();
 
   /// The rows, as the bytes that are stored. Throws SqlError, or ServerError if the server is gone.
-  std::vector<Row> run(const std::string& statement);
+  std::vector<ResultRow> run(const std::string& statement);
   /// The first column of the first row; empty if there is none.
   std::string value(const std::string& query);
 

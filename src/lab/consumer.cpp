@@ -49,8 +49,9 @@ void Consumer::reset_variables() {
 }
 
 const Step* Consumer::next() const {
-  return actor_ == nullptr || unit_ == actor_->units.size() ? nullptr
-                                                            : &actor_->units[unit_][step_];
+  return actor_ == nullptr || unit_ == actor_->transactions.size()
+             ? nullptr
+             : &actor_->transactions[unit_][step_];
 }
 
 Progress Consumer::advance() {
@@ -58,7 +59,7 @@ Progress Consumer::advance() {
   for (bool first = true;
        progress == Progress::stepped && (first || (step_ > 0 && is_check(next()))); first = false) {
     progress = perform(*next());
-    if (progress == Progress::stepped && ++step_ == actor_->units[unit_].size()) {
+    if (progress == Progress::stepped && ++step_ == actor_->transactions[unit_].size()) {
       ++unit_;
       step_ = 0;
     }
@@ -128,7 +129,8 @@ Progress Consumer::after_error(const SqlError& error, const Step& step) {
     default:
       abandon();
       throw Unrunnable(fmt::format("the server refused a statement with {}, at: {}", error.what(),
-                                   shortened(squeezed(step.text), 200)));
+                                   shortened(squeezed(step.text), 200)),
+                       error.code);
   }
 }
 

@@ -45,7 +45,7 @@ std::vector<std::string> Lab::notable_settings() {
   std::vector<std::string> notable;
   for (const auto& [name, unusual] :
        {std::pair{"innodb_snapshot_isolation", "ON"}, {"innodb_deadlock_detect", "OFF"}}) {
-    const std::vector<Row> rows =
+    const std::vector<ResultRow> rows =
         sandbox_.control().run(fmt::format("SHOW VARIABLES LIKE '{}'", name));
     if (!rows.empty() && rows[0].at(1) == unusual)
       notable.push_back(fmt::format("{} = {}", name, unusual));
@@ -55,15 +55,15 @@ std::vector<std::string> Lab::notable_settings() {
 
 /// With new connections, since a scenario that could not be run leaves the old ones anywhere.
 void Lab::load(const Scenario& scenario) {
-  crew_.reset();
+  workers_.reset();
   sandbox_.load(scenario);
-  crew_ = std::make_unique<Crew>(sandbox_);
+  workers_ = std::make_unique<Workers>(sandbox_);
 }
 
 Run Lab::run(const Plan& plan, const Scenario& scenario) {
   check_interrupt();
   sandbox_.reset();
-  return run_plan(plan, scenario, sandbox_, *crew_);
+  return run_plan(plan, scenario, sandbox_, *workers_);
 }
 
 std::optional<Run> Lab::provoke(const Scenario& scenario, bool explore,

@@ -62,7 +62,7 @@ class Lab {
   std::unique_ptr<PrivateMysql> private_mysql_;
   std::unique_ptr<PrivateRedis> private_redis_;
   Sandbox sandbox_;
-  std::unique_ptr<Crew> crew_;
+  std::unique_ptr<Workers> workers_;
 };
 
 }  // namespace unknot::lab

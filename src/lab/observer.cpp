@@ -40,7 +40,7 @@ std::vector<Table> Observer::tables_of(const Report& report) {
   auto names = locked;
   for (const auto& [schema, table] : locked) {
     // In hex, so that a name is text whatever the session's mode.
-    for (const Row& child : run_if_allowed(
+    for (const ResultRow& child : run_if_allowed(
              fmt::format("SELECT table_name FROM information_schema.referential_constraints "
                          "WHERE constraint_schema = _utf8mb4 X'{}' AND referenced_table_name = "
                          "_utf8mb4 X'{}' LIMIT 20",
@@ -50,17 +50,17 @@ std::vector<Table> Observer::tables_of(const Report& report) {
   }
   std::vector<Table> tables;
   for (const auto& [schema, name] : names) {
-    for (const Row& row : run_if_allowed(fmt::format(
+    for (const ResultRow& row : run_if_allowed(fmt::format(
              "SHOW CREATE TABLE {}.{}", sql::quote_name(schema), sql::quote_name(name)))) {
-      for (Table& table : sql::parse_tables(row.at(1).value_or("")))
-        tables.emplace_back(std::move(table)).schema = schema;
+      Schema created = sql::parse_schema(row.at(1).value_or(""));
+      for (Table& table : created.tables) tables.emplace_back(std::move(table)).schema = schema;
     }
   }
   return tables;
 }
 
 std::optional<std::uint64_t> Observer::number_from(const std::string& query) {
-  const std::vector<Row> rows = run_if_allowed(query);
+  const std::vector<ResultRow> rows = run_if_allowed(query);
   return rows.empty() ? std::nullopt : to_number<std::uint64_t>(rows[0].back().value_or(""));
 }
 
@@ -73,7 +73,7 @@ std::optional<std::uint64_t> Observer::deadlock_count() {
                      "WHERE name = 'lock_deadlocks' AND status = 'enabled'");
 }
 
-std::vector<Row> Observer::run_if_allowed(const std::string& query) {
+std::vector<ResultRow> Observer::run_if_allowed(const std::string& query) {
   try {
     return connection_.run(query);
   } catch (const SqlError&) {

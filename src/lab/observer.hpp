@@ -32,7 +32,7 @@ class Observer {
  private:
   std::optional<std::uint64_t> number_from(const std::string& query);
   std::optional<std::uint64_t> deadlock_count();
-  std::vector<Row> run_if_allowed(const std::string& query);
+  std::vector<ResultRow> run_if_allowed(const std::string& query);
 
   Connection connection_;
 };

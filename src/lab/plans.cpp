@@ -34,10 +34,10 @@ std::vector<Order> orders_of(std::size_t count) {
 /// The kinds of the steps that are scheduled. A check runs with the step before it.
 std::vector<StepKind> moves_of(const Actor& actor) {
   std::vector<StepKind> moves;
-  for (const Unit& unit : actor.units) {
-    for (const Step& step : unit) {
+  for (const TransactionSteps& transaction : actor.transactions) {
+    for (const Step& step : transaction) {
       const bool is_check = step.kind == StepKind::require || step.kind == StepKind::retry_unless;
-      if (!is_check || &step == unit.data()) moves.push_back(step.kind);
+      if (!is_check || &step == transaction.data()) moves.push_back(step.kind);
     }
   }
   return moves;

@@ -3,23 +3,24 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
-#include "sql/statement.hpp"
+#include "sql/outline.hpp"
+#include "sql/parser.hpp"
 
 namespace unknot::lab {
 namespace {
 
-std::multiset<std::optional<std::string>> column_of(const std::vector<Row>& rows,
+std::multiset<std::optional<std::string>> column_of(const std::vector<ResultRow>& rows,
                                                     std::size_t column) {
   std::multiset<std::optional<std::string>> values;
-  for (const Row& row : rows) values.insert(row[column]);
+  for (const ResultRow& row : rows) values.insert(row[column]);
   return values;
 }
 
 std::vector<sql::Statement> statements_of(const Scenario& scenario) {
   std::vector<sql::Statement> statements;
   for (const Actor& actor : scenario.actors) {
-    for (const Unit& unit : actor.units) {
-      for (const Step& step : unit) statements.push_back(sql::parse_statement(step.text));
+    for (const TransactionSteps& transaction : actor.transactions) {
+      for (const Step& step : transaction) statements.push_back(sql::parse_statement(step.text));
     }
   }
   return statements;
@@ -36,13 +37,14 @@ Reference::Reference(const Scenario& scenario, const Snapshot& initial,
                      const std::vector<Snapshot>& serial_runs)
     : tables_(scenario.tables) {
   const std::vector<sql::Statement> statements = statements_of(scenario);
-  for (const sql::Statement& statement : statements)
-    searched_.insert(statement.where_columns.begin(), statement.where_columns.end());
+  for (const sql::Statement& statement : statements) {
+    for (const std::string& column : sql::where_columns_of(statement)) searched_.insert(column);
+  }
   for (std::size_t t = 0; t < tables_.size(); ++t) {
     const Table& table = tables_[t];
     std::vector<sql::Statement> writes = statements;
     std::erase_if(writes, [&](const sql::Statement& s) {
-      return !s.writes() || !equal_ignoring_case(s.table(), table.name);
+      return !s.writes() || !equal_ignoring_case(sql::main_table(s), table.name);
     });
     for (std::size_t c = 0; c < table.columns.size(); ++c) {
       const bool numbered =
@@ -72,8 +74,7 @@ void Reference::find_blind_spots(std::size_t table, const std::vector<sql::State
   for (std::size_t c = 0; c < written.columns.size(); ++c) {
     const Column& column = written.columns[c];
     const bool assigned = std::ranges::any_of(statements, [&](const sql::Statement& statement) {
-      return std::ranges::find(statement.assignments, lowered(column.name),
-                               &sql::Assignment::column) != statement.assignments.end();
+      return sql::assigns(statement, column.name);
     });
     const bool indexed = std::ranges::any_of(
         written.indexes, [&](const Index& index) { return has(index.columns(), column.name); });
@@ -102,11 +103,11 @@ Reference::Entries Reference::entries_of(const Snapshot& snapshot) const {
     }
     if (std::ranges::any_of(key, [&](std::size_t c) { return ignored_.contains({t, c}); }))
       key.clear();
-    for (Row row : snapshot.at(table.name)) {
+    for (ResultRow row : snapshot.at(table.name)) {
       for (std::size_t c = 0; c < row.size(); ++c) {
         if (ignored_.contains({t, c})) row[c].reset();
       }
-      Row identity = key.empty() ? row : Row();
+      ResultRow identity = key.empty() ? row : ResultRow();
       for (const std::size_t c : key) identity.push_back(row[c]);
       Entry& entry = entries[{t, identity}];
       entry.row = std::move(row);
@@ -116,7 +117,7 @@ Reference::Entries Reference::entries_of(const Snapshot& snapshot) const {
   return entries;
 }
 
-std::string Reference::label(const Identity& identity, const Row& row) const {
+std::string Reference::label(const Identity& identity, const ResultRow& row) const {
   const Table& table = tables_[identity.first];
   std::vector<std::string> known_by;
   std::vector<std::string> all;
@@ -141,7 +142,7 @@ void Reference::describe(const Identity& identity, const Entry& expected, const 
   const auto before = initial_.find(identity);
   for (std::size_t c = 0; c < table.columns.size(); ++c) {
     if (expected.row[c] == found.row[c]) continue;
-    const auto number = [&](const Row& row) {
+    const auto number = [&](const ResultRow& row) {
       return to_number<long double>(row[c].value_or("")).value_or(0);
     };
     // Taking too much from a stock is "over" as well.

@@ -7,7 +7,7 @@
 
 #include "lab/sandbox.hpp"
 #include "model/verification.hpp"
-#include "sql/statement.hpp"
+#include "sql/tree.hpp"
 
 namespace unknot::lab {
 
@@ -29,11 +29,11 @@ class Reference {
 
  private:
   struct Entry {
-    Row row;
+    ResultRow row;
     int count = 0;
     bool operator==(const Entry&) const = default;
   };
-  using Identity = std::pair<std::size_t, Row>;  ///< A table, and a row's key.
+  using Identity = std::pair<std::size_t, ResultRow>;  ///< A table, and a row's key.
   using Entries = std::map<Identity, Entry>;
 
   void find_blind_spots(std::size_t table, const std::vector<sql::Statement>& statements,
@@ -41,7 +41,7 @@ class Reference {
   [[nodiscard]] Entries entries_of(const Snapshot& snapshot) const;
   void describe(const Identity& identity, const Entry& expected, const Entry& found,
                 std::vector<Miscount>& miscounts) const;
-  [[nodiscard]] std::string label(const Identity& identity, const Row& row) const;
+  [[nodiscard]] std::string label(const Identity& identity, const ResultRow& row) const;
 
   std::vector<Table> tables_;
   std::set<std::pair<std::size_t, std::size_t>> ignored_;  ///< Table and column.

@@ -21,14 +21,14 @@ std::string text_of(const Step& step, const Consumer& consumer) {
 
 class Runner {
  public:
-  Runner(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Crew& crew)
-      : plan_(plan), sandbox_(sandbox), crew_(crew) {
-    crew.hire(plan.slots.size());
+  Runner(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Workers& workers)
+      : plan_(plan), sandbox_(sandbox), workers_(workers) {
+    workers.hire(plan.slots.size());
     for (const std::size_t actor : plan.slots) {
       const bool copy = std::ranges::any_of(
           slots_, [&](const Slot& slot) { return slot.actor == &scenario.actors[actor]; });
       slots_.push_back({&scenario.actors[actor], scenario.actors[actor].name + (copy ? "'" : "")});
-      crew.consumer(slots_.size() - 1).set_isolation(scenario.isolation);
+      workers.consumer(slots_.size() - 1).set_isolation(scenario.isolation);
       deliver(slots_.size() - 1);
     }
   }
@@ -57,7 +57,7 @@ class Runner {
   };
 
   void deliver(std::size_t slot) {
-    crew_.consumer(slot).deliver(*slots_[slot].actor, slots_[slot].actor->message_id);
+    workers_.consumer(slot).deliver(*slots_[slot].actor, slots_[slot].actor->message_id);
     slots_[slot].state = State::ready;
   }
 
@@ -67,7 +67,7 @@ class Runner {
       if (slots_[earlier].actor->lane == lane && slots_[earlier].state != State::done) return false;
     }
     if (slots_[slot].state != State::wants_lock) return slots_[slot].state == State::ready;
-    const Consumer& consumer = crew_.consumer(slot);
+    const Consumer& consumer = workers_.consumer(slot);
     return !sandbox_.redis().exists(consumer.redis_key(*consumer.next()));
   }
 
@@ -91,13 +91,13 @@ class Runner {
   }
 
   void step(std::size_t slot) {
-    const Consumer& consumer = crew_.consumer(slot);
+    const Consumer& consumer = workers_.consumer(slot);
     slots_[slot].trace_entry = run_.steps.size();
     run_.steps.push_back({slots_[slot].name, text_of(*consumer.next(), consumer)});
     if (!run_.deadlocked) run_.schedule.push_back(slot);
     slots_[slot].state = State::in_flight;
-    crew_.start_step(slot);
-    absorb(crew_.settle(), false);
+    workers_.start_step(slot);
+    absorb(workers_.settle(), false);
     if (slots_[slot].state == State::in_flight)
       run_.steps[slots_[slot].trace_entry].result = "waits";
   }
@@ -111,18 +111,18 @@ class Runner {
     const auto in_flight = std::ranges::count(slots_, State::in_flight, &Slot::state);
     if (const std::size_t waiter = first_in(State::wants_lock);
         waiter < slots_.size() && in_flight < 2) {
-      crew_.consumer(waiter)
+      workers_.consumer(waiter)
           .abandon();  // A cycle through Redis, which nothing but a timeout would end.
       absorb({{waiter, Progress::timeout}}, true);
-      absorb(crew_.settle(), false);
+      absorb(workers_.settle(), false);
     } else if (in_flight > 0) {
-      absorb(crew_.await_any(), true);
+      absorb(workers_.await_any(), true);
     } else {
       deliver(first_in(State::failed));
     }
   }
 
-  void absorb(const std::vector<Crew::Finished>& finished, bool at_standstill) {
+  void absorb(const std::vector<Workers::Finished>& finished, bool at_standstill) {
     for (const auto& [index, progress] : finished) {
       Slot& slot = slots_[index];
       std::string& result = run_.steps[slot.trace_entry].result;
@@ -132,7 +132,7 @@ class Runner {
           ++slot.attempts > max_attempts) {
         throw Unrunnable(fmt::format("{} still fails after {} attempts", slot.name, max_attempts));
       }
-      slot.state = crew_.consumer(index).next() == nullptr ? State::done : State::ready;
+      slot.state = workers_.consumer(index).next() == nullptr ? State::done : State::ready;
       switch (progress) {
         case Progress::stepped: break;
         case Progress::refused: result = "skips"; break;
@@ -159,7 +159,7 @@ class Runner {
     if (!plan_.failure || plan_.failure->slot != index ||
         plan_.failure->after_steps != slots_[index].steps_taken)
       return;
-    crew_.consumer(index).abandon();
+    workers_.consumer(index).abandon();
     slots_[index].state = State::failed;
     run_.steps.push_back({slots_[index].name, "(the message will be delivered again)",
                           plan_.failure->crash ? "crashes" : "fails"});
@@ -167,15 +167,15 @@ class Runner {
 
   const Plan& plan_;
   Sandbox& sandbox_;
-  Crew& crew_;
+  Workers& workers_;
   std::vector<Slot> slots_;
   Run run_;
 };
 
 }  // namespace
 
-Run run_plan(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Crew& crew) {
-  return Runner(plan, scenario, sandbox, crew).run();
+Run run_plan(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Workers& workers) {
+  return Runner(plan, scenario, sandbox, workers).run();
 }
 
 }  // namespace unknot::lab

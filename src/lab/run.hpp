@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lab/crew.hpp"
+#include "lab/workers.hpp"
 #include "model/verification.hpp"
 
 namespace unknot::lab {
@@ -38,6 +38,6 @@ struct Run {
 };
 
 /// Runs `plan` until every message is done. The sandbox must have been reset.
-Run run_plan(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Crew& crew);
+Run run_plan(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Workers& workers);
 
 }  // namespace unknot::lab

@@ -8,7 +8,8 @@
 #include "model/text.hpp"
 #include "sql/confine.hpp"
 #include "sql/ddl.hpp"
-#include "sql/statement.hpp"
+#include "sql/outline.hpp"
+#include "sql/parser.hpp"
 
 namespace unknot::lab {
 namespace {
@@ -19,18 +20,15 @@ std::string fresh_name() {
 }
 
 bool is_indexed(const Table& table, std::string_view column) {
-  return std::ranges::any_of(table.indexes, [&](const Index& index) {
-    return std::ranges::any_of(index.parts, [&](const IndexPart& part) {
-      return equal_ignoring_case(part.column, column);
-    });
-  });
+  return std::ranges::any_of(table.indexes,
+                             [&](const Index& index) { return index.has_column(column); });
 }
 
 /// Whether all that `statement` can do to `table` is change columns that no index has.
 bool only_changes_values(const sql::Statement& statement, const Table& table) {
-  return statement.verb == sql::Verb::update && statement.tables.size() == 1 &&
+  return statement.verb == sql::Verb::update && sql::tables_of(statement).size() == 1 &&
          std::ranges::none_of(statement.assignments, [&](const sql::Assignment& a) {
-           return is_indexed(table, a.column);
+           return is_indexed(table, a.column());
          });
 }
 
@@ -43,13 +41,13 @@ std::string literal(const std::optional<std::string>& value, const Column& colum
 
 }  // namespace
 
-Sandbox::Sandbox(MysqlAddress mysql, RedisAddress redis, const std::string& database)
+Sandbox::Sandbox(MysqlAddress mysql, std::optional<RedisAddress> redis, const std::string& database)
     : mysql_address_(std::move(mysql)),
       redis_address_(std::move(redis)),
       database_(database.empty() ? fresh_name() : database),
       prefix_(fresh_name() + ":"),
-      control_(std::make_unique<Connection>(mysql_address_)),
-      redis_(redis_address_, prefix_) {
+      control_(std::make_unique<Connection>(mysql_address_)) {
+  if (redis_address_) redis_.emplace(*redis_address_, prefix_);
   try {
     control_->run("SHOW ENGINE INNODB STATUS");
   } catch (const SqlError& error) {
@@ -111,7 +109,7 @@ std::unique_ptr<Connection> Sandbox::connect() const {
 
 const std::string& Sandbox::confine(const std::string& text) {
   try {
-    return confined_[text] = sql::confine(text, database_, table_names_);
+    return confined_[text] = sql::confine(text, table_names_);
   } catch (const sql::Refused& refusal) {
     throw Unrunnable(
         fmt::format("not sent, since {}: {}", refusal.what(), shortened(squeezed(text), 200)));
@@ -132,7 +130,7 @@ void Sandbox::load(const Scenario& scenario) {
   loaded_ = scenario;
   confined_.clear();
   variables_.clear();
-  reshaped_.clear();
+  reindexed_.clear();
   for (const Table& table : scenario.tables) {
     run_setup(sql::create_table(table));
     table_names_.push_back(table.name);
@@ -140,12 +138,20 @@ void Sandbox::load(const Scenario& scenario) {
   for (const std::string& insert : scenario.rows) confine(insert);
   for (const RedisCounter& counter : scenario.counters) confine(counter.query);
   for (const Actor& actor : scenario.actors) {
-    for (const Unit& unit : actor.units) {
-      for (const Step& step : unit) note(step);
+    for (const TransactionSteps& transaction : actor.transactions) {
+      for (const Step& step : transaction) note(step);
     }
   }
   for (const Table& table : scenario.tables) fill(table.name);
   initial_ = snapshot(scenario.tables);
+}
+
+void Sandbox::add_trigger(const Trigger& trigger) {
+  try {
+    run_setup(sql::confine(trigger, table_names_));
+  } catch (const sql::Refused& refusal) {
+    throw Unrunnable(fmt::format("trigger {} is left out, since {}", trigger.name, refusal.what()));
+  }
 }
 
 void Sandbox::note(const Step& step) {
@@ -156,26 +162,28 @@ void Sandbox::note(const Step& step) {
   }
   const sql::Statement statement = sql::parse_statement(text);
   for (const Table& table : loaded_.tables) {
-    const bool reached = statement.uses(table.name) || !table.foreign_keys.empty();
+    const bool reached = sql::names_table(statement, table.name) || !table.foreign_keys.empty();
     if (statement.writes() && reached && !only_changes_values(statement, table))
-      reshaped_.insert(table.name);
+      reindexed_.insert(table.name);
   }
 }
 
 void Sandbox::fill(const std::string& table) {
   for (const std::string& insert : loaded_.rows) {
-    if (equal_ignoring_case(sql::parse_statement(insert.substr(0, 256)).table(), table))
+    if (equal_ignoring_case(sql::main_table(sql::parse_statement(insert.substr(0, 256), true)),
+                            table))
       run_setup(confined(insert));
   }
   run_setup("ANALYZE TABLE " + sql::quote_name(table));
 }
 
 /// Much quicker than starting afresh, and as good where no index entry can have changed.
-bool Sandbox::restore_in_place(const Table& table, const std::vector<Row>& now) {
-  const std::vector<Row>& before = initial_.at(table.name);
+bool Sandbox::restore_in_place(const Table& table, const std::vector<ResultRow>& now) {
+  const std::vector<ResultRow>& before = initial_.at(table.name);
   const Index* key = table.clustered_index();
-  if (now == before && !reshaped_.contains(table.name)) return true;
-  if (reshaped_.contains(table.name) || key == nullptr || now.size() != before.size()) return false;
+  if (now == before && !reindexed_.contains(table.name)) return true;
+  if (reindexed_.contains(table.name) || key == nullptr || now.size() != before.size())
+    return false;
   for (std::size_t row = 0; row < now.size(); ++row) {
     std::vector<std::string> changes;
     std::vector<std::string> conditions;
@@ -200,9 +208,9 @@ void Sandbox::reset() {
               sql::quote_name(table.name));  // DELETE would leave records that still take locks.
     fill(table.name);
   }
-  redis_.clear();
+  redis().clear();
   for (const RedisCounter& counter : loaded_.counters)
-    redis_.set(counter.key, control_->value(confined(counter.query)));
+    redis().set(counter.key, control_->value(confined(counter.query)));
 }
 
 Snapshot Sandbox::snapshot(const std::vector<Table>& tables) {
@@ -228,7 +236,7 @@ void Sandbox::remove_everything() {
   control_->run("SET foreign_key_checks = 0");
   drop_tables();
   if (owns_database_) control_->run("DROP DATABASE " + sql::quote_name(database_));
-  connect_to_redis().clear();
+  if (redis_) connect_to_redis().clear();
 }
 
 }  // namespace unknot::lab

@@ -16,11 +16,13 @@ namespace unknot::lab {
 
 /// A scenario cannot be run as it is: a statement is not allowed, or the server rejects it.
 struct Unrunnable : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  explicit Unrunnable(const std::string& text, int code = 0)
+      : std::runtime_error(text), server_code(code) {}
+  int server_code;
 };
 
 /// The rows of each table.
-using Snapshot = std::map<std::string, std::vector<Row>>;
+using Snapshot = std::map<std::string, std::vector<ResultRow>>;
 
 /// The query that tells whether the condition of a `require` or `retry_unless` holds.
 inline std::string condition_query(const Step& step) {
@@ -32,13 +34,15 @@ inline std::string condition_query(const Step& step) {
 class Sandbox {
  public:
   /// With an empty `database`, one is created under a fresh name. A named one must be empty.
-  Sandbox(MysqlAddress mysql, RedisAddress redis, const std::string& database);
+  Sandbox(MysqlAddress mysql, std::optional<RedisAddress> redis, const std::string& database);
   Sandbox(const Sandbox&) = delete;
   Sandbox& operator=(const Sandbox&) = delete;
   ~Sandbox();
 
   /// Replaces the tables with those of `scenario`. Throws Unrunnable.
   void load(const Scenario& scenario);
+  /// After `load`, and with no `reset` to come, whose inserts would fire it. Throws Unrunnable.
+  void add_trigger(const Trigger& trigger);
   /// Puts the rows and the Redis keys back as they were after `load`.
   void reset();
   Snapshot snapshot(const std::vector<Table>& tables);
@@ -47,14 +51,16 @@ class Sandbox {
   [[nodiscard]] const std::string& confined(const std::string& text) const {
     return confined_.at(text);
   }
+  /// The same for any statement on the loaded tables. Throws Unrunnable.
+  const std::string& confine(const std::string& text);
   /// The user variables that those steps use.
   [[nodiscard]] const std::set<std::string>& variables() const { return variables_; }
 
   /// A connection whose default database is ours, with the modes that `confine` relies on.
   [[nodiscard]] std::unique_ptr<Connection> connect() const;
-  [[nodiscard]] Redis connect_to_redis() const { return {redis_address_, prefix_}; }
+  [[nodiscard]] Redis connect_to_redis() const { return {redis_address_.value(), prefix_}; }
   Connection& control() { return *control_; }
-  Redis& redis() { return redis_; }
+  Redis& redis() { return redis_.value(); }
 
   [[nodiscard]] const std::string& database() const { return database_; }
   [[nodiscard]] const std::string& prefix() const { return prefix_; }
@@ -67,20 +73,19 @@ class Sandbox {
  private:
   void claim_database();
   void configure(Connection& connection) const;
-  const std::string& confine(const std::string& text);
   void note(const Step& step);
   void run_setup(const std::string& statement);
   void fill(const std::string& table);
-  bool restore_in_place(const Table& table, const std::vector<Row>& now);
+  bool restore_in_place(const Table& table, const std::vector<ResultRow>& now);
   void drop_tables();
   void remove_everything();
 
   MysqlAddress mysql_address_;
-  RedisAddress redis_address_;
+  std::optional<RedisAddress> redis_address_;
   std::string database_;
   std::string prefix_;
   std::unique_ptr<Connection> control_;
-  Redis redis_;
+  std::optional<Redis> redis_;
   bool owns_database_ = false;
   bool kept_ = false;
   std::function<void(const std::string&)> on_leftovers_;
@@ -89,7 +94,7 @@ class Sandbox {
   std::vector<std::string> table_names_;  ///< Those that exist now.
   std::map<std::string, std::string> confined_;
   std::set<std::string> variables_;
-  std::set<std::string> reshaped_;  ///< Tables in which a step can add or remove an index entry.
+  std::set<std::string> reindexed_;  ///< Tables in which a step can add or remove an index entry.
   Snapshot initial_;
 };
 

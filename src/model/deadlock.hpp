@@ -35,7 +35,11 @@ struct Edge {
 /// What became of a victim's work.
 struct Retry {
   bool succeeded = false;  ///< False means "not seen to".
-  Claim claim{};
+  Claim claim{};           ///< Without its owner: "retry succeeded".
+
+  [[nodiscard]] Claim claim_about(const std::string& whose) const {
+    return {claim.basis, whose + " " + claim.text, claim.sources};
+  }
 };
 
 /// The application's side of a transaction. Its times are on the report's clock.

@@ -37,6 +37,23 @@ std::string_view name_of(LockKind kind) {
   return "table";
 }
 
+std::optional<std::size_t> Record::clustered_key_size() const {
+  for (std::size_t i = 1; i < fields.size(); ++i) {
+    if (fields[i].bytes.size() == 6 && (i + 1 == fields.size() || fields[i + 1].bytes.size() == 7))
+      return i;
+  }
+  return std::nullopt;
+}
+
+std::optional<Writer> Record::writer() const {
+  const std::size_t at = clustered_key_size().value_or(fields.size());
+  if (at + 1 >= fields.size()) return std::nullopt;
+  Writer last{.inserted = static_cast<unsigned char>(fields[at + 1].bytes[0]) >= 0x80};
+  for (const char byte : fields[at].bytes)
+    last.trx_id = (last.trx_id << 8U) | static_cast<unsigned char>(byte);
+  return last;
+}
+
 const Key* Lock::key() const {
   if (records.empty()) return nullptr;
   const std::optional<Key>& first = records.front().key;

@@ -38,6 +38,12 @@ struct Key {
   bool guessed = false;          ///< Read without the table's definition.
 };
 
+/// The last write of a row, as its clustered record tells it.
+struct Writer {
+  std::uint64_t trx_id = 0;
+  bool inserted = false;
+};
+
 struct Record {
   static constexpr std::uint32_t supremum = 1;  ///< The heap number of the end of a page.
 
@@ -46,6 +52,10 @@ struct Record {
   std::vector<Field> fields{};
   std::optional<Key> key{};
   Source source{};
+
+  /// The number of fields before the transaction id and the roll pointer, if it has those.
+  [[nodiscard]] std::optional<std::size_t> clustered_key_size() const;
+  [[nodiscard]] std::optional<Writer> writer() const;
 };
 
 struct Lock {

@@ -59,6 +59,14 @@ struct Report {
   Source victim_source{};
   std::string text{};  ///< Its lines, if the reader was asked to keep them.
 
+  /// That of the first lock that is waited for; empty if none is named.
+  [[nodiscard]] std::string database() const {
+    for (const Transaction& transaction : transactions) {
+      if (transaction.waits_for) return transaction.waits_for->schema.value_or("");
+    }
+    return "";
+  }
+
   [[nodiscard]] const Transaction* find(int number) const {
     for (const Transaction& transaction : transactions) {
       if (transaction.number == number) return &transaction;

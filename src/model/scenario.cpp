@@ -12,11 +12,6 @@ std::string_view name_of(StepKind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
-std::string_view name_of(Isolation isolation) {
-  constexpr std::array names{"REPEATABLE READ", "READ COMMITTED", "SERIALIZABLE"};
-  return names.at(static_cast<std::size_t>(isolation));
-}
-
 std::vector<std::string> awaited_indexes(const Report& report) {
   std::vector<std::string> indexes;
   for (const Transaction& transaction : report.transactions) {

@@ -7,6 +7,7 @@
 
 #include "model/deadlock.hpp"
 #include "model/schema.hpp"
+#include "model/server.hpp"
 
 namespace unknot {
 
@@ -35,22 +36,17 @@ struct Step {
 };
 
 /// One transaction: its steps, its commit, and whatever is done right after.
-using Unit = std::vector<Step>;
+using TransactionSteps = std::vector<Step>;
 
 /// A consumer with one message.
 struct Actor {
   std::string name{};
   std::string message_id{};
-  std::vector<Unit> units{};
+  std::vector<TransactionSteps> transactions{};
   std::string lane{};  ///< Actors of one lane run one after another, in order.
 
   bool operator==(const Actor&) const = default;
 };
-
-enum class Isolation { repeatable_read, read_committed, serializable };
-
-/// "REPEATABLE READ"
-std::string_view name_of(Isolation isolation);
 
 /// What running the scenario as it stands should show.
 enum class Expectation { deadlock, race, safe };

@@ -16,11 +16,44 @@ const Named* find_named(const std::vector<Named>& items, std::string_view name) 
 
 }  // namespace
 
+bool names_a_state(std::string_view column) {
+  return has_word(column, {"status", "state", "type", "flag", "is", "deleted", "enabled"});
+}
+
+bool Column::has_few_values() const {
+  return family == TypeFamily::enumeration || family == TypeFamily::bit || type == "tinyint" ||
+         type.starts_with("bool") || (names_a_state(name) && !has_word(name, {"id"}));
+}
+
 std::vector<std::string> Index::columns() const {
   std::vector<std::string> names;
   names.reserve(parts.size());
   for (const IndexPart& part : parts) names.push_back(part.column);
   return names;
+}
+
+bool Index::has_column(std::string_view column) const {
+  return std::ranges::any_of(
+      parts, [&](const IndexPart& part) { return equal_ignoring_case(part.column, column); });
+}
+
+bool Index::starts_with(const std::vector<std::string>& names) const {
+  return names.size() <= parts.size() &&
+         std::equal(names.begin(), names.end(), parts.begin(),
+                    [](const std::string& wanted, const IndexPart& part) {
+                      return equal_ignoring_case(wanted, part.column);
+                    });
+}
+
+const Index* Table::index_starting_with(const std::vector<std::string>& names) const {
+  const Index* found = clustered_index();
+  if (found != nullptr && found->starts_with(names)) return found;
+  found = nullptr;
+  for (const Index& candidate : indexes) {
+    if (candidate.starts_with(names) && (found == nullptr || (candidate.unique && !found->unique)))
+      found = &candidate;
+  }
+  return found;
 }
 
 const Column* Table::column(std::string_view column_name) const {
@@ -66,10 +99,16 @@ const Table* Schema::table(std::string_view name, std::string_view schema) const
   return named.size() == 1 ? named.front() : nullptr;
 }
 
-void Schema::define(std::vector<Table> more) {
+void Schema::define(Schema more) {
+  for (Trigger& trigger : more.triggers) {
+    std::erase_if(triggers, [&](const Trigger& earlier) {
+      return earlier.schema == trigger.schema && earlier.name == trigger.name;
+    });
+    triggers.push_back(std::move(trigger));
+  }
   std::map<std::pair<std::string, std::string>, std::size_t> positions;
   for (std::size_t i = 0; i < tables.size(); ++i) positions[{tables[i].schema, tables[i].name}] = i;
-  for (Table& table : more) {
+  for (Table& table : more.tables) {
     const auto [entry, is_new] = positions.try_emplace({table.schema, table.name}, tables.size());
     (is_new ? tables.emplace_back() : tables[entry->second]) = std::move(table);
   }

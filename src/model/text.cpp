@@ -35,6 +35,27 @@ std::string lowered(std::string_view text) {
   return result;
 }
 
+std::string raised(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 32) : c;
+  return result;
+}
+
+bool has_word(std::string_view name, std::initializer_list<std::string_view> words) {
+  const auto is_capital = [](char c) { return c != to_lower(c); };
+  for (std::size_t start = 0, end = 1; start < name.size(); ++end) {
+    if (end < name.size() && name[end] != '_' &&
+        (!is_capital(name[end]) || is_capital(name[end - 1]) || end == start))
+      continue;
+    const std::string_view word = name.substr(start, end - start);
+    if (std::ranges::any_of(words,
+                            [&](std::string_view w) { return equal_ignoring_case(w, word); }))
+      return true;
+    start = end < name.size() && name[end] == '_' ? end + 1 : end;
+  }
+  return false;
+}
+
 std::string squeezed(std::string_view text) {
   text = trim(text);
   if (std::ranges::none_of(text, [](char c) { return is_space(c); })) return std::string(text);

@@ -32,6 +32,7 @@ constexpr std::string_view trim(std::string_view text) {
   return text;
 }
 std::string lowered(std::string_view text);
+std::string raised(std::string_view text);
 constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
   if (a.size() != b.size()) return false;
   for (std::size_t i = 0; i < a.size(); ++i) {
@@ -44,6 +45,9 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+/// Whether one of `words` is a whole word of a name in snake case or camel case.
+bool has_word(std::string_view name, std::initializer_list<std::string_view> words);
+
 /// Trims, and turns each run of white space into one space.
 std::string squeezed(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
@@ -52,6 +56,11 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 /// With one allocation.
 std::string concat(std::initializer_list<std::string_view> parts);
+
+/// "`msg`"
+inline std::string code(std::string_view name) {
+  return concat({"`", name, "`"});
+}
 
 /// "a", "a and b", "a, b and c".
 std::string listed(const std::vector<std::string>& parts);
@@ -105,6 +114,11 @@ std::optional<Number> to_number(std::string_view text) {
 template <typename Range, typename Item>
 bool has(const Range& range, const Item& item) {
   return std::find(std::begin(range), std::end(range), item) != std::end(range);
+}
+
+inline bool has_name(const std::vector<std::string>& names, std::string_view name) {
+  return std::ranges::any_of(
+      names, [&](const std::string& other) { return equal_ignoring_case(other, name); });
 }
 
 template <typename Item>

@@ -98,11 +98,11 @@ std::optional<Micros> take_date_and_clock(std::string_view& text) {
 }
 
 Timestamp take_fraction(std::string_view& text, Micros whole) {
-  constexpr std::array units{1'000'000, 100'000, 10'000, 1000, 100, 10, 1};
+  constexpr std::array transactions{1'000'000, 100'000, 10'000, 1000, 100, 10, 1};
   if (text.size() < 2 || !is_digit(text[1]) || !take_one_of(text, ".,:")) return {whole};
   const std::size_t size = text.size();
-  const int fraction = take_digits(text, 1, units.size() - 1).value_or(0);
-  const Micros unit(units.at(size - text.size()));
+  const int fraction = take_digits(text, 1, transactions.size() - 1).value_or(0);
+  const Micros unit(transactions.at(size - text.size()));
   text.remove_prefix(leading_digits(text));
   return {.wall = whole + (fraction * unit), .resolution = unit};
 }

@@ -15,9 +15,9 @@ using Ids = std::vector<std::string_view>;
 /// Whether the sides look like one loop over keys, whose turns could commit one by one.
 bool is_a_loop_over_keys(const Steps& steps) {
   return !moves_an_amount(steps) && std::ranges::all_of(steps, [&](const ParsedStep& step) {
-    return step.statement.writes() && !step.statement.where_columns.empty() &&
-           equal_ignoring_case(step.statement.table(), steps[0].statement.table()) &&
-           step.statement.where_columns == steps[0].statement.where_columns;
+    return step.statement.writes() && !step.where_columns.empty() &&
+           equal_ignoring_case(step.table, steps[0].table) &&
+           step.where_columns == steps[0].where_columns;
   });
 }
 
@@ -175,7 +175,7 @@ void recommend(Verification& verification) {
   const bool only_counts =
       std::ranges::all_of(all_steps(verification.scenario), [](const ParsedStep& step) {
         return step.statement.assignments.empty() ||
-               std::ranges::any_of(step.statement.assignments, &sql::Assignment::relative);
+               std::ranges::any_of(step.statement.assignments, sql::is_relative);
       });
   const bool tied = !whole.empty() && merit_of(*verification.remedy(whole), original) ==
                                           merit_of(*verification.remedy(any), original);

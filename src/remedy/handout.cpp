@@ -6,7 +6,7 @@
 #include "remedy/scenario_file.hpp"
 #include "sql/confine.hpp"
 #include "sql/ddl.hpp"
-#include "sql/statement.hpp"
+#include "sql/parser.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -18,7 +18,7 @@ std::string confined(const std::string& text, const Scenario& scenario) {
   std::vector<std::string> tables;
   tables.reserve(scenario.tables.size());
   for (const Table& table : scenario.tables) tables.push_back(table.name);
-  return sql::confine(text, database, tables);
+  return sql::confine(text, tables);
 }
 
 std::string by_hand(const Verification& verification) {

@@ -4,7 +4,7 @@
 #include "model/text.hpp"
 #include "remedy/scenario_file.hpp"
 #include "sql/ddl.hpp"
-#include "sql/statement.hpp"
+#include "sql/parser.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -68,7 +68,7 @@ class ScenarioReader {
     } else if (word.is("expect")) {
       read_expectation(entry);
     } else if (word.is("create")) {
-      const std::vector<Table> tables = sql::parse_tables(sql::text_of(entry));
+      const std::vector<Table> tables = sql::parse_schema(sql::text_of(entry)).tables;
       if (tables.size() != 1) fail(entry, "expected one CREATE TABLE with its columns, and then ;");
       scenario_.tables.push_back(tables[0]);
     } else if (word.is("counter")) {
@@ -128,7 +128,8 @@ class ScenarioReader {
   }
 
   void close_actor(Tokens next) const {
-    if (scenario_.actors.empty() || (!in_transaction_ && !scenario_.actors.back().units.empty()))
+    if (scenario_.actors.empty() ||
+        (!in_transaction_ && !scenario_.actors.back().transactions.empty()))
       return;
     fail(next, fmt::format("message {} has to end with COMMIT or ROLLBACK",
                            scenario_.actors.back().name));
@@ -172,10 +173,11 @@ class ScenarioReader {
   void read_step(Tokens entry) {
     const Step step = to_step(entry);
     if (scenario_.actors.empty()) fail(entry, "a step must follow 'message NAME;'");
-    std::vector<Unit>& units = scenario_.actors.back().units;
-    const bool after_commit = step.kind == StepKind::set && !in_transaction_ && !units.empty();
-    if (!in_transaction_ && !after_commit) units.emplace_back();
-    units.back().push_back(step);
+    std::vector<TransactionSteps>& transactions = scenario_.actors.back().transactions;
+    const bool after_commit =
+        step.kind == StepKind::set && !in_transaction_ && !transactions.empty();
+    if (!in_transaction_ && !after_commit) transactions.emplace_back();
+    transactions.back().push_back(step);
     in_transaction_ =
         !after_commit && step.kind != StepKind::commit && step.kind != StepKind::rollback;
   }

@@ -38,8 +38,8 @@ std::string text_of(const Actor& actor) {
   if (actor.message_id != actor.name) text += " " + quote_string(actor.message_id);
   if (!actor.lane.empty()) text += " lane " + quote_string(actor.lane);
   text += ";\n";
-  for (const Unit& unit : actor.units) {
-    for (const Step& step : unit) text += fmt::format("  {};\n", text_of(step));
+  for (const TransactionSteps& transaction : actor.transactions) {
+    for (const Step& step : transaction) text += fmt::format("  {};\n", text_of(step));
   }
   return text;
 }

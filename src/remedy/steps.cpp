@@ -1,32 +1,21 @@
 #include "remedy/steps.hpp"
 
-#include <fmt/core.h>
-
 #include <map>
 #include <set>
 
 #include "model/text.hpp"
 
 namespace unknot::remedy {
-namespace {
-
-std::string from_clause(const sql::Statement& statement) {
-  const sql::TableRef& table = statement.tables.front();
-  return sql::readable_name(table.name) +
-         (table.alias.empty() ? "" : " " + sql::readable_name(table.alias));
-}
-
-}  // namespace
 
 ParsedStep::ParsedStep(Step from)
     : step(std::move(from)),
       statement(step.kind == StepKind::sql ? sql::parse_statement(step.text) : sql::Statement()) {}
 
 bool ParsedStep::keyed() const {
-  return statement.tables.size() == 1 && !statement.equalities.empty() &&
-         std::ranges::all_of(statement.equalities, [this](const sql::Binding& binding) {
-           return binding.value.known() && std::ranges::count(statement.equalities, binding.column,
-                                                              &sql::Binding::column) == 1;
+  return on_one_table() && !equalities.empty() &&
+         std::ranges::all_of(equalities, [this](const sql::Binding& binding) {
+           return binding.value.known() &&
+                  std::ranges::count(equalities, binding.column, &sql::Binding::column) == 1;
          });
 }
 
@@ -41,7 +30,7 @@ std::string ParsedStep::row_name() const {
   for (const std::string& column : identifying_columns({*this}))
     parts.push_back(concat({column, "=", canonical(values_for(*this, {column}).at(0))}));
   std::ranges::sort(parts);
-  return lowered(statement.table()) + ":" + join(parts, ",");
+  return lowered(table) + ":" + join(parts, ",");
 }
 
 bool ParsedStep::mentions(const std::vector<std::string>& variables) const {
@@ -50,32 +39,32 @@ bool ParsedStep::mentions(const std::vector<std::string>& variables) const {
   });
 }
 
-Steps parse_unit(const Unit& unit) {
-  return {unit.begin(), unit.end()};
+Steps parse_steps(const TransactionSteps& transaction) {
+  return {transaction.begin(), transaction.end()};
 }
 
-Unit to_unit(const Steps& steps) {
-  Unit unit;
-  for (const ParsedStep& parsed : steps) unit.push_back(parsed.step);
-  return unit;
+TransactionSteps to_steps(const Steps& steps) {
+  TransactionSteps transaction;
+  for (const ParsedStep& parsed : steps) transaction.push_back(parsed.step);
+  return transaction;
 }
 
 Steps all_steps(const Scenario& scenario) {
   Steps steps;
   for (const Actor& actor : scenario.actors) {
-    for (const Unit& unit : actor.units) {
-      for (const Step& step : unit) steps.emplace_back(step);
+    for (const TransactionSteps& transaction : actor.transactions) {
+      for (const Step& step : transaction) steps.emplace_back(step);
     }
   }
   return steps;
 }
 
-Scenario rewrite_units(Scenario scenario, const std::function<void(Steps&)>& rewrite) {
+Scenario rewrite_transactions(Scenario scenario, const std::function<void(Steps&)>& rewrite) {
   for (Actor& actor : scenario.actors) {
-    for (Unit& unit : actor.units) {
-      Steps steps = parse_unit(unit);
+    for (TransactionSteps& transaction : actor.transactions) {
+      Steps steps = parse_steps(transaction);
       rewrite(steps);
-      unit = to_unit(steps);
+      transaction = to_steps(steps);
     }
   }
   return scenario;
@@ -90,7 +79,7 @@ std::optional<std::size_t> read_before(const Steps& steps, std::size_t position)
 }
 
 std::vector<sql::Value> values_for(const ParsedStep& step, const std::vector<std::string>& key) {
-  const std::vector<sql::Binding> bindings = step.statement.bindings();
+  const sql::Row bindings = step.bindings();
   std::vector<sql::Value> values;
   for (const std::string& column : key) {
     if (std::ranges::count(bindings, column, &sql::Binding::column) != 1) return {};
@@ -105,8 +94,8 @@ std::vector<std::string> identifying_columns(const Steps& steps) {
   std::map<std::string, std::set<std::string>> values;
   for (const ParsedStep& step : steps) {
     for (const sql::Assignment& assignment : step.statement.assignments)
-      assigned.insert(assignment.column);
-    for (const sql::Binding& binding : step.statement.equalities) {
+      assigned.insert(assignment.column());
+    for (const sql::Binding& binding : step.equalities) {
       add_once(key, binding.column);
       values[binding.column].emplace(canonical(binding.value));
     }
@@ -127,42 +116,53 @@ std::vector<std::string> common_key(const Scenario& scenario) {
   std::vector<std::string> key = identifying_columns(steps);
   std::erase_if(key, [&](const std::string& column) {
     return std::ranges::any_of(steps, [&](const ParsedStep& step) {
-      return step.statement.locks() && values_for(step, {column}).empty();
+      return step.locks() && values_for(step, {column}).empty();
     });
   });
   return key;
 }
 
-std::string with_column_names(const std::string& insert, const Table& table) {
-  const sql::Statement statement = sql::parse_statement(insert);
-  if (!statement.columns.empty()) return insert;
-  const std::vector<sql::Token> tokens = sql::tokenize(insert);
-  std::vector<std::string> names;
-  names.reserve(table.columns.size());
-  for (const Column& column : table.columns) names.push_back(sql::quote_name(column.name));
-  return fmt::format(
-      "{}{} INTO {} ({}) {}", statement.verb == sql::Verb::replace ? "REPLACE" : "INSERT",
-      statement.ignores ? " IGNORE" : "", sql::readable_name(table.name), join(names, ", "),
-      sql::text_of(sql::after(tokens, sql::find_top_level(tokens, {"values", "value", "select"}))));
+sql::Statement select_of(std::string_view table, const sql::Row& row, sql::ReadLock lock) {
+  return read_of(
+      {.query = {.from = {{.name = std::string(table)}}, .where = sql::condition_for(row)}}, lock);
 }
 
-std::string to_sql(const sql::Statement& statement) {
-  std::vector<std::string> parts;
-  if (statement.verb == sql::Verb::update) {
-    for (const sql::Assignment& assignment : statement.assignments) {
-      parts.push_back(sql::readable_name(assignment.column) + " = " + assignment.expression);
-    }
-    return fmt::format("UPDATE {} SET {} WHERE {}", from_clause(statement), join(parts, ", "),
-                       statement.where);
+sql::Statement read_of(const sql::Statement& statement, sql::ReadLock lock) {
+  sql::Statement read{.verb = sql::Verb::select,
+                      .query = {.items = {{{.kind = sql::Expression::Kind::star}}},
+                                .from = statement.query.from,
+                                .where = statement.query.where}};
+  set_lock(read, lock);
+  return read;
+}
+
+void set_lock(sql::Statement& select, sql::ReadLock lock) {
+  select.query.locking.clear();
+  if (lock != sql::ReadLock::none) select.query.locking.push_back({lock});
+}
+
+void select_column(sql::Statement& select, const std::string& column, const std::string& variable) {
+  sql::Query& query = select.query;
+  if (query.into.size() != query.items.size()) query.items.clear();
+  query.items.push_back({sql::column(column)});
+  if (!variable.empty()) query.into.push_back(variable);
+}
+
+sql::Statement insert_of(std::string_view table, const std::vector<sql::Row>& rows) {
+  sql::Statement insert{.verb = sql::Verb::insert, .into = {.name = std::string(table)}};
+  for (const sql::Binding& cell : rows.at(0)) insert.columns.push_back(cell.column);
+  for (const sql::Row& row : rows) {
+    std::vector<sql::Expression>& cells = insert.rows.emplace_back();
+    for (const sql::Binding& cell : row) cells.push_back(sql::literal(cell.value));
   }
-  for (const std::string& column : statement.columns) parts.push_back(sql::readable_name(column));
-  std::string text =
-      fmt::format("SELECT {}{}{} FROM {} WHERE {}", parts.empty() ? "*" : join(parts, ", "),
-                  statement.variables.empty() ? "" : " INTO ", join(statement.variables, ", "),
-                  from_clause(statement), statement.where);
-  if (statement.read_lock == sql::ReadLock::exclusive) text += " FOR UPDATE";
-  if (statement.read_lock == sql::ReadLock::shared) text += " LOCK IN SHARE MODE";
-  return text;
+  return insert;
+}
+
+std::string with_column_names(const std::string& insert, const Table& table) {
+  sql::Statement statement = sql::parse_statement(insert);
+  if (!statement.columns.empty() || !statement.whole()) return insert;
+  for (const Column& column : table.columns) statement.columns.push_back(column.name);
+  return sql::to_sql(statement);
 }
 
 Table* find_table(Scenario& scenario, std::string_view name) {

@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "model/scenario.hpp"
-#include "sql/statement.hpp"
+#include "sql/outline.hpp"
+#include "sql/parser.hpp"
+#include "sql/printer.hpp"
 
 namespace unknot::remedy {
 
@@ -16,6 +18,7 @@ struct ParsedStep {
   explicit ParsedStep(Step from);
   explicit ParsedStep(std::string sql_text)
       : ParsedStep(Step{StepKind::sql, std::move(sql_text)}) {}
+  explicit ParsedStep(const sql::Statement& tree) : ParsedStep(sql::to_sql(tree)) {}
 
   /// Whether it is on one table, and names its rows by one value for each of some columns.
   [[nodiscard]] bool keyed() const;
@@ -26,19 +29,29 @@ struct ParsedStep {
   /// Whether its text has any of `variables`.
   [[nodiscard]] bool mentions(const std::vector<std::string>& variables) const;
 
+  [[nodiscard]] bool uses(std::string_view name) const { return sql::names_table(statement, name); }
+  [[nodiscard]] bool on_one_table() const { return sql::tables_of(statement).size() == 1; }
+  [[nodiscard]] bool locks() const {
+    return statement.writes() || sql::read_lock_of(statement) != sql::ReadLock::none;
+  }
+  [[nodiscard]] sql::Row bindings() const { return sql::bindings_of(statement); }
+
   Step step;
   sql::Statement statement;
+  std::string table = sql::main_table(statement);
+  sql::Row equalities = sql::equalities_of(statement);
+  std::vector<std::string> where_columns = sql::where_columns_of(statement);
 };
 
 /// A transaction's steps; the last is its commit or rollback.
 using Steps = std::vector<ParsedStep>;
 
-Steps parse_unit(const Unit& unit);
-Unit to_unit(const Steps& steps);
+Steps parse_steps(const TransactionSteps& transaction);
+TransactionSteps to_steps(const Steps& steps);
 Steps all_steps(const Scenario& scenario);
 
 /// A copy of `scenario` with `rewrite` applied to each transaction.
-Scenario rewrite_units(Scenario scenario, const std::function<void(Steps&)>& rewrite);
+Scenario rewrite_transactions(Scenario scenario, const std::function<void(Steps&)>& rewrite);
 
 /// The last read before `position` of the row that the step there names.
 std::optional<std::size_t> read_before(const Steps& steps, std::size_t position);
@@ -53,8 +66,22 @@ std::vector<std::string> common_key(const Scenario& scenario);
 /// The values that `step` has for `key`; empty unless it has exactly one for each column.
 std::vector<sql::Value> values_for(const ParsedStep& step, const std::vector<std::string>& key);
 
-/// A keyed SELECT or UPDATE, written again from its parts.
-std::string to_sql(const sql::Statement& statement);
+/// `SELECT * FROM table WHERE row`
+sql::Statement select_of(std::string_view table, const sql::Row& row,
+                         sql::ReadLock lock = sql::ReadLock::none);
+
+/// The same for the rows that `statement` searches.
+sql::Statement read_of(const sql::Statement& statement, sql::ReadLock lock = sql::ReadLock::none);
+
+void set_lock(sql::Statement& select, sql::ReadLock lock);
+
+/// Adds `column` to what is selected, and reads it into `variable` if there is one. If the others
+/// go into no variables, it takes their place.
+void select_column(sql::Statement& select, const std::string& column,
+                   const std::string& variable = {});
+
+/// For rows that have the same columns.
+sql::Statement insert_of(std::string_view table, const std::vector<sql::Row>& rows);
 
 /// A dump's INSERT names no columns, and a remedy may add one.
 std::string with_column_names(const std::string& insert, const Table& table);

@@ -30,48 +30,48 @@ std::string camel_case(std::string_view name) {
 }
 
 /// The step of a counter is part of the statement; other values are parameters.
-std::string as_template(const std::string& text, const sql::Statement& statement) {
-  const std::size_t where =
-      statement.where.empty() ? std::string::npos : text.rfind(statement.where);
-  const bool counts = !statement.assignments.empty() &&
-                      std::ranges::all_of(statement.assignments, &sql::Assignment::relative);
-  if (where == std::string::npos || !counts || contains(text, "/*") || contains(text, "--") ||
-      contains(text, "#")) {
+std::string as_template(const ParsedStep& step) {
+  const std::string& text = step.step.text;
+  const std::vector<sql::Token> tokens = sql::tokenize_with_comments(text);
+  const std::size_t where = sql::find_top_level(tokens, {"where"});
+  const std::vector<sql::Assignment>& assignments = step.statement.assignments;
+  const bool counts = !assignments.empty() && std::ranges::all_of(assignments, sql::is_relative);
+  if (where == tokens.size() || !counts ||
+      std::ranges::find(tokens, sql::TokenKind::comment, &sql::Token::kind) != tokens.end())
     return shortened(squeezed(sql::without_values(text)), 400);
-  }
-  return shortened(squeezed(text.substr(0, where) + sql::without_values(text.substr(where))), 400);
+  const auto at = static_cast<std::size_t>(tokens[where].text.data() - text.data());
+  return shortened(squeezed(text.substr(0, at) + sql::without_values(text.substr(at))), 400);
 }
 
 /// An INSERT has no WHERE, but the search before it has.
 std::vector<std::string> key_of(const ParsedStep& contested, const Steps& steps) {
   const auto search = std::ranges::find_if(steps, [&](const ParsedStep& other) {
-    return other.statement.table() == contested.statement.table() &&
-           !other.statement.where_columns.empty();
+    return other.table == contested.table && !other.where_columns.empty();
   });
   if (search == steps.end()) return {};
   const std::vector<std::string> key = identifying_columns({*search});
-  return key.empty() ? search->statement.where_columns : key;
+  return key.empty() ? search->where_columns : key;
 }
 
 /// The first write among `texts` is the contested one.
 Subject subject_from(const std::vector<std::string>& texts) {
   Steps steps(texts.begin(), texts.end());
-  std::erase_if(steps, [](const ParsedStep& step) { return step.statement.table().empty(); });
+  std::erase_if(steps, [](const ParsedStep& step) { return step.table.empty(); });
   std::ranges::stable_partition(steps,
                                 [](const ParsedStep& step) { return step.statement.writes(); });
   Subject subject;
   if (steps.empty()) return subject;
   const sql::Statement& contested = steps[0].statement;
-  subject.table = name_in_sql(contested.table());
-  subject.ledger = name_in_sql(ledger_name(contested.table()));
-  subject.write = as_template(steps[0].step.text, contested);
+  subject.table = name_in_sql(steps[0].table);
+  subject.ledger = name_in_sql(ledger_name(steps[0].table));
+  subject.write = as_template(steps[0]);
   if (!contested.assignments.empty())
-    subject.counter = name_in_sql(contested.assignments[0].column);
+    subject.counter = name_in_sql(contested.assignments[0].column());
   if (contested.inserts())
     std::ranges::transform(contested.columns, std::back_inserter(subject.inserted), name_in_sql);
   std::ranges::transform(key_of(steps[0], steps), std::back_inserter(subject.key), name_in_sql);
   for (const ParsedStep& step : steps) {
-    if (step.statement.locks()) add_once(subject.tables, name_in_sql(step.statement.table()));
+    if (step.locks()) add_once(subject.tables, name_in_sql(step.table));
   }
   std::ranges::sort(subject.tables);
   return subject;
@@ -143,8 +143,8 @@ Subject subject_of(const Deadlock& deadlock) {
 Subject subject_of(const Scenario& scenario) {
   std::vector<std::string> texts;
   for (const Actor& actor : scenario.actors) {
-    for (const Unit& unit : actor.units) {
-      for (const Step& step : unit) {
+    for (const TransactionSteps& transaction : actor.transactions) {
+      for (const Step& step : transaction) {
         if (step.kind == StepKind::sql) texts.push_back(step.text);
       }
     }
@@ -161,7 +161,7 @@ Subject subject_of(const Finding& finding) {
     for (const WitnessStep& step : witness.steps) texts.push_back(step.sql);
   }
   std::ranges::stable_partition(texts, [&](const std::string& text) {
-    return equal_ignoring_case(sql::parse_statement(text).table(), finding.tables.front());
+    return equal_ignoring_case(ParsedStep(text).table, finding.tables.front());
   });
   if (finding.rule == LintRule::gap_insert)
     std::swap(texts[0], texts[1]);  // The search may be a write.

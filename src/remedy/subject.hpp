@@ -5,7 +5,6 @@
 
 #include "model/lint.hpp"
 #include "model/scenario.hpp"
-#include "sql/statement.hpp"
 
 namespace unknot::remedy {
 

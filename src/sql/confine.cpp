@@ -2,184 +2,144 @@
 
 #include <fmt/core.h>
 
-#include "model/text.hpp"
 #include "model/time.hpp"
-#include "sql/statement.hpp"
+#include "sql/parser.hpp"
+#include "sql/printer.hpp"
+#include "sql/words.hpp"
 
 namespace unknot::sql {
 namespace {
 
-/// What may come before a parenthesis: keywords, and functions that only compute.
-bool may_open_parenthesis(const Token& token) {
-  static const std::vector<std::string_view> allowed = split(
-      "abs adddate all and any as avg between bin_to_uuid binary by case cast ceil ceiling char "
-      "char_length coalesce concat concat_ws convert count curdate current_date current_time "
-      "current_timestamp curtime date date_add date_format date_sub datediff datetime day decimal "
-      "distinct div else exists field find_in_set floor from from_unixtime greatest group_concat "
-      "having hex hour if ifnull in index instr interval isnull join json_array json_contains "
-      "json_extract json_object json_remove json_set json_unquote key last_insert_id least left "
-      "length like locate lower lpad ltrim max md5 min minute mod month not now nullif on or over "
-      "pow power rand replace right round row row_count row_number rpad rtrim select sha1 sha2 "
-      "sign "
-      "str_to_date subdate substr substring substring_index sum sysdate then timestamp "
-      "timestampadd timestampdiff trim truncate unhex union unix_timestamp upper using "
-      "utc_timestamp uuid uuid_to_bin value values when where xor year",
-      ' ');
-  return token.kind == TokenKind::word && has(allowed, lowered(token.text));
+using Kind = Expression::Kind;
+
+bool only_computes(const Expression& call) {
+  static const Words functions(
+      "abs adddate all any avg bin_to_uuid cast ceil ceiling char char_length coalesce concat "
+      "concat_ws convert count curdate current_date current_time current_timestamp curtime date "
+      "date_add date_format date_sub datediff day default dense_rank exists extract field "
+      "find_in_set floor from_unixtime greatest group_concat hex hour if ifnull instr interval "
+      "isnull json_array json_contains json_extract json_object json_remove json_set json_unquote "
+      "last_insert_id least left length locate lower lpad ltrim max md5 min minute mod month now "
+      "nullif pow power rand rank replace right round row_count row_number rpad rtrim sha1 sha2 "
+      "sign some str_to_date subdate substr substring substring_index sum sysdate timestamp "
+      "timestampadd timestampdiff trim truncate unhex unix_timestamp upper utc_timestamp uuid "
+      "uuid_to_bin value values year");
+  return call.qualifier.empty() && functions.has(call.name);
 }
 
 /// p6spy prints a time as '2025-03-04T10:15:02.000+0800', which servers reject.
-Value in_server_spelling(Value value) {
+void respell_time(Value& value) {
   const auto time = parse_timestamp(value.text);
-  if (value.kind == Value::Kind::string && time && time->zone && contains(value.text, "T")) {
+  if (value.kind == Value::Kind::string && time && time->zone && contains(value.text, "T"))
     value.text = format_time(time->wall, time->wall % std::chrono::seconds(1) == Micros{} ? 0 : 3);
-  }
-  return value;
 }
 
-bool qualifies(Tokens tokens, const Token& name) {
-  const auto is_qualifier = [&](const Token& a, const Token& b) {
-    return b.is(".") && a.text == name.text;
-  };
-  return std::ranges::adjacent_find(tokens, is_qualifier) != tokens.end();
+void check_variable(const std::string& name) {
+  if (name.starts_with("@@")) throw Refused("it uses a system variable");
 }
 
 class Confiner {
  public:
-  Confiner(const Statement& statement, const std::string& database,
-           const std::vector<std::string>& tables)
-      : statement_(statement), database_(database), tables_(tables) {}
+  explicit Confiner(const std::vector<std::string>& tables) : tables_(tables) {}
 
-  std::string rewrite(Tokens tokens) {
-    alias_prefix_ = fmt::format("unknot{:016x}_", stable_hash(text_of(tokens)));
-    // The aliases of derived tables: `(SELECT ...) b`.
-    for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
-      const Tokens rest = after(tokens, at + (tokens[at + 1].is("as") ? 2 : 1));
-      if (tokens[at].is(")") && !rest.empty() && rest[0].is_name() && qualifies(tokens, rest[0]))
-        derived_.push_back(lowered(rest[0].unquoted()));
+  void confine(Statement& statement) {
+    aliases_.clear();
+    rewrite(statement,
+            {.table = [this](TableRef& table) { confine_table(table); },
+             .query = [](Query& query) { std::ranges::for_each(query.into, check_variable); }});
+    rewrite(statement, {.expression = [this](Expression& node) { confine_node(node); },
+                        .query =
+                            [this](Query& query) {
+                              for (LockingClause& locking : query.locking) respell(locking.of);
+                            }});
+    respell(statement.deleted);
+  }
+
+  void confine(BodyStep& step) {
+    if (step.statement) {
+      Statement& statement = *step.statement;
+      const bool sets_the_row = std::ranges::all_of(statement.assignments, [](const Assignment& a) {
+        return a.target.is(Kind::variable) || equal_ignoring_case(a.target.qualifier, "new");
+      });
+      if (statement.verb == Verb::other && (statement.assignments.empty() || !sets_the_row))
+        throw Refused("its body has more than SELECT, INSERT, UPDATE, DELETE, SET and IF");
+      confine(statement);
     }
-    while (!tokens.empty()) {
-      const std::string piece = tokens[0].is_name() ? take_name(tokens) : take_other(tokens);
-      // A space before its parenthesis would turn a built-in function into a stored one.
-      if (!result_.empty() && piece != "(") result_ += ' ';
-      result_ += piece;
+    for (BodyStep::Branch& branch : step.branches) {
+      for (BodyStep& inner : branch.steps) confine(inner);
+      if (!branch.condition) continue;
+      Statement test{.query = {.where = branch.condition}};
+      confine(test);
+      branch.condition = test.query.where;
     }
-    return result_;
+  }
+
+  [[nodiscard]] const std::string& test_table(const std::string& name) const {
+    const auto found = std::ranges::find_if(
+        tables_, [&](const std::string& table) { return equal_ignoring_case(table, name); });
+    if (found == tables_.end()) throw Refused(fmt::format("{} is not in the test schema", name));
+    return *found;
   }
 
  private:
-  [[nodiscard]] const std::string* test_table(std::string_view name) const {
-    const auto found = std::ranges::find_if(
-        tables_, [&](const std::string& table) { return equal_ignoring_case(table, name); });
-    return found == tables_.end() ? nullptr : &*found;
+  void confine_table(TableRef& table) {
+    if (!table.alias.empty()) aliases_.push_back(table.alias);
+    if (!table.is_table()) return;
+    table.name = test_table(table.name);
+    table.schema.clear();
   }
 
-  [[nodiscard]] bool is_alias(std::string_view name) const {
-    const auto has_it = [&](const TableRef& table) {
-      return equal_ignoring_case(table.alias, name);
-    };
-    return test_table(name) == nullptr &&
-           (has(derived_, lowered(name)) || std::ranges::any_of(statement_.tables, has_it));
+  /// The test server may regard the case of a table's name, where the application's did not.
+  void respell(std::string& label) const {
+    for (const std::vector<std::string>* labels : {&aliases_, &tables_}) {
+      if (has(*labels, label)) return;
+      const auto found = std::ranges::find_if(
+          *labels, [&](const std::string& other) { return equal_ignoring_case(other, label); });
+      if (found == labels->end()) continue;
+      label = *found;
+      return;
+    }
   }
 
-  [[nodiscard]] bool names_table(std::string_view schema, std::string_view name) const {
-    return std::ranges::any_of(statement_.tables, [&](const TableRef& table) {
-      return table.schema == schema && table.name == name;
-    });
+  void respell(std::vector<std::string>& labels) const {
+    for (std::string& label : labels) respell(label);
   }
 
-  [[nodiscard]] std::string renamed(std::string_view alias) const {
-    return quote_name(alias_prefix_ + lowered(alias));
+  void confine_node(Expression& node) const {
+    if (node.is(Kind::call) && !only_computes(node))
+      throw Refused(fmt::format("{}() is not among the functions known to be harmless", node.name));
+    if (node.is(Kind::variable)) check_variable(node.name);
+    if (node.is(Kind::literal) && !node.value.known()) throw Refused("a value was logged as ?");
+    if (node.is(Kind::literal)) respell_time(node.value);
+    if (!node.qualifier.empty()) respell(node.qualifier);
   }
 
-  [[nodiscard]] std::string plain_name(const Token& token, bool opens) const {
-    const std::string name = token.unquoted();
-    if (token.is_any({"outfile", "dumpfile", "procedure"})) {
-      throw Refused(fmt::format("{} reaches outside the test schema", name));
-    }
-    // Only INSERT's own target may be followed by a parenthesis; elsewhere that is a call.
-    const bool is_target = statement_.inserts() && !seen_table_;
-    const std::string* table = names_table("", name) ? test_table(name) : nullptr;
-    if (opens && !may_open_parenthesis(token) && (table == nullptr || !is_target)) {
-      throw Refused(fmt::format("{}() is not among the functions known to be harmless", name));
-    }
-    if (table != nullptr) return quote_name(*table);
-    if (is_alias(name) && !opens) return renamed(name);
-    return token.kind == TokenKind::word ? name : quote_name(name);
-  }
-
-  [[nodiscard]] std::string qualified_name(Tokens dotted, bool opens) const {
-    const std::string qualifier = dotted[dotted.size() - 3].unquoted();
-    const std::string name = dotted.back().unquoted();
-    const std::string last = dotted.back().is("*") ? "*" : quote_name(name);
-    const std::string* as_table = names_table(qualifier, name) ? test_table(name) : nullptr;
-    if (as_table != nullptr && (!opens || (statement_.inserts() && !seen_table_))) {
-      return quote_name(*as_table);
-    }
-    if (const std::string* table = test_table(qualifier); table != nullptr && !opens) {
-      return fmt::format("{}.{}.{}", quote_name(database_), quote_name(*table), last);
-    }
-    if (is_alias(qualifier) && !opens) return renamed(qualifier) + "." + last;
-    throw Refused(fmt::format("{} is not in the test schema", text_of(dotted)));
-  }
-
-  std::string take_name(Tokens& tokens) {
-    std::size_t size = 1;
-    while (size + 1 < tokens.size() && tokens[size].is(".") &&
-           (tokens[size + 1].is_name() || tokens[size + 1].is("*"))) {
-      size += 2;
-    }
-    const Tokens dotted = tokens.first(size);
-    tokens = tokens.subspan(size);
-    const bool opens = !tokens.empty() && tokens[0].is("(");
-    std::string name = size == 1 ? plain_name(dotted[0], opens) : qualified_name(dotted, opens);
-    seen_table_ |= name.starts_with('`');
-    return name;
-  }
-
-  static std::string take_other(Tokens& tokens) {
-    const Token& token = tokens[0];
-    tokens = tokens.subspan(1);
-    if (token.kind == TokenKind::placeholder) throw Refused("a value was logged as ?");
-    if (token.kind == TokenKind::variable) {
-      if (token.text.size() < 2 || token.text[1] == '@') throw Refused("it uses a system variable");
-      return std::string(token.text);
-    }
-    if (token.kind == TokenKind::symbol) {
-      if (token.text.find_first_not_of("()=<>!+-*/%,|&^~") != std::string_view::npos) {
-        throw Refused(token.is(";") ? "it holds a second statement"
-                                    : fmt::format("'{}' is not plain SQL", token.text));
-      }
-      return std::string(token.text);
-    }
-    const Value value = value_of({&token, 1});
-    if (value.kind == Value::Kind::binary && !std::ranges::all_of(value.text.substr(2), is_hex)) {
-      throw Refused("a hexadecimal literal is malformed");
-    }
-    return to_sql(in_server_spelling(value));
-  }
-
-  const Statement& statement_;
-  const std::string& database_;
   const std::vector<std::string>& tables_;
-  std::vector<std::string> derived_;
-  std::string alias_prefix_;
-  std::string result_;
-  bool seen_table_ = false;
+  std::vector<std::string> aliases_;
 };
 
 }  // namespace
 
-std::string confine(std::string_view text, const std::string& database,
-                    const std::vector<std::string>& tables) {
-  std::vector<Token> tokens = tokenize(text);  // Comments go, and executable ones with them.
-  if (!tokens.empty() && tokens.back().is(";")) tokens.pop_back();
-  const Statement statement = parse_statement(text);
-  if (statement.verb == Verb::other) {
+std::string confine(std::string_view text, const std::vector<std::string>& tables) {
+  Statement statement = parse_statement(text);
+  if (statement.verb == Verb::other)
     throw Refused("only SELECT, INSERT, REPLACE, UPDATE and DELETE are replayed");
-  }
-  if (tokens.back().unclosed) throw Refused("it is cut short");
-  return Confiner(statement, database, tables).rewrite(tokens);
+  if (!statement.problem.empty()) throw Refused(statement.problem);
+  if (statement.cut) throw Refused("it is cut short");
+  Confiner(tables).confine(statement);
+  return to_sql(statement, Quoting::always);
+}
+
+std::string confine(const Trigger& trigger, const std::vector<std::string>& tables) {
+  Body body = parse_body(trigger.body);
+  if (!body.problem.empty()) throw Refused(body.problem);
+  if (!body.simple) throw Refused("its body has a declaration, a loop, a cursor or a signal");
+  Confiner confiner(tables);
+  confiner.confine(body.step);
+  return fmt::format("CREATE TRIGGER {} {} {} ON {} FOR EACH ROW {}", quote_name(trigger.name),
+                     trigger.before ? "BEFORE" : "AFTER", trigger.event,
+                     quote_name(confiner.test_table(trigger.table)),
+                     to_sql(body.step, Quoting::always));
 }
 
 }  // namespace unknot::sql

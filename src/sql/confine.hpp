@@ -1,9 +1,8 @@
 #pragma once
 
 #include <stdexcept>
-#include <string>
-#include <string_view>
-#include <vector>
+
+#include "sql/tree.hpp"
 
 namespace unknot::sql {
 
@@ -12,14 +11,15 @@ struct Refused : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Rewrites an untrusted statement so that it can reach nothing but `tables` in `database`, which
-/// must be the connection's default. Throws Refused for anything but plain DML.
+/// Rewrites an untrusted statement so that it can reach nothing but `tables` in the connection's
+/// default database. Throws Refused for anything but plain DML that was read to its end.
 ///
-/// The result is written afresh from tokens, so the server cannot split it differently than we
-/// did, provided that sql_mode has neither ANSI_QUOTES nor NO_BACKSLASH_ESCAPES. Its safety does
-/// not rest on telling `table.column` from `schema.table`: every qualifier that survives is either
-/// `database` or an alias, renamed with a hash of the statement so that it is no schema's name.
-std::string confine(std::string_view text, const std::string& database,
-                    const std::vector<std::string>& tables);
+/// The result is printed afresh from the tree, with no database in it and every name in backticks.
+/// So the server cannot read it differently than we did, provided that sql_mode has neither
+/// ANSI_QUOTES nor NO_BACKSLASH_ESCAPES.
+std::string confine(std::string_view text, const std::vector<std::string>& tables);
+
+/// A CREATE TRIGGER under the same terms.
+std::string confine(const Trigger& trigger, const std::vector<std::string>& tables);
 
 }  // namespace unknot::sql

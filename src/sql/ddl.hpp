@@ -9,10 +9,10 @@
 
 namespace unknot::sql {
 
-/// The tables that `text` creates. It takes a dump, or SHOW CREATE TABLE as the client prints it,
-/// and passes over everything but CREATE TABLE, the keys that ALTER TABLE or CREATE INDEX add, and
-/// the USE that says which database they are in.
-std::vector<Table> parse_tables(std::string_view text);
+/// The tables and triggers that `text` creates. It takes a dump, or SHOW CREATE TABLE as the client
+/// prints it, and passes over all else but the keys that ALTER TABLE or CREATE INDEX add, and the
+/// USE that says which database they are in.
+Schema parse_schema(std::string_view text);
 
 /// A CREATE TABLE for the current database, written afresh from `table`. Nothing of the original
 /// text survives but quoted names and values, so no option can point at a file or another server.

@@ -2,7 +2,7 @@
 
 #include "model/text.hpp"
 #include "sql/ddl.hpp"
-#include "sql/value.hpp"
+#include "sql/parser.hpp"
 
 namespace unknot::sql {
 namespace {
@@ -66,6 +66,23 @@ void read_charset(Tokens options, Column& column) {
   column.charset =
       charset.empty() ? collation.substr(0, collation.find('_')) : lowered(charset[0].unquoted());
   column.case_sensitive = collation.ends_with("_bin") || collation.ends_with("_cs");
+  column.accent_sensitive = column.case_sensitive || contains(collation, "_as_");
+  column.pads = !contains(collation, "_0900_") && !contains(collation, "_nopad_");
+}
+
+std::vector<std::string> names_in(Tokens tokens) {
+  std::vector<std::string> names;
+  for (const Token& token : tokens) {
+    if (token.is_name()) names.push_back(token.unquoted());
+  }
+  return names;
+}
+
+/// `event` is "delete" or "update".
+ReferenceAction action_on(Tokens tokens, std::string_view event) {
+  const Tokens action = following(tokens, {event});
+  if (action.empty() || !action[0].is_any({"cascade", "set"})) return ReferenceAction::restrict;
+  return action[0].is("set") ? ReferenceAction::set_null : ReferenceAction::cascade;
 }
 
 std::vector<IndexPart> read_index_parts(Tokens tokens) {
@@ -73,7 +90,8 @@ std::vector<IndexPart> read_index_parts(Tokens tokens) {
   for (const Tokens part : split_top_level(first_parentheses(tokens), ",")) {
     const Tokens prefix = enclosed(part.subspan(1));
     parts.push_back({is_name(part[0]) ? part[0].unquoted() : "",
-                     prefix.empty() ? 0 : to_number<int>(prefix[0].text).value_or(0)});
+                     prefix.empty() ? 0 : to_number<int>(prefix[0].text).value_or(0),
+                     names_in(enclosed(part))});
   }
   return parts;
 }
@@ -99,7 +117,12 @@ void read_column(Tokens tokens, const Column& table_defaults, Table& table) {
   }
   column.charset = table_defaults.charset;
   column.case_sensitive = table_defaults.case_sensitive;
+  column.accent_sensitive = table_defaults.accent_sensitive;
+  column.pads = table_defaults.pads;
   read_charset(options, column);
+  column.case_sensitive |= mentions(options, "binary");
+  column.set_on_update = mentions(options, "update") && !mentions(options, "references");
+  column.sources = names_in(enclosed(following(options, {"as"})));
   column.is_unsigned = mentions(options, "unsigned") || mentions(options, "zerofill");
   column.nullable = !mentions(options, "not");
   column.auto_increment = mentions(options, "auto_increment");
@@ -120,11 +143,11 @@ void read_column(Tokens tokens, const Column& table_defaults, Table& table) {
 
 void read_foreign_key(Tokens tokens, const std::string& name, Table& table) {
   Tokens target = following(tokens, {"references"});
-  const Tokens on_delete = following(tokens, {"delete"});
   ForeignKey key{.name = name,
                  .columns = Index{.parts = read_index_parts(tokens)}.columns(),
                  .parent = take_table_name(target).name,
-                 .cascades = !on_delete.empty() && on_delete[0].is("cascade")};
+                 .on_delete = action_on(tokens, "delete"),
+                 .on_update = action_on(tokens, "update")};
   key.parent_columns = Index{.parts = read_index_parts(target)}.columns();
   if (!key.columns.empty()) table.foreign_keys.push_back(std::move(key));
 }
@@ -146,7 +169,8 @@ bool read_key(Tokens tokens, Table& table) {
     }
     add_index(table, {.name = tokens[0].is("primary") ? "PRIMARY" : name,
                       .parts = read_index_parts(tokens),
-                      .unique = tokens[0].is_any({"primary", "unique"})});
+                      .unique = tokens[0].is_any({"primary", "unique"}),
+                      .invisible = tokens.back().is_any({"invisible", "ignored"})});
   } else {
     return tokens[0].is_any({"fulltext", "spatial", "check"});
   }
@@ -161,12 +185,9 @@ void complete(Table& table) {
     }
   }
   for (const ForeignKey& key : table.foreign_keys) {
-    const bool covered = std::ranges::any_of(table.indexes, [&](const Index& index) {
-      return equal_ignoring_case(index.parts[0].column, key.columns[0]);
-    });
     Index implied{.name = key.name};
     for (const std::string& column : key.columns) implied.parts.push_back({column});
-    if (!covered) add_index(table, implied);
+    if (table.index_starting_with(key.columns) == nullptr) add_index(table, implied);
   }
 }
 
@@ -176,7 +197,9 @@ Table read_table(Tokens tokens) {
   Table table = take_table_name(tokens);
   const Tokens body = enclosed(tokens);
   const Tokens options = after(tokens, body.size() + 2);
-  table.partitioned = contains(lowered(text_of(options)), "partition by");
+  table.partitioned = mentions(options, "partition");
+  const Tokens engine = following(options, {"engine"});
+  table.innodb = engine.empty() || equal_ignoring_case(engine[0].unquoted(), "innodb");
   Column defaults;
   read_charset(options, defaults);
   for (const Tokens definition : split_top_level(body, ",")) {
@@ -190,6 +213,24 @@ Table* latest_named(std::vector<Table>& tables, Tokens& tokens) {
   const auto found = std::find_if(tables.rbegin(), tables.rend(),
                                   [&](const Table& table) { return table.name == name; });
   return found == tables.rend() ? nullptr : &*found;
+}
+
+/// `tokens` follow the word TRIGGER, and may run on past its body.
+void read_trigger(Tokens tokens, const std::string& database, Schema& schema) {
+  if (!tokens.empty() && tokens[0].is("if")) tokens = after(tokens, 3);
+  const Table name = take_table_name(tokens);
+  if (tokens.size() < 4 || !tokens[1].is_any({"insert", "update", "delete"})) return;
+  Trigger trigger{
+      .name = name.name, .before = tokens[0].is("before"), .event = raised(tokens[1].text)};
+  tokens = tokens.subspan(3);
+  const Table table = take_table_name(tokens);
+  trigger.table = table.name;
+  trigger.schema = name.schema.empty() ? table.schema : name.schema;
+  if (trigger.schema.empty()) trigger.schema = database;
+  tokens = after(tokens, 3);  // FOR EACH ROW
+  if (!tokens.empty() && tokens[0].is_any({"follows", "precedes"})) tokens = after(tokens, 2);
+  trigger.body = text_of(tokens).substr(0, parse_body(text_of(tokens)).length);
+  schema.triggers.push_back(std::move(trigger));
 }
 
 void read_statement(Tokens tokens, std::string& database, std::vector<Table>& tables) {
@@ -214,14 +255,48 @@ void read_statement(Tokens tokens, std::string& database, std::vector<Table>& ta
   }
 }
 
-/// `mysql -e` escapes the line breaks of each row.
-std::string with_line_breaks(std::string_view text) {
+/// `mysql -e` escapes the line breaks of each row, and a script may have a DELIMITER of its own.
+std::string as_plain_script(std::string_view text) {
   std::string result;
+  std::string delimiter = ";";
   for (const std::string_view line : split(text, '\n')) {
-    result += contains(line, "\tCREATE TABLE") ? replace_all(line, "\\n", "\n") : std::string(line);
+    const std::string_view words = trim(line);
+    if (equal_ignoring_case(words.substr(0, 10), "delimiter ") &&
+        !is_letter(trim(words.substr(10)).front())) {
+      delimiter = trim(words.substr(10));
+    } else if (contains(line, "\tCREATE ")) {
+      result += replace_all(line, "\\n", "\n");
+    } else if (delimiter != ";" && words.ends_with(delimiter)) {
+      result.append(words.substr(0, words.size() - delimiter.size())).append(";");
+    } else {
+      result += line;
+    }
     result += '\n';
   }
   return result;
+}
+
+/// A dump puts its triggers in comments that a server runs: `/*!50003 TRIGGER ... */`. Those of
+/// release 50001 hold its stand-ins for views, which are not tables.
+void open_executable_comments(std::string& text) {
+  constexpr std::size_t opening = 8;
+  bool open = false;
+  Tokenizer tokenizer(text);
+  for (Token token; tokenizer.next(token);) {
+    const auto at = static_cast<std::size_t>(token.text.data() - text.data());
+    const bool opens = token.text.size() > opening && token.text.starts_with("/*!") &&
+                       to_number<int>(token.text.substr(3, 5)).value_or(50001) != 50001 &&
+                       !is_digit(token.text[opening]);
+    if (!opens && !(open && text.compare(at, 2, "*/") == 0)) continue;
+    std::fill_n(&text[at], opens ? opening : 2, ' ');
+    tokenizer = Tokenizer(std::string_view(text).substr(at));
+    open = opens;
+  }
+}
+
+Tokens up_to(Tokens tokens, std::initializer_list<std::string_view> keywords) {
+  return {tokens.begin(), std::find_if(tokens.begin() + 1, tokens.end(),
+                                       [&](const Token& token) { return token.is_any(keywords); })};
 }
 
 }  // namespace
@@ -233,21 +308,25 @@ Column make_column(std::string name, std::string_view type, std::vector<int> siz
           .sizes = std::move(sizes)};
 }
 
-std::vector<Table> parse_tables(std::string_view text) {
-  const std::string plain = with_line_breaks(text);
+Schema parse_schema(std::string_view text) {
+  std::string plain = as_plain_script(text);
+  open_executable_comments(plain);
   const std::vector<Token> all = tokenize(plain);
-  std::vector<Table> tables;
+  Schema schema;
   std::string database;
   // The client prints no semicolons, so CREATE also ends what came before it.
   for (Tokens rest = all; !rest.empty();) {
-    const auto end = std::find_if(rest.begin() + 1, rest.end(),
-                                  [](const Token& token) { return token.is_any({";", "create"}); });
-    const Tokens statement(rest.begin(), end);
-    read_statement(after(statement, statement[0].is(";") ? 1 : 0), database, tables);
+    const Tokens statement = up_to(rest, {";", "create"});
+    const Tokens head = up_to(statement, {"trigger", "table", "index", "view", "("});
+    if (head[0].is("create") && head.size() < statement.size() && rest[head.size()].is("trigger")) {
+      read_trigger(after(up_to(rest, {"create"}), head.size() + 1), database, schema);
+    } else {
+      read_statement(after(statement, statement[0].is(";") ? 1 : 0), database, schema.tables);
+    }
     rest = rest.subspan(statement.size());
   }
-  for (Table& table : tables) complete(table);
-  return tables;
+  for (Table& table : schema.tables) complete(table);
+  return schema;
 }
 
 }  // namespace unknot::sql

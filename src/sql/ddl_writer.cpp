@@ -16,6 +16,12 @@ std::string name_list(const std::vector<std::string>& names) {
   return join(quoted, ", ");
 }
 
+std::string action_clause(std::string_view event, ReferenceAction action) {
+  if (action == ReferenceAction::restrict) return "";
+  return fmt::format(" ON {} {}", event,
+                     action == ReferenceAction::cascade ? "CASCADE" : "SET NULL");
+}
+
 std::string type_of(const Column& column) {
   if (column.family == TypeFamily::other) return "varbinary(255)";  // Not on every server.
   std::vector<std::string> arguments;
@@ -57,7 +63,7 @@ std::string column_definition(const Column& column) {
 
 std::optional<std::string> index_definition(const Index& index) {
   std::vector<std::string> parts;
-  for (const auto& [column, prefix] : index.parts) {
+  for (const auto& [column, prefix, sources] : index.parts) {
     if (column.empty()) return std::nullopt;
     parts.push_back(quote_name(column) + (prefix > 0 ? fmt::format("({})", prefix) : ""));
   }
@@ -80,8 +86,9 @@ std::string create_table(const Table& table) {
   }
   for (const ForeignKey& key : table.foreign_keys) {
     definitions.push_back(fmt::format(
-        "FOREIGN KEY ({}) REFERENCES {} ({}){}", name_list(key.columns), quote_name(key.parent),
-        name_list(key.parent_columns), key.cascades ? " ON DELETE CASCADE" : ""));
+        "FOREIGN KEY ({}) REFERENCES {} ({}){}{}", name_list(key.columns), quote_name(key.parent),
+        name_list(key.parent_columns), action_clause("DELETE", key.on_delete),
+        action_clause("UPDATE", key.on_update)));
   }
   return fmt::format("CREATE TABLE {} (\n  {}\n) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4",
                      quote_name(table.name), join(definitions, ",\n  "));

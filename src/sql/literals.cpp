@@ -3,6 +3,7 @@
 #include <array>
 
 #include "model/bytes.hpp"
+#include "sql/value.hpp"
 
 namespace unknot::sql {
 namespace {
@@ -33,17 +34,11 @@ std::size_t start_of_token(std::string_view text, std::size_t from, std::size_t 
   return qualifies ? at : at - 1;
 }
 
-/// In `n - 1` the minus is an operator; in `= -1` it is part of the value.
-bool has_sign(std::string_view before) {
-  if (!before.ends_with('-')) return false;
-  before = trim(before.substr(0, before.size() - 1));
-  return !before.empty() && has(std::string_view("=(,<>+-*/"), before.back());
-}
-
 /// Only the notable tokens are read, which is several times faster than reading them all. Returns
 /// whether the last is unclosed.
 template <typename OnText, typename OnLiteral>
-bool scan(std::string_view text, const OnText& on_text, const OnLiteral& on_literal) {
+bool scan(std::string_view text, const OnText& on_text, const OnLiteral& on_literal,
+          bool keep_hints = false) {
   Token token;
   std::size_t copied = 0;
   std::size_t read = 0;
@@ -57,14 +52,14 @@ bool scan(std::string_view text, const OnText& on_text, const OnLiteral& on_lite
     Tokenizer(text.substr(start)).next(token);
     read = at = start + token.text.size();
     if (token.is_name() || token.kind == TokenKind::symbol) continue;
-    if (token.kind == TokenKind::number && has_sign(text.substr(0, start))) {
+    if (token.kind == TokenKind::number && ends_in_sign(text.substr(0, start))) {
       --start;
       token.text = text.substr(start, at - start);
     }
     on_text(text.substr(copied, start - copied));
     copied = at;
     if (token.kind == TokenKind::comment) {
-      on_text(" ");
+      on_text(keep_hints && is_hint(token) ? token.text : " ");
     } else {
       on_literal(token);
     }
@@ -82,7 +77,7 @@ bool has_odd_quote(std::string_view text) {
 
 }  // namespace
 
-void Skeleton::read(std::string_view statement) {
+void Normalized::read(std::string_view statement) {
   text.clear();
   literals.clear();
   scan(
@@ -90,7 +85,18 @@ void Skeleton::read(std::string_view statement) {
       [this](const Token& literal) {
         text += '?';
         literals.push_back(literal);
-      });
+      },
+      true);
+}
+
+std::string text_in(const Token& literal) {
+  return literal.unclosed ? literal.unquoted() : value_of({&literal, 1}).text;
+}
+
+bool ends_in_sign(std::string_view text) {
+  if (!text.ends_with('-')) return false;
+  text = trim(text.substr(0, text.size() - 1));
+  return !text.empty() && has(std::string_view("=(,<>+-*/"), text.back());
 }
 
 bool ends_unclosed(std::string_view text) {

@@ -11,12 +11,23 @@
 namespace unknot::sql {
 
 /// A statement taken apart without being parsed. It is meant to be used again, to save allocations.
-struct Skeleton {
-  std::string text{};             ///< With `?` for each literal, and without comments.
+struct Normalized {
+  std::string text{};             ///< With `?` for each literal, and no comments but hints.
   std::vector<Token> literals{};  ///< A sign is part of its number; NULL, TRUE and FALSE are none.
 
   void read(std::string_view statement);
 };
+
+/// A literal without its spelling, or as much as there is of one that was cut.
+std::string text_in(const Token& literal);
+
+/// Whether a number that follows `text` has a sign. In `n -1` the minus is an operator; in `= -1`
+/// it is part of the value.
+bool ends_in_sign(std::string_view text);
+
+inline bool is_hint(const Token& comment) {
+  return comment.text.starts_with("/*+");
+}
 
 /// Whether `text` ends inside a string, a quoted name or a comment.
 bool ends_unclosed(std::string_view text);

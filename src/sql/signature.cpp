@@ -2,6 +2,7 @@
 
 #include "model/text.hpp"
 #include "model/time.hpp"
+#include "sql/literals.hpp"
 
 namespace unknot::sql {
 namespace {
@@ -76,16 +77,21 @@ Signature signature_of(std::string_view text, bool cut) {
   while (cut && !tokens.empty() && tokens.back().is_any({"-", "."})) tokens.pop_back();
   drop_database_names(tokens);
   Signature signature;
+  int slot = 0;
   for_each_piece(tokens, [&](Tokens piece, const std::optional<Value>& value) {
-    signature.shape += value ? "?" : lowered(piece.front().unquoted());
-    signature.shape += ' ';
-    if (value) signature.values.push_back(*value);
+    signature.digest += value ? "?" : lowered(piece.front().unquoted());
+    signature.digest += ' ';
+    if (!value) return;
+    Value& added = signature.values.emplace_back(*value);
+    if (piece.back().kind == TokenKind::word) return;  // NULL, TRUE and FALSE are no literals.
+    added.slot = slot++;
+    added.negated = piece.size() > 1 && !ends_in_sign({text.begin(), piece.back().text.begin()});
   });
   return signature;
 }
 
 bool same_statement(const Signature& printed, bool cut, const Signature& sent) {
-  if (cut ? !sent.shape.starts_with(printed.shape) : sent.shape != printed.shape) return false;
+  if (cut ? !sent.digest.starts_with(printed.digest) : sent.digest != printed.digest) return false;
   return printed.values.size() <= sent.values.size() &&
          std::equal(printed.values.begin(), printed.values.end(), sent.values.begin(), same_value);
 }

@@ -10,7 +10,7 @@ namespace unknot::sql {
 
 /// A statement with its spelling removed, so that the driver's rendering and p6spy's compare equal.
 struct Signature {
-  std::string shape{};  ///< Lower case, single spaces, no comments, `?` for each value.
+  std::string digest{};  ///< Lower case, single spaces, no comments, `?` for each value.
   std::vector<Value> values{};
 };
 

@@ -2,6 +2,7 @@
 
 #include "model/bytes.hpp"
 #include "model/text.hpp"
+#include "sql/words.hpp"
 
 namespace unknot::sql {
 namespace {
@@ -211,8 +212,8 @@ std::string quote_string(std::string_view text) {
 }
 
 std::string readable_name(std::string_view name) {
-  const bool plain =
-      !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_word_character);
+  const bool plain = !name.empty() && !is_digit(name[0]) &&
+                     std::ranges::all_of(name, is_word_character) && !is_reserved(name);
   return plain ? std::string(name) : quote_name(name);
 }
 

@@ -1,7 +1,5 @@
 #include "sql/value.hpp"
 
-#include <tuple>
-
 #include "model/text.hpp"
 
 namespace unknot::sql {
@@ -77,13 +75,33 @@ std::string_view canonical(const Value& value) {
   return text;
 }
 
-bool sorts_before(const Value& a, const Value& b) {
-  const auto key = [](const Value& value) {
-    const bool numeric = value.kind == Kind::number;
-    return std::tuple(!numeric, numeric ? to_number<long double>(value.text).value_or(0) : 0,
-                      std::string_view(value.text));
-  };
-  return key(a) < key(b);
+const Value* value_in(const Row& row, std::string_view column) {
+  const auto found = std::ranges::find_if(
+      row, [&](const Binding& cell) { return equal_ignoring_case(cell.column, column); });
+  return found == row.end() ? nullptr : &found->value;
+}
+
+std::string to_sql(const Row& row) {
+  std::vector<std::string> conditions;
+  for (const auto& [column, first] : row) {
+    if (value_in(row, column) != &first) continue;
+    std::vector<std::string> values;
+    for (const Binding& cell : row) {
+      if (cell.column == column) values.push_back(to_sql(cell.value));
+    }
+    conditions.push_back(values.size() > 1
+                             ? concat({readable_name(column), " IN (", join(values, ", "), ")"})
+                             : concat({readable_name(column),
+                                       first.kind == Kind::null ? " IS " : " = ", values[0]}));
+  }
+  return join(conditions, " AND ");
+}
+
+Value negative_of(Value value) {
+  if (value.kind != Kind::number) return {};
+  value.text = value.text.starts_with('-') ? value.text.substr(1) : "-" + value.text;
+  value.negated = !value.negated;
+  return value;
 }
 
 }  // namespace unknot::sql

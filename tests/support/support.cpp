@@ -84,7 +84,7 @@ Analysed analyze_texts(const std::vector<std::string>& texts, const std::string&
   }
   Analysed analysis;
   static_cast<Analysis&>(analysis) =
-      analysis::analyze(std::move(reports), std::move(logs), {.schema = {sql::parse_tables(ddl)}},
+      analysis::analyze(std::move(reports), std::move(logs), {.schema = sql::parse_schema(ddl)},
                         [&](const Deadlock& deadlock) { analysis.deadlocks.push_back(deadlock); });
   analysis.inputs = {"input-1.log"};
 

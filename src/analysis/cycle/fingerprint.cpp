@@ -1,19 +1,23 @@
 #include "analysis/cycle/fingerprint.hpp"
 
+#include <unordered_map>
+
 #include "analysis/cycle/graph.hpp"
+#include "analysis/cycle/statement_terms.hpp"
 #include "model/text.hpp"
-#include "sql/form.hpp"
+#include "sql/prepared.hpp"
 
 namespace unknot::analysis {
 namespace {
 
-/// The WHERE decides which locks are taken. The SET list does not, so it is left out.
-std::string describe_statement(std::string_view text) {
-  const auto statement = sql::form_of(text);
-  std::vector<std::string> columns = statement->where_columns;
-  std::ranges::sort(columns);
-  return concat({name_of(statement->verb), statement->upsert ? "+ " : " ",
-                 lowered(statement->table()), " [", join(columns, ","), "]"});
+/// A log repeats a few statements with other values.
+const std::string& describe_statement(std::string_view text) {
+  constexpr std::size_t max_known = 4096;
+  thread_local std::unordered_map<std::uint64_t, std::string> known;
+  if (known.size() == max_known) known.clear();
+  const auto [entry, is_new] = known.try_emplace(sql::Prepared(text).shared()->id);
+  if (is_new) entry->second = statement_terms(text);
+  return entry->second;
 }
 
 /// Record and next-key locks count as one: servers and isolation levels differ in that.

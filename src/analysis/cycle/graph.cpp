@@ -12,10 +12,20 @@ bool covers(const Lock& held, const Lock& wanted) {
   return strong_enough && wide_enough;
 }
 
-/// Whether `waiter` is behind a request of `holder`'s that has not been granted either.
+/// Then no other can hold it.
+bool has_the_record_already(const Transaction& waiter, const Lock& wanted) {
+  return !wanted.records.empty() && wanted.kind != LockKind::insert_intention &&
+         std::ranges::any_of(waiter.holds, [&](const Lock& own) {
+           return own.mode == LockMode::exclusive && !own.records.empty() && blocks(own, wanted);
+         });
+}
+
+}  // namespace
+
 bool is_queued(const Report& report, const Transaction& waiter, const Transaction& holder) {
-  if (!waiter.waits_for || !holder.waits_for || !blocks(*holder.waits_for, *waiter.waits_for))
-    return false;
+  if (!waiter.waits_for) return false;
+  if (!holder.waits_for) return has_the_record_already(waiter, *waiter.waits_for);
+  if (!blocks(*holder.waits_for, *waiter.waits_for)) return false;
   if (holder.blocks_from_queue) return true;
   if (blocking_lock(waiter, holder) != nullptr) return false;
   if (holder.row_locks == 1) return true;  // The one that it waits for is the only one it has.
@@ -28,13 +38,21 @@ bool is_queued(const Report& report, const Transaction& waiter, const Transactio
   return own != nullptr && report.mariadb && report.layout == Layout::whole_cycle;
 }
 
-}  // namespace
-
 const Lock* blocking_lock(const Transaction& waiter, const Transaction& holder) {
   if (!waiter.waits_for) return nullptr;  // Pasted reports often stop early.
   const auto blocker = std::ranges::find_if(
       holder.holds, [&](const Lock& held) { return blocks(held, *waiter.waits_for); });
   return blocker == holder.holds.end() ? nullptr : &*blocker;
+}
+
+std::optional<LockMode> mode_in_the_way(const Transaction& waiter, const Transaction& holder) {
+  if (const Lock* blocker = blocking_lock(waiter, holder)) return blocker->mode;
+  // Two can wait for one record only if both already share it.
+  const bool shared = same_awaited_target(waiter, holder) && waiter.waits_for &&
+                      !waiter.waits_for->records.empty() &&
+                      waiter.waits_for->kind != LockKind::insert_intention && holder.waits_for &&
+                      holder.waits_for->kind != LockKind::insert_intention;
+  return shared ? std::optional(LockMode::shared) : std::nullopt;
 }
 
 const Transaction* next_in_ring(const Report& report, const Transaction& transaction) {

@@ -7,22 +7,13 @@
 #include "analysis/cycle/field_decoder.hpp"
 #include "model/text.hpp"
 #include "sql/ddl.hpp"
-#include "sql/form.hpp"
+#include "sql/outline.hpp"
+#include "sql/prepared.hpp"
 
 namespace unknot::analysis {
 namespace {
 
 constexpr std::size_t system_fields = 2;  // A clustered record's transaction id and roll pointer.
-
-/// The number of key fields in a clustered record: those before the system fields.
-std::optional<std::size_t> clustered_key_size(const Record& record) {
-  const std::vector<Field>& fields = record.fields;
-  for (std::size_t i = 1; i < fields.size(); ++i) {
-    if (fields[i].bytes.size() == 6 && (i + 1 == fields.size() || fields[i + 1].bytes.size() == 7))
-      return i;
-  }
-  return std::nullopt;
-}
 
 std::optional<KeyPart> decode_part(const Field& field, const Column& column) {
   KeyPart part{.column = column.name, .quoted = is_quoted(column), .partial = field.partial};
@@ -122,7 +113,7 @@ std::optional<KeyPart> read_as(const Field& field, const Guess& guess) {
 }
 
 /// A reading that a statement's value bears out, or else the likeliest.
-KeyPart guess_part(const Field& field, std::vector<sql::Binding>& bindings) {
+KeyPart guess_part(const Field& field, sql::Row& bindings) {
   const bool looks_unsigned =
       field.bytes.empty() || static_cast<unsigned char>(field.bytes[0]) < 0x70;
   std::optional<KeyPart> likeliest;
@@ -150,25 +141,25 @@ KeyPart guess_part(const Field& field, std::vector<sql::Binding>& bindings) {
   return std::move(likeliest).value_or(KeyPart{});
 }
 
-Key guess_key(const Record& record, const Lock& lock, std::vector<sql::Binding> bindings) {
+Key guess_key(const Record& record, const Lock& lock, sql::Row bindings) {
   // A secondary record ends in the primary key, which is most often one column.
   const std::size_t count = record.fields.size();
-  const std::size_t key_size = clustered_key_size(record).value_or(
+  const std::size_t key_size = record.clustered_key_size().value_or(
       lock.on_clustered_index() ? count : std::max<std::size_t>(count - 1, 1));
   Key key{.guessed = true};
   for (std::size_t i = 0; i < key_size; ++i)
     key.parts.push_back(guess_part(record.fields[i], bindings));
-  if (key_size + 1 == count && !clustered_key_size(record)) {
+  if (key_size + 1 == count && !record.clustered_key_size()) {
     key.rest.push_back(guess_part(record.fields.back(), bindings));
   }
   return key;
 }
 
-std::vector<sql::Binding> bindings_on(std::string_view table, const Report& report) {
-  std::vector<sql::Binding> bindings;
+sql::Row bindings_on(std::string_view table, const Report& report) {
+  sql::Row bindings;
   for (const Transaction& transaction : report.transactions) {
-    if (sql::form_of(transaction.text())->uses(table))
-      append(bindings, sql::bindings_in(transaction.text()));
+    const sql::Prepared statement(transaction.text(), transaction.statement_cut);
+    if (sql::names_table(statement.tree(), table)) append(bindings, statement.bindings());
   }
   return bindings;
 }
@@ -251,10 +242,10 @@ std::vector<Warning> decode_keys(Report& report, const Schema& schema, bool only
 
 std::optional<bool> same_row(const Lock& a, const Lock& b) {
   if (a.records.empty() || b.records.empty()) return std::nullopt;
-  const bool a_is_row = clustered_key_size(a.records[0]).has_value();
+  const bool a_is_row = a.records[0].clustered_key_size().has_value();
   const Record& row = a_is_row ? a.records[0] : b.records[0];
   const std::vector<Field>& entry = (a_is_row ? b : a).records[0].fields;
-  const auto key_size = clustered_key_size(row);
+  const auto key_size = row.clustered_key_size();
   if (!key_size || entry.size() < 2) return std::nullopt;
   // A key column that the index has anyway is not repeated at its end.
   return std::ranges::all_of(std::span(row.fields).first(*key_size), [&](const Field& field) {

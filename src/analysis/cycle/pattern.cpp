@@ -4,11 +4,13 @@
 
 #include "analysis/cycle/graph.hpp"
 #include "analysis/cycle/keys.hpp"
-#include "model/text.hpp"
-#include "sql/form.hpp"
+#include "locking/coverage.hpp"
 
 namespace unknot::analysis {
 namespace {
+
+using locking::PlannedStatement;
+using locking::Purpose;
 
 /// One edge of the cycle, with all that a rule may ask about it.
 struct Wait {
@@ -17,10 +19,15 @@ struct Wait {
   const Lock& wanted;
   const Lock* blocker;  ///< If shown.
   bool queued;
-  std::shared_ptr<const sql::Statement> statement;  ///< The waiter's.
-  std::shared_ptr<const sql::Statement> holder_statement;
-  std::shared_ptr<const sql::Statement>
-      took_lock;  ///< The holder's earlier one, if its log shows it.
+  const PlannedStatement& statement;  ///< The waiter's.
+  const PlannedStatement& holder_statement;
+  std::optional<PlannedStatement> took_lock;  ///< The holder's earlier one, if its log shows it.
+
+  [[nodiscard]] locking::WantedLock wanted_lock() const {
+    locking::WantedLock lock = locking::wanted_by(statement, wanted);
+    lock.blocker = mode_in_the_way(waiter, holder);
+    return lock;
+  }
 };
 
 using Cycle = std::vector<Wait>;
@@ -36,10 +43,19 @@ bool wants_to_insert(const Wait& wait) {
   return wait.wanted.kind == LockKind::insert_intention;
 }
 
-/// An INSERT takes a shared lock on its own table only to look at a duplicate.
-bool checks_duplicate(const Wait& wait) {
-  return wait.statement->inserts() && !wait.statement->from_select && !wants_to_insert(wait) &&
-         equal_ignoring_case(wait.statement->table(), wait.wanted.table);
+bool is_for_a_duplicate(const locking::LockRequest* request, const PlannedStatement& statement) {
+  return request != nullptr && request->purpose != Purpose::insertion &&
+         (request->purpose == Purpose::duplicate_check ||
+          statement.plan->access_of(*request).action == locking::Action::insert);
+}
+
+bool checks_duplicate(const PlannedStatement& statement, const Transaction& transaction) {
+  return statement.tree().inserts() &&
+         is_for_a_duplicate(locking::awaited_request(statement, transaction), statement);
+}
+
+bool waits_at_a_duplicate(const Wait& wait) {
+  return checks_duplicate(wait.statement, wait.waiter);
 }
 
 Finding auto_inc(const Cycle& cycle) {
@@ -58,19 +74,44 @@ Finding lock_upgrade(const Cycle& cycle) {
         !same_target(raised, *wait.blocker)) {
       continue;
     }
-    const bool both_insert = checks_duplicate(wait) && wait.holder_statement->inserts();
+    const bool both_insert = waits_at_a_duplicate(wait) && wait.holder_statement.tree().inserts();
     return Verdict{both_insert ? Pattern::duplicate_key : Pattern::lock_upgrade};
   }
   return std::nullopt;
 }
 
+/// Each shares a record that its own waiting statement has yet to write, so no order would help.
+Finding crossed_upgrades(const Cycle& cycle) {
+  const bool found = std::ranges::any_of(cycle, [](const Wait& wait) {
+    if (wait.blocker == nullptr || wait.blocker->mode != LockMode::shared ||
+        wants_to_insert(wait) ||
+        wait.holder_statement.statement.shared() != wait.statement.statement.shared())
+      return false;
+    locking::WantedLock lock = wait.wanted_lock();
+    lock.blocker = LockMode::exclusive;
+    const locking::Cover raise = locking::cover_of(wait.holder_statement, lock);
+    return raise.certainty == locking::Certainty::yes && !lock.key.empty() &&
+           raise.request->purpose == Purpose::search;
+  });
+  return found ? Finding(Verdict{Pattern::lock_upgrade}) : std::nullopt;
+}
+
 Finding queued_waiter(const Cycle& cycle) {
   const auto queued = std::ranges::find_if(cycle, &Wait::queued);
   if (queued == cycle.end()) return std::nullopt;
-  const bool behind_check = queued->holder_statement->inserts() && queued->holder.waits_for &&
+  const bool behind_check = checks_duplicate(queued->holder_statement, queued->holder) &&
+                            queued->holder.waits_for &&
                             queued->holder.waits_for->mode == LockMode::shared;
   return Verdict{behind_check && wants_to_insert(*queued) ? Pattern::duplicate_key
                                                           : Pattern::queued_waiter};
+}
+
+/// An upsert that has met no duplicate, in a transaction that has written nothing else.
+bool keeps_the_place_of_a_new_key(const Wait& wait) {
+  return wait.holder.undo_entries == 1 && same_awaited_target(wait.waiter, wait.holder) &&
+         std::ranges::any_of(wait.holder_statement.plan->requests, [&](const auto& request) {
+           return request.when == locking::When::no_duplicate && request.index == wait.wanted.index;
+         });
 }
 
 /// Which of the two it is depends on what left the gap lock, and a report does not say.
@@ -80,10 +121,12 @@ Finding blocked_insert(const Cycle& cycle) {
   if (wait == cycle.end()) wait = std::ranges::find_if(cycle, wants_to_insert);
   if (wait == cycle.end() || (wait->blocker == nullptr && cycle.size() < 2)) return std::nullopt;
   if (wait->took_lock) {
-    const bool by_check = wait->took_lock->inserts() && !wait->took_lock->from_select;
+    const locking::Cover cover = locking::cover_of(*wait->took_lock, wait->wanted_lock());
+    const bool by_check = is_for_a_duplicate(cover.request, *wait->took_lock);
     return Verdict{by_check ? Pattern::duplicate_key : Pattern::gap_insert};
   }
-  if (wait->holder_statement->upsert) {
+  if (keeps_the_place_of_a_new_key(*wait)) return Verdict{Pattern::gap_insert};
+  if (wait->holder_statement.tree().upsert) {
     return Verdict{Pattern::duplicate_key,
                    "an upsert's lock looks like that of FOR UPDATE or DELETE, which would make "
                    "this gap_insert"};
@@ -92,7 +135,7 @@ Finding blocked_insert(const Cycle& cycle) {
     return Verdict{Pattern::gap_insert,
                    "the blocking lock is not shown; a shared one would make this duplicate_key"};
   }
-  if (wait->blocker->mode == LockMode::shared && wait->holder_statement->inserts()) {
+  if (wait->blocker->mode == LockMode::shared && wait->holder_statement.tree().inserts()) {
     return Verdict{Pattern::duplicate_key,
                    "FOR SHARE and SERIALIZABLE leave the same shared gap lock, which would make "
                    "this gap_insert"};
@@ -101,7 +144,7 @@ Finding blocked_insert(const Cycle& cycle) {
 }
 
 Finding crossed_duplicate_checks(const Cycle& cycle) {
-  if (cycle.size() < 2 || !std::ranges::all_of(cycle, checks_duplicate)) return std::nullopt;
+  if (cycle.size() < 2 || !std::ranges::all_of(cycle, waits_at_a_duplicate)) return std::nullopt;
   return Verdict{Pattern::duplicate_key};
 }
 
@@ -142,23 +185,28 @@ Finding opposite_order(const Cycle& cycle) {
 
 /// The first that fits names the pattern.
 constexpr std::array rules{
-    auto_inc,        lock_upgrade, queued_waiter, blocked_insert, crossed_duplicate_checks,
-    unshown_upgrade, index_order,  opposite_order};
+    auto_inc,        lock_upgrade,     queued_waiter, blocked_insert, crossed_duplicate_checks,
+    unshown_upgrade, crossed_upgrades, index_order,   opposite_order};
 
-Cycle cycle_of(const Deadlock& deadlock) {
+Cycle cycle_of(const Deadlock& deadlock, const std::vector<PlannedStatement>& waiting,
+               const locking::LockModel& model) {
   Cycle cycle;
   cycle.reserve(deadlock.edges.size());
   const Report& report = deadlock.report;
+  const auto statement_of = [&](const Transaction* transaction) -> const PlannedStatement& {
+    return waiting[static_cast<std::size_t>(transaction - report.transactions.data())];
+  };
   for (const Edge& edge : build_edges(report)) {
     const Transaction* waiter = report.find(edge.from);
     const Transaction* holder = report.find(edge.to);
     if (!waiter->waits_for) continue;
-    std::shared_ptr<const sql::Statement> took_lock;
+    std::optional<PlannedStatement> took_lock;
     if (const Link* link = deadlock.link(edge.to); link != nullptr && link->took_lock) {
-      took_lock = sql::form_of(link->transaction.statements[*link->took_lock].sql);
+      took_lock = model.plan(link->transaction.statements[*link->took_lock].sql,
+                             locking::session_of(report, model));
     }
     cycle.push_back({*waiter, *holder, *waiter->waits_for, blocking_lock(*waiter, *holder),
-                     edge.queued, sql::form_of(waiter->text()), sql::form_of(holder->text()),
+                     edge.queued, statement_of(waiter), statement_of(holder),
                      std::move(took_lock)});
   }
   return cycle;
@@ -166,12 +214,13 @@ Cycle cycle_of(const Deadlock& deadlock) {
 
 }  // namespace
 
-void name_pattern(Deadlock& deadlock) {
+void name_pattern(Deadlock& deadlock, const std::vector<PlannedStatement>& waiting,
+                  const locking::LockModel& model) {
   if (deadlock.report.too_deep) {
     deadlock.pattern = Pattern::search_too_deep;
     return;
   }
-  const Cycle cycle = cycle_of(deadlock);
+  const Cycle cycle = cycle_of(deadlock, waiting, model);
   for (const auto rule : rules) {
     if (const Finding verdict = rule(cycle)) {
       deadlock.pattern = verdict->pattern;

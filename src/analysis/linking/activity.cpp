@@ -58,19 +58,20 @@ void settle_outcomes(Activity& activity) {
 
 }  // namespace
 
-const std::vector<sql::Statement>& Activity::parsed(std::size_t transaction) const {
-  const auto [entry, is_new] = parsed_cache.try_emplace(transaction);
+const std::vector<locking::PlannedStatement>& Activity::planned(std::size_t transaction) const {
+  const auto [entry, is_new] = plans.try_emplace(transaction);
   if (is_new) {
     for (const AppStatement& statement : transactions[transaction].statements) {
-      entry->second.push_back(sql::parse_statement(statement.sql));
+      entry->second.push_back(model.plan(statement.sql, session));
     }
   }
   return entry->second;
 }
 
-Activity rebuild_activity(std::vector<AppLog> logs) {
+Activity rebuild_activity(std::vector<AppLog> logs, const locking::LockModel& model,
+                          locking::Session session) {
   drop_doubled_statements(logs);
-  Activity activity;
+  Activity activity{model, std::move(session)};
   for (InstanceLog& log : merge_appenders(join_rotated(std::move(logs)))) {
     activity.instances.push_back(log.instance);
     assemble(std::move(log.events), activity);

@@ -4,24 +4,27 @@
 #include <vector>
 
 #include "analysis/linking/instances.hpp"
+#include "locking/model.hpp"
 #include "model/activity.hpp"
-#include "sql/statement.hpp"
 
 namespace unknot::analysis {
 
 /// All the transactions and deliveries of all the application logs.
 struct Activity {
+  const locking::LockModel& model;
+  locking::Session session{};
   std::vector<Instance> instances{};
   std::vector<AppTransaction> transactions{};
   std::vector<Delivery> deliveries{};
 
-  /// The statements of a transaction, parsed when first asked for.
-  const std::vector<sql::Statement>& parsed(std::size_t transaction) const;
+  /// The statements of a transaction, planned when first asked for.
+  const std::vector<locking::PlannedStatement>& planned(std::size_t transaction) const;
 
-  mutable std::unordered_map<std::size_t, std::vector<sql::Statement>> parsed_cache{};
+  mutable std::unordered_map<std::size_t, std::vector<locking::PlannedStatement>> plans{};
 };
 
-Activity rebuild_activity(std::vector<AppLog> logs);
+Activity rebuild_activity(std::vector<AppLog> logs, const locking::LockModel& model,
+                          locking::Session session);
 
 /// Whether the statement at `position` is the last that was sent, or in the last batch.
 bool is_last(const AppTransaction& transaction, std::size_t position);

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "analysis/cutter.hpp"
 #include "analysis/linking/batches.hpp"
 
 namespace unknot::analysis {
@@ -86,18 +87,21 @@ class Assembler {
     return thread.recent.front();
   }
 
-  bool continues(const AppTransaction& open, const Event& event, const Thread& thread) {
-    return !open.error && open.thread == event.thread && open.trace == event.trace &&
-           open.delivery == delivery_for(event, thread);
-  }
-
-  std::size_t add_statement(Event& event, Thread& thread) {
+  /// Returns its transaction.
+  std::optional<std::size_t> add_statement(Event& event, Thread& thread) {
     thread.worked = true;
     const std::string channel = event.channel();
-    const auto open = open_.find(channel);
-    const bool goes_on = open != open_.end() && !channel.empty() &&
-                         continues(activity_.transactions[open->second], event, thread);
-    const std::size_t id = goes_on ? open->second : (open_[channel] = begin(event, thread));
+    const auto found = channel.empty() ? open_.end() : open_.find(channel);
+    const AppTransaction* open =
+        found == open_.end() ? nullptr : &activity_.transactions[found->second];
+    const Cut cut = cutter_.cut(event, open);
+    if (cut == Cut::begins) {
+      open_.erase(channel);
+      return std::nullopt;
+    }
+    const bool goes_on =
+        cut == Cut::joins && !open->error && open->delivery == delivery_for(event, thread);
+    const std::size_t id = goes_on ? found->second : (open_[channel] = begin(event, thread));
     activity_.transactions[id].statements.push_back(
         {.sql = std::move(event.sql),
          .start = now_ - event.elapsed,
@@ -196,6 +200,7 @@ class Assembler {
   bool has_p6spy_ = false;
   bool logs_commits_ = false;
   Micros now_{};
+  Cutter cutter_;
   std::unordered_map<std::string, Thread> threads_;
   std::unordered_map<std::string, std::size_t> open_;  ///< By channel.
   std::unordered_map<std::string, std::optional<std::size_t>> by_trace_;

@@ -24,7 +24,7 @@ std::optional<std::size_t> delivery_by_value(const Activity& activity,
   std::vector<std::string> values;
   const std::vector<std::size_t>* fewest = nullptr;
   for (const AppStatement& statement : transaction.statements) {
-    for (const sql::Binding& binding : sql::parse_statement(statement.sql).bindings()) {
+    for (const sql::Binding& binding : sql::Prepared(statement.sql).bindings()) {
       const auto holders = by_value.find(binding.value.text);
       if (holders == by_value.end()) continue;
       values.push_back(binding.value.text);
@@ -34,9 +34,10 @@ std::optional<std::size_t> delivery_by_value(const Activity& activity,
   if (fewest == nullptr) return std::nullopt;
   std::map<Micros, std::size_t> by_age;
   std::set<std::string_view> ids;
-  const auto first_locking = std::ranges::find_if(
-      transaction.statements,
-      [](const AppStatement& statement) { return sql::parse_statement(statement.sql).locks(); });
+  const auto first_locking =
+      std::ranges::find_if(transaction.statements, [&](const AppStatement& statement) {
+        return activity.model.plan(statement.sql, activity.session).plan->locks();
+      });
   if (first_locking == transaction.statements.end()) return std::nullopt;
   for (const std::size_t id : *fewest) {
     const Delivery& delivery = activity.deliveries[id];

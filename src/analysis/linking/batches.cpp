@@ -11,9 +11,9 @@ namespace {
 /// A message may name one key twice, so a repeat is an execution only if nothing like it follows
 /// or, when a long batch is sent in parts, if it took time.
 bool is_execution(const std::vector<AppStatement>& statements,
-                  const std::vector<std::string>& shapes, std::size_t at) {
+                  const std::vector<std::string>& digests, std::size_t at) {
   std::size_t next = at + 1;
-  while (next < statements.size() && statements[next].batch != 0 && shapes[next] != shapes[at])
+  while (next < statements.size() && statements[next].batch != 0 && digests[next] != digests[at])
     ++next;
   if (next == statements.size() || statements[next].batch == 0) return true;
   return statements[next].sql != statements[at].sql &&
@@ -24,21 +24,21 @@ bool is_execution(const std::vector<AppStatement>& statements,
 
 void resolve_batches(std::vector<AppStatement>& statements) {
   if (std::ranges::none_of(statements, &AppStatement::batch)) return;
-  std::vector<std::string> shapes;
-  shapes.reserve(statements.size());
+  std::vector<std::string> digests;
+  digests.reserve(statements.size());
   for (const AppStatement& statement : statements)
-    shapes.push_back(sql::signature_of(statement.sql).shape);
+    digests.push_back(sql::signature_of(statement.sql).digest);
 
   std::vector<AppStatement> sent;
   std::map<std::string, std::vector<AppStatement>> added;  // Each prepared statement has its own.
   int batches = 0;
   for (std::size_t at = 0; at < statements.size(); ++at) {
     const AppStatement& line = statements[at];
-    std::vector<AppStatement>& entries = added[shapes[at]];
+    std::vector<AppStatement>& entries = added[digests[at]];
     if (line.batch == 0) {
       sent.push_back(line);
     } else if (entries.empty() || entries.back().sql != line.sql ||
-               !is_execution(statements, shapes, at)) {
+               !is_execution(statements, digests, at)) {
       entries.push_back(line);
     } else {
       ++batches;

@@ -1,11 +1,13 @@
 #include "analysis/linking/candidates.hpp"
 
 #include "model/text.hpp"
+#include "sql/outline.hpp"
 
 namespace unknot::analysis {
 namespace {
 
 using namespace std::chrono_literals;
+using locking::PlannedStatement;
 
 std::uint64_t rows_written(const sql::Statement& statement) {
   return statement.writes() ? std::max<std::uint64_t>(statement.rows.size(), 1) : 0;
@@ -18,14 +20,21 @@ bool counts_own_row(const Transaction& side, const sql::Statement& blocked) {
   return past_the_row && (blocked.inserts() || side.operation == "updating or deleting");
 }
 
+/// Whether it makes one search, for one value of each column.
+bool seeks_one_key(const PlannedStatement& statement) {
+  const sql::Statement& tree = statement.tree();
+  return sql::has_only_equalities(tree) &&
+         sql::equalities_of(tree).size() == sql::where_columns_of(tree).size();
+}
+
 /// A statement that has only begun has changed nothing, so an earlier one must have.
-bool has_done_too_little(std::span<const sql::Statement> statements, const Transaction& side) {
+bool has_done_too_little(std::span<const PlannedStatement> statements, const Transaction& side) {
   return side.undo_entries > 0 && side.operation == "starting index read" &&
-         std::ranges::all_of(
-             statements.first(statements.size() - 1),
-             [](const sql::Statement& earlier) { return earlier.verb == sql::Verb::select; }) &&
-         statements.back().only_equalities &&
-         statements.back().equalities.size() == statements.back().where_columns.size();
+         std::ranges::all_of(statements.first(statements.size() - 1),
+                             [](const PlannedStatement& earlier) {
+                               return earlier.tree().verb == sql::Verb::select;
+                             }) &&
+         seeks_one_key(statements.back());
 }
 
 }  // namespace
@@ -35,15 +44,15 @@ CandidateFinder::CandidateFinder(const Activity& activity, const StatementIndex&
     : activity_(activity), index_(index), clocks_(clocks) {
   for (const AppTransaction& transaction : activity.transactions) {
     if (!transaction.error) continue;
-    shapes_with_errors_.emplace(transaction.instance,
-                                sql::signature_of(transaction.statements.back().sql).shape);
+    digests_with_errors_.emplace(transaction.instance,
+                                 sql::signature_of(transaction.statements.back().sql).digest);
   }
 }
 
 void CandidateFinder::learn_undo(const Candidate& sure) {
   if (!sure.counted) return;
-  for (const std::string& shape : write_shapes(sure)) {
-    UndoRecord& record = undo_records_[shape];
+  for (const std::string& digest : write_digests(sure)) {
+    UndoRecord& record = undo_records_[digest];
     ++(sure.counted_right ? record.agreed : record.differed);
     record.differed_in_victim |= sure.died && !sure.counted_right;
   }
@@ -53,8 +62,8 @@ void CandidateFinder::learn_undo(const Candidate& sure) {
 CandidateFinder::Trust CandidateFinder::trust_in_undo(const Candidate& candidate) const {
   if (!candidate.counted || undo_records_.empty()) return Trust::none;
   Trust trust = Trust::full;
-  for (const std::string& shape : write_shapes(candidate)) {
-    const auto found = undo_records_.find(shape);
+  for (const std::string& digest : write_digests(candidate)) {
+    const auto found = undo_records_.find(digest);
     const UndoRecord record = found == undo_records_.end() ? UndoRecord{} : found->second;
     if (record.differed_in_victim || 4 * record.differed > record.agreed) return Trust::none;
     if (record.agreed < 4) trust = Trust::hint;
@@ -84,10 +93,10 @@ std::vector<Candidate> CandidateFinder::in_time(const Report& report,
 void CandidateFinder::weigh_undo(const Transaction& side, Candidate& candidate) const {
   const AppTransaction& transaction = activity_.transactions[candidate.place.transaction];
   if (transaction.only_error || !side.lock_structs) return;
-  const std::vector<sql::Statement>& statements = activity_.parsed(candidate.place.transaction);
+  const std::vector<PlannedStatement>& statements = activity_.planned(candidate.place.transaction);
   const std::size_t blocked = candidate.place.position;
-  std::uint64_t written = counts_own_row(side, statements[blocked]) ? 1 : 0;
-  for (std::size_t i = 0; i < blocked; ++i) written += rows_written(statements[i]);
+  std::uint64_t written = counts_own_row(side, statements[blocked].tree()) ? 1 : 0;
+  for (std::size_t i = 0; i < blocked; ++i) written += rows_written(statements[i].tree());
 
   // What ended before the transaction began, or is more than it wrote, was committed on its own.
   const Micros began =
@@ -96,29 +105,32 @@ void CandidateFinder::weigh_undo(const Transaction& side, Candidate& candidate) 
     const bool too_early = transaction.statements[candidate.first].end < began - 1s;
     const bool too_many = written > side.undo_entries && !transaction.start_certain;
     if (!too_early && !too_many) break;
-    written -= rows_written(statements[candidate.first]);
+    written -= rows_written(statements[candidate.first].tree());
   }
   candidate.counted = true;
   candidate.counted_right = written == side.undo_entries;
 }
 
-std::vector<std::string> CandidateFinder::write_shapes(const Candidate& candidate) const {
-  std::vector<std::string> shapes;
+std::vector<std::string> CandidateFinder::write_digests(const Candidate& candidate) const {
+  std::vector<std::string> digests;
   const AppTransaction& transaction = activity_.transactions[candidate.place.transaction];
   for (std::size_t i = candidate.first; i <= candidate.place.position && !transaction.only_error;
        ++i) {
-    if (!activity_.parsed(candidate.place.transaction)[i].writes()) continue;
-    add_once(shapes, sql::signature_of(transaction.statements[i].sql).shape);
+    if (!activity_.planned(candidate.place.transaction)[i].tree().writes()) continue;
+    add_once(
+        digests,
+        activity_.planned(candidate.place.transaction)[i].statement.shared()->signature.digest);
   }
-  return shapes;
+  return digests;
 }
 
 /// A statement that has run once has its locks, and cannot wait for them again.
 bool CandidateFinder::repeats_itself(const Candidate& candidate) const {
   const AppTransaction& transaction = activity_.transactions[candidate.place.transaction];
-  const sql::Statement& blocked =
-      activity_.parsed(candidate.place.transaction)[candidate.place.position];
-  if (!transaction.start_certain || !blocked.only_equalities || blocked.bindings().empty())
+  const PlannedStatement& blocked =
+      activity_.planned(candidate.place.transaction)[candidate.place.position];
+  if (!transaction.start_certain || !sql::has_only_equalities(blocked.tree()) ||
+      blocked.statement.shared()->bindings.empty())
     return false;
   const auto earlier =
       std::span(transaction.statements).first(candidate.place.position).subspan(candidate.first);
@@ -127,14 +139,14 @@ bool CandidateFinder::repeats_itself(const Candidate& candidate) const {
 }
 
 std::vector<Candidate> CandidateFinder::find(const Report& report, const Transaction& side) const {
-  const std::optional<Row> held = row_held_by(report, side);
-  const std::vector<Row> known_held = rows_known_held(report, side);
+  const std::optional<WantedLock> held = lock_awaited_of(activity_, report, side);
+  const std::vector<WantedLock> known_held = locks_known_held(activity_, report, side);
   std::vector<Candidate> kept;
   for (Candidate candidate : in_time(report, side)) {
     const AppTransaction& transaction = activity_.transactions[candidate.place.transaction];
     const bool other_thread = candidate.died && transaction.error->server_thread &&
                               side.thread_id && transaction.error->server_thread != side.thread_id;
-    const auto statements = std::span(activity_.parsed(candidate.place.transaction))
+    const auto statements = std::span(activity_.planned(candidate.place.transaction))
                                 .first(candidate.place.position + 1)
                                 .subspan(candidate.first);
     const Trust trust = trust_in_undo(candidate);
@@ -155,9 +167,9 @@ std::vector<Candidate> CandidateFinder::find(const Report& report, const Transac
 bool CandidateFinder::would_log_error(const Candidate& candidate) const {
   const AppTransaction& transaction = activity_.transactions[candidate.place.transaction];
   return !transaction.thread.empty() &&
-         shapes_with_errors_.contains(
+         digests_with_errors_.contains(
              {transaction.instance,
-              sql::signature_of(transaction.statements[candidate.place.position].sql).shape});
+              sql::signature_of(transaction.statements[candidate.place.position].sql).digest});
 }
 
 }  // namespace unknot::analysis

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/linking/clocks.hpp"
-#include "analysis/linking/rows.hpp"
+#include "analysis/linking/held_locks.hpp"
 
 namespace unknot::analysis {
 
@@ -47,14 +47,14 @@ class CandidateFinder {
   [[nodiscard]] Trust trust_in_undo(const Candidate& candidate) const;
   [[nodiscard]] std::vector<Candidate> in_time(const Report& report, const Transaction& side) const;
   void weigh_undo(const Transaction& side, Candidate& candidate) const;
-  [[nodiscard]] std::vector<std::string> write_shapes(const Candidate& candidate) const;
+  [[nodiscard]] std::vector<std::string> write_digests(const Candidate& candidate) const;
   [[nodiscard]] bool repeats_itself(const Candidate& candidate) const;
 
   const Activity& activity_;
   const StatementIndex& index_;
   const Clocks& clocks_;
-  std::map<std::string, UndoRecord> undo_records_;                    ///< By shape.
-  std::set<std::pair<std::size_t, std::string>> shapes_with_errors_;  ///< By instance.
+  std::map<std::string, UndoRecord> undo_records_;                     ///< By digest.
+  std::set<std::pair<std::size_t, std::string>> digests_with_errors_;  ///< By instance.
 };
 
 }  // namespace unknot::analysis

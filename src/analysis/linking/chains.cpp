@@ -48,17 +48,18 @@ std::vector<Place> ChainFinder::running_at(const Moment& moment) const {
   return places;
 }
 
-std::optional<std::size_t> ChainFinder::statement_holding(Place waiting, const Row& row) const {
+std::optional<std::size_t> ChainFinder::statement_holding(Place waiting,
+                                                          const WantedLock& row) const {
   const Holding held =
-      holding(std::span(activity_.parsed(waiting.transaction)).first(waiting.position + 1), row);
-  return held.reach == Reach::yes ? held.statement : std::nullopt;
+      holding(std::span(activity_.planned(waiting.transaction)).first(waiting.position + 1), row);
+  return held.certainty >= Certainty::probably ? held.statement : std::nullopt;
 }
 
-std::vector<Chain> ChainFinder::find(Place start, const Row& row, Place goal,
+std::vector<Chain> ChainFinder::find(Place start, const WantedLock& row, Place goal,
                                      const Moment& moment) const {
   const std::vector<Place> running = running_at(moment);
   const auto awaited = [&](Place place) {
-    return row_of(activity_.parsed(place.transaction)[place.position]);
+    return wanted_by(activity_.planned(place.transaction)[place.position]);
   };
   std::vector<Chain> partial(1);
   std::vector<Chain> closed;
@@ -66,7 +67,7 @@ std::vector<Chain> ChainFinder::find(Place start, const Row& row, Place goal,
        length <= max_links && closed.empty() && partial.size() < max_partial_chains; ++length) {
     std::vector<Chain> longer;
     for (const Chain& chain : partial) {
-      const Row wanted = chain.links.empty() ? row : awaited(chain.links.back().waiting);
+      const WantedLock wanted = chain.links.empty() ? row : awaited(chain.links.back().waiting);
       for (const Place& place : running) {
         const auto is_it = [&](const ChainLink& link) {
           return link.waiting.transaction == place.transaction;
@@ -75,7 +76,8 @@ std::vector<Chain> ChainFinder::find(Place start, const Row& row, Place goal,
                           place.transaction == goal.transaction ||
                           std::ranges::any_of(chain.links, is_it);
         const auto took_lock = used ? std::nullopt : statement_holding(place, wanted);
-        if (!took_lock || !activity_.parsed(place.transaction)[place.position].locks()) continue;
+        if (!took_lock || !activity_.planned(place.transaction)[place.position].plan->locks())
+          continue;
         Chain extended = chain;
         extended.links.push_back({place, *took_lock});
         const auto closing = statement_holding(goal, awaited(place));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/linking/clocks.hpp"
-#include "analysis/linking/rows.hpp"
+#include "analysis/linking/held_locks.hpp"
 
 namespace unknot::analysis {
 
@@ -30,14 +30,15 @@ class ChainFinder {
 
   /// The shortest ways in which the wait of `start` for `row` leads, through other transactions, to
   /// a lock that `goal` holds. Start and goal may be the same.
-  [[nodiscard]] std::vector<Chain> find(Place start, const Row& row, Place goal,
+  [[nodiscard]] std::vector<Chain> find(Place start, const WantedLock& row, Place goal,
                                         const Moment& moment) const;
 
  private:
   /// When it is first needed, which in most runs is never.
   void build_index() const;
   [[nodiscard]] std::vector<Place> running_at(const Moment& moment) const;
-  [[nodiscard]] std::optional<std::size_t> statement_holding(Place waiting, const Row& row) const;
+  [[nodiscard]] std::optional<std::size_t> statement_holding(Place waiting,
+                                                             const WantedLock& row) const;
 
   const Activity& activity_;
   mutable bool indexed_ = false;

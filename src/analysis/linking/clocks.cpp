@@ -1,8 +1,6 @@
 #include "analysis/linking/clocks.hpp"
 
-#include <tuple>
-
-#include "analysis/linking/rows.hpp"
+#include "analysis/linking/held_locks.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -10,12 +8,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Micros usual_max_skew = 2min;
-
-/// A stretch of offsets on which more votes agree than on those beside it.
-struct Peak {
-  Span offsets;
-  std::size_t support;
-};
 
 Span time_of(const Timestamp& time) {
   return {time.instant(), time.instant() + time.resolution};
@@ -29,38 +21,6 @@ Span plausible_part(const Span& offsets, const Instance& instance, bool reports_
   if (reports_in_utc && !instance.utc && instance.zone) zone = *instance.zone;
   if (instance.dated) zone = std::clamp<Micros>(zone, -26h, 26h);
   return offsets.within(Span{zone, zone}.widened(max_skew + slack));
-}
-
-void tally(std::map<std::size_t, int>& counts, std::size_t voter, int change) {
-  counts[voter] += change;
-  if (counts[voter] == 0) counts.erase(voter);
-}
-
-std::vector<Peak> peaks_of(const std::vector<Vote>& votes) {
-  std::vector<std::tuple<Micros, bool, const Vote*>> boundaries;
-  for (const Vote& vote : votes) {
-    if (vote.offsets.empty()) continue;
-    boundaries.emplace_back(vote.offsets.from, false, &vote);
-    boundaries.emplace_back(vote.offsets.to, true, &vote);
-  }
-  std::ranges::sort(boundaries);
-  std::map<std::size_t, int> sides;
-  std::map<std::size_t, int> transactions;
-  // One transaction cannot vote for two reports, nor two for one.
-  const auto support = [&] { return std::min(sides.size(), transactions.size()); };
-  std::vector<Peak> peaks;
-  std::optional<Micros> risen_at;
-  for (const auto& [at, closes, vote] : boundaries) {
-    const std::size_t before = support();
-    tally(sides, vote->side, closes ? -1 : 1);
-    tally(transactions, vote->transaction, closes ? -1 : 1);
-    if (support() > before) risen_at = at;
-    if (support() >= before || !risen_at) continue;
-    peaks.push_back({{*risen_at, at}, before});
-    risen_at.reset();
-  }
-  std::ranges::stable_sort(peaks, std::greater{}, &Peak::support);
-  return peaks;
 }
 
 /// Whole quarter hours if they fit; otherwise the middle.
@@ -120,7 +80,7 @@ std::vector<Vote> votes_on(const std::vector<Span>& offsets, const std::vector<V
 /// The offsets at which the statement at `place` would be `side` of `report`; empty if it cannot
 /// be. With `by_errors`, only a victim that logged its error counts.
 Span offsets_for(const Activity& activity, const Report& report, const Transaction& side,
-                 const std::vector<Row>& known_held, Place place, bool by_errors) {
+                 const std::vector<WantedLock>& known_held, Place place, bool by_errors) {
   const AppTransaction& transaction = activity.transactions[place.transaction];
   const bool stopped = is_last(transaction, place.position) && transaction.ending != Ending::commit;
   const bool died =
@@ -128,7 +88,7 @@ Span offsets_for(const Activity& activity, const Report& report, const Transacti
   const bool in_role =
       died || (!by_errors && !transaction.only_error && (stopped || report.victim != side.number));
   if (!in_role || !report.time ||
-      !can_hold_all(std::span(activity.parsed(place.transaction)).first(place.position + 1),
+      !can_hold_all(std::span(activity.planned(place.transaction)).first(place.position + 1),
                     known_held)) {
     return never;
   }
@@ -226,7 +186,7 @@ std::map<Clocks::Key, std::vector<Vote>> Clocks::collect_votes(
     if (!report.time) continue;
     for (const Transaction& side : report.transactions) {
       ++voter;
-      const std::vector<Row> known_held = rows_known_held(report, side);
+      const std::vector<WantedLock> known_held = locks_known_held(activity_, report, side);
       for (const Place& place : index.find(side)) {
         const Key key{activity_.transactions[place.transaction].instance,
                       report.time->zone.has_value()};

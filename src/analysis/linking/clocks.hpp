@@ -6,33 +6,13 @@
 #include <vector>
 
 #include "analysis/linking/statement_index.hpp"
+#include "analysis/linking/votes.hpp"
 #include "model/analysis.hpp"
 
 namespace unknot::analysis {
 
 /// How far a busy thread, or a wandering clock, can move a time.
 constexpr Micros slack = std::chrono::milliseconds(50);
-
-struct Span {
-  Micros from = Micros::min() / 4;
-  Micros to = Micros::max() / 4;
-
-  [[nodiscard]] bool empty() const { return from > to; }
-  [[nodiscard]] Span widened(Micros margin) const { return {from - margin, to + margin}; }
-  [[nodiscard]] Span within(const Span& other) const {
-    return {std::max(from, other.from), std::min(to, other.to)};
-  }
-  [[nodiscard]] bool meets(const Span& other) const { return !within(other).empty(); }
-};
-
-constexpr Span never{Span{}.to, Span{}.from};
-
-/// The offsets at which one of the application's statements would be one side of a report.
-struct Vote {
-  Span offsets;
-  std::size_t side;  ///< Counted over all reports.
-  std::size_t transaction;
-};
 
 /// When the statement at `place` was on the server, on its own log's clock.
 Span running_time(const Activity& activity, Place place);

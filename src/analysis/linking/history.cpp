@@ -43,10 +43,9 @@ Retry History::redelivery_of(std::size_t delivery) const {
     const Delivery& attempt = activity_.deliveries[*later];
     if (attempt.outcome != Outcome::succeeded) continue;
     if (later == own)
-      return {true,
-              {Basis::inferred,
-               "its retry succeeded, within the same delivery",
-               {attempt.outcome_source}}};
+      return {
+          true,
+          {Basis::inferred, "retry succeeded, within the same delivery", {attempt.outcome_source}}};
     const Delivery& first = activity_.deliveries[delivery];
     const std::string delay =
         attempt.time && first.time && attempt.instance == first.instance
@@ -54,23 +53,21 @@ Retry History::redelivery_of(std::size_t delivery) const {
             : "";
     return {true,
             {Basis::logged,
-             fmt::format("its retry succeeded: the message came again{} (delivery {})", delay,
+             fmt::format("retry succeeded: the message came again{} (delivery {})", delay,
                          attempt.message.attempt.value_or(later - all.begin() + 1)),
              {attempt.source, attempt.outcome_source}}};
   }
   if (identity_of(activity_.deliveries[delivery].message).empty()) {
-    return {
-        false,
-        {Basis::unknown, "its retry cannot be followed: the message is logged with no id or body"}};
+    return {false,
+            {Basis::unknown, "retry cannot be followed: the message is logged with no id or body"}};
   }
   const auto others = static_cast<std::size_t>(all.end() - own - 1);
   if (others == 0)
-    return {
-        false,
-        {Basis::unknown, "its message was never seen to succeed: the logs show no later delivery"}};
+    return {false,
+            {Basis::unknown, "message was never seen to succeed: the logs show no later delivery"}};
   return {false,
           {Basis::unknown,
-           fmt::format("its message was never seen to succeed, after {}",
+           fmt::format("message was never seen to succeed, after {}",
                        counted(others, "more delivery", "more deliveries")),
            {activity_.deliveries[all.back()].source}}};
 }
@@ -86,14 +83,13 @@ std::optional<Retry> History::retry_of(std::size_t victim) const {
     if (id > victim && repeats && later.ending == Ending::commit) {
       return Retry{true,
                    {Basis::inferred,
-                    "its retry succeeded: the trace ran the statement again and committed",
+                    "retry succeeded: the trace ran the statement again and committed",
                     {later.end_source}}};
     }
   }
-  return Retry{
-      false,
-      {Basis::unknown,
-       "its retry is not seen: none commits in its trace, and no message ties it to another"}};
+  return Retry{false,
+               {Basis::unknown,
+                "retry is not seen: none commits in its trace, and no message ties it to another"}};
 }
 
 Contender History::contender(std::size_t transaction, std::size_t position) const {

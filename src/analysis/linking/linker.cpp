@@ -91,7 +91,7 @@ class Linker {
     if (report.time && activity_.instances[transaction.instance].timed) add("time", sent);
     if (candidate.undo_agrees)
       add(fmt::format("{} written", counted(side.undo_entries, "row")), side.source);
-    if (candidate.holding.reach == Reach::yes && candidate.holding.statement) {
+    if (candidate.holding.certainty >= Certainty::probably && candidate.holding.statement) {
       add("the lock held", transaction.statements[*candidate.holding.statement].source);
     }
     if (candidate.died && transaction.error) {
@@ -105,7 +105,7 @@ class Linker {
   /// the second waits for, others stand between them.
   void recover_hidden(Deadlock& deadlock, const Candidate& first, const Candidate& second) const {
     const Report& report = deadlock.report;
-    const auto row = row_held_by(report, report.transactions[0]);
+    const auto row = lock_awaited_of(activity_, report, report.transactions[0]);
     if (!row || first.holding.statement || deadlock.edges.size() != 2 || deadlock.edges[1].queued)
       return;
     const std::size_t own = activity_.transactions[second.place.transaction].instance;
@@ -120,7 +120,8 @@ class Linker {
       closing->took_lock = chains[0].closing_lock - first.first;
     for (const ChainLink& hop : chains[0].links) {
       const int number = deadlock.parties.back().number + 1;
-      Link link = link_for(report, {.place = hop.waiting, .holding = {Reach::yes, hop.took_lock}});
+      Link link =
+          link_for(report, {.place = hop.waiting, .holding = {Certainty::yes, hop.took_lock}});
       const std::vector<AppStatement>& statements = link.transaction.statements;
       link.reasons = {{Basis::inferred, "time", {statements[link.blocked].source}},
                       {Basis::inferred, "the lock held", {statements[hop.took_lock].source}},
@@ -141,9 +142,11 @@ class Linker {
 }  // namespace
 
 Linkage link_to_application(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
-                            std::optional<Micros> max_skew) {
+                            const locking::LockModel& model, std::optional<Micros> max_skew) {
   if (logs.empty()) return {};
-  const Activity activity = rebuild_activity(std::move(logs));
+  const Activity activity = rebuild_activity(
+      std::move(logs), model,
+      deadlocks.empty() ? model.session() : locking::session_of(deadlocks[0].report, model));
   const StatementIndex index(activity);
   const Clocks clocks(activity, deadlocks, index, max_skew);
   CandidateFinder finder(activity, index, clocks);

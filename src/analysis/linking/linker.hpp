@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "locking/model.hpp"
 #include "model/analysis.hpp"
 #include "model/app_log.hpp"
 
@@ -18,6 +19,6 @@ struct Linkage {
 /// Ties each deadlock to the application's logs: fills in the parties' links, and adds the hidden
 /// ones.
 Linkage link_to_application(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
-                            std::optional<Micros> max_skew);
+                            const locking::LockModel& model, std::optional<Micros> max_skew);
 
 }  // namespace unknot::analysis

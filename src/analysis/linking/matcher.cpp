@@ -60,7 +60,7 @@ class JointSearch {
       if (candidate == nullptr) continue;
       merit[0] |= int{candidate->died};
       merit[1] += 1;
-      merit[3] += int{candidate->holding.reach == Reach::yes};
+      merit[3] += int{candidate->holding.certainty >= Certainty::probably};
     }
     merit[2] = int{std::ranges::all_of(
         chosen_, [](const Candidate* side) { return side == nullptr || side->undo_agrees; })};
@@ -194,7 +194,7 @@ class Matcher {
       return other.decided() && other.candidates[0].died;
     };
     const bool with_error = std::ranges::any_of(all, has_died);
-    const bool marked = sole.undo_agrees || sole.holding.reach == Reach::yes;
+    const bool marked = sole.undo_agrees || sole.holding.certainty >= Certainty::probably;
     if (sole.died && (firm || !timed)) return true;
     if (std::ranges::all_of(all, is_here))
       return marked || (with_error && (sole.counted_right || sole.holding.statement || sole.died));

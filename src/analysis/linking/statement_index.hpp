@@ -27,16 +27,16 @@ class StatementIndex {
   [[nodiscard]] std::vector<Place> find(const Transaction& printed) const;
 
  private:
-  struct Shape {
+  struct Executions {
     std::vector<std::pair<std::uint64_t, Place>> by_values;  ///< Sorted, by their digest.
     std::vector<Place> with_placeholders;
   };
 
-  void collect(const Shape& shape, const sql::Signature& wanted, bool cut,
+  void collect(const Executions& alike, const sql::Signature& wanted, bool cut,
                std::vector<Place>& found) const;
 
   const Activity& activity_;
-  std::unordered_map<std::string, Shape> shapes_;
+  std::unordered_map<std::string, Executions> by_digest_;
   std::vector<Place> wildcards_;
 };
 

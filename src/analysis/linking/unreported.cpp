@@ -28,7 +28,7 @@ void find_other_side(const Activity& activity, std::size_t id, const ChainFinder
       return on_clock_of(activity.instances[instance], own, dying_time(activity, place));
     };
     for (const Chain& chain :
-         chains.find(place, row_of(activity.parsed(id)[position]), place, moment)) {
+         chains.find(place, wanted_by(activity.planned(id)[position]), place, moment)) {
       const Place other = chain.links.front().waiting;
       const Contender contender = history.contender(other.transaction, other.position);
       if (!victim.other_side.empty() && victim.other_side.back().trace == contender.trace &&
@@ -64,7 +64,7 @@ std::vector<VictimGroup> unreported_victims(const Activity& activity,
       victim.time = last.end + (instance.utc ? instance.zone.value_or(Micros{}) : Micros{});
     find_other_side(activity, id, chains, history, victim);
 
-    VictimGroup& group = groups[{sql::signature_of(last.sql).shape, transaction.error->frame}];
+    VictimGroup& group = groups[{sql::signature_of(last.sql).digest, transaction.error->frame}];
     group.statement = sql::without_values(last.sql);
     group.mapper = transaction.error->mapper;
     group.frame = transaction.error->frame;

@@ -1,5 +1,7 @@
 #include "analysis/lint/footprint.hpp"
 
+#include "sql/collation.hpp"
+
 namespace unknot::analysis::lint {
 namespace {
 
@@ -15,15 +17,22 @@ bool has_column(std::span<const Cell> cells, const Cell& like) {
 }
 
 /// A key that the insert does not give is one that the server chose, and the code was then told.
-bool may_have_inserted(const Touch& insert, const Touch& later) {
+bool may_have_inserted(const RowAccess& insert, const RowAccess& later) {
   const bool by_generated_key = later.key.size() == 1 && !has_column(insert.key, later.key[0]);
-  return !insert.shape->statement.upsert && !insert.shape->statement.ignores &&
-         !later.key.empty() && (by_generated_key || is_within(later.key, insert.key));
+  return !insert.profile->tree().upsert && !insert.profile->tree().ignores && !later.key.empty() &&
+         (by_generated_key || is_within(later.key, insert.key));
 }
 
-std::string_view without_quotes(const sql::Token& literal) {
-  const bool plain = literal.text.size() >= 2 && literal.text.front() == '\'' && !literal.unclosed;
-  return plain ? literal.text.substr(1, literal.text.size() - 2) : literal.text;
+bool in_one_table(const RowAccess& a, const RowAccess& b) {
+  const std::string& x = a.target->access.schema;
+  const std::string& y = b.target->access.schema;
+  return a.table() == b.table() && (x.empty() || y.empty() || equal_ignoring_case(x, y));
+}
+
+std::string_view role_suffix(const locking::Access& access) {
+  if (!access.trigger.empty()) return ", by a trigger,";
+  if (access.role == locking::Role::cascade) return ", by a cascade,";
+  return access.by_foreign_key() ? ", by a foreign key," : "";
 }
 
 std::string_view take_number(std::string_view& text) {
@@ -35,20 +44,20 @@ std::string_view take_number(std::string_view& text) {
 
 }  // namespace
 
-bool same_row(const Touch& a, const Touch& b) {
-  if (a.table() != b.table() || a.key.empty() || b.key.empty()) return false;
+bool same_row(const RowAccess& a, const RowAccess& b) {
+  if (!in_one_table(a, b) || a.key.empty() || b.key.empty()) return false;
   if (a.key.size() == b.key.size()) return a.row == b.row;
   return a.key.size() < b.key.size() ? is_within(a.key, b.key) : is_within(b.key, a.key);
 }
 
-bool may_be_same_row(const Touch& a, const Touch& b) {
-  return a.table() == b.table() && std::ranges::all_of(a.key, [&](const Cell& cell) {
+bool may_be_same_row(const RowAccess& a, const RowAccess& b) {
+  return in_one_table(a, b) && std::ranges::all_of(a.key, [&](const Cell& cell) {
            return !has_column(b.key, cell) || is_within({&cell, 1}, b.key);
          });
 }
 
 /// A column that is searched but not inserted, such as a status, is left to its default.
-bool inserts_what_is_sought(const Touch& insert, const Touch& search) {
+bool inserts_what_is_sought(const RowAccess& insert, const RowAccess& search) {
   if (insert.table() != search.table()) return false;
   bool agrees = false;
   for (const Cell& cell : search.key) {
@@ -59,93 +68,101 @@ bool inserts_what_is_sought(const Touch& insert, const Touch& search) {
   return agrees;
 }
 
-void Footprint::read(const Episode& episode, Shapes& shapes) {
-  episode_ = &episode;
-  skeletons_.resize(std::max(skeletons_.size(), episode.statements.size()));
-  shapes_.clear();
+void Footprint::read(const LoggedTransaction& transaction, Profiles& profiles) {
+  transaction_ = &transaction;
+  const locking::LockModel& model = profiles.model();
+  const std::vector<Table>& tables = model.schema().tables;
+  const locking::Session session =
+      model.session({transaction.isolation.value_or(Isolation::repeatable_read)},
+                    tables.empty() ? "" : tables.front().schema);
+  statements_.clear();
+  profiles_.clear();
   std::size_t cells = 0;
-  for (std::size_t i = 0; i < episode.statements.size(); ++i) {
-    if (skeletons_[i].literals.capacity() > Shapes::max_rows)
-      skeletons_[i] = {};  // Or each slot would keep its largest.
-    skeletons_[i].read(episode.statements[i].sql);
-    shapes_.push_back(&shapes.of(skeletons_[i]));
-    locks_gaps_ = shapes_.back()->sets_gap_locks.value_or(locks_gaps_);
-    for (const Reach& reach : shapes_.back()->reaches) cells += reach.rows * reach.key.size();
+  overflowed_ = false;
+  for (const AppStatement& sent : transaction.statements) {
+    locking::PlannedStatement planned = model.plan(sent.sql, session);
+    const Profile& profile = *profiles_.emplace_back(&profiles.of(planned));
+    statements_.push_back(std::move(planned.statement));
+    const sql::Statement& tree = profile.tree();
+    overflowed_ |= tree.too_deep || (!profile.plan->complete && tree.whole() &&
+                                     tree.command != sql::Command::opaque);
+    for (const Target& target : profile.targets) {
+      for (const std::vector<KeyColumn>& row : target.rows) cells += row.size();
+    }
   }
   cells_.clear();
-  cells_.reserve(cells);  // Touches point into it.
-  touches_.clear();
-  overflowed_ = std::ranges::any_of(shapes_, &Shape::too_deep);
-  for (std::size_t i = 0; i < shapes_.size(); ++i) {
-    for (const Reach& reach : shapes_[i]->reaches) add_touches(*shapes_[i], reach, i);
+  cells_.reserve(cells);  // Accesses point into it.
+  accesses_.clear();
+  for (std::size_t i = 0; i < profiles_.size(); ++i) {
+    for (const Target& target : profiles_[i]->targets) add_accesses(target, i);
   }
   guards_.clear();
   path_ = 0;
-  for (Touch& touch : touches_) relate_to_earlier(touch);
+  for (RowAccess& access : accesses_) relate_to_earlier(access);
 }
 
-void Footprint::add_touches(const Shape& shape, const Reach& reach, std::size_t statement) {
-  const std::vector<sql::Token>& literals = skeletons_[statement].literals;
-  const std::size_t first = touches_.size();
-  overflowed_ |= first + reach.rows > max_touches || reach.rows == Shapes::max_rows;
-  for (std::size_t row = 0; row < reach.rows && touches_.size() < max_touches; ++row) {
-    Touch touch{&shape, &reach, statement, literals};
+void Footprint::add_accesses(const Target& target, std::size_t statement) {
+  const std::size_t first = accesses_.size();
+  overflowed_ |=
+      first + target.rows.size() > max_accesses || target.rows.size() == Profiles::max_rows;
+  for (std::size_t row = 0; row < target.rows.size() && accesses_.size() < max_accesses; ++row) {
+    RowAccess access{profiles_[statement], &target, statement, &statements_[statement]};
     const std::size_t start = cells_.size();
-    for (const KeyColumn& column : reach.key) {
-      const sql::Token& literal = literals.at(column.slots[column.slots.size() > 1 ? row : 0]);
-      if (literal.kind == sql::TokenKind::placeholder) continue;
-
-      const std::string_view value = without_quotes(literal);
-      cells_.push_back({&column, literal.text, value, quick_hash(value, column.hash)});
-      touch.row += cells_.back().hash ^ reach.table_id;
-      touch.key_kind += column.hash ^ reach.table_id;
+    for (const KeyColumn& column : target.rows[row]) {
+      sql::Value value = access.values->bind(column.value);
+      if (!value.known()) continue;
+      const std::uint64_t hash = sql::collation_hash(value, column.definition, column.hash);
+      cells_.push_back({&column, std::move(value), hash});
+      access.row += hash ^ target.table_id;
+      access.key_kind += column.hash ^ target.table_id;
     }
-    touch.key = std::span(cells_).subspan(start);
-    touches_.push_back(touch);
+    access.key = std::span(cells_).subspan(start);
+    accesses_.push_back(access);
   }
-  if (!reach.in_index_order || reach.rows == 1) return;
-  std::ranges::stable_sort(std::span(touches_).subspan(first), [](const Touch& a, const Touch& b) {
+  if (!target.is_search() || target.rows.size() == 1) return;
+  const std::span rows = std::span(accesses_).subspan(first);
+  std::ranges::stable_sort(rows, [](const RowAccess& a, const RowAccess& b) {
     return std::ranges::lexicographical_compare(a.key, b.key, [](const Cell& x, const Cell& y) {
-      return compare_naturally(x.value, y.value) < 0;
+      return compare_naturally(x.value.text, y.value.text) < 0;
     });
   });
+  if (target.access.descending) std::ranges::reverse(rows);
 }
 
-void Footprint::relate_to_earlier(Touch& touch) {
+void Footprint::relate_to_earlier(RowAccess& access) {
   constexpr std::size_t max_guards = 3;
-  if (episode_->transaction == Basis::unknown || touch.access() == Access::insert) return;
-  touch.held = touch.shape->never_waits;
+  if (transaction_->bounds == Basis::unknown || access.use() == Use::insert) return;
   bool first_of_its_table = true;
-  for (const Touch& earlier : std::span(touches_.data(), &touch)) {
-    if (earlier.table() != touch.table()) continue;
-    if (earlier.access() == Access::insert) {
-      touch.fresh |= may_have_inserted(earlier, touch);
-    } else if (earlier.access() != Access::read) {
+  for (const RowAccess& earlier : std::span(accesses_.data(), &access)) {
+    if (earlier.table() != access.table()) continue;
+    if (earlier.use() == Use::insert) {
+      access.fresh |= earlier.statement < access.statement && may_have_inserted(earlier, access);
+    } else if (earlier.use() != Use::read) {
       first_of_its_table &= earlier.fresh;
-      touch.held |= earlier.shape->never_waits;  // It goes on with the rows that it got.
-      touch.held |= earlier.access() >= touch.access() && !earlier.key.empty() &&
-                    is_within(earlier.key, touch.key);
+      // It goes on with the rows that it got.
+      access.held |= earlier.target->access.waiting == sql::Waiting::skip_locked;
+      access.held |= earlier.use() >= access.use() && !earlier.key.empty() &&
+                     is_within(earlier.key, access.key);
     }
   }
-  if (!first_of_its_table || touch.fresh || touch.access() == Access::read) return;
-  path_ = quick_hash(name_of(touch.shape->statement.verb), path_ ^ touch.table());
-  if (touch.access() == Access::exclusive && touch.row != 0 && touch.reach->rows == 1 &&
+  if (!first_of_its_table || access.fresh || access.use() == Use::read) return;
+  path_ = quick_hash(name_of(access.profile->tree().verb), path_ ^ access.table());
+  if (access.use() == Use::exclusive && access.row != 0 && access.target->rows.size() == 1 &&
       guards_.size() < max_guards)
-    guards_.push_back(&touch);
+    guards_.push_back(&access);
 }
 
-Witness Footprint::witness(std::span<const std::pair<std::string_view, const Touch*>> steps) const {
-  Witness witness{episode_->trace, episode_->thread, episode_->message_id};
-  for (const auto& [role, touch] : steps) {
-    std::vector<std::string> conditions;
-    for (const Cell& cell :
-         touch->access() == Access::insert ? std::span<const Cell>() : touch->key)
-      conditions.push_back(
-          sql::readable_name(cell.column->name).append(" = ").append(cell.literal));
-    const AppStatement& statement = episode_->statements[touch->statement];
-    witness.steps.push_back(
-        {std::string(role) + (touch->reach->by_foreign_key ? ", by a foreign key," : ""),
-         touch->reach->table, join(conditions, " AND "), statement.sql, statement.source});
+Witness Footprint::witness(
+    std::span<const std::pair<std::string_view, const RowAccess*>> steps) const {
+  Witness witness{transaction_->trace, transaction_->thread, transaction_->message_id};
+  for (const auto& [role, access] : steps) {
+    sql::Row row;
+    for (const Cell& cell : access->use() == Use::insert ? std::span<const Cell>() : access->key)
+      row.push_back({cell.column->name, cell.value});
+    const AppStatement& statement = transaction_->statements[access->statement];
+    witness.steps.push_back({concat({role, role_suffix(access->target->access)}),
+                             access->target->table, sql::to_sql(row), statement.sql,
+                             statement.source});
   }
   return witness;
 }

@@ -10,76 +10,75 @@ std::string stem_of(std::string_view table) {
   return std::string(table);
 }
 
-bool is_only_a_mutex(const Footprint& footprint, const Touch& guard) {
-  return std::ranges::none_of(footprint.touches(), [&](const Touch& other) {
-    return other.table() == guard.table() && !other.is(sql::Verb::select) &&
-           !other.reach->by_foreign_key;
+bool is_only_a_mutex(const Footprint& footprint, const RowAccess& guard) {
+  return std::ranges::none_of(footprint.accesses(), [&](const RowAccess& other) {
+    return other.table() == guard.table() && other.target->access.action != locking::Action::read;
   });
 }
 
-bool shares_its_key(const Touch& guard, const Touch& touch) {
-  return std::ranges::find(touch.key, guard.key.front().value, &Cell::value) != touch.key.end() &&
-         guard.reach->table != advisory_locks;
-}
-
-bool looks_like_parent(const Touch& guard, const Touch& touch) {
-  const Table* table = touch.reach->definition;
+bool looks_like_parent(const RowAccess& guard, const RowAccess& access) {
+  const Table* table = access.target->access.definition;
   const bool is_child =
       table != nullptr && std::ranges::any_of(table->foreign_keys, [&](const ForeignKey& key) {
-        return equal_ignoring_case(key.parent, guard.reach->table);
+        return equal_ignoring_case(key.parent, guard.target->table);
       });
-  const std::string prefix = stem_of(guard.reach->table) + "_";
+  const std::string prefix = stem_of(guard.target->table) + "_";
   const std::string& key = guard.key.front().column->name;
-  return is_child || stem_of(touch.reach->table).starts_with(prefix) ||
-         (!touch.reach->by_foreign_key &&
-          has(touch.shape->statement.where_columns, key == "id" ? prefix + key : key));
+  return is_child || stem_of(access.target->table).starts_with(prefix) ||
+         has(access.target->where_columns, key == "id" ? prefix + key : key);
 }
 
 }  // namespace
 
-GuardTables guards_before(const Footprint& footprint, const Touch& touch) {
+bool shares_its_key(const RowAccess& guard, const RowAccess& access) {
+  const auto text = [](const Cell& cell) -> const std::string& { return cell.value.text; };
+  return std::ranges::find(access.key, text(guard.key.front()), text) != access.key.end() &&
+         guard.target->table != advisory_locks;
+}
+
+GuardTables guards_before(const Footprint& footprint, const RowAccess& access) {
   GuardTables tables;
-  for (const Touch* guard : footprint.guards()) {
-    if (guard->statement < touch.statement && guard->table() != touch.table())
+  for (const RowAccess* guard : footprint.guards()) {
+    if (guard->statement < access.statement && guard->table() != access.table())
       tables.push_back(guard->table());
   }
   return tables;
 }
 
 void Guards::learn(const Footprint& footprint) {
-  ++episodes_;
-  for (const Touch* guard : footprint.guards()) {
-    for (const Touch& touch : footprint.touches()) {
-      if (touch.statement > guard->statement && touch.table() != guard->table() &&
-          touch.access() != Access::insert)
-        learn(footprint, *guard, touch);
+  ++transactions_;
+  for (const RowAccess* guard : footprint.guards()) {
+    for (const RowAccess& access : footprint.accesses()) {
+      if (access.statement > guard->statement && access.table() != guard->table() &&
+          access.use() != Use::insert)
+        learn(footprint, *guard, access);
     }
   }
 }
 
-void Guards::learn(const Footprint& footprint, const Touch& guard, const Touch& touch) {
+void Guards::learn(const Footprint& footprint, const RowAccess& guard, const RowAccess& access) {
   constexpr std::size_t max_pairs_of_tables = 200'000;
-  const std::pair tables(guard.table(), touch.table());
+  const std::pair tables(guard.table(), access.table());
   if (evidence_.size() == max_pairs_of_tables && !evidence_.contains(tables)) return;
   Evidence& evidence = evidence_[tables];
   if (evidence.contradicted) return;
-  if (evidence.last_episode == 0) {
+  if (evidence.last_transaction == 0) {
     evidence.first_guard = guard.row;
-    evidence.is_parent = looks_like_parent(guard, touch);
+    evidence.is_parent = looks_like_parent(guard, access);
     evidence.is_mutex = is_only_a_mutex(footprint, guard);
-    evidence.varies_with_key = evidence.is_parent || shares_its_key(guard, touch);
+    evidence.varies_with_key = evidence.is_parent || shares_its_key(guard, access);
   }
   evidence.one_guard &= guard.row == evidence.first_guard;
   evidence.varies_with_key &=
-      evidence.is_parent || touch.key.empty() || shares_its_key(guard, touch);
-  evidence.repeated |= evidence.last_episode != 0 && evidence.last_episode != episodes_;
-  evidence.last_episode = episodes_;
-  if (touch.row == 0) return;
-  const std::uint64_t row = touch.row ^ guard.table();
+      evidence.is_parent || access.key.empty() || shares_its_key(guard, access);
+  evidence.repeated |= evidence.last_transaction != 0 && evidence.last_transaction != transactions_;
+  evidence.last_transaction = transactions_;
+  if (access.row == 0) return;
+  const std::uint64_t row = access.row ^ guard.table();
   Sighting& last = recent_[row % recent_.size()];
-  if (last.row == row && last.episode != episodes_)
+  if (last.row == row && last.transaction != transactions_)
     (last.guard == guard.row ? evidence.agreed : evidence.contradicted) = true;
-  last = {row, guard.row, episodes_};
+  last = {row, guard.row, transactions_};
 }
 
 bool Guards::protect(const GuardTables& guards, std::uint64_t table) const {

@@ -6,10 +6,13 @@
 
 namespace unknot::analysis::lint {
 
-/// The tables of the guards that an episode took before some statement.
+/// The tables of the guards that a transaction took before some statement.
 using GuardTables = std::vector<std::uint64_t>;
 
-GuardTables guards_before(const Footprint& footprint, const Touch& touch);
+GuardTables guards_before(const Footprint& footprint, const RowAccess& access);
+
+/// Whether `access` names the value by which `guard` was locked.
+bool shares_its_key(const RowAccess& guard, const RowAccess& access);
 
 /// Learns which lock, taken first, keeps others away from which table's rows.
 ///
@@ -29,7 +32,7 @@ class Guards {
  private:
   struct Evidence {
     std::uint64_t first_guard = 0;
-    std::size_t last_episode = 0;
+    std::size_t last_transaction = 0;
     bool is_parent = false;
     bool is_mutex = false;  ///< It is locked, but not written.
     bool varies_with_key = false;
@@ -42,14 +45,14 @@ class Guards {
   struct Sighting {
     std::uint64_t row = 0;
     std::uint64_t guard = 0;
-    std::size_t episode = 0;
+    std::size_t transaction = 0;
   };
 
-  void learn(const Footprint& footprint, const Touch& guard, const Touch& touch);
+  void learn(const Footprint& footprint, const RowAccess& guard, const RowAccess& access);
 
   std::map<std::pair<std::uint64_t, std::uint64_t>, Evidence> evidence_;
   std::vector<Sighting> recent_ = std::vector<Sighting>(std::size_t{1} << 16U);  ///< By hash.
-  std::size_t episodes_ = 0;
+  std::size_t transactions_ = 0;
 };
 
 }  // namespace unknot::analysis::lint

@@ -9,16 +9,17 @@ namespace {
 using Compare = std::weak_ordering (*)(const Cell&, const Cell&);
 
 std::weak_ordering naturally(const Cell& a, const Cell& b) {
-  return compare_naturally(a.value, b.value);
+  return compare_naturally(a.value.text, b.value.text);
 }
 
 std::weak_ordering by_bytes(const Cell& a, const Cell& b) {
-  return a.value <=> b.value;
+  return a.value.text <=> b.value.text;
 }
 
 std::weak_ordering by_collation(const Cell& a, const Cell& b) {
   return std::lexicographical_compare_three_way(
-      a.value.begin(), a.value.end(), b.value.begin(), b.value.end(), [](char x, char y) {
+      a.value.text.begin(), a.value.text.end(), b.value.text.begin(), b.value.text.end(),
+      [](char x, char y) {
         return static_cast<unsigned char>(to_lower(x)) <=> static_cast<unsigned char>(to_lower(y));
       });
 }
@@ -26,7 +27,8 @@ std::weak_ordering by_collation(const Cell& a, const Cell& b) {
 /// UUID.compareTo takes the first half for a signed number.
 std::weak_ordering as_java_uuids(const Cell& a, const Cell& b) {
   const auto rank = [](const Cell& cell) {
-    return std::pair(cell.value.size() == 36 && cell.value[0] < '8', cell.value);
+    return std::pair(cell.value.text.size() == 36 && cell.value.text[0] < '8',
+                     std::string_view(cell.value.text));
   };
   return rank(a) <=> rank(b);
 }
@@ -49,14 +51,14 @@ constexpr auto orders = std::to_array<Order>({
     {.compare = as_java_uuids, .only_text = true},
 });
 
-bool keeps(const Order& order, const Touch& a, const Touch& b) {
+bool keeps(const Order& order, const RowAccess& a, const RowAccess& b) {
   const std::size_t size = std::min(a.key.size(), b.key.size());
   for (std::size_t i = 0; i < size; ++i) {
     const Cell& cell = a.key[order.last_column_first ? size - 1 - i : i];
     const auto other =
         std::ranges::find(b.key, cell.column->hash, [](const Cell& c) { return c.column->hash; });
     if (other == b.key.end() || other->hash == cell.hash) continue;
-    if (order.only_text && cell.literal == cell.value) return false;
+    if (order.only_text && cell.value.kind == sql::Value::Kind::number) return false;
     const std::weak_ordering result = order.compare(cell, *other);
     if (result != 0) return (result > 0) == order.descending;
   }
@@ -64,7 +66,7 @@ bool keeps(const Order& order, const Touch& a, const Touch& b) {
 }
 
 /// Those of `candidates` in which `b` may follow `a`.
-std::uint8_t orders_kept(std::uint8_t candidates, const Touch& a, const Touch& b) {
+std::uint8_t orders_kept(std::uint8_t candidates, const RowAccess& a, const RowAccess& b) {
   unsigned kept = 0;
   for (std::size_t i = 0; i < orders.size(); ++i) {
     if ((candidates >> i & 1U) != 0 && keeps(orders.at(i), a, b)) kept |= 1U << i;
@@ -73,10 +75,10 @@ std::uint8_t orders_kept(std::uint8_t candidates, const Touch& a, const Touch& b
 }
 
 /// The last few keys.
-Witness loop_witness(const Footprint& footprint, std::span<const Touch* const> keys) {
+Witness loop_witness(const Footprint& footprint, std::span<const RowAccess* const> keys) {
   constexpr std::size_t shown = 5;
-  std::vector<std::pair<std::string_view, const Touch*>> steps;
-  for (const Touch* key : keys.last(std::min(shown, keys.size())))
+  std::vector<std::pair<std::string_view, const RowAccess*>> steps;
+  for (const RowAccess* key : keys.last(std::min(shown, keys.size())))
     steps.emplace_back(steps.empty() ? "locks" : "then locks", key);
   return footprint.witness(steps);
 }
@@ -85,48 +87,54 @@ Witness loop_witness(const Footprint& footprint, std::span<const Touch* const> k
 
 bool KeyOrder::add(const Footprint& footprint) {
   sorted_.clear();
-  for (const Touch& touch : footprint.touches()) {
-    const auto is_same_row = [&](const Touch* earlier) { return earlier->row == touch.row; };
-    if (touch.contends() && touch.row != 0 && !touch.reach->may_be_new &&
+  for (const RowAccess& access : footprint.accesses()) {
+    const auto is_same_row = [&](const RowAccess* earlier) { return earlier->row == access.row; };
+    if (access.contends() && access.row != 0 && !access.target->may_be_new &&
         std::ranges::none_of(sorted_, is_same_row))
-      sorted_.push_back(&touch);
+      sorted_.push_back(&access);
   }
   std::ranges::sort(sorted_, {},
-                    [](const Touch* touch) { return std::pair(touch->key_kind, touch); });
+                    [](const RowAccess* access) { return std::pair(access->key_kind, access); });
   for (std::span rest(sorted_); !rest.empty();) {
     const std::uint64_t kind = rest.front()->key_kind;
-    const std::span keys(rest.begin(), std::ranges::upper_bound(rest, kind, {}, &Touch::key_kind));
+    const std::span keys(rest.begin(),
+                         std::ranges::upper_bound(rest, kind, {}, &RowAccess::key_kind));
     rest = rest.subspan(keys.size());
-    if (keys.size() < 2) continue;
+    if (std::ranges::none_of(keys.subspan(1), &RowAccess::waits)) continue;
     if (loops_.size() >= max_loops && !loops_.contains({kind, sql::Verb::other})) return false;
-    for (const sql::Verb verb : {keys[0]->shape->statement.verb, sql::Verb::other}) {
+    for (const sql::Verb verb : {keys[0]->profile->tree().verb, sql::Verb::other}) {
       Loop& loop = loops_[{kind, verb}];
       if (loop.cycle.count == 0 && verb != sql::Verb::other)
-        loop.cycle.loop = fmt::format("{} {}", name_of(verb), join(keys[0]->shape->key, ","));
+        loop.cycle.loop = fmt::format("{} {}", name_of(verb), keys[0]->target->fingerprint_key);
       add(loop, footprint, keys);
     }
   }
   return true;
 }
 
-void KeyOrder::add(Loop& loop, const Footprint& footprint, std::span<const Touch* const> keys) {
+void KeyOrder::add(Loop& loop, const Footprint& footprint, std::span<const RowAccess* const> keys) {
   constexpr std::size_t max_paths = 64;
   Cycle& cycle = loop.cycle;
   const GuardTables guards = guards_before(footprint, *keys[1]);
   if (cycle.count++ == 0) {
-    cycle.tables = {keys[0]->reach->table};
+    cycle.tables = {keys[0]->target->table};
     for (const Cell& cell : keys[0]->key) cycle.key.push_back(cell.column->name);
     loop.table = keys[0]->table();
     loop.guards = guards;
     loop.first_row = keys.front()->row;
     loop.last_row = keys.back()->row;
+    loop.example = loop_witness(footprint, keys.first(2));
   }
   std::erase_if(loop.guards, [&](std::uint64_t guard) { return !has(guards, guard); });
-  if (keys.front()->row != loop.first_row || keys.front()->access() != Access::exclusive)
+  if (keys.front()->row != loop.first_row || keys.front()->use() != Use::exclusive)
     loop.first_row = 0;
   if (keys.back()->row != loop.last_row) loop.last_row = 0;
-  loop.exclusive |= std::ranges::any_of(footprint.touches(), [&](const Touch& touch) {
-    return touch.access() == Access::exclusive && touch.key_kind == keys[0]->key_kind;
+  loop.leads |= std::ranges::none_of(std::span(footprint.accesses().data(), keys[0]),
+                                     [&](const RowAccess& earlier) {
+                                       return earlier.table() == loop.table && earlier.contends();
+                                     });
+  loop.exclusive |= std::ranges::any_of(footprint.accesses(), [&](const RowAccess& access) {
+    return access.use() == Use::exclusive && access.key_kind == keys[0]->key_kind;
   });
   if (cycle.count < max_paths * max_paths && cycle.meetings.size() < max_paths)
     cycle.meetings.insert({footprint.path()});
@@ -139,7 +147,7 @@ void KeyOrder::add(Loop& loop, const Footprint& footprint, std::span<const Touch
     if (i + 1 < keys.size()) loop.orders_but_last &= kept;
   }
   if (telling == 0) return;
-  cycle.transaction = std::max(cycle.transaction, footprint.episode().transaction);
+  cycle.transaction = std::max(cycle.transaction, footprint.transaction().bounds);
   if (cycle.witnesses.size() == max_witnesses) cycle.witnesses.erase(cycle.witnesses.begin() + 1);
   cycle.witnesses.push_back(loop_witness(footprint, keys.first(telling + 1)));
 }
@@ -163,7 +171,43 @@ std::vector<Cycle> KeyOrder::cycles(const Guards& guards) const {
     found.push_back(loop.cycle);
     explained = name.first;
   }
+  append(found, by_different_keys(guards));
+  return found;
+}
 
+/// Each may be well sorted, but one key's order is not the other's.
+std::vector<Cycle> KeyOrder::by_different_keys(const Guards& guards) const {
+  std::map<std::uint64_t, std::vector<const Loop*>> by_table;
+  for (const auto& [name, loop] : loops_) {
+    if (name.second == sql::Verb::other && loop.leads && loop.orders != 0 &&
+        !guards.protect(loop.guards, loop.table))
+      by_table[loop.table].push_back(&loop);
+  }
+  std::vector<Cycle> found;
+  for (auto& [table, loops] : by_table) {
+    std::ranges::sort(
+        loops, {}, [](const Loop* loop) { return std::pair(!loop->exclusive, loop->cycle.key); });
+    const Loop& first = *loops[0];
+    const auto other = std::ranges::find_if(loops, [&](const Loop* loop) {
+      return std::ranges::find_first_of(loop->cycle.key, first.cycle.key) == loop->cycle.key.end();
+    });
+    if (!first.exclusive || other == loops.end()) continue;
+    const Cycle& second = (*other)->cycle;
+    found.push_back(
+        {.tables = first.cycle.tables,
+         .key = first.cycle.key,
+         .loop = "by different keys",
+         .witnesses = {first.example, (*other)->example},
+         .meetings = {{*first.cycle.meetings.begin()->begin(), *second.meetings.begin()->begin()}},
+         .count = first.cycle.count + second.count,
+         .indirect = true,
+         .summary = fmt::format("{} rows are locked in the order of {}, and elsewhere of {}",
+                                code(first.cycle.tables[0]), key_name(first.cycle.key),
+                                key_name(second.key)),
+         .hazard =
+             "two rows that sort one way by one key and the other way by the other are locked in "
+             "opposite orders"});
+  }
   return found;
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/lint/lock_order.hpp"
 #include "analysis/lint/pair_rules.hpp"
+#include "locking/wording.hpp"
 
 namespace unknot::analysis::lint {
 namespace {
@@ -20,49 +21,63 @@ struct Blindness {
 
 /// A transaction that only adds rows is a fixture's, whatever its foreign keys lock.
 bool only_inserts(const Footprint& footprint) {
-  return std::ranges::all_of(footprint.touches(), [](const Touch& touch) {
-    return touch.access() == Access::insert || touch.access() == Access::read ||
-           touch.reach->by_foreign_key;
+  return std::ranges::all_of(footprint.accesses(), [](const RowAccess& access) {
+    return access.use() == Use::insert || access.use() == Use::read || access.target->may_be_new ||
+           access.target->access.role == locking::Role::parent_check;
   });
+}
+
+bool has_upsert(const Footprint& footprint) {
+  return std::ranges::any_of(footprint.accesses(),
+                             [](const RowAccess& access) { return access.target->may_be_new; });
 }
 
 }  // namespace
 
 struct Linter::State {
-  explicit State(const Schema& definitions)
-      : schema(definitions),
-        shapes(definitions),
-        cutter([this](Episode episode) { check(std::move(episode)); }) {}
+  State(const Schema& schema, ServerFacts server)
+      : model(schema, server),
+        profiles(model),
+        collector([this](LoggedTransaction transaction) { check(std::move(transaction)); }) {}
 
-  void check(Episode episode) {
-    const bool is_transaction = episode.transaction != Basis::unknown;
-    lint.statements += episode.statements.size();
+  void check(LoggedTransaction transaction) {
+    const bool is_transaction = transaction.bounds != Basis::unknown;
+    lint.statements += transaction.statements.size();
     lint.transactions += is_transaction ? 1 : 0;
-    const Source start = episode.statements.front().source;
-    shapes.prune();
-    footprint.read(episode, shapes);
+    const Source start = transaction.statements.front().source;
+    profiles.prune();
+    footprint.read(transaction, profiles);
     note_blind_spots();
     bool had_room = pair_rules.check(footprint) && !footprint.overflowed();
     if (is_transaction) guards.learn(footprint);
-    if (is_transaction && !only_inserts(footprint)) {
+    const bool is_work = is_transaction && !only_inserts(footprint);
+    if (is_work) {
       had_room &= keys.add(footprint);
       had_room &= tables.add(footprint);
-      rows.add(footprint, episode, shapes);
+      had_room &= indexes.add(footprint);
     }
+    // Even a fixture's upserts count, where two were seen to cross on the very same rows.
+    if (is_work || (is_transaction && has_upsert(footprint)))
+      rows.add(footprint, transaction, profiles);
     if (!had_room) past_a_limit.note(start);
   }
 
   void note_blind_spots() {
     constexpr std::size_t max_tables_named = 10;
-    for (const Touch& touch : footprint.touches()) {
-      const Source& source = footprint.episode().statements[touch.statement].source;
-      if (touch.key.empty() && !touch.reach->key.empty()) without_values.note(source);
-      if (touch.reach->definition != nullptr || schema.tables.empty() ||
-          touch.is(sql::Verb::select))
+    for (std::size_t i = 0; i < footprint.profiles().size(); ++i) {
+      const sql::Statement& tree = footprint.profiles()[i]->tree();
+      if ((!tree.whole() && !tree.too_deep) || tree.command == sql::Command::opaque)
+        unreadable.note(footprint.transaction().statements[i].source);
+    }
+    for (const RowAccess& access : footprint.accesses()) {
+      const Source& source = footprint.transaction().statements[access.statement].source;
+      if (access.key.empty() && !access.target->rows[0].empty()) without_values.note(source);
+      if (access.target->access.definition != nullptr || model.schema().tables.empty() ||
+          access.is(sql::Verb::select))
         continue;
       undefined.note(source);
       if (undefined_tables.size() < max_tables_named)
-        add_once(undefined_tables, touch.reach->table);
+        add_once(undefined_tables, access.target->table);
     }
   }
 
@@ -70,12 +85,14 @@ struct Linter::State {
     const auto warn = [this](const char* code, const Blindness& blindness, std::string text) {
       if (blindness.count > 0) lint.warnings.push_back({code, std::move(text), blindness.first});
     };
-    if (lint.transactions == 0 && lint.statements > 0 && !cutter.saw_an_end()) {
+    if (lint.transactions == 0 && lint.statements > 0 && !collector.saw_an_end()) {
       lint.warnings.push_back({"no_transactions",
                                "no commit, trace or message shows where a transaction ends, so "
                                "lock_order, lock_upgrade and gap_insert could not be checked; take "
                                "`commit` and `rollback` out of p6spy's excludecategories"});
     }
+    if (unreadable.count > 0)
+      lint.warnings.push_back(locking::unreadable_warning(unreadable.count, unreadable.first));
     warn("no_values", without_values,
          fmt::format("the values of {} are not logged, so only the order of their tables was "
                      "checked; log %(sql), not %(effectiveSql)",
@@ -83,39 +100,42 @@ struct Linter::State {
     warn("schema_mismatch", undefined,
          fmt::format("the schema lacks {}, so keys and foreign keys there are not known",
                      listed(undefined_tables)));
-    past_a_limit.count += cutter.cut_short();
+    past_a_limit.count += collector.cut_short();
     warn("past_limit", past_a_limit,
          fmt::format(
              "past a limit, {} could be checked only in part; docs/limits.md lists the limits",
              counted(past_a_limit.count, "transaction")));
   }
 
-  const Schema& schema;
-  Shapes shapes;
-  Cutter cutter;
+  locking::LockModel model;
+  Profiles profiles;
+  Collector collector;
   Footprint footprint;
   Guards guards;
   PairRules pair_rules;
   KeyOrder keys;
   TableOrder tables;
+  IndexOrder indexes;
   RowOrder rows;
   Lint lint;
+  Blindness unreadable;
   Blindness without_values;
   Blindness undefined;
   Blindness past_a_limit;
   std::vector<std::string> undefined_tables;
 };
 
-Linter::Linter(const Schema& schema) : state_(std::make_unique<State>(schema)) {}
+Linter::Linter(const Schema& schema, ServerFacts server)
+    : state_(std::make_unique<State>(schema, server)) {}
 
 Linter::~Linter() = default;
 
 void Linter::add(AppLog log) {
-  state_->cutter.add(std::move(log));
+  state_->collector.add(std::move(log));
 }
 
 void Linter::end_file() {
-  state_->cutter.flush();
+  state_->collector.flush();
 }
 
 Lint Linter::finish() {
@@ -123,6 +143,7 @@ Lint Linter::finish() {
   end_file();
   std::vector<Cycle> cycles = state.keys.cycles(state.guards);
   append(cycles, state.tables.cycles(state.guards));
+  append(cycles, state.indexes.cycles(state.guards));
   std::vector<Finding>& findings = state.lint.findings;
   findings = lock_order_findings(std::move(cycles), state.rows.cycles());
   append(findings, state.pair_rules.findings(state.guards));

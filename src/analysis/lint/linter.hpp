@@ -7,12 +7,13 @@
 #include "model/app_log.hpp"
 #include "model/lint.hpp"
 #include "model/schema.hpp"
+#include "model/server.hpp"
 
 namespace unknot::analysis::lint {
 
 class Linter {
  public:
-  explicit Linter(const Schema& schema);
+  explicit Linter(const Schema& schema, ServerFacts server = {});
   Linter(const Linter&) = delete;
   Linter& operator=(const Linter&) = delete;
   ~Linter();

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "analysis/lint/findings.hpp"
-#include "analysis/story/wording.hpp"
 
 namespace unknot::analysis::lint {
 namespace {
@@ -15,8 +14,11 @@ std::vector<std::string> sorted_tables(const Cycle& cycle) {
 }
 
 Finding finding_for(const Cycle& cycle, bool on_same_rows) {
-  Finding finding{
-      .tables = cycle.tables, .key = cycle.key, .count = cycle.count, .witnesses = cycle.witnesses};
+  Finding finding{.severity = cycle.severity,
+                  .tables = cycle.tables,
+                  .key = cycle.key,
+                  .count = cycle.count,
+                  .witnesses = cycle.witnesses};
   finding.fingerprint = fingerprint_of(finding, cycle.loop);
   std::vector<std::string> names = sorted_tables(cycle);
   for (std::string& name : names) name = code(name);
@@ -41,6 +43,8 @@ Finding finding_for(const Cycle& cycle, bool on_same_rows) {
         "run at the same time and on the same rows, each of these transactions holds what the one "
         "before it waits for";
   }
+  if (!cycle.summary.empty()) finding.summary = cycle.summary;
+  if (!cycle.hazard.empty()) finding.hazard = cycle.hazard;
   if (!on_same_rows)
     finding.doubts.emplace_back(
         "whether they ever meet on the same rows: in this log they were not seen to");
@@ -50,6 +54,7 @@ Finding finding_for(const Cycle& cycle, bool on_same_rows) {
 
 /// A loop's witnesses have to be of its own code.
 bool is_shown_by(const Cycle& cycle, const Cycle& proof) {
+  if (!cycle.hazard.empty()) return false;
   return cycle.loop.empty() ||
          std::ranges::all_of(*proof.meetings.begin(),
                              [&](std::uint64_t path) { return cycle.meetings.contains({path}); });
@@ -73,10 +78,10 @@ std::optional<std::size_t> finding_that_covers(const Cycle& cycle,
 
 }  // namespace
 
-Witness edge_witness(const Footprint& footprint, const Touch& held, const Touch& wanted) {
-  const bool shares = held.access() == Access::shared;
-  const bool will_share = wanted.access() == Access::shared;
-  return footprint.witness(std::to_array<std::pair<std::string_view, const Touch*>>(
+Witness edge_witness(const Footprint& footprint, const RowAccess& held, const RowAccess& wanted) {
+  const bool shares = held.use() == Use::shared;
+  const bool will_share = wanted.use() == Use::shared;
+  return footprint.witness(std::to_array<std::pair<std::string_view, const RowAccess*>>(
       {{shares ? "share-locks" : "locks", &held},
        {will_share ? "then share-locks" : "then locks", &wanted}}));
 }
@@ -95,11 +100,17 @@ std::vector<Finding> lock_order_findings(std::vector<Cycle> cycles,
     cycles.back().count = 0;
   }
 
+  std::ranges::stable_sort(cycles, {}, [](const Cycle& cycle) {
+    return std::pair(cycle.severity == Severity::note, cycle.indirect);
+  });
+
   std::vector<Finding> findings;
   std::map<Meeting, std::size_t> reported;  // In which finding.
   for (Cycle& cycle : cycles) {
     if (const auto same = finding_that_covers(cycle, reported)) {
-      if (cycle.tables.size() == 2 && findings[*same].tables.size() == 2 && cycle.count > 0)
+      const std::vector<std::string>& tables = findings[*same].tables;
+      if (cycle.tables.size() == 2 && tables.size() == 2 && cycle.count > 0 &&
+          !std::ranges::is_permutation(tables, cycle.tables))
         findings[*same].hazard += fmt::format(". The same code crosses on {} and {} too",
                                               code(cycle.tables[0]), code(cycle.tables[1]));
       continue;

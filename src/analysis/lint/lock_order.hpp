@@ -1,6 +1,6 @@
 #pragma once
 
-// lock_order has three sources of evidence. None compares transactions pair by pair.
+// lock_order has four sources of evidence. None compares transactions pair by pair.
 
 #include <deque>
 #include <map>
@@ -21,6 +21,11 @@ struct Cycle {
   std::set<Meeting> meetings{};
   std::size_t count = 0;
   Basis transaction = Basis::logged;
+  bool indirect =
+      false;  ///< It takes a join, a cascade or the like, which the text does not spell out.
+  Severity severity = Severity::error;
+  std::string summary{};  ///< These two are empty where the tables and the key say it all.
+  std::string hazard{};
 };
 
 /// Finds loops whose keys no one way of sorting explains.
@@ -44,13 +49,16 @@ class KeyOrder {
     std::uint64_t first_row = 0;  ///< If every transaction starts with it; else 0.
     std::uint64_t last_row = 0;
     bool exclusive = false;
+    bool leads = false;  ///< Some transaction has no lock on the table before it.
+    Witness example{};
   };
 
-  static void add(Loop& loop, const Footprint& footprint, std::span<const Touch* const> keys);
+  static void add(Loop& loop, const Footprint& footprint, std::span<const RowAccess* const> keys);
+  [[nodiscard]] std::vector<Cycle> by_different_keys(const Guards& guards) const;
 
   /// By the kind of key and the verb; and under `Verb::other`, all verbs together.
   std::map<std::pair<std::uint64_t, sql::Verb>, Loop> loops_;
-  std::vector<const Touch*> sorted_;
+  std::vector<const RowAccess*> sorted_;
 };
 
 /// Finds cycles, of any length, in the order in which transactions first lock tables.
@@ -63,12 +71,13 @@ class TableOrder {
   struct Edge {
     std::uint64_t from = 0;
     std::uint64_t to = 0;
-    Access held = Access::shared;
-    Access wanted = Access::shared;
+    Use held = Use::shared;
+    Use wanted = Use::shared;
     GuardTables guards{};
     std::uint64_t path = 0;
     Witness witness{};
     Basis transaction = Basis::logged;
+    bool indirect = false;
     std::size_t count = 0;
   };
 
@@ -77,40 +86,77 @@ class TableOrder {
   [[nodiscard]] std::vector<Cycle> cycles(const Guards& guards) const;
 
  private:
-  bool add_edge(const Footprint& footprint, const Touch& held, const Touch& wanted);
+  bool add_edge(const Footprint& footprint, const RowAccess& held, const RowAccess& wanted);
 
   std::vector<Edge> edges_;
   std::unordered_map<std::uint64_t, std::size_t> positions_;
+};
+
+/// Finds two code paths that cross inside an index: at a gap, at an entry that one of them writes,
+/// or between an entry and its row. It takes the schema.
+class IndexOrder {
+ public:
+  static constexpr std::size_t max_edges = 20'000;
+
+  /// A lock on rows, or else one in an index.
+  struct Step {
+    std::uint64_t table = 0;
+    Use use = Use::shared;
+    std::optional<IndexLock> in_index{};
+  };
+
+  struct Edge {
+    Step held{};
+    Step wanted{};
+    GuardTables guards{};
+    GuardTables owners{};  ///< Those of the guards by whose key the wanted rows are picked.
+    std::uint64_t path = 0;
+    Witness witness{};
+    Basis transaction = Basis::logged;
+    bool within_a_statement = false;
+  };
+
+  /// False if something was passed over for want of room.
+  bool add(const Footprint& footprint);
+  [[nodiscard]] std::vector<Cycle> cycles(const Guards& guards) const;
+
+ private:
+  void add_edges(const Footprint& footprint);
+
+  std::vector<Edge> edges_;
+  std::vector<const RowAccess*> firsts_;                   ///< Of each target.
+  std::unordered_map<std::uint64_t, std::size_t> counts_;  ///< By path.
+  std::set<std::uint64_t> seen_;                           ///< Sequences of targets.
 };
 
 /// Finds two recent transactions that locked the very same two rows in opposite orders. They make
 /// the best witnesses, and show the cycles that run through a table twice.
 class RowOrder {
  public:
-  /// Takes the episode of `footprint`, which is then of no more use.
-  void add(const Footprint& footprint, Episode& episode, Shapes& shapes);
+  /// Takes the transaction of `footprint`, which is then of no more use.
+  void add(const Footprint& footprint, LoggedTransaction& transaction, Profiles& profiles);
   [[nodiscard]] std::vector<Cycle> cycles() const;
 
  private:
   struct Sighting {
     std::uint64_t pair = 0;  ///< A hash of the row that was held and the row that was wanted.
-    std::size_t episode = 0;
+    std::size_t transaction = 0;
   };
 
-  void compare(const Footprint& footprint, const Touch& held, const Touch& wanted,
-               const Episode& other, Shapes& shapes);
+  void compare(const Footprint& footprint, const RowAccess& held, const RowAccess& wanted,
+               const LoggedTransaction& other, Profiles& profiles);
 
   std::vector<Sighting> sightings_ = std::vector<Sighting>(std::size_t{1} << 16U);  ///< By hash.
-  std::deque<Episode> recent_;
+  std::deque<LoggedTransaction> recent_;
   std::size_t recent_bytes_ = 0;
-  std::size_t episodes_ = 0;
-  std::vector<const Touch*> locks_;
+  std::size_t transactions_ = 0;
+  std::vector<const RowAccess*> locks_;
   Footprint other_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, Cycle> found_;  ///< By tables.
 };
 
 /// The two steps that make a transaction one edge of a cycle.
-Witness edge_witness(const Footprint& footprint, const Touch& held, const Touch& wanted);
+Witness edge_witness(const Footprint& footprint, const RowAccess& held, const RowAccess& wanted);
 
 /// One finding for each cycle that brings together code paths which no other does.
 std::vector<Finding> lock_order_findings(std::vector<Cycle> cycles,

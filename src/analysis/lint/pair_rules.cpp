@@ -6,116 +6,130 @@
 #include <utility>
 
 #include "analysis/lint/findings.hpp"
-#include "analysis/story/wording.hpp"
+#include "analysis/lint/row_keys.hpp"
+#include "model/time.hpp"
+#include "sql/outline.hpp"
 
 namespace unknot::analysis::lint {
 namespace {
 
 using sql::Verb;
 
-/// A touch, and those before it that the same piece of code can have made.
+/// An access, and those before it that the same piece of code can have made.
 struct Moment {
-  const Touch& touch;
-  std::span<const Touch> earlier;
-  std::span<const Touch> all;
-  bool locks_gaps;
+  const RowAccess& access;
+  std::span<const RowAccess> earlier;
+  std::span<const RowAccess> all;
 };
 
 struct Breach {
-  const Touch* first = nullptr;  ///< The earlier of the pair.
+  const RowAccess* first = nullptr;  ///< The earlier of the pair.
   Severity severity = Severity::error;
   std::vector<std::string> columns{};
 };
 
 using Check = std::optional<Breach>;
 
-const Touch* latest(std::span<const Touch> touches, const auto& fits) {
-  const auto found = std::find_if(touches.rbegin(), touches.rend(), fits);
-  return found == touches.rend() ? nullptr : &*found;
+const RowAccess* latest(std::span<const RowAccess> accesses, const auto& fits) {
+  const auto found = std::find_if(accesses.rbegin(), accesses.rend(), fits);
+  return found == accesses.rend() ? nullptr : &*found;
 }
 
 Check lock_upgrade(const Moment& now) {
-  if (now.touch.access() != Access::exclusive || !now.touch.contends()) return std::nullopt;
-  const Touch* shared = latest(now.earlier, [&](const Touch& earlier) {
-    return earlier.access() == Access::shared && earlier.contends() && same_row(earlier, now.touch);
+  if (now.access.use() != Use::exclusive || !now.access.waits()) return std::nullopt;
+  const RowAccess* shared = latest(now.earlier, [&](const RowAccess& earlier) {
+    return earlier.use() == Use::shared && earlier.contends() && same_row(earlier, now.access);
   });
-  const bool locked_by_another_key = std::ranges::any_of(now.earlier, [&](const Touch& lock) {
-    return shared != nullptr && &lock < shared && lock.access() == Access::exclusive &&
-           may_be_same_row(lock, now.touch);
+  const bool locked_by_another_key = std::ranges::any_of(now.earlier, [&](const RowAccess& lock) {
+    return shared != nullptr && &lock < shared && lock.use() == Use::exclusive &&
+           may_be_same_row(lock, now.access);
   });
   return shared != nullptr && !locked_by_another_key ? Check(Breach{shared}) : std::nullopt;
 }
 
 Check gap_insert(const Moment& now) {
-  if (now.touch.access() != Access::insert || !now.locks_gaps) return std::nullopt;
-  const Touch* search = latest(now.earlier, [&](const Touch& earlier) {
-    return earlier.contends() && earlier.reach->in_index_order &&
-           earlier.statement < now.touch.statement && inserts_what_is_sought(now.touch, earlier);
+  if (now.access.use() != Use::insert) return std::nullopt;
+  const RowAccess* search = latest(now.earlier, [&](const RowAccess& earlier) {
+    return earlier.contends() && earlier.target->locks_gaps && earlier.target->is_search() &&
+           earlier.statement < now.access.statement && inserts_what_is_sought(now.access, earlier);
   });
   return search != nullptr ? Check(Breach{search}) : std::nullopt;
 }
 
-bool has_any(std::string_view name, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(name, part); });
+/// Whether the WHERE of `write` has `column op something`, either way round.
+bool compares(const RowAccess& write, const std::string& column, sql::Operator op,
+              sql::Operator mirrored) {
+  const auto is_it = [&](const sql::Expression& side) {
+    return side.is(sql::Expression::Kind::column) && equal_ignoring_case(side.name, column);
+  };
+  return std::ranges::any_of(sql::conjuncts_of(write.profile->tree().query.where),
+                             [&](const sql::Expression* condition) {
+                               return (condition->is(op) && is_it(condition->operands[0])) ||
+                                      (condition->is(mirrored) && is_it(condition->operands[1]));
+                             });
+}
+
+/// Those that are to the table of `write`.
+std::vector<const sql::Assignment*> assignments_of(const RowAccess& write) {
+  std::vector<const sql::Assignment*> own;
+  for (const sql::Assignment& assignment : write.profile->tree().assignments) {
+    if (has(write.target->access.changed, assignment.column())) own.push_back(&assignment);
+  }
+  return own;
 }
 
 /// Whether the WHERE of `write` would miss a row that has changed since it was read. A floor, such
 /// as `n > 0`, would not.
-bool compares_before_setting(const Touch& write) {
-  const sql::Statement& update = write.shape->statement;
-  return std::ranges::any_of(update.where_columns, [&](const std::string& column) {
-    const bool is_set = std::ranges::find(update.assignments, column, &sql::Assignment::column) !=
-                        update.assignments.end();
-    const bool is_equal = std::ranges::find(update.equalities, column, &sql::Binding::column) !=
-                          update.equalities.end();
+bool compares_before_setting(const RowAccess& write) {
+  using enum sql::Operator;
+  const sql::Row equalities = sql::equalities_of(write.profile->tree());
+  return std::ranges::any_of(write.target->where_columns, [&](const std::string& column) {
     const bool is_key = std::ranges::any_of(
         write.key, [&](const Cell& cell) { return cell.column->name == column; });
-    return !is_key && ((is_set && (is_equal || contains(update.where, "<"))) ||
-                       has_any(column, {"version", "revision", "update", "modif"}));
+    const bool only_grows = compares(write, column, less, greater) ||
+                            compares(write, column, less_or_equal, greater_or_equal);
+    const bool is_compared = value_in(equalities, column) != nullptr || only_grows ||
+                             compares(write, column, not_equal, not_equal);
+    return !is_key &&
+           ((has(write.target->access.changed, column) && is_compared) ||
+            has_word(column, {"version", "revision", "update", "updated", "updatetime", "updatedat",
+                              "modified", "modify", "modification", "lockversion", "rowversion"}));
   });
 }
 
 /// An ORM finds a row by any key, or with a join, and then writes it by the id that it read.
-bool has_read_the_row(const Touch& read, const Touch& write) {
-  const sql::Statement& select = read.shape->statement;
-  return same_row(read, write) ||
-         (!write.key.empty() && may_be_same_row(read, write) &&
-          std::ranges::all_of(write.key, [&](const Cell& cell) {
-            return read.shape->selects_all || has(select.columns, cell.column->name) ||
-                   (read.key.empty() && has(select.where_columns, cell.column->name));
-          }));
+bool has_read_the_row(const RowAccess& read, const RowAccess& write) {
+  const Selection& selection = read.target->selection;
+  return same_row(read, write) || (!write.key.empty() && may_be_same_row(read, write) &&
+                                   std::ranges::all_of(write.key, [&](const Cell& cell) {
+                                     return selection.all ||
+                                            has(selection.columns, cell.column->name);
+                                   }));
 }
 
-/// A number there names a state, and is worked out from nothing.
+/// A number there names a state or a row, and is worked out from nothing.
 bool is_a_code(const std::string& column) {
-  return std::ranges::any_of(
-             split(column, '_'),
-             [](std::string_view word) {
-               return has(std::array<std::string_view, 8>{"status", "state", "type", "flag", "is",
-                                                          "deleted", "enabled", "by"},
-                          word);
-             }) ||
-         column.ends_with("_id");
+  return names_a_state(column) || has_word(column, {"by"}) || column.ends_with("_id");
 }
 
-bool is_a_time(std::string_view literal) {
-  constexpr std::size_t date = 12;
-  return literal.size() >= date && literal[5] == '-' && literal[8] == '-' && is_digit(literal[1]);
+bool is_a_time(const sql::Value& value) {
+  return parse_timestamp(value.text) || parse_timestamp(value.text + " 00:00:00");
 }
 
 /// Only a number is likely to have been worked out from the one that was read.
-Check overwritten_columns(const Touch& write, const Touch& read) {
+Check overwritten_columns(const RowAccess& write, const RowAccess& read) {
   Breach numbers{&read};
   Breach others{&read, Severity::note};
-  for (const sql::Assignment& assignment : write.shape->statement.assignments) {
-    const auto slot = assignment.relative ? std::nullopt : slot_of(assignment.value);
-    if (!slot) continue;
-    const sql::Token& literal = write.literals[*slot];
-    const bool named = has(read.shape->statement.columns, assignment.column);
-    if (literal.kind == sql::TokenKind::number && !is_a_code(assignment.column)) {
-      if (named || read.shape->selects_all) numbers.columns.push_back(assignment.column);
-    } else if (named && !is_a_time(literal.text)) {
-      others.columns.push_back(assignment.column);
+  const Selection& selection = read.target->selection;
+  for (const sql::Assignment* assignment : assignments_of(write)) {
+    if (assignment->value.value.slot < 0) continue;
+    const sql::Value value = write.values->bind(assignment->value.value);
+    const std::string column = assignment->column();
+    const bool named = has(selection.columns, column);
+    if (value.kind == sql::Value::Kind::number && !is_a_code(column)) {
+      if (named || selection.all) numbers.columns.push_back(column);
+    } else if (named && !is_a_time(value)) {
+      others.columns.push_back(column);
     }
   }
   if (!numbers.columns.empty()) return numbers;
@@ -123,18 +137,17 @@ Check overwritten_columns(const Touch& write, const Touch& read) {
 }
 
 Check lost_update(const Moment& now) {
-  const Touch& write = now.touch;
-  if (!write.is(Verb::update) || write.access() != Access::exclusive || write.fresh)
-    return std::nullopt;
+  const RowAccess& write = now.access;
+  if (!write.is(Verb::update) || write.use() != Use::exclusive || write.fresh) return std::nullopt;
   Check breach;
-  const Touch* read = latest(now.earlier, [&](const Touch& earlier) {
-    if (earlier.access() != Access::read || !has_read_the_row(earlier, write)) return false;
+  const RowAccess* read = latest(now.earlier, [&](const RowAccess& earlier) {
+    if (earlier.use() != Use::read || !has_read_the_row(earlier, write)) return false;
     breach = overwritten_columns(write, earlier);
     return breach.has_value();
   });
   if (read == nullptr || compares_before_setting(write)) return std::nullopt;
-  const bool locked = std::ranges::any_of(now.earlier, [&](const Touch& lock) {
-    return lock.access() != Access::read && !lock.reach->by_foreign_key &&
+  const bool locked = std::ranges::any_of(now.earlier, [&](const RowAccess& lock) {
+    return lock.use() != Use::read && !lock.target->access.by_foreign_key() &&
            may_be_same_row(lock, write) &&
            (&lock < read || (lock.is(Verb::select) ? overwritten_columns(write, lock).has_value()
                                                    : compares_before_setting(lock)));
@@ -143,39 +156,40 @@ Check lost_update(const Moment& now) {
 }
 
 /// A read of a parent's children is no check for one of them.
-bool lists_children(const Touch& read, const Moment& now) {
-  const auto inserted = std::ranges::count_if(now.all, [&](const Touch& other) {
-    return other.access() == Access::insert && inserts_what_is_sought(other, read);
+bool lists_children(const RowAccess& read, const Moment& now) {
+  const auto inserted = std::ranges::count_if(now.all, [&](const RowAccess& other) {
+    return other.use() == Use::insert && inserts_what_is_sought(other, read);
   });
-  const Table* table = read.reach->definition;
+  const Table* table = read.target->access.definition;
   const auto has_longer_key = [&](const Index& index) {
-    return index.unique && has(read.shape->statement.where_columns, lowered(index.parts[0].column));
+    return index.unique && has(read.target->where_columns, lowered(index.parts[0].column));
   };
-  return inserted > 1 || (!read.shape->only_asks && table != nullptr &&
+  return inserted > 1 || (!read.target->selection.only_asks && table != nullptr &&
                           std::ranges::any_of(table->indexes, has_longer_key));
 }
 
 Check check_then_insert(const Moment& now) {
-  const Touch& insert = now.touch;
-  if (insert.access() != Access::insert) return std::nullopt;
-  const Touch* check = latest(now.earlier, [&](const Touch& earlier) {
-    return earlier.access() != Access::insert && earlier.statement < insert.statement &&
-           !earlier.shape->summarises && inserts_what_is_sought(insert, earlier);
+  const RowAccess& insert = now.access;
+  if (insert.use() != Use::insert) return std::nullopt;
+  const RowAccess* check = latest(now.earlier, [&](const RowAccess& earlier) {
+    return earlier.use() != Use::insert && earlier.statement < insert.statement &&
+           !earlier.target->selection.summarises && inserts_what_is_sought(insert, earlier);
   });
-  if (check == nullptr || check->access() != Access::read) return std::nullopt;
+  if (check == nullptr || check->use() != Use::read) return std::nullopt;
   const bool picks_one = std::ranges::any_of(check->key, [](const Cell& cell) {
     const std::string& name = cell.column->name;
-    return name != "tenant_id" && !has_any(name, {"delet", "del_flag"}) &&
+    return name != "tenant_id" && !is_soft_delete_flag(name) &&
            (name.ends_with("_id") || !is_a_code(name));
   });
   if (!picks_one) return std::nullopt;
-  const Table* table = check->reach->definition;
+  const Table* table = check->target->access.definition;
   if (table != nullptr) {
     std::vector<std::string> compared;
-    for (const sql::Binding& binding : check->shape->statement.equalities)
-      compared.push_back(binding.column);
+    for (const locking::Comparison& comparison : check->target->access.filter.at(0)) {
+      if (comparison.is_equality()) compared.push_back(comparison.column);
+    }
     if (table->unique_key_within(compared) != nullptr) return std::nullopt;
-  } else if (insert.shape->statement.upsert || has(check->shape->key, "id")) {
+  } else if (insert.profile->tree().upsert || has(check->target->key, "id")) {
     return std::nullopt;
   }
   if (lists_children(*check, now)) return std::nullopt;
@@ -183,23 +197,22 @@ Check check_then_insert(const Moment& now) {
 }
 
 Check unguarded_decrement(const Moment& now) {
-  const Touch& write = now.touch;
-  if (!write.is(Verb::update) || write.access() != Access::exclusive) return std::nullopt;
+  const RowAccess& write = now.access;
+  if (!write.is(Verb::update) || write.use() != Use::exclusive) return std::nullopt;
   Breach breach{&write, Severity::note};
-  for (const sql::Assignment& assignment : write.shape->statement.assignments) {
-    const auto slot = assignment.relative ? slot_of(assignment.value) : std::nullopt;
-    if (!slot ||
-        assignment.value.text.starts_with('-') == write.literals[*slot].text.starts_with('-'))
-      continue;
-    const Table* table = write.reach->definition;
-    const Column* column = table != nullptr ? table->column(assignment.column) : nullptr;
-    const bool floored = contains(lowered(write.shape->statement.where), assignment.column) ||
-                         (column != nullptr && column->is_unsigned);
-    if (!floored) breach.columns.push_back(assignment.column);
+  for (const sql::Assignment& assignment : write.profile->tree().assignments) {
+    const auto step = sql::increment_of(assignment);
+    if (!step || step->slot < 0 || !write.values->bind(*step).text.starts_with('-')) continue;
+    const std::string name = assignment.column();
+    const Table* table = write.target->access.definition;
+    const Column* column = table != nullptr ? table->column(name) : nullptr;
+    const bool floored =
+        has(write.target->where_columns, name) || (column != nullptr && column->is_unsigned);
+    if (!floored && has(write.target->access.changed, name)) breach.columns.push_back(name);
   }
   if (breach.columns.empty()) return std::nullopt;
-  const bool checked = std::ranges::any_of(now.earlier, [&](const Touch& read) {
-    return read.is(Verb::select) && read.access() == Access::exclusive && same_row(read, write);
+  const bool checked = std::ranges::any_of(now.earlier, [&](const RowAccess& read) {
+    return read.is(Verb::select) && read.use() == Use::exclusive && same_row(read, write);
   });
   return checked ? std::nullopt : Check(std::move(breach));
 }
@@ -249,33 +262,37 @@ constexpr auto rules = std::to_array<Rule>({
 });
 
 /// Where nothing ties statements together, only near neighbours count as one piece of code.
-Moment moment_of(const Footprint& footprint, const Touch& touch) {
+Moment moment_of(const Footprint& footprint, const RowAccess& access) {
   constexpr std::size_t near = 3;
-  const Episode& episode = footprint.episode();
-  std::span earlier(footprint.touches().data(), &touch);
-  if (episode.transaction != Basis::unknown || !episode.trace.empty())
-    return {touch, earlier, footprint.touches(), footprint.locks_gaps()};
+  const LoggedTransaction& transaction = footprint.transaction();
+  std::span earlier(footprint.accesses().data(), &access);
+  if (transaction.bounds != Basis::unknown || !transaction.trace.empty())
+    return {access, earlier, footprint.accesses()};
   const auto first = std::ranges::partition_point(
-      earlier, [&](const Touch& other) { return other.statement + near < touch.statement; });
+      earlier, [&](const RowAccess& other) { return other.statement + near < access.statement; });
   earlier = {first, earlier.end()};
-  return {touch, earlier, {earlier.data(), earlier.size() + 1}, false};
+  return {access, earlier, {earlier.data(), earlier.size() + 1}};
 }
 
 /// The statement that names the row by its WHERE.
-const Shape& searcher_of(const Breach& breach, const Touch& last) {
-  return *(last.access() == Access::insert ? breach.first->shape : last.shape);
+const Target& searcher_of(const Breach& breach, const RowAccess& last) {
+  return *(last.use() == Use::insert ? breach.first->target : last.target);
 }
 
-Finding finding_for(const Rule& rule, const Breach& breach, const Touch& last, Basis transaction) {
+Finding finding_for(const Rule& rule, const Breach& breach, const RowAccess& last,
+                    Basis transaction) {
   Finding finding{.rule = rule.rule,
                   .severity = breach.severity,
-                  .tables = {last.reach->table},
+                  .tables = {last.target->table},
                   .key = searcher_of(breach, last).key,
                   .columns = breach.columns,
                   .hazard = std::string(rule.hazard)};
   std::ranges::sort(finding.columns);
-  finding.fingerprint = fingerprint_of(finding, join(finding.key, ","));
-  finding.summary = fmt::format(fmt::runtime(rule.summary), code(last.reach->table),
+  finding.fingerprint =
+      fingerprint_of(finding, rule.rule == LintRule::unguarded_decrement
+                                  ? join(plain_key_columns_of(last.profile->tree()), ",")
+                                  : searcher_of(breach, last).fingerprint_key);
+  finding.summary = fmt::format(fmt::runtime(rule.summary), code(last.target->table),
                                 key_name(finding.key), shortened(listed(finding.columns), 120));
   const std::string_view doubt = breach.severity == Severity::note ? rule.note_doubt : rule.doubt;
   if (!doubt.empty()) finding.doubts.emplace_back(doubt);
@@ -283,7 +300,7 @@ Finding finding_for(const Rule& rule, const Breach& breach, const Touch& last, B
   return finding;
 }
 
-std::uint64_t identity_of(const Rule& rule, const Breach& breach, const Touch& last,
+std::uint64_t identity_of(const Rule& rule, const Breach& breach, const RowAccess& last,
                           const GuardTables& guards) {
   std::uint64_t identity =
       quick_hash(rule.summary.substr(0, 16), last.table() + static_cast<unsigned>(breach.severity));
@@ -295,7 +312,7 @@ std::uint64_t identity_of(const Rule& rule, const Breach& breach, const Touch& l
 }
 
 Witness witness_of(const Footprint& footprint, const Rule& rule, const Breach& breach,
-                   const Touch& last) {
+                   const RowAccess& last) {
   const std::array steps{std::pair(rule.first_role, breach.first),
                          std::pair(rule.last_role, &last)};
   return footprint.witness(std::span(steps).subspan(breach.first == &last ? 1 : 0));
@@ -307,38 +324,38 @@ Check breach_of(const Rule& rule, const Moment& moment, Basis transaction) {
 }
 
 /// A finding has a few witnesses, each with another pair of statements.
-bool claim_a_place(std::vector<std::uint64_t>& shown, const Breach& breach, const Touch& last) {
-  const std::uint64_t shapes = breach.first->shape->id + (3 * last.shape->id);
-  if (shown.size() == max_witnesses || has(shown, shapes)) return false;
-  shown.push_back(shapes);
+bool claim_a_place(std::vector<std::uint64_t>& shown, const Breach& breach, const RowAccess& last) {
+  const std::uint64_t pair = breach.first->target->id + (3 * last.target->id);
+  if (shown.size() == max_witnesses || has(shown, pair)) return false;
+  shown.push_back(pair);
   return true;
 }
 
 }  // namespace
 
 bool PairRules::check(const Footprint& footprint) {
-  ++episodes_;
+  ++transactions_;
   bool had_room = true;
-  const Basis transaction = footprint.episode().transaction;
-  for (const Touch& touch : footprint.touches()) {
-    if (touch.access() < Access::exclusive) continue;
-    const Moment moment = moment_of(footprint, touch);
+  const Basis transaction = footprint.transaction().bounds;
+  for (const RowAccess& access : footprint.accesses()) {
+    if (access.use() < Use::exclusive) continue;
+    const Moment moment = moment_of(footprint, access);
     for (const Rule& rule : rules) {
       const Check breach = breach_of(rule, moment, transaction);
       if (!breach) continue;
       GuardTables guards = guards_before(footprint, *breach->first);
-      const std::uint64_t identity = identity_of(rule, *breach, touch, guards);
+      const std::uint64_t identity = identity_of(rule, *breach, access, guards);
       if (!suspects_.contains(identity)) {
         had_room &= suspects_.size() < max_suspects;
         if (!had_room) continue;
-        suspects_[identity] = {finding_for(rule, *breach, touch, transaction), touch.table(),
+        suspects_[identity] = {finding_for(rule, *breach, access, transaction), access.table(),
                                std::move(guards), 0, suspects_.size()};
       }
       Suspect& suspect = suspects_[identity];
-      const bool again = std::exchange(suspect.last_episode, episodes_) == episodes_;
+      const bool again = std::exchange(suspect.last_transaction, transactions_) == transactions_;
       suspect.finding.count += again && transaction != Basis::unknown ? 0 : 1;
-      if (claim_a_place(suspect.shapes_shown, *breach, touch))
-        suspect.finding.witnesses.push_back(witness_of(footprint, rule, *breach, touch));
+      if (claim_a_place(suspect.statements_shown, *breach, access))
+        suspect.finding.witnesses.push_back(witness_of(footprint, rule, *breach, access));
     }
   }
   return had_room;

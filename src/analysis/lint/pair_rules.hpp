@@ -6,7 +6,7 @@
 
 namespace unknot::analysis::lint {
 
-/// The rules that one episode can break by itself, most of them with a pair of statements: the
+/// The rules that one transaction can break by itself, most of them with a pair of statements: the
 /// hazard is two runs of the same code at once.
 class PairRules {
  public:
@@ -23,13 +23,13 @@ class PairRules {
     Finding finding{};
     std::uint64_t table = 0;
     GuardTables guards{};
-    std::size_t last_episode = 0;
+    std::size_t last_transaction = 0;
     std::size_t position = 0;
-    std::vector<std::uint64_t> shapes_shown{};
+    std::vector<std::uint64_t> statements_shown{};
   };
 
   std::unordered_map<std::uint64_t, Suspect> suspects_;
-  std::size_t episodes_ = 0;
+  std::size_t transactions_ = 0;
 };
 
 }  // namespace unknot::analysis::lint

@@ -14,6 +14,10 @@ const std::string& table_held(const Edge* edge) {
   return edge->witness.steps.front().table;
 }
 
+bool is_plain(const RowAccess& lock) {
+  return lock.target->spelled_out && !lock.target->may_be_new;
+}
+
 class CycleFinder {
  public:
   CycleFinder(const std::vector<Edge>& edges, const Guards& guards) : guards_(guards) {
@@ -43,7 +47,7 @@ class CycleFinder {
   [[nodiscard]] bool can_wait(const Edge& waiter, const Edge& holder) const {
     GuardTables common = waiter.guards;
     std::erase_if(common, [&](std::uint64_t guard) { return !has(holder.guards, guard); });
-    return (waiter.wanted == Access::exclusive || holder.held == Access::exclusive) &&
+    return (waiter.wanted == Use::exclusive || holder.held == Use::exclusive) &&
            !guards_.protect(common, waiter.to);
   }
 
@@ -51,6 +55,8 @@ class CycleFinder {
     Meeting meeting;
     for (const Edge* edge : ring) meeting.insert(edge->path);
     cycle.meetings.insert(meeting);
+    const bool indirect = std::ranges::any_of(ring, &Edge::indirect);
+    cycle.indirect = indirect && (cycle.indirect || cycle.tables.empty());
     if (!cycle.tables.empty()) return;
     for (const Edge* edge : ring) {
       cycle.tables.push_back(table_held(edge));
@@ -146,37 +152,39 @@ class CycleFinder {
 }  // namespace
 
 bool TableOrder::add(const Footprint& footprint) {
-  std::array<const Touch*, max_tables> locks{};  // The strongest so far on each table.
+  std::array<const RowAccess*, max_tables> locks{};  // The strongest so far on each table.
   std::size_t count = 0;
-  for (const Touch& touch : footprint.touches()) {
-    if (!touch.contends() || touch.reach->may_be_new) continue;
+  for (const RowAccess& access : footprint.accesses()) {
+    if (!access.contends()) continue;
     const std::span held(locks.data(), count);
-    const auto own = std::ranges::find(held, touch.table(), &Touch::table);
-    if (own != held.end() && (*own)->access() >= touch.access()) continue;
-    for (const Touch* earlier : held) {
-      if (earlier->table() != touch.table() && earlier->statement < touch.statement &&
-          !add_edge(footprint, *earlier, touch))
+    const auto own = std::ranges::find(held, access.table(), &RowAccess::table);
+    if (own != held.end() && (*own)->use() >= access.use()) continue;
+    for (const RowAccess* earlier : held) {
+      if (earlier->table() != access.table() && access.waits() &&
+          !add_edge(footprint, *earlier, access))
         return false;
     }
     if (own == held.end() && count == max_tables) return false;
-    (own != held.end() ? *own : locks.at(count++)) = &touch;
+    (own != held.end() ? *own : locks.at(count++)) = &access;
   }
   return true;
 }
 
-bool TableOrder::add_edge(const Footprint& footprint, const Touch& held, const Touch& wanted) {
+bool TableOrder::add_edge(const Footprint& footprint, const RowAccess& held,
+                          const RowAccess& wanted) {
   std::uint64_t identity = footprint.path();
-  for (const Touch* touch : {&held, &wanted})
-    identity = quick_hash("", identity ^ touch->table()) + static_cast<unsigned>(touch->access());
-  for (const Touch* guard : footprint.guards())
+  for (const RowAccess* access : {&held, &wanted})
+    identity = quick_hash("", identity ^ access->table()) + static_cast<unsigned>(access->use());
+  for (const RowAccess* guard : footprint.guards())
     identity = quick_hash("", identity ^ guard->table());
   auto known = positions_.find(identity);
   if (known == positions_.end()) {
     if (edges_.size() == max_edges) return false;
     known = positions_.emplace(identity, edges_.size()).first;
-    edges_.push_back({held.table(), wanted.table(), held.access(), wanted.access(),
+    edges_.push_back({held.table(), wanted.table(), held.use(), wanted.use(),
                       guards_before(footprint, wanted), footprint.path(),
-                      edge_witness(footprint, held, wanted), footprint.episode().transaction});
+                      edge_witness(footprint, held, wanted), footprint.transaction().bounds,
+                      held.statement == wanted.statement || !is_plain(held) || !is_plain(wanted)});
   }
   ++edges_[known->second].count;
   return true;

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "analysis/redaction/redactor.hpp"
-#include "sql/form.hpp"
+#include "sql/literals.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -17,8 +17,8 @@ class ProofRedactor {
     for (const Actor& actor : scenario.actors) {
       if (actor.message_id != actor.name)
         stand_ins_[actor.message_id] = redactor.stand_in(actor.message_id, Redactor::Kind::message);
-      for (const Unit& unit : actor.units) {
-        for (const Step& step : unit) learn(step.text);
+      for (const TransactionSteps& transaction : actor.transactions) {
+        for (const Step& step : transaction) learn(step.text);
       }
     }
   }
@@ -89,9 +89,9 @@ class ProofRedactor {
 
   /// A short number in a sentence is more likely one of the sentence's own.
   void learn(std::string_view text) {
-    sql::Skeleton skeleton;
-    skeleton.read(text);
-    for (const sql::Token& literal : skeleton.literals) {
+    sql::Normalized normalized;
+    normalized.read(text);
+    for (const sql::Token& literal : normalized.literals) {
       const std::string value = sql::text_in(literal);
       if (value.size() > 2) stand_ins_.try_emplace(value);
       if (literal.kind != sql::TokenKind::number && literal.text.size() > 2)

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "sql/form.hpp"
+#include "sql/literals.hpp"
+#include "sql/value.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -24,10 +25,10 @@ void complete(KeyPart& part, const std::vector<std::string>& literals) {
 
 std::vector<std::string> literals_in(const Report& report) {
   std::vector<std::string> literals;
-  sql::Skeleton skeleton;
+  sql::Normalized normalized;
   for (const Transaction& transaction : report.transactions) {
-    skeleton.read(transaction.text());
-    std::ranges::transform(skeleton.literals, std::back_inserter(literals), sql::text_in);
+    normalized.read(transaction.text());
+    std::ranges::transform(normalized.literals, std::back_inserter(literals), sql::text_in);
   }
   return literals;
 }

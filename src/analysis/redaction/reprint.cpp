@@ -2,6 +2,7 @@
 
 #include "analysis/redaction/redactor.hpp"
 #include "analysis/story/wording.hpp"
+#include "model/text.hpp"
 
 // Filtering the report's own lines would let through whatever a damaged one holds.
 

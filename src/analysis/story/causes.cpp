@@ -3,119 +3,175 @@
 #include <array>
 
 #include "analysis/story/parts.hpp"
-#include "analysis/story/wording.hpp"
 #include "model/text.hpp"
+#include "sql/outline.hpp"
 
 namespace unknot::analysis {
 namespace {
 
+using locking::Access;
+using locking::Role;
 using Finding = std::optional<Claim>;
 
-/// A side that the report prints, and its statement's table if the schema has it.
+/// A side that the report prints.
 struct Suspect {
   const Side& side;
   const Transaction& printed;
-  const Schema& schema;
-  const Table* table;
+  const Wait* blocks;  ///< The wait that it causes.
+
+  [[nodiscard]] Claim claim(std::string text) const {
+    return {Basis::inferred, std::move(text), {printed.source}};
+  }
+
+  /// That of its wait, or else that of the lock with which a log shows it to block.
+  [[nodiscard]] const Access* access_where(const auto& fits) const {
+    if (side.access() != nullptr && fits(*side.access())) return side.access();
+    if (blocks == nullptr || blocks->cover.request == nullptr) return nullptr;
+    const Access& held = blocks->took_lock->plan->access_of(*blocks->cover.request);
+    return fits(held) ? &held : nullptr;
+  }
+
+  [[nodiscard]] bool waits_for_a_table_not_named() const {
+    const sql::Statement& statement = side.statement.tree();
+    return side.awaited != nullptr && side.request == nullptr && statement.writes() &&
+           statement.whole() && !sql::names_table(statement, side.awaited->table);
+  }
+
+  /// A locking search of its statement that has no index to narrow it down.
+  [[nodiscard]] const Access* scan() const {
+    const auto& accesses = side.statement.plan->accesses;
+    const auto found = std::ranges::find_if(accesses, [this](const Access& access) {
+      const bool seen_not_to = side.access() == &access && side.request->search != access.search;
+      return access.mode && access.search == locking::Search::scan && !seen_not_to;
+    });
+    return found == accesses.end() || !side.statement.tree().whole() ? nullptr : &*found;
+  }
 };
 
-bool leads_an_index(const Table& table, const std::string& column) {
-  return std::ranges::any_of(table.indexes, [&](const Index& index) {
-    return equal_ignoring_case(index.parts[0].column, column);
-  });
-}
-
-/// Each index of a merge is opened as a table of its own. So is each partition.
 Finding index_merge(const Suspect& suspect) {
-  const sql::Statement& statement = suspect.side.statement;
-  const Lock* lock = suspect.side.awaited;
-  if (suspect.printed.tables_in_use < 3 || statement.tables.size() != 1 || statement.inserts() ||
-      statement.where_columns.size() < 2 || lock == nullptr || lock->partition) {
-    return std::nullopt;
-  }
-  return Claim{Basis::inferred,
-               fmt::format("{} probably ran as an index merge, which locks entries of rows that it "
-                           "does not want: it names "
-                           "one table but has {} in use. EXPLAIN will say",
-                           suspect.side.name, suspect.printed.tables_in_use),
-               {suspect.printed.source}};
+  if (!is_index_merge(suspect.side)) return std::nullopt;
+  return suspect.claim(
+      fmt::format("{} probably ran as an index merge, which locks entries of rows that it does not "
+                  "want: it names one table but has {} in use. EXPLAIN will say",
+                  suspect.side.name, suspect.printed.tables_in_use));
 }
 
 Finding foreign_key(const Suspect& suspect) {
   const Side& side = suspect.side;
-  if (side.awaited != nullptr && side.awaited->mode == LockMode::shared &&
-      side.statement.writes() && !suspect.printed.statement_cut &&
-      !side.statement.uses(side.awaited->table)) {
-    return Claim{
-        Basis::inferred,
-        fmt::format(
-            "{} waits for {}, which its statement does not name: a foreign-key check, or a trigger",
-            side.name, code(side.awaited->table)),
-        {side.awaited->source}};
+  const auto shares_parent = [&](std::string_view child, std::string_view parent) {
+    return fmt::format("{} has a foreign key to {}, so writing a child row share-locks its parent",
+                       code(child), code(parent));
+  };
+  if (const Access* check = suspect.access_where(
+          [](const Access& access) { return access.role == Role::parent_check; }))
+    return suspect.claim(
+        fmt::format("{}, as {} does", shares_parent(check->related, check->table), side.name));
+  if (const Access* check = suspect.access_where(
+          [](const Access& access) { return access.role == Role::child_check; })) {
+    return suspect.claim(
+        fmt::format("{} has a foreign key to {}, so {} has to look there for children",
+                    code(check->table), code(check->related), side.name));
   }
-  for (const Lock& held : suspect.printed.holds) {
-    const Table* child = child_of(suspect.schema, held.table);
-    if (held.mode != LockMode::shared || held.kind != LockKind::record || child == nullptr ||
-        suspect.printed.undo_entries == 0)
-      continue;
-    return Claim{
-        Basis::inferred,
-        fmt::format(
-            "{} has a foreign key to {}, so writing a child row share-locks its parent; {} has "
-            "such a lock",
-            code(child->name), code(held.table), side.name),
-        {held.source}};
+  if (suspect.waits_for_a_table_not_named() && side.awaited->mode == LockMode::shared) {
+    return suspect.claim(fmt::format(
+        "{} waits for {}, which its statement does not name: a foreign-key check, or a trigger",
+        side.name, code(side.awaited->table)));
+  }
+  const Wait* wait = suspect.blocks;
+  if (wait == nullptr || wait->took_lock != nullptr || wait->blocker == nullptr)
+    return std::nullopt;
+  for (const auto& [kind, child] : wait->origins.earlier) {
+    if (kind != locking::OriginKind::parent_check || child.empty()) continue;
+    return Claim{Basis::inferred,
+                 fmt::format("{}; that may be where {}'s shared lock is from",
+                             shares_parent(child, wait->blocker->table), side.name),
+                 {wait->blocker->source}};
   }
   return std::nullopt;
 }
 
+Finding cascade(const Suspect& suspect) {
+  const Access* access =
+      suspect.access_where([](const Access& other) { return other.role == Role::cascade; });
+  if (access == nullptr) return std::nullopt;
+  return suspect.claim(fmt::format("{}'s write to {} cascades to {}, and locks the child rows",
+                                   suspect.side.name, code(access->related), code(access->table)));
+}
+
+Finding trigger(const Suspect& suspect) {
+  const Side& side = suspect.side;
+  if (const Access* access =
+          suspect.access_where([](const Access& other) { return !other.trigger.empty(); })) {
+    return suspect.claim(fmt::format("{} locks {} through the trigger {}", side.name,
+                                     code(access->table), code(access->trigger)));
+  }
+  if (is_of_a_trigger(side.statement.tree())) {
+    return suspect.claim(fmt::format(
+        "{}'s statement is a trigger's, since it uses NEW or OLD; the application sent another",
+        side.name));
+  }
+  if (!suspect.waits_for_a_table_not_named() || side.awaited->mode != LockMode::exclusive)
+    return std::nullopt;
+  return suspect.claim(fmt::format(
+      "{} waits for {}, which its statement does not name: a trigger, a cascade or a view",
+      side.name, code(side.awaited->table)));
+}
+
+bool leads_an_index(const Table& table, const std::string& column) {
+  return table.index_starting_with({column}) != nullptr;
+}
+
 Finding unquoted_value(const Suspect& suspect) {
-  for (const sql::Binding& binding : suspect.side.statement.equalities) {
-    const Column* column =
-        suspect.table != nullptr ? suspect.table->column(binding.column) : nullptr;
-    if (column == nullptr || column->family != TypeFamily::text ||
-        binding.value.kind != sql::Value::Kind::number ||
-        !leads_an_index(*suspect.table, column->name)) {
-      continue;
+  const Access* scan = suspect.scan();
+  for (const locking::KeyRange& range : scan != nullptr ? scan->filter : locking::KeyRanges()) {
+    for (const locking::Comparison& comparison : range) {
+      if (!comparison.converts || !leads_an_index(*scan->definition, comparison.column)) continue;
+      const auto number =
+          std::ranges::find(comparison.values, sql::Value::Kind::number, &sql::Value::kind);
+      return suspect.claim(fmt::format(
+          "{} compares the text column {} with the unquoted {}, so its index cannot be used and "
+          "every row is locked on the way; quote the value",
+          suspect.side.name, code(comparison.column),
+          suspect.side.statement.statement.bind(*number).text));
     }
-    return Claim{
-        Basis::inferred,
-        fmt::format(
-            "{} compares the text column {} with the unquoted {}, so its index cannot be used "
-            "and every row is locked on the way; quote the value",
-            suspect.side.name, code(column->name), binding.value.text),
-        {suspect.printed.source}};
   }
   return std::nullopt;
 }
 
 Finding missing_index(const Suspect& suspect) {
-  const std::vector<std::string>& columns = suspect.side.statement.where_columns;
-  const auto usable = [&](const std::string& name) {
-    return suspect.table->column(name) == nullptr || leads_an_index(*suspect.table, name);
-  };
-  if (suspect.table == nullptr || suspect.side.statement.tables.size() != 1 || columns.empty() ||
-      std::ranges::any_of(columns, usable)) {
-    return std::nullopt;
+  const Access* scan = suspect.scan();
+  if (scan == nullptr || unquoted_value(suspect)) return std::nullopt;
+  std::vector<std::string> columns;
+  for (const locking::KeyRange& range : scan->filter) {
+    for (const locking::Comparison& comparison : range) {
+      if (!leads_an_index(*scan->definition, comparison.column))
+        add_once(columns, comparison.column);
+    }
   }
-  return Claim{
-      Basis::inferred,
-      fmt::format(
-          "no index of {} starts with {}, so {} scans the table and locks every row on the way",
-          code(suspect.table->name), join(columns, " or "), suspect.side.name),
-      {suspect.printed.source}};
+  if (columns.empty() || std::ranges::any_of(columns, [&](const std::string& name) {
+        return scan->definition->column(name) == nullptr;
+      }))
+    return std::nullopt;
+  return suspect.claim(fmt::format(
+      "no index of {} starts with {}, so {} scans the table and locks every row on the way",
+      code(scan->table), join(columns, " or "), suspect.side.name));
+}
+
+Finding table_scan(const Suspect& suspect) {
+  const Side& side = suspect.side;
+  if (!side.passes_over_an_index() || side.access()->index == nullptr) return std::nullopt;
+  return suspect.claim(fmt::format(
+      "{} scans {} instead of using {}, as the optimiser does where a table is small or many rows "
+      "match; so it locks rows that it does not want",
+      side.name, code(side.awaited->table), side.access()->index->name));
 }
 
 Finding wide_scan(const Suspect& suspect) {
   const std::uint64_t locked = suspect.printed.row_locks.value_or(0);
   if (locked < 500 || locked < 20 * suspect.printed.undo_entries) return std::nullopt;
-  return Claim{
-      Basis::inferred,
-      fmt::format(
-          "{} has locked {} rows but changed {}: it scans, for want of an index or because a "
-          "value has the wrong type",
-          suspect.side.name, locked, suspect.printed.undo_entries),
-      {suspect.printed.source}};
+  return suspect.claim(
+      fmt::format("{} has locked {} rows but changed {}: it scans a wide range, or a whole table",
+                  suspect.side.name, locked, suspect.printed.undo_entries));
 }
 
 Finding long_transaction(const Suspect& suspect) {
@@ -131,22 +187,25 @@ Finding long_transaction(const Suspect& suspect) {
 constexpr auto checks = std::to_array<std::pair<std::string_view, Finding (*)(const Suspect&)>>({
     {"index_merge", index_merge},
     {"foreign_key", foreign_key},
+    {"cascade", cascade},
+    {"trigger", trigger},
     {"unquoted_value", unquoted_value},
     {"missing_index", missing_index},
+    {"table_scan", table_scan},
     {"wide_scan", wide_scan},
     {"long_transaction", long_transaction},
 });
 
 }  // namespace
 
-std::vector<Cause> hidden_causes(const Cast& cast, const Schema& schema) {
+std::vector<Cause> hidden_causes(const Sides& sides) {
   std::vector<Cause> causes;
   for (const auto& [id, check] : checks) {
-    for (const Side& side : cast.sides) {
+    for (const Side& side : sides.all) {
       if (side.printed == nullptr) continue;
-      const std::string database = side.awaited != nullptr ? side.awaited->schema.value_or("") : "";
-      if (auto claim = check(
-              {side, *side.printed, schema, schema.table(side.statement.table(), database)})) {
+      const auto wait =
+          std::ranges::find(sides.waits, &side, [](const Wait& other) { return &other.holder; });
+      if (auto claim = check({side, *side.printed, wait == sides.waits.end() ? nullptr : &*wait})) {
         causes.push_back({std::string(id), std::move(*claim)});
         break;
       }

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "analysis/cycle/graph.hpp"
 #include "analysis/story/parts.hpp"
 #include "analysis/story/wording.hpp"
+#include "locking/wording.hpp"
 #include "model/text.hpp"
 
 namespace unknot::analysis {
@@ -15,83 +15,66 @@ Source source_of(const Lock& held, const Lock& wanted) {
   return record == held.records.end() ? held.source : record->source;
 }
 
-/// What must have taken the lock, where no log shows it.
-std::string likely_origin(const Cast& cast, const Side& waiter, const Side& holder,
-                          const Lock* blocker, const Schema& schema) {
-  const Lock& wanted = *waiter.awaited;
-  const bool shared = blocker != nullptr ? blocker->mode == LockMode::shared
-                                         : cast.deadlock.pattern == Pattern::lock_upgrade;
-  if (wanted.mode == LockMode::auto_inc) return "its insert, which is still running";
-  if (wanted.kind == LockKind::table) return "LOCK TABLES, or a statement on that table";
-  if (wanted.kind == LockKind::insert_intention) {
-    if (cast.deadlock.pattern != Pattern::duplicate_key)
-      return "an earlier locking SELECT, UPDATE or DELETE that searched there";
-    return holder.statement.upsert
-               ? "an upsert that met an existing key"
-               : "its insert's duplicate check, on a row that was since deleted or rolled back";
-  }
-  if (shared && cast.deadlock.pattern == Pattern::duplicate_key)
-    return "its insert's duplicate check";
-  if (shared && !wanted.on_clustered_index()) {
-    return "an INSERT that failed on a duplicate key, a read FOR SHARE or under SERIALIZABLE, or a "
-           "foreign-key check";
-  }
-  if (shared) {
-    const Table* child = child_of(schema, wanted.table);
-    return child != nullptr
-               ? fmt::format("the foreign-key check of a write to {}, or a read FOR SHARE",
-                             code(child->name))
-               : "a read FOR SHARE or under SERIALIZABLE, a foreign-key check, a failed INSERT or "
-                 "INSERT ... SELECT";
-  }
-  const bool went_through_it =
-      cast.deadlock.pattern == Pattern::index_order &&
-      (!wanted.on_clustered_index() ||
-       (holder.printed != nullptr && holder.printed->operation != "starting index read"));
-  if (went_through_it)
-    return "its waiting statement, on the way to the other index, or an earlier one";
-  if (holder.printed != nullptr && holder.printed->lock_structs &&
-      holder.printed->undo_entries == 0) {
-    return "a SELECT ... FOR UPDATE or a write that changed nothing, as it has changed no row";
-  }
-  if (wanted.record() != nullptr && wanted.record()->deleted)
-    return "a DELETE, or an UPDATE of that key";
-  if (waiter.statement.inserts() && !waiter.statement.from_select)
-    return "an earlier INSERT of the same key";
-  return "an earlier UPDATE, DELETE or SELECT ... FOR UPDATE";
+/// " (its duplicate-key check)"
+std::string purpose_of(const locking::PlannedStatement& statement, const locking::Cover& cover) {
+  const std::string mechanism =
+      cover.request != nullptr ? locking::mechanism_of(*statement.plan, *cover.request) : "";
+  return mechanism.empty() || !statement.tree().whole() ? "" : " (" + mechanism + ")";
 }
 
-std::optional<Claim> logged_origin(const Side& waiter, const Side& holder, bool hold_is_logged) {
-  if (holder.link == nullptr || !holder.link->took_lock) return std::nullopt;
-  const std::size_t position = holder.link->took_lock.value_or(0);
-  const sql::Statement& earlier = holder.statements[position];
-  std::string verb(name_of(earlier.verb));
-  if (waiter.row && !earlier.uses(waiter.row->table))
-    verb += fmt::format(" into {} (by a foreign-key check)", code(earlier.table()));
-  const Source source = holder.link->transaction.statements[position].source;
-  if (hold_is_logged)
-    return Claim{Basis::inferred,
-                 fmt::format("{} took {} with its earlier {}", holder.name, waiter.label, verb),
-                 {source}};
-  return Claim{Basis::inferred,
-               fmt::format("{} holds {}: its earlier {} took it, and it had not committed",
-                           holder.name, waiter.label, verb),
-               {source}};
+/// What can have taken the lock, where no log shows it.
+std::string possible_origins(const Wait& wait) {
+  const auto& [own, earlier, trace] = wait.origins;
+  const std::string waiting =
+      fmt::format("its waiting {}{}", name_of(wait.holder.statement.tree().verb),
+                  purpose_of(wait.holder.statement, own));
+  std::string text = locking::describe(earlier);
+  if (text.empty()) {
+    text = waiting;
+  } else if (own.certainty >= locking::Certainty::probably) {
+    text = concat({waiting, ", or else with ", text});
+  } else if (own.certainty == locking::Certainty::maybe) {
+    text += ", or with " + waiting;
+  }
+  const std::string evidence = locking::describe(trace, "it");
+  return evidence.empty() ? text : concat({text, "; the report shows that ", evidence});
 }
 
-void add_edge(const Cast& cast, const Edge& edge, const Schema& schema,
-              std::vector<Claim>& claims) {
-  const Side& waiter = *cast.side(edge.from);
-  const Side& holder = *cast.side(edge.to);
-  const Lock* blocker = waiter.printed != nullptr && holder.printed != nullptr
-                            ? blocking_lock(*waiter.printed, *holder.printed)
-                            : nullptr;
+Claim logged_origin(const Wait& wait) {
+  const Side& holder = wait.holder;
+  const std::string statement =
+      fmt::format("its earlier {}{}", name_of(wait.took_lock->tree().verb),
+                  wait.cover.request != nullptr ? purpose_of(*wait.took_lock, wait.cover)
+                                                : " (by a foreign key or a trigger)");
+  const std::string_view surely =
+      wait.cover.certainty == locking::Certainty::yes ? "" : "probably ";
+  const auto position = static_cast<std::size_t>(wait.took_lock - holder.statements.data());
+  return {
+      Basis::inferred,
+      wait.blocker != nullptr
+          ? fmt::format("{} {}took {} with {}", holder.name, surely, wait.waiter.label, statement)
+          : fmt::format("{} holds {}: {} {}took it, and it had not committed", holder.name,
+                        wait.waiter.label, statement, surely),
+      {holder.link->transaction.statements[position].source}};
+}
+
+Claim queue_claim(const Wait& wait) {
+  const Side& holder = wait.holder;
+  return {wait.edge.basis,
+          fmt::format("{} is queued behind {}'s request for {}, which is not granted either",
+                      wait.waiter.name, holder.name,
+                      holder.label.empty() ? wait.waiter.label : holder.label),
+          {holder.awaited != nullptr ? holder.awaited->source : holder.printed->source}};
+}
+
+void add_wait(const Wait& wait, std::vector<Claim>& claims) {
+  const auto& [edge, waiter, holder, blocker, took_lock, cover, origins] = wait;
   const std::string waits = concat({waiter.name, " waits for ", waiter.label});
   if (waiter.awaited == nullptr) {
     claims.push_back({Basis::inferred,
                       waits + "; InnoDB printed only the last two of the ring",
                       {waiter.link->transaction.statements[waiter.link->blocked].source}});
-  } else if (blocker != nullptr && !edge.queued) {
+  } else if (blocker != nullptr) {
     const std::string how = describe_kind(*blocker) == describe_kind(*waiter.awaited)
                                 ? ""
                                 : fmt::format(" ({} lock)", describe_kind(*blocker));
@@ -102,49 +85,37 @@ void add_edge(const Cast& cast, const Edge& edge, const Schema& schema,
     claims.push_back({Basis::logged, waits, {waiter.awaited->source}});
   }
   if (edge.queued) {
-    claims.push_back(
-        {edge.basis,
-         fmt::format("{} is queued behind {}'s request for {}, which is not granted either",
-                     waiter.name, holder.name, holder.label),
-         {holder.awaited->source}});
-  } else if (auto origin = logged_origin(waiter, holder, blocker != nullptr)) {
-    claims.push_back(std::move(*origin));
+    claims.push_back(queue_claim(wait));
+  } else if (took_lock != nullptr) {
+    claims.push_back(logged_origin(wait));
   } else if (waiter.awaited != nullptr) {
-    const std::string origin_text = likely_origin(cast, waiter, holder, blocker, schema);
+    const std::string origin = possible_origins(wait);
     claims.push_back(
         {Basis::inferred,
          blocker != nullptr
-             ? concat({holder.name, " took ", waiter.label, " with ", origin_text})
+             ? concat({holder.name, " took ", waiter.label, " with ", origin})
              : fmt::format("{} holds {}, or there would be no cycle; it took it with {}",
-                           holder.name, waiter.label, origin_text)});
+                           holder.name, waiter.label, origin)});
   }
 }
 
 }  // namespace
 
-const Table* child_of(const Schema& schema, std::string_view parent) {
-  for (const Table& table : schema.tables) {
-    for (const ForeignKey& key : table.foreign_keys) {
-      if (equal_ignoring_case(key.parent, parent)) return &table;
-    }
-  }
-  return nullptr;
-}
-
-std::vector<Claim> lock_claims(const Cast& cast, const Schema& schema) {
+std::vector<Claim> lock_claims(const Sides& sides) {
   std::vector<Claim> claims;
-  claims.reserve(4 * cast.sides.size());
-  for (const Side& side : cast.sides) {
-    const auto edge = std::ranges::find(cast.deadlock.edges, side.number, &Edge::from);
-    if (edge != cast.deadlock.edges.end()) {
-      add_edge(cast, *edge, schema, claims);
+  claims.reserve(4 * sides.all.size());
+  for (const Side& side : sides.all) {
+    const auto wait =
+        std::ranges::find(sides.waits, &side, [](const Wait& other) { return &other.waiter; });
+    if (wait != sides.waits.end()) {
+      add_wait(*wait, claims);
     } else if (side.awaited != nullptr) {
       claims.push_back({Basis::logged,
                         fmt::format("{} waits for {}", side.name, side.label),
                         {side.awaited->source}});
     }
   }
-  if (const std::vector<Lock>& outsiders = cast.deadlock.report.outsiders; !outsiders.empty()) {
+  if (const std::vector<Lock>& outsiders = sides.deadlock.report.outsiders; !outsiders.empty()) {
     const Lock& lock = outsiders.front();
     claims.push_back({Basis::logged,
                       fmt::format("trx {}, which is not printed, also has a lock there ({})",

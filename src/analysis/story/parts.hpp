@@ -4,27 +4,26 @@
 
 #include <vector>
 
-#include "analysis/story/cast.hpp"
-#include "model/schema.hpp"
+#include "analysis/story/sides.hpp"
 
 namespace unknot::analysis {
 
-/// Sets the headline, the place, the shared keys and the root cause.
-void summarise(const Cast& cast, Story& story);
+/// Sets the headline, the place and the shared keys.
+void summarise(const Sides& sides, Story& story);
+
+/// The pattern in the deadlock's own terms, and the mechanisms that the SQL does not show.
+Claim root_cause_of(const Sides& sides);
 
 /// The statements of all linked sides, in the order in which they were sent.
-std::vector<TimelineEntry> timeline_of(const Cast& cast);
+std::vector<TimelineEntry> timeline_of(const Sides& sides);
 
 /// Who waits for what, who holds it, and which statement took it.
-std::vector<Claim> lock_claims(const Cast& cast, const Schema& schema);
+std::vector<Claim> lock_claims(const Sides& sides);
 
 /// Who was rolled back, why, where in the code, and what became of the work.
-std::vector<Claim> victim_claims(const Cast& cast);
+std::vector<Claim> victim_claims(const Sides& sides);
 
-/// Scans, index merges, foreign keys and long transactions.
-std::vector<Cause> hidden_causes(const Cast& cast, const Schema& schema);
-
-/// The table whose foreign key refers to `parent`, if the schema has one.
-const Table* child_of(const Schema& schema, std::string_view parent);
+/// Scans, index merges, foreign keys, cascades, triggers and long transactions.
+std::vector<Cause> hidden_causes(const Sides& sides);
 
 }  // namespace unknot::analysis

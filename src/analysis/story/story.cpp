@@ -52,14 +52,15 @@ void add_match_claims(const Deadlock& deadlock, std::vector<Claim>& claims) {
 }
 
 /// A search under REPEATABLE READ locks a record without its gap only through a unique key.
-std::optional<Claim> isolation_claim(const Cast& cast, const Schema& schema) {
-  for (const Side& side : cast.sides) {
+std::optional<Claim> isolation_claim(const Sides& sides) {
+  for (const Side& side : sides.all) {
     const Lock* lock = side.awaited;
     if (lock == nullptr || lock->kind != LockKind::record || lock->on_clustered_index() ||
-        side.printed->operation != "starting index read") {
+        side.printed->operation != "starting index read" ||
+        (side.access() != nullptr && side.access()->by_foreign_key())) {
       continue;
     }
-    const Table* table = schema.table(lock->table, lock->schema.value_or(""));
+    const Table* table = sides.schema.table(lock->table, lock->schema.value_or(""));
     const Index* index = table != nullptr ? table->index(lock->index.value_or("")) : nullptr;
     if (index == nullptr) {
       return Claim{
@@ -76,8 +77,8 @@ std::optional<Claim> isolation_claim(const Cast& cast, const Schema& schema) {
   return std::nullopt;
 }
 
-std::vector<std::string> worth_capturing(const Cast& cast, bool has_app_logs) {
-  const Report& report = cast.deadlock.report;
+std::vector<std::string> worth_capturing(const Sides& sides, bool has_app_logs) {
+  const Report& report = sides.deadlock.report;
   std::vector<std::string> wanted;
   if (!report.has_headings) {
     wanted.emplace_back(
@@ -86,18 +87,19 @@ std::vector<std::string> worth_capturing(const Cast& cast, bool has_app_logs) {
     wanted.emplace_back(
         "every report, whole, in the error log: SET GLOBAL innodb_print_all_deadlocks = ON");
   }
-  if (std::ranges::any_of(cast.sides, &std::vector<sql::Statement>::empty, &Side::statements) ||
+  if (std::ranges::any_of(sides.all, &std::vector<locking::PlannedStatement>::empty,
+                          &Side::statements) ||
       !has_app_logs) {
     wanted.push_back(fmt::format(
         "the SQL log (p6spy or MyBatis) of {}{}, for the earlier statements, traces and messages",
         has_app_logs ? "every instance" : "the application",
         report.time ? " around " + format_time(report.time->wall) : ""));
   }
-  for (const Side& side : cast.sides) {
+  for (const Side& side : sides.all) {
     if (side.awaited == nullptr || side.awaited->key() == nullptr || !side.awaited->key()->guessed)
       continue;
     std::vector<std::string> words{shell_word(side.awaited->schema.value_or("DATABASE"))};
-    for (const std::string& table : cast.tables()) words.push_back(shell_word(table));
+    for (const std::string& table : sides.tables()) words.push_back(shell_word(table));
     const bool like_option =
         std::ranges::any_of(words, [](const std::string& word) { return word.starts_with('-'); });
     wanted.push_back(fmt::format("the tables, for --schema: mysqldump --no-data {}{}",
@@ -119,18 +121,19 @@ bool may_hide_a_party(const Deadlock& deadlock) {
   return !one_target && (first == nullptr || !first->took_lock);
 }
 
-Story tell_story(const Deadlock& deadlock, const Schema& schema, bool has_app_logs) {
-  const Cast cast(deadlock);
-  Story story{.targets = cast.targets,
-              .timeline = timeline_of(cast),
-              .causes = hidden_causes(cast, schema),
-              .claims = lock_claims(cast, schema),
-              .to_capture = worth_capturing(cast, has_app_logs)};
-  summarise(cast, story);
+Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, bool has_app_logs) {
+  const Sides sides(deadlock, model);
+  Story story{.targets = sides.targets,
+              .timeline = timeline_of(sides),
+              .root_cause = root_cause_of(sides),
+              .causes = hidden_causes(sides),
+              .claims = lock_claims(sides),
+              .to_capture = worth_capturing(sides, has_app_logs)};
+  summarise(sides, story);
   std::vector<Claim>& claims = story.claims;
-  for (Claim& claim : victim_claims(cast)) claims.push_back(std::move(claim));
+  for (Claim& claim : victim_claims(sides)) claims.push_back(std::move(claim));
   if (has_app_logs) add_match_claims(deadlock, claims);
-  if (auto isolation = isolation_claim(cast, schema)) claims.push_back(std::move(*isolation));
+  if (auto isolation = isolation_claim(sides)) claims.push_back(std::move(*isolation));
   if (may_hide_a_party(deadlock)) {
     claims.push_back({Basis::unknown,
                       "whether others stand between T2 and T1: this server prints only two "

@@ -2,27 +2,30 @@
 
 #include "analysis/story/parts.hpp"
 #include "model/text.hpp"
+#include "sql/outline.hpp"
 
 namespace unknot::analysis {
 namespace {
 
-std::string action_of(const Cast& cast, const sql::Statement& statement) {
-  std::string object = cast.label_for(statement);
+std::string action_of(const Sides& sides, const locking::PlannedStatement& sent) {
+  const sql::Statement& statement = sent.tree();
+  std::string object = sides.label_for(sent);
   if (object.empty()) {
-    object = statement.table();
-    if (statement.equalities.size() == 1)
-      object += " " + shortened(sql::to_sql(statement.equalities[0].value), 24);
+    object = sql::main_table(statement);
+    if (const sql::Row named = sql::equalities_of(statement); named.size() == 1)
+      object += " " + shortened(sql::to_sql(sent.statement.bind(named[0].value)), 24);
   }
   std::string action = fmt::format("{} {}", name_of(statement.verb), object);
-  if (statement.read_lock == sql::ReadLock::exclusive) action += " FOR UPDATE";
-  if (statement.read_lock == sql::ReadLock::shared) action += " FOR SHARE";
+  const sql::ReadLock lock = sql::read_lock_of(statement);
+  if (lock == sql::ReadLock::exclusive) action += " FOR UPDATE";
+  if (lock == sql::ReadLock::shared) action += " FOR SHARE";
   return action;
 }
 
 /// p6spy logs no errors, so "ok" only says that the transaction went on.
-std::string result_of(const Cast& cast, const Side& side, std::size_t position) {
+std::string result_of(const Sides& sides, const Side& side, std::size_t position) {
   const Link& link = *side.link;
-  const bool is_victim = cast.deadlock.victim() == side.number;
+  const bool is_victim = sides.deadlock.victim() == side.number;
   if (position == link.blocked) return is_victim ? "deadlock" : "waits";
   if (position < link.blocked || !link.transaction.error)
     return is_victim && position > link.blocked ? "not run" : "ok";
@@ -30,7 +33,7 @@ std::string result_of(const Cast& cast, const Side& side, std::size_t position) 
   return position + 1 == link.transaction.statements.size() ? "deadlock" : "ok";
 }
 
-void add_side(const Cast& cast, const Side& side, std::vector<TimelineEntry>& timeline) {
+void add_side(const Sides& sides, const Side& side, std::vector<TimelineEntry>& timeline) {
   const Link& link = *side.link;
   const AppTransaction& transaction = link.transaction;
   Micros earliest = Micros::min();  // Elapsed times are rounded, so starts can seem out of order.
@@ -42,8 +45,8 @@ void add_side(const Cast& cast, const Side& side, std::vector<TimelineEntry>& ti
     const AppStatement& sent = transaction.statements[i];
     timeline.push_back({.time = at(sent.start),
                         .transaction = side.number,
-                        .action = action_of(cast, side.statements[i]),
-                        .result = result_of(cast, side, i),
+                        .action = action_of(sides, side.statements[i]),
+                        .result = result_of(sides, side, i),
                         .sql = sent.sql,
                         .essential = i == link.blocked || i == link.took_lock,
                         .source = sent.source,
@@ -57,10 +60,10 @@ void add_side(const Cast& cast, const Side& side, std::vector<TimelineEntry>& ti
 
 }  // namespace
 
-std::vector<TimelineEntry> timeline_of(const Cast& cast) {
+std::vector<TimelineEntry> timeline_of(const Sides& sides) {
   std::vector<TimelineEntry> timeline;
-  for (const Side& side : cast.sides) {
-    if (side.link != nullptr && !side.link->transaction.only_error) add_side(cast, side, timeline);
+  for (const Side& side : sides.all) {
+    if (side.link != nullptr && !side.link->transaction.only_error) add_side(sides, side, timeline);
   }
   std::ranges::stable_sort(timeline, {}, [](const TimelineEntry& entry) {
     return std::pair(entry.time, entry.time ? 0 : entry.source.line);

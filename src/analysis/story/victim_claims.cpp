@@ -41,17 +41,14 @@ void add_application_side(const Side& side, std::vector<Claim>& claims) {
     if (!error->frame.empty()) text += " at " + error->frame;
     claims.push_back({Basis::logged, text, {error->source}});
   }
-  if (link.retry) {
-    claims.push_back(link.retry->claim);
-    claims.back().text.replace(0, 3, side.name + "'s");  // It starts with "its".
-  }
+  if (link.retry) claims.push_back(link.retry->claim_about(side.name + "'s"));
 }
 
 }  // namespace
 
-std::vector<Claim> victim_claims(const Cast& cast) {
-  const Report& report = cast.deadlock.report;
-  const std::optional<int> failed = cast.deadlock.failed_party();
+std::vector<Claim> victim_claims(const Sides& sides) {
+  const Report& report = sides.deadlock.report;
+  const std::optional<int> failed = sides.deadlock.failed_party();
   std::vector<Claim> claims;
   if (report.victim)
     claims.push_back({Basis::logged,
@@ -63,7 +60,7 @@ std::vector<Claim> victim_claims(const Cast& cast) {
          fmt::format("T{} was the victim: its trace got the error; the report {}", *failed,
                      report.victim ? "names the wrong one, as some releases of MariaDB do"
                                    : "does not say"),
-         {cast.side(*failed)->link->transaction.statements.back().source}});
+         {sides.side(*failed)->link->transaction.statements.back().source}});
   }
   const Transaction* victim = report.find(failed.value_or(report.victim.value_or(0)));
   if (victim != nullptr) {
@@ -76,7 +73,7 @@ std::vector<Claim> victim_claims(const Cast& cast) {
                                                         lightest[0])
                                           : "the victim: the report does not name it"});
   }
-  for (const Side& side : cast.sides) {
+  for (const Side& side : sides.all) {
     if (side.link != nullptr) add_application_side(side, claims);
   }
   return claims;

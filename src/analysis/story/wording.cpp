@@ -18,12 +18,14 @@ std::string describe_part(const KeyPart& part) {
   return concat({sql::readable_name(part.column), part.value ? " = " : " IS ", value});
 }
 
-std::string describe_record(const Lock& lock) {
+std::string describe_record(const Lock& lock, bool with_primary_key) {
   const Key* key = lock.key();
   if (key != nullptr && !key->parts.empty()) {
-    const bool named = std::ranges::none_of(key->parts, &std::string::empty, &KeyPart::column);
-    return named ? describe_key(key->parts)
-                 : fmt::format("{} ({})", lock.index.value_or("key"), describe_key(key->parts));
+    std::vector<KeyPart> parts = key->parts;
+    if (with_primary_key) append(parts, key->rest);
+    const bool named = std::ranges::none_of(parts, &std::string::empty, &KeyPart::column);
+    return named ? describe_key(parts)
+                 : fmt::format("{} ({})", lock.index.value_or("key"), describe_key(parts));
   }
   if (const Record* record = lock.record())
     return fmt::format("record {} of page {}", record->heap_no, lock.page);
@@ -40,15 +42,17 @@ std::string describe_key(const std::vector<KeyPart>& parts) {
   return text;
 }
 
-std::string describe_target(const Lock& lock) {
+std::string describe_target(const Lock& lock, bool with_primary_key) {
   if (lock.kind == LockKind::table)
     return fmt::format("the {} lock of table {}", name_of(lock.mode), code(lock.table));
   if (lock.on_supremum())
     return "the gap above the last entry of its page (as a rule, above the largest key)";
   if (lock.kind == LockKind::gap || lock.kind == LockKind::insert_intention) {
-    return fmt::format("the gap between {} and the entry before it", describe_record(lock));
+    return fmt::format("the gap between {} and the entry before it",
+                       describe_record(lock, with_primary_key));
   }
-  return describe_record(lock) + (lock.kind == LockKind::next_key ? ", with the gap below it" : "");
+  return describe_record(lock, with_primary_key) +
+         (lock.kind == LockKind::next_key ? ", with the gap below it" : "");
 }
 
 std::string describe_kind(const Lock& lock) {
@@ -56,10 +60,6 @@ std::string describe_kind(const Lock& lock) {
   if (lock.kind == LockKind::table) return fmt::format("{} table", name_of(lock.mode));
   return concat({lock.mode == LockMode::shared ? "shared " : "exclusive ",
                  lock.kind == LockKind::next_key ? "next-key" : name_of(lock.kind)});
-}
-
-std::string code(std::string_view name) {
-  return concat({"`", name, "`"});
 }
 
 std::string in_words(std::size_t number) {

@@ -144,7 +144,7 @@ void Atlas::Excerpt::read_run(PageId first, std::size_t count) {
   for (const Page& page : pages) {
     segment.survey->read_lines(
         *page.block, [&](std::string_view text, std::size_t number) { reader.feed(text, number); });
-    for (AppLog& part : reader.harvest().logs) parsers::join_part(logs, std::move(part));
+    for (AppLog& part : reader.take().logs) parsers::join_part(logs, std::move(part));
     // With some to spare for the runs that follow, since fresh memory is slow to come by.
     if (&page == pages.data() && logs.size() == 1)
       logs[0].events.reserve(logs[0].events.size() * count * 5 / 4);

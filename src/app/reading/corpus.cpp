@@ -68,10 +68,10 @@ void Corpus::read(const Path& path, const parsers::Survey& survey) {
     const std::size_t events_before = events_;
     survey.read_lines(blocks[i], [&](std::string_view text, std::size_t number) {
       reader.feed(text, number);
-      if (number % lines_at_a_time == 0) take(reader.harvest());
+      if (number % lines_at_a_time == 0) take(reader.take());
     });
     if (i + 1 == blocks.size()) reader.pause();
-    take(reader.harvest());
+    take(reader.take());
     only_server[i] = blocks[i].has_report && events_ == events_before;
     bar_.show("reading reports", share(bytes_read_, bytes_));
   }
@@ -81,10 +81,10 @@ void Corpus::read(const Path& path, const parsers::Survey& survey) {
   atlas_.add(survey, only_server);
 }
 
-void Corpus::take(parsers::Harvest harvest) {
-  for (Report& report : harvest.reports) reports_.add(std::move(report));
-  intake_.warn(std::move(harvest.warnings));
-  for (AppLog& log : harvest.logs) {
+void Corpus::take(parsers::Parsed parsed) {
+  for (Report& report : parsed.reports) reports_.add(std::move(report));
+  intake_.warn(std::move(parsed.warnings));
+  for (AppLog& log : parsed.logs) {
     events_ += log.events.size();
     if (whole_) parsers::join_part(logs_, std::move(log));
   }

@@ -34,7 +34,7 @@ class Corpus {
 
  private:
   void read(const Path& path, const parsers::Survey& survey);
-  void take(parsers::Harvest harvest);
+  void take(parsers::Parsed parsed);
   void analyze_whole(analysis::Analyzer& analyzer);
 
   Intake& intake_;

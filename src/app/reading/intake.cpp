@@ -6,13 +6,13 @@
 #include <set>
 #include <utility>
 
+#include "app/reading/schemas.hpp"
 #include "app/settings.hpp"
 #include "io/lines.hpp"
 #include "io/stream.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "remedy/scenario_file.hpp"
-#include "sql/ddl.hpp"
 
 namespace unknot::app {
 namespace {
@@ -64,19 +64,6 @@ bool holds_scenario(const std::string& path) {
              replace_all(io::as_utf8(io::open_file(path), "")->peek(4096), "\uFEFF", ""));
 }
 
-/// A full dump is mostly rows, which are passed over.
-std::vector<Table> tables_in(const std::string& path, const std::string& encoding) {
-  constexpr io::SizeLimit limit{16, "a schema", "pass the output of mysqldump --no-data"};
-  bool in_insert = false;
-  return sql::parse_tables(io::read_text(path, encoding, limit, [&](std::string_view line) {
-    const bool holds_rows =
-        (line.starts_with("INSERT INTO `") && !contains(line, "CREATE TABLE")) ||
-        (in_insert && line.starts_with('('));
-    in_insert = holds_rows && !line.ends_with(';');
-    return holds_rows;
-  }));
-}
-
 /// A report may be saved as .sql too, with its tables beside it.
 bool starts_like_a_log(const std::string& path, const InputOptions& options,
                        const parsers::Rules& rules) {
@@ -88,8 +75,8 @@ bool starts_like_a_log(const std::string& path, const InputOptions& options,
 
 Intake::Intake(const Options& all_options, bool reads_stdin)
     : options(all_options.input), rules(rules_from(options)), output_(all_options.output) {
-  for (const auto* named : {&options.paths, &options.schemas, &options.log_formats}) {
-    for (const std::string& path : *named) refuse_to_overwrite(path);
+  for (const auto* named : {&options.paths, &options.log_formats}) {
+    for (const std::string& path : *named) refuse_to_overwrite(path, output_.path);
   }
   const bool from_stdin = options.paths.empty() && reads_stdin;
   for (const Path& path : expand(from_stdin ? std::vector<std::string>{"-"} : options.paths)) {
@@ -101,18 +88,13 @@ Intake::Intake(const Options& all_options, bool reads_stdin)
       logs.push_back(path);
     }
   }
-  for (const std::string& path : options.schemas) {
-    if (try_schema(path)) continue;
-    throw InputError(
-        fmt::format("{}: it has no CREATE TABLE; pass the output of mysqldump --no-data",
-                    io::display_name(path)));
-  }
+  schema.define(schema_from(all_options));
 }
 
 bool Intake::judge(const Path& path, const parsers::Verdict& verdict) {
   using enum parsers::Content;
   if (verdict.content == useful) {
-    refuse_to_overwrite(path.name);
+    refuse_to_overwrite(path.name, output_.path);
     files.push_back(verdict.name);
     incomplete |= verdict.incomplete;
     has_server_output |= verdict.from_server;
@@ -169,17 +151,10 @@ std::uint64_t Intake::known_bytes() const {
   return bytes;
 }
 
-void Intake::refuse_to_overwrite(const std::string& path) const {
-  std::error_code ignored;
-  if (fs::is_regular_file(path, ignored) && fs::equivalent(path, output_.path, ignored))
-    throw InputError(
-        fmt::format("{}: it is an input, and -o would write over it; name another file", path));
-}
-
 bool Intake::try_schema(const std::string& path) {
-  std::vector<Table> tables = tables_in(path, options.encoding);
-  const bool found = !tables.empty();
-  schema.define(std::move(tables));
+  Schema more = schema_in(path, options.encoding);
+  const bool found = !more.tables.empty() || !more.triggers.empty();
+  schema.define(std::move(more));
   return found;
 }
 

@@ -45,7 +45,6 @@ class Intake {
   bool has_server_output = false;
 
  private:
-  void refuse_to_overwrite(const std::string& path) const;
   bool try_schema(const std::string& path);
 
   std::vector<Warning> warnings_;

@@ -1,6 +1,7 @@
 #include "app/reading/offsets.hpp"
 
 #include "analysis/analyze.hpp"
+#include "analysis/linking/votes.hpp"
 #include "model/text.hpp"
 
 namespace unknot::app {
@@ -119,26 +120,29 @@ class OffsetFinder {
   [[nodiscard]] std::pair<std::size_t, std::vector<Span>> vote(
       const Segment& segment, const std::vector<Micros>& errors) const {
     const Span possible = possible_offsets(segment);
-    const Micros lowest = std::chrono::floor<seconds>(possible.from) - 2s;
-    std::vector<std::uint8_t> votes(static_cast<std::size_t>((possible.to - lowest) / 1s) + 3);
-    for (const Micros error : errors) {
-      std::size_t voted_from = votes.size();  // One vote for each offset, though reports are many.
+    std::vector<analysis::Vote> votes;
+    for (std::size_t voter = 0; voter < errors.size(); ++voter) {
+      const Micros error = errors[voter];
       for (const Dated& report : reports_in({error - possible.to, error - possible.from})) {
-        const auto bin = static_cast<std::size_t>(
-            (error - std::chrono::floor<seconds>(report.time) - lowest) / 1s);
-        for (std::size_t i = bin - 1; i < std::min(bin + 1, voted_from); ++i) ++votes[i];
-        voted_from = bin - 1;
+        const Micros offset = error - std::chrono::floor<seconds>(report.time);
+        if (!votes.empty() && votes.back().side == voter && votes.back().offsets.from <= offset) {
+          votes.back().offsets.from = offset - 1s;  // Reports may come by the thousand.
+        } else {
+          votes.push_back({{offset - 1s, offset}, voter, voter});
+        }
       }
     }
-    const std::uint8_t most = std::ranges::max(votes);
+    const std::vector<analysis::Peak> peaks = analysis::peaks_of(votes);
+    const std::size_t most = peaks.empty() ? 0 : peaks[0].support;
     std::map<Micros, Span> by_zone;
-    for (std::size_t i = 0; i < votes.size() && most > 0; ++i) {
-      if (votes[i] != most) continue;
-      const Micros offset = lowest + seconds(i);
-      const Span offsets = Span{offset, offset}.widened(vote_margin);
-      Span& best = by_zone.try_emplace(nearest_zone(offset), offsets).first->second;
-      if (abs(offset - nearest_zone(offset)) < abs(middle_of(best) - nearest_zone(offset)))
-        best = offsets;
+    for (const auto& [agreed, support] : peaks) {
+      for (Micros zone = nearest_zone(agreed.from);
+           support == most && zone <= nearest_zone(agreed.to); zone += 15min) {
+        const Micros offset = std::clamp(zone, agreed.from, agreed.to);
+        const Span offsets = Span{offset, offset}.widened(vote_margin);
+        Span& best = by_zone.try_emplace(zone, offsets).first->second;
+        if (abs(offset - zone) < abs(middle_of(best) - zone)) best = offsets;
+      }
     }
     std::vector<Span> winners;
     winners.reserve(by_zone.size());

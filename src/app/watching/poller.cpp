@@ -33,7 +33,7 @@ Poller::Poller(lab::MysqlAddress address, std::string name, std::chrono::duratio
   }
 }
 
-parsers::Harvest Poller::poll(Schema& schema) {
+parsers::Parsed Poller::poll(Schema& schema) {
   if (Clock::now() < next_look_) return {};
   next_look_ = Clock::now() + interval_;
   try {
@@ -49,13 +49,13 @@ parsers::Harvest Poller::poll(Schema& schema) {
   }
 }
 
-parsers::Harvest Poller::look(Schema& schema) {
+parsers::Parsed Poller::look(Schema& schema) {
   const lab::Observation seen = observer_->observe();
   parsers::Input status = parsers::read_string(seen.status, "status");
   const bool is_new = !status.reports.empty() &&
                       !(latest_ && analysis::same_deadlock(*latest_, status.reports.back()));
   // Asked for each time, since an index may have been added in the meantime.
-  if (is_new) schema.define(observer_->tables_of(status.reports.back()));
+  if (is_new) schema.define({observer_->tables_of(status.reports.back())});
 
   count(seen, is_new);
   if (!is_new) return {};

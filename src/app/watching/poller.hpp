@@ -17,12 +17,12 @@ class Poller {
          bool from_start);
 
   /// The deadlock that is new, if it is time to look and there is one. Its tables go into `schema`.
-  parsers::Harvest poll(Schema& schema);
+  parsers::Parsed poll(Schema& schema);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  parsers::Harvest look(Schema& schema);
+  parsers::Parsed look(Schema& schema);
   void count(const lab::Observation& seen, bool is_new);
 
   lab::MysqlAddress address_;

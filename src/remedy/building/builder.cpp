@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "model/errors.hpp"
 #include "model/text.hpp"
 #include "remedy/building/parts.hpp"
 
@@ -16,65 +17,68 @@ void model_reads_of(Steps& steps, std::vector<std::string>& assumptions) {
     if (!read_at) continue;
     sql::Statement read = steps[*read_at].statement;
     sql::Statement write = steps[at].statement;
-    const bool only_a_lock = read.columns.empty() && read.read_lock == sql::ReadLock::exclusive;
-    const bool guarded = write.where_columns != read.where_columns;
+    const std::vector<std::string> selected = sql::selected_columns_of(read);
+    const bool only_a_lock =
+        selected.empty() && sql::read_lock_of(read) == sql::ReadLock::exclusive;
+    const bool guarded = steps[at].where_columns != steps[*read_at].where_columns;
     if (only_a_lock || guarded) continue;
-    const std::vector<std::string> selected = std::exchange(read.columns, {});
+    const std::size_t variables_before = read.query.into.size();
     for (sql::Assignment& assignment : write.assignments) {
-      if (assignment.relative || assignment.value.kind != sql::Value::Kind::number ||
-          (!selected.empty() && !has(selected, assignment.column))) {
+      const std::string column = assignment.column();
+      if (assignment.value.value.kind != sql::Value::Kind::number ||
+          (!selected.empty() && !has(selected, column))) {
         continue;
       }
-      const bool plain = sql::readable_name(assignment.column) == assignment.column;
-      read.columns.push_back(assignment.column);
-      read.variables.push_back(plain ? "@" + assignment.column
-                                     : fmt::format("@value_{}", read.columns.size()));
-      assignment.expression = read.variables.back() + " + 1";
+      const std::string variable = std::ranges::all_of(column, sql::is_word_character)
+                                       ? "@" + column
+                                       : fmt::format("@value_{}", read.query.into.size() + 1);
+      select_column(read, column, variable);
+      assignment.value =
+          sql::operation(sql::Operator::plus,
+                         {sql::variable(variable), sql::literal({sql::Value::Kind::number, "1"})});
       add_once(assumptions, fmt::format("{}.{} is read and then written as a literal; that is "
                                         "modelled as the value read plus 1",
-                                        write.table(), assignment.column));
+                                        steps[at].table, column));
     }
-    if (read.variables.empty()) continue;
-    steps[*read_at] = ParsedStep(to_sql(read));
-    steps[at] = ParsedStep(to_sql(write));
+    if (read.query.into.size() == variables_before) continue;
+    steps[*read_at] = ParsedStep(read);
+    steps[at] = ParsedStep(write);
   }
 }
 
 /// A remedy that marks keys as done can lose the second mention of one, so there has to be one.
 void name_a_key_twice(Scenario& scenario) {
   const auto counts = [](const ParsedStep& step) {
-    return step.keyed() &&
-           std::ranges::any_of(step.statement.assignments, &sql::Assignment::relative);
+    return step.keyed() && std::ranges::any_of(step.statement.assignments, sql::is_relative);
   };
   std::optional<std::pair<Actor*, Step>> repeat;
   for (Actor& actor : scenario.actors) {
-    Steps steps = parse_unit(actor.units[0]);
+    Steps steps = parse_steps(actor.transactions[0]);
     std::erase_if(steps, std::not_fn(counts));
     for (auto step = steps.begin(); step != steps.end(); ++step) {
       for (auto later = step + 1; later != steps.end(); ++later) {
         if (later->same_row(*step)) return;
-        const bool loops =
-            later->statement.table() == step->statement.table() &&
-            later->statement.assignments[0].expression == step->statement.assignments[0].expression;
+        const bool loops = later->table == step->table &&
+                           later->statement.assignments[0] == step->statement.assignments[0];
         if (loops && !repeat) repeat = {&actor, step->step};
       }
     }
   }
   if (!repeat) return;
-  Unit& unit = repeat->first->units[0];
-  unit.insert(unit.end() - 1, repeat->second);
+  TransactionSteps& transaction = repeat->first->transactions[0];
+  transaction.insert(transaction.end() - 1, repeat->second);
   scenario.assumptions.push_back(fmt::format(
       "a message may name one key twice, so {} repeats its first update", repeat->first->name));
 }
 
 void add_variants(const Deadlock& deadlock, const Sources& sources,
-                  const std::function<void(Scenario&)>& cast, Candidates& candidates) {
+                  const std::function<void(Scenario&)>& add_actors, Candidates& candidates) {
   Scenario scenario{.title = deadlock.story.headline,
                     .fingerprint = deadlock.fingerprint,
                     .pattern = deadlock.pattern,
                     .indexes = awaited_indexes(deadlock.report)};
   try {
-    cast(scenario);
+    add_actors(scenario);
     model_reads(scenario);
 
     name_a_key_twice(scenario);
@@ -94,6 +98,7 @@ void add_variants(const Deadlock& deadlock, const Sources& sources,
     return;
   for (const Isolation isolation :
        {Isolation::repeatable_read, Isolation::read_committed, Isolation::serializable}) {
+    if (sources.server.isolation.value_or(isolation) != isolation) continue;
     scenario.isolation = isolation;
     candidates.scenarios.push_back(scenario);
   }
@@ -103,7 +108,7 @@ void add_variants(const Deadlock& deadlock, const Sources& sources,
 
 void model_reads(Scenario& scenario) {
   std::vector<std::string> modelled;
-  scenario = rewrite_units(scenario, [&](Steps& steps) { model_reads_of(steps, modelled); });
+  scenario = rewrite_transactions(scenario, [&](Steps& steps) { model_reads_of(steps, modelled); });
   append(scenario.assumptions, modelled);
 }
 
@@ -120,7 +125,7 @@ Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources) {
     for (const bool cut_down : {true, false}) {
       add_variants(
           deadlock, sources,
-          [&](Scenario& scenario) { cast_from_logs(deadlock, cut_down, scenario); }, candidates);
+          [&](Scenario& scenario) { actors_from_logs(deadlock, cut_down, scenario); }, candidates);
     }
   } else {
     candidates.missing.emplace_back(
@@ -128,7 +133,9 @@ Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources) {
   }
   add_variants(
       deadlock, sources,
-      [&](Scenario& scenario) { cast_from_report(deadlock, sources.schema, scenario); },
+      [&](Scenario& scenario) {
+        actors_from_report(deadlock, locking::LockModel(sources.schema, sources.server), scenario);
+      },
       candidates);
   if (sources.schema.tables.empty())
     candidates.missing.emplace_back("--schema would give the real columns and indexes");
@@ -137,11 +144,25 @@ Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources) {
   return candidates;
 }
 
+Scenario build_scenario(const std::vector<std::string>& statements, const Sources& sources) {
+  Scenario scenario{.actors = {{.name = "T1", .transactions = {{}}}}};
+  for (const std::string& text : statements)
+    scenario.actors[0].transactions[0].push_back({StepKind::sql, text});
+  try {
+    add_tables({}, sources.schema, scenario);
+    add_rows({}, sources.rows, scenario);
+  } catch (const Missing& missing) {
+    throw InputError(missing.what());
+  }
+  return scenario;
+}
+
 std::vector<std::string> inserts_in(std::string_view dump) {
-  const std::vector<sql::Token> tokens = sql::tokenize(dump);
   std::vector<std::string> inserts;
-  for (const sql::Tokens statement : sql::split_top_level(tokens, ";")) {
-    if (statement[0].is_any({"insert", "replace"})) inserts.emplace_back(sql::text_of(statement));
+  for (const std::string_view statement : sql::split_statements(dump)) {
+    const std::vector<sql::Token> tokens = sql::tokenize(statement);
+    if (!tokens.empty() && tokens[0].is_any({"insert", "replace"}))
+      inserts.emplace_back(sql::text_of(tokens));
   }
   return inserts;
 }

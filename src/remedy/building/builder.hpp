@@ -10,6 +10,7 @@ namespace unknot::remedy {
 struct Sources {
   Schema schema{};
   std::vector<std::string> rows{};  ///< The user's INSERT statements.
+  ServerFacts server{};
 };
 
 struct Candidates {
@@ -23,6 +24,10 @@ Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources);
 
 /// The witnesses of `finding`, made to run at once and on the same rows.
 Candidates build_scenarios(const Finding& finding, const Sources& sources);
+
+/// One transaction of `statements`, with the tables that they come to and rows for their keys.
+/// Throws InputError if there is too little to go by.
+Scenario build_scenario(const std::vector<std::string>& statements, const Sources& sources);
 
 /// The INSERT statements of a dump; everything else in it is passed over.
 std::vector<std::string> inserts_in(std::string_view dump);

@@ -7,43 +7,40 @@
 namespace unknot::remedy {
 namespace {
 
-using Row = std::vector<sql::Binding>;
+using sql::Row;
 
 Row row_of(const WitnessStep& step) {
-  return sql::parse_statement("SELECT 1 FROM t WHERE " + step.row).equalities;
+  return sql::equalities_of({.query = {.where = sql::parse_expression(step.row)}});
 }
 
-/// The tokens of the value that a WHERE compares `column` with, or that an INSERT gives it.
-sql::Tokens value_for(sql::Tokens tokens, const sql::Statement& statement,
-                      const std::string& column) {
-  if (statement.rows.size() == 1) {
-    const auto position = static_cast<std::size_t>(std::ranges::find(statement.columns, column) -
-                                                   statement.columns.begin());
-    const auto cells = sql::split_top_level(
-        sql::enclosed(sql::after(tokens, sql::find_top_level(tokens, {"values", "value"}) + 1)),
-        ",");
-    if (position < cells.size()) return cells[position];
+/// Calls `change` for each literal that a WHERE compares a column with, or that an INSERT gives it.
+std::string with_literals(const std::string& text,
+                          const std::function<void(const std::string&, sql::Value&)>& change) {
+  const sql::Statement original = sql::parse_statement(text);
+  sql::Statement statement = original;
+  for (std::vector<sql::Expression>& row : statement.rows) {
+    for (std::size_t i = 0; i < std::min(row.size(), statement.columns.size()); ++i) {
+      if (row[i].value.known()) change(statement.columns[i], row[i].value);
+    }
   }
-  for (std::size_t at = statement.inserts() ? 0 : sql::find_top_level(tokens, {"where"});
-       at + 2 < tokens.size(); ++at) {
-    sql::Tokens rest = tokens.subspan(at + 2);
-    if (tokens[at].is_name() && lowered(tokens[at].unquoted()) == column &&
-        tokens[at + 1].is("=") && sql::take_value(rest))
-      return tokens.subspan(at + 2, tokens.size() - rest.size() - at - 2);
-  }
-  return {};
+  sql::rewrite(statement, {.expression = [&](sql::Expression& condition) {
+                 const Row named = sql::equalities_in(condition);
+                 for (sql::Expression& operand : condition.operands) {
+                   if (!named.empty() && operand.value.known())
+                     change(named[0].column, operand.value);
+                 }
+               }});
+  return statement == original || !statement.whole() ? text : sql::to_sql(statement);
 }
 
-std::string with_values(std::string text, const Row& row) {
-  for (const auto& [column, value] : row) {
-    const std::vector<sql::Token> tokens = sql::tokenize(text);
-    const std::string_view old =
-        sql::text_of(value_for(tokens, sql::parse_statement(text), column));
-    if (!old.empty())
-      text.replace(static_cast<std::size_t>(old.data() - text.data()), old.size(),
-                   sql::to_sql(value));
-  }
-  return text;
+/// Only the first value of a list changes.
+std::string with_values(const std::string& text, Row row) {
+  return with_literals(text, [&](const std::string& column, sql::Value& value) {
+    const auto cell = std::ranges::find(row, lowered(column), &sql::Binding::column);
+    if (cell == row.end()) return;
+    value = cell->value;
+    row.erase(cell);
+  });
 }
 
 sql::Value another(sql::Value value) {
@@ -59,7 +56,7 @@ sql::Value another(sql::Value value) {
 /// not in the columns that are at stake.
 std::string for_another_row(const std::string& text, const Finding& finding, const Schema& schema) {
   const ParsedStep insert(text);
-  const Table* table = schema.table(insert.statement.table());
+  const Table* table = schema.table(insert.table);
   if (table == nullptr || insert.statement.rows.empty()) return text;
   std::vector<std::string> at_stake = equal_ignoring_case(table->name, finding.tables[0])
                                           ? finding.key
@@ -81,13 +78,21 @@ std::string for_another_row(const std::string& text, const Finding& finding, con
 
 void add_actor(Scenario& scenario, const std::vector<std::string>& statements) {
   const std::string name = fmt::format("T{}", scenario.actors.size() + 1);
-  Unit unit;
-  for (const std::string& text : statements) unit.push_back({StepKind::sql, text});
-  unit.push_back({StepKind::commit});
-  scenario.actors.push_back({name, name, {unit}});
+  TransactionSteps transaction;
+  for (const std::string& text : statements) transaction.push_back({StepKind::sql, text});
+  transaction.push_back({StepKind::commit});
+  scenario.actors.push_back({name, name, {transaction}});
 }
 
-void cast_loop(const Finding& finding, Scenario& scenario) {
+/// Its first and its last, which may be one.
+std::vector<std::string> statements_of(const Witness& witness) {
+  std::vector<std::string> statements{witness.steps.front().sql};
+  if (witness.steps.front().source != witness.steps.back().source)
+    statements.push_back(witness.steps.back().sql);
+  return statements;
+}
+
+void actors_for_loop(const Finding& finding, Scenario& scenario) {
   const std::vector<Witness>& all = finding.witnesses;
   if (all.size() == 2 && all[0].steps.front().row == all[1].steps.back().row &&
       all[0].steps.back().row == all[1].steps.front().row &&
@@ -112,7 +117,7 @@ void cast_loop(const Finding& finding, Scenario& scenario) {
 
 /// Aims each transaction at the row that the next one holds. Returns searches that name each such
 /// row by both its keys, so that one row is made for both.
-std::vector<std::string> cast_ring(const Finding& finding, Scenario& scenario) {
+std::vector<std::string> actors_for_ring(const Finding& finding, Scenario& scenario) {
   std::vector<Witness> ring(finding.witnesses.begin(),
                             finding.witnesses.begin() + std::ssize(finding.tables));
   std::vector<std::string> shared_rows;
@@ -120,28 +125,23 @@ std::vector<std::string> cast_ring(const Finding& finding, Scenario& scenario) {
     WitnessStep* wanted = &ring[i].steps.back();
     WitnessStep* held = &ring[(i + 1) % ring.size()].steps.front();
     if (wanted->row == held->row) continue;
-    if (!sql::parse_statement(wanted->sql).uses(wanted->table))
-      std::swap(wanted, held);  // A foreign key's.
+    if (!ParsedStep(wanted->sql).uses(wanted->table)) std::swap(wanted, held);  // A foreign key's.
     Row row = row_of(*held);
     wanted->sql = with_values(wanted->sql, row);
     for (const sql::Binding& own : row_of(*wanted)) {
       if (std::ranges::find(row, own.column, &sql::Binding::column) == row.end())
         row.push_back(own);
     }
-    const std::string where = sql::to_sql(row);
     if (row.empty()) continue;
-    shared_rows.push_back(fmt::format(
-        "SELECT 1 FROM {} WHERE {}",
-        sql::readable_name(sql::parse_statement(wanted->sql).tables.back().name), where));
+    shared_rows.push_back(sql::to_sql(select_of(wanted->table, row)));
     scenario.assumptions.push_back(
-        fmt::format("they meet on one row of {}: {}", wanted->table, where));
+        fmt::format("they meet on one row of {}: {}", wanted->table, sql::to_sql(row)));
   }
-  for (const Witness& witness : ring)
-    add_actor(scenario, {witness.steps.front().sql, witness.steps.back().sql});
+  for (const Witness& witness : ring) add_actor(scenario, statements_of(witness));
   return shared_rows;
 }
 
-void cast_twice(const Finding& finding, const Schema& schema, Scenario& scenario) {
+void actors_for_twice(const Finding& finding, const Schema& schema, Scenario& scenario) {
   const std::vector<WitnessStep>& steps = finding.witnesses.front().steps;
   add_actor(scenario, {steps.front().sql, steps.back().sql});
   add_actor(scenario, {for_another_row(steps.front().sql, finding, schema),
@@ -150,15 +150,17 @@ void cast_twice(const Finding& finding, const Schema& schema, Scenario& scenario
 }
 
 /// The read and the write may spell the row differently, which would hide that it is one.
-void cast_lost_update(const Finding& finding, Scenario& scenario) {
+void actors_for_lost_update(const Finding& finding, Scenario& scenario) {
   if (finding.severity == Severity::note)
     throw Missing(
         "the value is no count or amount, so nothing says how it follows from the one that was "
         "read");
   const std::string& write = finding.witnesses.front().steps.back().sql;
-  const sql::Statement update = sql::parse_statement(write);
-  const std::string read = to_sql(
-      sql::Statement{.tables = update.tables, .columns = finding.columns, .where = update.where});
+  sql::Statement select = read_of(sql::parse_statement(write));
+  select.query.items.clear();
+  for (const std::string& column : finding.columns)
+    select.query.items.push_back({sql::column(column)});
+  const std::string read = sql::to_sql(select);
   for (int run = 0; run < 2; ++run) add_actor(scenario, {read, write});
   scenario.assumptions.emplace_back("the logged code runs twice at once, for the same key");
   model_reads(scenario);
@@ -170,12 +172,12 @@ void check_before_inserting(const Finding& finding, Scenario& scenario) {
         "only the table's definition says whether a unique key refuses the second row; pass "
         "--schema");
   const WitnessStep& check = finding.witnesses.front().steps.front();
-  const sql::Statement insert = sql::parse_statement(finding.witnesses.front().steps.back().sql);
+  const ParsedStep insert(finding.witnesses.front().steps.back().sql);
   for (Actor& actor : scenario.actors) {
-    Unit& unit = actor.units[0];
-    unit[0].text = fmt::format("SELECT COUNT(*) INTO @found FROM {} WHERE {}",
-                               sql::readable_name(insert.table()), check.row);
-    unit.insert(unit.begin() + 1, {StepKind::require, "@found = 0"});
+    TransactionSteps& transaction = actor.transactions[0];
+    transaction[0].text = fmt::format("SELECT COUNT(*) INTO @found FROM {} WHERE {}",
+                                      sql::readable_name(insert.table), check.row);
+    transaction.insert(transaction.begin() + 1, {StepKind::require, "@found = 0"});
   }
   scenario.assumptions.emplace_back("the code inserts only if the check finds no row");
 }
@@ -185,41 +187,44 @@ void check_before_inserting(const Finding& finding, Scenario& scenario) {
 Finding spelled_out(Finding finding, const Schema& schema) {
   for (Witness& witness : finding.witnesses) {
     for (WitnessStep& step : witness.steps) {
-      const sql::Statement statement = sql::parse_statement(step.sql);
-      const Table* table = schema.table(statement.table());
+      const ParsedStep parsed(step.sql);
+      const Table* table = schema.table(parsed.table);
       if (table == nullptr) continue;
-      if (!statement.rows.empty()) step.sql = with_column_names(step.sql, *table);
-      for (const auto& [name, value] : sql::parse_statement(step.sql).bindings()) {
+      if (!parsed.statement.rows.empty()) step.sql = with_column_names(step.sql, *table);
+      const auto mend = [&](const std::string& name, sql::Value& value) {
         const Column* column = table->column(name);
-        if (column == nullptr || column->family != TypeFamily::binary || value.text.empty() ||
-            !std::ranges::all_of(value.text, is_hex))
-          continue;
-        for (std::string* text : {&step.sql, &step.row})
-          *text = replace_all(*text, "'" + value.text + "'", "0x" + value.text);
-      }
+        if (column != nullptr && column->family == TypeFamily::binary && !value.text.empty() &&
+            std::ranges::all_of(value.text, is_hex))
+          value = {sql::Value::Kind::binary, "0x" + lowered(value.text)};
+      };
+      step.sql = with_literals(step.sql, mend);
+      Row row = row_of(step);
+      for (auto& [name, value] : row) mend(name, value);
+      step.row = sql::to_sql(row);
     }
   }
   return finding;
 }
 
-std::vector<std::string> cast(const Finding& finding, const Schema& schema, Scenario& scenario) {
+std::vector<std::string> add_actors(const Finding& finding, const Schema& schema,
+                                    Scenario& scenario) {
   switch (finding.rule) {
     case LintRule::lock_order:
-      if (finding.tables.size() > 1) return cast_ring(finding, scenario);
-      cast_loop(finding, scenario);
+      if (finding.tables.size() > 1) return actors_for_ring(finding, scenario);
+      actors_for_loop(finding, scenario);
       break;
     case LintRule::lock_upgrade:
     case LintRule::gap_insert:
-      cast_twice(finding, schema, scenario);
+      actors_for_twice(finding, schema, scenario);
       model_reads(scenario);
       break;
     case LintRule::lost_update:
       scenario.expectation = Expectation::race;
-      cast_lost_update(finding, scenario);
+      actors_for_lost_update(finding, scenario);
       break;
     case LintRule::check_then_insert:
       scenario.expectation = Expectation::race;
-      cast_twice(finding, schema, scenario);
+      actors_for_twice(finding, schema, scenario);
       check_before_inserting(finding, scenario);
       break;
     case LintRule::unguarded_decrement:
@@ -231,10 +236,12 @@ std::vector<std::string> cast(const Finding& finding, const Schema& schema, Scen
 }  // namespace
 
 Candidates build_scenarios(const Finding& finding, const Sources& sources) {
-  Scenario scenario{.title = finding.summary, .fingerprint = finding.fingerprint};
+  Scenario scenario{.title = finding.summary,
+                    .fingerprint = finding.fingerprint,
+                    .isolation = sources.server.isolation.value_or(Isolation::repeatable_read)};
   try {
     const std::vector<std::string> shared_rows =
-        cast(spelled_out(finding, sources.schema), sources.schema, scenario);
+        add_actors(spelled_out(finding, sources.schema), sources.schema, scenario);
     scenario.assumptions.emplace_back(
         "each transaction is cut down to the statements of the finding");
     const std::vector<Actor> actors = scenario.actors;
@@ -249,8 +256,12 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
   } catch (const Missing& missing) {
     return {.missing = {missing.what()}};
   }
-  for (std::size_t turn = 0; turn < 2 * scenario.actors.size(); ++turn)
-    scenario.schedule.push_back(turn % scenario.actors.size());
+  for (const std::size_t statement : {1U, 2U}) {
+    for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {
+      if (scenario.actors[actor].transactions[0].size() > statement)
+        scenario.schedule.push_back(actor);
+    }
+  }
   Candidates candidates{.scenarios = {scenario}};
   if (sources.schema.tables.empty())
     candidates.missing.emplace_back("--schema would give the real columns and indexes");

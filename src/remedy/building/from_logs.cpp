@@ -28,7 +28,7 @@ bool plays_a_part(const ParsedStep& step, const std::vector<Side>& sides) {
   for (const Side& side : sides) {
     for (std::size_t i = 0; i < side.steps.size(); ++i) {
       const ParsedStep& other = side.steps[i];
-      table_is_written |= other.statement.writes() && step.statement.uses(other.statement.table());
+      table_is_written |= other.statement.writes() && step.uses(other.table);
       if (!side.is_essential(i) || !other.keyed()) continue;
       const std::vector<std::string> key = identifying_columns({other});
       const std::vector<sql::Value> values = values_for(step, key);
@@ -36,12 +36,12 @@ bool plays_a_part(const ParsedStep& step, const std::vector<Side>& sides) {
       other_turn |= !values.empty();
     }
   }
-  return !other_turn && (table_is_written || step.statement.locks());
+  return !other_turn && (table_is_written || step.locks());
 }
 
 }  // namespace
 
-void cast_from_logs(const Deadlock& deadlock, bool cut_down, Scenario& scenario) {
+void actors_from_logs(const Deadlock& deadlock, bool cut_down, Scenario& scenario) {
   std::vector<Side> sides;
   for (const Party& party : deadlock.parties) {
     if (!party.link) continue;
@@ -52,25 +52,25 @@ void cast_from_logs(const Deadlock& deadlock, bool cut_down, Scenario& scenario)
   std::vector<std::tuple<bool, Micros, std::size_t>> order;  // The waits come last.
   std::size_t left_out = 0;
   for (const Side& side : sides) {
-    Unit unit;
+    TransactionSteps transaction;
     for (std::size_t i = 0; i < side.steps.size(); ++i) {
       if (side.steps[i].is(sql::Verb::other) ||
           (cut_down && !side.is_essential(i) && !plays_a_part(side.steps[i], sides))) {
         ++left_out;
         continue;
       }
-      unit.push_back(side.steps[i].step);
+      transaction.push_back(side.steps[i].step);
       if (i <= side.link.blocked)
         order.emplace_back(i == side.link.blocked, side.link.transaction.statements[i].start,
                            scenario.actors.size());
     }
-    if (unit.size() > max_steps)
+    if (transaction.size() > max_steps)
       throw Missing(
           fmt::format("a transaction of more than {} statements is not replayed whole", max_steps));
-    unit.push_back({StepKind::commit});
+    transaction.push_back({StepKind::commit});
     const std::string name = fmt::format("T{}", side.party.number);
     const bool has_id = side.link.message && !side.link.message->id.empty();
-    scenario.actors.push_back({name, has_id ? side.link.message->id : name, {unit}});
+    scenario.actors.push_back({name, has_id ? side.link.message->id : name, {transaction}});
   }
   std::ranges::sort(order);
   for (const auto& entry : order) scenario.schedule.push_back(std::get<2>(entry));

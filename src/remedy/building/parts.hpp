@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "locking/origins.hpp"
 #include "remedy/building/builder.hpp"
 #include "remedy/steps.hpp"
 
@@ -16,11 +17,12 @@ struct Missing : std::runtime_error {
 
 /// Actors and schedule from the linked transactions. With `cut_down`, without the turns of a loop
 /// that play no part.
-void cast_from_logs(const Deadlock& deadlock, bool cut_down, Scenario& scenario);
+void actors_from_logs(const Deadlock& deadlock, bool cut_down, Scenario& scenario);
 
 /// Actors and schedule from the report: the waiting statements, and before each a statement that
 /// would have taken the lock that it holds.
-void cast_from_report(const Deadlock& deadlock, const Schema& schema, Scenario& scenario);
+void actors_from_report(const Deadlock& deadlock, const locking::LockModel& model,
+                        Scenario& scenario);
 
 /// Logs hold no results, so replaying a literal would hide a lost update: a number that is written
 /// after a read of its column becomes the value read plus 1.
@@ -32,13 +34,7 @@ void add_tables(const Report& report, const Schema& schema, Scenario& scenario);
 /// The rows that the report and the statements name, and others around them.
 void add_rows(const Report& report, const std::vector<std::string>& given, Scenario& scenario);
 
-/// The columns of a record that are named and whole.
-std::vector<sql::Binding> bindings_of(const std::vector<KeyPart>& parts);
-
 /// A value that `column` accepts, for when any will do.
 sql::Value any_value(const Column& column);
-
-/// "INSERT INTO t (a, b) VALUES (1, 2)"
-std::string insert_of(std::string_view table, const std::vector<sql::Binding>& row);
 
 }  // namespace unknot::remedy

@@ -5,12 +5,13 @@
 
 #include "model/text.hpp"
 #include "remedy/building/parts.hpp"
+#include "sql/collation.hpp"
 
 namespace unknot::remedy {
 namespace {
 
 using Kind = sql::Value::Kind;
-using Row = std::vector<sql::Binding>;
+using sql::Row;
 
 /// On a handful of rows the optimiser scans instead of using the index.
 constexpr int filler_rows = 60;
@@ -25,11 +26,6 @@ std::string counter_start(const Column& column) {
   return zeros < 0 ? "0" : fmt::format("{:0<{}}", 1, zeros + 1);
 }
 
-const sql::Value* value_in(const Row& row, std::string_view column) {
-  const auto found = std::ranges::find(row, lowered(column), &sql::Binding::column);
-  return found == row.end() ? nullptr : &found->value;
-}
-
 /// Two partial rows are one if they share a value and contradict each other in no indexed column.
 bool can_be_one(const Row& a, const Row& b, const Table& table) {
   bool share = false;
@@ -38,7 +34,7 @@ bool can_be_one(const Row& a, const Row& b, const Table& table) {
       const sql::Value* x = value_in(a, column);
       const sql::Value* y = value_in(b, column);
       if (x == nullptr || y == nullptr) continue;
-      if (canonical(*x) != canonical(*y)) return false;
+      if (!sql::same_value(*x, *y, table.column(column))) return false;
       share = true;
     }
   }
@@ -49,7 +45,7 @@ class TableSeeder {
  public:
   TableSeeder(const Table& table, const Steps& steps) : table_(table), steps_(steps) {
     for (const ParsedStep& step : steps) {
-      if (step.statement.uses(table.name)) note(step.statement.bindings());
+      if (step.uses(table.name)) note(step.bindings());
     }
   }
 
@@ -74,14 +70,14 @@ class TableSeeder {
     std::vector<std::string> statements;
     int serial = 0;
     for (const Row& row : rows_)
-      statements.push_back(insert_of(table_.name, completed(row, ++serial, keep_top_free)));
-    std::string fillers =
-        "INSERT IGNORE" + insert_of(table_.name, completed({}, ++serial, keep_top_free)).substr(6);
-    for (int i = 1; i < filler_rows; ++i) {
-      const std::string insert = insert_of("", completed({}, ++serial, keep_top_free));
-      fillers += ", " + insert.substr(insert.find(") VALUES (") + 9);
-    }
-    statements.push_back(std::move(fillers));
+      statements.push_back(
+          sql::to_sql(insert_of(table_.name, {completed(row, ++serial, keep_top_free)})));
+    std::vector<Row> others;
+    others.reserve(filler_rows);
+    for (int i = 0; i < filler_rows; ++i) others.push_back(completed({}, ++serial, keep_top_free));
+    sql::Statement fillers = insert_of(table_.name, others);
+    fillers.ignores = true;
+    statements.push_back(sql::to_sql(fillers));
     return statements;
   }
 
@@ -135,10 +131,10 @@ class TableSeeder {
   [[nodiscard]] bool is_counter(const Column& column) const {
     return column.family <= TypeFamily::floating &&
            std::ranges::any_of(steps_, [&](const ParsedStep& step) {
-             return step.statement.uses(table_.name) &&
+             return step.uses(table_.name) &&
                     std::ranges::any_of(
                         step.statement.assignments, [&](const sql::Assignment& assignment) {
-                          return equal_ignoring_case(assignment.column, column.name);
+                          return equal_ignoring_case(assignment.column(), column.name);
                         });
            });
   }
@@ -175,11 +171,11 @@ std::vector<const Lock*> locks_on(const Report& report, const Table& table) {
 }
 
 /// Only the index's columns and the primary key: the others show the row after the changes.
-Row row_of(const Lock& lock) {
+Row locked_row(const Lock& lock) {
   if (lock.key() == nullptr) return {};
-  Row row = bindings_of(lock.key()->parts);
+  Row row = locking::row_of(lock.key()->parts);
   if (!lock.on_clustered_index())
-    std::ranges::copy(bindings_of(lock.key()->rest), std::back_inserter(row));
+    std::ranges::copy(locking::row_of(lock.key()->rest), std::back_inserter(row));
   return row;
 }
 
@@ -187,12 +183,12 @@ Row row_of(const Lock& lock) {
 bool is_inserted(const Row& row, const Table& table, const Steps& steps, Pattern pattern) {
   return std::ranges::any_of(steps, [&](const ParsedStep& step) {
     const sql::Statement& insert = step.statement;
-    if (!step.is(sql::Verb::insert) || !insert.uses(table.name) || insert.ignores ||
-        (insert.upsert && pattern != Pattern::gap_insert)) {
+    if (!step.is(sql::Verb::insert) || !equal_ignoring_case(step.table, table.name) ||
+        insert.ignores || (insert.upsert && pattern != Pattern::gap_insert)) {
       return false;
     }
     // A column that it leaves out, such as a soft-delete flag, gets its default.
-    const std::vector<sql::Binding> cells = insert.bindings();
+    const sql::Row cells = step.bindings();
     const auto is_given = [&](const sql::Binding& wanted) {
       return value_in(cells, wanted.column) != nullptr;
     };
@@ -200,84 +196,57 @@ bool is_inserted(const Row& row, const Table& table, const Steps& steps, Pattern
       const Column* column = table.column(wanted.column);
       if (!is_given(wanted)) return column != nullptr && column->has_default;
       return std::ranges::any_of(cells, [&](const sql::Binding& cell) {
-        return cell.column == wanted.column && canonical(cell.value) == canonical(wanted.value);
+        return cell.column == wanted.column && sql::same_value(cell.value, wanted.value, column);
       });
     };
     return std::ranges::any_of(row, is_given) && std::ranges::all_of(row, agrees);
   });
 }
 
-/// One row for a keyed statement, and one for each value of an IN list.
-std::vector<Row> rows_named_by(const sql::Statement& statement) {
-  std::vector<Row> rows(1);
-  for (const sql::Binding& binding : statement.equalities) {
-    if (!binding.value.known()) continue;
-    if (value_in(rows[0], binding.column) == nullptr) {
-      for (Row& row : rows) row.push_back(binding);
-    } else if (rows.size() < filler_rows) {
-      rows.push_back(rows[0]);
-      std::ranges::find(rows.back(), binding.column, &sql::Binding::column)->value = binding.value;
+/// The rows of `table` that the steps come to, as far as they name them.
+std::vector<Row> rows_named(const std::vector<locking::Plan>& plans, const Table& table) {
+  std::vector<Row> rows;
+  for (const locking::Plan& plan : plans) {
+    for (const locking::Access& access : plan.accesses) {
+      if (!equal_ignoring_case(access.table, table.name) ||
+          access.action == locking::Action::insert || access.role == locking::Role::duplicate ||
+          access.role == locking::Role::child_check)
+        continue;
+      locking::KeyRanges ranges = access.filter;
+      for (locking::KeyRange& range : ranges) {
+        for (locking::Comparison& bound : range) {  // A range has its end.
+          if (bound.op == sql::Operator::greater_or_equal ||
+              bound.op == sql::Operator::less_or_equal)
+            bound.op = sql::Operator::equal;
+        }
+      }
+      append(rows, locking::rows_of(ranges, filler_rows));
     }
   }
+  for (Row& row : rows)
+    std::erase_if(row, [](const sql::Binding& cell) { return !cell.value.known(); });
   return rows;
 }
 
-void add_parents(const Scenario& scenario, const Steps& steps, const Table& parent,
-                 TableSeeder& seeder) {
-  for (const Table& child : scenario.tables) {
-    for (const ForeignKey& key : child.foreign_keys) {
-      for (const ParsedStep& step : steps) {
-        if (!equal_ignoring_case(key.parent, parent.name) || !step.statement.inserts() ||
-            !step.statement.uses(child.name))
-          continue;
-        Row row;
-        for (std::size_t i = 0; i < std::min(key.columns.size(), key.parent_columns.size()); ++i) {
-          for (const sql::Value& value : values_for(step, {lowered(key.columns[i])}))
-            row.push_back({lowered(key.parent_columns[i]), value});
-        }
-        if (!is_inserted(row, parent, steps, scenario.pattern)) seeder.add(row);
-      }
-    }
-  }
-}
-
 std::vector<std::string> seed(const Report& report, const Scenario& scenario, const Steps& steps,
-                              const Table& table) {
+                              const std::vector<locking::Plan>& plans, const Table& table) {
   TableSeeder seeder(table, steps);
   bool keep_top_free = false;
+  std::vector<Row> rows;
   for (const Lock* lock : locks_on(report, table)) {
     keep_top_free |= lock->on_supremum();
-    const Row row = row_of(*lock);
+    rows.push_back(locked_row(*lock));
+  }
+  append(rows, rows_named(plans, table));
+  for (const Row& row : rows) {
     if (scenario.pattern == Pattern::queued_waiter ||
         !is_inserted(row, table, steps, scenario.pattern))
       seeder.add(row);
   }
-  for (const ParsedStep& step : steps) {
-    if (!equal_ignoring_case(step.statement.table(), table.name) || step.statement.inserts())
-      continue;
-    for (const Row& row : rows_named_by(step.statement)) {
-      if (scenario.pattern == Pattern::queued_waiter ||
-          !is_inserted(row, table, steps, scenario.pattern))
-        seeder.add(row);
-    }
-  }
-  add_parents(scenario, steps, table, seeder);
   return seeder.inserts(keep_top_free);
 }
 
 }  // namespace
-
-std::vector<sql::Binding> bindings_of(const std::vector<KeyPart>& parts) {
-  std::vector<sql::Binding> bindings;
-  for (const KeyPart& part : parts) {
-    if (part.column.empty() || part.partial) continue;
-    const std::string text = part.value.value_or("NULL");
-    bindings.push_back({lowered(part.column), part.quoted && part.value
-                                                  ? sql::Value{Kind::string, text}
-                                                  : sql::value_of(sql::tokenize(text))});
-  }
-  return bindings;
-}
 
 sql::Value any_value(const Column& column) {
   switch (column.family) {
@@ -295,28 +264,24 @@ sql::Value any_value(const Column& column) {
   }
 }
 
-std::string insert_of(std::string_view table, const std::vector<sql::Binding>& row) {
-  std::vector<std::string> columns;
-  std::vector<std::string> values;
-  for (const auto& [column, value] : row) {
-    columns.push_back(sql::quote_name(column));
-    values.push_back(sql::to_sql(value));
-  }
-  return fmt::format("INSERT INTO {} ({}) VALUES ({})", sql::readable_name(table),
-                     join(columns, ", "), join(values, ", "));
-}
-
 void add_rows(const Report& report, const std::vector<std::string>& given, Scenario& scenario) {
   const Steps steps = all_steps(scenario);
+  const Schema schema{scenario.tables};
+  std::vector<locking::Plan> plans;
+  plans.reserve(steps.size());
+  for (const ParsedStep& step : steps)
+    plans.push_back(locking::plan_locks(step.statement, schema, {}));
+  const Steps inserts(given.begin(), given.end());
   std::vector<std::string> invented;
   for (const Table& table : scenario.tables) {
     const std::size_t before = scenario.rows.size();
-    for (const std::string& insert : given) {
-      if (equal_ignoring_case(sql::parse_statement(insert).table(), table.name))
-        scenario.rows.push_back(with_column_names(insert, table));
+    for (const ParsedStep& insert : inserts) {
+      if (equal_ignoring_case(insert.table, table.name))
+        scenario.rows.push_back(with_column_names(insert.step.text, table));
     }
     if (scenario.rows.size() > before) continue;
-    std::ranges::copy(seed(report, scenario, steps, table), std::back_inserter(scenario.rows));
+    std::ranges::copy(seed(report, scenario, steps, plans, table),
+                      std::back_inserter(scenario.rows));
     invented.push_back(table.name);
   }
   if (invented.empty()) return;

@@ -20,25 +20,27 @@ Column column_for(const std::string& name, const sql::Value& value) {
 }
 
 /// Unless `all`, only those whose values show their type.
-void add_columns(const sql::Statement& statement, bool all, Table& table) {
+void add_columns(const ParsedStep& step, bool all, Table& table) {
+  const sql::Statement& statement = step.statement;
   const auto add = [&](const std::string& name, const sql::Value& value) {
     if (table.column(name) == nullptr) table.columns.push_back(column_for(name, value));
   };
   const sql::Value number{sql::Value::Kind::number, "0"};
-  for (const sql::Binding& binding : statement.bindings()) {
+  for (const sql::Binding& binding : step.bindings()) {
     if (binding.column.empty())
       throw Missing(fmt::format("an INSERT into {} does not name its columns", table.name));
     add(binding.column, binding.value);
   }
   for (const sql::Assignment& assignment : statement.assignments) {
-    add(assignment.column, assignment.value.known() || !contains(assignment.expression, "+")
-                               ? assignment.value
-                               : number);
+    const sql::Value amount = sql::increment_of(assignment).value_or(assignment.value.value);
+    add(assignment.column(),
+        amount.known() || !assignment.value.is(sql::Operator::plus) ? amount : number);
   }
   if (!all) return;
-  for (const std::string& name : statement.where_columns) add(name, {});
-  for (const std::string& name : statement.columns)
-    add(name, statement.variables.empty() ? sql::Value{} : number);
+  for (const std::string& name : step.where_columns) add(name, {});
+  for (const std::string& name : statement.columns) add(name, {});
+  for (const std::string& name : sql::selected_columns_of(statement))
+    add(name, statement.query.into.empty() ? sql::Value{} : number);
 }
 
 Index index_on(std::string name, const std::vector<std::string>& columns, bool unique) {
@@ -50,13 +52,14 @@ Index index_on(std::string name, const std::vector<std::string>& columns, bool u
 /// The columns of the awaited index: those that the dump and the statements agree on, or else those
 /// of a search.
 std::vector<std::string> columns_of_index(const Lock& lock,
-                                          const std::vector<const sql::Statement*>& statements) {
+                                          const std::vector<const ParsedStep*>& statements) {
   std::vector<std::string> columns;
   if (const Key* key = lock.key()) {
-    for (const sql::Binding& binding : bindings_of(key->parts)) columns.push_back(binding.column);
+    for (const sql::Binding& binding : locking::row_of(key->parts))
+      columns.push_back(binding.column);
     if (columns.size() == key->parts.size()) return columns;
   }
-  for (const sql::Statement* statement : statements) {
+  for (const ParsedStep* statement : statements) {
     if (!statement->where_columns.empty()) return statement->where_columns;
   }
   throw Missing(fmt::format("nothing says which columns index {} has", lock.index.value_or("")));
@@ -65,14 +68,14 @@ std::vector<std::string> columns_of_index(const Lock& lock,
 Table made_up_table(const std::string& name, const Report& report, const Steps& steps,
                     Pattern pattern) {
   Table table{.name = name};
-  std::vector<const sql::Statement*> statements;
+  std::vector<const ParsedStep*> statements;
   for (const ParsedStep& step : steps) {
-    if (equal_ignoring_case(step.statement.table(), name)) statements.push_back(&step.statement);
+    if (equal_ignoring_case(step.table, name)) statements.push_back(&step);
   }
   std::ranges::stable_partition(
-      statements, [](const sql::Statement* statement) { return statement->writes(); });
+      statements, [](const ParsedStep* statement) { return statement->statement.writes(); });
   for (const bool all : {false, true}) {
-    for (const sql::Statement* statement : statements) add_columns(*statement, all, table);
+    for (const ParsedStep* statement : statements) add_columns(*statement, all, table);
   }
   for (const Transaction& transaction : report.transactions) {
     const std::optional<Lock>& lock = transaction.waits_for;
@@ -84,7 +87,7 @@ Table made_up_table(const std::string& name, const Report& report, const Steps& 
         index_on(*lock->index, columns_of_index(*lock, statements),
                  lock->index == "PRIMARY" || pattern == Pattern::duplicate_key));
   }
-  for (const sql::Statement* statement : statements) {
+  for (const ParsedStep* statement : statements) {
     if (table.indexes.empty() && !statement->where_columns.empty())
       table.indexes.push_back(index_on("searched", statement->where_columns, false));
   }
@@ -97,18 +100,11 @@ Table made_up_table(const std::string& name, const Report& report, const Steps& 
   return table;
 }
 
-std::string database_of(const Report& report) {
-  for (const Transaction& transaction : report.transactions) {
-    if (transaction.waits_for) return transaction.waits_for->schema.value_or("");
-  }
-  return "";
-}
-
 }  // namespace
 
 void add_tables(const Report& report, const Schema& schema, Scenario& scenario) {
   const Steps steps = all_steps(scenario);
-  const std::string database = database_of(report);
+  const std::string database = report.database();
   const auto add = [&](const Table& table) {
     if (find_table(scenario, table.name) != nullptr) return;
     scenario.tables.push_back(table);
@@ -117,21 +113,15 @@ void add_tables(const Report& report, const Schema& schema, Scenario& scenario) 
           fmt::format("{} is created without its partitions", table.name));
   };
   for (const ParsedStep& step : steps) {
-    for (const sql::TableRef& used : step.statement.tables) {
-      if (const Table* defined =
-              schema.table(used.name, used.schema.empty() ? database : used.schema)) {
-        add(*defined);
-      } else if (find_table(scenario, used.name) == nullptr) {
-        add(made_up_table(used.name, report, steps, scenario.pattern));
+    const locking::Plan plan = locking::plan_locks(step.statement, schema, {.database = database});
+    for (const locking::Access& used : plan.accesses) {
+      if (used.definition != nullptr) {
+        add(*used.definition);
+      } else if (used.is_in_text() && find_table(scenario, used.table) == nullptr) {
+        add(made_up_table(used.table, report, steps, scenario.pattern));
         scenario.assumptions.push_back(fmt::format(
-            "table {} is made up to fit the statements; --schema gives the real one", used.name));
+            "table {} is made up to fit the statements; --schema gives the real one", used.table));
       }
-    }
-  }
-  // Parents come along for their locks, but not their own parents.
-  for (const Table& child : std::vector(scenario.tables)) {
-    for (const ForeignKey& key : child.foreign_keys) {
-      if (const Table* parent = schema.table(key.parent, child.schema)) add(*parent);
     }
   }
   for (Table& table : scenario.tables) {

@@ -15,34 +15,33 @@ bool changes_a_row(const ParsedStep& step) {
   return step.keyed() && (step.is(sql::Verb::update) || step.is(sql::Verb::remove));
 }
 
-sql::Statement read_of(const sql::Statement& write, sql::ReadLock lock) {
-  return {
-      .verb = sql::Verb::select, .tables = write.tables, .where = write.where, .read_lock = lock};
+/// `column = @variable`
+sql::Expression holds(const std::string& column, const std::string& variable) {
+  return sql::operation(sql::Operator::equal, {sql::column(column), sql::variable(variable)});
 }
 
 /// Finds the row without a lock and then locks it by its primary key, as everyone else does.
 Steps lock_by_primary_key(const sql::Statement& write, const Index& primary) {
   sql::Statement find = read_of(write, sql::ReadLock::none);
   sql::Statement lock = read_of(write, sql::ReadLock::exclusive);
-  std::vector<std::string> conditions;
-  find.columns = primary.columns();
-  for (const std::string& column : find.columns) {
-    find.variables.push_back(fmt::format("@key_{}", conditions.size() + 1));
-    conditions.push_back(sql::readable_name(column) + " = " + find.variables.back());
+  lock.query.where.reset();
+  for (const std::string& column : primary.columns()) {
+    const std::string variable = fmt::format("@key_{}", find.query.into.size() + 1);
+    select_column(find, column, variable);
+    sql::add_condition(lock.query.where, holds(column, variable));
   }
-  lock.where = join(conditions, " AND ");
-  return {ParsedStep(to_sql(find)), ParsedStep(to_sql(lock))};
+  return {ParsedStep(find), ParsedStep(lock)};
 }
 
 Steps lock_for(const ParsedStep& write, const Scenario& scenario) {
   const Schema schema{scenario.tables};
-  const Table* table = schema.table(write.statement.table());
+  const Table* table = schema.table(write.table);
   const Index* primary = table != nullptr ? table->clustered_index() : nullptr;
   if (scenario.pattern == Pattern::index_order && primary != nullptr &&
-      !has(write.statement.where_columns, lowered(primary->parts[0].column))) {
+      !has(write.where_columns, lowered(primary->parts[0].column))) {
     return lock_by_primary_key(write.statement, *primary);
   }
-  return {ParsedStep(to_sql(read_of(write.statement, sql::ReadLock::exclusive)))};
+  return {ParsedStep(read_of(write.statement, sql::ReadLock::exclusive))};
 }
 
 /// A row that is read is locked by that read. Any other is locked before everything else, since a
@@ -54,9 +53,9 @@ void lock_first(Steps& steps, const Scenario& scenario) {
     const auto same_row = [&](const ParsedStep& other) { return other.same_row(steps[at]); };
     ParsedStep& earliest = *std::ranges::find_if(steps, same_row);
     if (earliest.is(sql::Verb::select)) {
-      const std::string& text = earliest.step.text;
-      earliest = ParsedStep(text.substr(0, text.rfind(earliest.statement.where)) +
-                            earliest.statement.where + " FOR UPDATE");
+      if (sql::read_lock_of(earliest.statement) == sql::ReadLock::exclusive) continue;
+      set_lock(earliest.statement, sql::ReadLock::exclusive);
+      earliest = ParsedStep(earliest.statement);
     } else if (std::ranges::none_of(first, same_row)) {
       std::ranges::copy(lock_for(steps[at], scenario), std::back_inserter(first));
     }
@@ -76,19 +75,20 @@ void compare_and_set(Steps& steps, const std::string& column) {
                              : std::nullopt;
     sql::Statement read =
         read_at ? guarded[*read_at].statement : read_of(step.statement, sql::ReadLock::none);
-    if (read.variables.size() != read.columns.size()) read.columns = read.variables = {};
-    read.read_lock = sql::ReadLock::none;
-    read.columns.push_back(column);
-    read.variables.push_back(variable);
+    set_lock(read, sql::ReadLock::none);
+    select_column(read, column, variable);
     guarded.pop_back();
     if (read_at) {
-      guarded[*read_at] = ParsedStep(to_sql(read));
+      guarded[*read_at] = ParsedStep(read);
     } else {
       guarded.emplace_back(to_sql(read));
     }
     sql::Statement write = step.statement;
-    write.assignments.push_back({.column = column, .expression = column + " + 1"});
-    write.where += fmt::format(" AND {} = {}", column, variable);
+    write.assignments.push_back(
+        {sql::column(column),
+         sql::operation(sql::Operator::plus,
+                        {sql::column(column), sql::literal({sql::Value::Kind::number, "1"})})});
+    sql::add_condition(write.query.where, holds(column, variable));
     guarded.emplace_back(to_sql(write));
     guarded.emplace_back(
         Step{StepKind::retry_unless, fmt::format("ROW_COUNT() > 0 OR {} IS NULL", variable)});
@@ -99,19 +99,17 @@ void compare_and_set(Steps& steps, const std::string& column) {
 /// The row that a step names or, for an insert, each unique key that it fills.
 std::vector<std::string> lock_names(const ParsedStep& step, const Schema& schema) {
   if (step.keyed()) return {step.row_name()};
-  const Table* table = schema.table(step.statement.table());
+  const Table* table = schema.table(step.table);
   std::vector<std::string> names;
   for (const Index& index :
        table != nullptr && step.statement.inserts() ? table->indexes : std::vector<Index>()) {
-    std::vector<sql::Binding> key;
+    sql::Row key;
     for (const std::string& column : index.columns()) {
       for (const sql::Value& value : values_for(step, {lowered(column)}))
         key.push_back({lowered(column), value});
     }
     if (!index.unique || key.size() != index.parts.size()) continue;
-    names.push_back(ParsedStep(to_sql(sql::Statement{.tables = step.statement.tables,
-                                                     .where = sql::to_sql(key)}))
-                        .row_name());
+    names.push_back(ParsedStep(select_of(step.table, key)).row_name());
   }
   return names;
 }
@@ -132,8 +130,9 @@ Advice describe_pessimistic_lock(const Subject& subject) {
 }
 
 Scenario apply_pessimistic_lock(const Scenario& scenario) {
-  return if_changed(rewrite_units(scenario, [&](Steps& steps) { lock_first(steps, scenario); }),
-                    scenario, "no existing row is changed by its key without being locked first");
+  return if_changed(
+      rewrite_transactions(scenario, [&](Steps& steps) { lock_first(steps, scenario); }), scenario,
+      "no existing row is changed by its key without being locked first");
 }
 
 Advice describe_optimistic_lock(const Subject& subject) {
@@ -157,15 +156,13 @@ Scenario apply_optimistic_lock(const Scenario& scenario) {
     version.name = fmt::format("lock_{}", version.name);
   }
   Scenario changed =
-      rewrite_units(scenario, [&](Steps& steps) { compare_and_set(steps, version.name); });
+      rewrite_transactions(scenario, [&](Steps& steps) { compare_and_set(steps, version.name); });
   for (const ParsedStep& step : all_steps(scenario)) {
-    Table* table = step.keyed() && step.is(sql::Verb::update)
-                       ? find_table(changed, step.statement.table())
-                       : nullptr;
+    Table* table =
+        step.keyed() && step.is(sql::Verb::update) ? find_table(changed, step.table) : nullptr;
     if (table == nullptr || table->column(version.name) != nullptr) continue;
     for (std::string& insert : changed.rows) {
-      if (sql::parse_statement(insert).uses(table->name))
-        insert = with_column_names(insert, *table);
+      if (ParsedStep(insert).uses(table->name)) insert = with_column_names(insert, *table);
     }
     table->columns.push_back(version);
   }
@@ -197,9 +194,9 @@ Scenario apply_redis_lock(const Scenario& scenario) {
     for (const ParsedStep& step : all_steps({.actors = {actor}})) {
       for (const std::string& name : lock_names(step, schema)) names.insert(name);
     }
-    Unit locks;
+    TransactionSteps locks;
     for (const std::string& name : names) locks.push_back({StepKind::lock, "lock:" + name});
-    actor.units[0].insert(actor.units[0].begin(), locks.begin(), locks.end());
+    actor.transactions[0].insert(actor.transactions[0].begin(), locks.begin(), locks.end());
   }
   return if_changed(std::move(locked), scenario, "the statements name no key to lock");
 }

@@ -15,7 +15,7 @@ namespace {
 /// batch, or its marker would hide the second.
 struct Batch {
   std::vector<sql::Value> key;
-  Unit steps;
+  TransactionSteps steps;
 
   [[nodiscard]] std::string name() const {
     std::vector<std::string> parts;
@@ -26,13 +26,15 @@ struct Batch {
 };
 
 std::vector<Batch> batches_of(const Actor& actor, const std::vector<std::string>& key) {
-  if (actor.units.size() != 1 || actor.units[0].back().kind != StepKind::commit) {
+  if (actor.transactions.size() != 1 || actor.transactions[0].back().kind != StepKind::commit) {
     throw DoesNotFit("a message is not one committed transaction");
   }
   std::vector<Batch> batches;
-  Unit unkeyed;  // Plain reads and checks, which go with the statement before them or the first.
+  TransactionSteps
+      unkeyed;  // Plain reads and checks, which go with the statement before them or the first.
   std::size_t current = 0;
-  for (const ParsedStep& step : parse_unit({actor.units[0].begin(), actor.units[0].end() - 1})) {
+  for (const ParsedStep& step :
+       parse_steps({actor.transactions[0].begin(), actor.transactions[0].end() - 1})) {
     const std::vector<sql::Value> values = values_for(step, key);
     if (!values.empty()) {
       current = static_cast<std::size_t>(std::ranges::find(batches, values, &Batch::key) -
@@ -54,7 +56,7 @@ std::pair<std::vector<std::string>, bool> cut_key(const Scenario& scenario) {
     const std::vector<Batch> batches = batches_of(actor, key);
     if (batches.size() == 1) continue;
     several = true;
-    const Steps steps = parse_unit(actor.units[0]);
+    const Steps steps = parse_steps(actor.transactions[0]);
     if (std::ranges::none_of(steps,
                              [](const ParsedStep& step) { return step.statement.writes(); })) {
       throw DoesNotFit(
@@ -64,7 +66,7 @@ std::pair<std::vector<std::string>, bool> cut_key(const Scenario& scenario) {
       throw DoesNotFit("a message moves an amount between rows, so it must commit whole");
     for (const ParsedStep& read : steps) {
       const bool feeds_another = std::ranges::any_of(steps, [&](const ParsedStep& user) {
-        return user.statement.writes() && user.mentions(read.statement.variables) &&
+        return user.statement.writes() && user.mentions(read.statement.query.into) &&
                values_for(user, key) != values_for(read, key);
       });
       if (feeds_another) throw DoesNotFit("a value read for one key is written to another");
@@ -78,12 +80,12 @@ Scenario per_batch(Scenario scenario, const std::function<void(Batch&)>& finish)
   const auto [key, several] = cut_key(scenario);
   if (!several) throw DoesNotFit("each message has only one key already");
   for (Actor& actor : scenario.actors) {
-    std::vector<Unit> units;
+    std::vector<TransactionSteps> transactions;
     for (Batch& batch : batches_of(actor, key)) {
       finish(batch);
-      units.push_back(std::move(batch.steps));
+      transactions.push_back(std::move(batch.steps));
     }
-    actor.units = std::move(units);
+    actor.transactions = std::move(transactions);
   }
   scenario.split = true;
   return scenario;
@@ -112,8 +114,11 @@ bool moves_an_amount(const Steps& steps) {
   std::vector<std::string> taken;
   for (const ParsedStep& step : steps) {
     for (const sql::Assignment& assignment : step.statement.assignments) {
-      if (assignment.relative)
-        (assignment.value.text.starts_with('-') ? taken : added).push_back(assignment.column);
+      const std::optional<sql::Value> amount = sql::increment_of(assignment);
+      if (!amount) continue;
+      const bool takes = amount->known() ? amount->text.starts_with('-')
+                                         : assignment.value.is(sql::Operator::minus);
+      (takes ? taken : added).push_back(assignment.column());
     }
   }
   return std::ranges::find_first_of(added, taken) != added.end();
@@ -123,7 +128,7 @@ std::string add_ledger(Scenario& scenario, const std::vector<std::string>& key) 
   const Steps steps = all_steps(scenario);
   const auto write = std::ranges::find_if(
       steps, [](const ParsedStep& step) { return step.is(sql::Verb::update); });
-  Table ledger{.name = ledger_name(write == steps.end() ? "message" : write->statement.table()),
+  Table ledger{.name = ledger_name(write == steps.end() ? "message" : write->table),
                .indexes = {{"PRIMARY", {{"message_key"}}, true}}};
   if (find_table(scenario, ledger.name) != nullptr)
     throw DoesNotFit("there is a table of markers already");

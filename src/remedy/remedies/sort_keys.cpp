@@ -4,6 +4,7 @@
 
 #include "model/text.hpp"
 #include "remedy/remedies/remedies.hpp"
+#include "sql/collation.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -17,10 +18,10 @@ struct Block {
 /// Any other read may feed any later write, and an insert may need the one before it.
 std::string kind_of(const ParsedStep& step) {
   if (step.statement.inserts())
-    return step.statement.rows.size() == 1 ? "insert " + lowered(step.statement.table()) : "";
-  if (step.statement.tables.size() != 1 || step.statement.equalities.empty()) return "";
+    return step.statement.rows.size() == 1 ? "insert " + lowered(step.table) : "";
+  if (!step.on_one_table() || step.equalities.empty()) return "";
   if (step.statement.writes()) return "write";
-  return step.statement.locks() ? "locking read" : "";
+  return step.locks() ? "locking read" : "";
 }
 
 std::vector<Block> blocks_of(const Steps& steps) {
@@ -32,7 +33,7 @@ std::vector<Block> blocks_of(const Steps& steps) {
     const bool read_then_write = at->is(sql::Verb::select) && write != steps.end() &&
                                  write->statement.writes() && write->same_row(*at) &&
                                  std::none_of(write + 1, steps.end(), [&](const ParsedStep& later) {
-                                   return later.mentions(at->statement.variables);
+                                   return later.mentions(at->statement.query.into);
                                  });
     const auto end = read_then_write ? write + 1 : at + 1;
     blocks.push_back({{at, end}, read_then_write ? "read, then write" : kind_of(*at)});
@@ -45,8 +46,7 @@ std::vector<Block> blocks_of(const Steps& steps) {
 std::vector<sql::Value> sort_key(const ParsedStep& step, const Scenario& scenario) {
   for (const Table& table : scenario.tables) {
     for (const Index& index : table.indexes) {
-      if (!step.statement.uses(table.name) ||
-          !has(scenario.indexes, lowered(table.name + "." + index.name)))
+      if (!step.uses(table.name) || !has(scenario.indexes, lowered(table.name + "." + index.name)))
         continue;
       std::vector<std::string> columns = index.columns();
       for (std::string& column : columns) column = lowered(column);
@@ -55,14 +55,14 @@ std::vector<sql::Value> sort_key(const ParsedStep& step, const Scenario& scenari
   }
   std::vector<sql::Value> values = values_for(step, identifying_columns({step}));
   if (!values.empty()) return values;
-  for (const sql::Binding& binding : step.statement.bindings()) values.push_back(binding.value);
+  for (const sql::Binding& binding : step.bindings()) values.push_back(binding.value);
   return values;
 }
 
 void sort_steps(Steps& steps, const Scenario& scenario) {
   const auto locks_earlier = [&](const Block& a, const Block& b) {
-    const std::string x = lowered(a.steps[0].statement.table());
-    const std::string y = lowered(b.steps[0].statement.table());
+    const std::string x = lowered(a.steps[0].table);
+    const std::string y = lowered(b.steps[0].table);
     if (x != y) return x < y;
     return std::ranges::lexicographical_compare(sort_key(a.steps[0], scenario),
                                                 sort_key(b.steps[0], scenario), sql::sorts_before);
@@ -104,7 +104,7 @@ Advice describe_sort_keys(const Subject& subject) {
 
 Scenario apply_sort_keys(const Scenario& scenario) {
   return if_changed(
-      rewrite_units(scenario, [&](Steps& steps) { sort_steps(steps, scenario); }), scenario,
+      rewrite_transactions(scenario, [&](Steps& steps) { sort_steps(steps, scenario); }), scenario,
       "the statements are in order already, or a read that may feed a write keeps them in place");
 }
 
@@ -128,10 +128,10 @@ Scenario apply_sort_keys_ledger(const Scenario& scenario) {
   Scenario sorted = apply_sort_keys(scenario);
   const std::string ledger = add_ledger(sorted, {});
   for (Actor& actor : sorted.actors) {
-    if (actor.units.size() != 1) throw DoesNotFit("a message is not one transaction");
-    Unit& unit = actor.units[0];
-    unit.insert(unit.end() - 1,
-                {StepKind::sql, fmt::format("INSERT INTO {} VALUES (@message_id)", ledger)});
+    if (actor.transactions.size() != 1) throw DoesNotFit("a message is not one transaction");
+    TransactionSteps& transaction = actor.transactions[0];
+    transaction.insert(transaction.end() - 1,
+                       {StepKind::sql, fmt::format("INSERT INTO {} VALUES (@message_id)", ledger)});
   }
   return sorted;
 }

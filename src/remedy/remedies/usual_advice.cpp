@@ -15,9 +15,9 @@ bool all_among(const std::vector<std::string>& columns, const std::vector<std::s
 
 /// Whether `search` looks for the row that `insert` adds.
 bool looks_for(const ParsedStep& search, const ParsedStep& insert) {
-  const std::vector<std::string>& key = search.statement.where_columns;
-  return search.is(sql::Verb::select) && search.keyed() && search.statement.only_equalities &&
-         search.statement.uses(insert.statement.table()) &&
+  const std::vector<std::string>& key = search.where_columns;
+  return search.is(sql::Verb::select) && search.keyed() &&
+         sql::has_only_equalities(search.statement) && search.uses(insert.table) &&
          values_for(search, key) == values_for(insert, key);
 }
 
@@ -25,7 +25,7 @@ void insert_without_searching(Steps& steps, const Scenario& scenario) {
   const Schema schema{scenario.tables};
   for (std::size_t at = 0; at < steps.size(); ++at) {
     const ParsedStep insert = steps[at];
-    const Table* table = schema.table(insert.statement.table());
+    const Table* table = schema.table(insert.table);
     if (!insert.is(sql::Verb::insert) || insert.statement.upsert ||
         insert.statement.rows.size() != 1 || table == nullptr)
       continue;
@@ -33,20 +33,20 @@ void insert_without_searching(Steps& steps, const Scenario& scenario) {
         steps, [&](const ParsedStep& step) { return looks_for(step, insert); });
     if (found == steps.end() && scenario.pattern != Pattern::duplicate_key) continue;
     const ParsedStep search = found == steps.end() ? ParsedStep("") : *found;
-    if (table->unique_key_within(found == steps.end()
-                                     ? insert.statement.columns
-                                     : search.statement.where_columns) == nullptr) {
+    if (table->unique_key_within(found == steps.end() ? insert.statement.columns
+                                                      : search.where_columns) == nullptr) {
       throw DoesNotFit(
           fmt::format("{} has no unique key on the columns that are searched", table->name));
     }
-    const std::string column = sql::readable_name(table->columns.front().name);
-    steps[at] = ParsedStep(fmt::format("{0} ON DUPLICATE KEY UPDATE {1} = {1}",
-                                       sql::text_of(sql::tokenize(insert.step.text)), column));
+    sql::Statement upsert = insert.statement;
+    const sql::Expression column = sql::column(table->columns.front().name);
+    upsert.assignments.push_back({column, column});
+    steps[at] = ParsedStep(upsert);
     steps.emplace(steps.begin() + static_cast<std::ptrdiff_t>(at) + 1,
                   Step{StepKind::require, "ROW_COUNT() > 0"});
     std::erase_if(steps, [&](const ParsedStep& step) {
       return step.step == search.step ||
-             (step.step.kind == StepKind::require && step.mentions(search.statement.variables));
+             (step.step.kind == StepKind::require && step.mentions(search.statement.query.into));
     });
   }
 }
@@ -82,9 +82,9 @@ Advice describe_upsert(const Subject& subject) {
 }
 
 Scenario apply_upsert(const Scenario& scenario) {
-  return if_changed(
-      rewrite_units(scenario, [&](Steps& steps) { insert_without_searching(steps, scenario); }),
-      scenario, "no INSERT follows a SELECT for the same key");
+  return if_changed(rewrite_transactions(
+                        scenario, [&](Steps& steps) { insert_without_searching(steps, scenario); }),
+                    scenario, "no INSERT follows a SELECT for the same key");
 }
 
 Advice describe_unique_key(const Subject& subject) {
@@ -102,15 +102,13 @@ Scenario apply_unique_key(const Scenario& scenario) {
   const Steps steps = all_steps(scenario);
   for (const ParsedStep& insert : steps) {
     const auto check = std::ranges::find_if(steps, [&](const ParsedStep& step) {
-      return insert.is(sql::Verb::insert) && !step.statement.locks() && looks_for(step, insert);
+      return insert.is(sql::Verb::insert) && !step.locks() && looks_for(step, insert);
     });
     Scenario keyed = scenario;
-    Table* table = check != steps.end() ? find_table(keyed, insert.statement.table()) : nullptr;
-    if (table == nullptr || table->unique_key_within(check->statement.where_columns) != nullptr)
-      continue;
+    Table* table = check != steps.end() ? find_table(keyed, insert.table) : nullptr;
+    if (table == nullptr || table->unique_key_within(check->where_columns) != nullptr) continue;
     Index& index = table->indexes.emplace_back(Index{.name = "added_unique", .unique = true});
-    for (const std::string& column : check->statement.where_columns)
-      index.parts.push_back({column});
+    for (const std::string& column : check->where_columns) index.parts.push_back({column});
     return keyed;
   }
   throw DoesNotFit("no INSERT follows a plain check for a key that is not unique");
@@ -130,11 +128,9 @@ Scenario apply_add_index(const Scenario& scenario) {
   Scenario indexed = scenario;
   std::size_t added = 0;
   for (const ParsedStep& step : all_steps(scenario)) {
-    const std::vector<std::string>& columns = step.statement.where_columns;
-    Table* table =
-        step.statement.tables.size() == 1 ? find_table(indexed, step.statement.table()) : nullptr;
-    if (table == nullptr || !step.statement.locks() || columns.empty() ||
-        is_served(*table, columns))
+    const std::vector<std::string>& columns = step.where_columns;
+    Table* table = step.on_one_table() ? find_table(indexed, step.table) : nullptr;
+    if (table == nullptr || !step.locks() || columns.empty() || is_served(*table, columns))
       continue;
     Index index{.name = fmt::format("added_{}", ++added)};
     for (const std::string& column : columns) index.parts.push_back({column});

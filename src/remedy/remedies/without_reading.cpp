@@ -10,20 +10,23 @@
 namespace unknot::remedy {
 namespace {
 
-/// `text` with each of the read's variables replaced by the column that it came from.
-std::string with_columns(const std::string& text, const sql::Statement& read) {
-  std::string result;
-  std::size_t copied = 0;
-  for (const sql::Token& token : sql::tokenize(text)) {
-    const auto variable = std::ranges::find(read.variables, token.text);
-    if (variable == read.variables.end()) continue;
-    const auto at = static_cast<std::size_t>(token.text.data() - text.data());
-    result += text.substr(copied, at - copied) +
-              sql::readable_name(
-                  read.columns.at(static_cast<std::size_t>(variable - read.variables.begin())));
-    copied = at + token.text.size();
-  }
-  return result + text.substr(copied);
+/// `expression` with each of the read's variables replaced by what was read into it.
+sql::Expression with_columns(sql::Expression expression, const sql::Statement& read) {
+  const std::vector<std::string>& variables = read.query.into;
+  sql::rewrite(expression, {.expression = [&](sql::Expression& part) {
+                 const auto variable = std::ranges::find(variables, part.name);
+                 if (!part.is(sql::Expression::Kind::variable) || variable == variables.end())
+                   return;
+                 const auto position = static_cast<std::size_t>(variable - variables.begin());
+                 part = sql::column(read.query.items.at(position).expression.name);
+               }});
+  return expression;
+}
+
+sql::Expression with_columns(const std::string& check, const sql::Statement& read) {
+  const std::optional<sql::Expression> condition = sql::parse_expression(check);
+  if (!condition) throw DoesNotFit("a `require` is no condition that can be read");
+  return with_columns(*condition, read);
 }
 
 /// An UPDATE, and the read of its row into variables.
@@ -44,7 +47,7 @@ Steps mended(const Steps& steps, std::size_t read_at, std::size_t write_at, cons
   std::vector<std::string> checks;
   Steps rest;
   for (const ParsedStep& step : std::span(steps).subspan(read_at + 1, write_at - read_at - 1)) {
-    if (step.step.kind == StepKind::require && step.mentions(read.variables)) {
+    if (step.step.kind == StepKind::require && step.mentions(read.query.into)) {
       checks.push_back(step.step.text);
     } else {
       rest.push_back(step);
@@ -58,14 +61,14 @@ Steps mended(const Steps& steps, std::size_t read_at, std::size_t write_at, cons
   rest.insert(rest.end(), after.begin(), after.end());
   rest.insert(rest.end(), steps.begin() + static_cast<std::ptrdiff_t>(write_at) + 1, steps.end());
   const bool still_used = std::ranges::any_of(
-      rest, [&](const ParsedStep& step) { return step.mentions(read.variables); });
+      rest, [&](const ParsedStep& step) { return step.mentions(read.query.into); });
   rest.insert(rest.begin(), steps.begin(),
               steps.begin() + static_cast<std::ptrdiff_t>(read_at + (still_used ? 1 : 0)));
   return rest;
 }
 
 Scenario mend_each(const Scenario& scenario, const Mend& mend) {
-  return rewrite_units(scenario, [&](Steps& steps) {
+  return rewrite_transactions(scenario, [&](Steps& steps) {
     // Backwards, so that a mend does not move what is still to come.
     for (std::size_t at = steps.size(); at-- > 0;) {
       const auto read = at < steps.size() && steps[at].is(sql::Verb::update)
@@ -73,7 +76,8 @@ Scenario mend_each(const Scenario& scenario, const Mend& mend) {
                             : std::nullopt;
       if (!read) continue;
       const sql::Statement& statement = steps[*read].statement;
-      if (!statement.variables.empty() && statement.variables.size() == statement.columns.size())
+      if (!statement.query.into.empty() &&
+          statement.query.into.size() == sql::selected_columns_of(statement).size())
         steps = mended(steps, *read, at, mend);
     }
   });
@@ -82,18 +86,22 @@ Scenario mend_each(const Scenario& scenario, const Mend& mend) {
 bool compute_in_place(const ReadAndWrite& pair) {
   bool changed = false;
   for (sql::Assignment& assignment : pair.write.assignments) {
-    const std::string in_place = with_columns(assignment.expression, pair.read);
-    changed |= in_place != assignment.expression;
-    assignment.expression = in_place;
+    const sql::Expression in_place = with_columns(assignment.value, pair.read);
+    changed |= in_place != assignment.value;
+    assignment.value = in_place;
   }
   return changed;
 }
 
 /// Whether `check` says no more than that `column` can give `amount`.
-bool is_floor(const std::string& check, const std::string& column, long long amount) {
-  const std::string text = lowered(squeezed(check));
-  return text == fmt::format("{} >= {}", column, amount) ||
-         text == fmt::format("{} > {}", column, amount - 1);
+bool is_floor(const sql::Expression& check, const std::string& column, long long amount) {
+  using enum sql::Operator;
+  const bool mirrored = check.is(less) || check.is(less_or_equal);
+  if (!mirrored && !check.is(greater) && !check.is(greater_or_equal)) return false;
+  const bool strict = check.is(less) || check.is(greater);
+  return equal_ignoring_case(check.operands[mirrored ? 1 : 0].name, column) &&
+         to_number<long long>(check.operands[mirrored ? 0 : 1].value.text) ==
+             amount - (strict ? 1 : 0);
 }
 
 }  // namespace
@@ -112,7 +120,7 @@ Scenario apply_atomic_update(const Scenario& scenario) {
   const auto mend = [](const ReadAndWrite& pair, Steps& /*before*/, Steps& after) {
     const bool guarded = !pair.checks.empty();
     for (const std::string& check : std::exchange(pair.checks, {})) {
-      pair.write.where += fmt::format(" AND ({})", with_columns(check, pair.read));
+      sql::add_condition(pair.write.query.where, with_columns(check, pair.read));
     }
     if (guarded) after.emplace_back(Step{StepKind::require, "ROW_COUNT() > 0"});
     return compute_in_place(pair) || guarded;
@@ -143,13 +151,14 @@ Scenario apply_redis_atomic(const Scenario& scenario) {
         const ParsedStep write(to_sql(pair.write));
         for (const sql::Assignment& assignment : write.statement.assignments) {
           const long long amount =
-              assignment.relative ? -to_number<long long>(assignment.value.text).value_or(0) : 0;
+              -to_number<long long>(sql::increment_of(assignment).value_or(sql::Value{}).text)
+                   .value_or(0);
           const auto floors = [&](const std::string& check) {
-            return is_floor(with_columns(check, pair.read), assignment.column, amount);
+            return is_floor(with_columns(check, pair.read), assignment.column(), amount);
           };
           if (amount <= 0 || std::erase_if(pair.checks, floors) == 0) continue;
-          const sql::Statement query{
-              .tables = pair.read.tables, .columns = {assignment.column}, .where = pair.read.where};
+          sql::Statement query = read_of(pair.read);
+          select_column(query, assignment.column());
           counters.push_back({"left:" + write.row_name(), to_sql(query)});
           before.emplace_back(Step{StepKind::take, counters.back().key, amount});
           return true;
@@ -172,8 +181,9 @@ Scenario apply_last_write_wins(const Scenario& scenario) {
   const auto mend = [](const ReadAndWrite& pair, Steps& /*before*/, Steps& /*after*/) {
     const std::size_t dropped =
         std::erase_if(pair.write.assignments, [&](const sql::Assignment& assignment) {
-          return equal_ignoring_case(with_columns(assignment.expression, pair.read),
-                                     sql::readable_name(assignment.column));
+          const sql::Expression value = with_columns(assignment.value, pair.read);
+          return value.is(sql::Expression::Kind::column) &&
+                 equal_ignoring_case(value.name, assignment.target.name);
         });
     if (compute_in_place(pair)) throw DoesNotFit("the new value depends on the old one");
     return dropped > 0 && !pair.write.assignments.empty();

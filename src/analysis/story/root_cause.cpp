@@ -1,0 +1,176 @@
+#include <fmt/core.h>
+
+#include "analysis/story/parts.hpp"
+#include "locking/wording.hpp"
+#include "model/text.hpp"
+
+namespace unknot::analysis {
+namespace {
+
+/// "T1 locked B, then A; T2 locked A, then B"
+std::string orders_of(const Sides& sides) {
+  std::vector<std::string> orders;
+  for (const Side& side : sides.all) {
+    const auto wait =
+        std::ranges::find(sides.waits, &side, [](const Wait& other) { return &other.holder; });
+    if (wait == sides.waits.end() || side.label.empty()) continue;
+    orders.push_back(
+        concat({side.name, holds_a_new_row(*wait) ? " inserted " : " locked ", wait->waiter.label,
+                ", then ", holds_a_new_row(*wait) ? "came to " : "", side.label}));
+  }
+  return join(orders, "; ");
+}
+
+/// The one key by which the statement of `side` names the row that it waits for, if it does.
+std::string key_named_by(const Side& side) {
+  const auto& accesses = side.statement.plan->accesses;
+  const locking::Access* access =
+      side.awaited == nullptr && !accesses.empty() ? accesses.data() : side.access();
+  if (access == nullptr || !access->is_in_text() || access->action == locking::Action::insert)
+    return "";
+  const std::vector<sql::Row> rows = locking::rows_of(access->filter, 2);
+  if (rows.size() != 1 || rows[0].size() != 1 || !side.wanted) return "";
+  const sql::Row key = side.statement.statement.bind(rows[0]);
+  const bool is_it = side.wanted->key.empty() || locking::names_row(side.statement, *side.wanted);
+  return key[0].value.known() && is_it ? sql::to_sql(key) : "";
+}
+
+std::string opposite_order_cause(const Sides& sides) {
+  std::vector<std::string> keys;
+  for (const Side& side : sides.all) {
+    const std::string key = key_named_by(side);
+    if (key.empty() || !side.wanted) continue;
+    add_once(keys,
+             sides.tables().size() > 1 ? concat({key, " in ", code(side.wanted->table)}) : key);
+  }
+  const bool named = keys.size() == sides.all.size();
+  const bool pair = sides.all.size() == 2;
+  const std::string_view order = pair ? "opposite orders" : "a ring";
+  if (!named || !all_have_messages(sides)) {
+    return fmt::format("{} were locked in {}, and each lock is kept until commit: {}",
+                       listed(named ? keys : sides.labels()), order, orders_of(sides));
+  }
+  return fmt::format("{} {} and were locked in {}: {}", listed(keys),
+                     pair ? "arrived in both messages" : "each arrived in two of the messages",
+                     order, orders_of(sides));
+}
+
+std::string labels_where(const Sides& sides, const auto& counts) {
+  std::vector<std::string> labels;
+  for (const Wait& wait : sides.waits) {
+    if (counts(wait)) add_once(labels, wait.waiter.label);
+  }
+  return listed(labels.empty() ? sides.labels() : labels);
+}
+
+bool is_for_a_gap(const Wait& wait) {
+  return wait.waiter.wanted && wait.waiter.wanted->is_gap();
+}
+
+std::string gap_cause(const Sides& sides) {
+  const bool by_upserts = std::ranges::all_of(sides.waits, [](const Wait& wait) {
+    const locking::LockRequest* own = wait.origins.own.request;
+    return own != nullptr && wait.holder.statement.tree().upsert &&
+           own->purpose == locking::Purpose::duplicate_check;
+  });
+  const std::string_view how =
+      by_upserts ? "on MySQL 5.7 before 5.7.26 an upsert locks the gap where its unique key goes, "
+                   "even if the key is new"
+                 : "a locking search locks the gaps that it passes, even if it finds no row";
+  if (std::ranges::all_of(sides.waits, is_for_a_gap)) {
+    return fmt::format(
+        "{}. Gap locks do not block each other, so several can hold {}; but an insert there waits "
+        "for all the others",
+        how, listed(sides.labels()));
+  }
+  return fmt::format("{}, and a new entry in {} waits for that lock. Here {}", how,
+                     labels_where(sides, is_for_a_gap), orders_of(sides));
+}
+
+std::string duplicate_cause(const Sides& sides) {
+  if (all_meet_duplicates(sides) && sides.targets.size() > 1) {
+    return "an insert has to lock any row that has its key, and so waits for whoever has written "
+           "or locked that row. Here " +
+           orders_of(sides);
+  }
+  return fmt::format(
+      "an insert that meets an existing or uncommitted key keeps a lock there until commit, and "
+      "often on a gap beside it. Such a lock on {} now blocks the other's write",
+      labels_where(sides, is_for_a_gap));
+}
+
+std::string pattern_cause(const Sides& sides) {
+  switch (sides.deadlock.pattern) {
+    case Pattern::opposite_order: return opposite_order_cause(sides);
+    case Pattern::gap_insert: return gap_cause(sides);
+    case Pattern::duplicate_key: return duplicate_cause(sides);
+    case Pattern::lock_upgrade:
+      return fmt::format(
+          "{} was first locked shared, which others can do too, and then wanted exclusively, which "
+          "has to wait for all of them",
+          labels_where(sides, [](const Wait& wait) {
+            return wait.blocker != nullptr && wait.blocker->mode == LockMode::shared;
+          }));
+    case Pattern::index_order:
+      return "a row is locked in each index that leads to it, one after the other, and they came "
+             "by different indexes. Here " +
+             orders_of(sides);
+    case Pattern::queued_waiter:
+      return fmt::format(
+          "a request waits even for requests that are only queued. The holder asked for another "
+          "lock at {}, and so joined the queue behind the transaction that waits for it",
+          labels_where(sides, [](const Wait& wait) { return wait.edge.queued; }));
+    case Pattern::auto_inc:
+      return "with innodb_autoinc_lock_mode 0 or 1 a bulk insert keeps the table's AUTO-INC lock "
+             "until it ends. This one waits for a row whose holder needs that lock for an insert "
+             "of its own";
+    case Pattern::search_too_deep:
+      return "more than 200 transactions were waiting in a chain, which servers before MySQL "
+             "8.0.18 treat as a deadlock";
+    case Pattern::unknown: break;
+  }
+  return "it takes the lock that each transaction waits for to name the cause";
+}
+
+std::string mechanism_of_wait(const Side& side, Pattern pattern) {
+  if (side.request == nullptr) return "";
+  if (is_index_merge(side)) return "what is probably an index merge";
+  if (side.passes_over_an_index()) return "its scan of " + code(side.awaited->table);
+  const bool by_search = side.request->purpose == locking::Purpose::search ||
+                         side.request->purpose == locking::Purpose::row;
+  // Without the rest of its WHERE, any search looks like a scan.
+  if (by_search && side.access()->role == locking::Role::named && !side.statement.tree().whole())
+    return "";
+  if (side.request->purpose == locking::Purpose::row &&
+      side.access()->role == locking::Role::named && side.access()->is_in_text() &&
+      pattern != Pattern::index_order)
+    return "";
+  return locking::mechanism_of(*side.statement.plan, *side.request);
+}
+
+/// Only where nothing else can have taken it.
+std::string mechanism_of_hold(const Wait& wait) {
+  const bool logged = wait.cover.certainty == locking::Certainty::yes;
+  const locking::LockRequest* request = logged ? wait.cover.request : nullptr;
+  if (request == nullptr || wait.took_lock->plan->access_of(*request).role == locking::Role::named)
+    return "";
+  return locking::mechanism_of(*wait.took_lock->plan, *request);
+}
+
+}  // namespace
+
+Claim root_cause_of(const Sides& sides) {
+  const Deadlock& deadlock = sides.deadlock;
+  Claim claim{deadlock.pattern == Pattern::unknown ? Basis::unknown : Basis::inferred,
+              pattern_cause(sides),
+              {deadlock.report.source}};
+  for (const Wait& wait : sides.waits) {
+    if (const std::string how = mechanism_of_wait(wait.waiter, deadlock.pattern); !how.empty())
+      claim.text += fmt::format(". {} needs {} for {}", wait.waiter.name, wait.waiter.label, how);
+    if (const std::string how = mechanism_of_hold(wait); !how.empty())
+      claim.text += fmt::format(". {} has {} from {}", wait.holder.name, wait.waiter.label, how);
+  }
+  return claim;
+}
+
+}  // namespace unknot::analysis

@@ -1,0 +1,206 @@
+#include "analysis/story/sides.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/cycle/graph.hpp"
+#include "analysis/story/wording.hpp"
+#include "model/text.hpp"
+#include "sql/outline.hpp"
+
+namespace unknot::analysis {
+namespace {
+
+Side side_of(const Deadlock& deadlock, const Party& party, const locking::LockModel& model) {
+  const locking::Session session = locking::session_of(deadlock.report, model);
+  const Transaction* printed = party.hidden ? nullptr : deadlock.report.find(party.number);
+  Side side{.statement = printed != nullptr
+                             ? model.plan(printed->text(), session, printed->statement_cut)
+                             : model.plan("", session),
+            .number = party.number,
+            .name = "T" + std::to_string(party.number),
+            .printed = printed,
+            .link = party.link ? &*party.link : nullptr};
+  if (side.link != nullptr) {
+    for (const AppStatement& sent : side.link->transaction.statements)
+      side.statements.push_back(model.plan(sent.sql, session));
+    if (!side.link->transaction.only_error) side.statement = side.statements[side.link->blocked];
+  }
+  if (printed != nullptr && printed->waits_for) {
+    side.awaited = &*printed->waits_for;
+    side.wanted = locking::wanted_by(side.statement, *side.awaited);
+    side.request = locking::awaited_request(side.statement, *printed);
+  }
+  if (party.hidden) side.wanted = locking::wanted_by(side.statement);
+  return side;
+}
+
+Wait wait_of(const Edge& edge, const Side& waiter, const Side& holder, const Schema& schema) {
+  Wait wait{edge, waiter, holder};
+  locking::WantedLock wanted = waiter.wanted.value_or(locking::WantedLock{});
+  if (waiter.awaited != nullptr && holder.printed != nullptr && !edge.queued) {
+    wait.blocker = blocking_lock(*waiter.printed, *holder.printed);
+    wanted.blocker = mode_in_the_way(*waiter.printed, *holder.printed);
+    wait.origins = locking::origins_of({*holder.printed, holder.statement, wait.blocker},
+                                       *waiter.awaited, wanted, schema);
+  }
+  if (holder.link != nullptr && holder.link->took_lock && !edge.queued) {
+    wait.took_lock = &holder.statements[holder.link->took_lock.value_or(0)];
+    wait.cover = locking::cover_of(*wait.took_lock, wanted);
+  }
+  return wait;
+}
+
+/// With no records dumped, two waits on one page are for one record only if one is queued behind
+/// the other, or both raise a shared lock.
+bool wait_for_the_same(const Deadlock& deadlock, const Lock& a, const Lock& b) {
+  if (!same_target(a, b) ||
+      (a.kind == LockKind::insert_intention) != (b.kind == LockKind::insert_intention))
+    return false;
+  return !a.records.empty() || deadlock.pattern != Pattern::opposite_order;
+}
+
+/// Entries of an index that is not unique differ only in the primary key at their ends.
+bool looks_like_another(const Lock& lock, const std::vector<Side>& sides) {
+  return lock.key() != nullptr && !lock.on_clustered_index() &&
+         std::ranges::any_of(sides, [&](const Side& other) {
+           const Key* key = other.awaited != nullptr ? other.awaited->key() : nullptr;
+           return key != nullptr && key->parts == lock.key()->parts &&
+                  key->rest != lock.key()->rest;
+         });
+}
+
+std::string describe(const Side& side, const std::vector<Side>& sides, bool name_table,
+                     bool name_index) {
+  const locking::WantedLock wanted = side.wanted.value_or(locking::WantedLock{});
+  if (side.awaited == nullptr)
+    return (name_table ? code(wanted.table) + " " : "") + sql::to_sql(wanted.hints);
+  const Lock& lock = *side.awaited;
+  std::string text = describe_target(lock, looks_like_another(lock, sides));
+  if (lock.kind == LockKind::table) return text;
+  if (lock.key() == nullptr && !lock.on_supremum() && !wanted.hints.empty())
+    text += fmt::format(" (its statement names {})", sql::to_sql(wanted.hints));
+  if (name_table) text += " in " + code(lock.table);
+  if (name_index) text += ", index " + lock.index.value_or("");
+  if (lock.partition) text += ", partition " + *lock.partition;
+  if (lock.record() != nullptr && lock.record()->deleted) text += ", marked deleted";
+  if (lock.key() != nullptr && lock.key()->guessed) text += "  (a guess)";
+  return text;
+}
+
+}  // namespace
+
+bool Side::passes_over_an_index() const {
+  if (request == nullptr || access()->action == locking::Action::insert ||
+      access()->by_foreign_key() || access()->search == locking::Search::scan)
+    return false;
+  // The row behind an entry is locked without its gap.
+  return request->search == locking::Search::scan ||
+         (request->purpose == locking::Purpose::row && awaited->kind == LockKind::next_key);
+}
+
+Sides::Sides(const Deadlock& source, const locking::LockModel& model)
+    : deadlock(source), schema(model.schema()) {
+  all.reserve(deadlock.parties.size());
+  for (const Party& party : deadlock.parties) all.push_back(side_of(deadlock, party, model));
+  name_targets();
+  waits.reserve(deadlock.edges.size());
+  for (const Edge& edge : deadlock.edges)
+    waits.push_back(wait_of(edge, *side(edge.from), *side(edge.to), schema));
+}
+
+void Sides::name_targets() {
+  std::vector<std::string> indexes;
+  for (const Side& waiter : all) {
+    if (waiter.awaited != nullptr) add_once(indexes, waiter.awaited->index.value_or(""));
+  }
+  const bool several_tables = tables().size() > 1;
+  for (Side& waiter : all) {
+    if (!waiter.wanted) continue;
+    auto target = std::ranges::find_if(targets, [&](const Target& earlier) {
+      const Lock* other = side(earlier.waiters.front())->awaited;
+      return other != nullptr && waiter.awaited != nullptr &&
+             wait_for_the_same(deadlock, *waiter.awaited, *other);
+    });
+    if (target == targets.end()) {
+      const std::size_t count = targets.size();
+      targets.push_back({count < 19 ? std::string(1, static_cast<char>('A' + count))
+                                    : fmt::format("R{}", count + 1),
+                         describe(waiter, all, several_tables, indexes.size() > 1)});
+      target = std::prev(targets.end());
+    }
+    target->waiters.push_back(waiter.number);
+    waiter.label = target->label;
+  }
+}
+
+const Side* Sides::side(int number) const {
+  const auto found = std::ranges::find(all, number, &Side::number);
+  return found == all.end() ? nullptr : &*found;
+}
+
+std::string Sides::label_for(const locking::PlannedStatement& statement) const {
+  for (const Side& waiter : all) {
+    if (waiter.wanted && !waiter.wanted->is_gap() && locking::names_row(statement, *waiter.wanted))
+      return waiter.label;
+  }
+  return "";
+}
+
+std::vector<std::string> Sides::labels() const {
+  std::vector<std::string> names;
+  names.reserve(targets.size());
+  for (const Target& target : targets) names.push_back(target.label);
+  return names;
+}
+
+std::vector<std::string> Sides::tables() const {
+  std::vector<std::string> names;
+  for (const Side& waiter : all) {
+    if (waiter.wanted) add_once(names, waiter.wanted->table);
+  }
+  return names;
+}
+
+/// Each index of a merge is opened as a table of its own. So is each partition, and a trigger's
+/// table.
+bool is_index_merge(const Side& side) {
+  const sql::Statement& statement = side.statement.tree();
+  const bool has_trigger = !std::ranges::all_of(side.statement.plan->accesses, &std::string::empty,
+                                                &locking::Access::trigger);
+  return side.awaited != nullptr && !side.awaited->partition && side.printed->tables_in_use >= 3 &&
+         !statement.inserts() && sql::tables_of(statement).size() == 1 &&
+         sql::where_columns_of(statement).size() >= 2 && !has_trigger &&
+         !is_of_a_trigger(statement);
+}
+
+bool is_of_a_trigger(const sql::Statement& statement) {
+  std::vector<std::string> rows{"NEW", "OLD"};
+  bool found = false;
+  sql::walk(statement, {.table = [&](const sql::TableRef& table) {
+              std::erase(rows, raised(table.label()));
+            }});
+  sql::walk(statement, {.expression = [&](const sql::Expression& name) {
+              found |= name.is(sql::Expression::Kind::column) && has_name(rows, name.qualifier);
+            }});
+  return found;
+}
+
+bool all_have_messages(const Sides& sides) {
+  return std::ranges::all_of(
+      sides.all, [](const Side& side) { return side.link != nullptr && side.link->message; });
+}
+
+bool all_meet_duplicates(const Sides& sides) {
+  return std::ranges::all_of(sides.all, [](const Side& side) {
+    return side.request != nullptr && side.access()->action == locking::Action::insert &&
+           side.request->purpose != locking::Purpose::insertion;
+  });
+}
+
+bool holds_a_new_row(const Wait& wait) {
+  if (wait.cover.request == nullptr) return wait.origins.trace == locking::Trace::inserted;
+  return wait.cover.request->purpose == locking::Purpose::new_entry &&
+         wait.took_lock->plan->access_of(*wait.cover.request).action == locking::Action::insert;
+}
+
+}  // namespace unknot::analysis

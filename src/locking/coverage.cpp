@@ -1,0 +1,351 @@
+#include "locking/coverage.hpp"
+
+#include "sql/collation.hpp"
+
+namespace unknot::locking {
+namespace {
+
+using sql::Operator;
+using sql::Value;
+
+/// Nothing, if that cannot be told.
+std::optional<bool> passes(const Value& value, Operator op, const Value& bound,
+                           const Column* column) {
+  if (op == Operator::like) {
+    const std::string start = bound.text.substr(0, bound.text.find_first_of("%_\\"));
+    return bound.known() && lowered(value.text).starts_with(lowered(start)) ? std::optional(true)
+                                                                            : std::nullopt;
+  }
+  const auto order = sql::compare(value, bound, column);
+  if (!order) return std::nullopt;
+  if (op == Operator::equal) return *order == 0;
+  const bool inclusive = op == Operator::less_or_equal || op == Operator::greater_or_equal;
+  const bool upward = op == Operator::greater || op == Operator::greater_or_equal;
+  if (*order == 0 ? inclusive : (*order > 0) == upward) return true;
+  // Collations put punctuation in orders of their own.
+  const bool is_text =
+      column != nullptr ? column->family == TypeFamily::text : value.kind == Value::Kind::string;
+  return is_text ? std::nullopt : std::optional(false);
+}
+
+/// Compares the keys of one access of one statement with a record.
+class Comparer {
+ public:
+  Comparer(const PlannedStatement& statement, const Access& access)
+      : statement_(statement.statement), access_(access) {}
+
+  [[nodiscard]] Certainty within(const KeyRanges& ranges, const sql::Row& key,
+                                 const sql::Row& hints) const {
+    Certainty best = Certainty::no;
+    for (const KeyRange& range : ranges) best = std::max(best, within(range, key, hints));
+    return best;
+  }
+
+  /// Whether all of `ranges` lies above the record, and so beyond the gap below it.
+  [[nodiscard]] bool all_above(const KeyRanges& ranges, const sql::Row& key) const {
+    return !key.empty() && std::ranges::all_of(ranges, [&](const KeyRange& range) {
+      return std::ranges::any_of(range, [&](Comparison bound) {
+        if (bound.column != key[0].column || (!bound.is_equality() && !bound.is_lower_bound()))
+          return false;
+        bound.op = Operator::greater_or_equal;
+        return holds(bound, key) == false;
+      });
+    });
+  }
+
+ private:
+  [[nodiscard]] std::optional<bool> holds(const Comparison& comparison, const sql::Row& row) const {
+    const Value* value = value_in(row, comparison.column);
+    if (value == nullptr) return std::nullopt;
+    const Column* column =
+        access_.definition != nullptr ? access_.definition->column(comparison.column) : nullptr;
+    std::optional<bool> result = false;
+    for (const Value& bound : comparison.values) {
+      const auto passed = passes(*value, comparison.op, statement_.bind(bound), column);
+      if (passed == true) return true;
+      if (!passed) result.reset();
+    }
+    return result;
+  }
+
+  [[nodiscard]] Certainty within(const KeyRange& range, const sql::Row& key,
+                                 const sql::Row& hints) const {
+    bool by_key = false;
+    bool by_hint = false;
+    bool doubted = false;
+    for (const Comparison& comparison : range) {
+      const auto firm = holds(comparison, key);
+      // With no indexes to go by, the record may be the entry that an UPDATE has just added.
+      if (firm == false &&
+          (access_.definition != nullptr || !has(access_.changed, comparison.column)))
+        return Certainty::no;
+      by_key |= firm == true;
+      const auto hinted = firm ? std::nullopt : holds(comparison, hints);
+      by_hint |= hinted == true;
+      doubted |= hinted == false && !has(access_.changed, comparison.column);
+    }
+    if (by_key || (by_hint && !doubted)) return Certainty::yes;
+    return range.empty() && access_.search == Search::scan ? Certainty::probably : Certainty::maybe;
+  }
+
+  const sql::Prepared& statement_;
+  const Access& access_;
+};
+
+bool is_on(const Access& access, const LockRequest& request, const WantedLock& wanted) {
+  if (!equal_ignoring_case(access.table, wanted.table)) return false;
+  const bool known = access.definition != nullptr && !wanted.index.empty() &&
+                     (access.definition->index(wanted.index) != nullptr ||
+                      wanted.index == clustered_name(*access.definition));
+  return !known || request.index.empty() || equal_ignoring_case(request.index, wanted.index);
+}
+
+Certainty on_record(const Comparer& comparer, const LockRequest& request,
+                    const WantedLock& wanted) {
+  const Certainty inside = comparer.within(request.keys, wanted.key, wanted.hints);
+  if (request.extent == Extent::inside || request.extent == Extent::first) return inside;
+  const bool beyond = inside == Certainty::yes || (request.extent == Extent::above &&
+                                                   comparer.all_above(request.keys, wanted.key));
+  return beyond ? Certainty::no : Certainty::maybe;
+}
+
+/// A report shows only the upper end of a gap.
+Certainty on_gap(const Comparer& comparer, const LockRequest& request, const WantedLock& wanted) {
+  const bool by_search = request.purpose == Purpose::search;
+  if (!by_search) {
+    const bool on_it = request.purpose == Purpose::duplicate_check &&
+                       comparer.within(request.keys, wanted.key, {}) == Certainty::yes;
+    return on_it ? Certainty::probably : Certainty::maybe;
+  }
+  for (const sql::Row& row : rows_of(wanted.inserted, 20)) {
+    if (comparer.within(request.keys, row, {}) == Certainty::yes) return Certainty::yes;
+  }
+  if (request.kind == LockKind::next_key && request.extent == Extent::inside &&
+      comparer.within(request.keys, wanted.key, {}) == Certainty::yes)
+    return Certainty::yes;
+  if (comparer.all_above(request.keys, wanted.key)) return Certainty::no;
+  return request.search == Search::unique && request.when == When::found ? Certainty::maybe
+                                                                         : Certainty::probably;
+}
+
+Certainty blocks(const PlannedStatement& statement, const LockRequest& request,
+                 const WantedLock& wanted) {
+  const Access& access = statement.plan->access_of(request);
+  if (!is_on(access, request, wanted) || wanted.blocker.value_or(request.mode) != request.mode ||
+      (request.kind == LockKind::table) != (wanted.kind == LockKind::table) ||
+      !must_wait({.mode = wanted.mode, .kind = wanted.kind},
+                 {.mode = request.mode, .kind = request.kind}))
+    return Certainty::no;
+  if (wanted.kind == LockKind::table) return Certainty::yes;
+  const Comparer comparer(statement, access);
+  const Certainty certainty =
+      wanted.is_gap() ? on_gap(comparer, request, wanted) : on_record(comparer, request, wanted);
+  if (request.likelihood == Likelihood::remote && (!access.mode || certainty < Certainty::yes))
+    return std::min(certainty, Certainty::maybe);
+  return certainty;
+}
+
+/// Without the schema, any write of the row's key may be that of a child.
+bool may_refer_to(const PlannedStatement& statement, const WantedLock& wanted) {
+  const sql::Row& key = wanted.key.empty() ? wanted.hints : wanted.key;
+  const auto is_undefined_insert = [](const Access& access) {
+    return access.action == Action::insert && access.definition == nullptr;
+  };
+  return wanted.blocker == LockMode::shared && !key.empty() &&
+         std::ranges::any_of(statement.plan->accesses, is_undefined_insert) &&
+         std::ranges::any_of(statement.statement.bindings(), [&](const sql::Binding& binding) {
+           return sql::same_value(binding.value, key[0].value, nullptr);
+         });
+}
+
+Cover best_cover(const PlannedStatement& statement, const WantedLock& wanted, const auto& counts) {
+  Cover best;
+  for (const LockRequest& request : statement.plan->requests) {
+    if (!counts(request)) continue;
+    const Certainty certainty = blocks(statement, request, wanted);
+    if (certainty > best.certainty) best = {certainty, &request};
+    if (certainty == Certainty::yes) break;
+  }
+  return best;
+}
+
+bool locks_table(const PlannedStatement& statement, std::string_view table) {
+  return std::ranges::any_of(statement.plan->accesses, [&](const Access& access) {
+    return equal_ignoring_case(access.table, table) &&
+           (access.mode || access.action != Action::read);
+  });
+}
+
+/// The columns for which every range has one and the same value.
+sql::Row fixed_columns(const KeyRanges& ranges, const sql::Prepared& statement) {
+  sql::Row row;
+  for (const Comparison& comparison : ranges.size() == 1 ? ranges[0] : KeyRange()) {
+    if (!comparison.is_equality() || comparison.values.size() != 1) continue;
+    const Value value = statement.bind(comparison.values[0]);
+    if (value.known()) row.push_back({comparison.column, value});
+  }
+  return row;
+}
+
+bool has_one_row(const Access& access) {
+  return access.filter.size() == 1 &&
+         (access.action == Action::insert || access.search == Search::unique) &&
+         std::ranges::all_of(access.filter[0],
+                             [](const Comparison& part) { return part.values.size() == 1; });
+}
+
+bool is_writing(const Transaction& transaction) {
+  return transaction.operation == "inserting" || transaction.operation == "updating or deleting";
+}
+
+}  // namespace
+
+sql::Row row_of(const std::vector<KeyPart>& parts) {
+  sql::Row row;
+  for (const KeyPart& part : parts) {
+    if (part.column.empty() || part.partial) continue;
+    const std::string text = part.value.value_or("NULL");
+    row.push_back({lowered(part.column), part.quoted && part.value
+                                             ? Value{Value::Kind::string, text}
+                                             : sql::value_of(sql::tokenize(text))});
+  }
+  return row;
+}
+
+WantedLock wanted_on(const Lock& lock, const Record* record) {
+  WantedLock wanted{lock.table, lock.index.value_or(""), lock.mode, lock.kind};
+  if (record == nullptr || !record->key) return wanted;
+  wanted.key = row_of(record->key->parts);
+  const bool ends_in_its_key =
+      !lock.on_clustered_index() && !record->key->guessed && !record->writer();
+  append(ends_in_its_key ? wanted.key : wanted.hints, row_of(record->key->rest));
+  // A time may be in another zone.
+  for (sql::Row* row : {&wanted.key, &wanted.hints}) {
+    std::erase_if(*row, [](const sql::Binding& cell) {
+      return cell.value.kind == Value::Kind::string && parse_timestamp(cell.value.text);
+    });
+  }
+  return wanted;
+}
+
+WantedLock wanted_by(const PlannedStatement& waiting, const Lock& lock) {
+  WantedLock wanted = wanted_on(lock, lock.record());
+  for (const LockRequest& request : waiting.plan->requests) {
+    const Access& access = waiting.plan->access_of(request);
+    if (!is_on(access, request, wanted) || request.kind == LockKind::table) continue;
+    if (wanted.is_gap() && request.purpose == Purpose::insertion)
+      append(wanted.inserted, bound(request.keys, waiting.statement));
+    if (!wanted.is_gap() && wanted.key.empty() && wanted.hints.empty() &&
+        access.action != Action::insert)
+      wanted.hints = fixed_columns(access.filter, waiting.statement);
+  }
+  return wanted;
+}
+
+WantedLock wanted_by(const PlannedStatement& waiting) {
+  for (const Access& access : waiting.plan->accesses) {
+    if (access.action == Action::insert) {
+      return {.table = access.table,
+              .kind = LockKind::insert_intention,
+              .inserted = bound(access.filter, waiting.statement)};
+    }
+    if (access.mode) {
+      return {.table = access.table,
+              .mode = *access.mode,
+              .hints = fixed_columns(access.filter, waiting.statement)};
+    }
+  }
+  return {};
+}
+
+const LockRequest* awaited_request(const PlannedStatement& statement,
+                                   const Transaction& transaction) {
+  if (!transaction.waits_for) return nullptr;
+  const WantedLock wanted = wanted_on(*transaction.waits_for, transaction.waits_for->record());
+  const bool on_a_record = !wanted.is_gap() && wanted.kind != LockKind::table;
+  const LockRequest* best = nullptr;
+  std::tuple<bool, Certainty, bool, bool> best_fit;
+  for (const LockRequest& request : statement.plan->requests) {
+    const Access& access = statement.plan->access_of(request);
+    if (!is_on(access, request, wanted) || request.mode != wanted.mode ||
+        request.purpose == Purpose::new_entry ||
+        (on_a_record ? !request.locks_record() : request.kind != wanted.kind))
+      continue;
+    const bool by_write = access.by_foreign_key() || access.action == Action::insert ||
+                          (request.purpose != Purpose::search && request.purpose != Purpose::row);
+    const std::tuple fit(
+        by_write == is_writing(transaction),
+        on_a_record ? on_record({statement, access}, request, wanted) : Certainty::maybe,
+        request.kind == wanted.kind, request.likelihood == Likelihood::expected);
+    if (best != nullptr && fit <= best_fit) continue;
+    best = &request;
+    best_fit = fit;
+  }
+  return best;
+}
+
+Cover cover_of(const PlannedStatement& statement, const WantedLock& wanted) {
+  const Cover best = best_cover(statement, wanted, [](const LockRequest&) { return true; });
+  if (best.certainty == Certainty::no &&
+      (!statement.plan->complete || may_refer_to(statement, wanted)))
+    return {Certainty::maybe};
+  return best;
+}
+
+Cover cover_so_far(const PlannedStatement& statement, const Transaction& transaction,
+                   const WantedLock& wanted) {
+  const Plan& plan = *statement.plan;
+  const LockRequest* awaited = awaited_request(statement, transaction);
+  if (awaited == nullptr)
+    return best_cover(statement, wanted, [](const LockRequest&) { return true; });
+  const Access& first = plan.accesses.front();
+  const bool one_range = awaited->keys.size() == 1 &&
+                         std::ranges::all_of(awaited->keys[0], [](const Comparison& part) {
+                           return part.values.size() == 1;
+                         });
+  const bool at_first_row =
+      (has_one_row(first) && !statement.tree().from_select && plan.complete &&
+       (awaited->access == 0 || has_one_row(plan.access_of(*awaited)))) ||
+      (awaited->access == 0 && one_range && awaited->purpose == Purpose::search &&
+       transaction.operation == "starting index read" && transaction.tables_in_use <= 1 &&
+       first.definition != nullptr);
+  return best_cover(statement, wanted, [&](const LockRequest& request) {
+    return &request < awaited || !at_first_row;
+  });
+}
+
+bool names_row(const PlannedStatement& statement, const WantedLock& wanted) {
+  return std::ranges::any_of(statement.plan->accesses, [&](const Access& access) {
+    return access.is_in_text() && equal_ignoring_case(access.table, wanted.table) &&
+           Comparer(statement, access).within(access.filter, wanted.key, wanted.hints) ==
+               Certainty::yes;
+  });
+}
+
+Holding holding(std::span<const PlannedStatement> statements, const WantedLock& wanted) {
+  std::vector<std::pair<Certainty, std::size_t>> possible;
+  bool missed = false;
+  for (std::size_t i = 0; i + 1 < statements.size(); ++i) {
+    const Certainty certainty = cover_of(statements[i], wanted).certainty;
+    if (certainty == Certainty::yes) return {certainty, i};
+    if (certainty != Certainty::no) possible.emplace_back(certainty, i);
+    missed |= locks_table(statements[i], wanted.table);
+  }
+  const Certainty own = cover_of(statements.back(), wanted).certainty;
+  // A log that shows no lock on the table at all may be filtered, or the lock may be a trigger's.
+  if (possible.empty()) return {missed && own == Certainty::no ? Certainty::no : Certainty::maybe};
+  const auto [best, position] = std::ranges::max(possible);
+  const bool stands_out =
+      std::ranges::count(possible, best, &std::pair<Certainty, std::size_t>::first) == 1 &&
+      statements[position].plan->complete;
+  return {best, stands_out ? std::optional(position) : std::nullopt};
+}
+
+Session session_of(const Report& report, const LockModel& model) {
+  ServerFacts shown;
+  if (report.layout == Layout::last_hop) shown.version = mysql_5_7;
+  if (report.mariadb) shown.version = mariadb_10_11;
+  return model.session(shown, report.database());
+}
+
+}  // namespace unknot::locking

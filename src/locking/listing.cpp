@@ -1,0 +1,116 @@
+#include "locking/listing.hpp"
+
+#include <fmt/core.h>
+
+#include "locking/wording.hpp"
+#include "sql/names.hpp"
+#include "sql/outline.hpp"
+#include "sql/parser.hpp"
+
+namespace unknot::locking {
+namespace {
+
+using sql::Command;
+
+std::string_view why_none(const sql::Statement& statement, const Plan& plan) {
+  switch (statement.command) {
+    case Command::begin:
+    case Command::commit:
+    case Command::rollback: return "any locks that were held are released";
+    case Command::savepoint: return "the locks that are held stay";
+    case Command::ddl: return "it commits what came before, and takes a metadata lock";
+    default: break;
+  }
+  if (plan.accesses.empty()) return "it reads no table";
+  const Table* table = plan.accesses[0].definition;
+  return table != nullptr && !table->innodb ? "the table is not InnoDB's, and is locked whole"
+                                            : "a plain read sees a snapshot, and locks no row";
+}
+
+class Lister {
+ public:
+  Lister(const Schema& schema, const ServerFacts& stated)
+      : schema_(schema),
+        listing_{stated.isolation.value_or(Isolation::repeatable_read),
+                 stated.version.value_or(ServerVersion{}), stated},
+        session_{listing_.isolation, listing_.version,
+                 schema.tables.empty() ? "" : schema.tables.front().schema},
+        usual_level_(listing_.isolation) {}
+
+  void add(std::string_view text, const Source& source) {
+    const sql::Statement statement = sql::parse_statement(text);
+    StatementLocks& entry = listing_.statements.emplace_back(StatementLocks{std::string(text)});
+    follow_isolation(statement);
+    entry.isolation = session_.isolation.value_or(usual_level_);
+    entry.ends_transaction = statement.command == Command::begin ||
+                             statement.command == Command::commit ||
+                             statement.command == Command::rollback;
+    if (!statement.whole() || statement.command == Command::opaque) {
+      entry.note = statement.cut ? "it is cut short" : statement.problem;
+      if (entry.note.empty()) entry.note = "its text does not say what it runs";
+      listing_.warnings.push_back(
+          {"unreadable_sql", "its locks are not known, since " + entry.note, source});
+      return;
+    }
+    entry.runs = statement.verb != sql::Verb::other;
+    warn_of_names(statement, source);
+    const Plan plan = plan_locks(statement, schema_, session_);
+    entry.locks = describe(plan);
+    if (!plan.complete) {
+      entry.note = "there may be more: not all of its triggers and cascades could be followed";
+      listing_.warnings.push_back({"unreadable_sql", entry.note, source});
+    } else if (entry.locks->empty()) {
+      entry.note = why_none(statement, plan);
+    }
+  }
+
+  LockListing finish() { return std::move(listing_); }
+
+ private:
+  void follow_isolation(const sql::Statement& statement) {
+    if (statement.command == Command::commit || statement.command == Command::rollback)
+      session_.isolation = usual_level_;
+    if (!statement.isolation) return;
+    session_.isolation = statement.isolation;
+    if (!statement.next_transaction_only) usual_level_ = *statement.isolation;
+  }
+
+  void warn_of_names(sql::Statement statement, const Source& source) {
+    const sql::Unresolved unknown = sql::resolve_names(statement, schema_, session_.database);
+    if (!unknown.tables.empty()) {
+      listing_.warnings.push_back(
+          {"schema_mismatch",
+           fmt::format(
+               "the schema lacks {}, so indexes, foreign keys and triggers there are not known",
+               listed(unknown.tables)),
+           source});
+    }
+    if (!unknown.columns.empty() && statement.verb != sql::Verb::other) {
+      listing_.warnings.push_back(
+          {"schema_mismatch", fmt::format("its tables have no column {}", listed(unknown.columns)),
+           source});
+    }
+  }
+
+  const Schema& schema_;
+  LockListing listing_;
+  Session session_;
+  Isolation usual_level_;
+};
+
+}  // namespace
+
+LockListing list_locks(std::string_view script, std::string_view source, const Schema& schema,
+                       const ServerFacts& stated) {
+  Lister lister(schema, stated);
+  Source place{source, 1};
+  const char* counted_to = script.data();
+  for (const std::string_view text : sql::split_statements(script)) {
+    place.line += static_cast<std::size_t>(std::count(counted_to, text.data(), '\n'));
+    counted_to = text.data();
+    lister.add(text, place);
+  }
+  return lister.finish();
+}
+
+}  // namespace unknot::locking

@@ -1,0 +1,144 @@
+#pragma once
+
+// What a statement does to which rows, and the locks that InnoDB takes for it.
+
+#include "locking/ranges.hpp"
+#include "model/lock.hpp"
+#include "model/server.hpp"
+
+namespace unknot::locking {
+
+enum class Action : std::uint8_t { read, update, remove, insert };
+
+/// How a statement comes to a table.
+enum class Role : std::uint8_t {
+  named,         ///< Its target, or one of its FROM clause.
+  subquery,      ///< A derived table and a WITH clause too.
+  source,        ///< Of INSERT ... SELECT.
+  duplicate,     ///< The row that has the key of a new one.
+  parent_check,  ///< A foreign key's, for a child row that is written.
+  child_check,   ///< A foreign key's, for a parent row that goes.
+  cascade,       ///< SET NULL too.
+};
+
+/// How entries are found in an index.
+enum class Search : std::uint8_t { unique, equality, range, scan, unknown };
+
+/// Whether the optimiser goes that way, or a setting is so.
+enum class Likelihood : std::uint8_t { expected, possible, remote };
+
+/// One visit to one table.
+struct Access {
+  std::string schema{};
+  std::string table{};
+  const Table* definition = nullptr;
+  Action action = Action::read;
+  Role role = Role::named;
+  std::optional<LockMode> mode{};  ///< None for a plain read, and for new rows.
+  KeyRanges filter = every_key;    ///< The rows that it wants, or those that it inserts.
+
+  int source = -1;           ///< The table's `id` in the tree, where it is the statement's own.
+  std::string related{};     ///< The table at the other end of a foreign key.
+  std::string trigger{};     ///< The one that does it, if any.
+  bool conditional = false;  ///< Under one of that trigger's IFs.
+
+  const Index* index = nullptr;  ///< Of the expected path.
+  Search search = Search::unknown;
+  bool may_merge = false;  ///< Several indexes may be read at once.
+  bool descending = false;
+  bool limited = false;  ///< It stops when it has enough rows.
+  sql::Waiting waiting = sql::Waiting::waits;
+  std::vector<std::string> changed{};  ///< The columns that an update sets, in lower case.
+
+  [[nodiscard]] bool by_foreign_key() const { return role >= Role::parent_check; }
+  /// Whether the statement's own text names the table for it.
+  [[nodiscard]] bool is_in_text() const { return trigger.empty() && !by_foreign_key(); }
+};
+
+enum class Purpose : std::uint8_t {
+  intention,
+  auto_increment,
+  search,
+  row,  ///< The clustered record behind a secondary entry.
+  duplicate_check,
+  undone_row,  ///< The place of a new row that was taken out again for a duplicate.
+  old_entry,   ///< A secondary entry that is marked deleted.
+  insertion,
+  new_entry,
+};
+
+/// Where a lock is, in relation to its keys.
+enum class Extent : std::uint8_t { inside, first, above, below };
+
+enum class When : std::uint8_t {
+  always,
+  found,
+  absent,
+  short_of_limit,
+  end_absent,  ///< No entry has the last key of the range.
+  duplicate,
+  no_duplicate,
+  changed,
+  bulk_insert_runs,
+};
+
+struct LockRequest {
+  std::size_t access = 0;
+  Purpose purpose = Purpose::search;
+  std::string index{};  ///< Empty for a table lock, and where the table is not defined.
+  LockMode mode = LockMode::exclusive;
+  LockKind kind = LockKind::record;
+  KeyRanges keys = every_key;  ///< They may be on another index's columns, which led to these.
+  Extent extent = Extent::inside;
+  When when = When::always;
+  Likelihood likelihood = Likelihood::expected;
+  Search search = Search::unknown;
+  std::string path{};  ///< The index that was searched to get here.
+
+  /// InnoDB does not list it until somebody runs into it.
+  [[nodiscard]] bool implicit() const {
+    return purpose == Purpose::old_entry || purpose == Purpose::new_entry;
+  }
+  [[nodiscard]] bool locks_gap() const {
+    return kind == LockKind::gap || kind == LockKind::next_key;
+  }
+  [[nodiscard]] bool locks_record() const {
+    return kind == LockKind::record || kind == LockKind::next_key;
+  }
+};
+
+struct Plan {
+  std::vector<Access> accesses{};
+  std::vector<LockRequest> requests{};  ///< In the order in which they are made, for each row.
+  bool complete = true;                 ///< False if the text, or a trigger's, does not say all.
+  bool depends_on_values = false;       ///< Then it is no plan for its whole template.
+
+  [[nodiscard]] const Access& access_of(const LockRequest& request) const {
+    return accesses[request.access];
+  }
+  /// Whether it locks any row.
+  [[nodiscard]] bool locks() const {
+    return std::ranges::any_of(accesses, [](const Access& access) {
+      return access.mode || access.action != Action::read;
+    });
+  }
+};
+
+/// Where a statement runs.
+struct Session {
+  /// Without one it is REPEATABLE READ, and what SERIALIZABLE would add is `remote`.
+  std::optional<Isolation> isolation{};
+  ServerVersion version{};
+  std::string database{};
+
+  [[nodiscard]] bool locks_gaps() const { return isolation != Isolation::read_committed; }
+  bool operator==(const Session&) const = default;
+};
+
+/// The plan points into `schema`.
+Plan plan_locks(sql::Statement statement, const Schema& schema, const Session& session);
+
+/// "PRIMARY", or whatever InnoDB calls the index that holds the rows.
+std::string clustered_name(const Table& table);
+
+}  // namespace unknot::locking

@@ -1,0 +1,135 @@
+// InnoDB checks a foreign key when it comes to the key's index, whichever column of that changed.
+
+#include "locking/planning/planner.hpp"
+
+namespace unknot::locking {
+namespace {
+
+/// The keys of `rows` in the columns `from`, as keys in the columns `to`. NULL refers to nothing.
+KeyRanges carried_over(const KeyRanges& rows, const Table& table,
+                       const std::vector<std::string>& from, const std::vector<std::string>& to) {
+  KeyRanges keys;
+  for (const KeyRange& row : rows) {
+    KeyRange key;
+    for (std::size_t i = 0; i < std::min(from.size(), to.size()); ++i) {
+      const Comparison* given = equality_on(row, from[i]);
+      const sql::Value unknown{
+          sql::Value::Kind::unknown,
+          concat({sql::readable_name(table.name), ".", sql::readable_name(from[i])})};
+      key.push_back({lowered(to[i]), sql::Operator::equal,
+                     given != nullptr ? given->values : std::vector{unknown}});
+    }
+    const bool has_null = std::ranges::any_of(
+        key, [](const Comparison& cell) { return cell.values[0].kind == sql::Value::Kind::null; });
+    if (!has_null) keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
+std::string name_or_none(const Index* index) {
+  return index != nullptr ? index->name : "";
+}
+
+}  // namespace
+
+void Planner::add_parent_checks(const Change& change, const Table& child, const Index& index) {
+  for (const ForeignKey& key : child.foreign_keys) {
+    if (child.index_starting_with(key.columns) != &index || has(cascades_, &key)) continue;
+    const Table* parent = schema_.table(key.parent, child.schema);
+    const Index* searched =
+        parent != nullptr ? parent->index_starting_with(key.parent_columns) : nullptr;
+    const KeyRanges keys = carried_over(change.after, child, key.columns, key.parent_columns);
+    if (keys.empty()) continue;
+    LockRequest request{
+        .access = add_access({.table = parent != nullptr ? parent->name : key.parent,
+                              .definition = parent,
+                              .role = Role::parent_check,
+                              .mode = LockMode::shared,
+                              .filter = keys,
+                              .related = child.name,
+                              .index = searched,
+                              .search = Search::unique}),
+        .index = name_or_none(searched),
+        .mode = LockMode::shared,
+        .keys = keys,
+        .when = change.when,
+        .search = Search::unique};
+    add_request(request);
+    request.kind = LockKind::gap;
+    request.when = When::absent;
+    request.likelihood = Likelihood::remote;  // The statement then fails.
+    if (session_.locks_gaps()) add_request(std::move(request));
+  }
+}
+
+void Planner::add_child_checks(const Change& change, const Table& parent, const Index& index) {
+  for (const Table& child : schema_.tables) {
+    for (const ForeignKey& key : child.foreign_keys) {
+      if (!equal_ignoring_case(key.parent, parent.name) ||
+          schema_.table(key.parent, child.schema) != &parent ||
+          parent.index_starting_with(key.parent_columns) != &index)
+        continue;
+      const bool key_goes = change.after.empty() ||
+                            std::ranges::any_of(key.parent_columns, [&](const std::string& name) {
+                              return has_name(change.columns, name);
+                            });
+      plan_.complete &= plan_.accesses.size() < max_accesses;
+      if (key_goes && !has(cascades_, &key) && plan_.accesses.size() < max_accesses)
+        add_children(change, child, key);
+    }
+  }
+}
+
+void Planner::add_children(const Change& change, const Table& child, const ForeignKey& key) {
+  const Table& parent = *plan_.accesses[change.access].definition;
+  const ReferenceAction action = change.after.empty() ? key.on_delete : key.on_update;
+  const Index* index = child.index_starting_with(key.columns);
+  const KeyRanges keys = carried_over(change.before, parent, key.parent_columns, key.columns);
+  if (keys.empty()) return;
+  Access access{.table = child.name,
+                .definition = &child,
+                .role = Role::child_check,
+                .mode = LockMode::shared,
+                .filter = keys,
+                .related = parent.name,
+                .index = index,
+                .search = Search::equality};
+  Change cascade{.before = keys, .when = When::found};
+  if (action != ReferenceAction::restrict) {
+    const bool deletes = change.after.empty() && action == ReferenceAction::cascade;
+    access.role = Role::cascade;
+    access.mode = LockMode::exclusive;
+    access.action = deletes ? Action::remove : Action::update;
+    if (!deletes) {
+      std::ranges::transform(key.columns, std::back_inserter(cascade.columns), lowered);
+      cascade.after = every_key;
+    }
+    access.changed = cascade.columns;
+  }
+  cascade.access = add_access(std::move(access));
+  const LockRequest entry{.access = cascade.access,
+                          .index = name_or_none(index),
+                          .mode = LockMode::shared,
+                          .keys = keys,
+                          .when = When::found,
+                          .search = Search::equality,
+                          .path = name_or_none(index)};
+  add_request(entry);
+  if (action != ReferenceAction::restrict) {
+    LockRequest row = entry;
+    row.purpose = Purpose::row;
+    row.index = clustered_name(child);
+    row.mode = LockMode::exclusive;
+    add_request(std::move(row));
+    cascades_.push_back(&key);
+    add_change(cascade);  // It fires no trigger.
+    cascades_.pop_back();
+  }
+  LockRequest gap = entry;
+  gap.kind = LockKind::gap;
+  gap.extent = action == ReferenceAction::restrict ? Extent::inside : Extent::above;
+  gap.when = action == ReferenceAction::restrict ? When::absent : When::always;
+  if (session_.locks_gaps()) add_request(std::move(gap));
+}
+
+}  // namespace unknot::locking

@@ -1,0 +1,276 @@
+#include "locking/wording.hpp"
+
+#include <fmt/core.h>
+
+namespace unknot::locking {
+namespace {
+
+bool on_clustered(const Access& access, const LockRequest& request) {
+  return access.definition != nullptr && request.index == clustered_name(*access.definition);
+}
+
+std::string keys_of(const Access& access, const LockRequest& request) {
+  const Index* index =
+      access.definition != nullptr ? access.definition->index(request.index) : nullptr;
+  const bool is_new = request.purpose == Purpose::insertion ||
+                      request.purpose == Purpose::new_entry ||
+                      request.purpose == Purpose::undone_row;
+  if (is_new && index != nullptr) {
+    const std::string own =
+        to_sql(restricted_to(request.keys, index->columns()), access.definition);
+    if (!own.empty()) return own;
+  }
+  return shortened(to_sql(request.keys, access.definition), 300);
+}
+
+std::string rows_of(const Access& access, const LockRequest& request) {
+  if (request.kind == LockKind::table) return "";
+  const std::string keys = keys_of(access, request);
+  const std::string_view what = request.kind == LockKind::gap ? "gap" : "first entry";
+  switch (request.extent) {
+    case Extent::first: return "the first row of " + keys;
+    case Extent::below: return fmt::format("the {} below {}", what, keys);
+    case Extent::above:
+      return keys.empty() ? "the gap above the last entry"
+                          : fmt::format("the {} above {}", what, keys);
+    case Extent::inside: break;
+  }
+  if (request.kind == LockKind::gap || request.kind == LockKind::insert_intention)
+    return keys.empty() ? "the gap where the row goes" : "the gap for " + keys;
+  return keys.empty() ? "every row" : keys;
+}
+
+std::string_view condition_of(const Access& access, const LockRequest& request) {
+  const bool one = request.search == Search::unique;
+  switch (request.when) {
+    case When::found:
+      if (access.role == Role::child_check) return "a child row exists, and the statement fails";
+      return one ? "the row exists" : "";
+    case When::absent: return one ? "the row does not exist" : "there is no such row";
+    case When::short_of_limit: return "it runs out of rows before it has enough";
+    case When::end_absent: return "no row has the range's last key";
+    case When::duplicate: return "the key exists, even in a row that is deleted or uncommitted";
+    case When::no_duplicate: return "the key does not exist";
+    case When::changed: return "the value changes";
+    case When::bulk_insert_runs: return "another session's bulk insert has or awaits it";
+    case When::always: break;
+  }
+  return "";
+}
+
+std::string when_of(const Access& access, const LockRequest& request) {
+  std::vector<std::string> parts;
+  if (access.conditional) parts.emplace_back("the trigger gets there");
+  if (request.likelihood == Likelihood::possible) {
+    parts.push_back(request.search == Search::scan
+                        ? "the optimiser prefers a scan"
+                        : fmt::format("the optimiser {} {}",
+                                      access.may_merge ? "picks or merges in" : "picks",
+                                      request.path));
+  }
+  if (const std::string_view condition = condition_of(access, request); !condition.empty())
+    parts.emplace_back(condition);
+  return listed(parts);
+}
+
+std::string why_it_scans(const Access& access) {
+  for (const KeyRange& range : access.filter) {
+    const auto converting = std::ranges::find_if(range, &Comparison::converts);
+    if (converting != range.end())
+      return fmt::format("the text column {} is compared with a number", converting->column);
+  }
+  if (access.search != Search::scan) return "many rows may match";
+  return access.limited ? "it reads in this order until it has enough" : "no index narrows it down";
+}
+
+std::string reason_for_search(const Access& access, const LockRequest& request) {
+  if (request.index.empty()) return "what the search passes; the table's indexes are not known";
+  if (request.extent == Extent::first) return "no key of the range can come before this one";
+  if (request.extent != Extent::inside) {
+    return request.kind == LockKind::gap ? "it keeps new rows out of the end of the range"
+                                         : "the search reads one entry too far, and locks it";
+  }
+  if (request.kind == LockKind::gap) return "it keeps others from inserting the missing row";
+  if (request.search == Search::unique) {
+    return request.kind == LockKind::record ? "a lookup by a unique key needs no gap"
+                                            : "MariaDB locks the gap too, in a secondary index";
+  }
+  const std::string_view kept =
+      request.kind == LockKind::record
+          ? "READ COMMITTED keeps only the rows that match"
+          : "each entry that it passes, with the gap below, matching or not";
+  if (request.search == Search::scan)
+    return fmt::format("a scan, since {}: {}", why_it_scans(access), kept);
+  return fmt::format("a search for {}: {}",
+                     request.search == Search::range ? "a range" : "a key that is not unique",
+                     kept);
+}
+
+std::string reason_for_foreign_key(const Access& access, const LockRequest& request) {
+  if (access.role == Role::parent_check)
+    return fmt::format("the foreign key of {} keeps its parent row from going", access.related);
+  if (access.role == Role::child_check)
+    return fmt::format("the foreign key looks for children of the {} row", access.related);
+  if (request.purpose == Purpose::search)
+    return fmt::format("the cascade from {} looks for child rows", access.related);
+  return fmt::format("the cascade from {} {} the child rows", access.related,
+                     access.action == Action::remove ? "deletes" : "changes");
+}
+
+std::string plain_reason(const Access& access, const LockRequest& request) {
+  switch (request.purpose) {
+    case Purpose::intention:
+      return "it announces row locks, and blocks only locks on the whole table";
+    case Purpose::auto_increment:
+      return "new numbers are handed out in turn, at the default innodb_autoinc_lock_mode = 1";
+    case Purpose::duplicate_check:
+      return request.extent == Extent::inside ? "the duplicate check"
+                                              : "the duplicate check goes on to the next entry";
+    case Purpose::undone_row:
+      return "the new row is taken out again, and its lock passes to the gap; with AUTO_INCREMENT "
+             "that stops all inserts";
+    case Purpose::old_entry: return "the row's old entry is marked deleted";
+    case Purpose::insertion: return "it waits while another has that gap locked, and blocks nobody";
+    case Purpose::new_entry: return on_clustered(access, request) ? "the new row" : "the new entry";
+    case Purpose::search:
+    case Purpose::row: break;
+  }
+  if (access.by_foreign_key()) return reason_for_foreign_key(access, request);
+  if (request.purpose == Purpose::search) return reason_for_search(access, request);
+  return fmt::format("the row behind the entry in {}", request.path);
+}
+
+std::string reason_of(const Access& access, const LockRequest& request) {
+  std::string reason = plain_reason(access, request);
+  if (request.purpose == Purpose::search && request.extent == Extent::inside) {
+    if (access.role == Role::subquery) reason = "for a subquery, " + reason;
+    if (access.role == Role::source) reason = "for the rows to copy, " + reason;
+    if (access.waiting == sql::Waiting::skip_locked) reason += "; it skips what others have locked";
+    if (access.waiting == sql::Waiting::nowait) reason += "; it fails rather than wait";
+  }
+  return access.trigger.empty() ? reason : fmt::format("in trigger {}: {}", access.trigger, reason);
+}
+
+std::string own_mechanism(const Access& access, const LockRequest& request) {
+  const std::string related = code(access.related);
+  switch (access.role) {
+    case Role::parent_check: return "the foreign-key check of its write to " + related;
+    case Role::child_check: return "the foreign-key check for children of its " + related + " row";
+    case Role::cascade: return "the cascade from its " + related + " row";
+    case Role::subquery: return "its subquery on " + code(access.table);
+    case Role::source: return "the read of the rows that it copies";
+    case Role::named:
+    case Role::duplicate: break;
+  }
+  switch (request.purpose) {
+    case Purpose::duplicate_check: return "its duplicate-key check";
+    case Purpose::undone_row: return "the row that it took out again on meeting a duplicate key";
+    case Purpose::old_entry:
+      return access.action == Action::remove ? "the removal of its row's entry there"
+                                             : "the change of its row's entry there";
+    case Purpose::insertion:
+    case Purpose::new_entry:
+      return access.action == Action::insert ? "" : "the new entry of a row that it changes";
+    case Purpose::row:
+      return access.action == Action::insert
+                 ? "the update of the row that has its key"
+                 : fmt::format("the row behind an entry of {}", request.path);
+    default: break;
+  }
+  if (request.search == Search::scan) return "its scan of " + code(access.table);
+  return request.extent == Extent::above && request.kind == LockKind::next_key
+             ? "the entry after the end of its range"
+             : "";
+}
+
+std::string_view statement_name(OriginKind kind) {
+  switch (kind) {
+    case OriginKind::insert: return "INSERT";
+    case OriginKind::update: return "UPDATE";
+    case OriginKind::remove: return "DELETE";
+    case OriginKind::upsert: return "upsert";
+    case OriginKind::exclusive_read: return "SELECT ... FOR UPDATE";
+    default: return "";
+  }
+}
+
+std::string describe(const Origin& origin) {
+  const std::string name = code(origin.name);
+  switch (origin.kind) {
+    case OriginKind::idle_write: return "a write that found nothing to change there";
+    case OriginKind::shared_read: return "a read FOR SHARE or under SERIALIZABLE";
+    case OriginKind::source: return "a write's subquery, join or SELECT";
+    case OriginKind::duplicate_check: return "an INSERT that met a duplicate key";
+    case OriginKind::parent_check:
+      return origin.name.empty() ? "a foreign-key check"
+                                 : "the foreign-key check of a write to " + name;
+    case OriginKind::child_check: return "the foreign-key check of a delete from " + name;
+    case OriginKind::cascade: return "a cascade from " + name;
+    case OriginKind::trigger: return "the trigger " + name;
+    default: return "LOCK TABLES, or a statement on that table";
+  }
+}
+
+std::string one_of(std::vector<std::string> parts, std::string_view last) {
+  if (parts.size() < 2) return join(parts, "");
+  const std::string end = std::move(parts.back());
+  parts.pop_back();
+  return concat({join(parts, ", "), last, end});
+}
+
+}  // namespace
+
+std::vector<ListedLock> describe(const Plan& plan) {
+  std::vector<ListedLock> locks;
+  for (const LockRequest& request : plan.requests) {
+    if (request.likelihood == Likelihood::remote) continue;
+    const Access& access = plan.access_of(request);
+    add_once(locks,
+             {access.table, request.index, request.mode, request.kind, rows_of(access, request),
+              when_of(access, request), reason_of(access, request), request.implicit()});
+  }
+  return locks;
+}
+
+Warning unreadable_warning(std::size_t statements, const Source& first) {
+  return {"unreadable_sql",
+          fmt::format("the locks of {} are not known: a CALL, or SQL that could not be read to its "
+                      "end. `unknot locks` says where the reading stops",
+                      counted(statements, "statement")),
+          first};
+}
+
+std::string mechanism_of(const Plan& plan, const LockRequest& request) {
+  const Access& access = plan.access_of(request);
+  if (access.trigger.empty()) return own_mechanism(access, request);
+  return "its trigger " + code(access.trigger);
+}
+
+std::string describe(const std::vector<Origin>& origins) {
+  std::vector<std::string> statements;
+  std::vector<std::string> others;
+  for (const Origin& origin : origins) {
+    if (const std::string_view name = statement_name(origin.kind); !name.empty()) {
+      statements.emplace_back(name);
+    } else {
+      others.push_back(describe(origin));
+    }
+  }
+  if (!statements.empty())
+    others.insert(others.begin(), "an earlier " + one_of(statements, " or "));
+  return one_of(others, ", or ");
+}
+
+std::string describe(Trace trace, std::string_view holder) {
+  switch (trace) {
+    case Trace::inserted: return fmt::format("{} inserted that row", holder);
+    case Trace::changed: return fmt::format("{} has changed that row", holder);
+    case Trace::deleted: return fmt::format("{} has deleted that row", holder);
+    case Trace::unchanged: return fmt::format("{} has not changed that row", holder);
+    case Trace::changed_no_row: return fmt::format("{} has changed no row", holder);
+    case Trace::none: break;
+  }
+  return "";
+}
+
+}  // namespace unknot::locking

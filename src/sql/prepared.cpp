@@ -1,0 +1,71 @@
+#include "sql/prepared.hpp"
+
+#include <unordered_map>
+
+#include "sql/literals.hpp"
+#include "sql/outline.hpp"
+#include "sql/parser.hpp"
+
+namespace unknot::sql {
+namespace {
+
+std::shared_ptr<const Template> template_for(const std::string& key, std::string_view text,
+                                             bool cut) {
+  // A tree takes some fifty times the memory of its text.
+  constexpr std::size_t max_bytes = std::size_t{384} * 1024;
+  thread_local std::unordered_map<std::string, std::shared_ptr<const Template>> known;
+  thread_local std::size_t bytes = 0;
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  if ((bytes += text.size()) > max_bytes) {
+    known.clear();
+    bytes = text.size();
+  }
+  auto made = std::make_shared<Template>(
+      Template{quick_hash(key), std::string(text), parse_statement(text, cut)});
+  made->bindings = bindings_of(made->tree);
+  made->signature = signature_of(text);
+  return known[key] = std::move(made);
+}
+
+}  // namespace
+
+Prepared::Prepared(std::string_view text, bool cut) {
+  thread_local Normalized normalized;
+  normalized.read(text);
+  // A number and a string can take different paths through an index.
+  for (const Token& literal : normalized.literals)
+    normalized.text +=
+        static_cast<char>(static_cast<int>(literal.kind) + (literal.unclosed ? 16 : 0));
+  if (cut) normalized.text += text.ends_with(' ') ? '1' : '0';
+  shared_ = template_for(normalized.text, text, cut);
+  literals_ = normalized.literals;
+}
+
+Value Prepared::bind(const Value& value) const {
+  if (value.slot < 0 || value.slot >= std::ssize(literals_)) return value;
+  Value own = value_of({&literals_[static_cast<std::size_t>(value.slot)], 1});
+  return value.negated ? negative_of(std::move(own)) : own;
+}
+
+Row Prepared::bind(Row row) const {
+  for (Binding& cell : row) cell.value = bind(cell.value);
+  return row;
+}
+
+void Prepared::read_signature(Signature& signature) const {
+  const Signature& first = shared_->signature;
+  signature.digest = first.digest;
+  signature.values.clear();
+  for (const Value& value : first.values) signature.values.push_back(bind(value));
+}
+
+std::optional<Statement> command_in(std::string_view text) {
+  Tokenizer tokenizer(text);
+  Token first;
+  while (tokenizer.next(first) && first.kind == TokenKind::comment) continue;
+  if (first.is_any({"select", "update", "insert", "delete", "replace", "with", "("}))
+    return std::nullopt;
+  return parse_statement(text);
+}
+
+}  // namespace unknot::sql
