@@ -120,6 +120,56 @@ TEST_CASE("lock_order is silent") {
        "b:1; START TRANSACTION; a:1 / a:1; b:1"});
 }
 
+TEST_CASE("lock_order goes by what is locked, however it is written") {
+  check_all("lock_order",
+            {"UPDATE a SET n = 1 WHERE 2 = id; UPDATE a SET n = 1 WHERE (1 = a.id) / a:1; a:2",
+             "c:1; UPDATE a JOIN b ON b.id = a.n SET b.n = 0 WHERE a.id = 1 / b:1; c:1",
+             "c:1; UPDATE a SET n = (SELECT n FROM b WHERE id = 1) WHERE id = 1 / b:1; c:1",
+             "UPDATE a SET n = 0 WHERE id BETWEEN 1 AND 5 / a:4; a:2"});
+  check_all(
+      "", {"c:1; SELECT * FROM a JOIN b ON b.id = a.n WHERE a.id = 1 FOR UPDATE OF a / b:1; c:1"});
+}
+
+TEST_CASE("lock_order follows cascades, triggers and indexes, and names their tables") {
+  const auto findings_for = [](const char* script) {
+    const Lint lint = lint_of(spy_log(script), read("tests/data/locks.sql"));
+    std::string text;
+    for (const Finding& finding : lint.findings)
+      text += fmt::format("{}: {}. ", name_of(finding.severity), finding.summary);
+    return text;
+  };
+  CHECK(findings_for("tag:1; DELETE FROM item WHERE id = 1 / part:1; tag:1") ==
+        "error: `part` and `tag` are locked in opposite orders. ");
+  CHECK(findings_for("INSERT INTO payment VALUES (1, 7, 5); tag:1 / tag:1; owner:7") ==
+        "error: `owner` and `tag` are locked in opposite orders. ");
+  CHECK(findings_for("tag:1; UPDATE payment SET n = 3 WHERE id = 1 / owner:7; tag:1").empty());
+  const char* by_entry = "UPDATE item SET n = 1 WHERE shelf = 5 / ";
+  CHECK(
+      findings_for(concat({by_entry, "item:1; UPDATE item SET shelf = 6 WHERE id = 1"}).c_str()) ==
+      "error: `item` rows are locked before and after their entries in by_shelf. ");
+  CHECK(findings_for(concat({by_entry, "UPDATE item SET shelf = 6 WHERE id = 1"}).c_str())
+            .starts_with("note: "));
+}
+
+TEST_CASE("a crossing that only a trigger makes is not hidden by one in the text") {
+  const Lint lint =
+      lint_of(spy_log("INSERT INTO payment VALUES (1, 7, 5); log:1; tag:1 / tag:2; log:2; owner:8"),
+              read("tests/data/locks.sql"));
+  REQUIRE(rules_in(lint) == "lock_order lock_order");
+  CHECK(has(lint.findings[0].tables, "owner") != has(lint.findings[1].tables, "owner"));
+}
+
+TEST_CASE("--isolation says what the log does not, and SQL that cannot be read is counted") {
+  const std::string lint =
+      "unknot lint " +
+      write_scratch("spy.log",
+                    spy_log("a:4; INSERT INTO a (id) VALUES (4) / CALL tidy(); UPDATE a WHERE"));
+  CHECK_SAYS(output_of(lint, 1), "error[gap_insert]");
+  const Result committed = shell(lint + " --isolation 'READ COMMITTED'");
+  CHECK(committed.status == 0);
+  CHECK_SAYS(committed.err, "spy.log:4: the locks of 2 statements are not known");
+}
+
 TEST_CASE("lock_upgrade") {
   check_all("lock_upgrade",
             {"SELECT n FROM a WHERE id = 1 LOCK IN SHARE MODE; a:1",

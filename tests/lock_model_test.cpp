@@ -56,7 +56,7 @@ const std::vector<Example>& examples() {
       {"SELECT * FROM item WHERE name = 0 FOR UPDATE"},
       {"SELECT * FROM item IGNORE INDEX (by_shelf) WHERE shelf = 500 FOR UPDATE"},
       {"SELECT * FROM item WHERE shelf = 500 OR a = 700 FOR UPDATE"},
-      {"SELECT * FROM item ORDER BY shelf LIMIT 2 FOR UPDATE"},
+      {"SELECT id FROM item ORDER BY shelf LIMIT 2 FOR UPDATE"},
       {"SELECT * FROM slot WHERE aisle = 500 FOR UPDATE"},
       {"SELECT * FROM slot WHERE aisle = 500 AND place = 1 FOR UPDATE"},
       {"SELECT * FROM item JOIN part ON part.item_id = item.id WHERE item.id = 500 FOR UPDATE"},
@@ -68,6 +68,8 @@ const std::vector<Example>& examples() {
       {"UPDATE item SET n = 1 WHERE id = 500"},
       {"UPDATE item SET shelf = 1 WHERE id = 500"},
       {"UPDATE item SET code = 510 WHERE id = 500", {found, changed, duplicate}},
+      {"UPDATE item SET shelf = shelf + 1 WHERE shelf > 495 AND shelf < 515",
+       {found, changed, in_own_gap}},
       {"UPDATE item SET n = 1 WHERE shelf = 500"},
       {"UPDATE item SET n = 1 WHERE n = 0"},
       {"UPDATE heap SET n = 1 WHERE k = 500"},
@@ -93,7 +95,7 @@ const std::vector<Example>& examples() {
       {"INSERT INTO tag (code, n) VALUES (500, 1) ON DUPLICATE KEY UPDATE n = 2", {duplicate}},
       {"INSERT INTO tag (code, n) VALUES (505, 1) ON DUPLICATE KEY UPDATE n = 2", {no_duplicate}},
       {"REPLACE INTO slot VALUES (500, 1, 7)", {duplicate}},
-      {"REPLACE INTO tag (code) VALUES (500)", {duplicate}},
+      {"REPLACE INTO tag (code) VALUES (500)", {duplicate, in_own_gap}},
       {"INSERT INTO log (n) SELECT n FROM item WHERE shelf = 500"},
       {"INSERT INTO log (n) VALUES ((SELECT n FROM item WHERE id = 500))"},
   };
@@ -206,15 +208,24 @@ TEST_CASE("an expression that is printed from its tree has the same value") {
 }
 
 TEST_SUITE_END();
-TEST_SUITE_BEGIN("lock_model_mysql");
 
-TEST_CASE("MySQL takes the locks that the model gives") {
-  const char* program = std::getenv("UNKNOT_TEST_MYSQLD");
+void judge_by_mysql(const char* variable) {
+  const char* program = std::getenv(variable);
   if (program == nullptr || *program == '\0') {
-    MESSAGE("SKIPPED: UNKNOT_TEST_MYSQLD is not set");
+    MESSAGE("SKIPPED: ", std::string(variable), " is not set");
     return;
   }
   judge_the_model(program);
+}
+
+TEST_SUITE_BEGIN("lock_model_mysql");
+
+TEST_CASE("MySQL 8.4 takes the locks that the model gives") {
+  judge_by_mysql("UNKNOT_TEST_MYSQLD");
+}
+
+TEST_CASE("MySQL 5.7 takes the locks that the model gives") {
+  judge_by_mysql("UNKNOT_TEST_MYSQLD_5_7");
 }
 
 TEST_SUITE_END();

@@ -100,8 +100,7 @@ TEST_CASE("--confirm shows what each statement adds to the locks of its transact
   CHECK(keys_of(1) == R"(owner["7"])");
   CHECK(keys_of(2) == R"(owner["8"])");
   CHECK_SAYS(statements[3]["taken"]["error"].get<std::string>(), "not sent");
-  output_of(fmt::format("jsonschema -i {} docs/schemas/locks.schema.json",
-                        write_scratch("locks.json", report)));
+  check_schema({json::parse(report)}, "locks");
 }
 
 TEST_SUITE_END();

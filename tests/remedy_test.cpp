@@ -67,12 +67,12 @@ TEST_CASE("a read-modify-write becomes one guarded statement") {
   const std::string steps =
       "SELECT n INTO @n FROM t WHERE k=1; require @n >= 2; UPDATE t SET n = @n - 2 WHERE k=1;";
   CHECK(after("atomic_update", steps) ==
-        "UPDATE t SET n = n - 2 WHERE k=1 AND (n >= 2); require ROW_COUNT() > 0; COMMIT;");
+        "UPDATE t SET n = n - 2 WHERE k = 1 AND n >= 2; require ROW_COUNT() > 0; COMMIT;");
   CHECK(after("redis_atomic", steps) ==
-        "take_stock 'left:t:k=1' 2; UPDATE t SET n = n - 2 WHERE k=1; COMMIT;");
-  CHECK_SAYS(after("pessimistic_lock", steps), "SELECT n INTO @n FROM t WHERE k=1 FOR UPDATE;");
+        "take_stock 'left:t:k=1' 2; UPDATE t SET n = n - 2 WHERE k = 1; COMMIT;");
+  CHECK_SAYS(after("pessimistic_lock", steps), "SELECT n INTO @n FROM t WHERE k = 1 FOR UPDATE;");
   CHECK_SAYS(after("optimistic_lock", steps),
-             "version = version + 1 WHERE k=1 AND version = @version_3; retry_unless");
+             "version = version + 1 WHERE k = 1 AND version = @version_3; retry_unless");
   CHECK_SAYS(after("last_write_wins", steps), "depends on the old one");
 }
 

@@ -64,6 +64,7 @@ std::vector<TakenLock> LockRecorder::locks_in(const std::string& status) {
   analysis::decode_keys(report, schema_);
   std::vector<TakenLock> taken;
   for (const Lock& lock : report.transactions[0].holds) {
+    if (lock.table == lab::LockProbe::own_table) continue;
     if (lock.kind == LockKind::table) taken.push_back({lock.table, "", lock.mode, lock.kind});
     for (const Record& record : lock.records) {
       const bool at_end = record.heap_no == Record::supremum && lock.kind == LockKind::next_key;

@@ -55,7 +55,10 @@ std::vector<std::string> LockProbe::load(const Scenario& scenario,
 void LockProbe::begin(Isolation isolation) {
   session_->run("ROLLBACK");
   session_->run(fmt::format("SET SESSION TRANSACTION ISOLATION LEVEL {}", name_of(isolation)));
+  const bool hides_readers = !version_.mariadb && !version_.is_mysql_from(80000);
+  if (hides_readers) session_->run(fmt::format("CREATE TABLE IF NOT EXISTS {} (n INT)", own_table));
   session_->run("BEGIN");
+  if (hides_readers) session_->run(fmt::format("INSERT INTO {} VALUES (1)", own_table));
 }
 
 LocksHeld LockProbe::run(const std::string& statement) {

@@ -18,6 +18,9 @@ struct LocksHeld {
 /// It starts a server of its own, since showing locks takes global settings.
 class LockProbe {
  public:
+  /// MySQL 5.7 lists no lock of a transaction until it writes, so there each writes to this first.
+  static constexpr std::string_view own_table = "unknot_probe";
+
   /// `program` is as for PrivateMysql.
   explicit LockProbe(const std::string& program);
 

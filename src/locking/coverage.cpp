@@ -115,7 +115,7 @@ Certainty on_gap(const Comparer& comparer, const LockRequest& request, const Wan
   if (!by_search) {
     const bool on_it = request.purpose == Purpose::duplicate_check &&
                        comparer.within(request.keys, wanted.key, {}) == Certainty::yes;
-    return on_it ? Certainty::probably : Certainty::maybe;
+    return on_it || request.when == When::no_duplicate ? Certainty::probably : Certainty::maybe;
   }
   for (const sql::Row& row : rows_of(wanted.inserted, 20)) {
     if (comparer.within(request.keys, row, {}) == Certainty::yes) return Certainty::yes;
@@ -192,6 +192,21 @@ bool has_one_row(const Access& access) {
          (access.action == Action::insert || access.search == Search::unique) &&
          std::ranges::all_of(access.filter[0],
                              [](const Comparison& part) { return part.values.size() == 1; });
+}
+
+bool is_at_first_row(const PlannedStatement& statement, const Transaction& transaction,
+                     const LockRequest& awaited) {
+  const Plan& plan = *statement.plan;
+  const Access& first = plan.accesses.front();
+  const bool one_range =
+      awaited.keys.size() == 1 && std::ranges::all_of(awaited.keys[0], [](const Comparison& part) {
+        return part.values.size() == 1;
+      });
+  return (has_one_row(first) && !statement.tree().from_select && plan.complete &&
+          (awaited.access == 0 || has_one_row(plan.access_of(awaited)))) ||
+         (awaited.access == 0 && one_range && awaited.purpose == Purpose::search &&
+          transaction.operation == "starting index read" && transaction.tables_in_use <= 1 &&
+          first.definition != nullptr);
 }
 
 bool is_writing(const Transaction& transaction) {
@@ -294,24 +309,23 @@ Cover cover_of(const PlannedStatement& statement, const WantedLock& wanted) {
 
 Cover cover_so_far(const PlannedStatement& statement, const Transaction& transaction,
                    const WantedLock& wanted) {
-  const Plan& plan = *statement.plan;
   const LockRequest* awaited = awaited_request(statement, transaction);
-  if (awaited == nullptr)
-    return best_cover(statement, wanted, [](const LockRequest&) { return true; });
-  const Access& first = plan.accesses.front();
-  const bool one_range = awaited->keys.size() == 1 &&
-                         std::ranges::all_of(awaited->keys[0], [](const Comparison& part) {
-                           return part.values.size() == 1;
-                         });
-  const bool at_first_row =
-      (has_one_row(first) && !statement.tree().from_select && plan.complete &&
-       (awaited->access == 0 || has_one_row(plan.access_of(*awaited)))) ||
-      (awaited->access == 0 && one_range && awaited->purpose == Purpose::search &&
-       transaction.operation == "starting index read" && transaction.tables_in_use <= 1 &&
-       first.definition != nullptr);
-  return best_cover(statement, wanted, [&](const LockRequest& request) {
-    return &request < awaited || !at_first_row;
+  const bool at_first_row = awaited != nullptr && is_at_first_row(statement, transaction, *awaited);
+  const Cover best = best_cover(statement, wanted, [&](const LockRequest& request) {
+    return !at_first_row || &request < awaited;
   });
+  // In the middle of a search, the optimiser's choice is known less well than that it locks there.
+  const bool may_have_strayed =
+      transaction.operation == "fetching rows" &&
+      std::ranges::any_of(statement.plan->accesses, [&](const Access& access) {
+        return equal_ignoring_case(access.table, wanted.table) && access.mode &&
+               wanted.blocker.value_or(*access.mode) == access.mode && !has_one_row(access);
+      });
+  const bool cut_before_its_search =
+      !statement.plan->complete && (!statement.tree().inserts() || statement.tree().from_select);
+  if (best.certainty != Certainty::no) return best;
+  if (may_have_strayed) return {Certainty::probably};
+  return {cut_before_its_search ? Certainty::maybe : Certainty::no};
 }
 
 bool names_row(const PlannedStatement& statement, const WantedLock& wanted) {

@@ -41,8 +41,9 @@ Trace trace_of(const Holder& holder, const Lock& awaited) {
 /// Lists the kinds that fit a lock on one index.
 class OriginFinder {
  public:
-  OriginFinder(const Lock& awaited, const Schema& schema)
+  OriginFinder(const Lock& awaited, const Lock* held, const Schema& schema)
       : awaited_(awaited),
+        fits_a_duplicate_(fits_a_duplicate(awaited, held, schema)),
         schema_(schema),
         table_(schema.table(awaited.table, awaited.schema.value_or(""))),
         index_(table_ != nullptr ? table_->index(awaited.index.value_or("")) : nullptr) {}
@@ -56,8 +57,8 @@ class OriginFinder {
       case Trace::changed_no_row: add({exclusive_read, idle_write}); break;
       case Trace::none:
         add({update, remove, exclusive_read});
-        if (may_be_implicit) add({insert});
-        if (may_be_implicit || may_be_unique()) add({upsert});
+        if (may_be_implicit && !is_deleted()) add({insert});
+        if (may_be_implicit || fits_a_duplicate_) add({upsert});
     }
     if (trace == Trace::unchanged || trace == Trace::changed_no_row) return;
     if (trace != Trace::inserted && !is_gap()) add_parents(true);
@@ -66,7 +67,7 @@ class OriginFinder {
 
   void add_shared(bool has_written) {
     if (has_written && !is_gap()) add_children();
-    if (may_be_unique() && (!is_gap() || !awaited_.on_clustered_index() || has_written))
+    if (fits_a_duplicate_ && (!is_gap() || !awaited_.on_clustered_index() || has_written))
       add({duplicate_check});
     add({shared_read, source});
     if (has_written) add_parents(false);
@@ -80,7 +81,9 @@ class OriginFinder {
   }
 
   [[nodiscard]] bool is_gap() const { return awaited_.kind == LockKind::insert_intention; }
-  [[nodiscard]] bool may_be_unique() const { return index_ == nullptr || index_->unique; }
+  [[nodiscard]] bool is_deleted() const {
+    return awaited_.record() != nullptr && awaited_.record()->deleted;
+  }
 
   void add_children() {
     if (table_ == nullptr) add({parent_check});
@@ -125,6 +128,7 @@ class OriginFinder {
   }
 
   const Lock& awaited_;
+  bool fits_a_duplicate_;
   const Schema& schema_;
   const Table* table_;
   const Index* index_;
@@ -153,6 +157,21 @@ bool leaves(const Holder& holder, const LockRequest& request, Trace trace) {
 
 }  // namespace
 
+bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Schema& schema) {
+  const Table* table = schema.table(awaited.table, awaited.schema.value_or(""));
+  const Index* index = table != nullptr ? table->index(awaited.index.value_or("")) : nullptr;
+  const bool is_clustered =
+      index != nullptr ? index == table->clustered_index() : awaited.on_clustered_index();
+  if (!is_clustered)  // There the check locks the gap too.
+    return (index == nullptr || index->unique) &&
+           (held == nullptr || held->kind != LockKind::record);
+  if (awaited.kind != LockKind::insert_intention || table == nullptr ||
+      (held != nullptr && held->mode == LockMode::shared))
+    return true;
+  // The new row is in the clustered index before another refuses it.
+  return std::ranges::count_if(table->indexes, &Index::unique) > 1;
+}
+
 Origins origins_of(const Holder& holder, const Lock& awaited, const WantedLock& wanted,
                    const Schema& schema) {
   Origins origins{cover_so_far(holder.statement, holder.transaction, wanted)};
@@ -169,7 +188,7 @@ Origins origins_of(const Holder& holder, const Lock& awaited, const WantedLock& 
     origins.own.certainty = Certainty::yes;
     if (origins.trace == Trace::inserted) return origins;
   }
-  OriginFinder finder(awaited, schema);
+  OriginFinder finder(awaited, holder.lock, schema);
   const bool may_be_implicit =
       !wanted.is_gap() && (holder.lock == nullptr || holder.lock->kind == LockKind::record);
   if (wanted.blocker != LockMode::shared)

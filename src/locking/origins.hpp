@@ -39,6 +39,10 @@ struct Origins {
   Trace trace = Trace::none;
 };
 
+/// Whether an insert that meets a duplicate key can leave the lock that is in the way of `awaited`.
+/// `held` is that lock, if it is shown.
+bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Schema& schema);
+
 /// A transaction that keeps another waiting.
 struct Holder {
   const Transaction& transaction;

@@ -65,6 +65,7 @@ enum class Purpose : std::uint8_t {
   old_entry,   ///< A secondary entry that is marked deleted.
   insertion,
   new_entry,
+  split_gap,  ///< The lower half of a locked gap that a new entry divides.
 };
 
 /// Where a lock is, in relation to its keys.
@@ -79,6 +80,7 @@ enum class When : std::uint8_t {
   duplicate,
   no_duplicate,
   changed,
+  in_own_gap,
   bulk_insert_runs,
 };
 
@@ -93,7 +95,8 @@ struct LockRequest {
   When when = When::always;
   Likelihood likelihood = Likelihood::expected;
   Search search = Search::unknown;
-  std::string path{};  ///< The index that was searched to get here.
+  std::string path{};      ///< The index that was searched to get here.
+  bool reordered = false;  ///< Only if the tables are joined in another order.
 
   /// InnoDB does not list it until somebody runs into it.
   [[nodiscard]] bool implicit() const {

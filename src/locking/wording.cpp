@@ -12,9 +12,9 @@ bool on_clustered(const Access& access, const LockRequest& request) {
 std::string keys_of(const Access& access, const LockRequest& request) {
   const Index* index =
       access.definition != nullptr ? access.definition->index(request.index) : nullptr;
-  const bool is_new = request.purpose == Purpose::insertion ||
-                      request.purpose == Purpose::new_entry ||
-                      request.purpose == Purpose::undone_row;
+  const bool is_new =
+      request.purpose == Purpose::insertion || request.purpose == Purpose::new_entry ||
+      request.purpose == Purpose::split_gap || request.purpose == Purpose::undone_row;
   if (is_new && index != nullptr) {
     const std::string own =
         to_sql(restricted_to(request.keys, index->columns()), access.definition);
@@ -52,6 +52,7 @@ std::string_view condition_of(const Access& access, const LockRequest& request) 
     case When::duplicate: return "the key exists, even in a row that is deleted or uncommitted";
     case When::no_duplicate: return "the key does not exist";
     case When::changed: return "the value changes";
+    case When::in_own_gap: return "the new entry falls in a gap that it has locked";
     case When::bulk_insert_runs: return "another session's bulk insert has or awaits it";
     case When::always: break;
   }
@@ -61,7 +62,9 @@ std::string_view condition_of(const Access& access, const LockRequest& request) 
 std::string when_of(const Access& access, const LockRequest& request) {
   std::vector<std::string> parts;
   if (access.conditional) parts.emplace_back("the trigger gets there");
-  if (request.likelihood == Likelihood::possible) {
+  if (request.reordered) {
+    parts.emplace_back("the optimiser joins the tables in another order");
+  } else if (request.likelihood == Likelihood::possible) {
     parts.push_back(request.search == Search::scan
                         ? "the optimiser prefers a scan"
                         : fmt::format("the optimiser {} {}",
@@ -124,6 +127,8 @@ std::string plain_reason(const Access& access, const LockRequest& request) {
     case Purpose::auto_increment:
       return "new numbers are handed out in turn, at the default innodb_autoinc_lock_mode = 1";
     case Purpose::duplicate_check:
+      if (request.when == When::no_duplicate)
+        return "before 5.7.26 an upsert keeps its key's place";
       return request.extent == Extent::inside ? "the duplicate check"
                                               : "the duplicate check goes on to the next entry";
     case Purpose::undone_row:
@@ -132,6 +137,7 @@ std::string plain_reason(const Access& access, const LockRequest& request) {
     case Purpose::old_entry: return "the row's old entry is marked deleted";
     case Purpose::insertion: return "it waits while another has that gap locked, and blocks nobody";
     case Purpose::new_entry: return on_clustered(access, request) ? "the new row" : "the new entry";
+    case Purpose::split_gap: return "the new entry divides the gap, and both halves stay locked";
     case Purpose::search:
     case Purpose::row: break;
   }

@@ -59,6 +59,7 @@ struct Finding {
   std::vector<std::string> tables{};   ///< For a cycle, in its order.
   std::vector<std::string> key{};      ///< The columns that pick the row.
   std::vector<std::string> columns{};  ///< Those whose values are at stake.
+  bool inside_an_index = false;        ///< No order of the keys would mend it.
   std::string summary{};               ///< Like `hazard` and `doubts`, it holds no values.
   std::string hazard{};                ///< What two transactions at once would do. Inferred.
   std::vector<std::string> doubts{};   ///< What the log does not show.

@@ -66,6 +66,7 @@ Ids ids_for(const Finding& finding) {
   }
   switch (finding.rule) {
     case LintRule::lock_order:
+      if (finding.inside_an_index) return {"retry"};
       if (!is_a_loop_over_keys(steps)) return {"sort_keys"};
       return {"per_batch_ledger", "per_batch_redis", "sort_keys"};
     case LintRule::lock_upgrade:

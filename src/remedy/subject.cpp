@@ -167,6 +167,11 @@ Subject subject_of(const Finding& finding) {
     std::swap(texts[0], texts[1]);  // The search may be a write.
   Subject subject = subject_from(texts);
   if (!finding.columns.empty()) subject.counter = name_in_sql(finding.columns.front());
+  if (finding.tables.size() > 1) {  // A trigger's table is in no statement's text.
+    subject.tables.clear();
+    std::ranges::transform(finding.tables, std::back_inserter(subject.tables), name_in_sql);
+    std::ranges::sort(subject.tables);
+  }
   if (!finding.key.empty()) {
     subject.key.clear();
     std::ranges::transform(finding.key, std::back_inserter(subject.key), name_in_sql);

@@ -61,11 +61,13 @@ std::string RandomSql::locking_statement() {
   return pick(
       {fmt::format("SELECT {} FROM item WHERE {} {}", pick({"*", "id", "n"}), where, lock),
        fmt::format("UPDATE item SET {} WHERE {}", change, where), "DELETE FROM item WHERE " + where,
+       fmt::format("SELECT * FROM item ORDER BY {} LIMIT 2 {}", pick({"id", "shelf", "code DESC"}),
+                   lock),
        insert(), "INSERT INTO log (n) SELECT n FROM item WHERE " + where,
        fmt::format("SELECT * FROM item JOIN part ON part.item_id = item.id WHERE {} {}", where,
                    lock),
        "UPDATE item JOIN part ON part.item_id = item.id SET part.n = item.n + 1 WHERE " + where,
-       fmt::format("UPDATE owner SET n = (SELECT SUM(n) FROM item WHERE {}) WHERE id = 100",
+       fmt::format("UPDATE owner SET n = (SELECT COUNT(n) FROM item WHERE {}) WHERE id = 100",
                    where)});
 }
 

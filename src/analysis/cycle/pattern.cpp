@@ -4,7 +4,7 @@
 
 #include "analysis/cycle/graph.hpp"
 #include "analysis/cycle/keys.hpp"
-#include "locking/coverage.hpp"
+#include "locking/origins.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -22,6 +22,7 @@ struct Wait {
   const PlannedStatement& statement;  ///< The waiter's.
   const PlannedStatement& holder_statement;
   std::optional<PlannedStatement> took_lock;  ///< The holder's earlier one, if its log shows it.
+  bool fits_a_duplicate;  ///< Meeting a duplicate key can have left the lock in the way.
 
   [[nodiscard]] locking::WantedLock wanted_lock() const {
     locking::WantedLock lock = locking::wanted_by(statement, wanted);
@@ -74,7 +75,8 @@ Finding lock_upgrade(const Cycle& cycle) {
         !same_target(raised, *wait.blocker)) {
       continue;
     }
-    const bool both_insert = waits_at_a_duplicate(wait) && wait.holder_statement.tree().inserts();
+    const bool both_insert = waits_at_a_duplicate(wait) && wait.holder_statement.tree().inserts() &&
+                             wait.fits_a_duplicate;
     return Verdict{both_insert ? Pattern::duplicate_key : Pattern::lock_upgrade};
   }
   return std::nullopt;
@@ -125,7 +127,8 @@ Finding blocked_insert(const Cycle& cycle) {
     const bool by_check = is_for_a_duplicate(cover.request, *wait->took_lock);
     return Verdict{by_check ? Pattern::duplicate_key : Pattern::gap_insert};
   }
-  if (keeps_the_place_of_a_new_key(*wait)) return Verdict{Pattern::gap_insert};
+  if (!wait->fits_a_duplicate || keeps_the_place_of_a_new_key(*wait))
+    return Verdict{Pattern::gap_insert};
   if (wait->holder_statement.tree().upsert) {
     return Verdict{Pattern::duplicate_key,
                    "an upsert's lock looks like that of FOR UPDATE or DELETE, which would make "
@@ -205,9 +208,10 @@ Cycle cycle_of(const Deadlock& deadlock, const std::vector<PlannedStatement>& wa
       took_lock = model.plan(link->transaction.statements[*link->took_lock].sql,
                              locking::session_of(report, model));
     }
-    cycle.push_back({*waiter, *holder, *waiter->waits_for, blocking_lock(*waiter, *holder),
-                     edge.queued, statement_of(waiter), statement_of(holder),
-                     std::move(took_lock)});
+    const Lock* blocker = blocking_lock(*waiter, *holder);
+    cycle.push_back({*waiter, *holder, *waiter->waits_for, blocker, edge.queued,
+                     statement_of(waiter), statement_of(holder), std::move(took_lock),
+                     locking::fits_a_duplicate(*waiter->waits_for, blocker, model.schema())});
   }
   return cycle;
 }

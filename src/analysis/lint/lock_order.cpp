@@ -14,11 +14,13 @@ std::vector<std::string> sorted_tables(const Cycle& cycle) {
 }
 
 Finding finding_for(const Cycle& cycle, bool on_same_rows) {
-  Finding finding{.severity = cycle.severity,
-                  .tables = cycle.tables,
-                  .key = cycle.key,
-                  .count = cycle.count,
-                  .witnesses = cycle.witnesses};
+  Finding finding{
+      .severity = cycle.severity,
+      .tables = cycle.tables,
+      .key = cycle.key,
+      .inside_an_index = cycle.indirect && cycle.tables.size() == 1 && cycle.key.empty(),
+      .count = cycle.count,
+      .witnesses = cycle.witnesses};
   finding.fingerprint = fingerprint_of(finding, cycle.loop);
   std::vector<std::string> names = sorted_tables(cycle);
   for (std::string& name : names) name = code(name);
@@ -60,20 +62,53 @@ bool is_shown_by(const Cycle& cycle, const Cycle& proof) {
                              [&](std::uint64_t path) { return cycle.meetings.contains({path}); });
 }
 
+/// A finding, and the cycle that it was made for.
+struct Reported {
+  std::size_t finding = 0;
+  const Cycle* cycle = nullptr;
+};
+
+/// Whoever mends the order that the text shows will still miss a trigger's, or an index's.
+bool speaks_for(const Cycle& reported, const Cycle& cycle) {
+  if (!cycle.indirect) return true;
+  if (cycle.tables.size() == 1) return has(reported.tables, cycle.tables[0]);
+  return reported.indirect && reported.tables.size() > 1;
+}
+
 /// The finding that has already brought together all the code paths of `cycle`. Two transactions
 /// that only met on their rows are explained by an unsorted loop in either.
 std::optional<std::size_t> finding_that_covers(const Cycle& cycle,
-                                               const std::map<Meeting, std::size_t>& reported) {
+                                               const std::multimap<Meeting, Reported>& reported) {
+  const auto finding_for = [&](const Meeting& meeting) -> std::optional<std::size_t> {
+    for (auto [at, end] = reported.equal_range(meeting); at != end; ++at) {
+      if (cycle.count == 0 || speaks_for(*at->second.cycle, cycle)) return at->second.finding;
+    }
+    return std::nullopt;
+  };
   std::optional<std::size_t> finding;
   for (const Meeting& meeting : cycle.meetings) {
-    auto found = reported.find(meeting);
+    finding = finding_for(meeting);
     for (const std::uint64_t path : meeting) {
-      if (found == reported.end() && cycle.count == 0) found = reported.find({path});
+      if (!finding && cycle.count == 0) finding = finding_for({path});
     }
-    if (found == reported.end()) return std::nullopt;
-    finding = found->second;
+    if (!finding) break;
   }
   return finding;
+}
+
+/// Says in each finding which other pairs of tables its code crosses on.
+void mention(std::vector<Finding>& findings,
+             const std::set<std::pair<std::size_t, std::vector<std::string>>>& crossings) {
+  for (const auto& [position, tables] : crossings) {
+    const auto has_them = [&](const Finding& finding) {
+      return std::ranges::is_permutation(finding.tables, tables);
+    };
+    if (tables.size() != 2 || findings[position].tables.size() != 2 ||
+        std::ranges::any_of(findings, has_them))
+      continue;
+    findings[position].hazard +=
+        fmt::format(". The same code crosses on {} and {} too", code(tables[0]), code(tables[1]));
+  }
 }
 
 }  // namespace
@@ -105,14 +140,11 @@ std::vector<Finding> lock_order_findings(std::vector<Cycle> cycles,
   });
 
   std::vector<Finding> findings;
-  std::map<Meeting, std::size_t> reported;  // In which finding.
+  std::multimap<Meeting, Reported> reported;
+  std::set<std::pair<std::size_t, std::vector<std::string>>> further_crossings;
   for (Cycle& cycle : cycles) {
     if (const auto same = finding_that_covers(cycle, reported)) {
-      const std::vector<std::string>& tables = findings[*same].tables;
-      if (cycle.tables.size() == 2 && tables.size() == 2 && cycle.count > 0 &&
-          !std::ranges::is_permutation(tables, cycle.tables))
-        findings[*same].hazard += fmt::format(". The same code crosses on {} and {} too",
-                                              code(cycle.tables[0]), code(cycle.tables[1]));
+      if (cycle.count > 0) further_crossings.emplace(*same, sorted_tables(cycle));
       continue;
     }
     const auto proof = proofs.find(rank(cycle));
@@ -125,9 +157,11 @@ std::vector<Finding> lock_order_findings(std::vector<Cycle> cycles,
     Finding finding = finding_for(cycle, proven);
     if (std::ranges::find(findings, finding.fingerprint, &Finding::fingerprint) != findings.end())
       continue;
-    for (const Meeting& meeting : cycle.meetings) reported.emplace(meeting, findings.size());
+    for (const Meeting& meeting : cycle.meetings)
+      reported.emplace(meeting, Reported{findings.size(), &cycle});
     findings.push_back(std::move(finding));
   }
+  mention(findings, further_crossings);
   return findings;
 }
 

@@ -153,6 +153,8 @@ class Profiler {
     for (const locking::LockRequest& request : profile_.plan->requests) {
       if (request.access != position || request.likelihood != locking::Likelihood::expected)
         continue;
+      // A plain INSERT then fails, which ends most transactions.
+      if (request.purpose == Purpose::undone_row && !tree_.upsert && !tree_.ignores) continue;
       target.locks_gaps |= request.purpose == Purpose::search && request.locks_gap();
       add_index_lock(request, target);
     }

@@ -16,7 +16,7 @@ std::string orders_of(const Sides& sides) {
     if (wait == sides.waits.end() || side.label.empty()) continue;
     orders.push_back(
         concat({side.name, holds_a_new_row(*wait) ? " inserted " : " locked ", wait->waiter.label,
-                ", then ", holds_a_new_row(*wait) ? "came to " : "", side.label}));
+                ", then ", holds_a_new_row(*wait) ? "came to " : "wanted ", side.label}));
   }
   return join(orders, "; ");
 }
@@ -67,23 +67,38 @@ bool is_for_a_gap(const Wait& wait) {
   return wait.waiter.wanted && wait.waiter.wanted->is_gap();
 }
 
+/// Where no log says which statement locked the gap, and it need not have been a search.
+bool may_be_from_a_duplicate(const Wait& wait) {
+  return is_for_a_gap(wait) && wait.took_lock == nullptr &&
+         std::ranges::any_of(wait.origins.earlier, [](const locking::Origin& origin) {
+           return origin.kind == locking::OriginKind::upsert ||
+                  origin.kind == locking::OriginKind::duplicate_check;
+         });
+}
+
 std::string gap_cause(const Sides& sides) {
   const bool by_upserts = std::ranges::all_of(sides.waits, [](const Wait& wait) {
     const locking::LockRequest* own = wait.origins.own.request;
     return own != nullptr && wait.holder.statement.tree().upsert &&
            own->purpose == locking::Purpose::duplicate_check;
   });
-  const std::string_view how =
-      by_upserts ? "on MySQL 5.7 before 5.7.26 an upsert locks the gap where its unique key goes, "
-                   "even if the key is new"
-                 : "a locking search locks the gaps that it passes, even if it finds no row";
+  std::string_view how = "a locking search locks the gaps that it passes, even if it finds no row";
+  if (by_upserts) {
+    how =
+        "on MySQL 5.7 before 5.7.26 an upsert locks the gap where its unique key goes, even if the "
+        "key is new";
+  } else if (std::ranges::any_of(sides.waits, may_be_from_a_duplicate)) {
+    how =
+        "a gap is locked by a locking search that passes it, even if it finds no row, or by an "
+        "insert that meets a duplicate key; the report does not say which it was";
+  }
   if (std::ranges::all_of(sides.waits, is_for_a_gap)) {
     return fmt::format(
         "{}. Gap locks do not block each other, so several can hold {}; but an insert there waits "
         "for all the others",
         how, listed(sides.labels()));
   }
-  return fmt::format("{}, and a new entry in {} waits for that lock. Here {}", how,
+  return fmt::format("{}. A new entry in {} waits for that lock. Here {}", how,
                      labels_where(sides, is_for_a_gap), orders_of(sides));
 }
 
@@ -93,9 +108,12 @@ std::string duplicate_cause(const Sides& sides) {
            "or locked that row. Here " +
            orders_of(sides);
   }
+  const auto gaps = std::ranges::count_if(sides.waits, is_for_a_gap);
   return fmt::format(
       "an insert that meets an existing or uncommitted key keeps a lock there until commit, and "
-      "often on a gap beside it. Such a lock on {} now blocks the other's write",
+      "often on a gap beside it. {} lock on {}{} now blocks the other's write",
+      sides.deadlock.doubt.empty() ? "Such a" : "Probably such a",
+      gaps > 1 && sides.targets.size() > 1 ? "at least one of " : "",
       labels_where(sides, is_for_a_gap));
 }
 

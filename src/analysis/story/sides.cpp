@@ -82,7 +82,9 @@ std::string describe(const Side& side, const std::vector<Side>& sides, bool name
   if (name_table) text += " in " + code(lock.table);
   if (name_index) text += ", index " + lock.index.value_or("");
   if (lock.partition) text += ", partition " + *lock.partition;
-  if (lock.record() != nullptr && lock.record()->deleted) text += ", marked deleted";
+  if (lock.record() != nullptr && lock.record()->deleted && !wanted.is_gap())
+    text += ", marked deleted";
+  if (lock.kind == LockKind::next_key && !lock.on_supremum()) text += ", with the gap below it";
   if (lock.key() != nullptr && lock.key()->guessed) text += "  (a guess)";
   return text;
 }

@@ -48,11 +48,11 @@ std::string describe_target(const Lock& lock, bool with_primary_key) {
   if (lock.on_supremum())
     return "the gap above the last entry of its page (as a rule, above the largest key)";
   if (lock.kind == LockKind::gap || lock.kind == LockKind::insert_intention) {
+    if (lock.record() == nullptr) return fmt::format("a gap on page {}", lock.page);
     return fmt::format("the gap between {} and the entry before it",
                        describe_record(lock, with_primary_key));
   }
-  return describe_record(lock, with_primary_key) +
-         (lock.kind == LockKind::next_key ? ", with the gap below it" : "");
+  return describe_record(lock, with_primary_key);
 }
 
 std::string describe_kind(const Lock& lock) {

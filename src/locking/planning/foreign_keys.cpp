@@ -128,7 +128,7 @@ void Planner::add_children(const Change& change, const Table& child, const Forei
   LockRequest gap = entry;
   gap.kind = LockKind::gap;
   gap.extent = action == ReferenceAction::restrict ? Extent::inside : Extent::above;
-  gap.when = action == ReferenceAction::restrict ? When::absent : When::always;
+  gap.when = action == ReferenceAction::restrict ? When::absent : change.when;
   if (session_.locks_gaps()) add_request(std::move(gap));
 }
 

@@ -86,7 +86,10 @@ class Joiner {
       member.step.wanted.columns = columns_read(member.step, statement_);
       apply_hints(*member.step.table, *member.step.query, member.step.wanted);
     }
+    const std::vector<Member> all = members_;
+    const Known at_the_start = known_;
     while (!members_.empty()) place_the_cheapest();
+    if (all.size() > 1) add_the_other_order(all, at_the_start);
     return std::move(order_);
   }
 
@@ -200,11 +203,11 @@ class Joiner {
   }
 
   /// Returns its cost.
-  double try_next(Member& member) const {
+  double try_next(Member& member, const Known& known) const {
     JoinStep& step = member.step;
     Conjuncts conditions = conditions_;
     append(conditions, member.outer_on);
-    step.wanted.filter = ranges_for(*step.table, conditions, known_);
+    step.wanted.filter = ranges_for(*step.table, conditions, known);
     ask_for_order(step);
     if (!step.table->is_table()) return 0;
     if (step.table->definition == nullptr) return step.wanted.filter == every_key ? 2000 : 10;
@@ -216,7 +219,7 @@ class Joiner {
     auto best = members_.begin();
     std::optional<double> least;
     for (auto member = members_.begin(); member != members_.end(); ++member) {
-      const double cost = try_next(*member);
+      const double cost = try_next(*member, known_);
       const bool free = std::ranges::none_of(member->after,
                                              [this](int id) { return known_.unread.contains(id); });
       if (!free || (least && cost >= *least)) continue;
@@ -227,6 +230,35 @@ class Joiner {
     members_.erase(best);
     known_.unread.erase(step.table->id);
     step.descending = !step.wanted.order.empty() && query_.order_by[0].descending;
+  }
+
+  /// The first two tables may change places if the second narrows the rows down about as well. It
+  /// does if the first is searched by the join's own columns, whose bounds hold for both.
+  void add_the_other_order(const std::vector<Member>& all, Known known) {
+    JoinStep& first = order_.steps[0];
+    JoinStep& second = order_.steps[1];
+    if (first.paths.empty() || second.paths.empty() ||
+        first.paths[0].searches[0].search == Search::unique)
+      return;
+    const auto member_for = [&](const JoinStep& step) {
+      return *std::ranges::find(all, step.table, [](const Member& one) { return one.step.table; });
+    };
+    Member leader = member_for(second);
+    Member follower = member_for(first);
+    if (!leader.after.empty()) return;
+    const bool is_rival = try_next(leader, known) <= rival_factor * first.paths[0].rows;
+    known.unread.erase(second.table->id);
+    try_next(follower, known);
+    const auto add = [](JoinStep& step, Path path) {
+      const IndexSearch& usual = step.paths[0].searches[0];
+      if (path.searches[0].index == usual.index && path.searches[0].search == usual.search) return;
+      path.likelihood = Likelihood::possible;
+      path.reordered = true;
+      step.paths.push_back(std::move(path));
+    };
+    if (is_rival) add(second, leader.step.paths[0]);
+    if (is_rival || follower.step.paths[0].searches[0].index == first.paths[0].searches[0].index)
+      add(first, follower.step.paths[0]);
   }
 
   const sql::Query& query_;

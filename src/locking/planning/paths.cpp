@@ -168,7 +168,8 @@ class PathFinder {
         own.size() < others.size() && !path.ordered &&
         std::ranges::all_of(
             own, [&](const Comparison& comparison) { return has(others, comparison); });
-    return best.searches[0].search != Search::unique && !outdone && path.rows <= 8 * best.rows;
+    return best.searches[0].search != Search::unique && !outdone &&
+           path.rows <= rival_factor * best.rows;
   }
 
   const Table& table_;

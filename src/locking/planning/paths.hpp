@@ -18,6 +18,7 @@ struct Path {
   double rows = 0;                      ///< A guess, for a table of a thousand.
   bool ordered = false;                 ///< It meets the rows in the order that is asked for.
   Likelihood likelihood = Likelihood::expected;
+  bool reordered = false;  ///< It is the path if the tables are joined in another order.
 };
 
 /// What a query asks of one table.
@@ -29,6 +30,9 @@ struct Wanted {
   std::optional<std::vector<std::string>> only{};     ///< Indexes, by a hint.
   std::vector<std::string> never{};
 };
+
+/// Real statistics can favour a path that is guessed to read this many times the rows of the best.
+constexpr double rival_factor = 8;
 
 /// The expected one is first.
 std::vector<Path> paths_for(const Table& table, const Wanted& wanted);

@@ -59,6 +59,7 @@ class Planner {
   void add_change(const Change& change);
   void add_change_without_definition(const Change& change);
   void add_entry(const Change& change, const Table& table, const Index* index);
+  void add_split_gap();
   void add_duplicate_check(const Change& change, const Table& table, const Index& index);
   void add_gap_of_old_upsert(LockRequest check);
 

@@ -179,7 +179,7 @@ Access Planner::access_for(const JoinStep& step, const Reading& reading) const {
   access.limited &= path.ordered || step.wanted.order.empty();
   const auto is_whole_key = [&](const Path& other) {
     const IndexSearch& search = other.searches[0];
-    return search.search == Search::equality &&
+    return !other.reordered && search.search == Search::equality &&
            search.ranges[0].size() == search.index->parts.size();
   };
   access.may_merge =

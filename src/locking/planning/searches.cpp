@@ -40,11 +40,10 @@ std::size_t Planner::add_access(Access access) {
   const bool shares = access.mode == LockMode::shared;
   plan_.accesses.push_back(std::move(access));
   const std::size_t position = plan_.accesses.size() - 1;
-  if (locks) {
-    add_request({position, Purpose::intention, "",
-                 shares ? LockMode::intention_shared : LockMode::intention_exclusive,
-                 LockKind::table});
-  }
+  if (shares || plan_.accesses[position].role == Role::cascade)
+    add_request({position, Purpose::intention, "", LockMode::intention_shared, LockKind::table});
+  if (locks && !shares)
+    add_request({position, Purpose::intention, "", LockMode::intention_exclusive, LockKind::table});
   return position;
 }
 
@@ -72,6 +71,7 @@ void Planner::add_search(std::size_t access, const JoinStep& step) {
   for (const Path& path : step.paths) {
     const Table& table = *step.table->definition;
     if (mode) request.likelihood = path.likelihood;
+    request.reordered = path.reordered;
     for (const auto& [index, search, ranges] : path.searches) {
       request.index = request.path = index != nullptr ? index->name : clustered_name(table);
       request.keys = ranges;

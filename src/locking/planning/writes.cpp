@@ -108,6 +108,12 @@ void add_dependent_columns(const Table& table, std::vector<std::string>& changed
   }
 }
 
+/// These releases lock more gaps in a duplicate check, for the sake of statement-based replication.
+bool keeps_places_of_keys(const Session& session) {
+  return session.locks_gaps() && session.version.is_mysql_from(50704) &&
+         !session.version.is_mysql_from(50726);
+}
+
 }  // namespace
 
 void Planner::add_insert(const Known& known) {
@@ -196,6 +202,7 @@ void Planner::add_change(const Change& change) {
     add_change_without_definition(change);
     return;
   }
+  if (!table->innodb) return;
   // Every secondary entry ends in the primary key, so all change with it.
   const bool all = change.before.empty() || change.after.empty() ||
                    has_any(table->clustered_index(), change.columns);
@@ -235,31 +242,57 @@ void Planner::add_entry(const Change& change, const Table& table, const Index* i
   if (index != nullptr && index->unique) add_duplicate_check(change, table, *index);
   add(Purpose::insertion, LockKind::insert_intention, change.after);
   add(Purpose::new_entry, LockKind::record, change.after);
+  add_split_gap();
+}
+
+/// For the entry that was just added. An index with a gap lock listed already needs no other.
+void Planner::add_split_gap() {
+  LockRequest split = plan_.requests.back();
+  const Access& access = plan_.access_of(split);
+  const auto is_there = [&](const LockRequest& held, LockKind kind) {
+    return held.kind == kind && held.index == split.index &&
+           held.likelihood != Likelihood::remote &&
+           plan_.access_of(held).definition == access.definition;
+  };
+  const auto wide = std::ranges::find_if(plan_.requests, [&](const LockRequest& held) {
+    return is_there(held, LockKind::next_key) &&
+           (held.purpose == Purpose::search || statement_->verb == sql::Verb::replace);
+  });
+  if (wide == plan_.requests.end() ||
+      std::ranges::any_of(plan_.requests, [&](const LockRequest& held) {
+        return is_there(held, LockKind::gap) && held.mode == wide->mode &&
+               held.when != When::absent && held.when != When::no_duplicate;
+      }))
+    return;
+  split.purpose = Purpose::split_gap;
+  split.mode = wide->mode;
+  split.kind = LockKind::gap;
+  split.when = When::in_own_gap;
+  add_request(std::move(split));
 }
 
 /// MySQL 5.7 before 5.7.26 keeps the place of an upsert's key even if no row has it.
 void Planner::add_gap_of_old_upsert(LockRequest check) {
-  const ServerVersion& version = session_.version;
-  if (!statement_->upsert || !session_.locks_gaps() || version.mariadb || version.number < 50704 ||
-      (version.number >= 50726 && version != mysql_5_7))
-    return;
-  check.extent = Extent::above;
+  const bool may_be_old = session_.version == mysql_5_7 && session_.locks_gaps();
+  if (!statement_->upsert || (!keeps_places_of_keys(session_) && !may_be_old)) return;
+  check.kind = LockKind::gap;
   check.when = When::no_duplicate;
-  if (version == mysql_5_7) check.likelihood = Likelihood::remote;
+  if (may_be_old) check.likelihood = Likelihood::remote;
   add_request(std::move(check));
 }
 
 /// In a secondary index it locks gaps at every isolation level.
 void Planner::add_duplicate_check(const Change& change, const Table& table, const Index& index) {
   const bool is_clustered = &index == table.clustered_index();
-  LockRequest request{change.access,
-                      Purpose::duplicate_check,
-                      index.name,
-                      change.duplicate_mode,
-                      is_clustered ? LockKind::record : LockKind::next_key,
-                      keys_that_can_collide(change.after, index),
-                      Extent::inside,
-                      When::duplicate};
+  LockRequest request{
+      change.access,
+      Purpose::duplicate_check,
+      index.name,
+      change.duplicate_mode,
+      is_clustered && !keeps_places_of_keys(session_) ? LockKind::record : LockKind::next_key,
+      keys_that_can_collide(change.after, index),
+      Extent::inside,
+      When::duplicate};
   request.path = index.name;
   if (request.keys.empty()) return;
   add_request(request);
@@ -274,10 +307,8 @@ void Planner::add_duplicate_check(const Change& change, const Table& table, cons
   }
   request.index = clustered_name(table);
   if (session_.locks_gaps() && session_.version.is_mysql_from(80000)) {
-    add_request(
-        {change.access, Purpose::undone_row, request.index, LockMode::exclusive, LockKind::gap,
-         change.after, Extent::inside, When::duplicate,
-         statement_->upsert || statement_->ignores ? Likelihood::expected : Likelihood::remote});
+    add_request({change.access, Purpose::undone_row, request.index, LockMode::exclusive,
+                 LockKind::gap, change.after, Extent::inside, When::duplicate});
   }
   request.purpose = Purpose::row;
   request.kind = LockKind::record;
