@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "analysis/lint/linter.hpp"
 #include "sql/ddl.hpp"
 #include "support/json.hpp"
@@ -204,6 +206,43 @@ TEST_CASE("gap_insert") {
              "SELECT * FROM mutex WHERE name = 'x' FOR UPDATE; a:4; INSERT INTO a VALUES (4, 1)",
              ("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED / a:4; INSERT INTO a VALUES "
               "(4, 1)")});
+}
+
+TEST_CASE("a range under a key is a search of that key, and an upsert has a key with no schema") {
+  check_all("gap_insert",
+            {"SELECT * FROM slot WHERE aisle = 4 AND place BETWEEN 1 AND 9 FOR UPDATE; INSERT INTO "
+             "slot VALUES (4, 5, 0)"},
+            read("tests/data/locks.sql"));
+  check_all("lock_order",
+            {"a:1; INSERT INTO a (id, n) VALUES (2, 1) ON DUPLICATE KEY UPDATE n = n + 1 / a:2; "
+             "INSERT INTO a (id, n) VALUES (1, 1) ON DUPLICATE KEY UPDATE n = n + 1"},
+            "");
+}
+
+TEST_CASE("the first release's baselines still cover their own deadlocks and findings") {
+  const auto in_baseline = [](const json& entries) {
+    std::set<std::string> fingerprints;
+    for (const json& entry : entries) {
+      if (entry["in_baseline"] != false)
+        fingerprints.insert(entry["fingerprint"].get<std::string>());
+    }
+    return fingerprints;
+  };
+  const std::string stored = "tests/data/stored/baselines/";
+  output_of("unknot analyze tests/data/workloads/*/report.log --fail-on new --baseline " + stored +
+            "deadlocks.json");
+  const std::vector<std::string> baselines = files_under(stored, ".lint.json");
+  REQUIRE(baselines.size() == 5);
+  for (const std::string& baseline : baselines) {
+    const std::string name = baseline.substr(stored.size(), baseline.find('.') - stored.size());
+    const Result now =
+        shell(fmt::format("unknot lint tests/data/workloads/{0}-*/serial.txt --schema "
+                          "tests/data/workloads/{0}-01/schema.sql --format json --baseline {1}",
+                          name, baseline));
+    CHECK_MESSAGE(in_baseline(json::parse(now.out)["findings"]) ==
+                      in_baseline(json::parse(read(baseline))["findings"]),
+                  name);
+  }
 }
 
 TEST_CASE("lost_update") {

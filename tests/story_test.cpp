@@ -100,6 +100,38 @@ TEST_CASE("each pattern is explained in the deadlock's own terms") {
   CHECK_SAYS(story_of("two_tables"), "fix keep one lock order everywhere: orders, then stock");
 }
 
+std::string workload_story(const std::string& name) {
+  const std::string folder = "tests/data/workloads/" + name;
+  return as_text(analyze_texts({read(folder + "/report.log")}, read(folder + "/schema.sql")));
+}
+
+TEST_CASE("a cause names the mechanism that the SQL does not show") {
+  CHECK_SAYS(workload_story("forum-04"),
+             "T1 needs A for the foreign-key check of its write to `forum_topic`");
+  CHECK_SAYS(workload_story("forum-08"), "T1 needs A for its subquery on `forum_post`");
+  CHECK_SAYS(workload_story("jobs-06"), "T1 needs A for the cascade from its `batches` row");
+  CHECK_SAYS(workload_story("jobs-08"), "T2 needs B for the change of its row's entry there");
+  CHECK_SAYS(workload_story("metrics-02"), "T2 needs B for its duplicate-key check");
+  CHECK_SAYS(workload_story("shop-01"),
+             "id = 91 in `customer` and id = 182 in `orders` were locked");
+}
+
+TEST_CASE(
+    "the kinds of statement that can have taken a lock include the true one, and none that "
+    "cannot") {
+  CHECK_SAYS(workload_story("forum-08"), "T1 took B with its waiting UPDATE, or else");
+  CHECK_SAYS(workload_story("forum-08"),
+             "T2 took A with an earlier UPDATE, DELETE, SELECT ... FOR UPDATE or upsert");
+  CHECK_SAYS(workload_story("metrics-02"), "FOR UPDATE, INSERT or upsert");
+  CHECK_SAYS(workload_story("metrics-05"),
+             "or by an insert that meets a duplicate key; the report does not say which");
+  // A duplicate check of a secondary index would have locked the gap too.
+  CHECK_SAYS(workload_story("metrics-06"), "deadlock[lock_upgrade]");
+  CHECK_OMITS(workload_story("metrics-06"), "met a duplicate key");
+  // With no second unique key, no upsert leaves a gap lock.
+  CHECK_SAYS(workload_story("wallet-03"), "deadlock[gap_insert]");
+}
+
 TEST_CASE("one wait, with no lock in its way, names no pattern") {
   const std::string report = server_report("gap_select_for_update", "mysql-5.7");
   CHECK_SAYS(as_text(analyze_texts({report.substr(0, report.find("*** (2) HOLDS"))})),

@@ -22,8 +22,7 @@ Trace trace_of(const Holder& holder, const Lock& awaited) {
   if (transaction.lock_structs && transaction.undo_entries == 0) return Trace::changed_no_row;
   if (awaited.kind == LockKind::insert_intention) return Trace::none;
   const Record* record = awaited.record();
-  const auto writer =
-      record != nullptr && awaited.on_clustered_index() ? record->writer() : std::nullopt;
+  const auto writer = record != nullptr ? record->writer() : std::nullopt;
   if (const auto wrote = writer ? is_writer(transaction, *writer) : std::nullopt) {
     if (!*wrote) return Trace::unchanged;
     if (record->deleted) return Trace::deleted;
@@ -50,7 +49,7 @@ class OriginFinder {
 
   void add_exclusive(Trace trace, bool may_be_implicit) {
     switch (trace) {
-      case Trace::inserted: add({insert}); break;
+      case Trace::inserted: add({insert, upsert}); break;
       case Trace::changed: add({update, upsert, exclusive_read}); break;
       case Trace::deleted: add({remove, update, exclusive_read}); break;
       case Trace::unchanged:

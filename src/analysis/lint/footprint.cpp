@@ -61,7 +61,9 @@ bool inserts_what_is_sought(const RowAccess& insert, const RowAccess& search) {
   if (insert.table() != search.table()) return false;
   bool agrees = false;
   for (const Cell& cell : search.key) {
-    if (!has_column(insert.key, cell)) continue;
+    const bool is_a_bound =
+        locking::equality_on(search.target->access.filter.at(0), cell.column->name) == nullptr;
+    if (is_a_bound || !has_column(insert.key, cell)) continue;
     if (!is_within({&cell, 1}, insert.key)) return false;
     agrees = true;
   }

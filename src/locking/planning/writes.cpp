@@ -144,6 +144,7 @@ void Planner::add_insert(const Known& known) {
 /// What becomes of the row that has the key already.
 void Planner::add_upsert(const Change& insertion, std::size_t duplicate, const Known& known) {
   const Table* table = plan_.accesses[duplicate].definition;
+  plan_.accesses[duplicate].changed = update_of(duplicate, {}, known).columns;
   if (table == nullptr) return;
   KeyRanges rows;
   for (const Index& index : table->indexes) {
@@ -157,7 +158,6 @@ void Planner::add_upsert(const Change& insertion, std::size_t duplicate, const K
                       : update_of(duplicate, rows, known);
   change.when = When::duplicate;
   change.duplicate_mode = LockMode::exclusive;
-  plan_.accesses[duplicate].changed = change.columns;
   add_triggers(change, true);
   add_change(change);
   add_triggers(change, false);
