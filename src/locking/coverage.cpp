@@ -131,10 +131,11 @@ Certainty on_gap(const Comparer& comparer, const LockRequest& request, const Wan
 Certainty blocks(const PlannedStatement& statement, const LockRequest& request,
                  const WantedLock& wanted) {
   const Access& access = statement.plan->access_of(request);
-  if (!is_on(access, request, wanted) || wanted.blocker.value_or(request.mode) != request.mode ||
+  if (wanted.blocker.value_or(request.mode) != request.mode ||
       (request.kind == LockKind::table) != (wanted.kind == LockKind::table) ||
       !must_wait({.mode = wanted.mode, .kind = wanted.kind},
-                 {.mode = request.mode, .kind = request.kind}))
+                 {.mode = request.mode, .kind = request.kind}) ||
+      !is_on(access, request, wanted))
     return Certainty::no;
   if (wanted.kind == LockKind::table) return Certainty::yes;
   const Comparer comparer(statement, access);
@@ -174,17 +175,6 @@ bool locks_table(const PlannedStatement& statement, std::string_view table) {
     return equal_ignoring_case(access.table, table) &&
            (access.mode || access.action != Action::read);
   });
-}
-
-/// The columns for which every range has one and the same value.
-sql::Row fixed_columns(const KeyRanges& ranges, const sql::Prepared& statement) {
-  sql::Row row;
-  for (const Comparison& comparison : ranges.size() == 1 ? ranges[0] : KeyRange()) {
-    if (!comparison.is_equality() || comparison.values.size() != 1) continue;
-    const Value value = statement.bind(comparison.values[0]);
-    if (value.known()) row.push_back({comparison.column, value});
-  }
-  return row;
 }
 
 bool has_one_row(const Access& access) {
@@ -247,12 +237,16 @@ WantedLock wanted_by(const PlannedStatement& waiting, const Lock& lock) {
   WantedLock wanted = wanted_on(lock, lock.record());
   for (const LockRequest& request : waiting.plan->requests) {
     const Access& access = waiting.plan->access_of(request);
-    if (!is_on(access, request, wanted) || request.kind == LockKind::table) continue;
-    if (wanted.is_gap() && request.purpose == Purpose::insertion)
+    const bool tells = wanted.is_gap()
+                           ? request.purpose == Purpose::insertion
+                           : wanted.key.empty() && wanted.hints.empty() &&
+                                 access.action != Action::insert && request.kind != LockKind::table;
+    if (!tells || !is_on(access, request, wanted)) continue;
+    if (wanted.is_gap()) {
       append(wanted.inserted, bound(request.keys, waiting.statement));
-    if (!wanted.is_gap() && wanted.key.empty() && wanted.hints.empty() &&
-        access.action != Action::insert)
+    } else {
       wanted.hints = fixed_columns(access.filter, waiting.statement);
+    }
   }
   return wanted;
 }
@@ -276,27 +270,36 @@ WantedLock wanted_by(const PlannedStatement& waiting) {
 const LockRequest* awaited_request(const PlannedStatement& statement,
                                    const Transaction& transaction) {
   if (!transaction.waits_for) return nullptr;
-  const WantedLock wanted = wanted_on(*transaction.waits_for, transaction.waits_for->record());
-  const bool on_a_record = !wanted.is_gap() && wanted.kind != LockKind::table;
-  const LockRequest* best = nullptr;
-  std::tuple<bool, Certainty, bool, bool> best_fit;
+  const Lock& lock = *transaction.waits_for;
+  const WantedLock place = wanted_on(lock, nullptr);
+  const bool on_a_record = !place.is_gap() && place.kind != LockKind::table;
+  std::vector<const LockRequest*> fitting;
   for (const LockRequest& request : statement.plan->requests) {
-    const Access& access = statement.plan->access_of(request);
-    if (!is_on(access, request, wanted) || request.mode != wanted.mode ||
-        request.purpose == Purpose::new_entry ||
-        (on_a_record ? !request.locks_record() : request.kind != wanted.kind))
-      continue;
-    const bool by_write = access.by_foreign_key() || access.action == Action::insert ||
-                          (request.purpose != Purpose::search && request.purpose != Purpose::row);
-    const std::tuple fit(
-        by_write == is_writing(transaction),
-        on_a_record ? on_record({statement, access}, request, wanted) : Certainty::maybe,
-        request.kind == wanted.kind, request.likelihood == Likelihood::expected);
-    if (best != nullptr && fit <= best_fit) continue;
-    best = &request;
-    best_fit = fit;
+    if (request.mode == place.mode && request.purpose != Purpose::new_entry &&
+        (on_a_record ? request.locks_record() : request.kind == place.kind) &&
+        is_on(statement.plan->access_of(request), request, place))
+      fitting.push_back(&request);
   }
-  return best;
+  const auto keep_best = [&](const auto& merit) {
+    if (fitting.size() < 2) return;
+    const auto best = merit(*std::ranges::max_element(fitting, {}, merit));
+    std::erase_if(fitting, [&](const LockRequest* request) { return merit(request) != best; });
+  };
+  keep_best([&](const LockRequest* request) {
+    const Access& access = statement.plan->access_of(*request);
+    const bool by_write = access.by_foreign_key() || access.action == Action::insert ||
+                          (request->purpose != Purpose::search && request->purpose != Purpose::row);
+    return by_write == is_writing(transaction);
+  });
+  if (on_a_record && fitting.size() > 1) {
+    keep_best([&, wanted = wanted_on(lock, lock.record())](const LockRequest* request) {
+      return on_record({statement, statement.plan->access_of(*request)}, *request, wanted);
+    });
+  }
+  keep_best([&](const LockRequest* request) {
+    return std::pair(request->kind == place.kind, request->likelihood == Likelihood::expected);
+  });
+  return fitting.empty() ? nullptr : fitting.front();
 }
 
 Cover cover_of(const PlannedStatement& statement, const WantedLock& wanted) {

@@ -136,9 +136,11 @@ class OriginFinder {
 /// Whether the one row that it has written is that of its waiting statement.
 bool has_written_nothing_before(const Holder& holder) {
   const Transaction& transaction = holder.transaction;
+  if (transaction.undo_entries != 1 || !transaction.waits_for ||
+      transaction.waits_for->on_clustered_index())
+    return false;
   const LockRequest* awaited = awaited_request(holder.statement, transaction);
-  return transaction.undo_entries == 1 && awaited != nullptr && transaction.waits_for &&
-         !transaction.waits_for->on_clustered_index() &&
+  return awaited != nullptr &&
          (awaited->purpose == Purpose::insertion || awaited->purpose == Purpose::old_entry ||
           awaited->purpose == Purpose::duplicate_check);
 }
@@ -188,6 +190,7 @@ Origins origins_of(const Holder& holder, const Lock& awaited, const WantedLock& 
     if (origins.trace == Trace::inserted) return origins;
   }
   OriginFinder finder(awaited, holder.lock, schema);
+  finder.found.reserve(12);
   const bool may_be_implicit =
       !wanted.is_gap() && (holder.lock == nullptr || holder.lock->kind == LockKind::record);
   if (wanted.blocker != LockMode::shared)

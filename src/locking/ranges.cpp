@@ -5,6 +5,8 @@
 namespace unknot::locking {
 namespace {
 
+constexpr std::size_t max_shown = 100;
+
 std::string text_of(const sql::Value& value) {
   return value.known() || value.text.empty() ? sql::to_sql(value) : value.text;
 }
@@ -13,7 +15,10 @@ std::string to_sql(const Comparison& comparison, const Table* table) {
   const Column* column = table != nullptr ? table->column(comparison.column) : nullptr;
   const std::string name = sql::readable_name(column != nullptr ? column->name : comparison.column);
   std::vector<std::string> values;
-  for (const sql::Value& value : comparison.values) add_once(values, text_of(value));
+  for (const sql::Value& value : comparison.values) {
+    add_once(values, values.size() < max_shown ? text_of(value) : "...");
+    if (values.size() > max_shown) break;
+  }
   if (values.size() > 1) return concat({name, " IN (", join(values, ", "), ")"});
   if (comparison.values.at(0).kind == sql::Value::Kind::null) return name + " IS NULL";
   return concat({name, " ", sql::spelling_of(comparison.op).text, " ", values[0]});
@@ -46,7 +51,8 @@ KeyRanges union_of(KeyRanges a, KeyRanges b) {
       a.push_back(std::move(range));
     }
   }
-  return a.size() > max_ranges || std::ranges::any_of(a, &KeyRange::empty) ? every_key : a;
+  if (a.size() > max_ranges || std::ranges::any_of(a, &KeyRange::empty)) return every_key;
+  return a;
 }
 
 const Comparison* equality_on(const KeyRange& range, std::string_view column) {
@@ -97,6 +103,16 @@ std::vector<sql::Row> rows_of(const KeyRanges& ranges, std::size_t limit) {
   return all;
 }
 
+sql::Row fixed_columns(const KeyRanges& ranges, const sql::Prepared& statement) {
+  sql::Row row;
+  for (const Comparison& comparison : ranges.size() == 1 ? ranges[0] : KeyRange()) {
+    if (!comparison.is_equality() || comparison.values.size() != 1) continue;
+    const sql::Value value = statement.bind(comparison.values[0]);
+    if (value.known()) row.push_back({comparison.column, value});
+  }
+  return row;
+}
+
 KeyRanges bound(KeyRanges ranges, const sql::Prepared& statement) {
   for (KeyRange& range : ranges) {
     for (Comparison& comparison : range) {
@@ -108,7 +124,8 @@ KeyRanges bound(KeyRanges ranges, const sql::Prepared& statement) {
 
 std::string to_sql(const KeyRanges& ranges, const Table* table) {
   KeyRanges merged;
-  for (const KeyRange& range : ranges) merged = union_of(std::move(merged), {range});
+  for (const KeyRange& range : std::span(ranges).first(std::min(ranges.size(), max_shown + 1)))
+    merged = union_of(std::move(merged), {range});
   std::vector<std::string> alternatives;
   for (const KeyRange& range : merged) {
     std::vector<std::string> parts;
@@ -116,6 +133,7 @@ std::string to_sql(const KeyRanges& ranges, const Table* table) {
     const std::string text = join(parts, " AND ");
     add_once(alternatives, merged.size() > 1 && parts.size() > 1 ? "(" + text + ")" : text);
   }
+  if (alternatives.size() > max_shown) alternatives.back() = "...";
   return join(alternatives, " OR ");
 }
 

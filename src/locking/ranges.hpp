@@ -48,6 +48,9 @@ KeyRanges restricted_to(const KeyRanges& ranges, const std::vector<std::string>&
 /// A row for each combination of the values that the equalities name, and `limit` at most.
 std::vector<sql::Row> rows_of(const KeyRanges& ranges, std::size_t limit);
 
+/// The columns that have one known value in all of `ranges`, with the values of `statement`.
+sql::Row fixed_columns(const KeyRanges& ranges, const sql::Prepared& statement);
+
 /// With the values of `statement` for those of its template.
 KeyRanges bound(KeyRanges ranges, const sql::Prepared& statement);
 

@@ -158,7 +158,7 @@ std::string reason_of(const Access& access, const LockRequest& request) {
 }
 
 std::string own_mechanism(const Access& access, const LockRequest& request) {
-  const std::string related = code(access.related);
+  const std::string related = access.by_foreign_key() ? code(access.related) : "";
   switch (access.role) {
     case Role::parent_check: return "the foreign-key check of its write to " + related;
     case Role::child_check: return "the foreign-key check for children of its " + related + " row";
@@ -217,11 +217,10 @@ std::string describe(const Origin& origin) {
   }
 }
 
-std::string one_of(std::vector<std::string> parts, std::string_view last) {
-  if (parts.size() < 2) return join(parts, "");
-  const std::string end = std::move(parts.back());
-  parts.pop_back();
-  return concat({join(parts, ", "), last, end});
+/// What goes before item `position` of a list of `count`.
+std::string_view separator(std::size_t position, std::size_t count, std::string_view last) {
+  if (position == 0) return "";
+  return position + 1 == count ? last : ", ";
 }
 
 }  // namespace
@@ -253,18 +252,24 @@ std::string mechanism_of(const Plan& plan, const LockRequest& request) {
 }
 
 std::string describe(const std::vector<Origin>& origins) {
-  std::vector<std::string> statements;
-  std::vector<std::string> others;
+  const auto is_a_statement = [](const Origin& origin) {
+    return !statement_name(origin.kind).empty();
+  };
+  const auto statements = static_cast<std::size_t>(std::ranges::count_if(origins, is_a_statement));
+  std::string text = statements > 0 ? "an earlier " : "";
+  text.reserve(200);
+  std::size_t position = 0;
   for (const Origin& origin : origins) {
-    if (const std::string_view name = statement_name(origin.kind); !name.empty()) {
-      statements.emplace_back(name);
-    } else {
-      others.push_back(describe(origin));
-    }
+    if (is_a_statement(origin))
+      text.append(separator(position++, statements, " or ")).append(statement_name(origin.kind));
   }
-  if (!statements.empty())
-    others.insert(others.begin(), "an earlier " + one_of(statements, " or "));
-  return one_of(others, ", or ");
+  position = statements > 0 ? 1 : 0;
+  const std::size_t parts = position + origins.size() - statements;
+  for (const Origin& origin : origins) {
+    if (!is_a_statement(origin))
+      text.append(separator(position++, parts, ", or ")).append(describe(origin));
+  }
+  return text;
 }
 
 std::string describe(Trace trace, std::string_view holder) {

@@ -44,7 +44,8 @@ Prepared::Prepared(std::string_view text, bool cut) {
 Value Prepared::bind(const Value& value) const {
   if (value.slot < 0 || value.slot >= std::ssize(literals_)) return value;
   Value own = value_of({&literals_[static_cast<std::size_t>(value.slot)], 1});
-  return value.negated ? negative_of(std::move(own)) : own;
+  if (value.negated) own = negative_of(std::move(own));
+  return own;
 }
 
 Row Prepared::bind(Row row) const {

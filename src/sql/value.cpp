@@ -56,8 +56,8 @@ std::optional<Value> take_value(Tokens& tokens) {
 
 Value value_of(Tokens tokens) {
   if (!tokens.empty() && tokens.back().unclosed) return {};
-  const auto value = take_value(tokens);
-  return value && tokens.empty() ? *value : Value{};
+  auto value = take_value(tokens);
+  return value && tokens.empty() ? std::move(*value) : Value{};
 }
 
 std::string to_sql(const Value& value) {

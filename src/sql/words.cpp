@@ -4,12 +4,16 @@
 
 namespace unknot::sql {
 
-Words::Words(std::string_view list) : sorted_(split(list, ' ')) {
-  std::ranges::sort(sorted_);
+Words::Words(std::string_view list) {
+  for (const std::string_view word : split(list, ' '))
+    by_initial_.at(initial_of(word)).push_back(word);
 }
 
 bool Words::has(std::string_view word) const {
-  return std::ranges::binary_search(sorted_, std::string_view(lowered(word)));
+  return !word.empty() &&
+         std::ranges::any_of(by_initial_.at(initial_of(word)), [&](std::string_view known) {
+           return known.size() == word.size() && equal_ignoring_case(known, word);
+         });
 }
 
 bool is_reserved(std::string_view word) {

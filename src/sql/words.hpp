@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -14,7 +15,11 @@ class Words {
   [[nodiscard]] bool has(std::string_view word) const;
 
  private:
-  std::vector<std::string_view> sorted_;
+  static std::size_t initial_of(std::string_view word) {
+    return static_cast<unsigned char>(word[0]) % 32U;
+  }
+
+  std::array<std::vector<std::string_view>, 32> by_initial_;
 };
 
 /// Whether some release of MySQL or MariaDB takes `word` for a name only in backticks.

@@ -155,10 +155,9 @@ Key guess_key(const Record& record, const Lock& lock, sql::Row bindings) {
   return key;
 }
 
-sql::Row bindings_on(std::string_view table, const Report& report) {
+sql::Row bindings_on(std::string_view table, std::span<const sql::Prepared> statements) {
   sql::Row bindings;
-  for (const Transaction& transaction : report.transactions) {
-    const sql::Prepared statement(transaction.text(), transaction.statement_cut);
+  for (const sql::Prepared& statement : statements) {
     if (sql::names_table(statement.tree(), table)) append(bindings, statement.bindings());
   }
   return bindings;
@@ -200,7 +199,8 @@ void share_column_names(Lock& lock) {
 }
 
 /// Returns what is wrong with the schema, if anything.
-std::string decode_lock(Lock& lock, const Schema& schema, const Report& report) {
+std::string decode_lock(Lock& lock, const Schema& schema, const Report& report,
+                        std::span<const sql::Prepared> statements) {
   const Table* table = schema.table(lock.table, lock.schema.value_or(""));
   const Index* index = table != nullptr ? table->index(lock.index.value_or("")) : nullptr;
   std::string problem;
@@ -210,7 +210,7 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report) 
     if (record.key) continue;
     const Key* known = guessed_before(record, lock, report);
     record.key =
-        known != nullptr ? *known : guess_key(record, lock, bindings_on(lock.table, report));
+        known != nullptr ? *known : guess_key(record, lock, bindings_on(lock.table, statements));
     if (schema.tables.empty()) continue;
     if (table == nullptr) {
       problem = fmt::format("the schema has no table {}", lock.table);
@@ -228,8 +228,12 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report) 
 
 std::vector<Warning> decode_keys(Report& report, const Schema& schema, bool only_awaited) {
   std::vector<Warning> warnings;
+  std::vector<sql::Prepared> statements;
+  statements.reserve(report.transactions.size());
+  for (const Transaction& transaction : report.transactions)
+    statements.emplace_back(transaction.text(), transaction.statement_cut);
   const auto decode = [&](Lock& lock) {
-    const std::string problem = decode_lock(lock, schema, report);
+    const std::string problem = decode_lock(lock, schema, report, statements);
     if (problem.empty()) return;
     warnings.push_back({"schema_mismatch", problem + ", so its keys are guesses", lock.source});
   };

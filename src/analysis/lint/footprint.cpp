@@ -119,6 +119,7 @@ void Footprint::add_accesses(const Target& target, std::size_t statement) {
       access.key_kind += column.hash ^ target.table_id;
     }
     access.key = std::span(cells_).subspan(start);
+    access.lacks_values = access.key.empty() && !target.rows[row].empty();
     accesses_.push_back(access);
   }
   if (!target.is_search() || target.rows.size() == 1) return;

@@ -24,6 +24,7 @@ struct RowAccess {
   std::uint64_t row = 0;       ///< A hash of the table and the key; 0 if there is no key.
   std::uint64_t key_kind = 0;  ///< The same without the values.
   bool fresh = false;          ///< The transaction inserted the row, so nobody else can want it.
+  bool lacks_values = false;   ///< The log has a `?` in its key.
   bool held = false;           ///< It has the lock already.
 
   [[nodiscard]] Use use() const { return target->use; }

@@ -71,7 +71,7 @@ struct Linter::State {
     }
     for (const RowAccess& access : footprint.accesses()) {
       const Source& source = footprint.transaction().statements[access.statement].source;
-      if (access.key.empty() && !access.target->rows[0].empty()) without_values.note(source);
+      if (access.lacks_values) without_values.note(source);
       if (access.target->access.definition != nullptr || model.schema().tables.empty() ||
           access.is(sql::Verb::select))
         continue;

@@ -69,7 +69,9 @@ struct Reported {
 };
 
 /// Whoever mends the order that the text shows will still miss a trigger's, or an index's.
-bool speaks_for(const Cycle& reported, const Cycle& cycle) {
+bool speaks_for(const Cycle& reported, const Cycle& cycle, const Meeting& meeting) {
+  if (cycle.direct_meetings.contains(meeting))
+    return reported.tables.size() == 1 || reported.direct_meetings.contains(meeting);
   if (!cycle.indirect) return true;
   if (cycle.tables.size() == 1) return has(reported.tables, cycle.tables[0]);
   return reported.indirect && reported.tables.size() > 1;
@@ -81,7 +83,8 @@ std::optional<std::size_t> finding_that_covers(const Cycle& cycle,
                                                const std::multimap<Meeting, Reported>& reported) {
   const auto finding_for = [&](const Meeting& meeting) -> std::optional<std::size_t> {
     for (auto [at, end] = reported.equal_range(meeting); at != end; ++at) {
-      if (cycle.count == 0 || speaks_for(*at->second.cycle, cycle)) return at->second.finding;
+      if (cycle.count == 0 || speaks_for(*at->second.cycle, cycle, meeting))
+        return at->second.finding;
     }
     return std::nullopt;
   };

@@ -19,6 +19,7 @@ struct Cycle {
   std::string loop{};  ///< For one code path's loop: its verb and key, as the fingerprint has them.
   std::vector<Witness> witnesses{};
   std::set<Meeting> meetings{};
+  std::set<Meeting> direct_meetings{};  ///< Of a ring of tables: those that the text spells out.
   std::size_t count = 0;
   Basis transaction = Basis::logged;
   bool indirect =

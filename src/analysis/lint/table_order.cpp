@@ -56,7 +56,8 @@ class CycleFinder {
     for (const Edge* edge : ring) meeting.insert(edge->path);
     cycle.meetings.insert(meeting);
     const bool indirect = std::ranges::any_of(ring, &Edge::indirect);
-    cycle.indirect = indirect && (cycle.indirect || cycle.tables.empty());
+    if (!indirect) cycle.direct_meetings.insert(meeting);
+    cycle.indirect = cycle.direct_meetings.empty();
     if (!cycle.tables.empty()) return;
     for (const Edge* edge : ring) {
       cycle.tables.push_back(table_held(edge));

@@ -28,20 +28,19 @@ std::string key_named_by(const Side& side) {
       side.awaited == nullptr && !accesses.empty() ? accesses.data() : side.access();
   if (access == nullptr || !access->is_in_text() || access->action == locking::Action::insert)
     return "";
-  const std::vector<sql::Row> rows = locking::rows_of(access->filter, 2);
-  if (rows.size() != 1 || rows[0].size() != 1 || !side.wanted) return "";
-  const sql::Row key = side.statement.statement.bind(rows[0]);
+  const sql::Row key = locking::fixed_columns(access->filter, side.statement.statement);
+  if (key.size() != 1 || !side.wanted || access->filter[0].size() != 1) return "";
   const bool is_it = side.wanted->key.empty() || locking::names_row(side.statement, *side.wanted);
-  return key[0].value.known() && is_it ? sql::to_sql(key) : "";
+  return is_it ? sql::to_sql(key) : "";
 }
 
 std::string opposite_order_cause(const Sides& sides) {
+  const bool several_tables = sides.tables().size() > 1;
   std::vector<std::string> keys;
   for (const Side& side : sides.all) {
     const std::string key = key_named_by(side);
-    if (key.empty() || !side.wanted) continue;
-    add_once(keys,
-             sides.tables().size() > 1 ? concat({key, " in ", code(side.wanted->table)}) : key);
+    if (key.empty() || !side.wanted) break;
+    add_once(keys, several_tables ? concat({key, " in ", code(side.wanted->table)}) : key);
   }
   const bool named = keys.size() == sides.all.size();
   const bool pair = sides.all.size() == 2;

@@ -81,7 +81,7 @@ class TableSeeder {
     return statements;
   }
 
- private:
+  /// The fillers keep clear of its numbers.
   void note(const Row& row) {
     for (const auto& [column, value] : row) {
       const auto number = to_number<long double>(value.text);
@@ -92,6 +92,7 @@ class TableSeeder {
     }
   }
 
+ private:
   /// Below every value that matters where there is room, so that it splits none of their gaps.
   [[nodiscard]] sql::Value distinct_number(const Column& column, int serial,
                                            bool keep_top_free) const {
@@ -238,6 +239,12 @@ std::vector<std::string> seed(const Report& report, const Scenario& scenario, co
     rows.push_back(locked_row(*lock));
   }
   append(rows, rows_named(plans, table));
+  for (const locking::Plan& plan : plans) {
+    for (const locking::Access& access : plan.accesses) {
+      if (access.role != locking::Role::child_check || access.table != table.name) continue;
+      for (const Row& row : locking::rows_of(access.filter, filler_rows)) seeder.note(row);
+    }
+  }
   for (const Row& row : rows) {
     if (scenario.pattern == Pattern::queued_waiter ||
         !is_inserted(row, table, steps, scenario.pattern))
