@@ -9,6 +9,7 @@
 #include "parsers/applog/event_reader.hpp"
 #include "parsers/envelope/unwrapper.hpp"
 #include "parsers/innodb/server_reader.hpp"
+#include "parsers/querylog/query_logs.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -34,6 +35,7 @@ struct Readers {
   Readers(const Rules& rules, std::string_view stream, bool keep_text,
           std::optional<Backlog>& backlog)
       : server(keep_text),
+        queries(stream),
         events(rules, stream),
         records(rules, [this, &backlog](LogRecord& record) {
           if (backlog) {
@@ -44,12 +46,14 @@ struct Readers {
         }) {}
 
   ServerReader server;
+  QueryLogs queries;
   EventReader events;
   RecordCutter records;
 };
 
 struct AppTally : EventTally {
   std::size_t records = 0;
+  std::size_t server_events = 0;
 };
 
 }  // namespace
@@ -67,7 +71,8 @@ struct InputReader::State {
           &*streams.try_emplace(std::string(line.stream), rules, line.stream, keep_text, backlog)
                 .first;
     Readers& readers = current->second;
-    if (readers.server.feed(line.text, line.source)) {
+    if (readers.queries.feed(line.text, line.source) ||
+        readers.server.feed(line.text, line.source)) {
       readers.records.flush();
     } else if (readers.records.in_record() || line.fields != nullptr || !is_a_rule(line.text)) {
       readers.records.feed(line, readers.server.in_status());
@@ -80,6 +85,8 @@ struct InputReader::State {
       const EventTally& part = entry.second.events.tally();
       if (all.unread_lines == 0) all.first_unread = part.first_unread;
       if (!all.first_cut) all.first_cut = part.first_cut;
+      if (!all.first_cut) all.first_cut = entry.second.queries.events.first_cut();
+      all.server_events += entry.second.queries.events.count();
       if (!all.first_disorder) all.first_disorder = part.first_disorder;
       all.records += entry.second.records.records();
       all.events += part.events;
@@ -97,6 +104,7 @@ struct InputReader::State {
   std::optional<Backlog> backlog;
   std::map<std::string, Readers> streams;
   std::pair<const std::string, Readers>* current = nullptr;
+  bool paused = false;
   std::size_t lines = 0;
   std::string first_line;
   std::ptrdiff_t returns_in_first_line = 0;
@@ -112,6 +120,7 @@ void InputReader::feed(std::string_view text, std::size_t number) {
     state_->first_line = shortened(text, 400);
     state_->returns_in_first_line = std::ranges::count(text, '\r');
   }
+  state_->paused = false;
   state_->unwrapper.feed(text, {state_->name, number});
 }
 
@@ -119,8 +128,10 @@ void InputReader::pause() {
   state_->unwrapper.finish();
   for (auto& entry : state_->streams) {
     entry.second.server.flush();
+    entry.second.queries.flush();
     entry.second.records.flush();
   }
+  state_->paused = true;
 }
 
 bool InputReader::in_report() const {
@@ -128,9 +139,15 @@ bool InputReader::in_report() const {
                              [](const auto& entry) { return entry.second.server.in_report(); });
 }
 
+bool InputReader::needs_every_line() const {
+  return std::ranges::any_of(
+      state_->streams, [](const auto& entry) { return entry.second.queries.needs_every_line(); });
+}
+
 std::optional<Micros> InputReader::first_time() const {
   if (state_->current == nullptr) return std::nullopt;
   const Readers& readers = state_->current->second;
+  if (const auto of_a_query = readers.queries.events.first_time()) return of_a_query;
   const std::optional<Micros> of_an_event = readers.events.tally().first_time;
   return of_an_event ? of_an_event : readers.records.first_time();
 }
@@ -149,6 +166,8 @@ std::function<Parsed()> InputReader::put_off_taking() {
   for (auto& [stream, readers] : state_->streams) {
     append(all.reports, readers.server.take_reports());
     append(all.warnings, readers.server.take_warnings());
+    append(all.reports, readers.queries.deadlocks.take(state_->paused));
+    append(all.logs, readers.queries.events.take(state_->paused));
     programs.push_back(&readers.events);
   }
   Backlog backlog;
@@ -156,10 +175,10 @@ std::function<Parsed()> InputReader::put_off_taking() {
     backlog.reserve(state_->backlog->size());
     backlog.swap(*state_->backlog);
   }
-  return [all = std::move(all), programs = std::move(programs),
-          backlog = std::move(backlog)]() mutable {
+  return [all = std::move(all), programs = std::move(programs), backlog = std::move(backlog),
+          paused = state_->paused]() mutable {
     for (const auto& [reader, record] : backlog) reader->read(record);
-    for (EventReader* reader : programs) append(all.logs, reader->take_logs());
+    for (EventReader* reader : programs) append(all.logs, reader->take_logs(paused));
     return std::move(all);
   };
 }
@@ -167,17 +186,19 @@ std::function<Parsed()> InputReader::put_off_taking() {
 Verdict InputReader::verdict() const {
   Verdict verdict{.name = state_->name, .content = Content::unrecognised};
   for (const auto& entry : state_->streams) {
-    verdict.from_server |= entry.second.server.recognised();
+    verdict.from_server |=
+        entry.second.server.recognised() || entry.second.queries.deadlocks.has_any();
     verdict.incomplete |= entry.second.server.incomplete();
   }
   const AppTally app = state_->app_tally();
+  verdict.only_statements = app.server_events > 0 && app.events == 0 && !verdict.from_server;
   if (state_->lines == 0) {
     verdict.content = Content::empty;
     verdict.problem = "it is empty; check the command that captured it, or pass --allow-empty";
   } else if (!verdict.from_server && state_->lines == 1 && state_->returns_in_first_line > 2) {
     // They cannot simply be taken for line ends: p6spy leaves them inside statements.
     verdict.problem = R"(its lines end in carriage returns alone; pipe it through tr '\r' '\n')";
-  } else if (verdict.from_server || app.events > 0) {
+  } else if (verdict.from_server || app.events + app.server_events > 0) {
     verdict.content = Content::useful;
   } else if (app.unread_sql_lines > 0) {
     verdict.problem = fmt::format("it has SQL in a form that unknot does not know; {}. Line {}",
@@ -191,7 +212,7 @@ Verdict InputReader::verdict() const {
     verdict.problem = "it is not text; if it is UTF-16 without a BOM, pass --encoding UTF-16LE";
   } else {
     verdict.problem =
-        "it is not InnoDB status output, a server's error log or an application log that unknot "
+        "it is not InnoDB status output, a server's log or an application log that unknot "
         "knows. It starts";
     verdict.quote = quotable(state_->first_line);
   }

@@ -33,7 +33,8 @@ struct Verdict {
   std::string problem{};  ///< For the first three kinds of content: the cause, and what to do.
   std::string quote{};    ///< The line that shows the problem.
   bool from_server = false;
-  bool incomplete = false;  ///< A deadlock may have been lost from it.
+  bool only_statements = false;  ///< It is a server's log of statements, which shows no deadlock.
+  bool incomplete = false;       ///< A deadlock may have been lost from it.
 };
 
 struct Input : Verdict, Parsed {};
@@ -55,6 +56,9 @@ class InputReader {
 
   /// Whether a report has begun whose last line is still to come.
   [[nodiscard]] bool in_report() const;
+
+  /// Whether it has rows that a survey cannot place, so that none of it may be passed over.
+  [[nodiscard]] bool needs_every_line() const;
 
   /// On its own clock, for an application's log.
   [[nodiscard]] std::optional<Micros> first_time() const;

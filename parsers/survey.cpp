@@ -6,16 +6,17 @@
 #include "io/stream.hpp"
 #include "model/text.hpp"
 #include "parsers/envelope/json_records.hpp"
+#include "parsers/querylog/query_logs.hpp"
 
 namespace unknot::parsers {
 namespace {
 
-constexpr std::size_t error_mark = 0;
+constexpr std::size_t error_marks = 2;  // They come first.
 
 const io::Needles& marks() {
-  static const io::Needles needles({"Deadlock found when", "TRANSACTION:", "TRANSACTION (",
-                                    "lock struct(s)", "DETECTED DEADLOCK", "deadlock detected",
-                                    "RECORD LOCKS", "Record lock,", "MONITOR OUTPUT"});
+  static const io::Needles needles(
+      {"Deadlock found when", "rrno: 1213", "TRANSACTION:", "TRANSACTION (", "lock struct(s)",
+       "DETECTED DEADLOCK", "deadlock detected", "RECORD LOCKS", "Record lock,", "MONITOR OUTPUT"});
   return needles;
 }
 
@@ -56,7 +57,11 @@ class Surveyor {
     return std::move(blocks_);
   }
 
+  std::string heading;
+
  private:
+  static constexpr std::size_t heading_reach = 4;
+
   void add(std::string_view lines) {
     while (!lines.empty()) {
       if (blocks_.back().size >= block_bytes_) open_block();
@@ -76,8 +81,9 @@ class Surveyor {
 
   void examine(std::string_view lines, Block& block) {
     if (blocks_.size() == 1 && block.size == 0 && starts_a_document(lines)) block_bytes_ = SIZE_MAX;
+    if (blocks_.size() == 1 && block.lines < heading_reach) look_for_heading(lines);
     marks().search(lines, [&](std::size_t mark, std::size_t /*offset*/) {
-      (mark == error_mark ? block.has_error : block.has_report) = true;
+      (mark < error_marks ? block.has_error : block.has_report) = true;
       return !block.has_report;
     });
     // InnoDB's phrases are too many to visit each.
@@ -91,6 +97,14 @@ class Surveyor {
     block.lines += count_lines(lines);
   }
 
+  void look_for_heading(std::string_view text) {
+    for (std::size_t i = 0; i < heading_reach && !text.empty(); ++i) {
+      const std::string_view line = text.substr(0, text.find('\n'));
+      if (QueryLogs::is_heading(trim(line))) heading = trim(line);
+      text.remove_prefix(std::min(line.size() + 1, text.size()));
+    }
+  }
+
   /// An export that is one JSON value can only be read whole.
   static bool starts_a_document(std::string_view text) {
     const std::string_view line = trim(text.substr(0, text.find('\n')));
@@ -102,6 +116,7 @@ class Surveyor {
     constexpr std::size_t max_line_bytes = 64 * std::size_t{1024};
     if (lines_probed_ >= max_lines) return std::nullopt;
     InputReader reader(name_, rules_);
+    reader.feed(heading, 1);
     for (; !text.empty() && !reader.first_time() && lines_probed_ < max_lines; ++lines_probed_) {
       const std::string_view line = text.substr(0, text.find('\n'));
       reader.feed(trim(line.substr(0, max_line_bytes)), blocks_.back().first_line + lines_probed_);
@@ -133,12 +148,17 @@ Survey::Survey(std::string path, const std::string& encoding, const Rules& rules
     progress(bytes.size());
   }
   blocks_ = surveyor.finish();
+  heading_ = std::move(surveyor.heading);
 }
 
 void Survey::read_lines(const Block& block, const io::LineHandler& handle) const {
   io::LineSplitter splitter(std::string(name_), block.first_line);
   read_bytes(block, [&](std::string_view bytes) { splitter.feed(bytes, handle); });
   splitter.finish(handle);
+}
+
+void Survey::prime(InputReader& reader, const Block& block) const {
+  if (!heading_.empty() && block.first_line > 1) reader.feed(heading_, 1);
 }
 
 void Survey::search(const Block& block, const io::Needles& needles,

@@ -40,6 +40,9 @@ class Survey {
   /// Several threads may read at once.
   void read_lines(const Block& block, const io::LineHandler& handle) const;
 
+  /// Gives a reader that starts at `block` the names of the columns, if the input is a table.
+  void prime(InputReader& reader, const Block& block) const;
+
   /// Gives the position in the list of each needle that the block has.
   void search(const Block& block, const io::Needles& needles,
               const std::function<void(std::size_t)>& found) const;
@@ -51,6 +54,7 @@ class Survey {
   std::string_view name_;
   const io::Spool* spool_ = nullptr;  ///< Null if the file itself can be read again.
   std::vector<Block> blocks_;
+  std::string heading_;
 };
 
 }  // namespace unknot::parsers

@@ -12,6 +12,8 @@ namespace {
 std::string why_nothing(const Analysis& analysis) {
   if (analysis.filtered_out > 0)
     return "Nothing matches the filter, though the input has deadlocks.";
+  if (analysis.only_statements)
+    return "Inconclusive: the input has statements, but no report of InnoDB's; see the warning.";
   if (analysis.incomplete)
     return "Inconclusive: the input has only a fragment of the server's output; see the warning.";
   if (analysis.inputs.empty()) return "Nothing was written to the input.";

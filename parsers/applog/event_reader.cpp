@@ -2,24 +2,27 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
 #include <utility>
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "parsers/applog/sql_text.hpp"
 
 namespace unknot::parsers {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t max_statement_bytes = std::size_t{256} * 1024;
+constexpr std::ptrdiff_t max_events_before_values = 64;
 constexpr std::size_t max_logs = 1000;
 
 /// Threads write a little out of order. Any more than this, and another file has been appended.
 constexpr Micros max_disorder = 1500ms;
 
 bool is_stack_trace(std::string_view line) {
-  static const Regex frame(R"(^(?:\s|$|Caused by|###|; |[\w.$]+(?:Exception|Error|Throwable)\b))");
+  static const Regex frame(
+      R"(^(?:\s|$|Caused by|Traceback |###|; |[\w.$]+(?:Exception|Error|Throwable)\b))");
   return frame.found_in(line);
 }
 
@@ -29,26 +32,69 @@ bool looks_like_sql(std::string_view line) {
   return sql.found_in(line);
 }
 
+std::span<Event> last_few(std::vector<Event>& events) {
+  return {events.end() - std::min(std::ssize(events), max_events_before_values), events.end()};
+}
+
+/// Returns whether the statement that `event` has the values for was found.
+bool complete_earlier(std::vector<Event>& events, const std::string& prepared, Event& event) {
+  for (Event& earlier : std::views::reverse(last_few(events))) {
+    if (earlier.thread != event.thread || earlier.trace != event.trace) continue;
+    if (earlier.kind != EventKind::sending || earlier.sql != prepared) return false;
+    earlier.sql = event.sql.substr(0, max_statement_bytes);
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void EventReader::read(const LogRecord& record) {
   try {
     ParsedRecord& parsed = parser_.parse(record);
     count_unread(record, parsed.matched);
-    if (!parsed.events.empty()) add(parsed, record.fields.time);
+    if (!parsed.events.empty() && !repeats_an_error(record, parsed.events.front()))
+      add(parsed, record.fields.time);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", to_string(record.source), error.what()));
   }
 }
 
-std::vector<AppLog> EventReader::take_logs() {
+/// A library prints an error, and its caller prints it again in other words. With no thread or
+/// trace to go by, that is a line that follows at once, in the same second.
+bool EventReader::repeats_an_error(const LogRecord& record, const Event& event) {
+  if (!event.error || !event.thread.empty() || !event.trace.empty()) return false;
+  std::string words = record.text.substr(0, record.text.find("Deadlock found"));
+  std::string time = record.fields.time.substr(0, std::string_view("2025-03-04 10:15:02").size());
+  std::erase_if(words, std::not_fn(is_letter));
+  std::erase_if(time, std::not_fn(is_digit));
+  const bool follows = record.source.line <= last_error_.line + 1 && !time.empty() &&
+                       time == last_error_time_ && words != last_error_words_ &&
+                       event.error->frame.empty() && event.error->sql.empty();
+  last_error_ = record.source;
+  last_error_.line += static_cast<std::size_t>(std::ranges::count(record.text, '\n'));
+  last_error_time_ = std::move(time);
+  last_error_words_ = std::move(words);
+  return follows;
+}
+
+std::vector<AppLog> EventReader::take_logs(bool all) {
   constexpr std::ptrdiff_t kinds_of_clock = 4;
   std::vector<AppLog> taken;
   for (AppLog& log : logs_) {
     if (log.events.empty()) continue;
     std::vector<Event> events = std::exchange(log.events, {});
-    taken.emplace_back(log).events = std::move(events);
-    if (&log == &logs_.back()) log.events.reserve(taken.back().events.size());
+    const std::span last = all || &log != &logs_.back() ? std::span<Event>() : last_few(events);
+    const auto kept = std::ranges::find_if(last, [](const Event& event) {
+      return event.logger == Logger::orm && event.kind == EventKind::sending &&
+             contains(event.sql, "?");
+    });
+    AppLog part = log;
+    if (&log == &logs_.back()) log.events.reserve(events.size());
+    std::move(kept, last.end(), std::back_inserter(log.events));
+    events.resize(events.size() - log.events.size());
+    part.events = std::move(events);
+    if (!part.events.empty()) taken.push_back(std::move(part));
   }
   if (std::ssize(logs_) > kinds_of_clock) logs_.erase(logs_.begin(), logs_.end() - kinds_of_clock);
   return taken;
@@ -98,6 +144,9 @@ void EventReader::add(ParsedRecord& parsed, std::string_view prefix_time) {
     log.resolution = std::max(log.resolution, time->resolution);
   }
   if (!tally_.first_time) tally_.first_time = instant;
+  if (!parsed.completes.empty() &&
+      complete_earlier(log.events, parsed.completes, parsed.events.front()))
+    return;
   tally_.events += parsed.events.size();
   for (Event& event : parsed.events) {
     event.time = instant;

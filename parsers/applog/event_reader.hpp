@@ -27,13 +27,15 @@ class EventReader {
   /// Throws InputError.
   void read(const LogRecord& record);
 
-  /// The events since the last call.
-  std::vector<AppLog> take_logs();
+  /// The events since the last call. Without `all`, it keeps the last few if their values may
+  /// follow.
+  std::vector<AppLog> take_logs(bool all);
 
   [[nodiscard]] const EventTally& tally() const { return tally_; }
 
  private:
   void count_unread(const LogRecord& record, bool matched);
+  bool repeats_an_error(const LogRecord& record, const Event& event);
   void add(ParsedRecord& parsed, std::string_view prefix_time);
   AppLog& log_for(const std::optional<Timestamp>& time, bool dated, bool prefixed, Source source);
 
@@ -45,6 +47,9 @@ class EventReader {
   std::vector<AppLog> logs_;
   std::size_t logs_begun_ = 0;
   EventTally tally_;
+  Source last_error_;
+  std::string last_error_time_;
+  std::string last_error_words_;
 };
 
 }  // namespace unknot::parsers

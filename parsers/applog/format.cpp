@@ -27,6 +27,11 @@ constexpr auto shorthands = std::to_array<Pair>({
     {"%{level}", "(?:TRACE|DEBUG|INFO|WARNING|WARN|ERROR|FATAL|SEVERE)"},
     {"%{category}", "(?:statement|batch|commit|rollback|resultset|result|info|debug|outage)"},
     {"%{verb}", R"((?=/\*|\b(?i:select|insert|update|delete|replace|with|call|set)\s))"},
+    {"%{command}",
+     R"((?=/\*|\(?(?i:select|insert|update|delete|replace|with|call|set|show|begin|start|commit|rollback|savepoint|release|lock|unlock|create|alter|drop|truncate)\b))"},
+    // A line, and those after it that can only be more of a statement.
+    {"%{clauses}",
+     R"((?:.*(?:\n(?=[ \t]+(?!\xe2\x86\xb3|\s|Parameters:|Render)|\)|(?i:select|from|where|and|or|order|group|having|set|values|inner|left|join|on|limit|union|for)\b).*)*))"},
     // Lines, up to one that starts a stack trace or another program's output.
     {"%{sql}", R"((?:.*+(?:\n(?![\w.$]+(?:Exception|Error)\b|\tat |[=*+-]{5}|Type\tName).*+)*+))"},
 });
@@ -42,8 +47,12 @@ const std::map<std::string_view, KindInfo>& kinds() {
   static const std::map<std::string_view, KindInfo> table{
       {"layout", {RuleKind::layout, "time thread trace"}},
       {"context", {RuleKind::context, "thread trace"}},
-      {"sql", {RuleKind::sql, "time elapsed category connection sql prepared both"}},
-      {"parameters", {RuleKind::parameters, "parameters"}},
+      {"sql",
+       {RuleKind::sql,
+        "time elapsed seconds category connection sql prepared both values failure"}},
+      {"sending", {RuleKind::sending, "connection sql values"}},
+      {"parameters", {RuleKind::parameters, "parameters values"}},
+      {"bind", {RuleKind::bind, "position type value"}},
       {"returned", {RuleKind::returned, ""}},
       {"commit", {RuleKind::commit, "connection"}},
       {"rollback", {RuleKind::rollback, "connection"}},
@@ -52,7 +61,7 @@ const std::map<std::string_view, KindInfo>& kinds() {
       {"consumed", {RuleKind::consumed, message}},
       {"failed", {RuleKind::failed, message}},
       {"deadlock", {RuleKind::deadlock, ""}},
-      {"detail", {RuleKind::detail, "mapper sql frame server_thread"}},
+      {"detail", {RuleKind::detail, "mapper sql values frame server_thread"}},
   };
   return table;
 }
@@ -139,8 +148,12 @@ class FormatReader {
       hints_.emplace_back(value);
     } else if (key == "needs") {
       needs_ = compile(trim(value));
+    } else if (key == "orm" && (trim(value) == "yes" || trim(value) == "no")) {
+      of_an_orm_ = trim(value) == "yes";
     } else {
-      fail(line_, fmt::format("expected 'pattern', 'sample', 'hint' or 'needs', not '{}'", key));
+      fail(line_,
+           fmt::format("expected 'pattern', 'sample', 'hint', 'needs' or 'orm = yes', not '{}'",
+                       key));
     }
   }
 
@@ -181,7 +194,7 @@ class FormatReader {
       }
     }
     rules_.push_back({kind_->kind, std::string(name_), *pattern_, std::exchange(hints_, {}),
-                      std::exchange(needs_, {})});
+                      std::exchange(needs_, {}), false, std::exchange(of_an_orm_, false)});
     pattern_.reset();
     samples_.clear();
   }
@@ -196,6 +209,7 @@ class FormatReader {
   std::optional<Regex> pattern_;
   std::vector<std::string> hints_;
   std::optional<Regex> needs_;
+  bool of_an_orm_ = false;
   std::vector<Sample> samples_;
 };
 

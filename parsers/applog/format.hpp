@@ -15,7 +15,9 @@ enum class RuleKind {
   layout,
   context,
   sql,
+  sending,
   parameters,
+  bind,
   returned,
   commit,
   rollback,
@@ -34,6 +36,9 @@ struct Rule {
   std::vector<std::string> hints{};  ///< If there are any, a match has one near its start.
   std::optional<Regex> needs{};      ///< A cheaper pattern, which matches within twice that reach.
   bool built_in = false;
+  bool of_an_orm = false;
+
+  [[nodiscard]] bool finds_sql() const { return kind >= RuleKind::sql && kind <= RuleKind::bind; }
 
   [[nodiscard]] bool finds_event() const {
     return kind >= RuleKind::sql && kind <= RuleKind::failed;

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "model/text.hpp"
+#include "parsers/applog/bound_values.hpp"
 #include "parsers/applog/sql_text.hpp"
-#include "sql/prepared.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -81,29 +81,51 @@ std::optional<EventKind> kind_of_category(std::string_view category) {
   return std::nullopt;  // Result sets, outages, ...
 }
 
+const std::string& writer_of(const Event& event) {
+  return event.thread.empty() ? event.trace : event.thread;
+}
+
+Micros elapsed_in(const Match& match) {
+  if (const auto whole = to_number<int>(match["elapsed"])) return std::chrono::milliseconds(*whole);
+  return from_milliseconds(to_number<double>(match["elapsed"])
+                               .value_or(1000 * to_number<double>(match["seconds"]).value_or(0)));
+}
+
+std::string sql_with_values(const Match& match) {
+  return match["values"].empty() ? std::string(without_terminator(match["sql"]))
+                                 : from_listed(match["sql"], match["values"]);
+}
+
 }  // namespace
 
 ParsedRecord& RecordParser::parse(const LogRecord& record) {
   search_.look_at(record.text);
   const auto [chosen, first] = search_.first_event();
-  const bool holds_sql = first && chosen->kind <= RuleKind::parameters;
+  const bool holds_sql = first && chosen->finds_sql();
   const std::size_t after_sql = holds_sql ? first->end : 0;
   const bool has_error = search_.says_deadlock(after_sql);
+  const bool failed = holds_sql && !(*first)["failure"].empty();
   std::vector<Event>& events = parsed_.events;
   events.clear();
+  parsed_.completes.clear();
   parsed_.sql_time = holds_sql ? parse_timestamp((*first)["time"]) : std::nullopt;
   parsed_.matched = first || has_error;
   if (first) {
     add_context(record, first->begin, events.emplace_back());
     if (!complete(*chosen, *first, events.back())) events.clear();
   }
-  if (!has_error) return parsed_;
+  if (!has_error && !failed) return parsed_;
 
   Event error{.kind = EventKind::deadlock,
               .error = std::make_shared<VictimError>(read_error(record, after_sql)),
               .source = record.source};
   // A stack trace that is printed bare after a statement may be any thread's.
-  if (!holds_sql) add_context(record, first ? first->begin : record.text.size(), error);
+  if (!holds_sql || failed) add_context(record, first ? first->begin : record.text.size(), error);
+  if (failed && !events.empty()) {
+    error.error = std::make_shared<VictimError>(
+        VictimError{.sql = squeezed(events[0].sql), .sql_from_orm = true, .source = record.source});
+    events.clear();  // The error stands for it, since nothing else ties the two together.
+  }
   if (!events.empty()) {
     // A record that reports a failure may quote the message; that is no new delivery.
     if (events[0].kind == EventKind::received) events[0].kind = EventKind::failed;
@@ -141,13 +163,21 @@ void RecordParser::add_context(const LogRecord& record, std::size_t message_star
 
 bool RecordParser::complete(const Rule& rule, const Match& match, Event& event) {
   event.connection = match["connection"];
-  event.from_p6spy = rule.kind == RuleKind::end;
+  if (rule.kind == RuleKind::sql || rule.kind == RuleKind::end) event.logger = Logger::p6spy;
+  if (rule.kind == RuleKind::parameters) event.logger = Logger::mybatis;
+  if (rule.of_an_orm || rule.kind == RuleKind::sending || rule.kind == RuleKind::bind)
+    event.logger = Logger::orm;
   switch (rule.kind) {
     case RuleKind::sql: return complete_sql(match, event);
-    case RuleKind::parameters:
+    case RuleKind::sending: return complete_sending(match, event);
+    case RuleKind::bind: return complete_bind(match, event);
+    case RuleKind::parameters: {
+      const std::string& prepared = pending_[writer_of(event)].text;
       event.kind = EventKind::sending;
-      event.sql = from_mybatis(prepared_[event.thread], match["parameters"]);
+      event.sql = match["values"].empty() ? from_mybatis(prepared, match["parameters"])
+                                          : from_listed(prepared, match["values"]);
       return !event.sql.empty();
+    }
     case RuleKind::returned: event.kind = EventKind::returned; return true;
     case RuleKind::commit: event.kind = EventKind::commit; return true;
     case RuleKind::rollback: event.kind = EventKind::rollback; return true;
@@ -160,28 +190,51 @@ bool RecordParser::complete(const Rule& rule, const Match& match, Event& event) 
   return true;
 }
 
-bool RecordParser::complete_sql(const Match& match, Event& event) {
+RecordParser::Pending& RecordParser::prepare(const Event& event, std::string_view text) {
   constexpr std::size_t max_threads = 10'000;
+  if (pending_.size() > max_threads) pending_.clear();  // Virtual threads never come back.
+  return pending_[writer_of(event)] = {std::string(text)};
+}
+
+bool RecordParser::complete_sql(const Match& match, Event& event) {
   const LoggedSql logged = match["both"].empty()
                                ? LoggedSql{trim(match["prepared"]), trim(match["sql"])}
                                : split_prepared(match["both"]);
   if (logged.filled.empty() && !logged.prepared.empty() && match["elapsed"].empty()) {
-    if (prepared_.size() > max_threads) prepared_.clear();  // Virtual threads never come back.
-    prepared_[event.thread] = logged.prepared;
+    prepare(event, logged.prepared);
     return false;
   }
   const auto kind = kind_of_category(match["category"]);
   if (!kind) return false;
   event.kind = *kind;
-  event.from_p6spy = true;
-  event.elapsed = std::chrono::milliseconds(to_number<int>(match["elapsed"]).value_or(0));
-  event.sql = from_p6spy(logged);
-  if (event.kind == EventKind::statement) {
-    if (event.sql.empty()) event.kind = EventKind::end;
-    const auto control = sql::command_in(event.sql);
-    if (control && control->command == sql::Command::commit) event.kind = EventKind::commit;
-    if (control && control->command == sql::Command::rollback) event.kind = EventKind::rollback;
-  }
+  event.elapsed = elapsed_in(match);
+  const bool by_orm = event.logger == Logger::orm;
+  event.sql = by_orm ? sql_with_values(match) : from_p6spy(logged);
+  if (event.kind != EventKind::statement) return true;
+  // p6spy prints nothing for a commit, and an ORM for a statement that failed.
+  event.kind =
+      event.sql.empty() && !by_orm ? EventKind::end : ending_in(event.sql).value_or(event.kind);
+  return true;
+}
+
+bool RecordParser::complete_sending(const Match& match, Event& event) {
+  event.sql = sql_with_values(match);
+  event.kind = ending_in(event.sql).value_or(EventKind::sending);
+  if (contains(event.sql, "?")) prepare(event, event.sql).parameters = parameters_in(event.sql);
+  return !event.sql.empty();
+}
+
+bool RecordParser::complete_bind(const Match& match, Event& event) {
+  const auto found = pending_.find(writer_of(event));
+  const std::size_t position = to_number<std::size_t>(match["position"]).value_or(0);
+  if (found == pending_.end() || position == 0 || position > found->second.parameters) return false;
+  auto& [text, parameters, literals] = found->second;
+  literals.resize(parameters, "?");
+  literals[position - 1] = from_jdbc(match["value"], match["type"]);
+  if (position < parameters) return false;
+  event.kind = EventKind::sending;
+  event.sql = filled_with(text, std::exchange(literals, {}));
+  parsed_.completes = text;
   return true;
 }
 
@@ -193,8 +246,12 @@ VictimError RecordParser::read_error(const LogRecord& record, std::size_t from) 
         rule.kind == RuleKind::detail ? rule.pattern.search(record.text, from) : std::nullopt;
     if (!match) continue;
     fill(error.mapper, (*match)["mapper"]);
-    fill(error.sql, squeezed((*match)["sql"]));
-    fill(error.frame, (*match)["frame"]);
+    if (error.sql.empty() && !(*match)["sql"].empty()) {
+      error.sql_from_orm = rule.of_an_orm;
+      error.sql = squeezed(rule.of_an_orm ? from_listed((*match)["sql"], (*match)["values"])
+                                          : std::string((*match)["sql"]));
+    }
+    fill(error.frame, replace_all((*match)["frame"], "\", line ", ":"));
     if (!error.server_thread)
       error.server_thread = to_number<std::uint64_t>((*match)["server_thread"]);
   }

@@ -14,7 +14,8 @@ namespace unknot::parsers {
 struct ParsedRecord {
   std::vector<Event> events{};          ///< Without their times, which need the whole log's clock.
   std::optional<Timestamp> sql_time{};  ///< p6spy's own.
-  bool matched = false;                 ///< A rule took it, even if that gave no event.
+  std::string completes{};  ///< The statement, logged before, to which its event gives the values.
+  bool matched = false;     ///< A rule took it, even if that gave no event.
 };
 
 /// Applies the rules to each record.
@@ -33,18 +34,28 @@ class RecordParser {
     std::string trace{};
   };
 
+  /// A statement whose values are logged after it.
+  struct Pending {
+    std::string text{};
+    std::size_t parameters = 0;
+    std::vector<std::string> literals{};
+  };
+
   void add_context(const LogRecord& record, std::size_t message_start, Event& event);
 
   /// False if it makes no event after all.
   bool complete(const Rule& rule, const Match& match, Event& event);
   bool complete_sql(const Match& match, Event& event);
+  bool complete_sending(const Match& match, Event& event);
+  bool complete_bind(const Match& match, Event& event);
+  Pending& prepare(const Event& event, std::string_view text);
   [[nodiscard]] VictimError read_error(const LogRecord& record, std::size_t from) const;
 
   const Rules& rules_;
   RuleSearch search_;
   ParsedRecord parsed_;
   std::vector<KnownPrefix> prefixes_ = std::vector<KnownPrefix>(128);  ///< By hash.
-  std::map<std::string, std::string> prepared_;  ///< By thread: MyBatis logs the values later.
+  std::map<std::string, Pending> pending_;  ///< By thread, or else by trace.
 };
 
 }  // namespace unknot::parsers

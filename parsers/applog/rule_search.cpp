@@ -44,7 +44,9 @@ std::pair<const Rule*, std::optional<Match>> RuleSearch::first_event() const {
     const Rule& rule = *entry.rule;
     if (entry.start > (first ? first->begin : first_line_end) || !rule.finds_event()) continue;
     const bool has_sql = chosen != nullptr && chosen->kind == RuleKind::sql;
-    if (has_sql && (rule.kind == RuleKind::sql || rule.kind == RuleKind::end)) continue;
+    if (has_sql && (rule.finds_sql() || rule.kind == RuleKind::end) &&
+        (rule.of_an_orm || rule.kind != RuleKind::parameters))
+      continue;
     if (rule.needs &&
         !rule.needs->found_in(text_.substr(0, first ? first->begin + (2 * hint_reach) : nowhere)))
       continue;

@@ -1,26 +1,60 @@
 #include "parsers/applog/sql_text.hpp"
 
+#include <cmath>
+
+#include "model/bytes.hpp"
 #include "model/text.hpp"
 #include "parsers/regex.hpp"
-#include "sql/token.hpp"
+#include "sql/prepared.hpp"
 
 namespace unknot::parsers {
 namespace {
+
+/// Where the line that a `--` comment was on ended, before p6spy put a space for its line break: at
+/// the next line's indent, or else before its keyword.
+std::optional<std::size_t> end_of_flattened(std::string_view comment, bool upper_case) {
+  static const Regex indent(R"(\S\K {2,}(?=\S))");
+  static const Regex keyword(
+      R"( (?=(?:WHERE|AND|OR|SET|FROM|VALUES|ORDER BY|LIMIT|JOIN|FOR UPDATE) ))");
+  static const Regex any_case(
+      R"((?i) (?=(?:where|set|from|values|order by|limit|for update) |(?:and|or) \S+ ?[=<>]))");
+  auto match = indent.search(comment, 2);
+  if (!match) match = (upper_case ? keyword : any_case).search(comment);
+  return match ? std::optional(match->begin) : std::nullopt;
+}
+
+std::string with_comments_ended(std::string text) {
+  const bool upper_case = !text.empty() && to_lower(text[0]) != text[0];
+  sql::Tokenizer tokenizer(text);
+  for (sql::Token token; tokenizer.next(token);) {
+    if (token.kind != sql::TokenKind::comment || !token.text.starts_with("--")) continue;
+    const auto end = end_of_flattened(token.text, upper_case);
+    if (!end) break;
+    const std::size_t at = static_cast<std::size_t>(token.text.data() - text.data()) + *end;
+    text[at] = '\n';
+    tokenizer = sql::Tokenizer(std::string_view(text).substr(at));
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string_view without_terminator(std::string_view text) {
   text = trim(text);
   return text.ends_with(';') ? trim(text.substr(0, text.size() - 1)) : text;
 }
 
-std::string literal_for(std::string_view value, std::string_view type) {
-  static const Regex bare(
-      "^(?:Long|Integer|Short|Byte|Double|Float|BigDecimal|BigInteger|Boolean)$");
-  if (type.empty()) return "NULL";
-  if (type == "byte[]" || type.ends_with("Stream") || type.ends_with("Reader")) return "?";
-  return bare.found_in(type) ? std::string(value) : sql::quote_string(value);
+std::optional<EventKind> ending_in(std::string_view text) {
+  const auto control = text.empty() ? std::nullopt : sql::command_in(text);
+  if (control && control->command == sql::Command::commit) return EventKind::commit;
+  if (control && control->command == sql::Command::rollback) return EventKind::rollback;
+  return std::nullopt;
 }
 
-}  // namespace
+Micros from_milliseconds(double milliseconds) {
+  constexpr double longest = 1e12;
+  return Micros(milliseconds > 0 ? std::llround(std::min(milliseconds, longest) * 1000) : 0);
+}
 
 LoggedSql split_prepared(std::string_view both) {
   std::size_t bar = both.find('|');
@@ -38,30 +72,14 @@ LoggedSql split_prepared(std::string_view both) {
 }
 
 std::string from_p6spy(const LoggedSql& logged) {
-  const std::string_view text =
-      without_terminator(logged.filled.empty() ? logged.prepared : logged.filled);
-  if (!contains(text, "\\") || contains(logged.prepared, "\\"))
-    return std::string(text);  // The programmer's own escapes.
-  return replace_all(text, "\\", "\\\\");
-}
-
-std::string from_mybatis(std::string_view prepared, std::string_view parameters) {
-  static const Regex parameter(
-      R"(\G(?:null|(?<value>.*?)\((?<type>[A-Z]\w*|byte\[\])\))(?:, |\s*$))");
-  std::string text;
-  std::size_t copied = 0;
-  std::size_t read = 0;
-  for (const sql::Token& token : sql::tokenize(prepared)) {
-    if (token.kind != sql::TokenKind::placeholder) continue;
-    const auto match = parameter.search(parameters, read);
-    if (!match) break;
-    read = match->end;
-    const auto at = static_cast<std::size_t>(token.text.begin() - prepared.begin());
-    text.append(prepared.substr(copied, at - copied))
-        .append(literal_for((*match)["value"], (*match)["type"]));
-    copied = at + 1;
-  }
-  return text.append(prepared.substr(copied));
+  std::string text(without_terminator(logged.filled.empty() ? logged.prepared : logged.filled));
+  // Those that the prepared text has are the programmer's own escapes.
+  if (contains(text, "\\") && !contains(logged.prepared, "\\"))
+    text = replace_all(text, "\\", "\\\\");
+  if (!has_any<'[', '-'>(text)) return text;
+  if (contains(text, "'[binary]'")) text = replace_all(text, "'[binary]'", "?");
+  return contains(text, "-- ") && !contains(text, "\n") ? with_comments_ended(std::move(text))
+                                                        : text;
 }
 
 }  // namespace unknot::parsers

@@ -5,7 +5,19 @@
 #include <string>
 #include <string_view>
 
+#include "model/app_log.hpp"
+
 namespace unknot::parsers {
+
+constexpr std::size_t max_statement_bytes = std::size_t{256} * 1024;
+
+std::string_view without_terminator(std::string_view text);
+
+/// The kind of its event, if `text` is a COMMIT or a ROLLBACK.
+std::optional<EventKind> ending_in(std::string_view text);
+
+/// A logged duration, which may be any number at all.
+Micros from_milliseconds(double milliseconds);
 
 struct LoggedSql {
   std::string_view prepared{};  ///< With `?`; empty if it was not logged.
@@ -17,8 +29,5 @@ LoggedSql split_prepared(std::string_view both);
 
 /// p6spy leaves the backslashes in a value as they are; a server would take them for escapes.
 std::string from_p6spy(const LoggedSql& logged);
-
-/// Puts MyBatis's "a(String), 5(Long), null" in place of each `?`.
-std::string from_mybatis(std::string_view prepared, std::string_view parameters);
 
 }  // namespace unknot::parsers

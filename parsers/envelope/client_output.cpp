@@ -8,24 +8,6 @@
 namespace unknot::parsers {
 namespace {
 
-std::string without_backslashes(std::string_view line) {
-  std::string text;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    if (line[at] != '\\' || at + 1 == line.size()) {
-      text += line[at];
-      continue;
-    }
-    switch (line[++at]) {
-      case 'n': text += '\n'; break;
-      case 'r': text += '\r'; break;
-      case 't': text += '\t'; break;
-      case '0': text += '\0'; break;
-      default: text += line[at];
-    }
-  }
-  return text;
-}
-
 std::string without_entities(std::string_view line) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> entities{{{"&lt;", "<"},
                                                                                    {"&gt;", ">"},
@@ -46,6 +28,24 @@ bool is_escaped_status(std::string_view line) {
 }
 
 }  // namespace
+
+std::string without_backslashes(std::string_view line) {
+  std::string text;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] != '\\' || at + 1 == line.size()) {
+      text += line[at];
+      continue;
+    }
+    switch (line[++at]) {
+      case 'n': text += '\n'; break;
+      case 'r': text += '\r'; break;
+      case 't': text += '\t'; break;
+      case '0': text += '\0'; break;
+      default: text += line[at];
+    }
+  }
+  return text;
+}
 
 std::optional<std::string> ClientOutput::decode(std::string_view line) {
   static const Regex opening(R"((?:<field name="Status"[^>]*>|<TD>InnoDB</TD><TD></TD><TD>))");

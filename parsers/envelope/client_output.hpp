@@ -6,6 +6,9 @@
 
 namespace unknot::parsers {
 
+/// A cell as `mysql -B` prints it, with its line breaks and tabs put back.
+std::string without_backslashes(std::string_view line);
+
 /// Undoes the mysql client's escaping of the status text: backslashes when it is piped, entities
 /// with --xml and --html.
 class ClientOutput {

@@ -141,9 +141,12 @@ std::optional<RecordFields> application_fields(const FlatObject& object) {
   RecordFields fields{
       .time = time_of(object),
       .thread = object.get({"thread_name", "threadname", "thread.name", "thread"}),
-      .trace = object.get({"trace_id", "traceid", "trace.id", "trace-id", "x-b3-traceid", "tid"}),
+      .trace = object.get({"trace_id", "traceid", "trace.id", "trace-id", "x-b3-traceid", "tid",
+                           "reqid", "req.id", "req_id", "request_id", "requestid"}),
       .logger = object.get({"logger_name", "loggername", "logger"})};
-  if (fields.thread.empty() && fields.trace.empty() && fields.logger.empty()) return std::nullopt;
+  const bool is_pino = object.values.contains("msg") && to_number<int>(object.get({"level"}));
+  if (fields.thread.empty() && fields.trace.empty() && fields.logger.empty() && !is_pino)
+    return std::nullopt;
   return fields;
 }
 
@@ -173,6 +176,10 @@ std::optional<JsonRecord> to_record(const FlatObject& object) {
           object.find({"stack_trace", "stacktrace", "extendedstacktrace", "exception", "throwable",
                        "thrown.message", "error.message"})) {
     record.text.append("\n").append(*thrown);
+  }
+  if (object.values.contains("err.message")) {  // As Node itself prints an error.
+    record.text += fmt::format("\n{}\n{}\n  sql: '{}'", object.get({"err.message"}),
+                               object.get({"err.stack"}), object.get({"err.sql"}));
   }
   return record;
 }

@@ -49,7 +49,8 @@ void write_lock_on(JsonWriter& json, const Lock& lock, const Record* record, con
   json.field("partition", lock.partition);
   json.field("index", lock.index);
   json.field("mode", name_of(lock.mode));
-  json.field("kind", name_of(lock.kind));
+  json.text_or_null("kind",
+                    lock.summarised && lock.kind != LockKind::table ? "" : name_of(lock.kind));
   json.field("heap_no", record != nullptr ? std::optional(record->heap_no) : std::nullopt);
   write_key(json, record != nullptr && record->key ? &*record->key : nullptr);
   json.field("source", source);

@@ -13,7 +13,6 @@
 #include "analysis/cycle/weights.hpp"
 #include "analysis/groups.hpp"
 #include "analysis/linking/linker.hpp"
-#include "analysis/story/story.hpp"
 #include "locking/wording.hpp"
 #include "model/text.hpp"
 
@@ -50,23 +49,26 @@ bool is_ambiguous(const Deadlock& deadlock) {
 struct DoubtKind {
   std::string_view code;
   bool (*applies)(const Deadlock&);
-  bool needs_app_logs;
+  std::optional<LogsGiven> logs;  ///< If it applies only with those.
   std::string_view text;
 };
 
 constexpr auto doubt_kinds = std::to_array<DoubtKind>({
-    {"hidden_participant", may_hide_a_party, false,
+    {"hidden_participant", may_hide_a_party, std::nullopt,
      "MySQL before 8.0.18 and MariaDB before 10.6 print two transactions of any cycle, so a third "
      "may be hidden"},
-    {"doubtful_victim", victim_is_doubtful, false,
+    {"doubtful_victim", victim_is_doubtful, std::nullopt,
      "some releases of MariaDB name the wrong victim (MDEV-29187, MDEV-37977); go by which client "
      "got error 1213"},
-    {"unmatched", is_unmatched, true,
+    {"unmatched", is_unmatched, LogsGiven::of_applications,
      "a transaction is not in the application logs; do they cover that time and every instance? "
      "p6spy hides JDBC batches unless `batch` is taken out of excludecategories"},
-    {"no_trace", has_no_trace, true,
+    {"unmatched", is_unmatched, LogsGiven::of_the_server,
+     "a transaction is not in the server's logs of statements; do they cover that time? A binlog "
+     "never has the victim, and a slow log has only what took longer than long_query_time"},
+    {"no_trace", has_no_trace, LogsGiven::of_applications,
      "no trace id was recognised; if the log has one, describe it with --log-format"},
-    {"ambiguous", is_ambiguous, true,
+    {"ambiguous", is_ambiguous, LogsGiven::of_applications,
      "the logs do not single out a transaction's trace; --tz and --max-skew narrow the choice"},
 });
 
@@ -78,13 +80,14 @@ std::optional<bool> in_baseline(const Options& options, const std::string& finge
 }  // namespace
 
 void Analyzer::add(std::vector<Report> reports, std::vector<AppLog> logs) {
-  options_.has_app_logs |= !logs.empty();
+  logs.insert(logs.end(), options_.histories.begin(), options_.histories.end());
+  for (const AppLog& log : logs) options_.logs = std::max(options_.logs, logs_given(log));
   std::vector<Deadlock> deadlocks;
   deadlocks.reserve(reports.size());
   for (Report& report : reports) deadlocks.push_back(examine(std::move(report)));
 
   apply_zones(logs, options_.zone_of);
-  Linkage linkage = link_to_application(deadlocks, std::move(logs), model_, options_.max_skew);
+  Linkage linkage = link_to_logs(deadlocks, std::move(logs), model_, options_.max_skew);
   victims_.add(std::move(linkage.unreported), linkage.reported);
   note_clocks(std::move(linkage.clocks));
   for (Deadlock& deadlock : deadlocks) {
@@ -106,7 +109,7 @@ Analysis Analyzer::finish() {
   analysis_.groups = grouper_.finish();
   for (Group& group : analysis_.groups) {
     if (only_counts()) decode_keys(group.example.report, options_.schema);
-    if (!listener_) group.example.story = tell_story(group.example, model_, options_.has_app_logs);
+    if (!listener_) group.example.story = tell_story(group.example, model_, options_.logs);
   }
   finish_victims();
   for (const auto& [position, doubt] : doubts_) {
@@ -147,20 +150,20 @@ void Analyzer::explain(Deadlock deadlock) {
   for (Party& party : deadlock.parties) {
     for (std::size_t i = 0; party.link && i < party.link->transaction.statements.size(); ++i) {
       const AppStatement& sent = party.link->transaction.statements[i];
-      note_if_unreadable(sql::Prepared(sent.sql).tree(), sent.source);
+      if (!sent.sql.empty()) note_if_unreadable(sql::Prepared(sent.sql).tree(), sent.source);
     }
     if (options_.live && party.link && party.link->retry && !party.link->retry->succeeded)
       party.link->retry.reset();
   }
   for (std::size_t i = 0; i < doubt_kinds.size(); ++i) {
     const DoubtKind& kind = doubt_kinds.at(i);
-    if ((kind.needs_app_logs && !options_.has_app_logs) || !kind.applies(deadlock)) continue;
+    if (kind.logs.value_or(options_.logs) != options_.logs || !kind.applies(deadlock)) continue;
     ++doubts_.try_emplace(i, Doubt{.first = deadlock.report.source}).first->second.count;
   }
   // Before the story, so that no sentence of it can hold a real value.
   if (options_.redactor != nullptr) redact(deadlock, *options_.redactor);
   if (listener_) {
-    deadlock.story = tell_story(deadlock, model_, options_.has_app_logs);
+    deadlock.story = tell_story(deadlock, model_, options_.logs);
     listener_(deadlock);
   }
   grouper_.add(std::move(deadlock));
@@ -209,7 +212,7 @@ Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, Options 
   Analyzer analyzer(std::move(options), std::move(listener));
   UniqueReports unique;
   for (Report& report : std::exchange(reports, {})) unique.add(std::move(report));
-  unique.rejoin_halves();
+  unique.conclude();
   for (std::size_t i = 0; i < unique.size(); ++i) reports.push_back(unique.get(i));
   analyzer.add(std::move(reports), std::move(logs));
   return analyzer.finish();

@@ -10,6 +10,7 @@
 #include "analysis/groups.hpp"
 #include "analysis/linking/instances.hpp"
 #include "analysis/redaction/redactor.hpp"
+#include "analysis/story/story.hpp"
 #include "analysis/victims.hpp"
 #include "locking/model.hpp"
 
@@ -23,8 +24,9 @@ struct Options {
   Filter filter{};
   std::optional<std::set<std::string>> baseline{};  ///< The fingerprints that are known.
   Redactor* redactor = nullptr;
-  bool live = false;          ///< The logs go on, so a retry that is not seen may be yet to come.
-  bool has_app_logs = false;  ///< Even if none of them reaches the time of some report.
+  bool live = false;  ///< The logs go on, so a retry that is not seen may be yet to come.
+  LogsGiven logs = LogsGiven::none;  ///< Even if none of them reaches the time of some report.
+  std::vector<AppLog> histories{};   ///< Logs that have no times to find a report by.
 };
 
 /// Is shown each deadlock, with its story. Without one, only the groups' examples get a story.
@@ -38,7 +40,7 @@ class Analyzer {
   Analyzer(const Analyzer&) = delete;
   Analyzer& operator=(const Analyzer&) = delete;
 
-  /// Reports that have no repeats, and the application's logs around them. Throws InputError.
+  /// Reports that have no repeats, and the logs around them. Throws InputError.
   void add(std::vector<Report> reports, std::vector<AppLog> logs);
 
   Analysis finish();
@@ -51,7 +53,7 @@ class Analyzer {
 
   /// Then nothing looks at the locks that a deadlock holds, unless it is an example.
   [[nodiscard]] bool only_counts() const {
-    return !listener_ && !options_.has_app_logs && options_.redactor == nullptr;
+    return !listener_ && options_.logs == LogsGiven::none && options_.redactor == nullptr;
   }
 
   Deadlock examine(Report report);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/cycle/fingerprint.hpp"
 #include "model/errors.hpp"
 #include "sql/signature.hpp"
 
@@ -25,7 +24,6 @@ void VictimList::add(std::vector<VictimGroup> unreported, const std::vector<Sour
   }
   for (VictimGroup& found : unreported) {
     std::vector<UnreportedVictim> victims = std::exchange(found.victims, {});
-    found.fingerprint = fingerprint_of_statement(found.statement);
     VictimGroup& group =
         groups_.try_emplace({sql::signature_of(found.statement).digest, found.frame}, found)
             .first->second;

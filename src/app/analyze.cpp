@@ -26,6 +26,8 @@ void add_snapshot(const lab::MysqlAddress& address, bool keep_text, Intake& inta
       return intake.schema.table(table.name, table.schema) != nullptr;
     });
     intake.schema.define({std::move(tables)});
+    for (AppLog& log : parsers::read_string(observer.history_of(report), "history").logs)
+      corpus.add(std::move(log));
     corpus.add(std::move(report));
   }
 }

@@ -37,7 +37,7 @@ std::vector<std::string> arguments_for(const Options& options) {
   add("--schema", input.schemas);
   add("--log-format", input.log_formats);
   add("--p6spy-format", {input.p6spy_format});
-  add("--encoding", {input.encoding});
+  add("--encoding", input.encodings);
   add("--tz", input.zones);
   add("--since", {input.since});
   add("--until", {input.until});

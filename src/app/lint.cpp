@@ -33,7 +33,7 @@ class Feeder {
     reader.put_off_parsing();
     std::future<parsers::Parsed> parsing;
     const auto catch_up = [&] { return parsing.valid() ? parsing.get() : parsers::Parsed{}; };
-    io::for_each_line(path.name, intake_.options.encoding,
+    io::for_each_line(path.name, intake_.options.encoding_of(path.name),
                       [&](std::string_view text, std::size_t number) {
                         reader.feed(text, number);
                         bytes_ += static_cast<double>(text.size() + 1);
@@ -82,7 +82,8 @@ Lint lint_logs(Intake& intake) {
   if (lint.statements == 0 && (!lint.inputs.empty() || !intake.scenarios.empty())) {
     tell_warnings(lint.warnings);
     throw InputError(
-        "the input has no SQL statement; lint reads the application's p6spy or MyBatis log");
+        "the input has no SQL statement; lint reads an application's SQL log, or the server's slow "
+        "or general log");
   }
   return lint;
 }

@@ -15,7 +15,7 @@ struct InputOptions {
   std::vector<std::string> schemas{};
   std::vector<std::string> log_formats{};
   std::string p6spy_format{};
-  std::string encoding{};
+  std::vector<std::string> encodings{};  ///< "NAME" or "FILE=NAME"
   std::string isolation{};
   std::string server_version{};
   std::vector<std::string> zones{};  ///< "ZONE" or "FILE=ZONE"
@@ -28,7 +28,13 @@ struct InputOptions {
   bool allow_empty = false;
   std::uint64_t max_spool_mib = std::uint64_t{64} * 1024;
   std::string baseline{};
+
+  /// Empty if none is named for it.
+  [[nodiscard]] std::string encoding_of(std::string_view file) const;
 };
+
+/// Whether the FILE of "FILE=..." is `file`, or the end of its path.
+bool names_file(std::string_view wanted, std::string_view file);
 
 struct OutputOptions {
   std::string format = "text";

@@ -56,7 +56,7 @@ cctz::time_zone zone_from(const std::string& name) {
 }
 
 bool names(std::string_view wanted, std::string_view file) {
-  return wanted.empty() || file == wanted || file.ends_with(fmt::format("/{}", wanted));
+  return wanted.empty() || names_file(wanted, file);
 }
 
 analysis::Filter filter_from(const InputOptions& options) {
@@ -106,7 +106,8 @@ parsers::Rules rules_from(const InputOptions& options) {
   for (const std::string& path : options.log_formats)
     add(parsers::parse_format(io::read_text(path), path));
   if (!options.p6spy_format.empty())
-    add(parsers::rules_for_p6spy_format(p6spy_format_from(options.p6spy_format, options.encoding)));
+    add(parsers::rules_for_p6spy_format(
+        p6spy_format_from(options.p6spy_format, options.encoding_of(options.p6spy_format))));
   add(parsers::builtin_rules());
   return rules;
 }
@@ -164,6 +165,9 @@ std::optional<lab::MysqlAddress> mysql_from(const ServerOptions& options) {
 
   if (address.tls() >= lab::SslMode::verify_ca)
     io::read_text(address.ssl_ca);  // The connector would not say that it is missing.
+  for (const std::string& path : {address.ssl_cert, address.ssl_key}) {
+    if (!path.empty()) io::read_text(path);
+  }
   if (options.ask_password) address.password = ask_password();
   if (address.password.empty()) address.password = environment("MYSQL_PWD");
   if (address.user.empty()) address.user = environment("USER");
@@ -198,7 +202,7 @@ std::vector<std::string> rows_from(const Options& options) {
   std::vector<std::string> rows;
   for (const std::string& path : options.lab.data) {
     const std::vector<std::string> inserts =
-        remedy::inserts_in(io::read_text(path, options.input.encoding, limit));
+        remedy::inserts_in(io::read_text(path, options.input.encoding_of(path), limit));
 
     if (inserts.empty())
       throw InputError(fmt::format(

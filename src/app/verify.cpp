@@ -53,10 +53,14 @@ void redact(Proof& proof, const locking::LockModel& model) {
   analysis::Redactor redactor;
   for (Group& group : proof.analysis.groups) {
     analysis::redact(group.example, redactor);
-    const bool has_app_logs = std::ranges::any_of(group.example.parties, [](const Party& party) {
-      return party.link || !party.contenders.empty();
-    });
-    group.example.story = analysis::tell_story(group.example, model, has_app_logs);
+    analysis::LogsGiven logs = analysis::LogsGiven::none;
+    for (const Party& party : group.example.parties) {
+      const bool by_server = party.link && is_server(party.link->transaction.logger);
+      if (party.link || !party.contenders.empty())
+        logs = std::max(logs, by_server ? analysis::LogsGiven::of_the_server
+                                        : analysis::LogsGiven::of_applications);
+    }
+    group.example.story = analysis::tell_story(group.example, model, logs);
     group.hottest_keys.clear();
     group.never_succeeded.clear();
   }

@@ -34,7 +34,7 @@ constexpr std::size_t max_waiting = 500;
 struct Tail {
   Tail(const Path& input, const Intake& intake)
       : path(input),
-        follower(input.name, intake.options.encoding),
+        follower(input.name, intake.options.encoding_of(input.name)),
         reader(io::display_name(input.name), intake.rules) {}
 
   Path path;
@@ -137,7 +137,7 @@ class Watcher {
     constexpr std::size_t max_errors = 10'000;
     for (AppLog& log : parsed.logs) {
       for (const Event& event : log.events) {
-        if (event.error && errors_.size() < max_errors)
+        if (event.error && event.logger != Logger::history && errors_.size() < max_errors)
           errors_.emplace_back(Clock::now() + wait_for_server, event.source);
       }
       recent_.add(std::move(log));

@@ -105,7 +105,7 @@ void add_reading(Flags& flags, app::InputOptions& input) {
   flags.option("--p6spy-format", input.p6spy_format, "FORMAT|FILE",
                "Your customLogMessageFormat, or your spy.properties");
   flags.option("--log-format", input.log_formats, "FILE", "Patterns for a log layout of your own");
-  flags.option("--encoding", input.encoding, "NAME",
+  flags.option("--encoding", input.encodings, "[FILE=]NAME",
                "Of inputs that have no BOM and are not UTF-8, such as GBK");
   flags.flag("--allow-empty", input.allow_empty, "Accept a log to which nothing was written");
 }
@@ -209,7 +209,7 @@ void declare_locks(Flags& flags, app::Options& options) {
   flags.heading("Reading");
   flags.sql(options.sql);
   add_model(flags, options.input);
-  flags.option("--encoding", options.input.encoding, "NAME",
+  flags.option("--encoding", options.input.encodings, "[FILE=]NAME",
                "Of files that have no BOM and are not UTF-8, such as GBK");
   flags.heading("Confirming");
   flags.flag("--confirm", options.confirm,

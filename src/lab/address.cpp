@@ -18,11 +18,36 @@ int port_from(std::string_view text, std::string_view option) {
   return *port;
 }
 
+/// A `#` starts a comment, unless it is in quotes.
+std::string_view without_comment(std::string_view text) {
+  char quote = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (quote == 0 && text[at] == '#') return text.substr(0, at);
+    if (quote != 0 && text[at] == '\\') {
+      ++at;
+    } else if (text[at] == quote) {
+      quote = 0;
+    } else if (quote == 0 && (text[at] == '"' || text[at] == '\'')) {
+      quote = text[at];
+    }
+  }
+  return text;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string byte = text[at] == '%' ? from_hex(text.substr(at + 1, 2)) : "";
+    plain += byte.empty() ? text[at] : byte[0];
+    at += 2 * byte.size();
+  }
+  return plain;
+}
+
 std::string option_value(std::string_view text) {
-  text = trim(text);
-  const std::size_t closing = text.empty() ? std::string_view::npos : text.rfind(text[0]);
-  const bool quoted = (text.starts_with('"') || text.starts_with('\'')) && closing > 0;
-  text = quoted ? text.substr(1, closing - 1) : trim(text.substr(0, text.find('#')));
+  text = trim(without_comment(text));
+  if (text.size() > 1 && text.front() == text.back() && (text[0] == '"' || text[0] == '\''))
+    text = text.substr(1, text.size() - 2);
   std::string value;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::size_t escape = text[at] == '\\' && at + 1 < text.size()
@@ -94,13 +119,24 @@ void apply_option_file(std::string_view text, std::string_view file, MysqlAddres
     options["ssl-mode"] = "REQUIRED";
   if (!address.host.empty() || !address.port.empty()) options.erase("socket");
   if (!address.socket.empty()) options.erase("host");
+  const std::string protocol = lowered(options["protocol"]);
+  if (protocol == "tcp") {
+    options.erase("socket");
+  } else if (protocol == "socket" && !address.names_a_server()) {
+    options.erase("host");
+    options.erase("port");
+  } else if (!protocol.empty() && protocol != "socket") {
+    throw InputError(fmt::format("{}: the protocol must be tcp or socket", file));
+  }
   for (const auto& [name, field] : {std::pair{"host", &address.host},
                                     {"port", &address.port},
                                     {"socket", &address.socket},
                                     {"user", &address.user},
                                     {"password", &address.password},
                                     {"ssl-mode", &address.ssl_mode},
-                                    {"ssl-ca", &address.ssl_ca}}) {
+                                    {"ssl-ca", &address.ssl_ca},
+                                    {"ssl-cert", &address.ssl_cert},
+                                    {"ssl-key", &address.ssl_key}}) {
     if (field->empty()) *field = options[name];
   }
 }
@@ -115,8 +151,9 @@ RedisAddress parse_redis_address(std::string_view text) {
   RedisAddress address;
   if (const std::size_t at = text.rfind('@'); at != std::string_view::npos) {
     const std::size_t colon = std::min(text.find(':'), at);
-    address.user = text.substr(0, colon);
-    if (colon < at) address.password = text.substr(colon + 1, at - colon - 1);
+    if (colon < at) address.user = percent_decoded(text.substr(0, colon));
+    const std::size_t start = colon < at ? colon + 1 : 0;  // A lone word is the password.
+    address.password = percent_decoded(text.substr(start, at - start));
     text.remove_prefix(at + 1);
   }
   if (const std::size_t slash = text.find('/'); slash != std::string_view::npos) {

@@ -16,6 +16,8 @@ struct MysqlAddress {
   std::string password{};
   std::string ssl_mode{};
   std::string ssl_ca{};
+  std::string ssl_cert{};
+  std::string ssl_key{};
 
   [[nodiscard]] bool names_a_server() const {
     return !host.empty() || !port.empty() || !socket.empty();
@@ -39,7 +41,7 @@ struct RedisAddress {
   int database = 0;
 };
 
-/// "/path/to/socket", "host:port" or "redis://[user][:password]@host:port/db". Throws InputError.
+/// "/path/to/socket", "host:port" or "redis://[[user]:]password@host:port/db". Throws InputError.
 RedisAddress parse_redis_address(std::string_view text);
 
 }  // namespace unknot::lab

@@ -46,6 +46,11 @@ std::string describe(const ::sql::SQLException& error) {
   options["OPT_WRITE_TIMEOUT"] = read_seconds;
   if (mode != SslMode::disabled) options["sslEnforce"] = true;
   if (mode >= SslMode::verify_ca) options["sslCA"] = ::sql::SQLString(address.ssl_ca);
+  if (mode != SslMode::disabled && !address.ssl_cert.empty()) {
+    options["sslCert"] = ::sql::SQLString(address.ssl_cert);
+    options["sslKey"] =
+        ::sql::SQLString(address.ssl_key.empty() ? address.ssl_cert : address.ssl_key);
+  }
   if (mode == SslMode::verify_identity) options["sslVerify"] = true;
   return options;
 }

@@ -11,6 +11,33 @@
 
 namespace unknot::lab {
 
+namespace {
+
+constexpr std::string_view history_columns =
+    "processlist_id, thread_id, event_id, event_name, timer_start, timer_end, mysql_errno, "
+    "nesting_event_type, sql_text";
+
+/// Timers count picoseconds from the server's start, so the query's own gives them a date. A victim
+/// whose connection has gone is known only by its error.
+std::string history_query(std::string_view table, std::string_view threads) {
+  return fmt::format(
+      "SELECT {0}, NOW(6) - INTERVAL (CAST(own_start DIV 1000000 AS SIGNED) - "
+      "CAST(timer_end DIV 1000000 AS SIGNED)) MICROSECOND "
+      "FROM {1}{2} LEFT JOIN performance_schema.threads USING (thread_id), "
+      "(SELECT MAX(timer_start) AS own_start FROM {1}current JOIN performance_schema.threads "
+      "USING (thread_id) WHERE processlist_id = CONNECTION_ID()) AS own "
+      "WHERE processlist_id IN ({3}) OR (processlist_id IS NULL AND thread_id IN "
+      "(SELECT thread_id FROM {1}{2} WHERE mysql_errno = 1213))",
+      history_columns, "performance_schema.events_statements_", table, threads);
+}
+
+std::string escaped(const std::optional<std::string>& cell) {
+  if (!cell) return "NULL";
+  return replace_all(replace_all(replace_all(*cell, "\\", "\\\\"), "\n", "\\n"), "\t", "\\t");
+}
+
+}  // namespace
+
 Observer::Observer(const MysqlAddress& address) : connection_(address) {
   run_if_allowed("SET SESSION TRANSACTION READ ONLY");
   // A definition can wait behind an ALTER TABLE, and ANSI_QUOTES would change how it is printed.
@@ -57,6 +84,25 @@ std::vector<Table> Observer::tables_of(const Report& report) {
     }
   }
   return tables;
+}
+
+std::string Observer::history_of(const Report& report) {
+  std::vector<std::string> threads;
+  for (const Transaction& transaction : report.transactions) {
+    if (transaction.thread_id) threads.push_back(std::to_string(*transaction.thread_id));
+  }
+  if (threads.empty()) return "";
+  std::string text;
+  std::set<ResultRow> seen;
+  for (const char* table : {"history_long", "history", "current"}) {
+    for (const ResultRow& row : run_if_allowed(history_query(table, join(threads, ", ")))) {
+      if (!seen.insert({row.at(1), row.at(2)}).second) continue;
+      for (const std::optional<std::string>& cell : row) text += escaped(cell) + '\t';
+      text.back() = '\n';
+    }
+  }
+  return text.empty() ? ""
+                      : concat({replace_all(history_columns, ", ", "\t"), "\tend_time\n", text});
 }
 
 std::optional<std::uint64_t> Observer::number_from(const std::string& query) {

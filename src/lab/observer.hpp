@@ -29,6 +29,10 @@ class Observer {
   /// that the user may not see is left out.
   std::vector<Table> tables_of(const Report& report);
 
+  /// The latest statements of the threads of `report`, from performance_schema, as the client would
+  /// print them with tabs. Empty if the server keeps none, or the user may not see them.
+  std::string history_of(const Report& report);
+
  private:
   std::optional<std::uint64_t> number_from(const std::string& query);
   std::optional<std::uint64_t> deadlock_count();

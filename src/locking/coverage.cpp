@@ -208,7 +208,7 @@ bool is_writing(const Transaction& transaction) {
 sql::Row row_of(const std::vector<KeyPart>& parts) {
   sql::Row row;
   for (const KeyPart& part : parts) {
-    if (part.column.empty() || part.partial) continue;
+    if (part.column.empty() || part.partial || part.prefix) continue;
     const std::string text = part.value.value_or("NULL");
     row.push_back({lowered(part.column), part.quoted && part.value
                                              ? Value{Value::Kind::string, text}
@@ -329,6 +329,13 @@ Cover cover_so_far(const PlannedStatement& statement, const Transaction& transac
   if (best.certainty != Certainty::no) return best;
   if (may_have_strayed) return {Certainty::probably};
   return {cut_before_its_search ? Certainty::maybe : Certainty::no};
+}
+
+bool may_wait_for(const PlannedStatement& statement, const Lock& lock) {
+  WantedLock place = wanted_on(lock, lock.record());
+  if (place.is_gap()) return locks_table(statement, place.table);
+  place.mode = LockMode::exclusive;
+  return cover_of(statement, place).certainty != Certainty::no;
 }
 
 bool names_row(const PlannedStatement& statement, const WantedLock& wanted) {

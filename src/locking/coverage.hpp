@@ -52,6 +52,9 @@ Cover cover_of(const PlannedStatement& statement, const WantedLock& wanted);
 Cover cover_so_far(const PlannedStatement& statement, const Transaction& transaction,
                    const WantedLock& wanted);
 
+/// Whether `statement` can come to the record or the gap of `lock`.
+bool may_wait_for(const PlannedStatement& statement, const Lock& lock);
+
 /// Whether `statement` names the row of `wanted`, even if it only reads it.
 bool names_row(const PlannedStatement& statement, const WantedLock& wanted);
 

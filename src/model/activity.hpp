@@ -15,6 +15,7 @@ struct AppStatement {
   Micros start{};
   Micros end{};
   bool end_exact = true;  ///< Otherwise it ended at some time before `end`.
+  bool returned = true;   ///< Otherwise the log shows nothing after it, and `end` is its start.
   int batch = 0;          ///< The entries of one JDBC batch share a number, and their times.
   Source source{};
 
@@ -26,16 +27,21 @@ enum class Ending { unknown, commit, rollback };
 
 struct AppTransaction {
   std::size_t instance = 0;
+  Logger logger = Logger::none;
+  std::uint64_t server_thread = 0;
   std::string connection{};
   std::string thread{};
   std::string trace{};
   std::vector<AppStatement> statements{};
+  /// The transaction before it, if the rollback between them may have been only to a savepoint.
+  std::optional<std::size_t> resumes{};
   bool start_certain = false;  ///< Otherwise earlier autocommit statements may be among them.
-  bool only_error = false;     ///< Known from an exception alone, with the SQL that it quotes.
+  bool only_error = false;     ///< Known only by its waiting statement, as an exception quotes it.
   Ending ending = Ending::unknown;
   Micros end_time{};
   Source end_source{};
   std::optional<VictimError> error{};  ///< Raised by its last statement.
+  std::string quoted{};  ///< The SQL in the first line of that error, but for an ORM's.
   std::optional<std::size_t> delivery{};
 };
 

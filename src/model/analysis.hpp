@@ -83,6 +83,7 @@ struct Analysis {
   std::vector<std::string_view> inputs{};
   bool incomplete = false;  ///< Some input was a fragment, so finding nothing proves nothing.
   std::size_t filtered_out = 0;
+  bool only_statements = false;  ///< The inputs are a server's logs of statements, and no more.
   bool has_server_output = false;
   std::size_t count = 0;
   Histogram over_time{};

@@ -1,6 +1,7 @@
 #pragma once
 
-// What an application logged, line by line, before any of it is tied together.
+// What an application or a server logged of its statements, line by line, before any of it is tied
+// together.
 
 #include <cstdint>
 #include <memory>
@@ -17,6 +18,7 @@ namespace unknot {
 struct VictimError {
   std::string mapper{};
   std::string sql{};
+  bool sql_from_orm = false;                     ///< An ORM's own message quoted it.
   std::string frame{};                           ///< The first that is the application's own.
   std::optional<std::uint64_t> server_thread{};  ///< MariaDB's driver prints it.
   Source source{};
@@ -30,7 +32,33 @@ struct Message {
   std::vector<std::string> values{};  ///< Its keys, and the words of its body.
 };
 
-enum class EventKind {
+/// Who wrote a statement down, which says what else its log shows and leaves out.
+enum class Logger : std::uint8_t {
+  none,
+  p6spy,
+  mybatis,
+  orm,
+  slow_log,  // The server's own, from here on.
+  general_log,
+  history,     ///< Of performance_schema.
+  binlog,      ///< It has only committed writes,
+  row_images,  ///< and of some only the rows, from which the statement is made up.
+};
+
+/// These see no BEGIN, since JDBC has none.
+constexpr bool is_jdbc(Logger logger) {
+  return logger == Logger::p6spy || logger == Logger::mybatis;
+}
+
+constexpr bool is_server(Logger logger) {
+  return logger >= Logger::slow_log;
+}
+
+constexpr bool is_binlog(Logger logger) {
+  return logger >= Logger::binlog;
+}
+
+enum class EventKind : std::uint8_t {
   statement,
   batch,     ///< An addBatch or an executeBatch: p6spy prints them alike.
   sending,   ///< A statement that is logged before it runs, as MyBatis does.
@@ -42,14 +70,16 @@ enum class EventKind {
   consumed,
   failed,  ///< The consumer gave the message back.
   deadlock,
-  gap,  ///< Lines were passed over here, so nothing that was open goes on.
+  thread_id,  ///< It says which `server_thread` a history's `connection` is.
+  gap,        ///< Lines were passed over here, so nothing that was open goes on.
 };
 
 struct Event {
   EventKind kind = EventKind::statement;
+  Logger logger = Logger::none;
   std::optional<Micros> time{};  ///< When it ended, on its log's clock.
   Micros elapsed{};
-  bool from_p6spy = false;
+  std::uint64_t server_thread = 0;  ///< The id that a report prints; 0 if it is not known.
   std::string thread{};
   std::string trace{};
   std::string connection{};
@@ -72,10 +102,14 @@ struct AppLog {
   std::vector<Event> events{};
   bool utc = false;              ///< Times are UTC; otherwise they are on the wall clock.
   std::optional<Micros> zone{};  ///< The wall clock's zone, where the log shows it.
-  bool dated = true;             ///< False if lines carry only a time of day.
-  Micros resolution{};           ///< Of its coarsest time.
+  bool dated = true;             ///< False if lines carry only a time of day, or a server's timer.
+  bool from_server = false;
+  Micros resolution{};  ///< Of its coarsest time.
   /// With `file` and `stream`, the same in each part that a reader gives out.
   std::size_t serial = 0;
+
+  /// Its times do not say which deadlocks it may have, so it is kept whole and shown to each.
+  [[nodiscard]] bool is_timeless() const { return from_server && !dated; }
 };
 
 }  // namespace unknot

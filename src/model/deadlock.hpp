@@ -42,7 +42,7 @@ struct Retry {
   }
 };
 
-/// The application's side of a transaction. Its times are on the report's clock.
+/// A transaction as the logs of statements show it. Its times are on the report's clock.
 struct Link {
   AppTransaction transaction{};
   bool timed = false;

@@ -74,7 +74,7 @@ bool same_target(const Lock& wanted, const Lock& other) {
     return wanted.schema == other.schema && wanted.table == other.table &&
            wanted.partition == other.partition;
   }
-  if (wanted.space != other.space || wanted.page != other.page) return false;
+  if (wanted.summarised || wanted.space != other.space || wanted.page != other.page) return false;
   if (wanted.records.empty() || other.records.empty()) return true;
   return std::ranges::any_of(other.records, [&](const Record& record) {
     return record.heap_no == wanted.records.front().heap_no;

@@ -28,6 +28,7 @@ struct KeyPart {
   std::optional<std::string> value{};  ///< As SQL prints it; absent for NULL.
   bool quoted = false;                 ///< Whether SQL would put the value in quotes.
   bool partial = false;
+  bool prefix = false;  ///< The index has only the start of the column.
 
   bool operator==(const KeyPart&) const = default;
 };
@@ -69,6 +70,7 @@ struct Lock {
   LockMode mode = LockMode::exclusive;
   LockKind kind = LockKind::next_key;
   bool waiting = false;
+  bool summarised = false;  ///< As pt-deadlock-logger keeps it: its kind and place are not known.
   std::vector<Record> records{};  ///< All on one page; one for an awaited lock; none if not dumped.
   Source source{};
 

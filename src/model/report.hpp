@@ -67,6 +67,11 @@ struct Report {
     return "";
   }
 
+  [[nodiscard]] bool is_summarised() const {
+    return !transactions.empty() && transactions[0].waits_for &&
+           transactions[0].waits_for->summarised;
+  }
+
   [[nodiscard]] const Transaction* find(int number) const {
     for (const Transaction& transaction : transactions) {
       if (transaction.number == number) return &transaction;

@@ -276,6 +276,20 @@ std::string as_plain_script(std::string_view text) {
   return result;
 }
 
+/// The number of tokens in a CREATE PROCEDURE or the like, whose body may create tables of its own.
+std::size_t routine_length(Tokens tokens) {
+  int depth = 0;
+  for (std::size_t at = 1; at < tokens.size(); ++at) {
+    const Token next = at + 1 < tokens.size() ? tokens[at + 1] : Token{};
+    if (tokens[at].is(";") && depth <= 0) return at;
+    if (tokens[at].is("begin") || (tokens[at].is("case") && !tokens[at - 1].is("end"))) ++depth;
+    if (tokens[at].is("end") && !next.is_any({"if", "loop", "while", "repeat", "for"}) &&
+        --depth == 0)
+      return at + 1;
+  }
+  return tokens.size();
+}
+
 /// A dump puts its triggers in comments that a server runs: `/*!50003 TRIGGER ... */`. Those of
 /// release 50001 hold its stand-ins for views, which are not tables.
 void open_executable_comments(std::string& text) {
@@ -287,7 +301,7 @@ void open_executable_comments(std::string& text) {
     const bool opens = token.text.size() > opening && token.text.starts_with("/*!") &&
                        to_number<int>(token.text.substr(3, 5)).value_or(50001) != 50001 &&
                        !is_digit(token.text[opening]);
-    if (!opens && !(open && text.compare(at, 2, "*/") == 0)) continue;
+    if (!opens && (!open || text.compare(at, 2, "*/") != 0)) continue;
     std::fill_n(&text[at], opens ? opening : 2, ' ');
     tokenizer = Tokenizer(std::string_view(text).substr(at));
     open = opens;
@@ -317,8 +331,15 @@ Schema parse_schema(std::string_view text) {
   // The client prints no semicolons, so CREATE also ends what came before it.
   for (Tokens rest = all; !rest.empty();) {
     const Tokens statement = up_to(rest, {";", "create"});
-    const Tokens head = up_to(statement, {"trigger", "table", "index", "view", "("});
-    if (head[0].is("create") && head.size() < statement.size() && rest[head.size()].is("trigger")) {
+    const Tokens head = up_to(
+        statement, {"trigger", "procedure", "function", "event", "table", "index", "view", "("});
+    const Token kind =
+        head[0].is("create") && head.size() < statement.size() ? rest[head.size()] : Token{};
+    if (kind.is_any({"procedure", "function", "event"})) {
+      rest = rest.subspan(routine_length(rest));
+      continue;
+    }
+    if (kind.is("trigger")) {
       read_trigger(after(up_to(rest, {"create"}), head.size() + 1), database, schema);
     } else {
       read_statement(after(statement, statement[0].is(";") ? 1 : 0), database, schema.tables);

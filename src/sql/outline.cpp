@@ -156,6 +156,17 @@ bool assigns(const Statement& statement, std::string_view column) {
   });
 }
 
+bool is_of_a_trigger(const Statement& statement) {
+  std::vector<std::string> rows{"NEW", "OLD"};
+  bool found = false;
+  walk(statement,
+       {.table = [&](const TableRef& table) { std::erase(rows, raised(table.label())); }});
+  walk(statement, {.expression = [&](const Expression& name) {
+         found |= name.is(Expression::Kind::column) && has_name(rows, name.qualifier);
+       }});
+  return found;
+}
+
 bool aggregates(const Query& query) {
   return !query.group_by.empty() ||
          std::ranges::any_of(query.items, has_aggregate, &SelectItem::expression);

@@ -54,6 +54,9 @@ inline bool is_relative(const Assignment& assignment) {
 
 bool assigns(const Statement& statement, std::string_view column);
 
+/// Whether it has NEW or OLD. While a trigger runs, a report prints the trigger's statement.
+bool is_of_a_trigger(const Statement& statement);
+
 /// Whether a query gives one row for many: it groups, or has SUM() or the like.
 bool aggregates(const Query& query);
 

@@ -1,5 +1,7 @@
 #include "sql/signature.hpp"
 
+#include <array>
+
 #include "model/text.hpp"
 #include "model/time.hpp"
 #include "sql/literals.hpp"
@@ -9,23 +11,48 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Java leaves out seconds that are 0.
 std::optional<Timestamp> as_time(const Value& value) {
-  if (value.kind != Value::Kind::string || value.text.size() < 10 || value.text[4] != '-') {
-    return std::nullopt;
-  }
-  return parse_timestamp(value.text.size() == 10 ? value.text + " 00:00:00" : value.text);
+  const std::string& text = value.text;
+  if (value.kind != Value::Kind::string || text.size() < 5) return std::nullopt;
+  if (text[2] == ':') return parse_time_of_day(text.size() == 5 ? text + ":00" : text);
+  if (text.size() < 10 || text[4] != '-') return std::nullopt;
+  if (text.size() == 16) return parse_timestamp(text + ":00");
+  return parse_timestamp(text.size() == 10 ? text + " 00:00:00" : text);
 }
 
 /// The driver may move a time to the server's zone, and round it.
 bool same_time(const Timestamp& a, const Timestamp& b) {
   const Micros difference = a.wall - b.wall;
+  if (a.wall >= 0h && a.wall < 24h && b.wall < 24h) return abs(difference) < 1s;  // Times of day.
   return abs(difference) <= 24h && abs(difference - nearest_zone(difference)) < 1s;
 }
 
-/// The status prints `?` for bytes that its character set lacks.
+bool is_utf8(std::string_view text) {
+  while (!text.empty() && utf8_length(text) > 0) text.remove_prefix(utf8_length(text));
+  return text.empty();
+}
+
+/// The status prints `?` for bytes that its character set lacks, and the error log has them in the
+/// connection's.
 bool is_lossy(const Value& value) {
   return value.kind == Value::Kind::string &&
-         (contains(value.text, "?") || contains(value.text, "\uFFFD"));
+         (contains(value.text, "?") || contains(value.text, "\uFFFD") || !is_utf8(value.text));
+}
+
+/// BigDecimal prints 100 as 1E+2, and p6spy puts a space for a line break.
+std::string plain_spelling(const Value& value) {
+  const bool has_exponent =
+      value.kind == Value::Kind::number && value.text.find_first_of("eE") != std::string::npos;
+  if (const auto number = has_exponent ? to_number<double>(value.text) : std::nullopt) {
+    std::array<char, 400> digits{};
+    return {digits.data(),
+            std::to_chars(digits.begin(), digits.end(), *number, std::chars_format::fixed).ptr};
+  }
+  std::string text(canonical(value));
+  if (text.find_first_of("\r\n") != std::string::npos)
+    text = replace_all(replace_all(replace_all(text, "\r\n", " "), "\n", " "), "\r", " ");
+  return text;
 }
 
 std::string ascii_of(std::string text) {
@@ -39,7 +66,7 @@ bool same_value(const Value& printed, const Value& sent) {
   const auto printed_time = as_time(printed);
   const auto sent_time = as_time(sent);
   if (printed_time && sent_time) return same_time(*printed_time, *sent_time);
-  return canonical(printed) == canonical(sent);
+  return printed.text == sent.text || plain_spelling(printed) == plain_spelling(sent);
 }
 
 /// In `n - 1` the minus is an operator; in `= -1` it is part of the value.
@@ -99,7 +126,7 @@ bool same_statement(const Signature& printed, bool cut, const Signature& sent) {
 std::uint64_t value_digest(const Signature& signature) {
   std::uint64_t digest = 0;
   for (const Value& value : signature.values)
-    digest = quick_hash(as_time(value) ? "" : canonical(value), digest);
+    digest = quick_hash(as_time(value) ? "" : plain_spelling(value), digest);
   return digest;
 }
 

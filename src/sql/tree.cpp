@@ -63,6 +63,16 @@ struct Walker {
 
 }  // namespace
 
+Subquery::Subquery() = default;
+Subquery::Subquery(Query query) {
+  push_back(std::move(query));
+}
+Subquery::Subquery(const Subquery& other) = default;
+Subquery::Subquery(Subquery&& other) noexcept = default;
+Subquery& Subquery::operator=(const Subquery& other) = default;
+Subquery& Subquery::operator=(Subquery&& other) noexcept = default;
+Subquery::~Subquery() = default;
+
 bool Expression::operator==(const Expression&) const = default;
 bool TableRef::operator==(const TableRef&) const = default;
 bool Query::operator==(const Query&) const = default;

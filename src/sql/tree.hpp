@@ -15,6 +15,17 @@ namespace unknot::sql {
 
 struct Query;
 
+/// Its members are defined in tree.cpp, since Query is not complete here.
+struct Subquery : std::vector<Query> {
+  Subquery();
+  Subquery(Query query);
+  Subquery(const Subquery& other);
+  Subquery(Subquery&& other) noexcept;
+  Subquery& operator=(const Subquery& other);
+  Subquery& operator=(Subquery&& other) noexcept;
+  ~Subquery();
+};
+
 /// `a NOT IN (1)`, `a IS NOT NULL` and the like are a `not_` around the plain operator.
 enum class Operator : std::uint8_t {
   none,
@@ -78,7 +89,7 @@ struct Expression {
   std::string qualifier{};  ///< A column's table, or a stored function's database.
   Value value{};
   std::vector<Expression> operands{};
-  std::vector<Query> query{};  ///< One, for a subquery.
+  Subquery query{};  ///< Empty unless it is one.
 
   [[nodiscard]] bool is(Kind other) const { return kind == other; }
   [[nodiscard]] bool is(Operator other) const { return op == other; }
@@ -126,7 +137,7 @@ struct TableRef {
   std::string alias{};
   std::vector<std::string> partitions{};
   std::vector<IndexHint> hints{};
-  std::vector<Query> query{};  ///< One, for a derived table.
+  Subquery query{};  ///< Of a derived table.
   std::vector<std::string> column_aliases{};
   bool lateral = false;
   std::vector<TableRef> nested{};

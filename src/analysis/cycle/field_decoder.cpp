@@ -1,5 +1,6 @@
 #include "analysis/cycle/field_decoder.hpp"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <iconv.h>
 
@@ -171,9 +172,35 @@ std::string decode_text(std::string_view bytes, const Column& column) {
   return text;
 }
 
+/// MariaDB reverses the five parts of a UUID of versions 1 to 5, so that they sort by time.
+Decoded decode_uuid(std::string bytes) {
+  if (bytes.size() != 16) return std::nullopt;
+  const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(bytes[at]); };
+  if (byte(6) >= 0x80 && byte(8) > 0 && byte(8) <= 0x80)
+    bytes = concat({bytes.substr(12, 4), bytes.substr(10, 2), bytes.substr(8, 2),
+                    bytes.substr(6, 2), bytes.substr(0, 6)});
+  const std::string digits = to_hex(bytes);
+  return fmt::format("{}-{}-{}-{}-{}", digits.substr(0, 8), digits.substr(8, 4),
+                     digits.substr(12, 4), digits.substr(16, 4), digits.substr(20));
+}
+
+Decoded decode_address(std::string_view bytes, bool version_6) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  if (bytes.size() != (version_6 ? 16 : 4)) return std::nullopt;
+  return inet_ntop(version_6 ? AF_INET6 : AF_INET, bytes.data(), text.data(), text.size());
+}
+
+bool is_address(const Column& column) {
+  return column.type == "inet6" || column.type == "inet4";
+}
+
 }  // namespace
 
 std::optional<std::string> decode_field(std::string_view bytes, const Column& column) {
+  if (column.family == TypeFamily::other && column.type == "uuid")
+    return decode_uuid(std::string(bytes));
+  if (column.family == TypeFamily::other && is_address(column))
+    return decode_address(bytes, column.type == "inet6");
   const bool fits_a_number = !bytes.empty() && bytes.size() <= 8;
   switch (column.family) {
     case TypeFamily::integer: return decode_integer(bytes, column);
@@ -198,6 +225,7 @@ std::optional<std::string> decode_field(std::string_view bytes, const Column& co
 }
 
 bool is_quoted(const Column& column) {
+  if (column.family == TypeFamily::other) return column.type == "uuid" || is_address(column);
   return column.family >= TypeFamily::date && column.family <= TypeFamily::text &&
          column.family != TypeFamily::year;
 }

@@ -48,10 +48,12 @@ std::optional<Key> decode_with(const Record& record, const Table& table, const I
   Key key;
   for (std::size_t i = 0; i < std::min(index.parts.size(), record.fields.size()); ++i) {
     const Column* column = table.column(index.parts[i].column);
-    if (column == nullptr) continue;  // An expression.
+    if (column == nullptr) return std::nullopt;
     const auto part = decode_part(record.fields[i], *column);
     if (!part) return std::nullopt;
-    key.parts.push_back(*part);
+    // A value that is shorter than the prefix is whole.
+    key.parts.emplace_back(*part).prefix =
+        index.parts[i].prefix > 0 && std::ssize(record.fields[i].bytes) >= index.parts[i].prefix;
   }
   std::size_t at = index.parts.size() + (&index == table.clustered_index() ? system_fields : 0);
   for (const std::string& name : trailing_columns(table, index)) {
@@ -211,7 +213,11 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report,
     const Key* known = guessed_before(record, lock, report);
     record.key =
         known != nullptr ? *known : guess_key(record, lock, bindings_on(lock.table, statements));
-    if (schema.tables.empty()) continue;
+    // The schema does not say what type an expression has.
+    if (schema.tables.empty() ||
+        (index != nullptr &&
+         std::ranges::any_of(index->parts, &std::string::empty, &IndexPart::column)))
+      continue;
     if (table == nullptr) {
       problem = fmt::format("the schema has no table {}", lock.table);
     } else if (lock.index != "GEN_CLUST_INDEX") {

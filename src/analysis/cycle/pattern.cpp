@@ -231,6 +231,7 @@ void name_pattern(Deadlock& deadlock, const std::vector<PlannedStatement>& waiti
       deadlock.doubt = verdict->doubt;
       return;
     }
+    if (deadlock.report.is_summarised()) return;  // The other rules need the kinds of the locks.
   }
 }
 

@@ -1,6 +1,8 @@
 #include "analysis/cycle/repeats.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "model/text.hpp"
@@ -9,7 +11,8 @@ namespace unknot::analysis {
 namespace {
 
 bool has_only_headings(const Report& report) {
-  return std::ranges::none_of(report.transactions,
+  return !report.is_summarised() &&
+         std::ranges::none_of(report.transactions,
                               [](const Transaction& t) { return t.trx_id.has_value(); });
 }
 
@@ -21,25 +24,30 @@ std::uint64_t identity_of(const Report& report) {
   }
   const Transaction& first = report.transactions.front();
   std::uint64_t identity = quick_hash(first.trx_id.value_or(""));
+  if (report.is_summarised() && report.time)
+    identity += static_cast<std::uint64_t>(report.time->wall.count());
   for (const auto& number : {first.thread_id, first.query_id, first.row_locks})
     identity = quick_hash("", identity + number.value_or(0));
   return identity;
 }
 
+/// Ids start again when a test server is rebuilt. Zones differ between the status and the log.
+bool at_one_time(const Report& a, const Report& b) {
+  const Micros apart = a.time && b.time ? a.time->wall - b.time->wall : Micros{};
+  return abs(apart) <= std::chrono::hours(26) &&
+         abs(apart - nearest_zone(apart)) <= std::chrono::seconds(2);
+}
+
 bool can_be_one(const Report& a, const Report& b) {
-  // Ids start again when a test server is rebuilt. Zones differ between the status and the log.
-  if (a.time && b.time) {
-    const Micros apart = a.time->wall - b.time->wall;
-    if (abs(apart) > std::chrono::hours(26) ||
-        abs(apart - nearest_zone(apart)) > std::chrono::seconds(2))
-      return false;
-  }
+  if (!at_one_time(a, b)) return false;
   for (std::size_t i = 0; i < std::min(a.transactions.size(), b.transactions.size()); ++i) {
     const Transaction& x = a.transactions[i];
     const Transaction& y = b.transactions[i];
     if (x.thread_id && y.thread_id && (x.thread_id != y.thread_id || x.query_id != y.query_id))
       return false;
-    if (x.waits_for && y.waits_for && !same_target(*x.waits_for, *y.waits_for)) return false;
+    if (x.waits_for && y.waits_for && !x.waits_for->summarised &&
+        !same_target(*x.waits_for, *y.waits_for))
+      return false;
   }
   return true;
 }
@@ -83,6 +91,39 @@ void UniqueReports::add(Report report) {
   if (entries_.size() > buckets_.size()) rehash();
 }
 
+void UniqueReports::conclude() {
+  drop_summaries();
+  rejoin_halves();
+}
+
+void UniqueReports::drop_summaries() {
+  std::multimap<std::optional<std::uint64_t>, Entry*> by_thread;
+  for (Entry& entry : entries_) {
+    if (entry.summarised)
+      by_thread.emplace(shelf_->get(entry.place).transactions[0].thread_id, &entry);
+  }
+  if (by_thread.empty()) return;
+  std::set<std::uint64_t> repeated;
+  for (const Entry& entry : entries_) {
+    const Report whole = entry.summarised ? Report{} : shelf_->get(entry.place);
+    const auto is_in_it = [&](const Transaction& side) {
+      return std::ranges::find(whole.transactions, side.thread_id, &Transaction::thread_id) !=
+             whole.transactions.end();
+    };
+    for (const Transaction& side : whole.transactions) {
+      for (auto [at, end] = by_thread.equal_range(side.thread_id); at != end; ++at) {
+        const Micros apart =
+            at->second->time - (whole.time ? whole.time->instant() : at->second->time);
+        if (abs(apart - nearest_zone(apart)) > std::chrono::seconds(2)) continue;
+        const Report summary = shelf_->get(at->second->place);
+        if (at_one_time(summary, whole) && std::ranges::all_of(summary.transactions, is_in_it))
+          repeated.insert(at->second->place);
+      }
+    }
+  }
+  std::erase_if(entries_, [&](const Entry& entry) { return repeated.contains(entry.place); });
+}
+
 /// Only if the two halves agree in number and in size throughout: nothing else ties them.
 void UniqueReports::rejoin_halves() {
   std::vector<Entry*> headings;
@@ -110,8 +151,9 @@ std::optional<Micros> UniqueReports::time_of(std::size_t position) const {
 
 void UniqueReports::shelve(Entry& entry, Report report) {
   entry.time = report.time ? report.time->instant() : no_time;
-  entry.transactions = static_cast<std::uint16_t>(report.transactions.size());
+  entry.transactions = static_cast<std::uint8_t>(report.transactions.size());
   entry.only_headings = has_only_headings(report);
+  entry.summarised = report.is_summarised();
   entry.has_headings = report.has_headings;
   entry.place = shelf_->put(std::move(report));
 }

@@ -36,7 +36,7 @@ class UniqueReports {
   void add(Report report);
 
   /// Call it after the last `add`.
-  void rejoin_halves();
+  void conclude();
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   [[nodiscard]] Report get(std::size_t position) const {
@@ -52,11 +52,15 @@ class UniqueReports {
     std::uint64_t place = 0;
     Micros time{};
     std::uint32_t next = 0;  ///< The entry before it in its bucket, from 1.
-    std::uint16_t transactions = 0;
+    std::uint8_t transactions = 0;
+    bool summarised = false;
     bool only_headings = false;
     bool has_headings = false;
   };
 
+  /// Those of pt-deadlock-logger, where the whole report is there too.
+  void drop_summaries();
+  void rejoin_halves();
   void shelve(Entry& entry, Report report);
   void rehash();
 

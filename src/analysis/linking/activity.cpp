@@ -18,12 +18,14 @@ bool has_event(const AppLog& log, bool (*wanted)(const Event&)) {
 void drop_doubled_statements(std::vector<AppLog>& logs) {
   const auto has_only_mybatis = [](const AppLog& log) {
     return has_event(log, [](const Event& e) { return e.kind == EventKind::sending; }) &&
-           !has_event(log, [](const Event& e) { return e.from_p6spy && !e.thread.empty(); });
+           !has_event(
+               log, [](const Event& e) { return e.logger == Logger::p6spy && !e.thread.empty(); });
   };
   if (std::ranges::none_of(logs, has_only_mybatis)) return;
   for (AppLog& log : logs) {
-    std::erase_if(log.events,
-                  [](const Event& event) { return event.from_p6spy && event.thread.empty(); });
+    std::erase_if(log.events, [](const Event& event) {
+      return event.logger == Logger::p6spy && event.thread.empty();
+    });
   }
   std::erase_if(logs, [](const AppLog& log) { return log.events.empty(); });
 }
@@ -66,6 +68,13 @@ const std::vector<locking::PlannedStatement>& Activity::planned(std::size_t tran
     }
   }
   return entry->second;
+}
+
+Activity rebuild_activity(InstanceLog log, const locking::LockModel& model,
+                          locking::Session session) {
+  Activity activity{model, std::move(session), {log.instance}};
+  assemble(std::move(log.events), activity);
+  return activity;
 }
 
 Activity rebuild_activity(std::vector<AppLog> logs, const locking::LockModel& model,

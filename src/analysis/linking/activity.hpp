@@ -9,7 +9,7 @@
 
 namespace unknot::analysis {
 
-/// All the transactions and deliveries of all the application logs.
+/// The transactions and deliveries of all the application logs, or of one log of the server's.
 struct Activity {
   const locking::LockModel& model;
   locking::Session session{};
@@ -23,6 +23,11 @@ struct Activity {
   mutable std::unordered_map<std::size_t, std::vector<locking::PlannedStatement>> plans{};
 };
 
+/// Of one of a server's logs.
+Activity rebuild_activity(InstanceLog log, const locking::LockModel& model,
+                          locking::Session session);
+
+/// Of the applications' logs.
 Activity rebuild_activity(std::vector<AppLog> logs, const locking::LockModel& model,
                           locking::Session session);
 

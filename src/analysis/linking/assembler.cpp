@@ -4,6 +4,7 @@
 
 #include "analysis/cutter.hpp"
 #include "analysis/linking/batches.hpp"
+#include "analysis/linking/comments.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -22,12 +23,18 @@ struct Thread {
   std::optional<std::size_t> in_flight;  ///< The transaction whose last statement has not returned.
 };
 
+/// Who waits for an event's statement to return.
+const std::string& sender_of(const Event& event) {
+  if (!event.thread.empty()) return event.thread;
+  return event.trace.empty() && event.logger == Logger::orm ? event.connection : event.trace;
+}
+
 class Assembler {
  public:
   Assembler(const std::vector<Event>& events, Activity& activity)
       : activity_(activity), instance_(activity.instances.size() - 1) {
     for (const Event& event : events) {
-      has_p6spy_ |= event.from_p6spy && !event.sql.empty();
+      has_p6spy_ |= event.logger == Logger::p6spy && !event.sql.empty();
       logs_commits_ |= event.kind == EventKind::commit;
     }
   }
@@ -35,11 +42,12 @@ class Assembler {
   /// Takes its SQL.
   void add(Event& event) {
     now_ = event.time.value_or(now_);
-    Thread& thread = threads_[event.thread.empty() ? event.trace : event.thread];
+    Thread& thread = threads_[sender_of(event)];
     if (thread.in_flight) {
       AppStatement& statement = activity_.transactions[*thread.in_flight].statements.back();
       statement.end = now_;
-      statement.end_exact = event.kind == EventKind::returned;
+      statement.end_exact = event.kind == EventKind::returned && !is_server(event.logger);
+      statement.returned = true;
       thread.in_flight.reset();
     }
     switch (event.kind) {
@@ -58,7 +66,9 @@ class Assembler {
       case EventKind::gap:
         threads_.clear();
         open_.clear();
+        cutter_ = {};
         break;
+      case EventKind::thread_id:
       case EventKind::returned: break;
     }
   }
@@ -74,13 +84,32 @@ class Assembler {
     return traced == by_trace_.end() ? std::nullopt : traced->second;
   }
 
+  /// p6spy logs a rollback to a savepoint like any other.
+  [[nodiscard]] std::optional<std::size_t> resumed_by(const Event& event,
+                                                      const Thread& thread) const {
+    if (event.logger != Logger::p6spy || event.thread.empty() || thread.recent.empty())
+      return std::nullopt;
+    const AppTransaction& last = activity_.transactions[thread.recent.front()];
+    const bool goes_on = last.ending == Ending::rollback && !last.error &&
+                         last.connection == event.connection && last.trace == event.trace;
+    return goes_on ? std::optional(thread.recent.front()) : std::nullopt;
+  }
+
+  [[nodiscard]] bool shows_start(const Event& event) const {
+    if (is_jdbc(event.logger)) return logs_commits_ && !event.thread.empty();
+    return cutter_.in_transaction(event.channel());
+  }
+
   std::size_t begin(const Event& event, Thread& thread) {
     constexpr std::size_t remembered = 4;
     activity_.transactions.push_back({.instance = instance_,
+                                      .logger = event.logger,
+                                      .server_thread = event.server_thread,
                                       .connection = event.connection,
                                       .thread = event.thread,
                                       .trace = event.trace,
-                                      .start_certain = logs_commits_ && !event.thread.empty(),
+                                      .resumes = resumed_by(event, thread),
+                                      .start_certain = shows_start(event),
                                       .delivery = delivery_for(event, thread)});
     thread.recent.push_front(activity_.transactions.size() - 1);
     if (thread.recent.size() > remembered) thread.recent.pop_back();
@@ -95,23 +124,33 @@ class Assembler {
     const AppTransaction* open =
         found == open_.end() ? nullptr : &activity_.transactions[found->second];
     const Cut cut = cutter_.cut(event, open);
-    if (cut == Cut::begins) {
-      open_.erase(channel);
-      return std::nullopt;
-    }
+    if (cut == Cut::begins) open_.erase(channel);
+    // After a statement that failed, so does the rollback to its savepoint.
+    const bool fails_again = event.logger == Logger::orm && event.sql.empty() && open != nullptr &&
+                             cut == Cut::joins && open->statements.back().sql.empty();
+    if (cut == Cut::begins || cut == Cut::passes || fails_again) return std::nullopt;
     const bool goes_on =
         cut == Cut::joins && !open->error && open->delivery == delivery_for(event, thread);
     const std::size_t id = goes_on ? found->second : (open_[channel] = begin(event, thread));
-    activity_.transactions[id].statements.push_back(
-        {.sql = std::move(event.sql),
-         .start = now_ - event.elapsed,
-         .end = now_,
-         .batch = event.kind == EventKind::batch ? 1 : 0,
-         .source = event.source});
+    AppTransaction& transaction = activity_.transactions[id];
+    if (cut == Cut::alone) {
+      transaction.start_certain = true;
+      open_.erase(channel);
+    }
+    transaction.logger = std::max(transaction.logger, event.logger);
+    const bool sending = event.kind == EventKind::sending;
+    transaction.statements.push_back({.sql = std::move(event.sql),
+                                      .start = now_ - event.elapsed,
+                                      .end = now_,
+                                      .end_exact = !sending,
+                                      .returned = !sending,
+                                      .batch = event.kind == EventKind::batch ? 1 : 0,
+                                      .source = event.source});
     return id;
   }
 
   void close(const Event& event) {
+    cutter_.end(event.channel());
     const auto open = open_.find(event.channel());
     if (open == open_.end() || open->first.empty()) return;
     AppTransaction& transaction = activity_.transactions[open->second];
@@ -173,9 +212,30 @@ class Assembler {
     return nullptr;
   }
 
+  /// Some ORMs log only the statements that succeed, and quote the one that fails in its error.
+  AppTransaction* add_failed_statement(const Event& event, const VictimError& error,
+                                       const Thread& thread) {
+    if (!error.sql_from_orm || thread.recent.empty() || sender_of(event).empty()) return nullptr;
+    AppTransaction& last = activity_.transactions[thread.recent.front()];
+    const auto open = open_.find(event.channel());
+    const bool is_open = open != open_.end() && open->second == thread.recent.front();
+    const Micros start = last.statements.back().end;
+    if (last.logger != Logger::orm || last.error || last.trace != event.trace ||
+        now_ - start > 60s || (!is_open && last.ending != Ending::rollback))
+      return nullptr;
+    last.statements.push_back({.sql = error.sql,
+                               .start = start,
+                               .end = is_open ? now_ : last.end_time,
+                               .end_exact = false,
+                               .source = event.source});
+    return &last;
+  }
+
   void add_error(const Event& event, Thread& thread) {
     if (!event.error) return;
+    if (is_server(event.logger)) cutter_.end(event.channel());
     AppTransaction* transaction = failed_transaction(event, *event.error, thread);
+    if (transaction == nullptr) transaction = add_failed_statement(event, *event.error, thread);
     if (transaction == nullptr) {
       transaction = &activity_.transactions[begin(event, thread)];
       transaction->only_error = true;
@@ -186,6 +246,9 @@ class Assembler {
                                          .end_exact = false,
                                          .source = event.source});
     }
+    if (!transaction->error && !event.error->sql_from_orm) transaction->quoted = event.error->sql;
+    if (std::string& text = transaction->statements.back().sql; text.empty())
+      text = event.error->sql;
     // Layers log one exception over again, some of them without its stack.
     if (!transaction->error || transaction->error->frame.empty()) transaction->error = *event.error;
     if (!transaction->delivery && event.message && !event.message->id.empty()) {
@@ -213,7 +276,9 @@ void assemble(std::vector<Event> events, Activity& activity) {
   Assembler assembler(events, activity);
   for (Event& event : events) assembler.add(event);
   for (AppTransaction& transaction : std::span(activity.transactions).subspan(first)) {
+    if (transaction.trace.empty()) transaction.trace = trace_in_comments(transaction.statements);
     resolve_batches(transaction.statements);
+    if (transaction.connection.empty()) join_deferred(transaction.statements);
   }
 }
 

@@ -6,8 +6,8 @@ namespace unknot::analysis {
 
 /// Adds to `activity` the transactions and deliveries of its last instance.
 ///
-/// Nothing marks a begin. So a transaction runs from a connection's first statement to its commit
-/// or rollback, or until the connection turns up with another thread, trace or message.
+/// In JDBC nothing marks a begin. So a transaction runs from a connection's first statement to its
+/// commit or rollback, or until the connection turns up with another thread, trace or message.
 void assemble(std::vector<Event> events, Activity& activity);
 
 }  // namespace unknot::analysis

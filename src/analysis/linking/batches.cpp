@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
-#include "sql/signature.hpp"
+#include "sql/parser.hpp"
+#include "sql/prepared.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -20,10 +22,28 @@ bool is_execution(const std::vector<AppStatement>& statements,
          statements[at].end - statements[at].start > std::chrono::milliseconds(2);
 }
 
-}  // namespace
+int last_batch_of(const std::vector<AppStatement>& statements) {
+  return std::ranges::max_element(statements, {}, &AppStatement::batch)->batch;
+}
 
-void resolve_batches(std::vector<AppStatement>& statements) {
-  if (std::ranges::none_of(statements, &AppStatement::batch)) return;
+bool may_be_several(const AppStatement& statement) {
+  return contains(statement.sql, ";") && !sql::command_in(statement.sql);
+}
+
+void split_strings(std::vector<AppStatement>& statements) {
+  int batches = last_batch_of(statements);
+  std::vector<AppStatement> single;
+  for (AppStatement& whole : statements) {
+    const std::string text = std::exchange(whole.sql, {});
+    std::vector<std::string_view> parts = sql::split_statements(text);
+    if (parts.size() < 2) parts = {text};
+    if (parts.size() > 1 && whole.batch == 0) whole.batch = ++batches;
+    for (const std::string_view part : parts) single.emplace_back(whole).sql = part;
+  }
+  statements = std::move(single);
+}
+
+void drop_executions(std::vector<AppStatement>& statements) {
   std::vector<std::string> digests;
   digests.reserve(statements.size());
   for (const AppStatement& statement : statements)
@@ -43,7 +63,7 @@ void resolve_batches(std::vector<AppStatement>& statements) {
     } else {
       ++batches;
       for (const AppStatement& entry : entries) {
-        sent.push_back({entry.sql, line.start, line.end, true, batches, entry.source});
+        sent.push_back({entry.sql, line.start, line.end, true, true, batches, entry.source});
       }
       entries.clear();
     }
@@ -56,6 +76,30 @@ void resolve_batches(std::vector<AppStatement>& statements) {
     }
   }
   statements = std::move(sent);
+}
+
+}  // namespace
+
+void resolve_batches(std::vector<AppStatement>& statements) {
+  if (std::ranges::any_of(statements, &AppStatement::batch)) drop_executions(statements);
+  if (std::ranges::any_of(statements, may_be_several)) split_strings(statements);
+}
+
+void join_deferred(std::vector<AppStatement>& statements) {
+  constexpr std::chrono::milliseconds at_once{20};
+  int batches = last_batch_of(statements);
+  for (std::size_t i = statements.size(); i-- > 1;) {
+    AppStatement& earlier = statements[i - 1];
+    AppStatement& later = statements[i];
+    if (earlier.end_exact || earlier.batch != 0 || later.start - earlier.start >= at_once) continue;
+    const sql::Prepared prepared(earlier.sql);
+    if (!prepared.tree().writes() || prepared.shared()->id != sql::Prepared(later.sql).shared()->id)
+      continue;
+    if (later.batch == 0) later.batch = ++batches;
+    earlier.batch = later.batch;
+    earlier.end = later.end;
+    earlier.returned = later.returned;
+  }
 }
 
 }  // namespace unknot::analysis

@@ -39,6 +39,47 @@ bool has_done_too_little(std::span<const PlannedStatement> statements, const Tra
 
 }  // namespace
 
+Candidate candidate_at(const Activity& activity, Place place, Span moment) {
+  const AppTransaction& transaction = activity.transactions[place.transaction];
+  const bool stopped = is_last(transaction, place.position) && transaction.ending != Ending::commit;
+  return {
+      .place = place, .moment = moment, .died = stopped && transaction.error, .stopped = stopped};
+}
+
+void weigh_undo(const Activity& activity, const Transaction& side, Candidate& candidate) {
+  const AppTransaction& transaction = activity.transactions[candidate.place.transaction];
+  if (transaction.only_error || !side.lock_structs) return;
+  const std::vector<PlannedStatement>& statements = activity.planned(candidate.place.transaction);
+  const std::size_t blocked = candidate.place.position;
+  std::uint64_t written = counts_own_row(side, statements[blocked].tree()) ? 1 : 0;
+  for (std::size_t i = candidate.first; i < blocked; ++i)
+    written += rows_written(statements[i].tree());
+
+  // What ended before the transaction began, or is more than it wrote, was committed on its own.
+  const Micros began =
+      candidate.moment.from - std::chrono::seconds(side.active_seconds.value_or(3600) + 1);
+  for (; candidate.first < blocked; ++candidate.first) {
+    const bool too_early = transaction.statements[candidate.first].end < began - 1s;
+    const bool too_many = written > side.undo_entries && !transaction.start_certain;
+    if (!too_early && !too_many) break;
+    written -= rows_written(statements[candidate.first].tree());
+  }
+  candidate.counted = true;
+  candidate.counted_right = written == side.undo_entries;
+}
+
+std::vector<PlannedStatement> statements_of(const Activity& activity, const Candidate& candidate) {
+  std::vector<PlannedStatement> statements;
+  if (const auto earlier = activity.transactions[candidate.place.transaction].resumes;
+      earlier && candidate.resumed)
+    statements = activity.planned(*earlier);
+  const auto own = std::span(activity.planned(candidate.place.transaction))
+                       .first(candidate.place.position + 1)
+                       .subspan(candidate.first);
+  statements.insert(statements.end(), own.begin(), own.end());
+  return statements;
+}
+
 CandidateFinder::CandidateFinder(const Activity& activity, const StatementIndex& index,
                                  const Clocks& clocks)
     : activity_(activity), index_(index), clocks_(clocks) {
@@ -76,39 +117,18 @@ std::vector<Candidate> CandidateFinder::in_time(const Report& report,
   std::vector<Candidate> candidates;
   for (const Place& place : index_.find(side)) {
     const AppTransaction& transaction = activity_.transactions[place.transaction];
-    Candidate candidate{
-        .place = place,
-        .moment = clocks_.moment(report, transaction.instance, running_time(activity_, place))};
-    if (candidate.moment.empty()) continue;
-    candidate.stopped =
-        is_last(transaction, place.position) && transaction.ending != Ending::commit;
-    candidate.died = candidate.stopped && transaction.error;
-    if (transaction.only_error && report.victim.value_or(side.number) != side.number) continue;
-    weigh_undo(side, candidate);
+    const Span moment =
+        clocks_.moment(report, transaction.instance, running_time(activity_, place));
+    // Only a statement that failed goes without its text.
+    const bool failed =
+        transaction.only_error || transaction.statements[place.position].sql.empty();
+    if (moment.empty() || (failed && report.victim.value_or(side.number) != side.number)) continue;
+    Candidate candidate = candidate_at(activity_, place, moment);
+    candidate.shift = clocks_.shift(report, transaction.instance);
+    weigh_undo(activity_, side, candidate);
     candidates.push_back(candidate);
   }
   return candidates;
-}
-
-void CandidateFinder::weigh_undo(const Transaction& side, Candidate& candidate) const {
-  const AppTransaction& transaction = activity_.transactions[candidate.place.transaction];
-  if (transaction.only_error || !side.lock_structs) return;
-  const std::vector<PlannedStatement>& statements = activity_.planned(candidate.place.transaction);
-  const std::size_t blocked = candidate.place.position;
-  std::uint64_t written = counts_own_row(side, statements[blocked].tree()) ? 1 : 0;
-  for (std::size_t i = 0; i < blocked; ++i) written += rows_written(statements[i].tree());
-
-  // What ended before the transaction began, or is more than it wrote, was committed on its own.
-  const Micros began =
-      candidate.moment.from - std::chrono::seconds(side.active_seconds.value_or(3600) + 1);
-  for (; candidate.first < blocked; ++candidate.first) {
-    const bool too_early = transaction.statements[candidate.first].end < began - 1s;
-    const bool too_many = written > side.undo_entries && !transaction.start_certain;
-    if (!too_early && !too_many) break;
-    written -= rows_written(statements[candidate.first].tree());
-  }
-  candidate.counted = true;
-  candidate.counted_right = written == side.undo_entries;
 }
 
 std::vector<std::string> CandidateFinder::write_digests(const Candidate& candidate) const {
@@ -146,9 +166,15 @@ std::vector<Candidate> CandidateFinder::find(const Report& report, const Transac
     const AppTransaction& transaction = activity_.transactions[candidate.place.transaction];
     const bool other_thread = candidate.died && transaction.error->server_thread &&
                               side.thread_id && transaction.error->server_thread != side.thread_id;
-    const auto statements = std::span(activity_.planned(candidate.place.transaction))
-                                .first(candidate.place.position + 1)
-                                .subspan(candidate.first);
+    std::vector<PlannedStatement> statements = statements_of(activity_, candidate);
+    if (transaction.resumes && held && candidate.first == 0 &&
+        !holding(statements, *held).statement) {
+      Candidate longer = candidate;
+      longer.resumed = true;
+      longer.counted = longer.counted_right = false;
+      if (holding(statements_of(activity_, longer), *held).certainty == Certainty::yes)
+        statements = statements_of(activity_, candidate = longer);
+    }
     const Trust trust = trust_in_undo(candidate);
     if (other_thread || (trust == Trust::full && !candidate.counted_right) ||
         !can_hold_all(statements, known_held) ||
@@ -157,7 +183,6 @@ std::vector<Candidate> CandidateFinder::find(const Report& report, const Transac
       continue;
     }
     if (held) candidate.holding = holding(statements, *held);
-    if (candidate.holding.statement) *candidate.holding.statement += candidate.first;
     candidate.undo_agrees = candidate.counted_right && trust != Trust::none;
     kept.push_back(candidate);
   }

@@ -9,18 +9,31 @@
 
 namespace unknot::analysis {
 
-/// An application transaction that may be one side of a report, and the evidence for it.
+/// A logged transaction that may be one side of a report, and the evidence for it.
 struct Candidate {
   Place place{};
   std::size_t first = 0;       ///< Statements before this one belong to an earlier transaction.
+  bool resumed = false;        ///< Or else it began with the one that it `resumes`.
   Span moment{};               ///< When the deadlock can have been, on its log's clock.
+  Micros shift{};              ///< By which that clock is ahead of the report's, as it prints it.
   bool died = false;           ///< It got the error at this statement.
   bool stopped = false;        ///< It sent nothing more and did not commit.
   bool counted = false;        ///< Its writes could be compared with the report's undo log entries,
   bool counted_right = false;  ///< they are as many,
   bool undo_agrees = false;    ///< and such counts are not known to be misleading here.
-  Holding holding{};           ///< Of the row that the previous transaction in the ring waits for.
+  /// Of the row that the previous transaction in the ring waits for. It counts from its true start.
+  Holding holding{};
 };
+
+/// Sets `stopped` and `died`.
+Candidate candidate_at(const Activity& activity, Place place, Span moment);
+
+/// Moves `first` past what cannot be of the transaction of `side`, and counts the rest's writes.
+void weigh_undo(const Activity& activity, const Transaction& side, Candidate& candidate);
+
+/// From its true start to the one that waits.
+std::vector<locking::PlannedStatement> statements_of(const Activity& activity,
+                                                     const Candidate& candidate);
 
 /// Lists the candidates for one side, leaving out only those that the evidence rules out.
 class CandidateFinder {
@@ -46,7 +59,6 @@ class CandidateFinder {
 
   [[nodiscard]] Trust trust_in_undo(const Candidate& candidate) const;
   [[nodiscard]] std::vector<Candidate> in_time(const Report& report, const Transaction& side) const;
-  void weigh_undo(const Transaction& side, Candidate& candidate) const;
   [[nodiscard]] std::vector<std::string> write_digests(const Candidate& candidate) const;
   [[nodiscard]] bool repeats_itself(const Candidate& candidate) const;
 

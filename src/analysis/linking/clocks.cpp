@@ -8,6 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Micros usual_max_skew = 2min;
+constexpr std::chrono::seconds usual_lock_wait{50};  // innodb_lock_wait_timeout
 
 Span time_of(const Timestamp& time) {
   return {time.instant(), time.instant() + time.resolution};
@@ -85,11 +86,13 @@ Span offsets_for(const Activity& activity, const Report& report, const Transacti
   const bool stopped = is_last(transaction, place.position) && transaction.ending != Ending::commit;
   const bool died =
       stopped && transaction.error && report.victim.value_or(side.number) == side.number;
-  const bool in_role =
-      died || (!by_errors && !transaction.only_error && (stopped || report.victim != side.number));
+  const bool in_role = died || (!by_errors && !transaction.only_error &&
+                                !transaction.statements[place.position].sql.empty() &&
+                                (stopped || report.victim != side.number));
   if (!in_role || !report.time ||
-      !can_hold_all(std::span(activity.planned(place.transaction)).first(place.position + 1),
-                    known_held)) {
+      (!transaction.resumes &&
+       !can_hold_all(std::span(activity.planned(place.transaction)).first(place.position + 1),
+                     known_held))) {
     return never;
   }
   const Span when = time_of(*report.time);
@@ -107,7 +110,8 @@ Span running_time(const Activity& activity, Place place) {
   if (!instance.timed) return {};
   // A thread that stalls before it reads the clock makes the start look later than it was. But the
   // statement cannot have been sent before the one before it was logged.
-  Span running{statement.start - slack, statement.end + instance.resolution};
+  Span running{statement.start - slack,
+               statement.end + instance.resolution + (statement.returned ? 0s : usual_lock_wait)};
   for (std::size_t before = place.position; before-- > 0;) {
     const AppStatement& earlier = transaction.statements[before];
     if (statement.batch != 0 && earlier.batch == statement.batch) continue;

@@ -54,7 +54,7 @@ std::optional<Micros> gap_to(const InstanceLog& chain, std::string_view chain_st
 
 void apply_zones(std::vector<AppLog>& logs, const ZoneOverride& zone_of) {
   for (AppLog& log : logs) {
-    if (!zone_of || log.utc || !log.dated) continue;
+    if (!zone_of || log.from_server || log.utc || !log.dated) continue;
     for (Event& event : log.events) {
       const auto zone = event.time ? zone_of(log.file, *event.time) : std::nullopt;
       if (!zone || !event.time) continue;

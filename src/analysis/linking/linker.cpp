@@ -1,159 +1,166 @@
 #include "analysis/linking/linker.hpp"
 
-#include <fmt/core.h>
+#include <utility>
 
+#include "analysis/linking/comments.hpp"
 #include "analysis/linking/matcher.hpp"
+#include "analysis/linking/parties.hpp"
+#include "analysis/linking/thread_matcher.hpp"
 #include "analysis/linking/unreported.hpp"
+#include "analysis/row_images.hpp"
 #include "model/text.hpp"
 
 namespace unknot::analysis {
 namespace {
 
+/// How much of its transaction a link shows. A server's log is surer than an application's, and of
+/// those the slow log has the best times.
+auto worth_of(const Link& link) {
+  const Logger logger = link.transaction.logger;
+  return std::tuple(!link.transaction.only_error, link.took_lock.has_value(), link.count_known,
+                    is_server(logger) && !is_binlog(logger), -static_cast<int>(logger));
+}
+
+/// The statements of the one that shows more, with what only the other knows.
+Link merged(Link base, Link other) {
+  if (worth_of(other) > worth_of(base)) std::swap(base, other);
+  AppTransaction& kept = base.transaction;
+  AppTransaction& more = other.transaction;
+  const bool from_application = !is_server(more.logger) && more.logger != Logger::none;
+  if (kept.server_thread == 0) kept.server_thread = more.server_thread;
+  if (kept.trace.empty() || (from_application && !more.trace.empty())) kept.trace = more.trace;
+  if (kept.thread.empty()) kept.thread = more.thread;
+  if (kept.connection.empty()) kept.connection = more.connection;
+  // The error belongs to the last statement, which for a survivor may be past the other log's end.
+  const auto waits_last = [](const Link& link) { return is_last(link.transaction, link.blocked); };
+  if (more.error && (!kept.error || !is_server(more.logger)) && waits_last(base) &&
+      waits_last(other))
+    kept.error = std::move(more.error);
+  if (other.retry && (!base.retry || !is_server(more.logger))) base.retry = std::move(other.retry);
+  if (!base.message) {
+    base.message = std::move(other.message);
+    base.deliveries = std::move(other.deliveries);
+  }
+  for (Claim& reason : other.reasons) {
+    if (std::ranges::find(base.reasons, reason.text, &Claim::text) == base.reasons.end())
+      base.reasons.push_back(std::move(reason));
+  }
+  return base;
+}
+
+/// Adds what one log shows to what the others have.
+void add_parties(Deadlock& deadlock, std::vector<Party> parties) {
+  for (std::size_t i = 0; i < parties.size(); ++i) {
+    if (parties[i].hidden) {
+      deadlock.edges.back().to = parties[i].number;
+      deadlock.edges.push_back({.from = parties[i].number, .to = 1});
+      deadlock.parties.push_back(std::move(parties[i]));
+      continue;
+    }
+    Party& party = deadlock.parties[i];
+    if (std::optional<Link>& link = parties[i].link) {
+      party.link = party.link ? merged(std::move(*party.link), std::move(*link)) : std::move(link);
+      party.contenders.clear();
+    } else if (!party.link && !parties[i].contenders.empty()) {
+      party.contenders = std::move(parties[i].contenders);
+    }
+  }
+}
+
+/// A trace in the waiting statement's own comment needs no log.
+void link_by_comments(Deadlock& deadlock) {
+  for (std::size_t i = 0; i < deadlock.report.transactions.size(); ++i) {
+    const Transaction& side = deadlock.report.transactions[i];
+    std::string trace = trace_in_comments(side.text());
+    if (trace.empty()) continue;
+    deadlock.parties[i].link = {
+        .transaction = {.trace = std::move(trace),
+                        .statements = {{.sql = std::string(side.text()), .source = side.source}},
+                        .only_error = true},
+        .reasons = {{Basis::inferred, "the comment in its statement", {side.source}}}};
+  }
+}
+
+/// A history numbers threads in its own way, and an export of `threads` has the reports' numbers.
+void apply_thread_ids(std::vector<AppLog>& logs) {
+  std::unordered_map<std::string, std::uint64_t> ids;
+  for (AppLog& log : logs) {
+    for (const Event& event : log.events) {
+      if (event.kind == EventKind::thread_id) ids[event.connection] = event.server_thread;
+    }
+    std::erase_if(log.events,
+                  [](const Event& event) { return event.kind == EventKind::thread_id; });
+  }
+  std::erase_if(logs, [](const AppLog& log) { return log.events.empty(); });
+  for (AppLog& log : logs) {
+    for (Event& event : log.events) {
+      if (event.logger != Logger::history) break;
+      if (const auto id = ids.find(event.connection); id != ids.end())
+        event.server_thread = id->second;
+    }
+  }
+}
+
 class Linker {
  public:
-  Linker(const Activity& activity, const Clocks& clocks)
-      : activity_(activity), clocks_(clocks), history_(activity), chains_(activity) {}
+  Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model)
+      : deadlocks_(deadlocks),
+        model_(model),
+        session_(deadlocks.empty() ? model.session()
+                                   : locking::session_of(deadlocks[0].report, model)) {}
 
-  void link(Deadlock& deadlock, const std::vector<SideMatch>& sides) {
-    for (std::size_t i = 0; i < sides.size(); ++i) {
-      Party& party = deadlock.parties[i];
-      for (const Candidate& candidate : sides[i].candidates) {
-        if (candidate.died) reported_.insert(candidate.place.transaction);
-        if (sides[i].decided()) continue;
-        party.contenders.push_back(
-            history_.contender(candidate.place.transaction, candidate.place.position));
-      }
-      if (!sides[i].decided()) continue;
-      const Candidate& chosen = sides[i].candidates.front();
-      Link link = link_for(deadlock.report, chosen);
-      link.count_known &= sides[i].candidates.size() == 1;
-      link.reasons = reasons_for(deadlock.report, deadlock.report.transactions[i], chosen);
-      if (chosen.died || (chosen.stopped && deadlock.report.victim == party.number)) {
-        link.retry = history_.retry_of(chosen.place.transaction);
-      }
-      party.link = std::move(link);
-    }
-    if (deadlock.report.layout == Layout::last_hop && sides[0].decided() && sides[1].decided()) {
-      recover_hidden(deadlock, sides[0].candidates.front(), sides[1].candidates.front());
+  /// Each is matched by itself, since they all show the same statements.
+  void add_servers(std::vector<AppLog> logs) {
+    apply_thread_ids(logs);
+    for (AppLog& log : logs) name_row_images(log, model_.schema());
+    for (InstanceLog& log : join_rotated(std::move(logs))) {
+      const Activity activity = rebuild_activity(std::move(log), model_, session_);
+      ThreadMatcher matcher(activity);
+      PartyMaker maker(activity, nullptr);
+      for (Deadlock& deadlock : deadlocks_)
+        add_parties(deadlock, maker.parties_of(deadlock, matcher.match(deadlock.report)));
+      add_victims(linkage.unreported, maker.unreported());
+      append(linkage.reported, maker.reported());
     }
   }
 
-  [[nodiscard]] Linkage finish() const {
-    Linkage linkage{.unreported = unreported_victims(activity_, reported_, chains_, history_),
-                    .clocks = clocks_.readings()};
-    for (const std::size_t id : reported_) {
-      if (const auto& error = activity_.transactions[id].error)
-        linkage.reported.push_back(error->source);
-    }
-    return linkage;
+  void add_applications(std::vector<AppLog> logs, std::optional<Micros> max_skew) {
+    const Activity activity = rebuild_activity(std::move(logs), model_, session_);
+    const StatementIndex index(activity);
+    const Clocks clocks(activity, deadlocks_, index, max_skew);
+    CandidateFinder finder(activity, index, clocks);
+    const auto matches = match_deadlocks(activity, deadlocks_, finder, clocks);
+    PartyMaker maker(activity, &clocks);
+    for (std::size_t i = 0; i < matches.size(); ++i)
+      add_parties(deadlocks_[i], maker.parties_of(deadlocks_[i], matches[i]));
+    // The application's word on a victim goes first, since it has the trace.
+    add_victims(linkage.unreported, std::exchange(linkage.unreported, maker.unreported()));
+    append(linkage.reported, maker.reported());
+    linkage.clocks = clocks.readings();
   }
+
+  Linkage linkage;
 
  private:
-  [[nodiscard]] Link link_for(const Report& report, const Candidate& candidate) const {
-    const AppTransaction& original = activity_.transactions[candidate.place.transaction];
-    Link link{.transaction = original,
-              .timed = activity_.instances[original.instance].timed,
-              .blocked = candidate.place.position - candidate.first,
-              .count_known = !original.only_error};
-    if (candidate.holding.statement)
-      link.took_lock = *candidate.holding.statement - candidate.first;
-    std::vector<AppStatement>& statements = link.transaction.statements;
-    statements.erase(statements.begin(),
-                     statements.begin() + static_cast<std::ptrdiff_t>(candidate.first));
-    const Micros shift = clocks_.shift(report, original.instance);
-    for (AppStatement& statement : statements) {
-      statement.start -= shift;
-      statement.end -= shift;
-    }
-    link.transaction.end_time -= shift;
-    if (!original.delivery) return link;
-    link.message = activity_.deliveries[*original.delivery].message;
-    for (const std::size_t id : history_.deliveries_like(*original.delivery)) {
-      Delivery delivery = activity_.deliveries[id];
-      if (delivery.time) *delivery.time -= clocks_.shift(report, delivery.instance);
-      link.deliveries.push_back(std::move(delivery));
-    }
-    return link;
-  }
-
-  [[nodiscard]] std::vector<Claim> reasons_for(const Report& report, const Transaction& side,
-                                               const Candidate& candidate) const {
-    const AppTransaction& transaction = activity_.transactions[candidate.place.transaction];
-    const Source sent = transaction.statements[candidate.place.position].source;
-    std::vector<Claim> reasons;
-    const auto add = [&](std::string text, Source source) {
-      reasons.push_back({Basis::inferred, std::move(text), {source}});
-    };
-    const bool has_values =
-        !transaction.only_error && sql::has_exact_values(sql::signature_of(side.text()));
-    if (!transaction.statements[candidate.place.position].sql.empty())
-      add(has_values ? "statement and values" : "statement", sent);
-    if (report.time && activity_.instances[transaction.instance].timed) add("time", sent);
-    if (candidate.undo_agrees)
-      add(fmt::format("{} written", counted(side.undo_entries, "row")), side.source);
-    if (candidate.holding.certainty >= Certainty::probably && candidate.holding.statement) {
-      add("the lock held", transaction.statements[*candidate.holding.statement].source);
-    }
-    if (candidate.died && transaction.error) {
-      add(transaction.error->server_thread ? "its error, which names the thread" : "its error",
-          transaction.error->source);
-    }
-    return reasons;
-  }
-
-  /// The old layout prints the last hop of any cycle. If the first transaction does not hold what
-  /// the second waits for, others stand between them.
-  void recover_hidden(Deadlock& deadlock, const Candidate& first, const Candidate& second) const {
-    const Report& report = deadlock.report;
-    const auto row = lock_awaited_of(activity_, report, report.transactions[0]);
-    if (!row || first.holding.statement || deadlock.edges.size() != 2 || deadlock.edges[1].queued)
-      return;
-    const std::size_t own = activity_.transactions[second.place.transaction].instance;
-    const auto moment = [&](std::size_t instance) {
-      if (instance == own) return second.moment;
-      return report.time ? clocks_.moment(report, instance, {}) : never;
-    };
-    const std::vector<Chain> chains = chains_.find(second.place, *row, first.place, moment);
-    if (chains.size() != 1 || chains[0].closing_lock < first.first) return;
-
-    if (std::optional<Link>& closing = deadlock.parties[0].link)
-      closing->took_lock = chains[0].closing_lock - first.first;
-    for (const ChainLink& hop : chains[0].links) {
-      const int number = deadlock.parties.back().number + 1;
-      Link link =
-          link_for(report, {.place = hop.waiting, .holding = {Certainty::yes, hop.took_lock}});
-      const std::vector<AppStatement>& statements = link.transaction.statements;
-      link.reasons = {{Basis::inferred, "time", {statements[link.blocked].source}},
-                      {Basis::inferred, "the lock held", {statements[hop.took_lock].source}},
-                      {Basis::inferred, "the row awaited", {statements[link.blocked].source}}};
-      deadlock.parties.push_back({.number = number, .hidden = true, .link = std::move(link)});
-      deadlock.edges.back().to = number;
-      deadlock.edges.push_back({.from = number, .to = 1});
-    }
-  }
-
-  const Activity& activity_;
-  const Clocks& clocks_;
-  History history_;
-  ChainFinder chains_;
-  std::set<std::size_t> reported_;
+  std::vector<Deadlock>& deadlocks_;
+  const locking::LockModel& model_;
+  locking::Session session_;
 };
 
 }  // namespace
 
-Linkage link_to_application(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
-                            const locking::LockModel& model, std::optional<Micros> max_skew) {
+Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
+                     const locking::LockModel& model, std::optional<Micros> max_skew) {
+  std::ranges::for_each(deadlocks, link_by_comments);
   if (logs.empty()) return {};
-  const Activity activity = rebuild_activity(
-      std::move(logs), model,
-      deadlocks.empty() ? model.session() : locking::session_of(deadlocks[0].report, model));
-  const StatementIndex index(activity);
-  const Clocks clocks(activity, deadlocks, index, max_skew);
-  CandidateFinder finder(activity, index, clocks);
-  const auto matches = match_deadlocks(activity, deadlocks, finder, clocks);
-  Linker linker(activity, clocks);
-  for (std::size_t i = 0; i < matches.size(); ++i) linker.link(deadlocks[i], matches[i]);
-  return linker.finish();
+  std::vector<AppLog> of_servers;
+  std::vector<AppLog> of_applications;
+  for (AppLog& log : logs)
+    (log.from_server ? of_servers : of_applications).push_back(std::move(log));
+  Linker linker(deadlocks, model);
+  linker.add_servers(std::move(of_servers));
+  if (!of_applications.empty()) linker.add_applications(std::move(of_applications), max_skew);
+  return std::move(linker.linkage);
 }
 
 }  // namespace unknot::analysis

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <map>
 
 namespace unknot::analysis {
@@ -10,86 +9,25 @@ namespace {
 
 using Sides = std::vector<std::vector<Candidate>>;
 
-/// Tries every way to give the sides distinct transactions that were all waiting at one moment.
-class JointSearch {
- public:
-  JointSearch(const Activity& activity, const Sides& sides) : activity_(activity), sides_(sides) {}
-
-  std::vector<SideMatch> run() {
-    extend();
-    if (steps_ <= max_steps) return best_;
-    std::vector<SideMatch> undecided;
-    for (const auto& candidates : sides_) undecided.push_back({candidates, true});
-    return undecided;
-  }
-
- private:
-  static constexpr std::size_t max_steps = 200'000;
-  /// Compared in order: a victim with its error, sides matched, all undo counts, keys held.
-  using Merit = std::array<int, 4>;
-
-  [[nodiscard]] bool fits(const Candidate& candidate) const {
-    return std::ranges::all_of(chosen_, [&](const Candidate* other) {
-      if (other == nullptr) return true;
-      const bool one_clock = activity_.transactions[other->place.transaction].instance ==
-                             activity_.transactions[candidate.place.transaction].instance;
-      return other->place.transaction != candidate.place.transaction &&
-             (!one_clock || candidate.moment.meets(other->moment));
-    });
-  }
-
-  void extend() {
-    if (++steps_ > max_steps) return;
-    if (chosen_.size() == sides_.size()) {
-      record();
-      return;
-    }
-    const std::vector<Candidate>& candidates = sides_[chosen_.size()];
-    for (std::size_t i = 0; i <= candidates.size(); ++i) {
-      const Candidate* next = i < candidates.size() ? &candidates[i] : nullptr;
-      if (next != nullptr && !fits(*next)) continue;
-      chosen_.push_back(next);
-      extend();
-      chosen_.pop_back();
-    }
-  }
-
-  void record() {
-    Merit merit{};
-    for (const Candidate* candidate : chosen_) {
-      if (candidate == nullptr) continue;
-      merit[0] |= int{candidate->died};
-      merit[1] += 1;
-      merit[3] += int{candidate->holding.certainty >= Certainty::probably};
-    }
-    merit[2] = int{std::ranges::all_of(
-        chosen_, [](const Candidate* side) { return side == nullptr || side->undo_agrees; })};
-    if (merit < best_merit_) return;
-    if (merit > best_merit_) best_.assign(sides_.size(), {});
-    best_merit_ = merit;
-    for (std::size_t side = 0; side < chosen_.size(); ++side) {
-      std::vector<Candidate>& kept = best_[side].candidates;
-      best_[side].optional |= chosen_[side] == nullptr;
-      if (chosen_[side] != nullptr &&
-          std::ranges::find(kept, chosen_[side]->place, &Candidate::place) == kept.end()) {
-        kept.push_back(*chosen_[side]);
-      }
-    }
-  }
-
-  const Activity& activity_;
-  const Sides& sides_;
-  std::vector<const Candidate*> chosen_;
-  Merit best_merit_{-1};
-  std::vector<SideMatch> best_;
-  std::size_t steps_ = 0;
-};
-
 /// Empty for the stand-in ids of transactions that have only read, which get used again.
 std::string identity_of(const Transaction& side) {
   const std::string id = side.trx_id.value_or("");
   if (id.empty() || id.size() >= 15 || id.starts_with('(')) return "";
   return fmt::format("{} {}", id, side.thread_id.value_or(0));
+}
+
+/// Whether the server's log, or a comment in the report, shows `candidate` to be of `known`.
+bool is_borne_out(const Activity& activity, const Candidate& candidate, const Link& known) {
+  const AppTransaction& transaction = activity.transactions[candidate.place.transaction];
+  if (!known.transaction.trace.empty() && known.transaction.trace == transaction.trace) return true;
+  if (!known.count_known || candidate.place.position - candidate.first != known.blocked)
+    return false;
+  for (std::size_t i = 0; i < known.blocked; ++i) {
+    if (!is_printed_for({.statement = known.transaction.statements[i].sql},
+                        transaction.statements[candidate.first + i].sql))
+      return false;
+  }
+  return true;
 }
 
 class Matcher {
@@ -108,7 +46,7 @@ class Matcher {
     std::vector<Sides> found;
     std::vector<std::vector<SideMatch>> matches;
     for (const Deadlock& deadlock : deadlocks_) {
-      found.push_back(candidates_for(deadlock.report));
+      found.push_back(candidates_for(deadlock));
       matches.push_back(solve(deadlock.report, found.back()));
     }
     while (learn(matches)) {
@@ -144,9 +82,21 @@ class Matcher {
     return sides;
   }
 
-  [[nodiscard]] Sides candidates_for(const Report& report) const {
+  /// Loggers differ in what they leave out, so another log narrows the choice but never empties it.
+  void narrow(std::vector<Candidate>& candidates, const Link& known) const {
+    std::vector<Candidate> borne_out = candidates;
+    std::erase_if(borne_out,
+                  [&](const Candidate& c) { return !is_borne_out(activity_, c, known); });
+    if (!borne_out.empty()) candidates = std::move(borne_out);
+  }
+
+  [[nodiscard]] Sides candidates_for(const Deadlock& deadlock) const {
+    const Report& report = deadlock.report;
     Sides sides;
-    for (const Transaction& side : report.transactions) sides.push_back(finder_.find(report, side));
+    for (const Transaction& side : report.transactions) {
+      sides.push_back(finder_.find(report, side));
+      if (const Link* known = deadlock.link(side.number)) narrow(sides.back(), *known);
+    }
     if (!report.victim) return sides;
     Sides as_printed = in_roles(report, sides, *report.victim);
     // Some releases of MariaDB print the next number round the ring.
@@ -160,7 +110,7 @@ class Matcher {
   }
 
   [[nodiscard]] std::vector<SideMatch> solve(const Report& report, const Sides& sides) const {
-    std::vector<SideMatch> match = JointSearch(activity_, sides).run();
+    std::vector<SideMatch> match = match_jointly(activity_, sides);
     std::vector<bool> confirmed;
     confirmed.reserve(match.size());
     for (const SideMatch& side : match)
@@ -244,13 +194,6 @@ class Matcher {
 };
 
 }  // namespace
-
-bool SideMatch::decided() const {
-  return !optional && !candidates.empty() &&
-         std::ranges::all_of(candidates, [this](const Candidate& candidate) {
-           return candidate.place.transaction == candidates.front().place.transaction;
-         });
-}
 
 std::vector<std::vector<SideMatch>> match_deadlocks(const Activity& activity,
                                                     const std::vector<Deadlock>& deadlocks,

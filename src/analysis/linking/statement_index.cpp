@@ -3,9 +3,56 @@
 #include <algorithm>
 #include <utility>
 
+#include "locking/coverage.hpp"
+#include "sql/parser.hpp"
 #include "sql/prepared.hpp"
 
 namespace unknot::analysis {
+namespace {
+
+constexpr std::size_t shortest_cut = 250;  // Old servers print 300 bytes of a statement.
+
+/// While the first of a string of statements runs, the server may print them all.
+std::string_view running_part_of(const Transaction& side) {
+  if (!contains(side.text(), ";")) return side.text();
+  const std::vector<std::string_view> parts = sql::split_statements(side.text());
+  return parts.size() > 1 && !sql::command_in(parts[0]) ? parts[0] : side.text();
+}
+
+bool is_cut(const Transaction& side, std::string_view running) {
+  return side.statement_cut && running.size() == side.text().size();
+}
+
+/// A multi-row INSERT as one for each whole row that it shows.
+std::vector<std::string> single_rows_of(std::string_view text) {
+  const std::vector<sql::Token> tokens = sql::tokenize(text);
+  const std::size_t keyword = sql::find_top_level(tokens, {"values", "value"});
+  if (keyword == tokens.size() || !tokens[0].is_any({"insert", "replace"})) return {};
+  const std::string_view head = sql::text_of(sql::Tokens(tokens).first(keyword + 1));
+  std::vector<std::string> rows;
+  sql::Tokens rest = sql::after(tokens, keyword + 1);
+  while (!rest.empty() && rest[0].is("(") && sql::enclosed(rest).size() + 2 <= rest.size()) {
+    const sql::Tokens row = rest.first(sql::enclosed(rest).size() + 2);
+    rows.push_back(concat({head, " ", sql::text_of(row)}));
+    rest = rest.subspan(row.size());
+    if (!rest.empty() && rest[0].is(",")) rest = rest.subspan(1);
+  }
+  return rows;
+}
+
+}  // namespace
+
+bool is_printed_for(const Transaction& side, std::string_view sent) {
+  const std::string_view text = running_part_of(side);
+  const auto starts = [](std::string_view start, std::string_view whole) {
+    return sql::same_statement(sql::signature_of(start, true), true, sql::signature_of(whole));
+  };
+  // performance_schema keeps 1024 bytes.
+  if (sent.ends_with("...") && sent.size() >= shortest_cut && sent.size() <= text.size())
+    return starts(sent.substr(0, sent.size() - 3), text);
+  return sql::same_statement(sql::signature_of(text), false, sql::signature_of(sent)) ||
+         ((is_cut(side, text) || text.size() >= shortest_cut) && starts(text, sent));
+}
 
 StatementIndex::StatementIndex(const Activity& activity) : activity_(activity) {
   sql::Signature signature;
@@ -13,6 +60,7 @@ StatementIndex::StatementIndex(const Activity& activity) : activity_(activity) {
     const std::vector<AppStatement>& statements = activity.transactions[id].statements;
     for (std::size_t position = 0; position < statements.size(); ++position) {
       sql::Prepared(statements[position].sql).read_signature(signature);
+      has_batches_ |= statements[position].batch != 0;
       if (signature.digest.empty()) {
         wildcards_.push_back({id, position});
       } else if (std::ranges::all_of(signature.values, &sql::Value::known)) {
@@ -27,22 +75,83 @@ StatementIndex::StatementIndex(const Activity& activity) : activity_(activity) {
 }
 
 std::vector<Place> StatementIndex::find(const Transaction& printed) const {
-  constexpr std::size_t shortest_cut = 250;  // Old servers print 300 bytes of a statement.
+  const std::string_view text = running_part_of(printed);
   std::vector<Place> found;
-  const std::string text = printed.statement.value_or("");
-  if (!printed.statement_cut) {
-    const sql::Signature whole = sql::signature_of(text);
-    if (const auto alike = by_digest_.find(whole.digest); alike != by_digest_.end())
-      collect(alike->second, whole, false, found);
-  }
-  if (found.empty() && (printed.statement_cut || text.size() >= shortest_cut)) {
-    const sql::Signature start = sql::signature_of(text, true);
-    for (const auto& [key, alike] : by_digest_) {
-      if (key.starts_with(start.digest)) collect(alike, start, true, found);
-    }
-  }
+  if (!is_cut(printed, text)) found = find_text(text, false);
+  if (found.empty() && (is_cut(printed, text) || text.size() >= shortest_cut))
+    found = find_text(text, true);
+  if (has_batches_) append(found, find_rewritten(printed));
+  if (found.empty()) found = find_triggering(printed);
   found.insert(found.end(), wildcards_.begin(), wildcards_.end());
   std::ranges::sort(found);
+  found.erase(std::ranges::unique(found).begin(), found.end());
+  return found;
+}
+
+std::vector<Place> StatementIndex::find_text(std::string_view text, bool cut) const {
+  std::vector<Place> found;
+  const sql::Signature wanted = sql::signature_of(text, cut);
+  if (!cut) {
+    if (const auto alike = by_digest_.find(wanted.digest); alike != by_digest_.end())
+      collect(alike->second, wanted, false, found);
+    return found;
+  }
+  for (const auto& [key, alike] : by_digest_) {
+    if (key.starts_with(wanted.digest)) collect(alike, wanted, true, found);
+  }
+  return found;
+}
+
+/// With rewriteBatchedStatements the driver makes one INSERT of a batch. Any of its entries may be
+/// the one that waits.
+std::vector<Place> StatementIndex::find_rewritten(const Transaction& printed) const {
+  const std::vector<std::string> rows = single_rows_of(printed.text());
+  if (rows.size() < 2) return {};
+  std::vector<Place> found;
+  for (const Place& first : find_text(rows[0] + " )", true)) {  // A cut loses its last token.
+    const std::size_t count = activity_.transactions[first.transaction].statements.size();
+    std::vector<Place> entries;
+    for (Place next = first;
+         next.position < count && at(first).batch != 0 && at(next).batch == at(first).batch;
+         ++next.position) {
+      const bool fits = entries.size() < rows.size()
+                            ? sql::same_statement(sql::signature_of(rows[entries.size()]), true,
+                                                  sql::signature_of(at(next).sql))
+                            : printed.statement_cut;
+      if (!fits) break;
+      entries.push_back(next);
+    }
+    if (entries.size() >= rows.size()) append(found, std::move(entries));
+  }
+  return found;
+}
+
+/// While a trigger runs, the server prints the trigger's statement, which no application sent.
+std::vector<Place> StatementIndex::find_triggering(const Transaction& printed) const {
+  if (activity_.model.schema().triggers.empty() || !printed.waits_for) return {};
+  const std::string digest = sql::signature_of(printed.text(), true).digest;
+  std::vector<std::string> triggers;
+  for (const Trigger& trigger : activity_.model.schema().triggers) {
+    if (!digest.empty() && contains(sql::signature_of(trigger.body).digest, digest))
+      triggers.push_back(trigger.name);
+  }
+  std::vector<Place> found;
+  const auto is_theirs = [&](const locking::Access& access) {
+    return has(triggers, access.trigger);
+  };
+  for (const auto& [key, alike] : by_digest_) {
+    if (triggers.empty() || alike.by_values.empty() ||
+        std::ranges::none_of(
+            activity_.model.plan(at(alike.by_values[0].second).sql, activity_.session)
+                .plan->accesses,
+            is_theirs))
+      continue;
+    for (const auto& entry : alike.by_values) {
+      const locking::PlannedStatement sent =
+          activity_.model.plan(at(entry.second).sql, activity_.session);
+      if (locking::may_wait_for(sent, *printed.waits_for)) found.push_back(entry.second);
+    }
+  }
   return found;
 }
 
@@ -52,8 +161,7 @@ void StatementIndex::collect(const Executions& alike, const sql::Signature& want
   sql::Signature sent;
   bool fits = false;
   const auto add_if_it_fits = [&](const Place& place) {
-    const std::string& text =
-        activity_.transactions[place.transaction].statements[place.position].sql;
+    const std::string& text = at(place).sql;
     if (std::exchange(last_text, text) != text) {
       sql::Prepared(text).read_signature(sent);
       fits = sql::same_statement(wanted, cut, sent);

@@ -18,12 +18,15 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
+/// Whether `sent` can be the statement that the report prints for `side`.
+bool is_printed_for(const Transaction& side, std::string_view sent);
+
 /// Finds where the application sent the statement that a report prints.
 class StatementIndex {
  public:
   explicit StatementIndex(const Activity& activity);
 
-  /// In the order of the logs. An exception that quotes no SQL fits any statement.
+  /// In the order of the logs. One whose text is not logged fits any.
   [[nodiscard]] std::vector<Place> find(const Transaction& printed) const;
 
  private:
@@ -32,12 +35,19 @@ class StatementIndex {
     std::vector<Place> with_placeholders;
   };
 
+  [[nodiscard]] std::vector<Place> find_text(std::string_view text, bool cut) const;
+  [[nodiscard]] std::vector<Place> find_rewritten(const Transaction& printed) const;
+  [[nodiscard]] std::vector<Place> find_triggering(const Transaction& printed) const;
+  [[nodiscard]] const AppStatement& at(Place place) const {
+    return activity_.transactions[place.transaction].statements[place.position];
+  }
   void collect(const Executions& alike, const sql::Signature& wanted, bool cut,
                std::vector<Place>& found) const;
 
   const Activity& activity_;
   std::unordered_map<std::string, Executions> by_digest_;
   std::vector<Place> wildcards_;
+  bool has_batches_ = false;
 };
 
 }  // namespace unknot::analysis

@@ -1,5 +1,9 @@
 #include "analysis/linking/unreported.hpp"
 
+#include <list>
+#include <utility>
+
+#include "analysis/cycle/fingerprint.hpp"
 #include "model/text.hpp"
 
 namespace unknot::analysis {
@@ -44,7 +48,42 @@ void find_other_side(const Activity& activity, std::size_t id, const ChainFinder
   }
 }
 
+bool can_be_one(const UnreportedVictim& a, const UnreportedVictim& b) {
+  const Micros apart = a.time && b.time ? *a.time - *b.time : Micros{};
+  return abs(apart - nearest_zone(apart)) <= std::chrono::seconds(2) &&
+         error_fits({.sql = a.statement}, {.sql = b.statement});
+}
+
 }  // namespace
+
+void add_victims(std::vector<VictimGroup>& known, std::vector<VictimGroup> more) {
+  constexpr std::size_t max_compared = 64;  // Both are in the order of their times.
+  std::list<const UnreportedVictim*> unclaimed;
+  for (const VictimGroup& group : known) {
+    for (const UnreportedVictim& victim : group.victims) unclaimed.push_back(&victim);
+  }
+  std::vector<std::pair<VictimGroup*, UnreportedVictim>> added;
+  for (VictimGroup& group : more) {
+    for (UnreportedVictim& victim : std::exchange(group.victims, {}))
+      added.emplace_back(&group, std::move(victim));
+  }
+  unclaimed.sort(
+      [](const UnreportedVictim* a, const UnreportedVictim* b) { return a->time < b->time; });
+  std::ranges::stable_sort(added, {}, [](const auto& entry) { return entry.second.time; });
+  for (auto& [group, victim] : added) {
+    const auto end = std::ranges::next(unclaimed.begin(), max_compared, unclaimed.end());
+    const auto twin = std::find_if(
+        unclaimed.begin(), end,
+        [&own = victim](const UnreportedVictim* other) { return can_be_one(*other, own); });
+    if (twin != end) {
+      unclaimed.erase(twin);
+    } else {
+      group->victims.push_back(std::move(victim));
+    }
+  }
+  std::erase_if(more, [](const VictimGroup& group) { return group.victims.empty(); });
+  append(known, std::move(more));
+}
 
 std::vector<VictimGroup> unreported_victims(const Activity& activity,
                                             const std::set<std::size_t>& reported,
@@ -66,6 +105,10 @@ std::vector<VictimGroup> unreported_victims(const Activity& activity,
 
     VictimGroup& group = groups[{sql::signature_of(last.sql).digest, transaction.error->frame}];
     group.statement = sql::without_values(last.sql);
+    // What an ORM's log adds is no part of it, so that stored baselines still know the victim.
+    const bool by_statement = is_jdbc(transaction.logger) || is_server(transaction.logger);
+    group.fingerprint = fingerprint_of_statement(
+        by_statement ? group.statement : sql::without_values(transaction.quoted));
     group.mapper = transaction.error->mapper;
     group.frame = transaction.error->frame;
     group.victims.push_back(std::move(victim));

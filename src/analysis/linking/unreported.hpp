@@ -14,4 +14,7 @@ std::vector<VictimGroup> unreported_victims(const Activity& activity,
                                             const std::set<std::size_t>& reported,
                                             const ChainFinder& chains, const History& history);
 
+/// Adds those of `more`, which another log shows, that are not among `known` already.
+void add_victims(std::vector<VictimGroup>& known, std::vector<VictimGroup> more);
+
 }  // namespace unknot::analysis

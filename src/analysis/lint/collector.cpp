@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/linking/batches.hpp"
+#include "analysis/linking/comments.hpp"
 #include "sql/outline.hpp"
 #include "sql/prepared.hpp"
 
@@ -12,7 +13,7 @@ namespace unknot::analysis::lint {
 void Collector::add(AppLog log) {
   Stream& stream = streams_[log.stream];
   for (const Event& event : log.events) {
-    stream.has_p6spy |= event.from_p6spy && !event.sql.empty();
+    stream.has_p6spy |= event.logger == Logger::p6spy && !event.sql.empty();
     stream.logs_commits |= event.kind == EventKind::commit;
   }
   for (Event& event : log.events) add(stream, event);
@@ -38,6 +39,7 @@ void Collector::add(Stream& stream, Event& event) {
     case EventKind::rollback:
     case EventKind::end:
       saw_an_end_ = true;
+      stream.cutter.end(event.channel());
       close(stream, event.channel(), true);
       break;
     case EventKind::received:
@@ -45,6 +47,7 @@ void Collector::add(Stream& stream, Event& event) {
     case EventKind::failed: change_message(stream, event); break;
     case EventKind::deadlock: close(stream, stream.threads[event.thread].channel, true); break;
     case EventKind::returned:
+    case EventKind::thread_id:
     case EventKind::gap: break;
   }
 }
@@ -54,15 +57,18 @@ void Collector::add_statement(Stream& stream, Event& event) {
   auto open = stream.open.find(channel);
   const LoggedTransaction* current =
       open == stream.open.end() ? nullptr : &open->second.transaction;
+  const bool was_transaction = !is_jdbc(event.logger) && stream.cutter.in_transaction(channel);
   const Cut cut = stream.cutter.cut(event, current);
+  if (cut == Cut::passes || (event.sql.empty() && !is_jdbc(event.logger))) return;
   if (current != nullptr) {
     const bool full = current->statements.size() == max_statements;
     cut_short_ += full && stream.logs_commits ? 1 : 0;
     if (full || cut != Cut::joins) {
-      close(stream, channel, false);
+      close(stream, channel, was_transaction && cut == Cut::begins);
       open = stream.open.end();
     }
   }
+  if (cut == Cut::begins && !is_jdbc(event.logger)) return;
   if (open == stream.open.end())
     open = stream.open.emplace(channel, Open{begin(stream, event, channel)}).first;
   open->second.last_used = ++statements_;
@@ -85,7 +91,7 @@ LoggedTransaction Collector::begin(Stream& stream, const Event& event, const std
   LoggedTransaction transaction{event.thread, event.trace};
   transaction.statements.reserve(carried);
   if (!event.thread.empty()) transaction.message_id = thread.message_id;
-  if (!stream.logs_commits &&
+  if (!stream.logs_commits && !is_server(event.logger) &&
       (!event.trace.empty() || (thread.has_message && !event.thread.empty())))
     transaction.bounds = Basis::inferred;
   const auto previous = stream.open.find(std::exchange(thread.channel, channel));
@@ -124,6 +130,7 @@ void Collector::close(Stream& stream, const std::string& channel, bool ended) {
   for (const AppStatement& statement : transaction.statements) open_bytes_ -= statement.bytes();
   if (ended) transaction.bounds = Basis::logged;
   transaction.isolation = stream.cutter.isolation_on(channel, ended);
+  if (transaction.trace.empty()) transaction.trace = trace_in_comments(transaction.statements);
   resolve_batches(transaction.statements);
   sink_(std::move(transaction));
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/lint/lock_order.hpp"
 #include "analysis/lint/pair_rules.hpp"
+#include "analysis/row_images.hpp"
 #include "locking/wording.hpp"
 
 namespace unknot::analysis::lint {
@@ -131,6 +132,7 @@ Linter::Linter(const Schema& schema, ServerFacts server)
 Linter::~Linter() = default;
 
 void Linter::add(AppLog log) {
+  name_row_images(log, state_->model.schema());
   state_->collector.add(std::move(log));
 }
 

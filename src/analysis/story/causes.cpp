@@ -105,7 +105,7 @@ Finding trigger(const Suspect& suspect) {
     return suspect.claim(fmt::format("{} locks {} through the trigger {}", side.name,
                                      code(access->table), code(access->trigger)));
   }
-  if (is_of_a_trigger(side.statement.tree())) {
+  if (sql::is_of_a_trigger(side.statement.tree())) {
     return suspect.claim(fmt::format(
         "{}'s statement is a trigger's, since it uses NEW or OLD; the application sent another",
         side.name));

@@ -88,7 +88,7 @@ void add_wait(const Wait& wait, std::vector<Claim>& claims) {
     claims.push_back(queue_claim(wait));
   } else if (took_lock != nullptr) {
     claims.push_back(logged_origin(wait));
-  } else if (waiter.awaited != nullptr) {
+  } else if (waiter.awaited != nullptr && !waiter.awaited->summarised) {
     const std::string origin = possible_origins(wait);
     claims.push_back(
         {Basis::inferred,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/story/sides.hpp"
+#include "analysis/story/story.hpp"
 
 namespace unknot::analysis {
 
@@ -25,5 +26,8 @@ std::vector<Claim> victim_claims(const Sides& sides);
 
 /// Scans, index merges, foreign keys, cascades, triggers and long transactions.
 std::vector<Cause> hidden_causes(const Sides& sides);
+
+/// The cheapest sources that would answer what is still open, and how to get each.
+std::vector<std::string> worth_capturing(const Sides& sides, LogsGiven logs);
 
 }  // namespace unknot::analysis

@@ -172,19 +172,7 @@ bool is_index_merge(const Side& side) {
   return side.awaited != nullptr && !side.awaited->partition && side.printed->tables_in_use >= 3 &&
          !statement.inserts() && sql::tables_of(statement).size() == 1 &&
          sql::where_columns_of(statement).size() >= 2 && !has_trigger &&
-         !is_of_a_trigger(statement);
-}
-
-bool is_of_a_trigger(const sql::Statement& statement) {
-  std::vector<std::string> rows{"NEW", "OLD"};
-  bool found = false;
-  sql::walk(statement, {.table = [&](const sql::TableRef& table) {
-              std::erase(rows, raised(table.label()));
-            }});
-  sql::walk(statement, {.expression = [&](const sql::Expression& name) {
-              found |= name.is(sql::Expression::Kind::column) && has_name(rows, name.qualifier);
-            }});
-  return found;
+         !sql::is_of_a_trigger(statement);
 }
 
 bool all_have_messages(const Sides& sides) {

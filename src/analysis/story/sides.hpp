@@ -67,9 +67,6 @@ struct Sides {
 /// Whether the report shows the sign of one.
 bool is_index_merge(const Side& side);
 
-/// While a trigger runs, the server prints its statement, with NEW and OLD.
-bool is_of_a_trigger(const sql::Statement& statement);
-
 bool all_have_messages(const Sides& sides);
 
 /// Whether each waits at a key that it is inserting.

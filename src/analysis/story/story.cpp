@@ -31,7 +31,7 @@ Claim ambiguity(const Party& party) {
   return claim;
 }
 
-void add_match_claims(const Deadlock& deadlock, std::vector<Claim>& claims) {
+void add_match_claims(const Deadlock& deadlock, LogsGiven logs, std::vector<Claim>& claims) {
   for (const Party& party : deadlock.parties) {
     if (party.link) {
       Claim claim{Basis::inferred};
@@ -46,7 +46,10 @@ void add_match_claims(const Deadlock& deadlock, std::vector<Claim>& claims) {
     } else {
       claims.push_back(
           {Basis::unknown,
-           fmt::format("T{}'s trace: nothing in the application logs fits it", party.number)});
+           logs == LogsGiven::of_applications
+               ? fmt::format("T{}'s trace: nothing in the application logs fits it", party.number)
+               : fmt::format("T{}'s earlier statements: nothing in the server's logs fits it",
+                             party.number)});
     }
   }
 }
@@ -77,38 +80,6 @@ std::optional<Claim> isolation_claim(const Sides& sides) {
   return std::nullopt;
 }
 
-std::vector<std::string> worth_capturing(const Sides& sides, bool has_app_logs) {
-  const Report& report = sides.deadlock.report;
-  std::vector<std::string> wanted;
-  if (!report.has_headings) {
-    wanted.emplace_back(
-        "the reports' headings, for times and victims: SET GLOBAL log_error_verbosity = 3");
-  } else if (report.victim_source.line == 0 || !report.from_error_log) {
-    wanted.emplace_back(
-        "every report, whole, in the error log: SET GLOBAL innodb_print_all_deadlocks = ON");
-  }
-  if (std::ranges::any_of(sides.all, &std::vector<locking::PlannedStatement>::empty,
-                          &Side::statements) ||
-      !has_app_logs) {
-    wanted.push_back(fmt::format(
-        "the SQL log (p6spy or MyBatis) of {}{}, for the earlier statements, traces and messages",
-        has_app_logs ? "every instance" : "the application",
-        report.time ? " around " + format_time(report.time->wall) : ""));
-  }
-  for (const Side& side : sides.all) {
-    if (side.awaited == nullptr || side.awaited->key() == nullptr || !side.awaited->key()->guessed)
-      continue;
-    std::vector<std::string> words{shell_word(side.awaited->schema.value_or("DATABASE"))};
-    for (const std::string& table : sides.tables()) words.push_back(shell_word(table));
-    const bool like_option =
-        std::ranges::any_of(words, [](const std::string& word) { return word.starts_with('-'); });
-    wanted.push_back(fmt::format("the tables, for --schema: mysqldump --no-data {}{}",
-                                 like_option ? "-- " : "", join(words, " ")));
-    break;
-  }
-  return wanted;
-}
-
 }  // namespace
 
 bool may_hide_a_party(const Deadlock& deadlock) {
@@ -121,18 +92,18 @@ bool may_hide_a_party(const Deadlock& deadlock) {
   return !one_target && (first == nullptr || !first->took_lock);
 }
 
-Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, bool has_app_logs) {
+Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, LogsGiven logs) {
   const Sides sides(deadlock, model);
   Story story{.targets = sides.targets,
               .timeline = timeline_of(sides),
               .root_cause = root_cause_of(sides),
               .causes = hidden_causes(sides),
               .claims = lock_claims(sides),
-              .to_capture = worth_capturing(sides, has_app_logs)};
+              .to_capture = worth_capturing(sides, logs)};
   summarise(sides, story);
   std::vector<Claim>& claims = story.claims;
   for (Claim& claim : victim_claims(sides)) claims.push_back(std::move(claim));
-  if (has_app_logs) add_match_claims(deadlock, claims);
+  if (logs != LogsGiven::none) add_match_claims(deadlock, logs, claims);
   if (auto isolation = isolation_claim(sides)) claims.push_back(std::move(*isolation));
   if (may_hide_a_party(deadlock)) {
     claims.push_back({Basis::unknown,
@@ -142,7 +113,7 @@ Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, bool
   if (!deadlock.doubt.empty()) {
     claims.push_back(
         {Basis::unknown,
-         fmt::format("the pattern is not certain: {}. The application's SQL log would settle it",
+         fmt::format("the pattern is not certain: {}. A log of the statements would settle it",
                      deadlock.doubt)});
   }
   std::ranges::stable_sort(claims, {}, &Claim::basis);

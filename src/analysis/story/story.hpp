@@ -5,8 +5,15 @@
 
 namespace unknot::analysis {
 
-/// Puts a deadlock into words. `has_app_logs` decides what is worth asking for.
-Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, bool has_app_logs);
+/// The most that the inputs have beside reports.
+enum class LogsGiven { none, of_the_server, of_applications };
+
+inline LogsGiven logs_given(const AppLog& log) {
+  return log.from_server ? LogsGiven::of_the_server : LogsGiven::of_applications;
+}
+
+/// Puts a deadlock into words. `logs` decides what is worth asking for.
+Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, LogsGiven logs);
 
 /// Whether InnoDB may have left out a transaction of the cycle, for all that the logs show.
 bool may_hide_a_party(const Deadlock& deadlock);

@@ -9,6 +9,7 @@ namespace {
 
 std::string action_of(const Sides& sides, const locking::PlannedStatement& sent) {
   const sql::Statement& statement = sent.tree();
+  if (sent.statement.shared()->text.empty()) return "a statement with no text";
   std::string object = sides.label_for(sent);
   if (object.empty()) {
     object = sql::main_table(statement);

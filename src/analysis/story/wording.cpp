@@ -12,7 +12,7 @@ namespace {
 
 std::string describe_part(const KeyPart& part) {
   std::string value = part.value.value_or("NULL");
-  if (part.partial) value += "...";
+  if (part.partial || part.prefix) value += "...";
   if (part.quoted && part.value) value = sql::quote_string(value);
   if (part.column.empty()) return value;
   return concat({sql::readable_name(part.column), part.value ? " = " : " IS ", value});
@@ -45,6 +45,7 @@ std::string describe_key(const std::vector<KeyPart>& parts) {
 std::string describe_target(const Lock& lock, bool with_primary_key) {
   if (lock.kind == LockKind::table)
     return fmt::format("the {} lock of table {}", name_of(lock.mode), code(lock.table));
+  if (lock.summarised) return fmt::format("an entry or a gap of index {}", lock.index.value_or(""));
   if (lock.on_supremum())
     return "the gap above the last entry of its page (as a rule, above the largest key)";
   if (lock.kind == LockKind::gap || lock.kind == LockKind::insert_intention) {
@@ -58,6 +59,7 @@ std::string describe_target(const Lock& lock, bool with_primary_key) {
 std::string describe_kind(const Lock& lock) {
   if (lock.kind == LockKind::insert_intention) return "insert intention";
   if (lock.kind == LockKind::table) return fmt::format("{} table", name_of(lock.mode));
+  if (lock.summarised) return lock.mode == LockMode::shared ? "shared" : "exclusive";
   return concat({lock.mode == LockMode::shared ? "shared " : "exclusive ",
                  lock.kind == LockKind::next_key ? "next-key" : name_of(lock.kind)});
 }

@@ -18,6 +18,7 @@ Micros whole_days(Micros difference) {
 /// The last block has no next one to say when it ends.
 Micros end_of(const parsers::Survey& survey, const Page& last, const parsers::Rules& rules) {
   parsers::InputReader reader(survey.name(), rules);
+  survey.prime(reader, *last.block);
   survey.read_lines(*last.block, [&](std::string_view text, std::size_t number) {
     constexpr std::size_t last_lines = 200;
     if (number + last_lines >= last.block->first_line + last.block->lines)
@@ -140,6 +141,7 @@ void Atlas::Excerpt::read_run(PageId first, std::size_t count) {
   const Segment& segment = atlas_.segments[first.first];
   parsers::InputReader reader(segment.survey->name(), atlas_.rules_);
   const auto pages = std::span(segment.pages).subspan(first.second, count);
+  segment.survey->prime(reader, *pages.front().block);
   std::vector<AppLog>& logs = runs_[first];
   for (const Page& page : pages) {
     segment.survey->read_lines(
@@ -151,6 +153,7 @@ void Atlas::Excerpt::read_run(PageId first, std::size_t count) {
   }
   for (AppLog& part : reader.finish().logs) parsers::join_part(logs, std::move(part));
 
+  std::erase_if(logs, [](const AppLog& log) { return log.is_timeless(); });  // The corpus has it.
   for (AppLog& log : logs) {
     if (log.dated) continue;
     const Micros days =
@@ -173,7 +176,8 @@ std::vector<AppLog> Atlas::Excerpt::finish() {
                earlier.dated == log.dated;
       });
       const auto start = log.events.front().time;
-      if (goes_on == all.rend() || (start && goes_on->events.back().time > *start + 1500ms)) {
+      if (goes_on == all.rend() ||
+          (start && !log.from_server && goes_on->events.back().time > *start + 1500ms)) {
         all.push_back(std::move(log));
         continue;
       }

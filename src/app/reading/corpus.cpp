@@ -7,6 +7,7 @@
 #include "app/reading/offsets.hpp"
 #include "app/reading/spooled_shelf.hpp"
 #include "app/reading/windows.hpp"
+#include "model/errors.hpp"
 #include "model/text.hpp"
 #include "remedy/catalogue.hpp"
 
@@ -44,8 +45,8 @@ Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
     };
     for (const parsers::Block& block :
          surveys_
-             .emplace_back(path.name, intake.options.encoding, intake.rules, spool_, progress,
-                           budget.block_bytes)
+             .emplace_back(path.name, intake.options.encoding_of(path.name), intake.rules, spool_,
+                           progress, budget.block_bytes)
              .blocks()) {
       weight += block.has_report ? 0 : weight_of(block);
     }
@@ -62,7 +63,7 @@ void Corpus::read(const Path& path, const parsers::Survey& survey) {
   std::vector<bool> only_server(blocks.size());
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     bytes_read_ += blocks[i].size;
-    if (!whole_ && !is_near_a_report(blocks, i) &&
+    if (!whole_ && !is_near_a_report(blocks, i) && !reader.needs_every_line() &&
         reader.verdict().content == parsers::Content::useful)
       continue;
     const std::size_t events_before = events_;
@@ -81,10 +82,24 @@ void Corpus::read(const Path& path, const parsers::Survey& survey) {
   atlas_.add(survey, only_server);
 }
 
+void Corpus::add(AppLog history) {
+  constexpr std::size_t max_statements = 200'000;
+  if ((history_events_ += history.events.size()) > max_statements) {
+    throw InputError(fmt::format("{}: it has more than {} statements of history; export fewer",
+                                 history.file, max_statements));
+  }
+  parsers::join_part(histories_, std::move(history));
+}
+
 void Corpus::take(parsers::Parsed parsed) {
   for (Report& report : parsed.reports) reports_.add(std::move(report));
   intake_.warn(std::move(parsed.warnings));
   for (AppLog& log : parsed.logs) {
+    if (log.is_timeless()) {
+      add(std::move(log));
+      continue;
+    }
+    logs_given_ = std::max(logs_given_, analysis::logs_given(log));
     events_ += log.events.size();
     if (whole_) parsers::join_part(logs_, std::move(log));
   }
@@ -96,10 +111,13 @@ void Corpus::take(parsers::Parsed parsed) {
 }
 
 Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener) {
-  reports_.rejoin_halves();
+  reports_.conclude();
   options.schema = intake_.schema;
-  options.has_app_logs =
-      events_ > 0 || (!whole_ && std::ranges::any_of(atlas_.segments, &Segment::timed));
+  const bool has_unread = !whole_ && std::ranges::any_of(atlas_.segments, &Segment::timed);
+  options.logs = logs_given_ == analysis::LogsGiven::none && has_unread
+                     ? analysis::LogsGiven::of_applications
+                     : logs_given_;
+  options.histories = std::move(histories_);
   const std::optional<Micros> max_skew = options.max_skew;
   const bool redacts = options.redactor != nullptr;
   std::vector<Warning> warnings = intake_.conclude();
@@ -117,6 +135,13 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
   Analysis analysis = analyzer.finish();
   analysis.inputs = intake_.files;
   analysis.incomplete = intake_.incomplete;
+  if (intake_.only_statements && !analysis.found_any()) {
+    analysis.incomplete = analysis.only_statements = true;
+    warnings.push_back(
+        {"no_reports",
+         "a server's logs of statements do not show whether there was a deadlock; pass its "
+         "error log, or the output of SHOW ENGINE INNODB STATUS, too"});
+  }
   analysis.has_server_output = intake_.has_server_output;
   append(warnings, std::move(analysis.warnings));
   analysis.warnings = std::move(warnings);
@@ -127,7 +152,8 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
 
 void Corpus::analyze_whole(analysis::Analyzer& analyzer) {
   // Without logs to match, small batches stay in the processor's cache.
-  const std::size_t batch_size = logs_.empty() ? 16 : max_reports_in_a_batch;
+  const std::size_t batch_size =
+      logs_.empty() && history_events_ == 0 ? 16 : max_reports_in_a_batch;
   std::vector<Report> batch;
   for (std::size_t i = 0; i < reports_.size(); ++i) {
     if (batch.size() == batch_size) analyzer.add(std::exchange(batch, {}), logs_);

@@ -27,6 +27,9 @@ class Corpus {
   /// One that comes from no file.
   void add(Report report) { reports_.add(std::move(report)); }
 
+  /// A history of statements, which every batch of reports is shown.
+  void add(AppLog history);
+
   /// Remedies are filled in. `listener` must not write to the terminal without `wipe_progress`.
   Analysis analyze(analysis::Options options, analysis::Listener listener = {});
 
@@ -48,6 +51,9 @@ class Corpus {
   bool whole_ = true;
   std::vector<AppLog> logs_;  ///< While `whole_`.
   std::size_t events_ = 0;
+  analysis::LogsGiven logs_given_ = analysis::LogsGiven::none;
+  std::vector<AppLog> histories_;
+  std::size_t history_events_ = 0;
   std::uint64_t bytes_ = 0;
   std::uint64_t bytes_read_ = 0;
 };

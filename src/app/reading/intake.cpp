@@ -67,8 +67,23 @@ bool holds_scenario(const std::string& path) {
 /// A report may be saved as .sql too, with its tables beside it.
 bool starts_like_a_log(const std::string& path, const InputOptions& options,
                        const parsers::Rules& rules) {
-  const std::string head(io::open_text(path, options.encoding)->peek(std::size_t{256} * 1024));
+  const std::string head(
+      io::open_text(path, options.encoding_of(path))->peek(std::size_t{256} * 1024));
   return parsers::read_string(head, path, rules).content == parsers::Content::useful;
+}
+
+void check_encodings(const Options& options, const std::vector<Path>& paths) {
+  std::vector<std::string> files = options.input.schemas;
+  append(files, options.lab.data);
+  files.push_back(options.input.p6spy_format);
+  for (const Path& path : paths) files.push_back(path.name);
+  for (const std::string& argument : options.input.encodings) {
+    const std::string wanted = argument.substr(0, argument.rfind('='));
+    if (wanted != argument && std::ranges::none_of(files, [&](const std::string& file) {
+          return names_file(wanted, file);
+        }))
+      throw InputError(fmt::format("--encoding: {} is not among the inputs", wanted));
+  }
 }
 
 }  // namespace
@@ -79,10 +94,13 @@ Intake::Intake(const Options& all_options, bool reads_stdin)
     for (const std::string& path : *named) refuse_to_overwrite(path, output_.path);
   }
   const bool from_stdin = options.paths.empty() && reads_stdin;
-  for (const Path& path : expand(from_stdin ? std::vector<std::string>{"-"} : options.paths)) {
+  const std::vector<Path> paths =
+      expand(from_stdin ? std::vector<std::string>{"-"} : options.paths);
+  check_encodings(all_options, paths);
+  for (const Path& path : paths) {
     if (holds_scenario(path.name)) {
-      scenarios.push_back(
-          remedy::read_scenario(io::read_text(path.name, options.encoding), path.name));
+      scenarios.push_back(remedy::read_scenario(
+          io::read_text(path.name, options.encoding_of(path.name)), path.name));
     } else if (!path.name.ends_with(".sql") || starts_like_a_log(path.name, options, rules) ||
                !try_schema(path.name)) {
       logs.push_back(path);
@@ -95,6 +113,7 @@ bool Intake::judge(const Path& path, const parsers::Verdict& verdict) {
   using enum parsers::Content;
   if (verdict.content == useful) {
     refuse_to_overwrite(path.name, output_.path);
+    only_statements = verdict.only_statements && (only_statements || files.empty());
     files.push_back(verdict.name);
     incomplete |= verdict.incomplete;
     has_server_output |= verdict.from_server;
@@ -152,7 +171,7 @@ std::uint64_t Intake::known_bytes() const {
 }
 
 bool Intake::try_schema(const std::string& path) {
-  Schema more = schema_in(path, options.encoding);
+  Schema more = schema_in(path, options.encoding_of(path));
   const bool found = !more.tables.empty() || !more.triggers.empty();
   schema.define(std::move(more));
   return found;

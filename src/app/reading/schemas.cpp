@@ -34,7 +34,7 @@ Schema schema_from(const Options& options) {
   Schema schema;
   for (const std::string& path : options.input.schemas) {
     refuse_to_overwrite(path, options.output.path);
-    Schema more = schema_in(path, options.input.encoding);
+    Schema more = schema_in(path, options.input.encoding_of(path));
     if (more.tables.empty() && more.triggers.empty()) {
       throw InputError(
           fmt::format("{}: it has no CREATE TABLE; pass the output of mysqldump --no-data",

@@ -19,9 +19,10 @@ void members(Record& record, auto& visit) {
 }
 
 void members(Lock& lock, auto& visit) {
-  auto& [schema, table, partition, index, space, page, owner, mode, kind, waiting, records,
-         source] = lock;
-  visit(schema, table, partition, index, space, page, owner, mode, kind, waiting, records, source);
+  auto& [schema, table, partition, index, space, page, owner, mode, kind, waiting, summarised,
+         records, source] = lock;
+  visit(schema, table, partition, index, space, page, owner, mode, kind, waiting, summarised,
+        records, source);
 }
 
 void members(Transaction& transaction, auto& visit) {

@@ -54,13 +54,17 @@ parsers::Parsed Poller::look(Schema& schema) {
   parsers::Input status = parsers::read_string(seen.status, "status");
   const bool is_new = !status.reports.empty() &&
                       !(latest_ && analysis::same_deadlock(*latest_, status.reports.back()));
+  std::vector<AppLog> history;
+  if (is_new)
+    history = parsers::read_string(observer_->history_of(status.reports.back()), "history").logs;
   // Asked for each time, since an index may have been added in the meantime.
   if (is_new) schema.define({observer_->tables_of(status.reports.back())});
 
   count(seen, is_new);
   if (!is_new) return {};
   latest_ = status.reports.back();
-  return {std::move(status.reports), {}, std::move(status.warnings)};
+  for (AppLog& log : history) log.serial = ++histories_;  // Each overlaps the one before.
+  return {std::move(status.reports), std::move(history), std::move(status.warnings)};
 }
 
 /// By the count from before the status, which can hold no deadlock that the next status will show.

@@ -16,7 +16,8 @@ class Poller {
   Poller(lab::MysqlAddress address, std::string name, std::chrono::duration<double> interval,
          bool from_start);
 
-  /// The deadlock that is new, if it is time to look and there is one. Its tables go into `schema`.
+  /// The deadlock that is new, if it is time to look and there is one. It comes with the history of
+  /// its threads, and its tables go into `schema`.
   parsers::Parsed poll(Schema& schema);
 
  private:
@@ -31,6 +32,7 @@ class Poller {
   std::optional<lab::Observer> observer_;
   Clock::time_point next_look_;
   std::optional<Report> latest_;
+  std::size_t histories_ = 0;
   Clock::time_point server_started_;
   std::uint64_t accounted_for_ =
       0;  ///< Of the server's count: shown, said to be missed, or too early.

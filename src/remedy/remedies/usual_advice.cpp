@@ -55,7 +55,8 @@ bool is_served(const Table& table, const std::vector<std::string>& columns) {
   return table.unique_key_within(columns) != nullptr ||
          std::ranges::any_of(table.indexes, [&](const Index& index) {
            std::vector<std::string> leading = index.columns();
-           leading.resize(columns.size());
+           if (leading.size() < columns.size()) return false;
+           leading.erase(leading.begin() + std::ssize(columns), leading.end());
            return all_among(leading, columns);
          });
 }

@@ -234,7 +234,8 @@ Expression Grammar::interval() {
 }
 
 Expression Grammar::call(std::string function, std::string database) {
-  Expression result{.kind = Kind::call, .name = std::move(function), .qualifier = database};
+  Expression result{
+      .kind = Kind::call, .name = std::move(function), .qualifier = std::move(database)};
   const auto is_any = [&](Keywords names) {
     return std::ranges::any_of(names, [&](std::string_view other) { return result.calls(other); });
   };

@@ -1,0 +1,95 @@
+#include "parsers/querylog/server_events.hpp"
+
+#include <utility>
+
+#include "model/text.hpp"
+#include "parsers/applog/sql_text.hpp"
+
+namespace unknot::parsers {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t max_connections = 100'000;
+constexpr std::size_t max_history_events = 200'000;
+
+}  // namespace
+
+ServerEvents::Journal& ServerEvents::journal_for(const ServerEntry& entry) {
+  const Logger kind = std::min(entry.logger, Logger::binlog);
+  const auto [found, is_new] = journals_.try_emplace(kind);
+  AppLog& log = found->second.log;
+  if (is_new) {
+    log = {.file = entry.source.file,
+           .stream = concat({stream_, "#", std::to_string(static_cast<int>(kind))}),
+           .dated = entry.dated,
+           .from_server = true};
+  }
+  if (!entry.time) return found->second;
+  log.utc = entry.time->zone.has_value();
+  log.zone = entry.time->zone;
+  log.resolution = std::max(log.resolution, entry.time->resolution);
+  return found->second;
+}
+
+/// Where a log has only whole seconds, a microsecond is added for each entry, to keep their order.
+Event ServerEvents::event_for(EventKind kind, const ServerEntry& entry, Journal& journal) {
+  Event event{.kind = kind,
+              .logger = entry.logger,
+              .elapsed = entry.elapsed.value_or(Micros{}),
+              .server_thread =
+                  entry.is_thread_id ? to_number<std::uint64_t>(entry.connection).value_or(0) : 0,
+              .thread = entry.connection,
+              .connection = entry.connection,
+              .source = entry.source};
+  ++count_;
+  if (!entry.time) return event;
+  Micros time = entry.time->instant();
+  if (entry.time->resolution >= 1s && !is_binlog(entry.logger)) {
+    if (time <= journal.latest && journal.latest < time + 1s) time = journal.latest + 1us;
+    if (journal.last_ends.size() > max_connections) journal.last_ends.clear();
+    // All that is sure is that it began after the one before it.
+    const Micros previous = std::exchange(journal.last_ends[entry.connection], time);
+    if (entry.elapsed) event.elapsed = std::min(event.elapsed + 1s, time - previous);
+  }
+  event.time = journal.latest = time;
+  if (!first_time_ && entry.dated) first_time_ = time;
+  return event;
+}
+
+void ServerEvents::add_statement(ServerEntry entry) {
+  Journal& journal = journal_for(entry);
+  std::vector<Event>& events = journal.log.events;
+  Event& event = events.emplace_back(
+      event_for(entry.elapsed ? EventKind::statement : EventKind::sending, entry, journal));
+  if (entry.sql.size() > max_statement_bytes && !first_cut_) first_cut_ = entry.source;
+  event.sql = without_terminator(entry.sql).substr(0, max_statement_bytes);
+  event.kind = ending_in(event.sql).value_or(event.kind);
+  if (!entry.deadlocked) return;
+  Event error = event;
+  error.kind = EventKind::deadlock;
+  error.sql.clear();
+  error.error = std::make_shared<VictimError>(VictimError{.source = entry.source});
+  events.push_back(std::move(error));
+}
+
+void ServerEvents::add(EventKind kind, ServerEntry entry, std::uint64_t server_thread) {
+  Journal& journal = journal_for(entry);
+  Event& event = journal.log.events.emplace_back(event_for(kind, entry, journal));
+  if (server_thread != 0) event.server_thread = server_thread;
+}
+
+std::vector<AppLog> ServerEvents::take(bool all) {
+  std::vector<AppLog> taken;
+  for (auto& [kind, journal] : journals_) {
+    std::vector<Event>& held = journal.log.events;
+    const bool is_history = kind == Logger::history;
+    if (held.empty() || (is_history && !all && held.size() < max_history_events)) continue;
+    std::vector<Event> events = std::exchange(held, {});
+    if (is_history) std::ranges::stable_sort(events, {}, &Event::time);
+    taken.emplace_back(journal.log).events = std::move(events);
+  }
+  return taken;
+}
+
+}  // namespace unknot::parsers
