@@ -8,7 +8,8 @@ namespace unknot::analysis {
 
 std::optional<Cut> Cutter::follow(const Event& statement) {
   constexpr std::size_t max_connections = 20'000;
-  const std::optional<sql::Statement> control = sql::command_in(statement.sql);
+  const std::optional<sql::Statement> control =
+      statement.sql.empty() ? std::nullopt : sql::command_in(statement.sql);
   if (!control || control->command == sql::Command::opaque ||
       control->command == sql::Command::none)
     return is_alone(statement) ? std::optional(Cut::alone) : std::nullopt;
@@ -23,7 +24,8 @@ std::optional<Cut> Cutter::follow(const Event& statement) {
   if (control->isolation && control->next_transaction_only) {
     connection.next_isolation = control->isolation;
   } else if (control->isolation) {
-    last_isolation_ = connection.isolation = control->isolation;
+    connection.isolation = control->isolation;
+    if (!is_server(statement.logger)) last_isolation_ = control->isolation;
   }
   if (control->autocommit) {
     // Turning it off once more commits nothing.

@@ -170,13 +170,6 @@ Cover best_cover(const PlannedStatement& statement, const WantedLock& wanted, co
   return best;
 }
 
-bool locks_table(const PlannedStatement& statement, std::string_view table) {
-  return std::ranges::any_of(statement.plan->accesses, [&](const Access& access) {
-    return equal_ignoring_case(access.table, table) &&
-           (access.mode || access.action != Action::read);
-  });
-}
-
 bool has_one_row(const Access& access) {
   return access.filter.size() == 1 &&
          (access.action == Action::insert || access.search == Search::unique) &&
@@ -331,6 +324,13 @@ Cover cover_so_far(const PlannedStatement& statement, const Transaction& transac
   return {cut_before_its_search ? Certainty::maybe : Certainty::no};
 }
 
+bool locks_table(const PlannedStatement& statement, std::string_view table) {
+  return std::ranges::any_of(statement.plan->accesses, [&](const Access& access) {
+    return equal_ignoring_case(access.table, table) &&
+           (access.mode || access.action != Action::read);
+  });
+}
+
 bool may_wait_for(const PlannedStatement& statement, const Lock& lock) {
   WantedLock place = wanted_on(lock, lock.record());
   if (place.is_gap()) return locks_table(statement, place.table);
@@ -344,25 +344,6 @@ bool names_row(const PlannedStatement& statement, const WantedLock& wanted) {
            Comparer(statement, access).within(access.filter, wanted.key, wanted.hints) ==
                Certainty::yes;
   });
-}
-
-Holding holding(std::span<const PlannedStatement> statements, const WantedLock& wanted) {
-  std::vector<std::pair<Certainty, std::size_t>> possible;
-  bool missed = false;
-  for (std::size_t i = 0; i + 1 < statements.size(); ++i) {
-    const Certainty certainty = cover_of(statements[i], wanted).certainty;
-    if (certainty == Certainty::yes) return {certainty, i};
-    if (certainty != Certainty::no) possible.emplace_back(certainty, i);
-    missed |= locks_table(statements[i], wanted.table);
-  }
-  const Certainty own = cover_of(statements.back(), wanted).certainty;
-  // A log that shows no lock on the table at all may be filtered, or the lock may be a trigger's.
-  if (possible.empty()) return {missed && own == Certainty::no ? Certainty::no : Certainty::maybe};
-  const auto [best, position] = std::ranges::max(possible);
-  const bool stands_out =
-      std::ranges::count(possible, best, &std::pair<Certainty, std::size_t>::first) == 1 &&
-      statements[position].plan->complete;
-  return {best, stands_out ? std::optional(position) : std::nullopt};
 }
 
 Session session_of(const Report& report, const LockModel& model) {

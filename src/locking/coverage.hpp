@@ -52,19 +52,13 @@ Cover cover_of(const PlannedStatement& statement, const WantedLock& wanted);
 Cover cover_so_far(const PlannedStatement& statement, const Transaction& transaction,
                    const WantedLock& wanted);
 
+bool locks_table(const PlannedStatement& statement, std::string_view table);
+
 /// Whether `statement` can come to the record or the gap of `lock`.
 bool may_wait_for(const PlannedStatement& statement, const Lock& lock);
 
 /// Whether `statement` names the row of `wanted`, even if it only reads it.
 bool names_row(const PlannedStatement& statement, const WantedLock& wanted);
-
-struct Holding {
-  Certainty certainty = Certainty::maybe;
-  std::optional<std::size_t> statement{};  ///< The one that took the lock, if that is clear.
-};
-
-/// Whether a transaction blocks `wanted`. The last of `statements` is the one that is waiting.
-Holding holding(std::span<const PlannedStatement> statements, const WantedLock& wanted);
 
 /// The server and the database, as far as a report shows them.
 Session session_of(const Report& report, const LockModel& model);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/app_log.hpp"
+#include "model/server.hpp"
 
 namespace unknot {
 
@@ -37,6 +38,7 @@ struct AppTransaction {
   std::optional<std::size_t> resumes{};
   bool start_certain = false;  ///< Otherwise earlier autocommit statements may be among them.
   bool only_error = false;     ///< Known only by its waiting statement, as an exception quotes it.
+  std::optional<Isolation> isolation{};  ///< If the log has set one.
   Ending ending = Ending::unknown;
   Micros end_time{};
   Source end_source{};

@@ -63,8 +63,10 @@ void settle_outcomes(Activity& activity) {
 const std::vector<locking::PlannedStatement>& Activity::planned(std::size_t transaction) const {
   const auto [entry, is_new] = plans.try_emplace(transaction);
   if (is_new) {
+    locking::Session own = session;
+    if (!own.isolation) own.isolation = transactions[transaction].isolation;
     for (const AppStatement& statement : transactions[transaction].statements) {
-      entry->second.push_back(model.plan(statement.sql, session));
+      entry->second.push_back(model.plan(statement.sql, own));
     }
   }
   return entry->second;

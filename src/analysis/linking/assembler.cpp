@@ -110,6 +110,7 @@ class Assembler {
                                       .trace = event.trace,
                                       .resumes = resumed_by(event, thread),
                                       .start_certain = shows_start(event),
+                                      .isolation = cutter_.isolation_on(event.channel(), true),
                                       .delivery = delivery_for(event, thread)});
     thread.recent.push_front(activity_.transactions.size() - 1);
     if (thread.recent.size() > remembered) thread.recent.pop_back();

@@ -64,8 +64,8 @@ void weigh_undo(const Activity& activity, const Transaction& side, Candidate& ca
     if (!too_early && !too_many) break;
     written -= rows_written(statements[candidate.first].tree());
   }
-  candidate.counted = true;
-  candidate.counted_right = written == side.undo_entries;
+  candidate.counted = !transaction.statements[blocked].sql.empty();
+  candidate.counted_right = candidate.counted && written == side.undo_entries;
 }
 
 std::vector<PlannedStatement> statements_of(const Activity& activity, const Candidate& candidate) {

@@ -238,6 +238,16 @@ bool Clocks::is_shaky(const Report& report, std::size_t instance) const {
          (one_deadlock && abs(skew_of(known->offsets.front())) > 1s);
 }
 
+Clocks::Doubt Clocks::doubt(const Report& report, std::size_t instance) const {
+  const Estimate* known = estimate(report, instance);
+  if (known == nullptr || !report.time) return {.window = Span{}.to};
+  const Span& offsets = known->offsets.front();
+  const bool agrees = skew_of(offsets) == Micros{};
+  return {.window = agrees ? offsets.to - offsets.from : 2 * max_skew_.value_or(usual_max_skew),
+          .support = known->support,
+          .has_rivals = known->offsets.size() > 1};
+}
+
 std::vector<ClockReading> Clocks::readings() const {
   std::vector<ClockReading> all;
   for (const auto& [key, known] : estimates_) {

@@ -38,6 +38,14 @@ class Clocks {
   /// Whether the offset has rivals, or says on one deadlock's word that a clock is wrong.
   [[nodiscard]] bool is_shaky(const Report& report, std::size_t instance) const;
 
+  /// What the offset of an instance is worth as evidence.
+  struct Doubt {
+    Micros window{};  ///< In which a look-alike would have given as good a one.
+    std::size_t support = 0;
+    bool has_rivals = false;
+  };
+  [[nodiscard]] Doubt doubt(const Report& report, std::size_t instance) const;
+
   [[nodiscard]] std::vector<ClockReading> readings() const;
 
  private:

@@ -3,7 +3,7 @@
 // The locks that a report shows one of its sides to have, as tests for a logged transaction.
 
 #include "analysis/linking/activity.hpp"
-#include "locking/coverage.hpp"
+#include "locking/holding.hpp"
 
 namespace unknot::analysis {
 

@@ -129,7 +129,8 @@ class Linker {
     const StatementIndex index(activity);
     const Clocks clocks(activity, deadlocks_, index, max_skew);
     CandidateFinder finder(activity, index, clocks);
-    const auto matches = match_deadlocks(activity, deadlocks_, finder, clocks);
+    const auto matches =
+        match_deadlocks(activity, deadlocks_, finder, Confirmer(activity, index, clocks));
     PartyMaker maker(activity, &clocks);
     for (std::size_t i = 0; i < matches.size(); ++i)
       add_parties(deadlocks_[i], maker.parties_of(deadlocks_[i], matches[i]));

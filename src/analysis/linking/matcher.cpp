@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "analysis/linking/victim_order.hpp"
+
 namespace unknot::analysis {
 namespace {
 
@@ -33,8 +35,8 @@ bool is_borne_out(const Activity& activity, const Candidate& candidate, const Li
 class Matcher {
  public:
   Matcher(const Activity& activity, const std::vector<Deadlock>& deadlocks,
-          const CandidateFinder& finder, const Clocks& clocks)
-      : activity_(activity), deadlocks_(deadlocks), finder_(finder), clocks_(clocks) {
+          const CandidateFinder& finder, const Confirmer& confirmer)
+      : activity_(activity), deadlocks_(deadlocks), finder_(finder), confirmer_(confirmer) {
     for (const Deadlock& deadlock : deadlocks) {
       const Transaction* victim = deadlock.report.find(deadlock.report.victim.value_or(0));
       if (victim != nullptr) victims_.insert(identity_of(*victim));
@@ -49,6 +51,8 @@ class Matcher {
       found.push_back(candidates_for(deadlock));
       matches.push_back(solve(deadlock.report, found.back()));
     }
+    for (const std::size_t i : pair_in_order(activity_, deadlocks_, matches, found))
+      matches[i] = solve(deadlocks_[i].report, found[i]);
     while (learn(matches)) {
       for (std::size_t i = 0; i < matches.size(); ++i) {
         if (drop_contradicted(deadlocks_[i].report, found[i]))
@@ -114,41 +118,9 @@ class Matcher {
     std::vector<bool> confirmed;
     confirmed.reserve(match.size());
     for (const SideMatch& side : match)
-      confirmed.push_back(side.decided() && is_confirmed(report, side, match));
+      confirmed.push_back(side.decided() && confirmer_.is_confirmed(report, side, match));
     for (std::size_t i = 0; i < match.size(); ++i) match[i].optional |= !confirmed[i];
     return match;
-  }
-
-  [[nodiscard]] std::size_t instance_of(const Candidate& candidate) const {
-    return activity_.transactions[candidate.place.transaction].instance;
-  }
-
-  /// Being the only one that fits is not enough, since the true one may be in a log that we were
-  /// not given. A victim's own error confirms it. Any other side needs the victim found too: on its
-  /// own clock, where overlap is exact, or on a firm one.
-  [[nodiscard]] bool is_confirmed(const Report& report, const SideMatch& side,
-                                  const std::vector<SideMatch>& all) const {
-    const Candidate& sole = side.candidates.front();
-    const std::size_t instance = instance_of(sole);
-    const bool timed = report.time && activity_.instances[instance].timed;
-    const bool firm = timed && !clocks_.is_shaky(report, instance);
-    const auto is_found = [](const SideMatch& other) {
-      return !other.optional && !other.candidates.empty();
-    };
-    const auto is_here = [&](const SideMatch& other) {
-      return is_found(other) && std::ranges::all_of(other.candidates, [&](const Candidate& c) {
-               return instance_of(c) == instance;
-             });
-    };
-    const auto has_died = [](const SideMatch& other) {
-      return other.decided() && other.candidates[0].died;
-    };
-    const bool with_error = std::ranges::any_of(all, has_died);
-    const bool marked = sole.undo_agrees || sole.holding.certainty >= Certainty::probably;
-    if (sole.died && (firm || !timed)) return true;
-    if (std::ranges::all_of(all, is_here))
-      return marked || (with_error && (sole.counted_right || sole.holding.statement || sole.died));
-    return firm && marked && (with_error || std::ranges::all_of(all, is_found));
   }
 
   /// Returns whether there is anything new.
@@ -187,7 +159,7 @@ class Matcher {
   const Activity& activity_;
   const std::vector<Deadlock>& deadlocks_;
   const CandidateFinder& finder_;
-  const Clocks& clocks_;
+  const Confirmer& confirmer_;
   std::set<std::string> victims_;
   std::map<std::string, std::set<std::size_t>> transactions_of_;
   std::map<std::size_t, std::set<std::string>> ids_of_;
@@ -197,13 +169,15 @@ class Matcher {
 
 std::vector<std::vector<SideMatch>> match_deadlocks(const Activity& activity,
                                                     const std::vector<Deadlock>& deadlocks,
-                                                    CandidateFinder& finder, const Clocks& clocks) {
-  for (const std::vector<SideMatch>& sides : Matcher(activity, deadlocks, finder, clocks).run()) {
+                                                    CandidateFinder& finder,
+                                                    const Confirmer& confirmer) {
+  for (const std::vector<SideMatch>& sides :
+       Matcher(activity, deadlocks, finder, confirmer).run()) {
     for (const SideMatch& side : sides) {
       if (side.decided() && side.candidates.size() == 1) finder.learn_undo(side.candidates[0]);
     }
   }
-  return Matcher(activity, deadlocks, finder, clocks).run();
+  return Matcher(activity, deadlocks, finder, confirmer).run();
 }
 
 }  // namespace unknot::analysis

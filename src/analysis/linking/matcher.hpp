@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/linking/joint_search.hpp"
+#include "analysis/linking/confirmation.hpp"
 
 namespace unknot::analysis {
 
@@ -12,6 +12,7 @@ namespace unknot::analysis {
 /// `finder` whether undo counts can be trusted.
 std::vector<std::vector<SideMatch>> match_deadlocks(const Activity& activity,
                                                     const std::vector<Deadlock>& deadlocks,
-                                                    CandidateFinder& finder, const Clocks& clocks);
+                                                    CandidateFinder& finder,
+                                                    const Confirmer& confirmer);
 
 }  // namespace unknot::analysis

@@ -155,6 +155,22 @@ std::vector<Place> StatementIndex::find_triggering(const Transaction& printed) c
   return found;
 }
 
+StatementIndex::Frequency StatementIndex::frequency_of(Place place) const {
+  constexpr double unseen = 0.1;  // Values that no other execution has are not impossible.
+  sql::Signature signature;
+  sql::Prepared(at(place).sql).read_signature(signature);
+  const auto alike = by_digest_.find(signature.digest);
+  if (alike == by_digest_.end()) return {wildcards_.size()};
+  const auto& [by_values, with_placeholders] = alike->second;
+  const auto same = std::ranges::equal_range(by_values, sql::value_digest(signature), {},
+                                             [](const auto& entry) { return entry.first; });
+  Frequency frequency{by_values.size() + with_placeholders.size()};
+  if (!same.empty() && !signature.values.empty())
+    frequency.share =
+        (static_cast<double>(same.size() - 1) + unseen) / static_cast<double>(by_values.size());
+  return frequency;
+}
+
 void StatementIndex::collect(const Executions& alike, const sql::Signature& wanted, bool cut,
                              std::vector<Place>& found) const {
   std::string_view last_text;  // Hot statements repeat to the letter.

@@ -29,6 +29,12 @@ class StatementIndex {
   /// In the order of the logs. One whose text is not logged fits any.
   [[nodiscard]] std::vector<Place> find(const Transaction& printed) const;
 
+  struct Frequency {
+    std::size_t executions = 0;  ///< Of a statement, with any values,
+    double share = 1;            ///< and the chance that one more has the same as this one.
+  };
+  [[nodiscard]] Frequency frequency_of(Place place) const;
+
  private:
   struct Executions {
     std::vector<std::pair<std::uint64_t, Place>> by_values;  ///< Sorted, by their digest.

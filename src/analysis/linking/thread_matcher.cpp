@@ -42,6 +42,10 @@ std::vector<Candidate> ThreadMatcher::in_time(const Report& report, const Transa
       std::pair<Span, Micros> found{running_time(activity_, place), {}};
       if (report.time && log.timed && log.dated) found = moment_in(found.first, *report.time, log);
       if (found.first.empty()) continue;
+      // Whole seconds say little, but the order of the entries shows what overlapped.
+      const AppStatement& sent = activity_.transactions[id].statements[place.position];
+      if (log.resolution >= 1s && sent.returned && !is_binlog(activity_.transactions[id].logger))
+        found.first = {sent.start, sent.end};
       candidates.emplace_back(candidate_at(activity_, place, found.first)).shift =
           found.second -
           (report.time && log.dated ? report.time->zone.value_or(Micros{}) : Micros{});

@@ -11,7 +11,8 @@ namespace unknot::analysis {
 namespace {
 
 Side side_of(const Deadlock& deadlock, const Party& party, const locking::LockModel& model) {
-  const locking::Session session = locking::session_of(deadlock.report, model);
+  locking::Session session = locking::session_of(deadlock.report, model);
+  if (party.link && !session.isolation) session.isolation = party.link->transaction.isolation;
   const Transaction* printed = party.hidden ? nullptr : deadlock.report.find(party.number);
   Side side{.statement = printed != nullptr
                              ? model.plan(printed->text(), session, printed->statement_cut)
@@ -46,6 +47,8 @@ Wait wait_of(const Edge& edge, const Side& waiter, const Side& holder, const Sch
   if (holder.link != nullptr && holder.link->took_lock && !edge.queued) {
     wait.took_lock = &holder.statements[holder.link->took_lock.value_or(0)];
     wait.cover = locking::cover_of(*wait.took_lock, wanted);
+    wanted.blocker.reset();  // It may have been raised since.
+    if (wait.cover.request == nullptr) wait.cover = locking::cover_of(*wait.took_lock, wanted);
   }
   return wait;
 }
