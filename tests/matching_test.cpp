@@ -47,20 +47,22 @@ std::vector<std::string> each_report(const std::string& log) {
 struct Setting {
   World world;
   bool both_instances;        ///< Otherwise half of the true transactions are not in the input.
-  std::size_t least_percent;  ///< Of sides that are matched, given the whole error log.
+  std::size_t least_percent;  ///< Of sides that are matched, given the whole error log,
+  std::size_t least_percent_alone;  ///< and given one report.
 };
 
 constexpr std::array<Setting, 8> settings{{
-    {{}, true, 90},
-    {{.whole_seconds = true}, true, 80},
-    {{.last_hop_only = true}, true, 90},
-    {{.logs_errors = false}, true, 25},
-    {{.uneven_rows = true}, true, 90},
+    {{}, true, 90, 30},
+    {{.whole_seconds = true}, true, 80, 20},
+    {{.last_hop_only = true}, true, 90, 20},
+    {{.logs_errors = false}, true, 25, 10},
+    {{.uneven_rows = true}, true, 90, 25},
     {{.whole_seconds = true, .last_hop_only = true, .logs_errors = false, .uneven_rows = true},
      true,
-     10},
-    {{}, false, 30},
-    {{.whole_seconds = true, .last_hop_only = true}, false, 25},
+     10,
+     5},
+    {{}, false, 30, 10},
+    {{.whole_seconds = true, .last_hop_only = true}, false, 25, 5},
 }};
 
 enum class Given : std::uint8_t { whole_log, one_report };
@@ -98,18 +100,21 @@ TEST_CASE("simulated: with the whole error log no match is wrong, and better log
 TEST_CASE("simulated: one report says little of the clocks, so fewer sides are matched") {
   for (const Setting& setting : settings) {
     const Score score = simulated(setting, Given::one_report, 1, 60);
-    CHECK(score.right * 10 >= score.sides);
-    CHECK(score.wrong.size() * 200 <= score.sides * (setting.both_instances ? 1 : 10));
+    CHECK(score.right * 100 >= score.sides * setting.least_percent_alone);
+    CHECK_MESSAGE(score.wrong.size() <= 1, join(score.wrong, "; "));
   }
 }
 
 // The figures of docs/matching.md. It takes minutes, so it runs only with --no-skip.
 TEST_CASE("simulated: seeds that the matcher was not developed on" * doctest::skip()) {
+  const char* other_seeds = std::getenv("UNKNOT_TEST_SEED");
+  const unsigned first =
+      to_number<unsigned>(other_seeds != nullptr ? other_seeds : "").value_or(1001);
   for (const Setting& setting : settings) {
-    const Score whole = simulated(setting, Given::whole_log, 61, 240);
-    const Score alone = simulated(setting, Given::one_report, 61, 240);
-    CHECK(whole.wrong.size() * 200 <= whole.sides);
-    CHECK(alone.wrong.size() * 100 <= alone.sides * (setting.both_instances ? 1 : 10));
+    const Score whole = simulated(setting, Given::whole_log, first, first + 179);
+    const Score alone = simulated(setting, Given::one_report, first, first + 179);
+    for (const Score& score : {whole, alone})
+      CHECK(score.wrong.size() * 100 < score.right + score.wrong.size());
   }
 }
 

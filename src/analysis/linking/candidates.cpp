@@ -64,7 +64,9 @@ void weigh_undo(const Activity& activity, const Transaction& side, Candidate& ca
     if (!too_early && !too_many) break;
     written -= rows_written(statements[candidate.first].tree());
   }
-  candidate.counted = !transaction.statements[blocked].sql.empty();
+  // Nothing says how far a statement had got, if it has many rows or no text.
+  candidate.counted =
+      !transaction.statements[blocked].sql.empty() && statements[blocked].tree().rows.size() < 2;
   candidate.counted_right = candidate.counted && written == side.undo_entries;
 }
 

@@ -245,6 +245,7 @@ Clocks::Doubt Clocks::doubt(const Report& report, std::size_t instance) const {
   const bool agrees = skew_of(offsets) == Micros{};
   return {.window = agrees ? offsets.to - offsets.from : 2 * max_skew_.value_or(usual_max_skew),
           .support = known->support,
+          .agrees = agrees,
           .has_rivals = known->offsets.size() > 1};
 }
 

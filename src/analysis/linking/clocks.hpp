@@ -42,6 +42,7 @@ class Clocks {
   struct Doubt {
     Micros window{};  ///< In which a look-alike would have given as good a one.
     std::size_t support = 0;
+    bool agrees = false;
     bool has_rivals = false;
   };
   [[nodiscard]] Doubt doubt(const Report& report, std::size_t instance) const;

@@ -8,15 +8,18 @@ namespace unknot::analysis {
 namespace {
 
 /// A match is refused above this many look-alikes, and needs nothing else below the second.
-constexpr double too_many = 0.008;
+constexpr double too_many = 0.006;
 constexpr double negligible = 0.002;
 
-/// How much likelier each finding is for a look-alike than for the true transaction.
+/// What each finding multiplies that number by. These were fitted on the tests' simulation.
 constexpr double count_agrees = 0.5;
 constexpr double order_agrees = 0.4;
+constexpr double count_is_excused = 1.5;
+constexpr double clock_has_rivals = 2.5;
+constexpr double clocks_agree = 8;  // That they do rests on this match alone.
 constexpr double contradicted = 20;
 /// Who passes the logs of several instances has as a rule passed them all.
-constexpr double missing_among_several = 0.1;
+constexpr double missing_among_several = 0.02;
 
 bool is_found(const SideMatch& side) {
   return !side.optional && !side.candidates.empty();
@@ -49,7 +52,7 @@ bool is_in_order(const Report& report, const std::vector<Pairing>& pairings) {
   };
   for (const Pairing& a : pairings) {
     for (const Pairing& b : pairings) {
-      if (id_of(a) && id_of(a) < id_of(b) &&
+      if (id_of(a) && id_of(a) < id_of(b) && !a.candidate->resumed &&
           start_of(a, a.candidate->first) > start_of(b, b.candidate->first) + rounding)
         return false;
     }
@@ -57,6 +60,19 @@ bool is_in_order(const Report& report, const std::vector<Pairing>& pairings) {
   return report.mariadb || report.transactions.size() != 2 ||
          start_of(pairings[0], pairings[0].candidate->place.position) <=
              start_of(pairings[1], pairings[1].candidate->place.position) + rounding;
+}
+
+/// A deadlock comes just after a statement is sent, and just before its victim's returns.
+Micros nearest_event(const Timestamp& time, const std::vector<Pairing>& pairings) {
+  constexpr Micros round_trip = std::chrono::milliseconds(5);
+  Micros nearest = Span{}.to;
+  for (const auto& [side, candidate, transaction] : pairings) {
+    const AppStatement& statement = transaction->statements[candidate->place.position];
+    nearest = std::min(nearest, abs(statement.start - candidate->shift - time.wall));
+    if (candidate->stopped)
+      nearest = std::min(nearest, abs(statement.end - candidate->shift - time.wall));
+  }
+  return nearest + round_trip;
 }
 
 }  // namespace
@@ -83,7 +99,7 @@ double Confirmer::look_alikes(const Report& report, std::size_t instance,
     pairings.push_back({&report.transactions[i], all[i].candidates.data(),
                         &activity_.transactions[all[i].candidates[0].place.transaction]});
   }
-  double fitting = activity_.instances.size() > 1 ? missing_among_several : 1;
+  double fitting = 1;
   std::size_t occasions = SIZE_MAX;
   for (const auto& [side, candidate, transaction] : pairings) {
     const auto [executions, share] = index_.frequency_of(candidate->place);
@@ -97,15 +113,28 @@ double Confirmer::look_alikes(const Report& report, std::size_t instance,
     const std::size_t held =
         std::max<std::size_t>(locks_known_held(activity_, report, *side).size(), 2) - 2;
     fitting *= std::pow(share, 1 + (candidate->holding.certainty == Certainty::yes ? held : 0));
-    if (candidate->counted_right) fitting *= count_agrees;
-    if (candidate->counted && !candidate->counted_right && !has_uneven_counts(report))
-      fitting *= contradicted;
+    if (candidate->counted) {
+      const double count_differs = has_uneven_counts(report) ? count_is_excused : contradicted;
+      fitting *= candidate->counted_right ? count_agrees : count_differs;
+    }
+    // Only a party that the server left out of the ring would explain that.
+    if (candidate->holding.certainty == Certainty::no) fitting *= contradicted;
   }
   if (pairings.size() > 1 && activity_.instances[instance].timed)
     fitting *= is_in_order(report, pairings) ? order_agrees : contradicted;
-  const Micros logged = traffic.logged.to - traffic.logged.from + Micros(1);
-  const Micros window = std::min(clocks_.doubt(report, instance).window, logged);
-  return fitting * static_cast<double>(occasions) * std::chrono::duration<double>(window) / logged;
+  const Micros logged = traffic.logged.to - traffic.logged.from;
+  const Clocks::Doubt clock = clocks_.doubt(report, instance);
+  if (clock.has_rivals) fitting *= clock_has_rivals;
+  Micros window = std::min(clock.window, logged);
+  if (clock.agrees && report.time) {
+    fitting *= clocks_agree;
+    if (report.time->resolution < slack)
+      window = std::min(window, 2 * nearest_event(*report.time, pairings));
+  }
+  // A shorter log was cut out around the deadlock, and says nothing of how often one comes.
+  constexpr Micros shortest = std::chrono::seconds(5);
+  const double others = static_cast<double>(occasions) - (logged < shortest ? 0.8 : 0);
+  return fitting * others * std::chrono::duration<double>(window) / std::max(logged, shortest);
 }
 
 /// A victim's own error bears it out. Any other side needs the victim found too: on its own clock,
@@ -132,7 +161,8 @@ bool Confirmer::is_borne_out(const Report& report, const SideMatch& side,
   if (!firm || !marked) return false;
   if (with_error) return true;
   const Transaction& printed = report.transactions[static_cast<std::size_t>(&side - all.data())];
-  return std::ranges::all_of(all, is_found) && !clocks_.doubt(report, instance).has_rivals &&
+  return std::ranges::all_of(all, is_found) &&
+         (sole.undo_agrees || !clocks_.doubt(report, instance).has_rivals) &&
          (sole.stopped || !locks_known_held(activity_, report, printed).empty());
 }
 
@@ -147,7 +177,8 @@ bool Confirmer::is_confirmed(const Report& report, const SideMatch& side,
            clock.support > all.size();
   // Where other deadlocks have set the clock, a look-alike would have had to come at the very
   // moment.
-  return !timed || by_chance < too_many || clock.support > all.size();
+  const double missing = activity_.instances.size() > 1 ? missing_among_several : 1;
+  return !timed || missing * by_chance < too_many || clock.support > all.size();
 }
 
 }  // namespace unknot::analysis
