@@ -3,6 +3,7 @@
 //
 //   unknot_generate reports COUNT                    distinct reports, as the status prints them
 //   unknot_generate incident MB DEADLOCKS ERROR_LOG  an application's log, and its reports
+//   unknot_generate slow MB DEADLOCKS ERROR_LOG      a server's slow log, and its reports
 
 #include <fmt/format.h>
 
@@ -236,6 +237,53 @@ class Incident {
   std::deque<std::pair<Micros, std::uint64_t>> retries_;
 };
 
+/// At long_query_time = 0, with the work of `Incident`.
+class SlowLog {
+ public:
+  SlowLog(io::Output& log, io::Output& server) : log_(log), server_(server) {}
+
+  void write(std::uint64_t bytes, std::uint64_t deadlocks) {
+    for (std::uint64_t done = 0, trx = 1000; written_ < bytes; trx += 2) {
+      const std::uint64_t a = random_() % 300;
+      const std::uint64_t b = a + 1 + (random_() % 100);
+      const bool collide =
+          done < deadlocks && written_ >= bytes / deadlocks * done + bytes / deadlocks / 2;
+      done += collide ? 1 : 0;
+      for (const std::uint64_t side : {trx, trx + 1}) entry(side, "BEGIN");
+      entry(trx, statement_of(workloads[0], a));
+      entry(trx + 1, statement_of(workloads[0], b));
+      if (collide) {
+        const std::string prefix =
+            format_time(now_ + 500us, 6, 'T') + "Z 0 [Note] [MY-012469] [InnoDB] ";
+        server_.write(prefix + "Transactions deadlock detected, dumping detailed information.\n" +
+                      report_of(workloads[0], {{{trx, a, b}, {trx + 1, b, a}}}, prefix));
+        entry(trx + 1, statement_of(workloads[0], a), 700us);
+        entry(trx, statement_of(workloads[0], b), 1900us);
+      }
+      entry(trx + 1, collide ? "ROLLBACK" : "COMMIT");
+      entry(trx, "COMMIT");
+    }
+  }
+
+ private:
+  void entry(std::uint64_t trx, std::string_view text, Micros elapsed = 200us) {
+    now_ += 1ms;
+    const std::string lines = fmt::format(
+        "# Time: {}Z\n# User@Host: user_sms[user_sms] @ app-1 [10.16.2.88]  Id: {:5}\n"
+        "# Query_time: 0.{:06}  Lock_time: 0.000002 Rows_sent: 0  Rows_examined: 1\nSET "
+        "timestamp={};\n{};\n",
+        format_time(now_, 6, 'T'), 100 + (trx % 64), elapsed.count(), now_ / 1s, text);
+    log_.write(lines);
+    written_ += lines.size();
+  }
+
+  io::Output& log_;
+  io::Output& server_;
+  std::mt19937_64 random_{1};
+  Micros now_ = first_day + 2h;
+  std::uint64_t written_ = 0;
+};
+
 int run(const std::vector<std::string>& words) {
   const auto number = [&](std::size_t position) {
     return to_number<std::uint64_t>(words[position]).value_or(0);
@@ -247,8 +295,13 @@ int run(const std::vector<std::string>& words) {
     io::Output server(words[3]);
     Incident(out, server).write(number(1) * 1'000'000, number(2));
     server.finish();
+  } else if (words.size() == 4 && words[0] == "slow") {
+    io::Output server(words[3]);
+    SlowLog(out, server).write(number(1) * 1'000'000, number(2));
+    server.finish();
   } else {
-    fmt::print(stderr, "usage: unknot_generate reports COUNT | incident MB DEADLOCKS ERROR_LOG\n");
+    fmt::print(stderr,
+               "usage: unknot_generate reports COUNT | incident|slow MB DEADLOCKS ERROR_LOG\n");
     return 2;
   }
   out.finish();

@@ -2,6 +2,7 @@
 
 #include "analysis/linking/activity.hpp"
 #include "model/errors.hpp"
+#include "parsers/applog/bound_values.hpp"
 #include "parsers/applog/p6spy_format.hpp"
 #include "support/support.hpp"
 
@@ -143,6 +144,21 @@ TEST_CASE("MyBatis's parameters and p6spy's backslashes become the server's spel
       transactions_in(
           R"(1741054502113|1|statement|connection 3|url x|UPDATE t SET p = ?|UPDATE t SET p = 'C:\')"),
       R"('C:\\')");
+}
+
+TEST_CASE("an ORM's values become the server's spelling") {
+  CHECK(parsers::from_listed("UPDATE t SET a=%s, b=%s WHERE k = %s",
+                             R"((Decimal('1.5'), "o'k", None))") ==
+        "UPDATE t SET a='1.5', b='o''k' WHERE k = NULL");
+  CHECK(parsers::from_listed("SELECT 1 FROM t WHERE k = ? LIMIT ?",
+                             R"([["k", "a"], ["LIMIT", 1]])") ==
+        "SELECT 1 FROM t WHERE k = 'a' LIMIT 1");
+  CHECK(parsers::with_quotes_restored(
+            "update `t` set `a` = it's 2, `n` = `n` + 1 where `k` in (x y, 7) and `b` = 3") ==
+        R"(update `t` set `a` = 'it''s 2', `n` = `n` + 1 where `k` in ('x y', 7) and `b` = 3)");
+  CHECK(parsers::with_quotes_restored(
+            "insert into `t` (`a`, `b`) values (ann, 1), (2025-03-04 10:15:02, 2)") ==
+        "insert into `t` (`a`, `b`) values ('ann', 1), ('2025-03-04 10:15:02', 2)");
 }
 
 TEST_CASE("the error's words inside a statement are no error") {

@@ -171,6 +171,15 @@ TEST_CASE("option files and addresses") {
   const lab::RedisAddress cache = lab::parse_redis_address("redis://u:p@ss@[::1]:7000/2");
   CHECK(fmt::format("{} {} {} {} {}", cache.user, cache.password, cache.host, cache.port,
                     cache.database) == "u p@ss ::1 7000 2");
+  CHECK(lab::parse_redis_address("redis://blue%404%2F2@cache:1").password == "blue@4/2");
+
+  lab::MysqlAddress by_port;
+  lab::apply_option_file(
+      "[client]\nhost=localhost\nport=3307\nsocket=/run/a.sock\nprotocol=TCP\n"
+      "password=\"blue#42\"  # see \"vault\"\nssl_cert=c.pem\nssl-key=c.key\n",
+      "my.cnf", by_port);
+  CHECK(fmt::format("{} {} {} {}", by_port.url(), by_port.password, by_port.ssl_cert,
+                    by_port.ssl_key) == "tcp://127.0.0.1:3307 blue#42 c.pem c.key");
 }
 
 TEST_SUITE_END();

@@ -89,6 +89,19 @@ TEST_CASE("reading in windows gives what reading whole does") {
   }
 }
 
+TEST_CASE("a slow log is read in windows too, alone and beside an application's") {
+  const std::string slow = scratch("slow.log");
+  const std::string server = scratch("error.log");
+  output_of(fmt::format("unknot_generate slow 24 6 {} > {}", server, slow));
+  const app::Budget small{.weight = 16'000'000, .block_bytes = 32'768};
+  check_same_in_windows({server, slow}, small);
+  check_same_in_windows({server, slow, "samples/sms-callback/app.log"}, small);
+  CHECK_FALSE(has(read_with({server, slow}, small), "unmatched"));
+  output_of(fmt::format("unknot_generate slow 300 1 {} > {}", server, slow));
+  CHECK(peak_megabytes("", fmt::format("analyze {} {}", server, slow)) < 100);
+  CHECK_SAYS(read(scratch("out")), "T1 was matched by thread id");
+}
+
 TEST_CASE("each incident is found among hours of other lines") {
   for (const std::string& expected : files_under("tests/data/incidents", "/expected.json")) {
     std::vector<std::string> paths = files_under(expected.substr(0, expected.rfind('/')), ".log");

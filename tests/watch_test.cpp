@@ -203,7 +203,59 @@ void check_polling(const std::string& program) {
   CHECK(user_schemas(check) == "shop");
 }
 
+/// The statements that the timelines of `report` name as having taken a lock.
+std::string takers_in(const json& deadlock) {
+  std::set<std::string> takers;
+  for (const json& entry : deadlock["timeline"]) {
+    if (entry["took_blocking_lock"])
+      takers.insert(entry["statement"].get<std::string>().substr(43));
+  }
+  return join({takers.begin(), takers.end()}, " ");
+}
+
+void check_log_tables(const std::string& program) {
+  lab::PrivateMysql server(program);
+  lab::Connection admin(server.address());
+  admin.run(
+      "SET GLOBAL log_output = 'TABLE', GLOBAL general_log = 1, GLOBAL slow_query_log = 1, GLOBAL "
+      "long_query_time = 0");
+  Workload workload(server.address());
+  workload.deadlock(1);
+  admin.run("SET GLOBAL general_log = 0, GLOBAL slow_query_log = 0");
+  const std::string status =
+      write_scratch("status.txt", admin.run("SHOW ENGINE INNODB STATUS").at(0).at(2).value_or(""));
+  for (const char* table : {"slow_log", "general_log"}) {
+    for (const char* form : {"--batch", "--table", "--vertical"}) {
+      CAPTURE(table);
+      CAPTURE(form);
+      const json report =
+          json::parse(output_of(fmt::format("mariadb --no-defaults -u root -S {} {} -e 'SELECT * "
+                                            "FROM mysql.{}' | unknot analyze {} - --format json",
+                                            server.socket(), form, table, status)));
+      CHECK(takers_in(report["deadlocks"].at(0)) == "2 3");
+    }
+  }
+}
+
 TEST_SUITE_BEGIN("watch");
+
+TEST_CASE(
+    "the log tables of MySQL 8.4 serve as the client exports them, and its history is fetched") {
+  const char* program = std::getenv("UNKNOT_TEST_MYSQLD");
+  if (program == nullptr || *program == '\0') return;  // The suite `mysql` says so.
+  check_log_tables(program);
+  const lab::PrivateMysql server(program, {"--performance-schema=ON"});
+  Workload workload(server.address());
+  workload.deadlock(1);
+  const json snapshot =
+      json::parse(output_of("unknot analyze --format json -u root -S " + server.socket()));
+  CHECK(takers_in(snapshot["deadlocks"].at(0)) == "2 3");
+  CHECK(snapshot["unreported_victims"].empty());
+  Watch watch({"-S", server.socket(), "-u", "root", "--interval", "0.05"});
+  workload.deadlock(2);
+  REQUIRE(watch.prints(1));
+  CHECK(takers_in(watch.stop().at(0)) == "4 5");
+}
 
 TEST_CASE("50 of 50 across a rotation, each once and with its traces") {
   check_fifty_across_a_rotation("");

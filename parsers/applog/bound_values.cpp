@@ -180,4 +180,31 @@ std::string from_listed(std::string_view prepared, std::string_view values) {
   return join(statements, "; ");
 }
 
+std::string with_quotes_restored(std::string_view text) {
+  // Its query builder puts each name in backticks, so what else stands there is a value.
+  static const Regex place(
+      R"((?:[=<>]|\blike) \K(?![`(])(?<one>.*?)(?=, `| where [`(]| (?:and|or) [`(]|)"
+      R"( (?:limit \d|order by|group by|for update|lock in|on duplicate)|\)+(?: |$)|$))"
+      R"(|(?:\bin|\bvalues|\),) \(\K(?!select )(?<list>[^()`]*)(?=\)))");
+  static const Regex needs_none(R"((?i)^(?:-?\d+(?:\.\d+)?|null|\?|'.*'|\w+\(.*)$)");
+  if (!contains(text, "`")) return std::string(text);
+  const auto literal = [](std::string_view value) {
+    return needs_none.found_in(value) ? std::string(value) : sql::quote_string(value);
+  };
+  std::string result;
+  std::size_t copied = 0;
+  while (const auto match = place.search(text, copied)) {
+    std::vector<std::string> literals;
+    if ((*match)["list"].empty()) literals.push_back(literal((*match)["one"]));
+    for (std::string_view rest = (*match)["list"]; !rest.empty();) {
+      const std::size_t comma = std::min(rest.find(", "), rest.size());
+      literals.push_back(literal(rest.substr(0, comma)));
+      rest.remove_prefix(std::min(comma + 2, rest.size()));
+    }
+    result.append(text.substr(copied, match->begin - copied)).append(join(literals, ", "));
+    copied = match->end;
+  }
+  return result.append(text.substr(copied));
+}
+
 }  // namespace unknot::parsers

@@ -24,4 +24,7 @@ std::string from_mybatis(std::string_view prepared, std::string_view parameters)
 /// `%s` and `%(name)s` too. Several rows of values give several statements, with `;` between them.
 std::string from_listed(std::string_view prepared, std::string_view values);
 
+/// Laravel's error has the values in their places, but no quotes around them.
+std::string with_quotes_restored(std::string_view text);
+
 }  // namespace unknot::parsers

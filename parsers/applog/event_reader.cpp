@@ -22,7 +22,7 @@ constexpr Micros max_disorder = 1500ms;
 
 bool is_stack_trace(std::string_view line) {
   static const Regex frame(
-      R"(^(?:\s|$|Caused by|Traceback |###|; |[\w.$]+(?:Exception|Error|Throwable)\b))");
+      R"(^(?:\s|$|Caused by|Traceback |# Logfile created |###|; |[\w.$]+(?:Exception|Error|Throwable)\b))");
   return frame.found_in(line);
 }
 
@@ -134,8 +134,8 @@ void EventReader::add(ParsedRecord& parsed, std::string_view prefix_time) {
   if (time) {
     instant = time->instant();
     if (time->zone && !prefix_time.empty()) log.zone = time->zone;
-    // p6spy reads the clock as the statement returns; the logger may get to it later.
     if (const auto& own = parsed.sql_time; own && own->resolution <= 1ms) {
+      // p6spy reads the clock as the statement returns; the logger may get to it later.
       const Micros zone = nearest_zone(*instant - own->instant());
       if (own->zone && !time->zone && !time_of_day) log.zone = zone;
       instant = own->instant() + zone;
@@ -147,8 +147,13 @@ void EventReader::add(ParsedRecord& parsed, std::string_view prefix_time) {
   if (!parsed.completes.empty() &&
       complete_earlier(log.events, parsed.completes, parsed.events.front()))
     return;
-  tally_.events += parsed.events.size();
-  for (Event& event : parsed.events) {
+  append_events(parsed.events, instant, log);
+}
+
+void EventReader::append_events(std::vector<Event>& events, std::optional<Micros> instant,
+                                AppLog& log) {
+  tally_.events += events.size();
+  for (Event& event : events) {
     event.time = instant;
     if (event.sql.size() > max_statement_bytes) {
       event.sql = event.sql.substr(0, max_statement_bytes);

@@ -37,6 +37,7 @@ class EventReader {
   void count_unread(const LogRecord& record, bool matched);
   bool repeats_an_error(const LogRecord& record, const Event& event);
   void add(ParsedRecord& parsed, std::string_view prefix_time);
+  void append_events(std::vector<Event>& events, std::optional<Micros> instant, AppLog& log);
   AppLog& log_for(const std::optional<Timestamp>& time, bool dated, bool prefixed, Source source);
 
   RecordParser parser_;

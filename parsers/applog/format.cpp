@@ -61,7 +61,7 @@ const std::map<std::string_view, KindInfo>& kinds() {
       {"consumed", {RuleKind::consumed, message}},
       {"failed", {RuleKind::failed, message}},
       {"deadlock", {RuleKind::deadlock, ""}},
-      {"detail", {RuleKind::detail, "mapper sql values frame server_thread"}},
+      {"detail", {RuleKind::detail, "mapper sql unquoted values frame server_thread"}},
   };
   return table;
 }

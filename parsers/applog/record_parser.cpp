@@ -112,6 +112,7 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
   parsed_.matched = first || has_error;
   if (first) {
     add_context(record, first->begin, events.emplace_back());
+    if (chosen->of_an_orm) add_trailing_context(record, events.back());
     if (!complete(*chosen, *first, events.back())) events.clear();
   }
   if (!has_error && !failed) return parsed_;
@@ -121,6 +122,7 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
               .source = record.source};
   // A stack trace that is printed bare after a statement may be any thread's.
   if (!holds_sql || failed) add_context(record, first ? first->begin : record.text.size(), error);
+  if (!holds_sql) add_trailing_context(record, error);
   if (failed && !events.empty()) {
     error.error = std::make_shared<VictimError>(
         VictimError{.sql = squeezed(events[0].sql), .sql_from_orm = true, .source = record.source});
@@ -147,7 +149,7 @@ void RecordParser::add_context(const LogRecord& record, std::size_t message_star
     known.trace.clear();
     for (const Rule& rule : rules_) {
       if (!known.thread.empty() && !known.trace.empty()) break;
-      if (rule.kind != RuleKind::context) continue;
+      if (rule.kind != RuleKind::context || rule.of_an_orm) continue;
       const bool adds = (known.thread.empty() && rule.pattern.has_group("thread")) ||
                         (known.trace.empty() && rule.pattern.has_group("trace"));
       if (const auto match = adds ? rule.pattern.search(prefix) : std::nullopt) {
@@ -159,6 +161,17 @@ void RecordParser::add_context(const LogRecord& record, std::size_t message_star
   event.thread = record.fields.thread.empty() ? known.thread : record.fields.thread;
   event.trace = trace_in(record.fields.trace.empty() ? known.trace : record.fields.trace);
   event.source = record.source;
+}
+
+void RecordParser::add_trailing_context(const LogRecord& record, Event& event) const {
+  for (const Rule& rule : rules_) {
+    if (!event.trace.empty()) return;
+    if (rule.kind != RuleKind::context || !rule.of_an_orm) continue;
+    if (const auto match = rule.pattern.search(record.text)) {
+      fill(event.thread, (*match)["thread"]);
+      event.trace = trace_in((*match)["trace"]);
+    }
+  }
 }
 
 bool RecordParser::complete(const Rule& rule, const Match& match, Event& event) {
@@ -250,6 +263,10 @@ VictimError RecordParser::read_error(const LogRecord& record, std::size_t from) 
       error.sql_from_orm = rule.of_an_orm;
       error.sql = squeezed(rule.of_an_orm ? from_listed((*match)["sql"], (*match)["values"])
                                           : std::string((*match)["sql"]));
+    }
+    if (error.sql.empty() && !(*match)["unquoted"].empty()) {
+      error.sql_from_orm = true;
+      error.sql = squeezed(with_quotes_restored((*match)["unquoted"]));
     }
     fill(error.frame, replace_all((*match)["frame"], "\", line ", ":"));
     if (!error.server_thread)

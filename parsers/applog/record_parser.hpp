@@ -44,6 +44,7 @@ class RecordParser {
   void add_context(const LogRecord& record, std::size_t message_start, Event& event);
 
   /// False if it makes no event after all.
+  void add_trailing_context(const LogRecord& record, Event& event) const;
   bool complete(const Rule& rule, const Match& match, Event& event);
   bool complete_sql(const Match& match, Event& event);
   bool complete_sending(const Match& match, Event& event);

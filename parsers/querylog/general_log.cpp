@@ -45,17 +45,16 @@ bool GeneralLog::feed(std::string_view line, Source source) {
 }
 
 void GeneralLog::flush() {
-  if (auto entry = std::exchange(entry_, std::nullopt))
-    add_command(command_, std::move(*entry), events_);
+  if (auto entry = std::exchange(entry_, std::nullopt)) add_command(command_, *entry, events_);
 }
 
-void add_command(std::string_view command, ServerEntry entry, ServerEvents& events) {
+void add_command(std::string_view command, const ServerEntry& entry, ServerEvents& events) {
   if (command == "Query" || command == "Execute") {
-    events.add_statement(std::move(entry));
+    events.add_statement(entry);
   } else if (command == "Quit" || command == "Change user" || command == "Reset Connection") {
-    events.add(EventKind::end, std::move(entry));
+    events.add(EventKind::end, entry);
   } else {
-    events.add(EventKind::returned, std::move(entry));
+    events.add(EventKind::returned, entry);
   }
 }
 

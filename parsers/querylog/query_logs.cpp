@@ -53,11 +53,11 @@ void add_slow_row(const ExportedRow& row, ServerEvents& events) {
   if (entry.sql.starts_with("# administrator") || !contains(trim(entry.sql), " ")) {
     const std::string command = entry.sql.substr(entry.sql.rfind(' ') + 1);
     if (!has_name({"BEGIN", "COMMIT", "ROLLBACK"}, without_terminator(command))) {
-      if (command != "Execute") add_command(without_terminator(command), std::move(entry), events);
+      if (command != "Execute") add_command(without_terminator(command), entry, events);
       return;
     }
   }
-  events.add_statement(std::move(entry));
+  events.add_statement(entry);
 }
 
 /// Timers count picoseconds from the server's start. A prepared statement has no text.
@@ -75,11 +75,11 @@ void add_history_row(const ExportedRow& row, ServerEvents& events) {
   entry.deadlocked = row["mysql_errno"] == "1213";
   const std::string_view name = row["event_name"];
   if (name == "statement/com/Quit") {
-    events.add(EventKind::end, std::move(entry));
+    events.add(EventKind::end, entry);
   } else if (name == "statement/com/Execute" ||
              (!entry.sql.empty() && !name.starts_with("statement/com/") &&
               row["nesting_event_type"] != "STATEMENT")) {
-    events.add_statement(std::move(entry));
+    events.add_statement(entry);
   }
 }
 

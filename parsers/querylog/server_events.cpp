@@ -57,7 +57,7 @@ Event ServerEvents::event_for(EventKind kind, const ServerEntry& entry, Journal&
   return event;
 }
 
-void ServerEvents::add_statement(ServerEntry entry) {
+void ServerEvents::add_statement(const ServerEntry& entry) {
   Journal& journal = journal_for(entry);
   std::vector<Event>& events = journal.log.events;
   Event& event = events.emplace_back(
@@ -73,7 +73,7 @@ void ServerEvents::add_statement(ServerEntry entry) {
   events.push_back(std::move(error));
 }
 
-void ServerEvents::add(EventKind kind, ServerEntry entry, std::uint64_t server_thread) {
+void ServerEvents::add(EventKind kind, const ServerEntry& entry, std::uint64_t server_thread) {
   Journal& journal = journal_for(entry);
   Event& event = journal.log.events.emplace_back(event_for(kind, entry, journal));
   if (server_thread != 0) event.server_thread = server_thread;

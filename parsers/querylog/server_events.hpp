@@ -25,10 +25,10 @@ class ServerEvents {
  public:
   explicit ServerEvents(std::string_view stream) : stream_(stream) {}
 
-  void add_statement(ServerEntry entry);
+  void add_statement(const ServerEntry& entry);
 
   /// An event with no statement: the end of a connection, or its `server_thread`.
-  void add(EventKind kind, ServerEntry entry, std::uint64_t server_thread = 0);
+  void add(EventKind kind, const ServerEntry& entry, std::uint64_t server_thread = 0);
 
   /// A history's rows come in any order, so they are sorted and given out only with `all`.
   std::vector<AppLog> take(bool all);

@@ -72,9 +72,9 @@ void SlowLog::flush() {
   if (!entry || !entry->elapsed || entry->sql.empty()) return;
   if (entry->sql.starts_with(command)) {
     const std::string name(without_terminator(entry->sql.substr(command.size())));
-    if (name != "Execute") add_command(name, std::move(*entry), events_);
+    if (name != "Execute") add_command(name, *entry, events_);
   } else {
-    events_.add_statement(std::move(*entry));
+    events_.add_statement(*entry);
   }
 }
 

@@ -44,7 +44,7 @@ class GeneralLog {
 };
 
 /// What an entry of the general log, from its file or its table, adds to `events`.
-void add_command(std::string_view command, ServerEntry entry, ServerEvents& events);
+void add_command(std::string_view command, const ServerEntry& entry, ServerEvents& events);
 
 /// What `mysqlbinlog -v` prints.
 class Binlog {

@@ -41,6 +41,24 @@ bool has_uneven_counts(const Report& report) {
   });
 }
 
+/// That another execution fits the side as well, where `share` of them have the same values.
+double fit_by_chance(const Activity& activity, const Report& report, const Pairing& pairing,
+                     double share) {
+  const auto& [side, candidate, transaction] = pairing;
+  double fitting = 1;
+  // The first two are the one that is awaited and its record, which any side of a cycle has.
+  const std::size_t held =
+      std::max<std::size_t>(locks_known_held(activity, report, *side).size(), 2) - 2;
+  fitting *= std::pow(share, 1 + (candidate->holding.certainty == Certainty::yes ? held : 0));
+  if (candidate->counted) {
+    const double count_differs = has_uneven_counts(report) ? count_is_excused : contradicted;
+    fitting *= candidate->counted_right ? count_agrees : count_differs;
+  }
+  // Only a party that the server left out of the ring would explain that.
+  if (candidate->holding.certainty == Certainty::no) fitting *= contradicted;
+  return fitting;
+}
+
 /// Ids are given out in order, and of two MySQL prints last the one that closed the cycle.
 bool is_in_order(const Report& report, const std::vector<Pairing>& pairings) {
   constexpr std::chrono::milliseconds rounding{1};
@@ -109,16 +127,7 @@ double Confirmer::look_alikes(const Report& report, std::size_t instance,
     } else if (report.victim == side->number && transaction->ending == Ending::rollback) {
       occasions = std::min(occasions, traffic.rollbacks);
     }
-    // The first two are the one that is awaited and its record, which any side of a cycle has.
-    const std::size_t held =
-        std::max<std::size_t>(locks_known_held(activity_, report, *side).size(), 2) - 2;
-    fitting *= std::pow(share, 1 + (candidate->holding.certainty == Certainty::yes ? held : 0));
-    if (candidate->counted) {
-      const double count_differs = has_uneven_counts(report) ? count_is_excused : contradicted;
-      fitting *= candidate->counted_right ? count_agrees : count_differs;
-    }
-    // Only a party that the server left out of the ring would explain that.
-    if (candidate->holding.certainty == Certainty::no) fitting *= contradicted;
+    fitting *= fit_by_chance(activity_, report, {side, candidate, transaction}, share);
   }
   if (pairings.size() > 1 && activity_.instances[instance].timed)
     fitting *= is_in_order(report, pairings) ? order_agrees : contradicted;

@@ -39,7 +39,8 @@ std::uint64_t weight_of(const parsers::Block& block) {
   return block.size + (per_line * block.lines);
 }
 
-void Atlas::add(const parsers::Survey& survey, const std::vector<bool>& only_server) {
+void Atlas::add(const parsers::Survey& survey, const std::vector<bool>& only_server,
+                bool of_the_server) {
   const std::size_t first = segments.size();
   for (std::size_t i = 0; i < survey.blocks().size(); ++i) {
     if (only_server[i]) continue;
@@ -63,6 +64,7 @@ void Atlas::add(const parsers::Survey& survey, const std::vector<bool>& only_ser
     segments.back().pages.push_back({&block, time});
   }
   for (Segment& segment : std::span(segments).subspan(first)) {
+    segment.of_the_server = of_the_server;
     const bool is_last = &segment == &segments.back();
     segment.end =
         is_last ? end_of(survey, segment.pages.back(), rules_) : segment.pages.back().time + 1h;
@@ -96,8 +98,9 @@ Pages Atlas::around(const Report& report, std::size_t segment, const Span& offse
   for (const Transaction& transaction : report.transactions)
     active = std::max(active, std::min(transaction.active_seconds.value_or(0), longest));
   const Micros time = report.time->instant();
-  return during(segment, {time + offsets.from - std::chrono::seconds(active) - lead,
-                          time + offsets.to + lag});
+  const bool exact = segments[segment].of_the_server;
+  return during(segment, {time + offsets.from - std::chrono::seconds(active) - (exact ? 1s : lead),
+                          time + offsets.to + (exact ? 1s + report.time->resolution : lag)});
 }
 
 Pages Atlas::around(PageId page) const {

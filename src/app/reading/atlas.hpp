@@ -22,7 +22,8 @@ struct Segment {
   const parsers::Survey* survey = nullptr;
   std::vector<Page> pages{};
   bool timed = false;
-  bool dated = true;  ///< Otherwise its days count from the first.
+  bool dated = true;           ///< Otherwise its days count from the first.
+  bool of_the_server = false;  ///< Then its clock is the reports', but for the zone.
   Micros end{};
   std::vector<Span> offsets{};  ///< By which its clock may be ahead of the reports'.
 };
@@ -39,7 +40,7 @@ class Atlas {
   explicit Atlas(const parsers::Rules& rules) : rules_(rules) {}
 
   /// Leaves out the blocks that `only_server` marks.
-  void add(const parsers::Survey& survey, const std::vector<bool>& only_server);
+  void add(const parsers::Survey& survey, const std::vector<bool>& only_server, bool of_the_server);
 
   /// The pages of a segment that may have lines in `span`, on its own clock.
   [[nodiscard]] Pages during(std::size_t segment, const Span& span) const;

@@ -78,8 +78,9 @@ void Corpus::read(const Path& path, const parsers::Survey& survey) {
   }
   parsers::Input last = reader.finish();
   if (!intake_.judge(path, last)) return;
+  const bool of_the_server = last.only_statements;
   take(std::move(last));
-  atlas_.add(survey, only_server);
+  atlas_.add(survey, only_server, of_the_server);
 }
 
 void Corpus::add(AppLog history) {

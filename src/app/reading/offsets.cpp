@@ -58,7 +58,7 @@ class OffsetFinder {
     if (by_time_.empty()) return;
     std::vector<Span> of_peers;
     for (std::size_t id = 0; id < atlas_.segments.size(); ++id) {
-      if (!atlas_.segments[id].timed) continue;
+      if (!atlas_.segments[id].timed || atlas_.segments[id].of_the_server) continue;
       const std::vector<Micros> errors = error_times(id);
       atlas_.segments[id].offsets = elect(id, errors);
       for (const Span& offsets : atlas_.segments[id].offsets) {
@@ -70,7 +70,8 @@ class OffsetFinder {
     for (std::size_t id = 0; id < atlas_.segments.size(); ++id) {
       Segment& segment = atlas_.segments[id];
       if (segment.timed && segment.offsets.empty())
-        segment.offsets = narrowed(id, every_zone(segment), {}, of_peers);
+        segment.offsets = narrowed(id, every_zone(segment), {},
+                                   segment.of_the_server ? std::vector<Span>() : of_peers);
     }
   }
 
@@ -171,7 +172,7 @@ class OffsetFinder {
     const Span possible = possible_offsets(segment);
     std::vector<Span> zones;
     for (Micros zone = nearest_zone(possible.from); zone <= possible.to + 15min; zone += 15min) {
-      const Span offsets = Span{zone, zone}.widened(skew_);
+      const Span offsets = Span{zone, zone}.widened(segment.of_the_server ? 500ms : skew_);
       if (!reports_in(segment, offsets).empty()) zones.push_back(offsets);
     }
     return zones;
