@@ -63,7 +63,9 @@ void analyze(std::string_view input, parsers::Input parsed) {
       });
   for (Group& group : analysis.groups) {
     group.remedies = remedy::advise(group.example);
-    remedy::build_scenarios(group.example, {some_schema()});
+    const remedy::Candidates candidates = remedy::build_scenarios(group.example, {some_schema()});
+    if (!candidates.all.empty())
+      remedy::write_scenario(candidates.all[candidates.all.size() / 3].build());
   }
   require_harmless(format.analysis(analysis, {}));
 }

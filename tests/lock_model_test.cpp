@@ -127,7 +127,7 @@ std::string name_of(const std::string& table, const std::string& index, LockMode
 class Judge {
  public:
   explicit Judge(const std::string& program) : probe_(program) {
-    REQUIRE(probe_.load({.tables = schema_.tables, .rows = rows()}, schema_.triggers).empty());
+    probe_.load({.tables = schema_.tables, .triggers = schema_.triggers, .rows = rows()});
   }
 
   /// The explicit row locks that are expected for its outcomes are the very ones that are taken.

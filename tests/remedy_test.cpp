@@ -80,7 +80,7 @@ TEST_CASE("a scenario is built from the user's own statements, cut down to those
   const Analysed analysis = analyze_texts(
       {read("samples/sms-callback/innodb.log"), read("samples/sms-callback/app.log")});
   const remedy::Candidates candidates = remedy::build_scenarios(analysis.deadlocks.at(0), {});
-  const std::string text = remedy::write_scenario(candidates.scenarios.at(0));
+  const std::string text = remedy::write_scenario(candidates.all.at(0).build());
   CHECK_SAYS(text,
              "message T2 '0A1002F006BD2D42A3702D084EE20109'; UPDATE msg SET "
              "success_count=success_count+1 WHERE (batch_name = '2136414128938418176'); "

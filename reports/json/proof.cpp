@@ -80,6 +80,9 @@ void write_verification(JsonWriter& json, const Verification& verification) {
   json.values("attempts", verification.attempts);
   json.values("missing", verification.missing);
   json.objects("reproduction", verification.reproduction, write_step);
+  json.objects(
+      "other_histories", verification.other_histories,
+      [](JsonWriter& out, const Scenario& other) { out.values("assumptions", other.assumptions); });
   json.key("original").object([&] { write_trial(json, verification.original); });
   json.text_or_null("recommended", verification.recommended);
   json.text_or_null("recommended_all_or_nothing", verification.all_or_nothing);

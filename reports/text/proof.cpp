@@ -94,6 +94,10 @@ void add_verification(Page& page, const std::string& server, const Verification&
   add_steps(page, "replay", verification.reproduction);
   page.gap();
   for (const std::string& assumption : scenario.assumptions) page.entry("assumed", assumption);
+  if (const std::size_t others = verification.other_histories.size(); others > 0)
+    page.entry("also", fmt::format("the same report comes of {}, with other earlier statements; a "
+                                   "log of the statements would tell which is true",
+                                   counted(others, "more history", "more histories")));
   page.gap();
   if (!verification.original) {
     for (const std::string& attempt : verification.attempts) page.entry("tried", attempt);

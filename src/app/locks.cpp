@@ -57,13 +57,9 @@ void load(lab::LockProbe& probe, const remedy::Sources& sources, LockListing& li
     if (entry.runs) statements.push_back(entry.statement);
   }
   const Scenario scenario = remedy::build_scenario(statements, sources);
-  std::vector<Trigger> triggers = sources.schema.triggers;
-  const Schema loaded{scenario.tables};
-  std::erase_if(triggers,
-                [&](const Trigger& trigger) { return loaded.table(trigger.table) == nullptr; });
   listing.assumptions = scenario.assumptions;
   try {
-    append(listing.assumptions, probe.load(scenario, triggers));
+    probe.load(scenario);
   } catch (const lab::Unrunnable& error) {
     throw InputError(fmt::format("--confirm: {}", error.what()));
   }

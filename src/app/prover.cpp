@@ -2,83 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "analysis/analyze.hpp"
+#include "app/reproducer.hpp"
+#include "lab/installed.hpp"
 #include "lab/interrupt.hpp"
 #include "model/text.hpp"
-#include "parsers/input.hpp"
+#include "remedy/scenario_file.hpp"
 
 namespace unknot::app {
 namespace {
-
-/// What our own parser makes of the server's report, if that is about our schema.
-std::optional<Deadlock> deadlock_in(const std::string& status, const std::string& database) {
-  Analysis found = analysis::analyze(parsers::read_string(status, "status", {}).reports, {}, {});
-  if (found.groups.empty()) return std::nullopt;
-  const auto is_ours = [&](const Transaction& t) {
-    return t.waits_for && equal_ignoring_case(t.waits_for->schema.value_or(""), database);
-  };
-  if (!std::ranges::all_of(found.groups[0].example.report.transactions, is_ours))
-    return std::nullopt;
-  return std::move(found.groups[0].example);
-}
-
-bool is_as_expected(const Deadlock& found, const Scenario& scenario) {
-  if (scenario.pattern == Pattern::unknown) return true;
-  // Only the application's log tells these two apart, and the replay has none.
-  const auto blocks_an_insert = [](Pattern pattern) {
-    return pattern == Pattern::gap_insert || pattern == Pattern::duplicate_key;
-  };
-  const bool same_pattern = found.pattern == scenario.pattern ||
-                            (!found.doubt.empty() && blocks_an_insert(found.pattern) &&
-                             blocks_an_insert(scenario.pattern));
-  return same_pattern && std::ranges::includes(awaited_indexes(found.report), scenario.indexes);
-}
-
-std::set<std::pair<LockMode, LockKind>> awaited_kinds(const Report& report) {
-  std::set<std::pair<LockMode, LockKind>> kinds;
-  for (const Transaction& transaction : report.transactions) {
-    if (transaction.waits_for)
-      kinds.emplace(transaction.waits_for->mode, transaction.waits_for->kind);
-  }
-  return kinds;
-}
-
-struct Reproduction {
-  Scenario scenario;
-  lab::Run run;
-  bool same_locks = false;
-};
-
-std::optional<Reproduction> attempt(lab::Lab& lab, const Scenario& scenario, bool explore,
-                                    const Deadlock* logged, Verification& verification) {
-  constexpr int syntax_error = 1064;
-  std::vector<std::string>& attempts = verification.attempts;
-  std::optional<Deadlock> seen;
-  try {
-    const auto run = lab.provoke(scenario, explore, [&](const lab::Run& result) {
-      seen = deadlock_in(result.status, lab.database());
-      return result.status.empty() ? scenario.pattern == Pattern::unknown
-                                   : seen && is_as_expected(*seen, scenario);
-    });
-    if (run)
-      return Reproduction{scenario, *run,
-                          logged == nullptr || (seen && awaited_kinds(seen->report) ==
-                                                            awaited_kinds(logged->report))};
-    const std::string outcome =
-        seen ? fmt::format("a different deadlock ({} on {})", name_of(seen->pattern),
-                           listed(awaited_indexes(seen->report)))
-             : "no deadlock";
-    if (explore)
-      add_once(attempts, fmt::format("at {}, in the given order and in the other interleavings: {}",
-                                     name_of(scenario.isolation), outcome));
-  } catch (const lab::Unrunnable& error) {
-    add_once(attempts, replace_all(error.what(), lab.database() + ".", ""));
-    if (error.server_code == syntax_error)
-      verification.missing = {
-          "this server does not know the syntax; start your own kind with --mysqld"};
-  }
-  return std::nullopt;
-}
 
 /// Reproduces a case, and then tries each remedy on it.
 class Prover {
@@ -88,11 +19,10 @@ class Prover {
   Verification prove(const Case& subject);
 
  private:
-  void reproduce_deadlock(const Case& subject, Verification& verification);
   Trial examine(const Scenario& scenario, const lab::Reference& reference, std::string_view label,
                 bool thorough);
   RemedyResult try_remedy(const remedy::Remedy& remedy, const Case& subject,
-                          const Scenario& scenario, const lab::Reference& reference);
+                          const Verification& verification, const lab::Reference& reference);
 
   lab::Lab& lab_;
 
@@ -103,8 +33,8 @@ class Prover {
 /// The verification of a case for which no scenario could be built, or none has been tried yet.
 Verification unproved(const Case& subject) {
   Verification verification{.occurrences = subject.occurrences};
-  if (!subject.candidates.scenarios.empty()) {
-    verification.scenario = subject.candidates.scenarios.front();
+  if (!subject.candidates.all.empty()) {
+    verification.scenario = subject.candidates.all.front().build();
   } else if (subject.logged != nullptr) {
     verification.scenario = {.title = subject.logged->story.headline,
                              .fingerprint = subject.logged->fingerprint,
@@ -112,37 +42,6 @@ Verification unproved(const Case& subject) {
   }
   verification.missing = subject.candidates.missing;
   return verification;
-}
-
-/// The report does not give the isolation level, so the level is the first at which the same
-/// statements wait for the very same kinds of lock.
-void Prover::reproduce_deadlock(const Case& subject, Verification& verification) {
-  std::optional<Reproduction> best;
-  for (const bool explore : {false, true}) {
-    for (const Scenario& scenario : subject.candidates.scenarios) {
-      if (best && (best->same_locks || explore || best->scenario.actors != scenario.actors)) break;
-      bar_.show("reproducing", 0);
-      auto found = attempt(lab_, scenario, explore, subject.logged, verification);
-      if (found && (!best || found->same_locks)) best = std::move(found);
-    }
-  }
-  if (!best) return;
-  verification = {.scenario = best->scenario,
-                  .occurrences = subject.occurrences,
-                  .reproduced = true,
-                  .reproduction = best->run.until_deadlock()};
-  verification.scenario.schedule = best->run.schedule;
-  const auto is_at_this_level = [&](const Scenario& other) {
-    return other.isolation == best->scenario.isolation;
-  };
-  if (subject.logged == nullptr ||
-      (best->same_locks && std::ranges::all_of(subject.candidates.scenarios, is_at_this_level)))
-    return;
-  verification.scenario.assumptions.push_back(fmt::format(
-      "{}: the report does not give the level, but this one gives {}",
-      name_of(best->scenario.isolation),
-      best->same_locks ? "the same locks"
-                       : "the same cycle (with other kinds of lock; servers differ in that)"));
 }
 
 Trial Prover::examine(const Scenario& scenario, const lab::Reference& reference,
@@ -160,16 +59,22 @@ Trial Prover::examine(const Scenario& scenario, const lab::Reference& reference,
 }
 
 RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Case& subject,
-                                const Scenario& scenario, const lab::Reference& reference) {
+                                const Verification& verification, const lab::Reference& reference) {
+  const Scenario& scenario = verification.scenario;
   RemedyResult result{.advice = remedy.advice(subject.subject)};
   try {
     result.scenario = remedy.apply(scenario);
-    if (result.scenario.actors != scenario.actors) result.scenario.schedule.clear();
-    result.trial = examine(result.scenario, reference, remedy.id, false);
+    if (result.scenario.actors != scenario.actors) {
+      result.scenario.schedule.clear();
+      result.scenario.gate_opens.reset();
+    }
+    const bool same = remedy::write_scenario(result.scenario) == remedy::write_scenario(scenario);
+    result.trial =
+        same ? verification.original : examine(result.scenario, reference, remedy.id, false);
   } catch (const remedy::DoesNotFit& reason) {
     result.obstacle = reason.what();
   } catch (const lab::Unrunnable& error) {
-    result.obstacle = replace_all(error.what(), lab_.database() + ".", "");
+    result.obstacle = describe(error, lab_);
   }
   return result;
 }
@@ -177,7 +82,7 @@ RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Case& subjec
 Verification Prover::prove(const Case& subject) {
   Verification verification = unproved(subject);
   const Expectation expectation = verification.scenario.expectation;
-  if (expectation == Expectation::deadlock) reproduce_deadlock(subject, verification);
+  if (expectation == Expectation::deadlock) reproduce(subject, lab_, bar_, verification);
   if (expectation == Expectation::deadlock && !verification.reproduced) return verification;
   const Scenario& scenario = verification.scenario;
   try {
@@ -201,10 +106,10 @@ Verification Prover::prove(const Case& subject) {
     verification.original = original;
     if (expectation == Expectation::safe) return verification;
     for (const remedy::Remedy* remedy : subject.remedies)
-      verification.remedies.push_back(try_remedy(*remedy, subject, scenario, reference));
+      verification.remedies.push_back(try_remedy(*remedy, subject, verification, reference));
     remedy::recommend(verification);
   } catch (const lab::Unrunnable& error) {
-    verification.attempts.push_back(replace_all(error.what(), lab_.database() + ".", ""));
+    verification.attempts.push_back(describe(error, lab_));
   }
   return verification;
 }
@@ -222,8 +127,12 @@ Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options, boo
     lab_options.mysqld_options.emplace_back("--innodb-autoinc-lock-mode=1");
     proof.settings.emplace_back("innodb_autoinc_lock_mode = 1");
   }
+  const auto logged = std::ranges::find_if(
+      cases, [](const Case& subject) { return subject.server && !subject.candidates.all.empty(); });
+  if (logged != cases.end() && !lab_options.mysql && lab_options.mysqld.empty())
+    lab_options.mysqld = lab::nearest_server(logged->server.value_or(ServerVersion{}));
   for (const Case& subject : cases) {
-    if (subject.candidates.scenarios.empty()) {
+    if (subject.candidates.all.empty()) {
       proof.verifications.push_back(unproved(subject));
       continue;
     }

@@ -16,6 +16,8 @@ struct Case {
   std::vector<const remedy::Remedy*> remedies{};
   const Deadlock* logged = nullptr;
   std::size_t occurrences = 0;
+  std::optional<ServerVersion> server{};  ///< On which it happened, or is to be tried.
+  bool level_is_stated = false;
 };
 
 /// Reproduces each case, and then tries its remedies on it. Servers start only if there is

@@ -9,6 +9,7 @@
 #include "app/settings.hpp"
 #include "io/errors.hpp"
 #include "io/output.hpp"
+#include "locking/coverage.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "remedy/handout.hpp"
@@ -36,11 +37,18 @@ std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>
   cases.reserve(analysis.groups.size() + scenarios.size());
   for (const Group& group : analysis.groups) {
     cases.push_back({remedy::build_scenarios(group.example, sources),
-                     remedy::subject_of(group.example), remedies, &group.example, group.count});
+                     remedy::subject_of(group.example), remedies, &group.example, group.count,
+                     locking::session_of(group.example.report,
+                                         locking::LockModel(sources.schema, sources.server))
+                         .version,
+                     sources.server.isolation.has_value()});
   }
   for (Scenario scenario : scenarios) {
     scenario.isolation = sources.server.isolation.value_or(scenario.isolation);
-    cases.push_back({{.scenarios = {scenario}}, remedy::subject_of(scenario), remedies});
+    cases.push_back({.candidates = remedy::only_candidate(scenario),
+                     .subject = remedy::subject_of(scenario),
+                     .remedies = remedies,
+                     .server = sources.server.version});
   }
   if (cases.empty())
     throw InputError(

@@ -143,6 +143,7 @@ class Watcher {
       recent_.add(std::move(log));
     }
     for (const Report& found : parsed.reports) {
+      if (lab::is_test_schema(found.database())) continue;
       if (waiting_.size() == max_waiting) report(Clock::time_point::max());
       const bool may_be_matched = tails_.size() + (poller_ ? 1 : 0) > 1 || recent_.has_logs();
       if (recent_.add(found))

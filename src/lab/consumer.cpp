@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <utility>
+
 #include "model/text.hpp"
 #include "model/time.hpp"
 #include "sql/token.hpp"
@@ -10,10 +13,13 @@ namespace unknot::lab {
 namespace {
 
 constexpr int snapshot_conflict = 1020;  // MariaDB with innodb_snapshot_isolation.
-constexpr int duplicate_key = 1062;
 constexpr int lock_wait_timeout = 1205;
 constexpr int deadlock_found = 1213;
 constexpr int auto_inc_victim = 1467;  // What MariaDB tells a victim that waited for AUTO-INC.
+
+/// A duplicate key, a foreign key's parent or child, and NOWAIT: the application would get them
+/// too.
+constexpr std::array errors_of_the_data{1062, 1216, 1217, 1451, 1452, 3572};
 
 bool is_check(const Step* step) {
   return step != nullptr &&
@@ -27,8 +33,12 @@ Consumer::Consumer(const Sandbox& sandbox)
   connection_->run("SET autocommit = 0");
 }
 
-void Consumer::set_isolation(Isolation isolation) {
-  connection_->run(fmt::format("SET SESSION TRANSACTION ISOLATION LEVEL {}", name_of(isolation)));
+void Consumer::set_up_for(const Scenario& scenario) {
+  const std::pair wanted(scenario.isolation, scenario.now.value_or(usual_now));
+  if (std::exchange(setting_, wanted) == wanted) return;
+  connection_->run(
+      fmt::format("SET SESSION TRANSACTION ISOLATION LEVEL {}", name_of(scenario.isolation)));
+  connection_->run(fmt::format("SET timestamp = {}", wanted.second / std::chrono::seconds(1)));
 }
 
 void Consumer::deliver(const Actor& actor, const std::string& message_id) {
@@ -106,22 +116,22 @@ Progress Consumer::perform(const Step& step) {
 Progress Consumer::perform_in_redis(const Step& step) {
   const std::string key = redis_key(step);
   if (step.kind == StepKind::skip_if_set)
-    return redis_.exists(key) ? Progress::refused : Progress::stepped;
+    return redis_.value().exists(key) ? Progress::refused : Progress::stepped;
   if (step.kind == StepKind::take)
-    return redis_.take(key, step.amount) ? Progress::stepped : Progress::refused;
+    return redis_.value().take(key, step.amount) ? Progress::stepped : Progress::refused;
   if (step.kind == StepKind::set) {
-    redis_.set(key, format_time(std::chrono::duration_cast<Micros>(
-                        std::chrono::system_clock::now().time_since_epoch())));
+    redis_.value().set(key, format_time(std::chrono::duration_cast<Micros>(
+                                std::chrono::system_clock::now().time_since_epoch())));
   } else if (!has(locks_, key)) {
-    if (!redis_.set_if_absent(key, delivery_id_)) return Progress::lock_busy;
+    if (!redis_.value().set_if_absent(key, delivery_id_)) return Progress::lock_busy;
     locks_.push_back(key);
   }
   return Progress::stepped;
 }
 
 Progress Consumer::after_error(const SqlError& error, const Step& step) {
+  if (has(errors_of_the_data, error.code)) return Progress::refused;
   switch (error.code) {
-    case duplicate_key: return Progress::refused;
     case snapshot_conflict: return Progress::conflict;
     case deadlock_found:
     case auto_inc_victim: return Progress::deadlock;
@@ -135,7 +145,7 @@ Progress Consumer::after_error(const SqlError& error, const Step& step) {
 }
 
 void Consumer::release_locks() {
-  for (; !locks_.empty(); locks_.pop_back()) redis_.remove(locks_.back());
+  for (; !locks_.empty(); locks_.pop_back()) redis_.value().remove(locks_.back());
 }
 
 }  // namespace unknot::lab

@@ -22,7 +22,8 @@ class Consumer {
  public:
   explicit Consumer(const Sandbox& sandbox);
 
-  void set_isolation(Isolation isolation);
+  /// Takes its level and its clock.
+  void set_up_for(const Scenario& scenario);
   /// The delivery gets an id of its own; the message keeps `message_id`.
   void deliver(const Actor& actor, const std::string& message_id);
 
@@ -45,7 +46,7 @@ class Consumer {
 
   const Sandbox& sandbox_;
   std::unique_ptr<Connection> connection_;
-  Redis redis_;
+  std::optional<Redis> redis_;
   const Actor* actor_ = nullptr;
   std::size_t unit_ = 0;
   std::size_t step_ = 0;
@@ -53,6 +54,7 @@ class Consumer {
   std::string message_id_;
   std::string delivery_id_;
   std::vector<std::string> locks_;
+  std::optional<std::pair<Isolation, Micros>> setting_;
 };
 
 }  // namespace unknot::lab

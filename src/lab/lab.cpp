@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "lab/interrupt.hpp"
 #include "lab/load.hpp"
 #include "model/text.hpp"
@@ -29,10 +31,17 @@ Lab::Lab(const LabOptions& options)
       private_mysql_(options.mysql ? nullptr
                                    : std::make_unique<PrivateMysql>(
                                          options.mysqld, options.mysqld_options, options.keep)),
-      private_redis_(options.redis ? nullptr : std::make_unique<PrivateRedis>(options.keep)),
+      private_redis_(options.redis || !PrivateRedis::is_installed()
+                         ? nullptr
+                         : std::make_unique<PrivateRedis>(options.keep)),
       sandbox_(options.mysql ? *options.mysql : private_mysql_->address(),
-               options.redis ? *options.redis : private_redis_->address(), options.database) {
+               private_redis_ ? private_redis_->address() : options.redis, options.database) {
   if (options.mysql || options.redis) sandbox_.on_leftovers(options.tell);
+}
+
+ServerVersion Lab::version() {
+  return parse_server_version(sandbox_.control().value("SELECT VERSION()"))
+      .value_or(ServerVersion{});
 }
 
 std::string Lab::server_version() {
@@ -53,17 +62,28 @@ std::vector<std::string> Lab::notable_settings() {
   return notable;
 }
 
-/// With new connections, since a scenario that could not be run leaves the old ones anywhere.
 void Lab::load(const Scenario& scenario) {
-  workers_.reset();
+  if (std::exchange(dirty_, false)) sandbox_.reset();
   sandbox_.load(scenario);
-  workers_ = std::make_unique<Workers>(sandbox_);
 }
 
 Run Lab::run(const Plan& plan, const Scenario& scenario) {
   check_interrupt();
-  sandbox_.reset();
-  return run_plan(plan, scenario, sandbox_, *workers_);
+  if (!plan.only_schedule) sandbox_.reset();
+  std::unique_ptr<Workers> workers =
+      workers_ ? std::move(workers_) : std::make_unique<Workers>(sandbox_);
+  dirty_ = true;
+  Run result = run_plan(plan, scenario, sandbox_, *workers);
+  workers_ = std::move(workers);
+  dirty_ = result.committed;
+  return result;
+}
+
+Run Lab::probe(const Scenario& scenario) {
+  load(scenario);
+  Plan plan = scheduled(scenario);
+  plan.only_schedule = true;
+  return run(plan, scenario);
 }
 
 std::optional<Run> Lab::provoke(const Scenario& scenario, bool explore,
@@ -130,6 +150,7 @@ Trial Lab::examine(const Scenario& scenario, const Reference& reference, bool th
 LoadResult Lab::measure(const Scenario& scenario, const ProgressHandler& progress) {
   load(scenario);
   sandbox_.reset();
+  dirty_ = true;
   return run_under_load(scenario, sandbox_, progress);
 }
 

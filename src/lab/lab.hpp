@@ -31,6 +31,8 @@ class Lab {
 
   explicit Lab(const LabOptions& options);
 
+  [[nodiscard]] ServerVersion version();
+  /// "MySQL 8.4.2"
   [[nodiscard]] std::string server_version();
   /// Those of the server's settings that can change a verdict, where they are not the usual.
   [[nodiscard]] std::vector<std::string> notable_settings();
@@ -39,6 +41,10 @@ class Lab {
   /// with `explore`, any interleaving.
   std::optional<Run> provoke(const Scenario& scenario, bool explore,
                              const std::function<bool(const Run&)>& accept);
+
+  /// Runs the scenario's schedule and no further, and rolls it back. That is quick, since nothing
+  /// has to be put back.
+  Run probe(const Scenario& scenario);
 
   Reference reference_for(const Scenario& scenario);
 
@@ -62,7 +68,8 @@ class Lab {
   std::unique_ptr<PrivateMysql> private_mysql_;
   std::unique_ptr<PrivateRedis> private_redis_;
   Sandbox sandbox_;
-  std::unique_ptr<Workers> workers_;
+  std::unique_ptr<Workers> workers_;  ///< Null after a run that failed, which leaves them anywhere.
+  bool dirty_ = false;                ///< A run has committed.
 };
 
 }  // namespace unknot::lab

@@ -78,7 +78,7 @@ LoadResult run_under_load(const Scenario& scenario, const Sandbox& sandbox,
   std::vector<std::unique_ptr<Consumer>> consumers;
   for (std::size_t i = 0; i < consumer_count; ++i) {
     consumers.push_back(std::make_unique<Consumer>(sandbox));
-    consumers.back()->set_isolation(scenario.isolation);
+    consumers.back()->set_up_for(scenario);
   }
   Shared shared{scenario, Clock::now() + duration};
   std::set<std::string> messages;

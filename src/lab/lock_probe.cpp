@@ -37,19 +37,10 @@ LockProbe::LockProbe(const std::string& program)
       version_(
           parse_server_version(session_->value("SELECT VERSION()")).value_or(ServerVersion{})) {}
 
-std::vector<std::string> LockProbe::load(const Scenario& scenario,
-                                         const std::vector<Trigger>& triggers) {
+void LockProbe::load(const Scenario& scenario) {
   session_->run("ROLLBACK");
-  sandbox_.load({.tables = scenario.tables, .rows = scenario.rows});
-  std::vector<std::string> left_out;
-  for (const Trigger& trigger : triggers) {
-    try {
-      sandbox_.add_trigger(trigger);
-    } catch (const Unrunnable& error) {
-      left_out.emplace_back(error.what());
-    }
-  }
-  return left_out;
+  sandbox_.load({});  // The session may have committed.
+  sandbox_.load({.tables = scenario.tables, .triggers = scenario.triggers, .rows = scenario.rows});
 }
 
 void LockProbe::begin(Isolation isolation) {

@@ -26,8 +26,8 @@ class LockProbe {
 
   [[nodiscard]] const ServerVersion& version() const { return version_; }
 
-  /// The tables and rows of `scenario`. Returns why any trigger was left out. Throws Unrunnable.
-  std::vector<std::string> load(const Scenario& scenario, const std::vector<Trigger>& triggers);
+  /// The tables, triggers and rows of `scenario`. Throws Unrunnable.
+  void load(const Scenario& scenario);
 
   /// Rolls back whatever is open first.
   void begin(Isolation isolation);

@@ -3,12 +3,18 @@
 #include <algorithm>
 #include <numeric>
 
+#include "sql/signature.hpp"
+
 namespace unknot::lab {
 namespace {
 
 using Order = std::vector<std::size_t>;
 
-constexpr std::size_t max_interleavings = 400;
+/// Each run takes longer with more messages, and a long ring repeats itself.
+constexpr std::size_t few_actors = 4;
+std::size_t max_interleavings(const Scenario& scenario) {
+  return scenario.actors.size() <= few_actors ? 400 : 40;
+}
 
 Order identity(std::size_t count) {
   Order order(count);
@@ -18,12 +24,11 @@ Order identity(std::size_t count) {
 
 /// All permutations of a few; of more, each rotation forwards and backwards.
 std::vector<Order> orders_of(std::size_t count) {
-  constexpr std::size_t few = 4;
   std::vector<Order> orders;
   Order order = identity(count);
-  for (bool more = count <= few; more; more = std::ranges::next_permutation(order).found)
+  for (bool more = count <= few_actors; more; more = std::ranges::next_permutation(order).found)
     orders.push_back(order);
-  for (std::size_t turn = 0; count > few && turn < count; ++turn) {
+  for (std::size_t turn = 0; count > few_actors && turn < count; ++turn) {
     orders.push_back(order);
     orders.emplace_back(order.rbegin(), order.rend());
     std::ranges::rotate(order, order.begin() + 1);
@@ -54,9 +59,26 @@ std::vector<std::size_t> stopping_points(const Actor& actor) {
   return points;
 }
 
+/// Of many that differ only in their values, a fault shows the same in one as in the rest.
+Order actors_to_strike(const Scenario& scenario) {
+  Order actors = identity(scenario.actors.size());
+  std::set<std::string> seen;
+  if (actors.size() <= few_actors) return actors;
+  std::erase_if(actors, [&](std::size_t actor) {
+    std::string digests;
+    for (const TransactionSteps& transaction : scenario.actors[actor].transactions) {
+      for (const Step& step : transaction)
+        digests += step.kind == StepKind::sql ? sql::signature_of(step.text).digest
+                                              : std::string(name_of(step.kind));
+    }
+    return !seen.insert(digests).second;
+  });
+  return actors;
+}
+
 std::vector<Plan> duplicate_plans(const Scenario& scenario) {
   std::vector<Plan> plans;
-  for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {
+  for (const std::size_t actor : actors_to_strike(scenario)) {
     Order slots = identity(scenario.actors.size());
     slots.insert(slots.begin() + static_cast<std::ptrdiff_t>(actor), actor);
     std::vector<std::size_t> leads = stopping_points(scenario.actors[actor]);
@@ -83,26 +105,36 @@ Plans interleavings(const Scenario& scenario) {
     points.push_back(stopping_points(actor));
     total *= static_cast<double>(points.back().size());
   }
-  Plans result{.exhaustive = total <= max_interleavings && scenario.actors.size() <= 4};
-  for (std::size_t i = 0; static_cast<double>(i) < std::min<double>(total, max_interleavings);
-       ++i) {
+  const auto limit = static_cast<double>(max_interleavings(scenario));
+  Plans result{.exhaustive = total <= limit && scenario.actors.size() <= few_actors};
+  for (std::size_t i = 0; static_cast<double>(i) < std::min(total, limit); ++i) {
     // Read in mixed radix, a number picks an order and the points. A prime stride spreads a sample.
-    std::uint64_t code = total <= max_interleavings ? i : i * 2'654'435'761ULL;
+    std::uint64_t code = total <= limit ? i : i * 2'654'435'761ULL;
     const Order& order = orders[code % orders.size()];
     code /= orders.size();
     Plan plan{.slots = identity(order.size()), .in_turn = order};
+    bool all_begin = true;
     for (const std::size_t actor : order) {
-      plan.schedule.insert(plan.schedule.end(), points[actor][code % points[actor].size()], actor);
+      const std::size_t moves = points[actor][code % points[actor].size()];
+      plan.schedule.insert(plan.schedule.end(), moves, actor);
+      all_begin &= moves > 0;
       code /= points[actor].size();
     }
-    result.plans.push_back(std::move(plan));
+    result.plans.push_back(plan);
+    plan.gate_opens = plan.schedule.size();
+    for (std::size_t gate = 0; all_begin && gate < scenario.gates.size(); ++gate)
+      result.plans.emplace_back(plan).gate = gate;
   }
   return result;
 }
 
 Plan scheduled(const Scenario& scenario) {
   const Order all = identity(scenario.actors.size());
-  return {all, scenario.schedule, all};
+  return {.slots = all,
+          .schedule = scenario.schedule,
+          .in_turn = all,
+          .gate = scenario.gate_opens ? std::optional<std::size_t>(0) : std::nullopt,
+          .gate_opens = scenario.gate_opens.value_or(0)};
 }
 
 std::vector<Plan> serial_orders(const Scenario& scenario) {
@@ -115,7 +147,7 @@ std::vector<Plan> serial_orders(const Scenario& scenario) {
 std::vector<Plan> fault_plans(const Scenario& scenario, Fault fault) {
   if (fault == Fault::duplicate) return duplicate_plans(scenario);
   std::vector<Plan> plans;
-  for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {
+  for (const std::size_t actor : actors_to_strike(scenario)) {
     const std::vector<StepKind> moves = moves_of(scenario.actors[actor]);
     for (std::size_t i = 0; i < moves.size(); ++i) {
       const bool strikes = fault == Fault::crash

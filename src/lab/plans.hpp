@@ -17,6 +17,7 @@ struct Plans {
 /// conflict, so the messages could have got there one after another. Hence: for each order of the
 /// messages and each choice of a stopping point in every one, run them to those points and then let
 /// them take turns. The same family has both read before either writes, which shows a lost update.
+/// It is run again with each gate closed until they have all got there, or to the gate.
 Plans interleavings(const Scenario& scenario);
 
 /// The scenario's own schedule.

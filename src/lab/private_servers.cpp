@@ -91,7 +91,8 @@ PrivateMysql::PrivateMysql(const std::string& program, const std::vector<std::st
                                    "--innodb-doublewrite=0",
                                    "--innodb-buffer-pool-size=32M",
                                    "--innodb-flush-method=nosync",
-                                   "--innodb-stats-persistent=0"};
+                                   "--innodb-stats-persistent=0",
+                                   "--innodb-file-per-table=0"};
   if (geteuid() == 0) command.emplace_back("--user=root");
   if (contains(version, "MariaDB")) {  // Without grant tables it needs no set-up at all.
     command.insert(command.end(),
@@ -102,13 +103,36 @@ PrivateMysql::PrivateMysql(const std::string& program, const std::vector<std::st
     const fs::path messages = fs::canonical(server).parent_path().parent_path() / "share/mysql";
     if (fs::exists(messages / "english"))
       command.push_back("--lc-messages-dir=" + messages.string());
-    std::vector<std::string> initialise = command;
-    initialise.emplace_back("--initialize-insecure");
-    static_cast<void>(run(initialise));
+    command.insert(command.end(), {"--innodb-log-file-size=8M", "--auto-generate-certs=0"});
+    initialise(command, version);
   }
   command.insert(command.end(), more_options.begin(), more_options.end());
   start(command, keepable,
         [](const std::string& path) { const Connection probe({.socket = path, .user = "root"}); });
+}
+
+/// That takes seconds, so the result is kept in the cache, where there is one that can be written.
+void PrivateMysql::initialise(std::vector<std::string> command, const std::string& version) const {
+  const fs::path data = folder() / "data";
+  const fs::path kept = cache_folder() / ("data-" + fingerprint_from(version));
+  std::error_code failed;
+  if (!cache_folder().empty()) {
+    fs::copy(kept, data, fs::copy_options::recursive, failed);
+    if (!failed) return;
+  }
+  fs::remove_all(data);
+  command.emplace_back("--initialize-insecure");
+  static_cast<void>(run(command));
+  if (cache_folder().empty()) return;
+  const fs::path draft = concat({kept.string(), ".", std::to_string(getpid())});
+  fs::create_directories(kept.parent_path(), failed);
+  fs::copy(data, draft, fs::copy_options::recursive, failed);
+  if (!failed) fs::rename(draft, kept, failed);
+  fs::remove_all(draft, failed);
+}
+
+bool PrivateRedis::is_installed() {
+  return !find_program("redis-server").empty();
 }
 
 PrivateRedis::PrivateRedis(bool keepable) {

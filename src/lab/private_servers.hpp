@@ -41,11 +41,16 @@ class PrivateMysql : public PrivateServer {
                         const std::vector<std::string>& more_options = {}, bool keepable = false);
 
   [[nodiscard]] MysqlAddress address() const { return {.socket = socket(), .user = "root"}; }
+
+ private:
+  void initialise(std::vector<std::string> command, const std::string& version) const;
 };
 
 class PrivateRedis : public PrivateServer {
  public:
   explicit PrivateRedis(bool keepable = false);
+
+  [[nodiscard]] static bool is_installed();
 
   [[nodiscard]] RedisAddress address() const { return {.socket = socket()}; }
 };

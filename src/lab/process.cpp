@@ -86,6 +86,13 @@ int Process::wait() {
   }
 }
 
+std::filesystem::path cache_folder() {
+  const std::filesystem::path named = environment("XDG_CACHE_HOME");
+  const std::filesystem::path home = environment("HOME");
+  if (!named.empty()) return named / "unknot";
+  return home.empty() ? home : home / ".cache/unknot";
+}
+
 std::string find_program(const std::string& name) {
   const auto is_program = [](const std::string& path) {
     std::error_code ignored;

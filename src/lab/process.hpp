@@ -49,6 +49,9 @@ class Process {
   bool kept_ = false;
 };
 
+/// Where `scripts/test` installs servers. Empty if the user has no home.
+std::filesystem::path cache_folder();
+
 /// Looks on PATH and in the sbin folders, which an ordinary user's PATH lacks. Empty if not found.
 std::string find_program(const std::string& name);
 

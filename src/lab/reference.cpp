@@ -17,7 +17,7 @@ std::multiset<std::optional<std::string>> column_of(const std::vector<ResultRow>
 }
 
 std::vector<sql::Statement> statements_of(const Scenario& scenario) {
-  std::vector<sql::Statement> statements;
+  std::vector<sql::Statement> statements = statements_in(scenario.triggers);
   for (const Actor& actor : scenario.actors) {
     for (const TransactionSteps& transaction : actor.transactions) {
       for (const Step& step : transaction) statements.push_back(sql::parse_statement(step.text));
@@ -82,7 +82,8 @@ void Reference::find_blind_spots(std::size_t table, const std::vector<sql::State
       blind_spots_.push_back(fmt::format("{}.{} differs from run to run, so it is not compared",
                                          written.name, column.name));
     }
-    if (column.generated && (indexed || searched_.contains(lowered(column.name)))) {
+    if (column.generated && column.expression.empty() &&
+        (indexed || searched_.contains(lowered(column.name)))) {
       blind_spots_.push_back(
           fmt::format("{}.{} is not generated here, so its index and searches act otherwise; make "
                       "it a plain column and set it",

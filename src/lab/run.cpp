@@ -23,22 +23,32 @@ class Runner {
  public:
   Runner(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Workers& workers)
       : plan_(plan), sandbox_(sandbox), workers_(workers) {
-    workers.hire(plan.slots.size());
+    workers.hire(plan.slots.size() + (plan.gate ? 1 : 0));
     for (const std::size_t actor : plan.slots) {
       const bool copy = std::ranges::any_of(
           slots_, [&](const Slot& slot) { return slot.actor == &scenario.actors[actor]; });
       slots_.push_back({&scenario.actors[actor], scenario.actors[actor].name + (copy ? "'" : "")});
-      workers.consumer(slots_.size() - 1).set_isolation(scenario.isolation);
-      deliver(slots_.size() - 1);
+    }
+    if (plan.gate) {
+      gate_ = {
+          "gate", "gate", {{{StepKind::sql, scenario.gates[*plan.gate]}, {StepKind::rollback}}}};
+      slots_.push_back({&gate_, gate_.name});
+    }
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+      workers.consumer(slot).set_up_for(scenario);
+      deliver(slot);
     }
   }
 
   Run run() {
-    for (const std::size_t slot : plan_.schedule) {
-      if (can_step(slot)) step(slot);
+    if (plan_.gate) step(slots_.size() - 1);
+    for (std::size_t i = 0; i <= plan_.schedule.size(); ++i) {
+      if (plan_.gate && i == std::min(plan_.gate_opens, plan_.schedule.size())) open_gate();
+      if (plan_.only_schedule && run_.deadlocked) break;
+      if (i < plan_.schedule.size() && can_step(plan_.schedule[i])) step(plan_.schedule[i]);
     }
-    while (
-        std::ranges::any_of(slots_, [](const Slot& slot) { return slot.state != State::done; })) {
+    if (plan_.only_schedule) roll_back();
+    while (!plan_.only_schedule && count(State::done) < std::ssize(slots_)) {
       if (!take_turns() && !step_first_that_can()) break_standstill();
     }
     return std::move(run_);
@@ -55,6 +65,32 @@ class Runner {
     std::size_t attempts = 0;
     std::size_t trace_entry = 0;
   };
+
+  [[nodiscard]] std::ptrdiff_t count(State state) const {
+    return std::ranges::count(slots_, state, &Slot::state);
+  }
+
+  void open_gate() {
+    if (!run_.deadlocked) run_.gate_opens = run_.schedule.size();
+    if (can_step(slots_.size() - 1)) step(slots_.size() - 1);
+  }
+
+  /// Where all that have locks are waiting, the server is about to pick a victim.
+  void roll_back() {
+    if (!run_.deadlocked && count(State::ready) == 0 && count(State::in_flight) > 1)
+      absorb(workers_.await_any(), true);
+    const Run result = run_;
+    while (true) {
+      for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+        if (slots_[slot].state == State::in_flight) continue;
+        if (std::exchange(slots_[slot].state, State::done) != State::done)
+          workers_.consumer(slot).abandon();
+      }
+      if (count(State::in_flight) == 0) break;
+      absorb(workers_.await_any(), true);
+    }
+    run_ = result;
+  }
 
   void deliver(std::size_t slot) {
     workers_.consumer(slot).deliver(*slots_[slot].actor, slots_[slot].actor->message_id);
@@ -94,7 +130,8 @@ class Runner {
     const Consumer& consumer = workers_.consumer(slot);
     slots_[slot].trace_entry = run_.steps.size();
     run_.steps.push_back({slots_[slot].name, text_of(*consumer.next(), consumer)});
-    if (!run_.deadlocked) run_.schedule.push_back(slot);
+    if (!run_.deadlocked && slots_[slot].actor != &gate_) run_.schedule.push_back(slot);
+    run_.committed |= consumer.next()->kind == StepKind::commit;
     slots_[slot].state = State::in_flight;
     workers_.start_step(slot);
     absorb(workers_.settle(), false);
@@ -108,7 +145,7 @@ class Runner {
       return static_cast<std::size_t>(std::ranges::find(slots_, state, &Slot::state) -
                                       slots_.begin());
     };
-    const auto in_flight = std::ranges::count(slots_, State::in_flight, &Slot::state);
+    const auto in_flight = count(State::in_flight);
     if (const std::size_t waiter = first_in(State::wants_lock);
         waiter < slots_.size() && in_flight < 2) {
       workers_.consumer(waiter)
@@ -168,7 +205,8 @@ class Runner {
   const Plan& plan_;
   Sandbox& sandbox_;
   Workers& workers_;
-  std::vector<Slot> slots_;
+  Actor gate_;
+  std::vector<Slot> slots_;  ///< The gate has the last.
   Run run_;
 };
 

@@ -23,6 +23,9 @@ struct Plan {
   /// After that, these slots take turns. Any others then run one at a time, in order.
   std::vector<std::size_t> in_turn{};
   std::optional<Failure> failure{};
+  std::optional<std::size_t> gate{};  ///< That of the scenario's which is closed from the start,
+  std::size_t gate_opens = 0;         ///< until so much of `schedule` has run.
+  bool only_schedule = false;         ///< All is rolled back after it, or after a deadlock.
 };
 
 struct Run {
@@ -30,7 +33,9 @@ struct Run {
   std::string status{};  ///< The server's, just after the first deadlock that it found.
   std::vector<RunStep> steps{};
   std::size_t steps_to_deadlock = 0;
-  std::vector<std::size_t> schedule{};  ///< The slot that took each of those.
+  std::vector<std::size_t> schedule{};      ///< The slot that took each of those,
+  std::optional<std::size_t> gate_opens{};  ///< and where among them the gate opened.
+  bool committed = false;
 
   [[nodiscard]] std::vector<RunStep> until_deadlock() const {
     return {steps.begin(), steps.begin() + static_cast<std::ptrdiff_t>(steps_to_deadlock)};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <random>
+#include <utility>
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -32,14 +33,60 @@ bool only_changes_values(const sql::Statement& statement, const Table& table) {
          });
 }
 
+/// Results come as they are stored, in the column's own character set.
 std::string literal(const std::optional<std::string>& value, const Column& column) {
   if (!value) return "NULL";
-  return column.family == TypeFamily::binary || column.family == TypeFamily::other
-             ? "x'" + to_hex(*value) + "'"
-             : sql::quote_string(*value);
+  const bool as_bytes = column.family == TypeFamily::binary || column.family == TypeFamily::other ||
+                        (column.family == TypeFamily::text && !is_readable(*value)) ||
+                        column.charset == "gbk";
+  return as_bytes && column.family >= TypeFamily::text ? "x'" + to_hex(*value) + "'"
+                                                       : sql::quote_string(*value);
+}
+
+/// Set where the rows are put in, which must not fire the triggers.
+constexpr const char* setup_flag = "@unknot_setup";
+
+constexpr const char* no_redis =
+    "it needs Redis; install the package redis-server, or name a server with --redis";
+
+bool fills(const std::string& insert, const Table& table) {
+  return equal_ignoring_case(sql::main_table(sql::parse_statement(insert.substr(0, 256), true)),
+                             table.name);
+}
+
+std::string contents_of(const Table& table, const Scenario& scenario) {
+  std::string text = sql::create_table(table);
+  for (const Trigger& trigger : scenario.triggers) {
+    if (equal_ignoring_case(trigger.table, table.name))
+      text += trigger.name + trigger.event + trigger.body;
+  }
+  for (const std::string& insert : scenario.rows) {
+    if (fills(insert, table)) text += insert;
+  }
+  return text;
+}
+
+void add_statements(const sql::BodyStep& step, std::vector<sql::Statement>& statements) {
+  if (step.statement) statements.push_back(*step.statement);
+  for (const sql::BodyStep::Branch& branch : step.branches) {
+    for (const sql::BodyStep& inner : branch.steps) add_statements(inner, statements);
+  }
 }
 
 }  // namespace
+
+bool is_test_schema(std::string_view database) {
+  constexpr std::string_view start = "unknot_";
+  return database.starts_with(start) && database.size() == fresh_name().size() &&
+         std::ranges::all_of(database.substr(start.size()), is_hex);
+}
+
+std::vector<sql::Statement> statements_in(const std::vector<Trigger>& triggers) {
+  std::vector<sql::Statement> statements;
+  for (const Trigger& trigger : triggers)
+    add_statements(sql::parse_body(trigger.body).step, statements);
+  return statements;
+}
 
 Sandbox::Sandbox(MysqlAddress mysql, std::optional<RedisAddress> redis, const std::string& database)
     : mysql_address_(std::move(mysql)),
@@ -56,7 +103,7 @@ Sandbox::Sandbox(MysqlAddress mysql, std::optional<RedisAddress> redis, const st
   }
   claim_database();
   configure(*control_);
-  control_->run("SET foreign_key_checks = 0");
+  control_->run(fmt::format("SET foreign_key_checks = 0, {} = 1", setup_flag));
 }
 
 Sandbox::~Sandbox() {
@@ -93,18 +140,23 @@ void Sandbox::claim_database() {
 
 void Sandbox::configure(Connection& connection) const {
   connection.run("USE " + sql::quote_name(database_));
-  // A fixed clock makes NOW() the same in every run.
   connection.run(
-      "SET sql_mode = 'STRICT_TRANS_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = '+00:00', "
-      "timestamp = 1700000000, "
-      "innodb_lock_wait_timeout = 10, lock_wait_timeout = 10, autocommit = 1, "
-      "character_set_client = utf8mb4, character_set_connection = utf8mb4");
+      fmt::format("SET sql_mode = 'STRICT_TRANS_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = "
+                  "'+00:00', timestamp = {}, "
+                  "innodb_lock_wait_timeout = 10, lock_wait_timeout = 10, autocommit = 1, "
+                  "character_set_client = utf8mb4, character_set_connection = utf8mb4",
+                  usual_now / std::chrono::seconds(1)));
 }
 
 std::unique_ptr<Connection> Sandbox::connect() const {
   auto connection = std::make_unique<Connection>(mysql_address_);
   configure(*connection);
   return connection;
+}
+
+std::optional<Redis> Sandbox::connect_to_redis() const {
+  if (!redis_address_) return std::nullopt;
+  return std::optional<Redis>(std::in_place, *redis_address_, prefix_);
 }
 
 const std::string& Sandbox::confine(const std::string& text) {
@@ -126,53 +178,84 @@ void Sandbox::run_setup(const std::string& statement) {
 }
 
 void Sandbox::load(const Scenario& scenario) {
-  drop_tables();
+  std::map<std::string, std::string> wanted;
+  for (const Table& table : scenario.tables) wanted[table.name] = contents_of(table, scenario);
+  for (const std::string& name : std::exchange(table_names_, {})) {
+    if (const auto kept = wanted.find(name);
+        kept != wanted.end() && kept->second == contents_[name])
+      continue;
+    contents_.erase(name);
+    control_->run("DROP TABLE IF EXISTS " + sql::quote_name(name));
+  }
   loaded_ = scenario;
   confined_.clear();
   variables_.clear();
   reindexed_.clear();
-  for (const Table& table : scenario.tables) {
-    run_setup(sql::create_table(table));
-    table_names_.push_back(table.name);
-  }
-  for (const std::string& insert : scenario.rows) confine(insert);
+  for (const Table& table : scenario.tables) table_names_.push_back(table.name);
+  if (!redis_ && !scenario.counters.empty()) throw Unrunnable(no_redis);
   for (const RedisCounter& counter : scenario.counters) confine(counter.query);
+  for (const std::string& gate : scenario.gates) note({StepKind::sql, gate});
   for (const Actor& actor : scenario.actors) {
     for (const TransactionSteps& transaction : actor.transactions) {
       for (const Step& step : transaction) note(step);
     }
   }
-  for (const Table& table : scenario.tables) fill(table.name);
-  initial_ = snapshot(scenario.tables);
-}
-
-void Sandbox::add_trigger(const Trigger& trigger) {
-  try {
-    run_setup(sql::confine(trigger, table_names_));
-  } catch (const sql::Refused& refusal) {
-    throw Unrunnable(fmt::format("trigger {} is left out, since {}", trigger.name, refusal.what()));
+  for (const std::string& insert : scenario.rows) {
+    if (std::ranges::none_of(scenario.tables,
+                             [&](const Table& table) { return fills(insert, table); }))
+      confine(insert);
+  }
+  for (const Table& table : scenario.tables) {
+    if (contents_[table.name] == wanted[table.name]) continue;
+    create(table);
+    contents_[table.name] = wanted[table.name];
   }
 }
 
+void Sandbox::create(const Table& table) {
+  run_setup(sql::create_table(table));
+  for (const Trigger& trigger : loaded_.triggers) {
+    if (!equal_ignoring_case(trigger.table, table.name)) continue;
+    try {
+      run_setup(sql::confine(trigger, table_names_, setup_flag));
+    } catch (const sql::Refused& refusal) {
+      throw Unrunnable(
+          fmt::format("trigger {} is not created, since {}", trigger.name, refusal.what()));
+    }
+  }
+  fill(table.name);
+  initial_[table.name] = snapshot({table}).at(table.name);
+}
+
 void Sandbox::note(const Step& step) {
+  if (step.kind > StepKind::rollback && !redis_) throw Unrunnable(no_redis);
   if (step.kind > StepKind::retry_unless) return;
   const std::string& text = confine(step.kind == StepKind::sql ? step.text : condition_query(step));
   for (const sql::Token& token : sql::tokenize(text)) {
     if (token.kind == sql::TokenKind::variable) variables_.emplace(token.text);
   }
-  const sql::Statement statement = sql::parse_statement(text);
+  note_writes(sql::parse_statement(text), 0);
+}
+
+void Sandbox::note_writes(const sql::Statement& statement, int depth) {
+  if (!statement.writes()) return;
+  const auto cascades = [](const ForeignKey& key) {
+    return key.on_delete != ReferenceAction::restrict || key.on_update != ReferenceAction::restrict;
+  };
   for (const Table& table : loaded_.tables) {
-    const bool reached = sql::names_table(statement, table.name) || !table.foreign_keys.empty();
-    if (statement.writes() && reached && !only_changes_values(statement, table))
-      reindexed_.insert(table.name);
+    const bool named = statement.inserts() ? equal_ignoring_case(statement.into.name, table.name)
+                                           : sql::names_table(statement, table.name);
+    const bool reached = named || (statement.verb != sql::Verb::insert &&
+                                   std::ranges::any_of(table.foreign_keys, cascades));
+    if (reached && !only_changes_values(statement, table)) reindexed_.insert(table.name);
   }
+  if (depth > 0) return;
+  for (const sql::Statement& inner : statements_in(loaded_.triggers)) note_writes(inner, 1);
 }
 
 void Sandbox::fill(const std::string& table) {
   for (const std::string& insert : loaded_.rows) {
-    if (equal_ignoring_case(sql::main_table(sql::parse_statement(insert.substr(0, 256), true)),
-                            table))
-      run_setup(confined(insert));
+    if (fills(insert, {.name = table})) run_setup(confine(insert));
   }
   run_setup("ANALYZE TABLE " + sql::quote_name(table));
 }
@@ -191,7 +274,8 @@ bool Sandbox::restore_in_place(const Table& table, const std::vector<ResultRow>&
       const std::string equation = sql::quote_name(table.columns[i].name) + " = " +
                                    literal(before[row][i], table.columns[i]);
       if (has(key->columns(), table.columns[i].name)) conditions.push_back(equation);
-      if (now[row][i] != before[row][i]) changes.push_back(equation);
+      if (now[row][i] != before[row][i] && table.columns[i].expression.empty())
+        changes.push_back(equation);
     }
     if (changes.empty()) continue;
     run_setup(fmt::format("UPDATE {} SET {} WHERE {}", sql::quote_name(table.name),
@@ -208,6 +292,7 @@ void Sandbox::reset() {
               sql::quote_name(table.name));  // DELETE would leave records that still take locks.
     fill(table.name);
   }
+  if (!redis_) return;
   redis().clear();
   for (const RedisCounter& counter : loaded_.counters)
     redis().set(counter.key, control_->value(confined(counter.query)));
@@ -236,7 +321,7 @@ void Sandbox::remove_everything() {
   control_->run("SET foreign_key_checks = 0");
   drop_tables();
   if (owns_database_) control_->run("DROP DATABASE " + sql::quote_name(database_));
-  if (redis_) connect_to_redis().clear();
+  if (auto connection = connect_to_redis()) connection->clear();
 }
 
 }  // namespace unknot::lab

@@ -12,7 +12,14 @@
 #include "lab/redis.hpp"
 #include "model/scenario.hpp"
 
+namespace unknot::sql {
+struct Statement;
+}
+
 namespace unknot::lab {
+
+/// Whether `database` has a name that only a sandbox gives.
+bool is_test_schema(std::string_view database);
 
 /// A scenario cannot be run as it is: a statement is not allowed, or the server rejects it.
 struct Unrunnable : std::runtime_error {
@@ -21,6 +28,9 @@ struct Unrunnable : std::runtime_error {
   int server_code;
 };
 
+/// A fixed clock makes NOW() the same in every run.
+constexpr Micros usual_now = std::chrono::seconds(1'700'000'000);
+
 /// The rows of each table.
 using Snapshot = std::map<std::string, std::vector<ResultRow>>;
 
@@ -28,6 +38,9 @@ using Snapshot = std::map<std::string, std::vector<ResultRow>>;
 inline std::string condition_query(const Step& step) {
   return "SELECT IF(" + step.text + ", 1, 0)";
 }
+
+/// Every statement in the bodies of `triggers`.
+std::vector<sql::Statement> statements_in(const std::vector<Trigger>& triggers);
 
 /// The one schema and the one Redis prefix that we may write to. All SQL of a scenario passes
 /// through `confine` here before any connection sees it.
@@ -39,10 +52,9 @@ class Sandbox {
   Sandbox& operator=(const Sandbox&) = delete;
   ~Sandbox();
 
-  /// Replaces the tables with those of `scenario`. Throws Unrunnable.
+  /// Makes the tables those of `scenario`. One that is the same as before is left as it is, so
+  /// `reset` first if anything was committed. Throws Unrunnable.
   void load(const Scenario& scenario);
-  /// After `load`, and with no `reset` to come, whose inserts would fire it. Throws Unrunnable.
-  void add_trigger(const Trigger& trigger);
   /// Puts the rows and the Redis keys back as they were after `load`.
   void reset();
   Snapshot snapshot(const std::vector<Table>& tables);
@@ -58,7 +70,8 @@ class Sandbox {
 
   /// A connection whose default database is ours, with the modes that `confine` relies on.
   [[nodiscard]] std::unique_ptr<Connection> connect() const;
-  [[nodiscard]] Redis connect_to_redis() const { return {redis_address_.value(), prefix_}; }
+  /// Nothing, if there is no Redis.
+  [[nodiscard]] std::optional<Redis> connect_to_redis() const;
   Connection& control() { return *control_; }
   Redis& redis() { return redis_.value(); }
 
@@ -74,6 +87,8 @@ class Sandbox {
   void claim_database();
   void configure(Connection& connection) const;
   void note(const Step& step);
+  void note_writes(const sql::Statement& statement, int depth);
+  void create(const Table& table);
   void run_setup(const std::string& statement);
   void fill(const std::string& table);
   bool restore_in_place(const Table& table, const std::vector<ResultRow>& now);
@@ -91,7 +106,8 @@ class Sandbox {
   std::function<void(const std::string&)> on_leftovers_;
 
   Scenario loaded_;
-  std::vector<std::string> table_names_;  ///< Those that exist now.
+  std::vector<std::string> table_names_;         ///< Those that exist now.
+  std::map<std::string, std::string> contents_;  ///< By table: all the SQL that made it.
   std::map<std::string, std::string> confined_;
   std::set<std::string> variables_;
   std::set<std::string> reindexed_;  ///< Tables in which a step can add or remove an index entry.

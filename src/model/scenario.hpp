@@ -12,8 +12,8 @@
 namespace unknot {
 
 enum class StepKind {
-  sql,           ///< A duplicate key rolls the transaction back, and the message goes on.
-  require,       ///< An SQL condition. If it is false the transaction is rolled back, by design.
+  sql,      ///< A key's or a check's error rolls the transaction back, and the message goes on.
+  require,  ///< An SQL condition. If it is false the transaction is rolled back, by design.
   retry_unless,  ///< The same, but the transaction starts again.
   commit,
   rollback,
@@ -64,12 +64,17 @@ struct Scenario {
   std::vector<std::string> indexes{};  ///< The "table.index" of each lock awaited in it, sorted.
   Isolation isolation = Isolation::repeatable_read;
   std::vector<Table> tables{};
+  std::vector<Trigger> triggers{};
   std::vector<std::string> rows{};  ///< INSERT statements.
+  std::optional<Micros> now{};      ///< What NOW() gives, where that decides which rows match.
   std::vector<RedisCounter> counters{};
   std::vector<Actor> actors{};
   bool ordered = false;                 ///< The messages must take effect in the order listed.
   bool split = false;                   ///< A message's keys are committed one by one.
   std::vector<std::size_t> schedule{};  ///< The actor that takes each step, to show the fault.
+  /// Statements of a third session, each of which locks a row so that others stop halfway there.
+  std::vector<std::string> gates{};
+  std::optional<std::size_t> gate_opens{};  ///< The first one does, after so much of `schedule`.
   std::vector<std::string> assumptions{};
 };
 

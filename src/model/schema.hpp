@@ -41,7 +41,8 @@ struct Column {
   bool generated = false;
   bool stored = true;                  ///< A virtual column has no field in the row.
   std::vector<std::string> sources{};  ///< The names in a generated column's expression.
-  bool set_on_update = false;          ///< ON UPDATE CURRENT_TIMESTAMP
+  std::string expression{};    ///< That expression, written afresh, if it is harmless to run.
+  bool set_on_update = false;  ///< ON UPDATE CURRENT_TIMESTAMP
   bool has_default = false;
   std::optional<std::string> default_value{};  ///< Only if it is a plain number or string.
 
@@ -103,6 +104,7 @@ struct Table {
   std::vector<Index> indexes{};
   std::vector<ForeignKey> foreign_keys{};
   bool partitioned = false;
+  std::string partitioning{};  ///< That clause, written afresh, if it is harmless to run.
   bool innodb = true;
 
   [[nodiscard]] const Column* column(std::string_view column_name) const;

@@ -83,6 +83,7 @@ struct Verification {
   std::vector<std::string> attempts{};  ///< What was tried in vain.
   std::vector<std::string> missing{};   ///< What might have made it work.
   std::vector<RunStep> reproduction{};
+  std::vector<Scenario> other_histories{};  ///< With other earlier statements, and the same report.
   std::optional<Trial> original{};
   std::vector<RemedyResult> remedies{};
   std::string recommended{};

@@ -14,11 +14,18 @@ namespace {
 constexpr const char* database = "unknot_repro";
 
 /// People run this with their own rights, so it is held to the same rules as a replay.
-std::string confined(const std::string& text, const Scenario& scenario) {
+std::string confined(const auto& part, const Scenario& scenario) {
   std::vector<std::string> tables;
   tables.reserve(scenario.tables.size());
   for (const Table& table : scenario.tables) tables.push_back(table.name);
-  return sql::confine(text, tables);
+  return sql::confine(part, tables);
+}
+
+std::string triggers_of(const Scenario& scenario) {
+  std::string text;
+  for (const Trigger& trigger : scenario.triggers)
+    text += fmt::format("\nDELIMITER ;;\n{};;\nDELIMITER ;\n", confined(trigger, scenario));
+  return text;
 }
 
 std::string by_hand(const Verification& verification) {
@@ -29,10 +36,12 @@ std::string by_hand(const Verification& verification) {
       "-- Use a server that is not production. Run the set-up once:\n\n"
       "CREATE DATABASE {0};\nUSE {0};\nSET time_zone = '+00:00', foreign_key_checks = 0;\n\n{1}\n"
       "-- Then open {2} terminals, and in each run:\n--\n"
-      "--   USE {0};\n--   SET time_zone = '+00:00', autocommit = 0;\n"
+      "--   USE {0};\n--   SET time_zone = '+00:00', autocommit = 0{4};\n"
       "--   SET SESSION TRANSACTION ISOLATION LEVEL {3};\n--\n"
       "-- Paste each step into its terminal, in this order. If one waits, go on to the next.\n",
-      database, setup_script(scenario), scenario.actors.size(), name_of(scenario.isolation));
+      database, setup_script(scenario) + triggers_of(scenario),
+      scenario.actors.size() + (scenario.gate_opens ? 1 : 0), name_of(scenario.isolation),
+      scenario.now ? fmt::format(", timestamp = {}", *scenario.now / std::chrono::seconds(1)) : "");
   int number = 0;
   for (const RunStep& step : verification.reproduction) {
     const bool is_sql = sql::parse_statement(step.text).verb != sql::Verb::other;
@@ -88,6 +97,7 @@ std::vector<Handout> handouts_for(const Verification& verification) {
     fixed.title += ", with " + best->advice.id;
     fixed.expectation = Expectation::safe;
     fixed.schedule.clear();
+    fixed.gate_opens.reset();
     files.push_back({"fixed.scenario", write_scenario(fixed)});
     files.push_back({"migration.sql", migration(verification.scenario, *best)});
     files.push_back({"sketch.txt", sketch(best->advice)});

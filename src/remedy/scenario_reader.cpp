@@ -9,7 +9,7 @@
 namespace unknot::remedy {
 namespace {
 
-constexpr int newest_version = 1;
+constexpr int newest_version = 2;
 constexpr std::size_t max_actors = 16;
 
 using sql::Tokens;
@@ -31,6 +31,9 @@ class ScenarioReader {
     close_actor(entries.back());
     if (scenario_.tables.empty() || scenario_.actors.size() < 2)
       fail(entries.back(), "a scenario needs a CREATE TABLE and two messages");
+    if (*version == 1) as_version_1();
+    if (scenario_.gate_opens && scenario_.gates.empty())
+      fail(entries.back(), "the schedule opens a gate, but there is none");
     if (scenario_.title.empty()) scenario_.title = file_;
     return std::move(scenario_);
   }
@@ -39,6 +42,31 @@ class ScenarioReader {
   [[noreturn]] void fail(Tokens at, std::string_view cause) const {
     const auto line = std::count(text_.begin(), at.front().text.begin(), '\n') + 1;
     throw InputError(fmt::format("{}:{}: {}", file_, line, cause));
+  }
+
+  /// In that version a generated column was a plain one, which the rows could set.
+  void as_version_1() {
+    for (Table& table : scenario_.tables) {
+      table.partitioning.clear();
+      for (Column& column : table.columns) column.expression.clear();
+    }
+  }
+
+  /// Returns whether `entry` is one of those that version 2 added.
+  bool read_addition(Tokens entry) {
+    if (entry[0].is("gate")) {
+      scenario_.gates.emplace_back(sql::text_of(entry.subspan(1)));
+    } else if (entry[0].is("now")) {
+      scenario_.now = parse_timestamp(sole_string(entry)).value_or(Timestamp{}).wall;
+      if (scenario_.now == Micros{}) fail(entry, "expected a time such as '2025-03-04 10:15:02'");
+    } else if (entry[0].is("trigger")) {
+      const std::vector<Trigger> triggers = sql::parse_schema(sole_string(entry)).triggers;
+      if (triggers.size() != 1) fail(entry, "expected one CREATE TRIGGER in the quotes");
+      scenario_.triggers.push_back(triggers[0]);
+    } else {
+      return false;
+    }
+    return true;
   }
 
   [[nodiscard]] std::string string_at(Tokens entry, std::size_t position) const {
@@ -80,7 +108,7 @@ class ScenarioReader {
       read_schedule(entry);
     } else if (scenario_.actors.empty() && word.is_any({"insert", "replace"})) {
       scenario_.rows.emplace_back(sql::text_of(entry));
-    } else {
+    } else if (!read_addition(entry)) {
       read_step(entry);
     }
   }
@@ -138,6 +166,10 @@ class ScenarioReader {
   void read_schedule(Tokens entry) {
     for (const sql::Token& name : entry.subspan(1)) {
       const auto actor = std::ranges::find(scenario_.actors, name.unquoted(), &Actor::name);
+      if (actor == scenario_.actors.end() && name.is("gate")) {
+        scenario_.gate_opens = scenario_.schedule.size();
+        continue;
+      }
       if (actor == scenario_.actors.end())
         fail(entry, fmt::format("there is no message {} above", name.text));
       scenario_.schedule.push_back(static_cast<std::size_t>(actor - scenario_.actors.begin()));

@@ -44,6 +44,15 @@ std::string text_of(const Actor& actor) {
   return text;
 }
 
+/// The oldest that has all of it.
+int version_for(const Scenario& scenario) {
+  const bool computes = std::ranges::any_of(scenario.tables, [](const Table& table) {
+    return !table.partitioning.empty() ||
+           !std::ranges::all_of(table.columns, &std::string::empty, &Column::expression);
+  });
+  return computes || scenario.now || !scenario.triggers.empty() || !scenario.gates.empty() ? 2 : 1;
+}
+
 }  // namespace
 
 std::string as_comment(std::string_view text) {
@@ -75,12 +84,14 @@ std::string setup_script(const Scenario& scenario) {
 }
 
 std::string write_scenario(const Scenario& scenario) {
-  std::string text = "unknot-scenario 1;\n-- Run it with: unknot verify THIS_FILE\n\n";
+  std::string text = fmt::format("unknot-scenario {};\n-- Run it with: unknot verify THIS_FILE\n\n",
+                                 version_for(scenario));
   text += fmt::format("title {};\n", quote_string(scenario.title));
   if (!scenario.fingerprint.empty())
     text += fmt::format("fingerprint {};\n", quote_string(scenario.fingerprint));
   text += fmt::format("isolation {};\nexpect {};\n", name_of(scenario.isolation),
                       expectation_of(scenario));
+  if (scenario.now) text += fmt::format("now '{}';\n", format_time(*scenario.now));
   if (scenario.ordered) text += "ordered;\n";
   if (scenario.split) text += "split;\n";
   for (const std::string& assumption : scenario.assumptions)
@@ -88,12 +99,27 @@ std::string write_scenario(const Scenario& scenario) {
   text += "\n" + setup_script(scenario);
   for (const auto& [key, query] : scenario.counters)
     text += fmt::format("counter {} {};\n", quote_string(key), on_one_line(query));
+  for (const Trigger& trigger : scenario.triggers) {
+    text += fmt::format(
+        "trigger {};\n",
+        quote_string(fmt::format("CREATE TRIGGER {} {} {} ON {} FOR EACH ROW {}",
+                                 sql::readable_name(trigger.name),
+                                 trigger.before ? "BEFORE" : "AFTER", trigger.event,
+                                 sql::readable_name(trigger.table), on_one_line(trigger.body))));
+  }
+  for (const std::string& gate : scenario.gates)
+    text += fmt::format("gate {};\n", on_one_line(gate));
   for (const Actor& actor : scenario.actors) text += text_of(actor);
-  if (scenario.schedule.empty()) return text;
-  text += "\nschedule";
+  std::vector<std::string> turns;
+  turns.reserve(scenario.schedule.size() + 1);
   for (const std::size_t actor : scenario.schedule)
-    text += " " + sql::readable_name(scenario.actors[actor].name);
-  return text + ";\n";
+    turns.push_back(sql::readable_name(scenario.actors[actor].name));
+  if (turns.empty()) return text;
+  if (scenario.gate_opens)
+    turns.insert(turns.begin() +
+                     std::min(std::ssize(turns), static_cast<std::ptrdiff_t>(*scenario.gate_opens)),
+                 "gate");
+  return concat({text, "\nschedule ", join(turns, " "), ";\n"});
 }
 
 }  // namespace unknot::remedy

@@ -22,7 +22,8 @@ bool only_computes(const Expression& call) {
       "last_insert_id least left length locate lower lpad ltrim max md5 min minute mod month now "
       "nullif pow power rand rank replace right round row_count row_number rpad rtrim sha1 sha2 "
       "sign some str_to_date subdate substr substring substring_index sum sysdate timestamp "
-      "timestampadd timestampdiff trim truncate unhex unix_timestamp upper utc_timestamp uuid "
+      "timestampadd timestampdiff to_days to_seconds trim truncate unhex unix_timestamp upper "
+      "utc_timestamp uuid "
       "uuid_to_bin value values year");
   return call.qualifier.empty() && functions.has(call.name);
 }
@@ -130,16 +131,30 @@ std::string confine(std::string_view text, const std::vector<std::string>& table
   return to_sql(statement, Quoting::always);
 }
 
-std::string confine(const Trigger& trigger, const std::vector<std::string>& tables) {
+std::string confine(const Trigger& trigger, const std::vector<std::string>& tables,
+                    const std::string& unless) {
   Body body = parse_body(trigger.body);
   if (!body.problem.empty()) throw Refused(body.problem);
   if (!body.simple) throw Refused("its body has a declaration, a loop, a cursor or a signal");
   Confiner confiner(tables);
   confiner.confine(body.step);
+  if (!unless.empty())
+    body.step = {.branches = {{parse_expression(unless + " IS NULL"), {body.step}}}};
   return fmt::format("CREATE TRIGGER {} {} {} ON {} FOR EACH ROW {}", quote_name(trigger.name),
                      trigger.before ? "BEFORE" : "AFTER", trigger.event,
                      quote_name(confiner.test_table(trigger.table)),
                      to_sql(body.step, Quoting::always));
+}
+
+std::string confine_expression(std::string_view text) {
+  Statement holder{.query = {.where = parse_expression(text)}};
+  try {
+    const std::vector<std::string> no_tables;
+    Confiner(no_tables).confine(holder);
+  } catch (const Refused&) {
+    return "";
+  }
+  return holder.query.where ? to_sql(*holder.query.where, Quoting::always) : "";
 }
 
 }  // namespace unknot::sql

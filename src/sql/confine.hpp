@@ -19,7 +19,11 @@ struct Refused : std::runtime_error {
 /// ANSI_QUOTES nor NO_BACKSLASH_ESCAPES.
 std::string confine(std::string_view text, const std::vector<std::string>& tables);
 
-/// A CREATE TRIGGER under the same terms.
-std::string confine(const Trigger& trigger, const std::vector<std::string>& tables);
+/// A CREATE TRIGGER under the same terms. It does nothing in a session that has set `unless`.
+std::string confine(const Trigger& trigger, const std::vector<std::string>& tables,
+                    const std::string& unless = {});
+
+/// An expression of a table's definition under the same terms; empty if it may not be run.
+std::string confine_expression(std::string_view text);
 
 }  // namespace unknot::sql

@@ -1,8 +1,10 @@
 #include <map>
 
 #include "model/text.hpp"
+#include "sql/confine.hpp"
 #include "sql/ddl.hpp"
 #include "sql/parser.hpp"
+#include "sql/partitions.hpp"
 
 namespace unknot::sql {
 namespace {
@@ -127,6 +129,8 @@ void read_column(Tokens tokens, const Column& table_defaults, Table& table) {
   column.nullable = !mentions(options, "not");
   column.auto_increment = mentions(options, "auto_increment");
   column.generated = mentions(options, "as");
+  if (!column.sources.empty())
+    column.expression = confine_expression(text_of(enclosed(following(options, {"as"}))));
   column.stored =
       !column.generated || mentions(options, "stored") || mentions(options, "persistent");
   Tokens initial = following(options, {"default"});
@@ -198,6 +202,7 @@ Table read_table(Tokens tokens) {
   const Tokens body = enclosed(tokens);
   const Tokens options = after(tokens, body.size() + 2);
   table.partitioned = mentions(options, "partition");
+  if (table.partitioned) table.partitioning = partition_clause(options);
   const Tokens engine = following(options, {"engine"});
   table.innodb = engine.empty() || equal_ignoring_case(engine[0].unquoted(), "innodb");
   Column defaults;

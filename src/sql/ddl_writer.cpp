@@ -43,7 +43,11 @@ std::string type_of(const Column& column) {
 }  // namespace
 
 std::string column_definition(const Column& column) {
-  // The expression of a computed default or a generated column is not ours to run.
+  if (column.generated && !column.expression.empty()) {
+    return fmt::format("{} {} AS ({}) {}", quote_name(column.name), type_of(column),
+                       column.expression, column.stored ? "STORED" : "VIRTUAL");
+  }
+  // Any other expression is not ours to run.
   const bool computed = column.generated || (column.has_default && !column.default_value);
   const bool now =
       computed && !column.generated &&
@@ -90,8 +94,9 @@ std::string create_table(const Table& table) {
         name_list(key.parent_columns), action_clause("DELETE", key.on_delete),
         action_clause("UPDATE", key.on_update)));
   }
-  return fmt::format("CREATE TABLE {} (\n  {}\n) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4",
-                     quote_name(table.name), join(definitions, ",\n  "));
+  return fmt::format("CREATE TABLE {} (\n  {}\n) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4{}{}",
+                     quote_name(table.name), join(definitions, ",\n  "),
+                     table.partitioning.empty() ? "" : "\n", table.partitioning);
 }
 
 }  // namespace unknot::sql

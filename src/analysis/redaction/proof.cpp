@@ -120,6 +120,10 @@ void redact(Verification& verification, Redactor& redactor) {
        {&verification.scenario.assumptions, &verification.attempts, &verification.missing}) {
     for (std::string& text : *texts) proof.prose(text);
   }
+  for (Scenario& other : verification.other_histories) {
+    ProofRedactor own(other, redactor);
+    for (std::string& text : other.assumptions) own.prose(text);
+  }
   proof.steps(verification.reproduction);
   if (verification.original) proof.trial(*verification.original);
   for (RemedyResult& result : verification.remedies) {

@@ -7,6 +7,7 @@
 #include "app/reading/offsets.hpp"
 #include "app/reading/spooled_shelf.hpp"
 #include "app/reading/windows.hpp"
+#include "lab/sandbox.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "remedy/catalogue.hpp"
@@ -83,6 +84,16 @@ void Corpus::read(const Path& path, const parsers::Survey& survey) {
   atlas_.add(survey, only_server, of_the_server);
 }
 
+void Corpus::add(Report report) {
+  if (!lab::is_test_schema(report.database())) {
+    reports_.add(std::move(report));
+  } else if (!std::exchange(has_replays_, true)) {
+    intake_.warn({{"own_replays",
+                   "the deadlocks that `unknot verify` caused in its own test schema are left out",
+                   report.source}});
+  }
+}
+
 void Corpus::add(AppLog history) {
   constexpr std::size_t max_statements = 200'000;
   if ((history_events_ += history.events.size()) > max_statements) {
@@ -93,7 +104,7 @@ void Corpus::add(AppLog history) {
 }
 
 void Corpus::take(parsers::Parsed parsed) {
-  for (Report& report : parsed.reports) reports_.add(std::move(report));
+  for (Report& report : parsed.reports) add(std::move(report));
   intake_.warn(std::move(parsed.warnings));
   for (AppLog& log : parsed.logs) {
     if (log.is_timeless()) {

@@ -25,7 +25,7 @@ class Corpus {
   Corpus(Intake& intake, bool keep_text, Budget budget = {});
 
   /// One that comes from no file.
-  void add(Report report) { reports_.add(std::move(report)); }
+  void add(Report report);
 
   /// A history of statements, which every batch of reports is shown.
   void add(AppLog history);
@@ -48,6 +48,7 @@ class Corpus {
   std::deque<parsers::Survey> surveys_;
   analysis::UniqueReports reports_;
   Atlas atlas_;
+  bool has_replays_ = false;
   bool whole_ = true;
   std::vector<AppLog> logs_;  ///< While `whole_`.
   std::size_t events_ = 0;

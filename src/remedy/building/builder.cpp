@@ -46,7 +46,14 @@ void model_reads_of(Steps& steps, std::vector<std::string>& assumptions) {
   }
 }
 
-/// A remedy that marks keys as done can lose the second mention of one, so there has to be one.
+}  // namespace
+
+void model_reads(Scenario& scenario) {
+  std::vector<std::string> modelled;
+  scenario = rewrite_transactions(scenario, [&](Steps& steps) { model_reads_of(steps, modelled); });
+  append(scenario.assumptions, modelled);
+}
+
 void name_a_key_twice(Scenario& scenario) {
   const auto counts = [](const ParsedStep& step) {
     return step.keyed() && std::ranges::any_of(step.statement.assignments, sql::is_relative);
@@ -71,77 +78,8 @@ void name_a_key_twice(Scenario& scenario) {
       "a message may name one key twice, so {} repeats its first update", repeat->first->name));
 }
 
-void add_variants(const Deadlock& deadlock, const Sources& sources,
-                  const std::function<void(Scenario&)>& add_actors, Candidates& candidates) {
-  Scenario scenario{.title = deadlock.story.headline,
-                    .fingerprint = deadlock.fingerprint,
-                    .pattern = deadlock.pattern,
-                    .indexes = awaited_indexes(deadlock.report)};
-  try {
-    add_actors(scenario);
-    model_reads(scenario);
-
-    name_a_key_twice(scenario);
-    if (deadlock.pattern == Pattern::index_order) {
-      scenario.assumptions.emplace_back(
-          "statements are interleaved whole; two that run at once can also meet between their "
-          "indexes");
-    }
-    add_tables(deadlock.report, sources.schema, scenario);
-    add_rows(deadlock.report, sources.rows, scenario);
-  } catch (const Missing& missing) {
-    add_once(candidates.missing, missing.what());
-    return;
-  }
-  if (std::ranges::find(candidates.scenarios, scenario.actors, &Scenario::actors) !=
-      candidates.scenarios.end())
-    return;
-  for (const Isolation isolation :
-       {Isolation::repeatable_read, Isolation::read_committed, Isolation::serializable}) {
-    if (sources.server.isolation.value_or(isolation) != isolation) continue;
-    scenario.isolation = isolation;
-    candidates.scenarios.push_back(scenario);
-  }
-}
-
-}  // namespace
-
-void model_reads(Scenario& scenario) {
-  std::vector<std::string> modelled;
-  scenario = rewrite_transactions(scenario, [&](Steps& steps) { model_reads_of(steps, modelled); });
-  append(scenario.assumptions, modelled);
-}
-
-Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources) {
-  Candidates candidates;
-  if (deadlock.pattern == Pattern::search_too_deep)
-    return {.missing = {"the report shows no cycle: InnoDB gave up its search"}};
-  if (deadlock.pattern == Pattern::unknown)
-    return {.missing = {"the report lacks the lock that a transaction waits for"}};
-  const bool linked = std::ranges::all_of(deadlock.parties, [](const Party& party) {
-    return party.link && !party.link->transaction.only_error;
-  });
-  if (linked) {
-    for (const bool cut_down : {true, false}) {
-      add_variants(
-          deadlock, sources,
-          [&](Scenario& scenario) { actors_from_logs(deadlock, cut_down, scenario); }, candidates);
-    }
-  } else {
-    candidates.missing.emplace_back(
-        "the application's SQL log would give the statements that came before those in the report");
-  }
-  add_variants(
-      deadlock, sources,
-      [&](Scenario& scenario) {
-        actors_from_report(deadlock, locking::LockModel(sources.schema, sources.server), scenario);
-      },
-      candidates);
-  if (sources.schema.tables.empty())
-    candidates.missing.emplace_back("--schema would give the real columns and indexes");
-  if (sources.rows.empty())
-    candidates.missing.emplace_back("--data would give real rows, on which the plan may depend");
-  return candidates;
+Candidates only_candidate(Scenario scenario) {
+  return {.all = {{[only = std::move(scenario)] { return only; }}}};
 }
 
 Scenario build_scenario(const std::vector<std::string>& statements, const Sources& sources) {
@@ -149,8 +87,8 @@ Scenario build_scenario(const std::vector<std::string>& statements, const Source
   for (const std::string& text : statements)
     scenario.actors[0].transactions[0].push_back({StepKind::sql, text});
   try {
-    add_tables({}, sources.schema, scenario);
-    add_rows({}, sources.rows, scenario);
+    add_tables(sources.schema, scenario);
+    add_rows({}, {}, {}, sources.rows, scenario);
   } catch (const Missing& missing) {
     throw InputError(missing.what());
   }

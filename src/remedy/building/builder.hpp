@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -13,13 +14,23 @@ struct Sources {
   ServerFacts server{};
 };
 
+/// One way in which a deadlock may have come about. Most are never tried, so it is built on demand.
+struct Candidate {
+  std::function<Scenario()> build{};
+  std::size_t history = 0;  ///< The same for those that have the same statements,
+  std::size_t setting = 0;  ///< and for those that have the same kind of rows, at the same level.
+  bool fits_report = true;  ///< Nothing in the report speaks against its statements.
+};
+
 struct Candidates {
-  std::vector<Scenario> scenarios{};   ///< To be tried in order.
+  std::vector<Candidate> all{};        ///< The likeliest is first.
   std::vector<std::string> missing{};  ///< What would make more, or better ones, possible.
 };
 
-/// Scenarios that may reproduce `deadlock`: from the application's own statements where every side
-/// is linked, and otherwise from what the report implies.
+Candidates only_candidate(Scenario scenario);
+
+/// Scenarios that may reproduce `deadlock`. A side whose statements are logged runs those; for any
+/// other, each kind of statement that can have left its lock is tried.
 Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources);
 
 /// The witnesses of `finding`, made to run at once and on the same rows.

@@ -247,10 +247,10 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
     const std::vector<Actor> actors = scenario.actors;
     add_actor(scenario, shared_rows);
     std::ranges::rotate(scenario.actors, scenario.actors.end() - 1);
-    add_tables({}, sources.schema, scenario);
+    add_tables(sources.schema, scenario);
     if (finding.rule == LintRule::gap_insert)
       scenario.pattern = Pattern::gap_insert;  // The row must not be there.
-    add_rows({}, sources.rows, scenario);
+    add_rows({}, {}, {}, sources.rows, scenario);
     scenario.pattern = Pattern::unknown;  // Any deadlock confirms it.
     scenario.actors = actors;
   } catch (const Missing& missing) {
@@ -262,7 +262,7 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
         scenario.schedule.push_back(actor);
     }
   }
-  Candidates candidates{.scenarios = {scenario}};
+  Candidates candidates = only_candidate(scenario);
   if (sources.schema.tables.empty())
     candidates.missing.emplace_back("--schema would give the real columns and indexes");
   return candidates;

@@ -1,16 +1,16 @@
 #include <fmt/core.h>
 
-#include <tuple>
-
-#include "model/text.hpp"
-#include "remedy/building/parts.hpp"
+#include "remedy/building/history.hpp"
+#include "remedy/building/population.hpp"
+#include "sql/confine.hpp"
+#include "sql/names.hpp"
 
 namespace unknot::remedy {
 namespace {
 
 constexpr std::size_t max_steps = 60;
 
-struct Side {
+struct Logged {
   const Party& party;
   const Link& link;
   Steps steps;
@@ -22,10 +22,10 @@ struct Side {
 
 /// A statement plays no part if it reads a table that nobody writes, or is a turn of the same loop
 /// as an essential one but for a key that nobody waits for.
-bool plays_a_part(const ParsedStep& step, const std::vector<Side>& sides) {
+bool plays_a_part(const ParsedStep& step, const std::vector<Logged>& sides) {
   bool table_is_written = false;
   bool other_turn = false;
-  for (const Side& side : sides) {
+  for (const Logged& side : sides) {
     for (std::size_t i = 0; i < side.steps.size(); ++i) {
       const ParsedStep& other = side.steps[i];
       table_is_written |= other.statement.writes() && step.uses(other.table);
@@ -39,47 +39,151 @@ bool plays_a_part(const ParsedStep& step, const std::vector<Side>& sides) {
   return !other_turn && (table_is_written || step.locks());
 }
 
+/// p6spy prints a byte array as quoted hex. Returns whether `cell` was one.
+bool respell_bytes(sql::Expression& cell, const Column* column) {
+  const std::string& text = cell.value.text;
+  const bool is_bytes = column != nullptr && column->family == TypeFamily::binary &&
+                        cell.value.kind == sql::Value::Kind::string &&
+                        std::ssize(text) > column->size(0, 0) && text.size() % 2 == 0 &&
+                        std::ranges::all_of(text, is_hex);
+  if (is_bytes) cell.value = {sql::Value::Kind::binary, "0x" + lowered(text)};
+  return is_bytes;
+}
+
+bool respell_bytes(sql::Statement& statement) {
+  bool changed = false;
+  const auto column_of = [&](const sql::Expression& name) {
+    const sql::TableRef* table =
+        name.is(sql::Expression::Kind::column) ? sql::table_of(statement, name) : nullptr;
+    return table != nullptr && table->definition != nullptr ? table->definition->column(name.name)
+                                                            : nullptr;
+  };
+  for (std::vector<sql::Expression>& row : statement.rows) {
+    for (std::size_t i = 0;
+         statement.into.definition != nullptr && i < std::min(row.size(), statement.columns.size());
+         ++i)
+      changed |= respell_bytes(row[i], statement.into.definition->column(statement.columns[i]));
+  }
+  for (sql::Assignment& assignment : statement.assignments)
+    changed |= respell_bytes(assignment.value, column_of(assignment.target));
+  sql::rewrite(statement, {.expression = [&](sql::Expression& part) {
+                 for (sql::Expression& operand : part.operands)
+                   changed |= respell_bytes(operand, column_of(part.operands[0]));
+               }});
+  return changed;
+}
+
+/// The row that `insert` made is the one that is awaited, so it needs the id that it had then.
+bool pin_id(sql::Statement& insert, const Lock& awaited) {
+  const Table* table = insert.into.definition;
+  if (table == nullptr || !equal_ignoring_case(table->name, awaited.table) ||
+      awaited.record() == nullptr || awaited.kind == LockKind::insert_intention || insert.upsert ||
+      insert.ignores)
+    return false;
+  const sql::Row record = cells_of(*awaited.record());
+  const auto numbered = std::ranges::find_if(table->columns, &Column::auto_increment);
+  const sql::Value* id =
+      numbered != table->columns.end() ? value_in(record, numbered->name) : nullptr;
+  if (id == nullptr || has_name(insert.columns, numbered->name) || insert.rows.empty())
+    return false;
+  bool pinned = false;
+  for (std::vector<sql::Expression>& row : insert.rows) {
+    sql::Row cells;
+    for (std::size_t i = 0; i < std::min(row.size(), insert.columns.size()); ++i) {
+      if (row[i].value.kind == sql::Value::Kind::number ||
+          (row[i].value.known() && !parse_timestamp(row[i].value.text)))
+        cells.push_back({lowered(insert.columns[i]), row[i].value});
+    }
+    const bool is_it = !pinned && (insert.rows.size() == 1 || agree(cells, record, *table));
+    row.push_back(sql::literal(is_it ? *id : sql::Value{sql::Value::Kind::null, "NULL"}));
+    pinned |= is_it;
+  }
+  insert.columns.push_back(numbered->name);
+  return pinned;
+}
+
+/// Why `step` may not be sent; empty if it may.
+std::string refusal_of(const ParsedStep& step) {
+  std::vector<std::string> tables;
+  for (const sql::TableRef* table : sql::tables_of(step.statement)) tables.push_back(table->name);
+  try {
+    sql::confine(step.step.text, tables);
+  } catch (const sql::Refused& refusal) {
+    return refusal.what();
+  }
+  return "";
+}
+
+const Lock* lock_awaited_of(const Deadlock& deadlock, int holder) {
+  const auto edge = std::ranges::find(deadlock.edges, holder, &Edge::to);
+  const Transaction* waiter =
+      edge != deadlock.edges.end() ? deadlock.report.find(edge->from) : nullptr;
+  return waiter != nullptr && waiter->waits_for ? &*waiter->waits_for : nullptr;
+}
+
+void add_statement(const Logged& side, std::size_t position, const Deadlock& deadlock,
+                   const Schema& schema, History& history) {
+  const AppStatement& sent = side.link.transaction.statements[position];
+  if (const std::string refusal = refusal_of(side.steps[position]); !refusal.empty()) {
+    const std::string problem =
+        fmt::format("T{}'s logged statement at {} cannot be run, since {}: {}", side.party.number,
+                    to_string(sent.source), refusal, shortened(squeezed(sent.sql), 120));
+    if (side.is_essential(position)) throw Missing(problem);
+    history.assumptions.push_back("left out: " + problem);
+    return;
+  }
+  sql::Statement statement = side.steps[position].statement;
+  sql::resolve_names(statement, schema, deadlock.report.database());
+  bool changed = respell_bytes(statement);
+  const Lock* awaited =
+      position == side.link.took_lock ? lock_awaited_of(deadlock, side.party.number) : nullptr;
+  if (sql::Statement pinned = statement; awaited != nullptr && pin_id(pinned, *awaited)) {
+    statement = std::move(pinned);
+    changed = true;
+    history.assumptions.push_back(fmt::format(
+        "T{}'s INSERT is given the id that the report shows for its row", side.party.number));
+  }
+  if (position == side.link.blocked) history.waiting = history.statements.size();
+  if (position == side.link.took_lock) history.took_lock = history.statements.size();
+  history.statements.push_back(changed ? sql::to_sql(statement) : sent.sql);
+  history.sent.emplace_back(sent.start, sent.source.line);
+}
+
 }  // namespace
 
-void actors_from_logs(const Deadlock& deadlock, bool cut_down, Scenario& scenario) {
-  std::vector<Side> sides;
+std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock, const Schema& schema,
+                                                     bool cut_down) {
+  std::vector<Logged> sides;
   for (const Party& party : deadlock.parties) {
-    if (!party.link) continue;
-    Side& side = sides.emplace_back(Side{party, *party.link, {}});
+    if (!party.link || party.link->transaction.only_error) continue;
+    Logged& side = sides.emplace_back(Logged{party, *party.link, {}});
     for (const AppStatement& sent : party.link->transaction.statements)
       side.steps.emplace_back(sent.sql);
   }
-  std::vector<std::tuple<bool, Micros, std::size_t>> order;  // The waits come last.
-  std::size_t left_out = 0;
-  for (const Side& side : sides) {
-    TransactionSteps transaction;
+  std::vector<std::optional<History>> histories(deadlock.parties.size());
+  for (const Logged& side : sides) {
+    History history;
+    std::size_t left_out = 0;
     for (std::size_t i = 0; i < side.steps.size(); ++i) {
-      if (side.steps[i].is(sql::Verb::other) ||
-          (cut_down && !side.is_essential(i) && !plays_a_part(side.steps[i], sides))) {
-        ++left_out;
-        continue;
+      const ParsedStep& step = side.steps[i];
+      const bool is_work =
+          !step.is(sql::Verb::other) || step.statement.command == sql::Command::opaque;
+      if (side.is_essential(i) || (is_work && (!cut_down || plays_a_part(step, sides)))) {
+        add_statement(side, i, deadlock, schema, history);
+      } else {
+        left_out += is_work ? 1 : 0;
       }
-      transaction.push_back(side.steps[i].step);
-      if (i <= side.link.blocked)
-        order.emplace_back(i == side.link.blocked, side.link.transaction.statements[i].start,
-                           scenario.actors.size());
     }
-    if (transaction.size() > max_steps)
+    if (history.statements.size() > max_steps)
       throw Missing(
           fmt::format("a transaction of more than {} statements is not replayed whole", max_steps));
-    transaction.push_back({StepKind::commit});
-    const std::string name = fmt::format("T{}", side.party.number);
-    const bool has_id = side.link.message && !side.link.message->id.empty();
-    scenario.actors.push_back({name, has_id ? side.link.message->id : name, {transaction}});
+    if (left_out > 0)
+      history.assumptions.push_back(
+          fmt::format("left out: {} of T{}'s, on rows that nobody in the cycle waits for",
+                      counted(left_out, "statement"), side.party.number));
+    histories[static_cast<std::size_t>(&side.party - deadlock.parties.data())] = std::move(history);
   }
-  std::ranges::sort(order);
-  for (const auto& entry : order) scenario.schedule.push_back(std::get<2>(entry));
-  scenario.assumptions.emplace_back(
-      "the statements are the logged ones; the victim's message ends where it failed");
-  if (left_out > 0) {
-    scenario.assumptions.push_back(fmt::format(
-        "left out: {} on rows that nobody in the cycle waits for", counted(left_out, "statement")));
-  }
+  return histories;
 }
 
 }  // namespace unknot::remedy

@@ -15,26 +15,42 @@ struct Missing : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Actors and schedule from the linked transactions. With `cut_down`, without the turns of a loop
-/// that play no part.
-void actors_from_logs(const Deadlock& deadlock, bool cut_down, Scenario& scenario);
+/// A lock of the report's, and the step that is to come to its record.
+struct Aim {
+  std::string step{};
+  const Lock* lock = nullptr;
+  bool waits = false;  ///< Otherwise it takes the lock.
+};
 
-/// Actors and schedule from the report: the waiting statements, and before each a statement that
-/// would have taken the lock that it holds.
-void actors_from_report(const Deadlock& deadlock, const locking::LockModel& model,
-                        Scenario& scenario);
+/// What a report leaves open about the rows.
+struct RowChoice {
+  enum class Keys { likely, present, absent };  ///< Those that the statements look for or insert.
+
+  Keys keys = Keys::likely;
+  int fillers = 60;  ///< On a handful of rows the optimiser scans instead of using an index.
+};
 
 /// Logs hold no results, so replaying a literal would hide a lost update: a number that is written
 /// after a read of its column becomes the value read plus 1.
 void model_reads(Scenario& scenario);
 
-/// The tables that the actors use, from the schema or else made up to fit their statements.
-void add_tables(const Report& report, const Schema& schema, Scenario& scenario);
+/// A remedy that marks keys as done can lose the second mention of one, so there has to be one.
+void name_a_key_twice(Scenario& scenario);
 
-/// The rows that the report and the statements name, and others around them.
-void add_rows(const Report& report, const std::vector<std::string>& given, Scenario& scenario);
+/// `schema`, with a table made up for each that `statements` or `report` have and it lacks.
+Schema completed_schema(Schema schema, const Report& report, const Steps& statements,
+                        Pattern pattern);
 
-/// A value that `column` accepts, for when any will do.
-sql::Value any_value(const Column& column);
+/// The tables and triggers that the actors come to. `given` tells those that are not made up.
+void add_tables(const Schema& schema, const Schema& given, const std::string& database,
+                Scenario& scenario);
+
+/// The same, where there is no report.
+void add_tables(const Schema& given, Scenario& scenario);
+
+/// The user's rows, or else those that the report dumps and the statements match, and others around
+/// them.
+void add_rows(const Report& report, const std::vector<Aim>& aims, RowChoice choice,
+              const std::vector<std::string>& given, Scenario& scenario);
 
 }  // namespace unknot::remedy

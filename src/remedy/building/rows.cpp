@@ -1,283 +1,374 @@
 #include <fmt/core.h>
 
-#include <cmath>
-#include <map>
+#include <array>
 
-#include "model/text.hpp"
-#include "remedy/building/parts.hpp"
-#include "sql/collation.hpp"
+#include "remedy/building/population.hpp"
+#include "remedy/building/values.hpp"
+#include "sql/names.hpp"
 
 namespace unknot::remedy {
 namespace {
 
-using Kind = sql::Value::Kind;
+using locking::Access;
+using locking::Action;
+using locking::Role;
+using sql::Expression;
 using sql::Row;
+using Keys = RowChoice::Keys;
 
-/// On a handful of rows the optimiser scans instead of using the index.
-constexpr int filler_rows = 60;
+constexpr std::size_t max_rows_named = 60;
 
-/// Far enough from zero for any likely decrement, and from the type's limit for any increment.
-std::string counter_start(const Column& column) {
-  int zeros = 6;
-  if (column.type == "smallint") zeros = 4;
-  if (column.type == "tinyint" || column.type.starts_with("bool")) zeros = 0;
-  if (column.family == TypeFamily::decimal)
-    zeros = std::min(zeros, column.size(0, 10) - column.size(1, 0) - 2);
-  return zeros < 0 ? "0" : fmt::format("{:0<{}}", 1, zeros + 1);
-}
+/// Two columns that must be equal, each of one access.
+struct Join {
+  std::array<std::size_t, 2> accesses;
+  std::array<std::string, 2> columns;
+};
 
-/// Two partial rows are one if they share a value and contradict each other in no indexed column.
-bool can_be_one(const Row& a, const Row& b, const Table& table) {
-  bool share = false;
-  for (const Index& index : table.indexes) {
-    for (const std::string& column : index.columns()) {
-      const sql::Value* x = value_in(a, column);
-      const sql::Value* y = value_in(b, column);
-      if (x == nullptr || y == nullptr) continue;
-      if (!sql::same_value(*x, *y, table.column(column))) return false;
-      share = true;
+/// A step, and the row that each of its accesses is to find.
+struct Visit {
+  sql::Statement tree;
+  locking::Plan plan;
+  std::vector<WantedRow*> aimed_at{};
+  bool waits = false;
+  std::vector<WantedRow*> found{};
+
+  [[nodiscard]] std::optional<std::size_t> access_of(const Expression& column) const {
+    const auto found_at = std::ranges::find_if(plan.accesses, [&](const Access& access) {
+      return access.is_in_text() && access.source == column.source &&
+             access.definition != nullptr && access.action != Action::insert;
+    });
+    if (!column.is(Expression::Kind::column) || found_at == plan.accesses.end())
+      return std::nullopt;
+    return static_cast<std::size_t>(found_at - plan.accesses.begin());
+  }
+};
+
+/// The conditions that must hold, in the statement and in those subqueries that are to find a row.
+void add_conditions(const sql::Query& query, std::vector<const Expression*>& all) {
+  std::vector<const Expression*> own = sql::conjuncts_of(query.where);
+  for (const sql::TableRef* table : sql::flattened(query.from)) {
+    append(own, sql::conjuncts_of(table->on));
+    for (const sql::Query& derived : table->query) add_conditions(derived, all);
+  }
+  for (const Expression* condition : own) {
+    for (const Expression& operand :
+         condition->is(sql::Operator::not_) ? std::span<const Expression>() : condition->operands) {
+      for (const sql::Query& inner : operand.query) add_conditions(inner, all);
     }
   }
-  return share || a == b;
+  append(all, std::move(own));
 }
 
-class TableSeeder {
+void add_foreign_keys(const Visit& visit, std::size_t child, std::size_t parent,
+                      std::vector<Join>& joins) {
+  const std::vector<Access>& accesses = visit.plan.accesses;
+  for (const ForeignKey& key : accesses[child].definition->foreign_keys) {
+    if (equal_ignoring_case(key.parent, accesses[parent].table) && !key.parent_columns.empty())
+      joins.push_back(
+          {{child, parent}, {lowered(key.columns.at(0)), lowered(key.parent_columns[0])}});
+  }
+}
+
+std::vector<Join> joins_of(const Visit& visit) {
+  std::vector<Join> joins;
+  std::vector<const Expression*> conditions;
+  add_conditions(visit.tree.query, conditions);
+  for (const Expression* condition : conditions) {
+    if ((!condition->is(sql::Operator::equal) && !condition->is(sql::Operator::in)) ||
+        condition->operands.size() != 2)
+      continue;
+    const Expression& left = condition->operands[0];
+    const Expression& other = condition->operands[1];
+    const Expression& right = other.query.empty() || other.query[0].items.empty()
+                                  ? other
+                                  : other.query[0].items[0].expression;
+    const auto a = visit.access_of(left);
+    const auto b = visit.access_of(right);
+    if (a && b && a != b) joins.push_back({{*a, *b}, {lowered(left.name), lowered(right.name)}});
+  }
+  // What a cascade or a trigger is to come to must belong to the row that the statement changes.
+  const std::vector<Access>& accesses = visit.plan.accesses;
+  const auto own = static_cast<std::size_t>(
+      std::ranges::find_if(accesses,
+                           [](const Access& access) { return access.action != Action::read; }) -
+      accesses.begin());
+  for (std::size_t i = 0;
+       own < accesses.size() && visit.found[own] != nullptr && i < accesses.size(); ++i) {
+    if (accesses[i].is_in_text() || accesses[i].role == Role::parent_check ||
+        !has(visit.aimed_at, visit.found[i]))
+      continue;
+    add_foreign_keys(visit, i, own, joins);
+    add_foreign_keys(visit, own, i, joins);
+  }
+  return joins;
+}
+
+class RowMaker {
  public:
-  TableSeeder(const Table& table, const Steps& steps) : table_(table), steps_(steps) {
-    for (const ParsedStep& step : steps) {
-      if (step.uses(table.name)) note(step.bindings());
+  RowMaker(const Report& report, const std::vector<Aim>& aims, RowChoice choice,
+           const Scenario& scenario)
+      : scenario_(scenario),
+        choice_(choice),
+        schema_{scenario.tables, scenario.triggers},
+        steps_(all_steps(scenario)),
+        population_(schema_),
+        values_(schema_, steps_, choice.fillers) {
+    for (const ParsedStep& step : steps_) {
+      if (!step.is(sql::Verb::other)) visits_.push_back(visit_for(step, aims));
     }
+    add_dumped(report);
+    // Those that wait come first, since the report shows most of what they find.
+    std::ranges::stable_partition(visits_, &Visit::waits);
+    for (Visit& visit : visits_) find_rows(visit);
+    for (const WantedRow& row : population_.rows) values_.note(*row.table, row.cells());
+    for (Visit& visit : visits_) follow(joins_of(visit), visit);
+    for (const Visit& visit : visits_) add_guards(visit);
+    population_.add_parents();
+    for (const Visit& visit : visits_) leave_out_inserted(visit);
+    population_.drop_invalid();
   }
 
-  void add(Row row) {
-    std::erase_if(row,
-                  [&](const sql::Binding& cell) { return table_.column(cell.column) == nullptr; });
-    if (row.empty()) return;
-    note(row);
-    const auto same = std::ranges::find_if(
-        rows_, [&](const Row& other) { return can_be_one(row, other, table_); });
-    if (same == rows_.end()) {
-      rows_.push_back(std::move(row));
-      return;
-    }
-    for (sql::Binding& cell : row) {
-      if (value_in(*same, cell.column) == nullptr) same->push_back(std::move(cell));
-    }
-  }
-
-  /// With `keep_top_free`, no filler sorts above the rows that matter.
-  std::vector<std::string> inserts(bool keep_top_free) {
+  [[nodiscard]] std::vector<std::string> inserts_into(const std::string& name) const {
+    const Table& table = *schema_.table(name);
     std::vector<std::string> statements;
-    int serial = 0;
-    for (const Row& row : rows_)
-      statements.push_back(
-          sql::to_sql(insert_of(table_.name, {completed(row, ++serial, keep_top_free)})));
+    for (const WantedRow& row : population_.rows) {
+      if (row.table == &table && !row.absent)
+        statements.push_back(sql::to_sql(insert_of(table.name, {finished(row)})));
+    }
     std::vector<Row> others;
-    others.reserve(filler_rows);
-    for (int i = 0; i < filler_rows; ++i) others.push_back(completed({}, ++serial, keep_top_free));
-    sql::Statement fillers = insert_of(table_.name, others);
+    others.reserve(static_cast<std::size_t>(choice_.fillers));
+    for (int i = 0; i < choice_.fillers; ++i)
+      others.push_back(values_.completed(table, {}, ValueMaker::first_filler + i));
+    sql::Statement fillers = insert_of(table.name, others);
     fillers.ignores = true;
     statements.push_back(sql::to_sql(fillers));
     return statements;
   }
 
-  /// The fillers keep clear of its numbers.
-  void note(const Row& row) {
-    for (const auto& [column, value] : row) {
-      const auto number = to_number<long double>(value.text);
-      if (!number) continue;
-      const auto range = ranges_.try_emplace(column, *number, *number).first;
-      range->second = {std::min(range->second.first, *number),
-                       std::max(range->second.second, *number)};
-    }
-  }
-
  private:
-  /// Below every value that matters where there is room, so that it splits none of their gaps.
-  [[nodiscard]] sql::Value distinct_number(const Column& column, int serial,
-                                           bool keep_top_free) const {
-    const auto range = ranges_.find(lowered(column.name));
-    if (range == ranges_.end()) return {Kind::number, std::to_string(serial)};
-    long double number = std::floor(range->second.first) - serial;
-    if ((column.is_unsigned || column.auto_increment) && number < 1) {
-      number = keep_top_free ? 1 : std::ceil(range->second.second) + serial;
+  Visit visit_for(const ParsedStep& step, const std::vector<Aim>& aims) {
+    sql::Statement tree = step.statement;
+    sql::rewrite(tree, {.table = [](sql::TableRef& table) { table.schema.clear(); }});
+    Visit visit{tree, locking::plan_locks(tree, schema_, {})};
+    sql::resolve_names(visit.tree, schema_);
+    visit.found.resize(visit.plan.accesses.size());
+    for (const Aim& aim : aims) {
+      if (aim.step != step.step.text) continue;
+      visit.waits |= aim.waits;
+      const Record* record =
+          aim.lock->kind != LockKind::insert_intention ? aim.lock->record() : nullptr;
+      WantedRow* row = record != nullptr ? population_.add(*aim.lock, *record) : nullptr;
+      if (row == nullptr) continue;
+      visit.aimed_at.push_back(row);
+      if (!aim.waits && !record->deleted) undo(step.statement, *row);
     }
-    return {Kind::number, fmt::format("{:.0f}", number)};
+    return visit;
   }
 
-  [[nodiscard]] sql::Value distinct_value(const Column& column, int serial,
-                                          bool keep_top_free) const {
-    switch (column.family) {
-      case TypeFamily::integer:
-      case TypeFamily::decimal:
-      case TypeFamily::floating: return distinct_number(column, serial, keep_top_free);
-      case TypeFamily::text: {
-        const std::string text =
-            fmt::format("!{:02x}", serial);  // "!" sorts before letters and digits.
-        return {Kind::string,
-                text.substr(text.size() -
-                            std::min(text.size(), static_cast<std::size_t>(column.size(0, 9))))};
+  /// The dump shows what `update` has made of the row.
+  static void undo(const sql::Statement& update, WantedRow& row) {
+    for (const sql::Assignment& assignment :
+         update.verb == sql::Verb::update ? update.assignments : std::vector<sql::Assignment>()) {
+      if (assignment.value.value.known())
+        row.avoided.push_back({assignment.column(), assignment.value.value});
+    }
+  }
+
+  void add_dumped(const Report& report) {
+    constexpr std::size_t max_records = 8;
+    for (const Transaction& side : report.transactions) {
+      std::vector<Lock> locks = side.holds;
+      if (side.waits_for) locks.push_back(*side.waits_for);
+      for (const Lock& lock : locks) {
+        if (const Table* table = schema_.table(lock.table); table != nullptr && lock.on_supremum())
+          values_.keep_top_free(*table);
+        for (const Record& record :
+             std::span(lock.records).first(std::min(lock.records.size(), max_records)))
+          population_.add(lock, record);
       }
-      case TypeFamily::binary:
-      case TypeFamily::other:
-        return {Kind::binary, fmt::format("0x{:0{}x}", serial, column.size(0, 2) > 1 ? 4 : 2)};
-      case TypeFamily::date:
-      case TypeFamily::datetime:
-      case TypeFamily::timestamp:
-        return {Kind::string, format_time(std::chrono::days(365 + serial)).substr(0, 10)};
-      default: return any_value(column);
+    }
+    for (WantedRow& row : population_.rows) {
+      for (Row* cells : {&row.firm, &row.soft})
+        std::erase_if(*cells, [&](const sql::Binding& cell) { return has(row.avoided, cell); });
     }
   }
 
-  [[nodiscard]] bool is_counter(const Column& column) const {
-    return column.family <= TypeFamily::floating &&
-           std::ranges::any_of(steps_, [&](const ParsedStep& step) {
-             return step.uses(table_.name) &&
-                    std::ranges::any_of(
-                        step.statement.assignments, [&](const sql::Assignment& assignment) {
-                          return equal_ignoring_case(assignment.column(), column.name);
-                        });
+  void find_rows(Visit& visit) {
+    for (std::size_t i = 0; i < visit.plan.accesses.size(); ++i) {
+      const Access& access = visit.plan.accesses[i];
+      if (access.definition == nullptr) continue;
+      for (const locking::KeyRange& range : access.filter) {
+        for (const Row& cells : locking::rows_of({range}, max_rows_named)) {
+          values_.note(*access.definition, cells);
+          WantedRow* row = find_row(visit, access, range, cells);
+          if (visit.found[i] == nullptr || has(visit.aimed_at, row)) visit.found[i] = row;
+        }
+      }
+    }
+  }
+
+  /// Null if nothing is to be found, or nothing describes it yet.
+  WantedRow* find_row(const Visit& visit, const Access& access, locking::KeyRange bounds,
+                      Row cells) {
+    const Table& table = *access.definition;
+    const bool is_aimed =
+        std::ranges::find(visit.aimed_at, &table, &WantedRow::table) != visit.aimed_at.end();
+    const bool finds_none = access.role == Role::child_check ||
+                            (access.role == Role::duplicate && choice_.keys != Keys::present);
+    if (access.action == Action::insert ||
+        (finds_none && (!is_aimed || access.role == Role::duplicate)))
+      return nullptr;
+    std::erase_if(cells, [](const sql::Binding& cell) { return !cell.value.known(); });
+    std::erase_if(bounds, [](const locking::Comparison& bound) {
+      return bound.is_equality() || !bound.values.at(0).known();
+    });
+    if (cells.empty() && bounds.empty() && !is_aimed) return nullptr;
+    WantedRow& row = population_.add(table, cells, bounds, visit.aimed_at);
+    row.deleted |= access.action == Action::remove && choice_.keys == Keys::present;
+    return &row;
+  }
+
+  void follow(std::vector<Join> joins, Visit& visit) {
+    const auto merit = [&](const Join& join, std::size_t end) {
+      const WantedRow* row = visit.found[join.accesses.at(end)];
+      if (row == nullptr) return 0;
+      return 1 + (2 * int{value_in(row->cells(), join.columns.at(end)) != nullptr}) +
+             int{has(visit.aimed_at, row)};
+    };
+    while (!joins.empty()) {
+      const auto next = std::ranges::max_element(
+          joins, {}, [&](const Join& join) { return std::max(merit(join, 0), merit(join, 1)); });
+      const std::size_t from = merit(*next, 1) > merit(*next, 0) ? 1 : 0;
+      carry(*next, from, visit);
+      joins.erase(next);
+    }
+  }
+
+  /// Gives the other end of `join` the value of the end `from`.
+  void carry(const Join& join, std::size_t from, Visit& visit) {
+    const Table& table = *visit.plan.accesses[join.accesses.at(from)].definition;
+    const Access& target = visit.plan.accesses[join.accesses.at(1 - from)];
+    const Column* column = table.column(join.columns.at(from));
+    WantedRow*& source = visit.found[join.accesses.at(from)];
+    WantedRow*& found = visit.found[join.accesses.at(1 - from)];
+    if (column == nullptr || target.filter.empty()) return;
+    if (source == nullptr) source = &population_.add(table, {});
+    if (value_in(source->cells(), column->name) == nullptr)
+      source->firm.push_back(
+          {lowered(column->name), values_.distinct(table, *column, source->serial)});
+    const Row known = source->cells();
+    Row cells = locking::rows_of(target.filter, 1).at(0);
+    std::erase_if(
+        cells, [&](const sql::Binding& cell) { return cell.column == join.columns.at(1 - from); });
+    cells.push_back({join.columns.at(1 - from), *value_in(known, column->name)});
+    found = &population_.add(*target.definition, cells, {},
+                             found != nullptr ? std::vector{found} : std::vector<WantedRow*>());
+  }
+
+  /// Those conditions on one table that are no plain comparison with a value.
+  void add_guards(const Visit& visit) {
+    std::vector<const Expression*> conditions;
+    add_conditions(visit.tree.query, conditions);
+    for (const Expression* condition : conditions) {
+      std::set<std::optional<std::size_t>> accesses;
+      sql::walk(*condition, {.expression = [&](const Expression& part) {
+        if (part.is(Expression::Kind::column)) accesses.insert(visit.access_of(part));
+      }});
+      const std::optional<std::size_t> only =
+          accesses.size() == 1 ? *accesses.begin() : std::nullopt;
+      if (!only) continue;
+      for (WantedRow& row : population_.rows) {
+        if (row.table == visit.plan.accesses[*only].definition) row.guards.push_back(*condition);
+      }
+    }
+  }
+
+  void leave_out_inserted(const Visit& visit) {
+    for (const Access& access : visit.plan.accesses) {
+      if (access.action != Action::insert || access.definition == nullptr) continue;
+      for (Row cells : locking::rows_of(access.filter, max_rows_named)) {
+        std::erase_if(cells, [](const sql::Binding& cell) { return !cell.value.known(); });
+        for (WantedRow& row : population_.rows) {
+          if (row.table == access.definition && is_inserted(row, cells) &&
+              !must_be_there(row, visit))
+            row.absent = true;
+        }
+      }
+    }
+  }
+
+  /// A column that an INSERT leaves out, such as a soft-delete flag, gets its default.
+  static bool is_inserted(const WantedRow& row, const Row& inserted) {
+    const Row cells = row.cells();
+    if (share_a_unique_key(cells, inserted, *row.table)) return true;
+    const auto is_given = [&](const sql::Binding& cell) {
+      return value_in(inserted, cell.column) != nullptr;
+    };
+    return !row.dumped && agree(cells, inserted, *row.table) &&
+           std::ranges::any_of(cells, is_given) &&
+           std::ranges::all_of(cells, [&](const sql::Binding& cell) {
+             return is_given(cell) || row.table->column(cell.column)->has_default;
            });
   }
 
-  [[nodiscard]] Row completed(Row row, int serial, bool keep_top_free) const {
-    for (const Column& column : table_.columns) {
-      if (value_in(row, column.name) != nullptr) continue;
-      const bool indexed = std::ranges::any_of(
-          table_.indexes, [&](const Index& index) { return has(index.columns(), column.name); });
-      if (indexed) {
-        row.push_back({lowered(column.name), distinct_value(column, serial, keep_top_free)});
-      } else if (is_counter(column)) {
-        row.push_back({lowered(column.name), {Kind::number, counter_start(column)}});
-      } else if (!column.nullable && !column.has_default) {
-        row.push_back({lowered(column.name), any_value(column)});
+  [[nodiscard]] bool must_be_there(const WantedRow& row, const Visit& insert) const {
+    const bool may_meet_it = insert.tree.upsert || insert.tree.ignores;
+    if (row.deleted || scenario_.pattern == Pattern::queued_waiter) return true;
+    if (!may_meet_it && !insert.waits) return false;
+    if (choice_.keys != Keys::likely) return choice_.keys == Keys::present;
+    return row.dumped || (may_meet_it && scenario_.pattern != Pattern::gap_insert);
+  }
+
+  [[nodiscard]] Row finished(const WantedRow& row) const {
+    const Table& table = *row.table;
+    const int serial =
+        row.serial < ValueMaker::first_filler ? row.serial : row.serial + choice_.fillers + 1;
+    Row cells = row.cells();
+    const std::size_t given = cells.size();
+    for (const Expression& guard : row.guards) satisfy(guard, table, cells);
+    // A guard says nothing of the keys that an index is to keep apart.
+    cells.erase(std::remove_if(cells.begin() + static_cast<std::ptrdiff_t>(given), cells.end(),
+                               [&](const sql::Binding& cell) {
+                                 return std::ranges::any_of(table.indexes, [&](const Index& index) {
+                                   return index.unique && index.has_column(cell.column);
+                                 });
+                               }),
+                cells.end());
+    for (const locking::Comparison& bound : row.bounds) {
+      const Column* column = table.column(bound.column);
+      if (column != nullptr && value_in(cells, bound.column) == nullptr)
+        cells.push_back({bound.column, values_.distinct(table, *column, serial)});
+      for (sql::Binding& cell : std::span(cells).subspan(given)) {
+        if (cell.column == bound.column && column != nullptr)
+          cell.value = within(cell.value, bound, *column);
       }
     }
-    return row;
-  }
-
-  const Table& table_;
-  const Steps& steps_;
-  std::vector<Row> rows_;
-  std::map<std::string, std::pair<long double, long double>> ranges_;
-};
-
-std::vector<const Lock*> locks_on(const Report& report, const Table& table) {
-  std::vector<const Lock*> locks;
-  for (const Transaction& transaction : report.transactions) {
-    if (transaction.waits_for && equal_ignoring_case(transaction.waits_for->table, table.name))
-      locks.push_back(&*transaction.waits_for);
-  }
-  return locks;
-}
-
-/// Only the index's columns and the primary key: the others show the row after the changes.
-Row locked_row(const Lock& lock) {
-  if (lock.key() == nullptr) return {};
-  Row row = locking::row_of(lock.key()->parts);
-  if (!lock.on_clustered_index())
-    std::ranges::copy(locking::row_of(lock.key()->rest), std::back_inserter(row));
-  return row;
-}
-
-/// Whether a step inserts the row that `search` names, which therefore must not be there.
-bool is_inserted(const Row& row, const Table& table, const Steps& steps, Pattern pattern) {
-  return std::ranges::any_of(steps, [&](const ParsedStep& step) {
-    const sql::Statement& insert = step.statement;
-    if (!step.is(sql::Verb::insert) || !equal_ignoring_case(step.table, table.name) ||
-        insert.ignores || (insert.upsert && pattern != Pattern::gap_insert)) {
-      return false;
-    }
-    // A column that it leaves out, such as a soft-delete flag, gets its default.
-    const sql::Row cells = step.bindings();
-    const auto is_given = [&](const sql::Binding& wanted) {
-      return value_in(cells, wanted.column) != nullptr;
-    };
-    const auto agrees = [&](const sql::Binding& wanted) {
-      const Column* column = table.column(wanted.column);
-      if (!is_given(wanted)) return column != nullptr && column->has_default;
-      return std::ranges::any_of(cells, [&](const sql::Binding& cell) {
-        return cell.column == wanted.column && sql::same_value(cell.value, wanted.value, column);
-      });
-    };
-    return std::ranges::any_of(row, is_given) && std::ranges::all_of(row, agrees);
-  });
-}
-
-/// The rows of `table` that the steps come to, as far as they name them.
-std::vector<Row> rows_named(const std::vector<locking::Plan>& plans, const Table& table) {
-  std::vector<Row> rows;
-  for (const locking::Plan& plan : plans) {
-    for (const locking::Access& access : plan.accesses) {
-      if (!equal_ignoring_case(access.table, table.name) ||
-          access.action == locking::Action::insert || access.role == locking::Role::duplicate ||
-          access.role == locking::Role::child_check)
+    for (const sql::Binding& avoided : row.avoided) {
+      const Column* column = table.column(avoided.column);
+      if (column == nullptr || column->family != TypeFamily::enumeration ||
+          value_in(cells, avoided.column) != nullptr)
         continue;
-      locking::KeyRanges ranges = access.filter;
-      for (locking::KeyRange& range : ranges) {
-        for (locking::Comparison& bound : range) {  // A range has its end.
-          if (bound.op == sql::Operator::greater_or_equal ||
-              bound.op == sql::Operator::less_or_equal)
-            bound.op = sql::Operator::equal;
-        }
-      }
-      append(rows, locking::rows_of(ranges, filler_rows));
+      const sql::Value first = values_.distinct(table, *column, 0);
+      cells.push_back(
+          {avoided.column, first == avoided.value ? values_.distinct(table, *column, 1) : first});
     }
+    return values_.completed(table, cells, serial);
   }
-  for (Row& row : rows)
-    std::erase_if(row, [](const sql::Binding& cell) { return !cell.value.known(); });
-  return rows;
-}
 
-std::vector<std::string> seed(const Report& report, const Scenario& scenario, const Steps& steps,
-                              const std::vector<locking::Plan>& plans, const Table& table) {
-  TableSeeder seeder(table, steps);
-  bool keep_top_free = false;
-  std::vector<Row> rows;
-  for (const Lock* lock : locks_on(report, table)) {
-    keep_top_free |= lock->on_supremum();
-    rows.push_back(locked_row(*lock));
-  }
-  append(rows, rows_named(plans, table));
-  for (const locking::Plan& plan : plans) {
-    for (const locking::Access& access : plan.accesses) {
-      if (access.role != locking::Role::child_check || access.table != table.name) continue;
-      for (const Row& row : locking::rows_of(access.filter, filler_rows)) seeder.note(row);
-    }
-  }
-  for (const Row& row : rows) {
-    if (scenario.pattern == Pattern::queued_waiter ||
-        !is_inserted(row, table, steps, scenario.pattern))
-      seeder.add(row);
-  }
-  return seeder.inserts(keep_top_free);
-}
+  const Scenario& scenario_;
+  RowChoice choice_;
+  Schema schema_;
+  Steps steps_;
+  Population population_;
+  ValueMaker values_;
+  std::vector<Visit> visits_;
+};
 
 }  // namespace
 
-sql::Value any_value(const Column& column) {
-  switch (column.family) {
-    case TypeFamily::date:
-    case TypeFamily::datetime:
-    case TypeFamily::timestamp: return {Kind::string, "2000-01-01"};
-    case TypeFamily::enumeration:
-      return {Kind::string, column.members.empty() ? "" : column.members[0]};
-    case TypeFamily::json: return {Kind::string, "{}"};
-    case TypeFamily::set:
-    case TypeFamily::text:
-    case TypeFamily::binary:
-    case TypeFamily::other: return {Kind::string, ""};
-    default: return {Kind::number, "0"};
-  }
-}
-
-void add_rows(const Report& report, const std::vector<std::string>& given, Scenario& scenario) {
-  const Steps steps = all_steps(scenario);
-  const Schema schema{scenario.tables};
-  std::vector<locking::Plan> plans;
-  plans.reserve(steps.size());
-  for (const ParsedStep& step : steps)
-    plans.push_back(locking::plan_locks(step.statement, schema, {}));
+void add_rows(const Report& report, const std::vector<Aim>& aims, RowChoice choice,
+              const std::vector<std::string>& given, Scenario& scenario) {
+  const RowMaker maker(report, aims, choice, scenario);
   const Steps inserts(given.begin(), given.end());
   std::vector<std::string> invented;
   for (const Table& table : scenario.tables) {
@@ -287,14 +378,13 @@ void add_rows(const Report& report, const std::vector<std::string>& given, Scena
         scenario.rows.push_back(with_column_names(insert.step.text, table));
     }
     if (scenario.rows.size() > before) continue;
-    std::ranges::copy(seed(report, scenario, steps, plans, table),
-                      std::back_inserter(scenario.rows));
+    append(scenario.rows, maker.inserts_into(table.name));
     invented.push_back(table.name);
   }
   if (invented.empty()) return;
-  scenario.assumptions.push_back(
-      fmt::format("the rows of {} are made up: one for each key in the logs, and {} more",
-                  listed(invented), filler_rows));
+  scenario.assumptions.push_back(fmt::format(
+      "the rows of {} are made up: those that the report and the statements name, and {} more",
+      listed(invented), choice.fillers));
 }
 
 }  // namespace unknot::remedy

@@ -1,0 +1,63 @@
+#pragma once
+
+// What one side of a deadlock may have run.
+
+#include "remedy/building/parts.hpp"
+
+namespace unknot::remedy {
+
+struct History {
+  std::vector<std::string> statements{};
+  std::size_t waiting = 0;  ///< The position of the one that waits,
+  std::optional<std::size_t>
+      took_lock{};  ///< and of the one that took the lock, if that is earlier.
+  std::vector<std::pair<Micros, std::size_t>>
+      sent{};    ///< When and on which line, if they are logged.
+  int cost = 0;  ///< The higher, the less likely.
+  std::vector<std::string> assumptions{};
+};
+
+/// A history that costs this much is one that the report speaks against.
+constexpr int unlikely = 6;
+
+/// A transaction of the report, whose keys are named as in the schema.
+struct Side {
+  const Transaction& printed;
+  const Lock& awaited;
+  const Schema& schema;
+  locking::Session session;
+
+  [[nodiscard]] std::string name() const { return "T" + std::to_string(printed.number); }
+  /// That of `awaited`.
+  [[nodiscard]] const Table& table() const {
+    return *schema.table(awaited.table, awaited.schema.value_or(""));
+  }
+  /// Values that lead to the awaited record through its index, as far as they are known.
+  [[nodiscard]] sql::Row key() const;
+};
+
+/// Names the guessed keys by `schema`, and completes those that the server cut from a statement
+/// that has them whole. Returns what that assumes.
+std::vector<std::string> complete_keys(Report& report, const Schema& schema,
+                                       const Steps& statements);
+
+/// Histories of one statement: the one that is printed, made whole if it is not. Throws Missing.
+std::vector<History> waiting_statements(const Side& side);
+
+/// `waiting` with each statement before it that can have left the lock for which `waiter` waits.
+std::vector<History> with_earlier_statements(const History& waiting, const Side& holder,
+                                             const Side& waiter,
+                                             const std::string& waiters_statement);
+
+/// What the log shows of each party, or nothing if it has none. With `cut_down`, without the turns
+/// of a loop that play no part. Throws Missing if an essential statement cannot be run.
+std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock, const Schema& schema,
+                                                     bool cut_down);
+
+/// Statements with which a third session can stop the one that `side` waits with before its end.
+std::vector<std::string> gates_for(const Side& side, const std::string& statement);
+
+/// With any value in the other columns that need one.
+sql::Statement insert_with(const Table& table, sql::Row row);
+
+}  // namespace unknot::remedy

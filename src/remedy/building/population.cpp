@@ -1,0 +1,181 @@
+#include "remedy/building/population.hpp"
+
+#include "remedy/building/values.hpp"
+#include "sql/collation.hpp"
+
+namespace unknot::remedy {
+namespace {
+
+bool is_indexed(const Table& table, std::string_view column) {
+  return std::ranges::any_of(table.indexes,
+                             [&](const Index& index) { return index.has_column(column); });
+}
+
+bool is_within(const sql::Row& cells, const locking::KeyRange& bounds, const Table& table) {
+  return std::ranges::all_of(bounds, [&](const locking::Comparison& bound) {
+    const sql::Value* value = value_in(cells, bound.column);
+    const Column* column = table.column(bound.column);
+    return value == nullptr || column == nullptr || within(*value, bound, *column) == *value;
+  });
+}
+
+/// Whether a unique key that `cells` has in full is another in `row`.
+bool has_another_key(const WantedRow& row, const sql::Row& cells) {
+  return std::ranges::any_of(row.table->indexes, [&](const Index& index) {
+    sql::Row key = cells;
+    std::erase_if(key, [&](const sql::Binding& cell) { return !index.has_column(cell.column); });
+    return index.unique && !key.empty() &&
+           (key.size() == index.parts.size() || value_in(key, index.parts[0].column) != nullptr) &&
+           !agree(key, row.cells(), *row.table);
+  });
+}
+
+bool shares_a_value(const WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds) {
+  const sql::Row own = row.cells();
+  return cells == own || std::ranges::any_of(own, [&](const sql::Binding& cell) {
+           const bool bounded =
+               std::ranges::find(bounds, cell.column, &locking::Comparison::column) != bounds.end();
+           return is_indexed(*row.table, cell.column) &&
+                  (value_in(cells, cell.column) != nullptr || (cells.empty() && bounded));
+         });
+}
+
+void merge(WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds) {
+  for (const sql::Binding& cell : cells) {
+    if (value_in(row.firm, cell.column) == nullptr && !has(row.avoided, cell))
+      row.firm.push_back(cell);
+  }
+  std::erase_if(row.soft,
+                [&](const sql::Binding& cell) { return !is_within({cell}, bounds, *row.table); });
+  append(row.bounds, bounds);
+}
+
+}  // namespace
+
+sql::Row WantedRow::cells() const {
+  sql::Row all = firm;
+  for (const sql::Binding& cell : soft) {
+    if (value_in(all, cell.column) == nullptr) all.push_back(cell);
+  }
+  return all;
+}
+
+bool agree(const sql::Row& a, const sql::Row& b, const Table& table) {
+  return std::ranges::all_of(a, [&](const sql::Binding& cell) {
+    const sql::Value* other = value_in(b, cell.column);
+    return other == nullptr || *other == cell.value ||
+           sql::same_value(cell.value, *other, table.column(cell.column));
+  });
+}
+
+bool share_a_unique_key(const sql::Row& a, const sql::Row& b, const Table& table) {
+  return std::ranges::any_of(table.indexes, [&](const Index& index) {
+    return index.unique && std::ranges::all_of(index.parts, [&](const IndexPart& part) {
+             const sql::Value* x = value_in(a, part.column);
+             const sql::Value* y = value_in(b, part.column);
+             return x != nullptr && y != nullptr && x->kind != sql::Value::Kind::null &&
+                    sql::same_value(*x, *y, table.column(part.column));
+           });
+  });
+}
+
+sql::Row cells_of(const Record& record) {
+  if (!record.key) return {};
+  sql::Row cells = locking::row_of(record.key->parts);
+  for (sql::Binding& cell : locking::row_of(record.key->rest)) {
+    if (value_in(cells, cell.column) == nullptr) cells.push_back(std::move(cell));
+  }
+  return cells;
+}
+
+WantedRow* Population::with_key_of(const Table& table, const sql::Row& cells) {
+  const auto found = std::ranges::find_if(rows, [&](const WantedRow& row) {
+    return row.table == &table && share_a_unique_key(row.cells(), cells, table);
+  });
+  return found == rows.end() ? nullptr : &*found;
+}
+
+WantedRow* Population::add(const Lock& lock, const Record& record) {
+  const Table* table = schema_.table(lock.table);
+  sql::Row cells = cells_of(record);
+  if (table != nullptr)
+    std::erase_if(cells, [&](const sql::Binding& cell) {
+      return !is_indexed(*table, cell.column) || !cell.value.known();
+    });
+  if (table == nullptr || cells.empty()) return nullptr;
+  WantedRow* row = with_key_of(*table, cells);
+  if (row == nullptr) row = &rows.emplace_back(WantedRow{table, ++counts_[table]});
+  row->dumped = true;
+  row->deleted |= record.deleted;
+  const Index* primary = table->clustered_index();
+  for (const sql::Binding& cell : cells) {
+    const bool is_firm =
+        !lock.on_clustered_index() || primary == nullptr || primary->has_column(cell.column);
+    if (record.deleted && is_firm)
+      std::erase_if(row->firm, [&](const sql::Binding& old) { return old.column == cell.column; });
+    if (sql::Row& part = is_firm ? row->firm : row->soft; value_in(part, cell.column) == nullptr)
+      part.push_back(cell);
+  }
+  return row;
+}
+
+WantedRow& Population::add(const Table& table, sql::Row cells, const locking::KeyRange& bounds,
+                           const std::vector<WantedRow*>& preferred) {
+  std::erase_if(cells, [&](const sql::Binding& cell) {
+    return !cell.value.known() || table.column(cell.column) == nullptr;
+  });
+  WantedRow* row = with_key_of(table, cells);
+  for (WantedRow* other : preferred) {
+    if (row == nullptr && other->table == &table && agree(cells, other->firm, table) &&
+        is_within(other->firm, bounds, table) && !has_another_key(*other, cells))
+      row = other;
+  }
+  for (WantedRow& other : rows) {
+    if (row == nullptr && other.table == &table && agree(cells, other.cells(), table) &&
+        is_within(other.cells(), bounds, table) && shares_a_value(other, cells, bounds))
+      row = &other;
+  }
+  if (row == nullptr) row = &rows.emplace_back(WantedRow{&table, ++counts_[&table]});
+  merge(*row, cells, bounds);
+  return *row;
+}
+
+std::vector<std::pair<const Table*, sql::Row>> Population::parents_of(const WantedRow& row) const {
+  std::vector<std::pair<const Table*, sql::Row>> parents;
+  const sql::Row cells = row.cells();
+  for (const ForeignKey& key : row.table->foreign_keys) {
+    sql::Row referred;
+    for (std::size_t i = 0; i < std::min(key.columns.size(), key.parent_columns.size()); ++i) {
+      const sql::Value* value = value_in(cells, key.columns[i]);
+      if (value != nullptr && value->kind != sql::Value::Kind::null)
+        referred.push_back({lowered(key.parent_columns[i]), *value});
+    }
+    if (const Table* parent = schema_.table(key.parent);
+        parent != nullptr && referred.size() == key.columns.size())
+      parents.emplace_back(parent, std::move(referred));
+  }
+  return parents;
+}
+
+void Population::add_parents() {
+  constexpr std::size_t max_rows = 2000;
+  // A parent is added at the end, and may have parents in turn.
+  for (std::size_t done = 0; done < std::min(rows.size(), max_rows); ++done) {
+    for (const auto& [parent, key] : parents_of(rows[done])) add(*parent, key);
+  }
+}
+
+void Population::drop_invalid() {
+  for (auto row = rows.begin(); row != rows.end(); ++row) {
+    for (const auto& [parent, key] : parents_of(*row)) {
+      const WantedRow* found = with_key_of(*parent, key);
+      row->absent |= found != nullptr && found->absent && !row->dumped;
+    }
+    row->absent |= std::any_of(rows.begin(), row, [&](const WantedRow& earlier) {
+      return !earlier.absent && earlier.table == row->table &&
+             share_a_unique_key(earlier.cells(), row->cells(), *row->table);
+    });
+  }
+}
+
+}  // namespace unknot::remedy

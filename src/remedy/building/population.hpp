@@ -1,0 +1,64 @@
+#pragma once
+
+// The rows that matter to a scenario, as far as the report and the statements describe them.
+
+#include <deque>
+#include <map>
+
+#include "remedy/building/parts.hpp"
+
+namespace unknot::remedy {
+
+struct WantedRow {
+  const Table* table = nullptr;
+  int serial = 0;
+  sql::Row firm{};
+  sql::Row soft{};     ///< As a dump shows them, which may be after a change.
+  sql::Row avoided{};  ///< A statement is to change the row to these.
+  locking::KeyRange bounds{};
+  std::vector<sql::Expression> guards{};
+  bool dumped = false;
+  bool deleted = false;  ///< The dump says so, or a statement is to do it.
+  bool absent = false;
+
+  [[nodiscard]] sql::Row cells() const;
+};
+
+/// Gathers descriptions of rows, and takes two for one row wherever they can be.
+class Population {
+ public:
+  explicit Population(const Schema& schema) : schema_(schema) {}
+
+  /// Null if the record has no key.
+  WantedRow* add(const Lock& lock, const Record& record);
+
+  /// The first of `preferred` that can be this row; or one that shares a value; or a new one.
+  WantedRow& add(const Table& table, sql::Row cells, const locking::KeyRange& bounds = {},
+                 const std::vector<WantedRow*>& preferred = {});
+
+  /// Gives each row the parents that its foreign keys name.
+  void add_parents();
+  /// Marks as absent the rows whose parent is, and those that repeat another's unique key.
+  void drop_invalid();
+
+  std::deque<WantedRow> rows;
+
+ private:
+  [[nodiscard]] WantedRow* with_key_of(const Table& table, const sql::Row& cells);
+  [[nodiscard]] std::vector<std::pair<const Table*, sql::Row>> parents_of(
+      const WantedRow& row) const;
+
+  const Schema& schema_;
+  std::map<const Table*, int> counts_;
+};
+
+/// Whether the two have the same values in all the columns of some unique key.
+bool share_a_unique_key(const sql::Row& a, const sql::Row& b, const Table& table);
+
+/// Whether they have the same values wherever both have one.
+bool agree(const sql::Row& a, const sql::Row& b, const Table& table);
+
+/// All that a dump shows of the row of `lock`; its index's columns are first.
+sql::Row cells_of(const Record& record);
+
+}  // namespace unknot::remedy

@@ -1,0 +1,410 @@
+// The candidates for a deadlock: a history for each side, an order, rows and a level, by
+// likelihood.
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <numeric>
+
+#include "remedy/building/history.hpp"
+
+namespace unknot::remedy {
+namespace {
+
+using Order = std::vector<std::size_t>;
+
+constexpr std::size_t max_combinations = 60;
+constexpr std::size_t max_candidates = 600;
+
+/// A history for each party.
+struct Combination {
+  std::vector<const History*> histories{};
+  int cost = 0;
+  std::optional<Actor> third{};  ///< It goes first, and ends when all the others wait for it.
+};
+
+struct Staging {
+  Order waits{};  ///< The order in which they come to wait; empty for the logged one.
+  std::string gate{};
+  int cost = 0;
+};
+
+struct Setting {
+  Isolation isolation = Isolation::repeatable_read;
+  RowChoice rows{};
+  int cost = 0;
+};
+
+bool depends_on_the_time(const Scenario& scenario) {
+  bool found = false;
+  const sql::Visitor clocks{.expression = [&](const sql::Expression& part) {
+    found |= has_name(
+        {"now", "curdate", "current_date", "current_timestamp", "utc_timestamp", "unix_timestamp"},
+        part.name);
+  }};
+  for (const ParsedStep& step : all_steps(scenario)) {
+    if (step.statement.query.where) sql::walk(*step.statement.query.where, clocks);
+  }
+  return found;
+}
+
+class Search {
+ public:
+  Search(Deadlock deadlock, Sources sources)
+      : deadlock_(std::move(deadlock)), sources_(std::move(sources)) {
+    Report& report = deadlock_.report;
+    Steps statements;
+    for (const Transaction& printed : report.transactions) {
+      if (!printed.waits_for)
+        throw Missing(fmt::format("the report lacks the lock that T{} waits for", printed.number));
+      statements.emplace_back(std::string(printed.text()));
+    }
+    for (const Party& party : deadlock_.parties) {
+      for (std::size_t i = 0; party.link && i < party.link->transaction.statements.size(); ++i)
+        statements.emplace_back(party.link->transaction.statements[i].sql);
+    }
+    schema_ = completed_schema(sources_.schema, report, statements, deadlock_.pattern);
+    assumptions_ = complete_keys(report, schema_, statements);
+    const locking::Session session =
+        locking::session_of(report, locking::LockModel(schema_, sources_.server));
+    for (const Transaction& printed : report.transactions)
+      sides_.push_back({printed, *printed.waits_for, schema_, session});
+    find_histories();
+  }
+
+  [[nodiscard]] bool is_all_logged() const { return all_logged_; }
+
+  [[nodiscard]] std::vector<Combination> combinations() const {
+    std::vector<Combination> best(1);
+    for (const std::vector<History>& options : histories_) {
+      std::vector<Combination> longer;
+      for (const Combination& start : best) {
+        for (const History& history : options) {
+          Combination& next = longer.emplace_back(start);
+          next.histories.push_back(&history);
+          next.cost += history.cost;
+        }
+      }
+      std::ranges::stable_sort(longer, {}, &Combination::cost);
+      longer.resize(std::min(longer.size(), max_combinations));
+      best = std::move(longer);
+    }
+    add_third_parties(best);
+    return best;
+  }
+
+  [[nodiscard]] std::vector<Staging> stagings(const Combination& combination) const {
+    const auto has_earlier = [&](std::size_t party) {
+      return combination.histories[party]->took_lock.has_value();
+    };
+    Order likeliest(combination.histories.size());
+    std::iota(likeliest.begin(), likeliest.end(), 0);
+    // One whose waiting statement takes the lock has to be there before its waiter.
+    std::ranges::stable_partition(likeliest, std::not_fn(has_earlier));
+    std::vector<Staging> all;
+    if (all_logged_) all.emplace_back();
+    Order order = likeliest;
+    do {
+      all.push_back({.waits = order, .cost = all.empty() ? 0 : 1});
+      std::ranges::next_permutation(order);
+    } while (order != likeliest && order.size() <= 3);
+    if (combination.third || std::ranges::any_of(likeliest, has_earlier)) return all;
+    // Single statements that cross: one queues at the gate, and the next behind it.
+    for (std::size_t first = 0; first < sides_.size(); ++first) {
+      const std::size_t next = (first + 1) % sides_.size();
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::rotate(order, order.begin() + static_cast<std::ptrdiff_t>(next));
+      const History& history = *combination.histories[first];
+      for (const std::string& gate :
+           gates_for(sides_[first], history.statements[history.waiting])) {
+        all.push_back({order, gate, 1});
+        all.push_back({{order.rbegin(), order.rend()}, gate, 2});
+      }
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::vector<Setting> settings() const {
+    using Keys = RowChoice::Keys;
+    std::vector<Setting> all;
+    for (const auto& [isolation, level_cost] : levels()) {
+      for (const auto& [rows, cost] : {std::pair<RowChoice, int>{{}, 0},
+                                       {{Keys::present}, 2},
+                                       {{Keys::absent}, 2},
+                                       {{Keys::likely, 2}, 4},
+                                       {{Keys::likely, 600}, 7}})
+        all.push_back({isolation, rows, level_cost + cost});
+    }
+    return all;
+  }
+
+  [[nodiscard]] Scenario build(const Combination& combination, const Staging& staging,
+                               const Setting& setting) const {
+    Scenario scenario{.title = deadlock_.story.headline,
+                      .fingerprint = deadlock_.fingerprint,
+                      .pattern = deadlock_.pattern,
+                      .indexes = awaited_indexes(deadlock_.report),
+                      .isolation = setting.isolation,
+                      .assumptions = assumptions_};
+    for (std::size_t party = 0; party < combination.histories.size(); ++party)
+      add_actor(party, *combination.histories[party], scenario);
+    schedule(combination, staging, scenario);
+    model_reads(scenario);
+    const std::vector<Aim> aims = aims_of(combination, scenario);
+    name_a_key_twice(scenario);
+    if (depends_on_the_time(scenario) && deadlock_.report.time)
+      scenario.now = std::chrono::floor<std::chrono::seconds>(deadlock_.report.time->wall);
+    add_tables(schema_, sources_.schema, deadlock_.report.database(), scenario);
+    add_rows(deadlock_.report, aims, setting.rows, sources_.rows, scenario);
+    return scenario;
+  }
+
+ private:
+  /// The side that waits for `party`; null if that is a hidden one.
+  [[nodiscard]] const Side* waiter_of(std::size_t party) const {
+    const auto edge =
+        std::ranges::find(deadlock_.edges, deadlock_.parties[party].number, &Edge::to);
+    const std::size_t waiter = edge != deadlock_.edges.end()
+                                   ? static_cast<std::size_t>(edge->from - 1)
+                                   : (party + sides_.size() - 1) % sides_.size();
+    return waiter < sides_.size() ? &sides_[waiter] : nullptr;
+  }
+
+  [[nodiscard]] bool only_queues(std::size_t party) const {
+    const auto edge =
+        std::ranges::find(deadlock_.edges, deadlock_.parties[party].number, &Edge::to);
+    return edge != deadlock_.edges.end() && edge->queued;
+  }
+
+  void find_histories() {
+    const std::vector<std::optional<History>> cut_down = logged_histories(deadlock_, schema_, true);
+    all_logged_ = std::ranges::all_of(cut_down, &std::optional<History>::has_value);
+    std::vector<std::vector<History>> bases;
+    for (std::size_t party = 0; party < cut_down.size(); ++party) {
+      const std::optional<History>& logged = cut_down[party];
+      bases.push_back(logged ? std::vector{*logged} : waiting_statements(sides_.at(party)));
+    }
+    for (std::size_t party = 0; party < bases.size(); ++party) {
+      std::vector<History>& all = histories_.emplace_back();
+      for (const History& base : bases[party]) append(all, extensions_of(base, party, bases));
+    }
+    add_whole_logs();
+    if (all_logged_) {
+      assumptions_.emplace_back(
+          "the statements are the logged ones; the victim's message ends where it failed");
+    } else if (deadlock_.report.layout == Layout::last_hop) {
+      assumptions_.emplace_back("the cycle has only the two transactions that the server printed");
+    }
+  }
+
+  [[nodiscard]] std::vector<History> extensions_of(
+      const History& base, std::size_t party,
+      const std::vector<std::vector<History>>& bases) const {
+    const Side* waiter = waiter_of(party);
+    if (waiter == nullptr || party >= sides_.size() || only_queues(party) || base.took_lock)
+      return {base};
+    const History& waiters = bases[static_cast<std::size_t>(waiter - sides_.data())][0];
+    std::vector<History> all =
+        with_earlier_statements(base, sides_[party], *waiter, waiters.statements[waiters.waiting]);
+    // A log may have left a statement out, but that is the last thing to think of.
+    for (History& history : base.sent.empty() ? std::span<History>() : all)
+      history.cost = history.took_lock ? history.cost + unlikely : 0;
+    return all;
+  }
+
+  void add_whole_logs() {
+    try {
+      std::vector<std::optional<History>> whole = logged_histories(deadlock_, schema_, false);
+      for (std::size_t party = 0; party < whole.size(); ++party) {
+        std::optional<History>& history = whole[party];
+        if (history && history->statements != histories_[party][0].statements)
+          histories_[party].emplace_back(std::move(*history)).cost = 2;
+      }
+    } catch (const Missing&) {
+      return;  // They are too long.
+    }
+  }
+
+  /// Inserts of one key each keep a shared lock if the one that they waited for takes its row away.
+  void add_third_parties(std::vector<Combination>& all) const {
+    Combination bare;
+    for (const std::vector<History>& options : histories_) bare.histories.push_back(options.data());
+    const auto inserts = [](const History* history) {
+      return ParsedStep(history->statements[history->waiting]).statement.inserts();
+    };
+    if (!std::ranges::all_of(bare.histories, inserts) ||
+        !equal_ignoring_case(sides_[0].awaited.table, sides_.back().awaited.table))
+      return;
+    const History& first = *bare.histories[0];
+    const History& last = *bare.histories.back();
+    const sql::Row key = sides_[0].key();
+    if (sides_[0].awaited.kind != LockKind::insert_intention && !key.empty()) {
+      sql::Statement remove = select_of(sides_[0].awaited.table, key);
+      remove = {.verb = sql::Verb::remove,
+                .query = {.from = remove.query.from, .where = remove.query.where}};
+      all.push_back(
+          {bare.histories, 4,
+           Actor{"T0", "T0", {{{StepKind::sql, sql::to_sql(remove)}, {StepKind::commit}}}}});
+    }
+    const bool likely = deadlock_.pattern == Pattern::duplicate_key &&
+                        !ParsedStep(last.statements[last.waiting]).statement.upsert;
+    all.push_back(
+        {bare.histories, likely ? 0 : 4,
+         Actor{"T0",
+               "T0",
+               {{{StepKind::sql, first.statements[first.waiting]}, {StepKind::rollback}}}}});
+  }
+
+  /// Each with its cost. The lock model says which would have asked for the report's kinds of lock.
+  [[nodiscard]] std::vector<std::pair<Isolation, int>> levels() const {
+    if (sources_.server.isolation) return {{*sources_.server.isolation, 0}};
+    const locking::LockModel model(schema_);
+    std::vector<std::pair<Isolation, int>> all{{Isolation::repeatable_read, 0},
+                                               {Isolation::read_committed, 1},
+                                               {Isolation::serializable, 9}};
+    for (auto& [level, cost] : all) {
+      for (const Side& side : sides_) {
+        locking::Session session = side.session;
+        session.isolation = level;
+        const locking::PlannedStatement planned =
+            model.plan(side.printed.text(), session, side.printed.statement_cut);
+        const locking::LockRequest* request = locking::awaited_request(planned, side.printed);
+        const bool has_gap =
+            side.awaited.kind != LockKind::record && side.awaited.kind != LockKind::table;
+        const bool differs = request != nullptr ? request->kind != side.awaited.kind
+                                                : planned.tree().verb == sql::Verb::select;
+        cost += (differs ? 5 : 0) + (has_gap && level == Isolation::read_committed ? 2 : 0);
+        const Link* link = deadlock_.link(side.printed.number);
+        cost +=
+            link != nullptr && link->transaction.isolation.value_or(level) != level ? unlikely : 0;
+      }
+    }
+    return all;
+  }
+
+  void add_actor(std::size_t party, const History& history, Scenario& scenario) const {
+    const Party& own = deadlock_.parties[party];
+    const std::string name = fmt::format("T{}", own.number);
+    const bool has_id = own.link && own.link->message && !own.link->message->id.empty();
+    TransactionSteps transaction;
+    for (const std::string& text : history.statements) transaction.push_back({StepKind::sql, text});
+    transaction.push_back({StepKind::commit});
+    scenario.actors.push_back({name, has_id ? own.link->message->id : name, {transaction}});
+    append(scenario.assumptions, history.assumptions);
+  }
+
+  static void schedule(const Combination& combination, const Staging& staging, Scenario& scenario) {
+    std::vector<std::pair<std::pair<Micros, std::size_t>, std::size_t>> turns;
+    for (std::size_t party = 0; party < combination.histories.size(); ++party) {
+      const History& history = *combination.histories[party];
+      for (std::size_t i = 0; i < history.waiting + (staging.waits.empty() ? 1 : 0); ++i)
+        turns.emplace_back(history.sent.empty() ? std::pair(Micros::min(), i) : history.sent[i],
+                           party);
+    }
+    std::ranges::sort(turns);
+    const std::size_t third = scenario.actors.size();
+    if (combination.third) scenario.schedule.push_back(third);
+    for (const auto& turn : turns) scenario.schedule.push_back(turn.second);
+    append(scenario.schedule, staging.waits);
+    if (combination.third) {
+      scenario.schedule.push_back(third);
+      scenario.actors.push_back(*combination.third);
+      const bool rolls_back = combination.third->transactions[0].back().kind == StepKind::rollback;
+      scenario.assumptions.push_back(fmt::format("a transaction that is not printed, T0, {}",
+                                                 rolls_back
+                                                     ? "inserted the same key first and rolled back"
+                                                     : "deleted that key first and committed"));
+    }
+    if (staging.gate.empty()) return;
+    scenario.gates = {staging.gate};
+    scenario.gate_opens = scenario.schedule.size();
+    scenario.assumptions.emplace_back(
+        "the statements ran at the same moment; here a third session, the gate, holds one up "
+        "halfway");
+  }
+
+  [[nodiscard]] std::vector<Aim> aims_of(const Combination& combination,
+                                         const Scenario& scenario) const {
+    std::vector<Aim> aims;
+    for (std::size_t party = 0; party < combination.histories.size(); ++party) {
+      const History& history = *combination.histories[party];
+      const TransactionSteps& steps = scenario.actors[party].transactions[0];
+      if (party < sides_.size())
+        aims.push_back({steps[history.waiting].text, &sides_[party].awaited, true});
+      if (const Side* waiter = waiter_of(party))
+        aims.push_back({steps[history.took_lock.value_or(history.waiting)].text, &waiter->awaited,
+                        !history.took_lock});
+    }
+    return aims;
+  }
+
+  Deadlock deadlock_;
+  Sources sources_;
+  Schema schema_;
+  std::vector<std::string> assumptions_;
+  std::vector<Side> sides_;
+  std::vector<std::vector<History>> histories_;  ///< By party.
+  bool all_logged_ = false;
+};
+
+std::vector<Candidate> candidates_of(const std::shared_ptr<const Search>& search) {
+  struct Choice {
+    int cost;
+    std::size_t setting;
+    std::size_t combination;
+    Staging staging;
+  };
+  const std::vector<Combination> combinations = search->combinations();
+  const std::vector<Setting> settings = search->settings();
+  std::vector<Choice> choices;
+  for (std::size_t i = 0; i < combinations.size(); ++i) {
+    for (const Staging& staging : search->stagings(combinations[i])) {
+      for (std::size_t j = 0; j < settings.size(); ++j)
+        choices.push_back({combinations[i].cost + staging.cost + settings[j].cost, j, i, staging});
+    }
+  }
+  // Other rows take longer to put in than another order to run.
+  std::ranges::stable_sort(
+      choices, {}, [](const Choice& choice) { return std::pair(choice.cost, choice.setting); });
+  choices.resize(std::min(choices.size(), max_candidates));
+  std::vector<Candidate> candidates;
+  candidates.reserve(choices.size());
+  for (const Choice& choice : choices) {
+    const Combination& combination = combinations[choice.combination];
+    candidates.push_back(
+        {[search, combination, staging = choice.staging, setting = settings[choice.setting]] {
+           return search->build(combination, staging, setting);
+         },
+         choice.combination, choice.setting,
+         std::ranges::all_of(combination.histories,
+                             [](const History* history) { return history->cost < unlikely; })});
+  }
+  return candidates;
+}
+
+}  // namespace
+
+Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources) {
+  if (deadlock.pattern == Pattern::search_too_deep)
+    return {.missing = {"the report shows no cycle: InnoDB gave up its search"}};
+  if (deadlock.pattern == Pattern::unknown)
+    return {.missing = {"the report lacks the lock that a transaction waits for"}};
+  Candidates candidates;
+  try {
+    const auto search = std::make_shared<const Search>(deadlock, sources);
+    candidates.all = candidates_of(search);
+    if (!search->is_all_logged())
+      candidates.missing.emplace_back(
+          "the application's SQL log, or the server's slow log, would give the statements that "
+          "came before those in the report");
+  } catch (const Missing& missing) {
+    candidates.missing.emplace_back(missing.what());
+  }
+  if (sources.schema.tables.empty())
+    candidates.missing.emplace_back("--schema would give the real columns and indexes");
+  if (sources.rows.empty())
+    candidates.missing.emplace_back("--data would give real rows, on which the plan may depend");
+  return candidates;
+}
+
+}  // namespace unknot::remedy

@@ -1,0 +1,56 @@
+#pragma once
+
+// Values for the columns that nothing in the evidence decides.
+
+#include <map>
+#include <set>
+
+#include "locking/ranges.hpp"
+#include "remedy/steps.hpp"
+
+namespace unknot::remedy {
+
+/// A value that `column` accepts, for when any will do.
+sql::Value any_value(const Column& column);
+
+/// `value` if it is within `bound`, or if that cannot be told; otherwise one that is.
+sql::Value within(const sql::Value& value, const locking::Comparison& bound, const Column& column);
+
+/// Gives numbers to the columns of `condition` that `row` lacks, so that it holds, if some do.
+void satisfy(const sql::Expression& condition, const Table& table, sql::Row& row);
+
+/// Rows are numbered from 1 in each table. Up to `first_filler` they are those that matter.
+class ValueMaker {
+ public:
+  static constexpr int first_filler = 21;
+
+  ValueMaker(const Schema& schema, const Steps& steps, int fillers)
+      : schema_(schema), steps_(steps), fillers_(fillers) {}
+
+  /// The made-up values keep clear of these, and so split none of the gaps between them.
+  void note(const Table& table, const sql::Row& row);
+  /// None is to sort above those that were noted.
+  void keep_top_free(const Table& table) { top_free_.insert(&table); }
+
+  /// Different in each row. That of a foreign key is the key of one of the parent's fillers.
+  [[nodiscard]] sql::Value distinct(const Table& table, const Column& column, int serial) const;
+
+  /// With a value for each column that is indexed, counted in or required.
+  [[nodiscard]] sql::Row completed(const Table& table, sql::Row row, int serial) const;
+
+ private:
+  using Place = std::pair<const Table*, const Column*>;
+
+  /// The column that it refers to in the end; itself, if it is no foreign key.
+  [[nodiscard]] Place root_of(Place place) const;
+  [[nodiscard]] sql::Value distinct_number(Place place, int serial) const;
+  [[nodiscard]] bool is_assigned(const Table& table, const Column& column) const;
+
+  const Schema& schema_;
+  const Steps& steps_;
+  int fillers_;
+  std::map<Place, std::set<long double>> noted_;
+  std::set<const Table*> top_free_;
+};
+
+}  // namespace unknot::remedy

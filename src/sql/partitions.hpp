@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "sql/token.hpp"
+
+namespace unknot::sql {
+
+/// The PARTITION BY clause among a table's `options`, written afresh with no subpartitions, files
+/// or engines. Empty if it is not understood.
+std::string partition_clause(Tokens options);
+
+}  // namespace unknot::sql
