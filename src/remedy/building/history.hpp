@@ -41,8 +41,9 @@ struct Side {
 std::vector<std::string> complete_keys(Report& report, const Schema& schema,
                                        const Steps& statements);
 
-/// Histories of one statement: the one that is printed, made whole if it is not. Throws Missing.
-std::vector<History> waiting_statements(const Side& side);
+/// Histories of one statement: the one that is printed, made whole if it is not. `waiter` waits for
+/// `side`, and may be null. Throws Missing.
+std::vector<History> waiting_statements(const Side& side, const Side* waiter);
 
 /// `waiting` with each statement before it that can have left the lock for which `waiter` waits.
 std::vector<History> with_earlier_statements(const History& waiting, const Side& holder,

@@ -270,7 +270,10 @@ class TableMaker {
     for (const KeyPart& part : parts) columns.push_back(is_sure(part) ? lowered(part.column) : "");
     for (std::size_t i = 0; i < parts.size(); ++i) {
       const auto fitting = std::ranges::find_if(possible, [&](const std::string& column) {
-        return !has(columns, column) && can_hold(column, parts[i]) &&
+        // The dump has an ENUM as a number.
+        const bool is_named =
+            i == 0 && contains(lowered(lock.index.value_or("")), column) && !parts[i].quoted;
+        return !has(columns, column) && (is_named || can_hold(column, parts[i])) &&
                (parts.size() > 1 || !lock.on_clustered_index() || column == "id");
       });
       const std::string otherwise = lock.on_clustered_index() && parts.size() == 1
@@ -362,7 +365,7 @@ Table made_up_table(const std::string& name, Sketch& sketch, const Report& repor
                             side.operation == "inserting";
         maker.add_index(lock, checks || pattern == Pattern::duplicate_key);
         is_scanned |= lock.waiting && lock.on_clustered_index() &&
-                      lock.kind == LockKind::next_key && side.operation == "fetching rows";
+                      lock.kind == LockKind::next_key && side.operation != "inserting";
       }
     }
   }

@@ -69,6 +69,12 @@ void add_foreign_keys(const Visit& visit, std::size_t child, std::size_t parent,
   }
 }
 
+bool has_known_value(const locking::KeyRanges& filter) {
+  const std::vector<Row> rows = locking::rows_of(filter, 1);
+  return !rows.empty() &&
+         std::ranges::any_of(rows[0], [](const sql::Binding& cell) { return cell.value.known(); });
+}
+
 std::vector<Join> joins_of(const Visit& visit) {
   std::vector<Join> joins;
   std::vector<const Expression*> conditions;
@@ -94,9 +100,9 @@ std::vector<Join> joins_of(const Visit& visit) {
       accesses.begin());
   for (std::size_t i = 0;
        own < accesses.size() && visit.found[own] != nullptr && i < accesses.size(); ++i) {
-    if (accesses[i].is_in_text() || accesses[i].role == Role::parent_check ||
-        !has(visit.aimed_at, visit.found[i]))
-      continue;
+    const bool is_new_parent =
+        accesses[i].role == Role::parent_check && has_known_value(accesses[i].filter);
+    if (accesses[i].is_in_text() || is_new_parent || !has(visit.aimed_at, visit.found[i])) continue;
     add_foreign_keys(visit, i, own, joins);
     add_foreign_keys(visit, own, i, joins);
   }
@@ -224,7 +230,7 @@ class RowMaker {
     });
     if (cells.empty() && bounds.empty() && !is_aimed) return nullptr;
     WantedRow& row = population_.add(table, cells, bounds, visit.aimed_at);
-    row.deleted |= access.action == Action::remove && choice_.keys == Keys::present;
+    row.deleted |= access.action == Action::remove && choice_.keys == Keys::present && !row.dumped;
     return &row;
   }
 
@@ -289,7 +295,8 @@ class RowMaker {
       for (Row cells : locking::rows_of(access.filter, max_rows_named)) {
         std::erase_if(cells, [](const sql::Binding& cell) { return !cell.value.known(); });
         for (WantedRow& row : population_.rows) {
-          if (row.table == access.definition && is_inserted(row, cells) &&
+          const bool made_it = has(visit.aimed_at, &row) && !visit.waits && !visit.tree.upsert;
+          if (row.table == access.definition && (made_it || is_inserted(row, cells)) &&
               !must_be_there(row, visit))
             row.absent = true;
         }

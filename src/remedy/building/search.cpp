@@ -16,11 +16,19 @@ using Order = std::vector<std::size_t>;
 constexpr std::size_t max_combinations = 60;
 constexpr std::size_t max_candidates = 600;
 
+/// A transaction of one statement that the report does not print, and that goes first.
+struct Third {
+  std::string statement{};
+  StepKind ending = StepKind::commit;
+  bool is_awaited = true;  ///< It ends only when all the others wait for it.
+  std::string_view what{};
+};
+
 /// A history for each party.
 struct Combination {
   std::vector<const History*> histories{};
   int cost = 0;
-  std::optional<Actor> third{};  ///< It goes first, and ends when all the others wait for it.
+  std::optional<Third> third{};
 };
 
 struct Staging {
@@ -182,7 +190,8 @@ class Search {
     std::vector<std::vector<History>> bases;
     for (std::size_t party = 0; party < cut_down.size(); ++party) {
       const std::optional<History>& logged = cut_down[party];
-      bases.push_back(logged ? std::vector{*logged} : waiting_statements(sides_.at(party)));
+      bases.push_back(logged ? std::vector{*logged}
+                             : waiting_statements(sides_.at(party), waiter_of(party)));
     }
     for (std::size_t party = 0; party < bases.size(); ++party) {
       std::vector<History>& all = histories_.emplace_back();
@@ -225,34 +234,38 @@ class Search {
     }
   }
 
-  /// Inserts of one key each keep a shared lock if the one that they waited for takes its row away.
   void add_third_parties(std::vector<Combination>& all) const {
-    Combination bare;
-    for (const std::vector<History>& options : histories_) bare.histories.push_back(options.data());
-    const auto inserts = [](const History* history) {
-      return ParsedStep(history->statements[history->waiting]).statement.inserts();
-    };
-    if (!std::ranges::all_of(bare.histories, inserts) ||
-        !equal_ignoring_case(sides_[0].awaited.table, sides_.back().awaited.table))
-      return;
-    const History& first = *bare.histories[0];
-    const History& last = *bare.histories.back();
-    const sql::Row key = sides_[0].key();
-    if (sides_[0].awaited.kind != LockKind::insert_intention && !key.empty()) {
-      sql::Statement remove = select_of(sides_[0].awaited.table, key);
-      remove = {.verb = sql::Verb::remove,
-                .query = {.from = remove.query.from, .where = remove.query.where}};
-      all.push_back(
-          {bare.histories, 4,
-           Actor{"T0", "T0", {{{StepKind::sql, sql::to_sql(remove)}, {StepKind::commit}}}}});
+    std::vector<const History*> plain;
+    Steps waiting;
+    for (const std::vector<History>& options : histories_) {
+      plain.push_back(options.data());
+      waiting.emplace_back(options[0].statements[options[0].waiting]);
     }
-    const bool likely = deadlock_.pattern == Pattern::duplicate_key &&
-                        !ParsedStep(last.statements[last.waiting]).statement.upsert;
-    all.push_back(
-        {bare.histories, likely ? 0 : 4,
-         Actor{"T0",
-               "T0",
-               {{{StepKind::sql, first.statements[first.waiting]}, {StepKind::rollback}}}}});
+    for (const ParsedStep& step : waiting) {
+      if (step.statement.from_select && step.statement.upsert)
+        all.push_back(
+            {plain, 5,
+             Third{step.step.text, StepKind::commit, false, "had put in the same rows before"}});
+    }
+    if (!std::ranges::all_of(waiting, [&](const ParsedStep& step) {
+          return step.statement.inserts() && step.uses(waiting[0].table);
+        }))
+      return;
+    // Inserts of one key each keep a shared lock if the one that they waited for takes its row
+    // away.
+    if (const sql::Row key = sides_[0].key();
+        sides_[0].awaited.kind != LockKind::insert_intention && !key.empty()) {
+      const sql::Statement remove{
+          .verb = sql::Verb::remove,
+          .query = {.from = {{.name = sides_[0].awaited.table}}, .where = sql::condition_for(key)}};
+      all.push_back({plain, 4,
+                     Third{sql::to_sql(remove), StepKind::commit, true,
+                           "deleted that key first and committed"}});
+    }
+    const bool likely = deadlock_.pattern == Pattern::duplicate_key && !waiting[0].statement.upsert;
+    all.push_back({plain, likely ? 0 : 4,
+                   Third{waiting[0].step.text, StepKind::rollback, true,
+                         "inserted the same key first and rolled back"}});
   }
 
   /// Each with its cost. The lock model says which would have asked for the report's kinds of lock.
@@ -306,14 +319,13 @@ class Search {
     if (combination.third) scenario.schedule.push_back(third);
     for (const auto& turn : turns) scenario.schedule.push_back(turn.second);
     append(scenario.schedule, staging.waits);
-    if (combination.third) {
-      scenario.schedule.push_back(third);
-      scenario.actors.push_back(*combination.third);
-      const bool rolls_back = combination.third->transactions[0].back().kind == StepKind::rollback;
-      scenario.assumptions.push_back(fmt::format("a transaction that is not printed, T0, {}",
-                                                 rolls_back
-                                                     ? "inserted the same key first and rolled back"
-                                                     : "deleted that key first and committed"));
+    if (const std::optional<Third>& other = combination.third) {
+      scenario.schedule.insert(
+          other->is_awaited ? scenario.schedule.end() : scenario.schedule.begin(), third);
+      scenario.actors.push_back(
+          {"T0", "T0", {{{StepKind::sql, other->statement}, {other->ending}}}});
+      scenario.assumptions.push_back(
+          fmt::format("a transaction that is not printed, T0, {}", other->what));
     }
     if (staging.gate.empty()) return;
     scenario.gates = {staging.gate};

@@ -198,6 +198,16 @@ bool ValueMaker::is_assigned(const Table& table, const Column& column) const {
   });
 }
 
+/// Then that statement would change nothing.
+bool ValueMaker::is_set_to(const Column& column, const sql::Value& value) const {
+  return std::ranges::any_of(steps_, [&](const ParsedStep& step) {
+    return std::ranges::any_of(step.statement.assignments, [&](const sql::Assignment& assignment) {
+      return equal_ignoring_case(assignment.column(), column.name) &&
+             assignment.value.value == value;
+    });
+  });
+}
+
 sql::Row ValueMaker::completed(const Table& table, sql::Row row, int serial) const {
   for (const Column& column : table.columns) {
     if (value_in(row, column.name) != nullptr) continue;
@@ -206,7 +216,8 @@ sql::Row ValueMaker::completed(const Table& table, sql::Row row, int serial) con
     if (indexed) {
       row.push_back({lowered(column.name), distinct(table, column, serial)});
     } else if (column.family <= TypeFamily::floating && is_assigned(table, column)) {
-      row.push_back({lowered(column.name), {Kind::number, counter_start(column)}});
+      const sql::Value start{Kind::number, counter_start(column)};
+      row.push_back({lowered(column.name), is_set_to(column, start) ? number_of(0) : start});
     } else if (!column.nullable && !column.has_default) {
       row.push_back({lowered(column.name), any_value(column)});
     }

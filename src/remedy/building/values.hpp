@@ -46,6 +46,8 @@ class ValueMaker {
   [[nodiscard]] sql::Value distinct_number(Place place, int serial) const;
   [[nodiscard]] bool is_assigned(const Table& table, const Column& column) const;
 
+  [[nodiscard]] bool is_set_to(const Column& column, const sql::Value& value) const;
+
   const Schema& schema_;
   const Steps& steps_;
   int fillers_;

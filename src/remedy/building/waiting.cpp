@@ -45,8 +45,10 @@ void name_columns(Key& key, const Lock& lock, const Table& table) {
   for (std::vector<KeyPart>* parts : {&key.parts, &key.rest}) {
     for (KeyPart& part : *parts) {  // A guess at the type may be wrong.
       const Column* column = table.column(part.column);
-      if (column != nullptr && column->family <= TypeFamily::floating &&
-          !to_number<long double>(part.value.value_or("0")))
+      const bool is_number = to_number<long double>(part.value.value_or("0")).has_value();
+      if (column != nullptr &&
+          (column->family <= TypeFamily::floating ? !is_number
+                                                  : is_number && !part.quoted && part.value))
         part.column.clear();
     }
   }
@@ -151,7 +153,7 @@ void complete_insert(sql::Statement& insert, const Side& side) {
 }
 
 /// What is left of its WHERE, with the locked key in place of the rest.
-void complete_search(sql::Statement& statement, const Side& side) {
+void complete_search(sql::Statement& statement, const Side& side, const Side* waiter) {
   std::optional<Expression> where;
   if (sql::tables_of(statement).size() != 1) {
     statement = {.verb = statement.verb, .query = read_of(select_of(side.table().name, {})).query};
@@ -164,7 +166,12 @@ void complete_search(sql::Statement& statement, const Side& side) {
         (is_whole(*condition) && !sql::equalities_in(*condition).empty()))
       sql::add_condition(where, *condition);
   }
-  if (const auto key = sql::condition_for(side.key()); !where) where = key;
+  // One that holds an entry of an index and waits for a row has most likely come through that
+  // index.
+  const bool came_by_index =
+      waiter != nullptr && &waiter->table() == &side.table() && side.awaited.on_clustered_index() &&
+      !waiter->awaited.on_clustered_index() && waiter->awaited.kind != LockKind::insert_intention;
+  if (!where) where = sql::condition_for(came_by_index ? waiter->key() : side.key());
   if (!where)
     throw Missing(fmt::format("the report lacks too much of {}'s statement", side.name()));
   statement.query.where = where;
@@ -193,14 +200,15 @@ History history_of(const sql::Statement& statement, int cost,
       .statements = {sql::to_sql(statement)}, .cost = cost, .assumptions = std::move(assumptions)};
 }
 
-std::vector<History> completions_of(sql::Statement statement, const Side& side) {
+std::vector<History> completions_of(sql::Statement statement, const Side& side,
+                                    const Side* waiter) {
   drop_cut_assignments(statement);
   statement.cut = false;
   statement.problem.clear();
   if (statement.inserts()) {
     complete_insert(statement, side);
   } else {
-    complete_search(statement, side);
+    complete_search(statement, side, waiter);
   }
   Filler(side, statement).fill();
   const auto completed = [&](int cost) {
@@ -277,7 +285,7 @@ std::vector<std::string> complete_keys(Report& report, const Schema& schema,
   return assumptions;
 }
 
-std::vector<History> waiting_statements(const Side& side) {
+std::vector<History> waiting_statements(const Side& side, const Side* waiter) {
   const std::string text(side.printed.text());
   sql::Statement statement = sql::parse_statement(text, side.printed.statement_cut);
   if (statement.verb == sql::Verb::other)
@@ -285,7 +293,7 @@ std::vector<History> waiting_statements(const Side& side) {
         "the report lacks {}'s statement, or it is one that cannot be replayed", side.name()));
   std::vector<History> histories;
   if (!statement.whole() || side.printed.statement_cut) {
-    histories = completions_of(std::move(statement), side);
+    histories = completions_of(std::move(statement), side, waiter);
   } else if (Filler(side, statement).fill()) {
     histories = {history_of(statement, 0,
                             {fmt::format("the report lacks some of {}'s values; the key is the "
