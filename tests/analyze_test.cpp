@@ -43,6 +43,7 @@ void check_subset(const json& wanted, const json& found, const std::string& path
 
 TEST_CASE("every report from a real server is read as expected") {
   for (const std::string& expected : files_under("tests/data", ".expected.json")) {
+    if (contains(expected, "/captures/")) continue;  // Those logs hold no report: see sources_test.
     const std::string folder = std::filesystem::path(expected).parent_path();
     const std::string log = replace_all(expected, ".expected.json", ".log");
     check_subset(json::parse(read(expected)),

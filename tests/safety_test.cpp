@@ -103,7 +103,7 @@ TEST_CASE("--keep leaves the schema and the keys, and says where") {
   const std::string schema = user_schemas(connection);
   REQUIRE(schema.starts_with("unknot_"));
   CHECK_SAYS(result.err, "kept the schema " + schema);
-  CHECK(connection.value("SELECT COUNT(*) FROM " + schema + ".msg") == "62");
+  CHECK(connection.value("SELECT COUNT(*) FROM " + schema + ".msg") == "65");
   CHECK_SAYS(redis_keys(), ":done:0A1002F006BD2D42A3702D084EDE0106:2136414128938418176");
   connection.run("DROP DATABASE " + schema);
   shell(fmt::format("redis-cli -s {} FLUSHALL", redis().socket()));
@@ -153,10 +153,10 @@ TEST_CASE("a missing program is named with its package") {
   CHECK_SAYS(no_mysql.err, "mariadb-server-core");
   const Result no_redis =
       shell(fmt::format("program=$(command -v unknot); PATH=/nonexistent $program verify "
-                        "samples/sms-callback --socket {} -u root",
+                        "samples/sms-callback --remedy redis_lock --socket {} -u root",
                         mariadb().socket()));
-  CHECK(no_redis.status == 3);
-  CHECK_SAYS(no_redis.err, "install the package redis-server");
+  CHECK(no_redis.status == 1);
+  CHECK_SAYS(no_redis.out, "install the package redis-server");
 }
 
 TEST_CASE("client options without a server never fall back on a default one") {

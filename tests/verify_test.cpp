@@ -2,40 +2,17 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <filesystem>
-#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "support/servers.hpp"
 #include "support/support.hpp"
+#include "support/verdicts.hpp"
 
 namespace unknot::test {
 namespace {
 
 using nlohmann::json;
-
-json verification_of(const std::string& arguments, int status = 0) {
-  const Result result = shell("unknot verify --format json " + arguments);
-  REQUIRE_MESSAGE(result.status == status, arguments, result.err, shortened(result.out, 1500));
-  return json::parse(result.out)["verifications"].at(0);
-}
-
-/// "free" or "deadlocks", then for each fault = if the data is exact and x if it is not.
-std::string verdict_of(const json& trial) {
-  if (trial["deadlock_free"].is_null()) return "no fit";
-  std::string text = trial["deadlock_free"] ? "free " : "deadlocks ";
-  for (const char* fault : {"no_fault", "mid_message", "crash", "duplicate"})
-    text += trial["exact"][fault] ? '=' : 'x';
-  return text;
-}
-
-std::string verdict_of(const json& verification, const std::string& id) {
-  for (const json& remedy : verification["remedies"]) {
-    if (remedy["id"] == id) return verdict_of(remedy);
-  }
-  return "not tried";
-}
 
 void check_founding_verdicts(const std::string& flags) {
   const json founding = verification_of("samples/sms-callback " + flags);
@@ -62,7 +39,7 @@ void check_founding_verdicts(const std::string& flags) {
 TEST_SUITE_BEGIN("verify");
 
 TEST_CASE("the founding incident on a private MariaDB") {
-  check_founding_verdicts("");
+  check_founding_verdicts("--mysqld mariadbd");
 }
 
 TEST_CASE("READ COMMITTED leaves the founding deadlock in place") {
@@ -225,19 +202,17 @@ TEST_CASE("a cycle among Redis locks is a deadlock too") {
 }
 
 TEST_CASE("what cannot be reproduced proves nothing, and says what was tried") {
-  // With these rows there is nothing to lock.
-  const std::string data = write_scratch(
-      "rows.sql",
-      "DROP TABLE x; INSERT INTO `orders` VALUES (1,'new'); INSERT INTO stock VALUES ('A',1);");
+  // With this WHERE, one side has nothing to lock.
   const std::string folder = "tests/data/servers/two_tables";
-  const Result result =
-      shell(fmt::format("unknot verify {0}/mysql-8.4.log --schema {0}/schema.sql --data {1} {2}",
-                        folder, data, flags_for(mariadb())));
+  const std::string log = write_scratch(
+      "plain-read.log", replace_all(server_report("two_tables", "mariadb-10.11"),
+                                    "UPDATE stock SET quantity = quantity - 2 WHERE",
+                                    "UPDATE stock SET quantity = quantity - 2 WHERE 1 = 0 AND"));
+  const Result result = shell(
+      fmt::format("unknot verify {} --schema {}/schema.sql {}", log, folder, flags_for(mariadb())));
   CHECK(result.status == 1);
   CHECK_SAYS(result.out, "not reproduced[opposite_order]");
-  CHECK_SAYS(
-      result.out,
-      "tried at READ COMMITTED, in the given order and in the other interleavings: no deadlock");
+  CHECK_SAYS(result.out, "in several orders, levels and sets of rows: no deadlock");
   CHECK_SAYS(result.out, "missing the application's SQL log");
   CHECK_OMITS(result.out, "fix");
   CHECK(shell("unknot verify tests/data/servers/search_too_deep/mysql-5.7.log").status == 1);
@@ -256,11 +231,8 @@ TEST_SUITE_END();
 TEST_SUITE_BEGIN("mysql");
 
 TEST_CASE("MySQL 8.4") {
-  const char* program = std::getenv("UNKNOT_TEST_MYSQLD");
-  if (program == nullptr || *program == '\0') {
-    std::cout << "SKIPPED: the tests on MySQL 8.4, since UNKNOT_TEST_MYSQLD names no server\n";
-    return;
-  }
+  const std::string program = mysql_program();
+  if (program.empty()) return;
   check_founding_verdicts("--mysqld " + shell_word(program));
   const lab::PrivateMysql server(program, {"--innodb-autoinc-lock-mode=1"});
   CHECK(count_reproduced("mysql-8.4", flags_for(server)) == 16);

@@ -152,7 +152,7 @@ void add_lab(Flags& flags, app::Options& options) {
   flags.flag("--keep", options.lab.keep, "Leave the test schema and the Redis keys for inspection");
   flags.heading("Servers (one that is not named is started privately)");
   flags.option("--mysqld", options.lab.mysqld, "PATH",
-               "The server program to start (default: mariadbd)");
+               "The server program to start (default: the installed one nearest to yours)");
   add_server(flags, options.server);
   flags.option("--database", options.lab.database, "NAME",
                "An empty schema to use instead of a fresh one");
@@ -216,7 +216,7 @@ void declare_locks(Flags& flags, app::Options& options) {
              "Also run it on a private server, and show what was taken");
   flags.option("--data", options.lab.data, "FILE", "Real rows, as INSERT statements");
   flags.option("--mysqld", options.lab.mysqld, "PATH",
-               "The server program to start (default: mariadbd)");
+               "The server program to start (default: the installed one nearest to yours)");
 }
 
 void declare_watch(Flags& flags, app::Options& options) {

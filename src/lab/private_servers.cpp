@@ -103,7 +103,7 @@ PrivateMysql::PrivateMysql(const std::string& program, const std::vector<std::st
     const fs::path messages = fs::canonical(server).parent_path().parent_path() / "share/mysql";
     if (fs::exists(messages / "english"))
       command.push_back("--lc-messages-dir=" + messages.string());
-    command.insert(command.end(), {"--innodb-log-file-size=8M", "--auto-generate-certs=0"});
+    command.insert(command.end(), {"--innodb-log-file-size=8M", "--loose-auto-generate-certs=0"});
     initialise(command, version);
   }
   command.insert(command.end(), more_options.begin(), more_options.end());

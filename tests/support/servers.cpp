@@ -5,7 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <filesystem>
+#include <iostream>
 
 #include "support/support.hpp"
 
@@ -19,6 +21,13 @@ lab::PrivateMysql& mariadb() {
 lab::PrivateRedis& redis() {
   static lab::PrivateRedis server;
   return server;
+}
+
+std::string mysql_program() {
+  const char* program = std::getenv("UNKNOT_TEST_MYSQLD");
+  if (program != nullptr && *program != '\0') return program;
+  std::cout << "SKIPPED: the tests on MySQL 8.4, since UNKNOT_TEST_MYSQLD names no server\n";
+  return "";
 }
 
 std::string flags_for(const lab::PrivateMysql& server) {

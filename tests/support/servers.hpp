@@ -11,6 +11,9 @@ namespace unknot::test {
 lab::PrivateMysql& mariadb();
 lab::PrivateRedis& redis();
 
+/// The program of MySQL 8.4. If there is none it is empty, and the suite counts as skipped.
+std::string mysql_program();
+
 /// The flags with which `verify` uses `server` and that Redis.
 std::string flags_for(const lab::PrivateMysql& server);
 

@@ -69,6 +69,19 @@ void add_foreign_keys(const Visit& visit, std::size_t child, std::size_t parent,
   }
 }
 
+/// `WHERE id = OLD.customer_id`, in a trigger of the table of `own`.
+void add_trigger_keys(const Visit& visit, std::size_t access, std::size_t own,
+                      std::vector<Join>& joins) {
+  for (const locking::KeyRange& range : visit.plan.accesses[access].filter) {
+    for (const locking::Comparison& comparison : range) {
+      const sql::Value& value = comparison.values.at(0);
+      if (comparison.is_equality() && !value.known() && value.text.starts_with("OLD."))
+        joins.push_back(
+            {{access, own}, {comparison.column, replace_all(value.text.substr(4), "`", "")}});
+    }
+  }
+}
+
 bool has_known_value(const locking::KeyRanges& filter) {
   const std::vector<Row> rows = locking::rows_of(filter, 1);
   return !rows.empty() &&
@@ -105,6 +118,7 @@ std::vector<Join> joins_of(const Visit& visit) {
     if (accesses[i].is_in_text() || is_new_parent || !has(visit.aimed_at, visit.found[i])) continue;
     add_foreign_keys(visit, i, own, joins);
     add_foreign_keys(visit, own, i, joins);
+    add_trigger_keys(visit, i, own, joins);
   }
   return joins;
 }

@@ -1,0 +1,171 @@
+// The search for a history that reproduces a report, judged by the server's own log.
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "support/servers.hpp"
+#include "support/support.hpp"
+#include "support/verdicts.hpp"
+
+namespace unknot::test {
+namespace {
+
+using nlohmann::json;
+
+/// The awaited locks of each report, read without unknot's parser.
+std::vector<std::string> waits_in(const std::string& command) {
+  const std::string lines = output_of(
+      command +
+      R"( | sed -nE 's/locks gap before rec //; s/.* index `?([^ `]+)`? of table `[^`]*`\.(`[^`]*`).* lock.mode (.*) waiting$/\1 \2 \3/p; s/.*WE ROLL BACK.*/end/p')");
+  std::vector<std::string> reports;
+  std::set<std::string> waits;
+  for (const std::string_view line : split(lines, '\n')) {
+    if (line != "end") waits.insert(lowered(line));
+    if (line == "end") reports.push_back(join(Names(waits.begin(), waits.end()), "; "));
+    if (line == "end") waits.clear();
+  }
+  return reports;
+}
+
+/// The workloads, of every `stride`-th, that are not reproduced from their report and `inputs`.
+Names not_reproduced(const lab::PrivateMysql& server, std::string_view inputs, std::size_t stride) {
+  const Names reports = files_under("tests/data/workloads", "report.log");
+  Names missed;
+  for (std::size_t i = 0; i < reports.size(); i += stride) {
+    const std::string folder = std::filesystem::path(reports[i]).parent_path();
+    const auto start = std::filesystem::file_size(server.log_path());
+    const Result result =
+        shell(fmt::format("cd {} && unknot verify report.log {} --remedy retry {}", folder, inputs,
+                          flags_for(server)));
+    if (!result.out.starts_with("reproduced[")) {
+      missed.push_back(folder);
+      continue;
+    }
+    CHECK_MESSAGE(has(waits_in(fmt::format("tail -c +{} {}", start + 1, server.log_path())),
+                      waits_in("cat " + reports[i]).at(0)),
+                  folder, ": the server had another deadlock");
+  }
+  return missed;
+}
+
+/// The messages of the scenario that `verify` emits for `arguments`.
+std::string replayed(const std::string& arguments) {
+  const std::string folder = scratch("replayed");
+  verification_of(
+      fmt::format("{} --remedy retry --emit {} {}", arguments, folder, flags_for(mariadb())), 1);
+  const std::string text = read(folder + "/original.scenario");
+  return text.substr(text.find("\nmessage "));
+}
+
+TEST_SUITE_BEGIN("reproduce_mysql");
+
+TEST_CASE("the workloads are reproduced with the schema, without it, and from the slow log") {
+  const std::string program = mysql_program();
+  if (program.empty()) return;
+  const lab::PrivateMysql server(program);
+  CHECK(not_reproduced(server, "--schema schema.sql", 1) == Names());
+  CHECK(not_reproduced(server, "", 3) == Names());
+  CHECK(not_reproduced(server, "slow.txt --schema schema.sql", 5) == Names());
+}
+
+TEST_CASE("the server is the one nearest to the report's, and its data directory is kept") {
+  const std::string program = mysql_program();
+  if (program.empty()) return;
+  const std::string cache = scratch("cache");
+  std::filesystem::create_directories(cache + "/unknot/mysql-8.4/bin");
+  std::filesystem::create_symlink(program, cache + "/unknot/mysql-8.4/bin/mysqld");
+  const std::string command = fmt::format(
+      "XDG_CACHE_HOME={} unknot verify tests/data/replay/unique-key-order --format json "
+      "--remedy sort_keys",
+      cache);
+  const json proof = json::parse(output_of(command));
+  CHECK_SAYS(proof["server"].dump(), "MySQL 8.4");
+  CHECK(proof["verifications"][0]["isolation"] == "REPEATABLE READ");
+  CHECK(files_under(cache + "/unknot", "ibdata1").size() == 1);
+}
+
+TEST_SUITE_END();
+TEST_SUITE_BEGIN("reproduce");
+
+TEST_CASE("the logged statements are the ones that run") {
+  for (const char* name : {"generated-id", "binary-key", "for-share"}) {
+    INFO(name);
+    const std::string messages = replayed(concat({"tests/data/replay/", name}));
+    CHECK_SAYS(messages, "balance - 40");
+    CHECK_SAYS(messages, "balance - 15");
+  }
+}
+
+TEST_CASE("a wait inside a trigger is reproduced, also where the trigger's key is in the old row") {
+  CHECK_SAYS(replayed("tests/data/replay/trigger"), "INSERT INTO sale");
+  const std::string folder = scratch("old-row");
+  output_of(fmt::format(
+      R"(cp -r tests/data/replay/trigger {0} && cd {0} &&
+         sed -i 's/AFTER INSERT/AFTER UPDATE/; s/NEW\.buyer_id/OLD.buyer_id/' schema.sql error.log &&
+         sed -i -E 's/INSERT INTO sale[^|]*/UPDATE sale SET amount = 7 WHERE id = 5/g' app.log)",
+      folder));
+  CHECK_SAYS(replayed(folder), "UPDATE sale SET amount = 7");
+}
+
+TEST_CASE("a foreign key's error fails its transaction, and not the run") {
+  const Result result = shell(
+      "unknot verify tests/data/replay/parent-deleted --remedy retry "
+      "--format json " +
+      flags_for(mariadb()));
+  CHECK(json::parse(result.out)["verifications"][0]["original"]["deadlocks"] > 0);
+}
+
+TEST_CASE("single statements cross at a gate, after a remedy too") {
+  const std::string path = "tests/data/stored/version-2.scenario";
+  const std::string flags = " --remedy retry " + flags_for(mariadb());
+  const json verification = verification_of(path + flags, 1);
+  CHECK(verification["reproduction"][0]["actor"] == "gate");
+  CHECK(verdict_of(verification, "retry").starts_with("deadlocks"));
+  const std::string open = write_scratch(
+      "open.scenario",
+      output_of("sed '/^gate/d; /^schedule/d; s/^expect deadlock/expect safe/' " + path));
+  CHECK(verification_of(open + flags)["original"]["deadlocks"] == 0);
+}
+
+TEST_CASE("every history that gives the report is kept") {
+  const json verification = verification_of(
+      "tests/data/servers/two_tables/mariadb-10.11.log --schema "
+      "tests/data/servers/two_tables/schema.sql --remedy retry " +
+          flags_for(mariadb()),
+      1);
+  REQUIRE_FALSE(verification["other_histories"].empty());
+  CHECK(verification["other_histories"][0]["assumptions"] != verification["assumptions"]);
+}
+
+TEST_CASE("MariaDB in MySQL's place is said to leave a doubt, with the command that ends it") {
+  const json verification = verification_of(
+      "tests/data/replay/unique-key-order --remedy retry " + flags_for(mariadb()), 1);
+  CHECK_SAYS(verification["assumptions"].dump(), "from MySQL 8 but this ran on MariaDB");
+  CHECK_SAYS(verification["assumptions"].dump(), "mysql-server=8.4");
+}
+
+TEST_CASE("without Redis the other remedies are tried") {
+  const json verification = json::parse(output_of(fmt::format(
+      "PATH=$(dirname $UNKNOT) unknot verify tests/data/replay/unique-key-order --format json "
+      "--remedy sort_keys,redis_lock --socket {} --user root",
+      mariadb().socket())))["verifications"][0];
+  CHECK(verdict_of(verification, "sort_keys").starts_with("free"));
+  CHECK(verdict_of(verification, "redis_lock") == "no fit");
+  CHECK_SAYS(verification["remedies"].dump(), "redis-server");
+}
+
+TEST_CASE("the deadlocks of a replay are not counted as the application's") {
+  replayed("tests/data/replay/unique-key-order");
+  const json analysis = json::parse(
+      output_of("unknot analyze --format json tests/data/replay/unique-key-order/error.log " +
+                mariadb().log_path()));
+  CHECK(analysis["deadlocks"].size() == 1);
+  CHECK_SAYS(analysis["warnings"].dump(), "own_replays");
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace unknot::test
