@@ -9,9 +9,10 @@
 #include "locking/listing.hpp"
 #include "model/errors.hpp"
 #include "parsers/input.hpp"
+#include "remedy/advisor.hpp"
 #include "remedy/building/builder.hpp"
-#include "remedy/catalogue.hpp"
 #include "remedy/scenario_file.hpp"
+#include "remedy/writing/advice.hpp"
 #include "reports/formats.hpp"
 #include "sql/confine.hpp"
 #include "sql/ddl.hpp"
@@ -61,8 +62,8 @@ void analyze(std::string_view input, parsers::Input parsed) {
         if (format.deadlock != nullptr)
           require_harmless(format.deadlock(deadlock, 0, {.width = 40, .strict_width = true}));
       });
-  for (Group& group : analysis.groups) {
-    group.remedies = remedy::advise(group.example);
+  remedy::advise(analysis, {some_schema()});
+  for (const Group& group : analysis.groups) {
     const remedy::Candidates candidates = remedy::build_scenarios(group.example, {some_schema()});
     if (!candidates.all.empty())
       remedy::write_scenario(candidates.all[candidates.all.size() / 3].build());
@@ -75,7 +76,7 @@ void lint(std::string_view input, std::vector<AppLog> logs) {
   for (AppLog& log : logs) linter.add(std::move(log));
   Lint found = linter.finish();
   for (Finding& finding : found.findings) {
-    finding.remedies = remedy::advise(finding);
+    finding.remedies = remedy::advise(finding, {some_schema()}, found.framework);
     remedy::build_scenarios(finding, {some_schema()});
   }
   if (const auto render = format_for(input).lint) require_harmless(render(found, {}));
@@ -132,9 +133,10 @@ void scenario(std::string_view input) {
   const Scenario read = remedy::read_scenario(input, "input");
   remedy::write_scenario(read);
   const remedy::Remedy& remedy = remedy::catalogue()[input.size() % remedy::catalogue().size()];
-  require(!remedy.advice(remedy::subject_of(read)).summary.empty(),
-          "a remedy has advice for any scenario");
-  remedy::write_scenario(remedy.apply(read));
+  const remedy::Change change = remedy.apply(read);
+  require(!remedy::write_advice(remedy, read, change, {Framework::java}).summary.empty(),
+          "a change can be described");
+  remedy::write_scenario(change.scenario);
 }
 
 /// These are answers, where any other exception is a fault.

@@ -103,8 +103,8 @@ std::string remedies_of(const std::vector<Advice>& remedies) {
   Row others;
   for (const Advice& other : std::span(remedies).subspan(1)) others.push_back("`" + other.id + "`");
   return item("Fix", fmt::format("{} (`{}`)", best.summary, best.id)) + item("Cost", best.cost) +
-         item("Or", join(others, ", ")) + "\n" + code_block("sql", best.sql) +
-         code_block("java", best.java);
+         item("But", best.caveat) + item("Or", join(others, ", ")) + "\n" +
+         code_block("diff", best.diff) + code_block(best.language, best.code);
 }
 
 std::string heading(std::string_view tag, std::string_view title,

@@ -16,9 +16,11 @@ constexpr const char* head =
 std::string after(std::string_view id, const std::string& steps) {
   const std::string message = steps + " COMMIT;";
   try {
-    const std::string text =
-        remedy::write_scenario(remedy::find_remedy(id)->apply(remedy::read_scenario(
-            head + ("message A; " + message) + " message B; " + message, "test")));
+    const std::string text = remedy::write_scenario(
+        remedy::find_remedy(id)
+            ->apply(remedy::read_scenario(
+                head + ("message A; " + message) + " message B; " + message, "test"))
+            .scenario);
     const std::size_t start = text.find("message A;") + 10;
     return squeezed(text.substr(start, text.find("message B") - start));
   } catch (const remedy::DoesNotFit& reason) {
@@ -101,7 +103,7 @@ TEST_CASE("every stored scenario opens whole, and every remedy's result survives
     for (const remedy::Remedy& remedy : remedy::catalogue()) {
       try {
         const std::string text =
-            remedy::write_scenario(remedy.apply(remedy::read_scenario(read(path), path)));
+            remedy::write_scenario(remedy.apply(remedy::read_scenario(read(path), path)).scenario);
         CHECK(remedy::write_scenario(remedy::read_scenario(text, path)) == text);
       } catch (const remedy::DoesNotFit& reason) {
         CHECK_FALSE(std::string(reason.what()).empty());

@@ -213,6 +213,25 @@ class FormatReader {
   std::vector<Sample> samples_;
 };
 
+Framework framework_of(std::string_view rule) {
+  using enum Framework;
+  constexpr auto makers =
+      std::to_array<std::pair<std::string_view, Framework>>({{"p6spy", java},
+                                                             {"mybatis", java},
+                                                             {"hibernate", java},
+                                                             {"spring", java},
+                                                             {"rails", rails},
+                                                             {"django", django},
+                                                             {"sequelize", sequelize},
+                                                             {"sqlalchemy", sqlalchemy},
+                                                             {"laravel", laravel},
+                                                             {"gorm", gorm}});
+  for (const auto& [name, framework] : makers) {
+    if (rule.starts_with(name)) return framework;
+  }
+  return unknown;
+}
+
 }  // namespace
 
 Regex compile_pattern(std::string_view pattern) {
@@ -233,7 +252,10 @@ const Rules& builtin_rules() {
       const Rules some = parse_format(text, name);
       all.insert(all.end(), some.begin(), some.end());
     }
-    for (Rule& rule : all) rule.built_in = true;
+    for (Rule& rule : all) {
+      rule.built_in = true;
+      rule.framework = framework_of(rule.name);
+    }
     return all;
   }();
   return rules;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/app_log.hpp"
 #include "parsers/regex.hpp"
 
 namespace unknot::parsers {
@@ -37,6 +38,7 @@ struct Rule {
   std::optional<Regex> needs{};      ///< A cheaper pattern, which matches within twice that reach.
   bool built_in = false;
   bool of_an_orm = false;
+  Framework framework = Framework::unknown;  ///< Whose SQL it finds, as its name tells.
 
   [[nodiscard]] bool finds_sql() const { return kind >= RuleKind::sql && kind <= RuleKind::bind; }
 

@@ -176,6 +176,7 @@ void RecordParser::add_trailing_context(const LogRecord& record, Event& event) c
 
 bool RecordParser::complete(const Rule& rule, const Match& match, Event& event) {
   event.connection = match["connection"];
+  event.framework = rule.framework;
   if (rule.kind == RuleKind::sql || rule.kind == RuleKind::end) event.logger = Logger::p6spy;
   if (rule.kind == RuleKind::parameters) event.logger = Logger::mybatis;
   if (rule.of_an_orm || rule.kind == RuleKind::sending || rule.kind == RuleKind::bind)

@@ -35,7 +35,10 @@ Html claim_item(const Claim& claim, const Style& style) {
 
 Html advice_on(const Advice& advice) {
   return tag("p", badge(advice.id, "good") + tag("b", advice.summary)) +
-         tag("p", "Cost: " + advice.cost) + code_block(advice.sql) + code_block(advice.java);
+         tag("p", "Cost: " + advice.cost) +
+         (advice.caveat.empty() ? Html() : tag("p", "But: " + advice.caveat)) +
+         code_block(advice.diff) + folded("The SQL to paste", code_block(advice.sql)) +
+         code_block(advice.code);
 }
 
 Html remedies_of(const std::vector<Advice>& remedies, bool tried) {

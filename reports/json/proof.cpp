@@ -63,6 +63,12 @@ void write_remedy(JsonWriter& json, const RemedyResult& result) {
   json.field("applicable", result.trial.has_value());
   json.text_or_null("reason", result.obstacle);
   write_trial(json, result.trial);
+  json.object_or_null("reach", result.fails_on,
+                      [&](JsonWriter& out, const std::vector<std::size_t>& failures) {
+                        out.values("fails_on_histories", failures);
+                        out.field("other_transactions", result.bystanders);
+                        out.values("new_deadlocks_with", result.trades);
+                      });
 }
 
 }  // namespace

@@ -124,7 +124,11 @@ void write_advice(JsonWriter& json, const Advice& advice) {
   json.field("summary", advice.summary);
   json.field("cost", advice.cost);
   json.text_or_null("sql", advice.sql);
-  json.text_or_null("java", advice.java);
+  json.text_or_null("java", advice.language == "java" ? advice.code : "");
+  json.text_or_null("diff", advice.diff);
+  json.text_or_null("code", advice.code);
+  json.text_or_null("language", advice.language);
+  json.text_or_null("caveat", advice.caveat);
 }
 
 }  // namespace unknot::reports

@@ -192,8 +192,11 @@ void Page::line(std::string_view label, std::string_view text, bool may_wrap) {
 void add_advice(Page& page, const Advice& advice) {
   page.entry("fix", fmt::format("{} [{}]", advice.summary, advice.id));
   page.entry("cost", advice.cost);
-  if (!advice.sql.empty()) page.verbatim("sql", advice.sql);
-  if (!advice.java.empty()) page.verbatim("java", advice.java);
+  if (!advice.caveat.empty()) page.entry("but", advice.caveat);
+  if (!advice.diff.empty()) page.verbatim("change", advice.diff);
+  if (!advice.sql.empty() && page.style().verbose) page.verbatim("sql", advice.sql);
+  if (!advice.code.empty())
+    page.verbatim(advice.language == "javascript" ? "js" : advice.language, advice.code);
 }
 
 void add_remedies(Page& page, const std::vector<Advice>& remedies) {

@@ -59,6 +59,15 @@ void add_recommendation(Page& page, const Verification& verification) {
     return;
   }
   add_advice(page, best->advice);
+  Row reach;
+  if (!verification.other_histories.empty() && best->fails_on && best->fails_on->empty())
+    reach.push_back(fmt::format("on all {} histories that gave the report",
+                                verification.other_histories.size() + 1));
+  if (best->bystanders > 0)
+    reach.push_back(fmt::format(
+        "against {} in the log that use the same tables",
+        counted(best->bystanders, "other kind of transaction", "other kinds of transaction")));
+  if (!reach.empty()) page.entry("tried", "also " + listed(reach));
   if (const RemedyResult* whole = verification.remedy(verification.all_or_nothing)) {
     page.entry("or", fmt::format("if a message must stay all-or-nothing: {} [{}]",
                                  whole->advice.summary, whole->advice.id));

@@ -24,6 +24,7 @@ struct Options {
   Filter filter{};
   std::optional<std::set<std::string>> baseline{};  ///< The fingerprints that are known.
   Redactor* redactor = nullptr;
+  bool with_bystanders = false;
   bool live = false;  ///< The logs go on, so a retry that is not seen may be yet to come.
   LogsGiven logs = LogsGiven::none;  ///< Even if none of them reaches the time of some report.
   std::vector<AppLog> histories{};   ///< Logs that have no times to find a report by.

@@ -13,6 +13,7 @@
 #include "io/stream.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "remedy/advisor.hpp"
 
 namespace unknot::app {
 namespace {
@@ -91,9 +92,9 @@ Lint lint_logs(Intake& intake) {
 void confirm(Lint& lint, const remedy::Sources& sources, const lab::LabOptions& lab_options) {
   std::vector<Case> cases;
   for (const Finding& finding : lint.findings) {
-    Case& subject = cases.emplace_back(
-        Case{remedy::build_scenarios(finding, sources), remedy::subject_of(finding)});
-    for (const Advice& advice : remedy::advise(finding))
+    Case& subject =
+        cases.emplace_back(Case{remedy::build_scenarios(finding, sources), {lint.framework}});
+    for (const Advice& advice : finding.remedies)
       subject.remedies.push_back(remedy::find_remedy(advice.id));
   }
   Proof proof = prove_all(cases, lab_options, false);
@@ -117,15 +118,16 @@ bool lint(const Options& options) {
   });
   if (options.output.redact) analysis::redact(lint.warnings);
   tell_warnings(lint.warnings);
-  if (options.confirm)
-    confirm(lint, {intake.schema, rows_from(options), server_facts_from(options.input)},
-            lab_options);
+  const remedy::Sources sources{intake.schema, rows_from(options),
+                                server_facts_from(options.input)};
+  for (Finding& finding : lint.findings)
+    finding.remedies = remedy::advise(finding, sources, lint.framework);
+  if (options.confirm) confirm(lint, sources, lab_options);
 
   analysis::Redactor redactor;
   for (Finding& finding : lint.findings) {
     if (baseline) finding.in_baseline = baseline->contains(finding.fingerprint);
     if (options.output.redact) analysis::redact(finding, redactor);
-    finding.remedies = remedy::advise(finding);
   }
   io::write_output(options.output.path, format.lint(lint, style_for(options, lint.inputs)));
   return std::ranges::none_of(lint.findings, &Finding::fails);

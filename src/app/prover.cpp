@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "app/labs.hpp"
 #include "app/reproducer.hpp"
 #include "lab/installed.hpp"
 #include "lab/interrupt.hpp"
 #include "model/text.hpp"
+#include "remedy/ranking.hpp"
 #include "remedy/scenario_file.hpp"
 
 namespace unknot::app {
@@ -14,18 +16,24 @@ namespace {
 /// Reproduces a case, and then tries each remedy on it.
 class Prover {
  public:
-  Prover(lab::Lab& lab, bool with_load) : lab_(lab), with_load_(with_load) {}
+  Prover(const Case& subject, Labs& labs, bool with_load)
+      : subject_(subject), labs_(labs), lab_(labs.main()), with_load_(with_load) {}
 
-  Verification prove(const Case& subject);
+  Verification prove();
 
  private:
   Trial examine(const Scenario& scenario, const lab::Reference& reference, std::string_view label,
                 bool thorough);
-  RemedyResult try_remedy(const remedy::Remedy& remedy, const Case& subject,
-                          const Verification& verification, const lab::Reference& reference);
+  RemedyResult try_remedy(const remedy::Remedy& remedy, const Verification& verification,
+                          const lab::Reference& reference);
+  bool can_deadlock(const Scenario& scenario);
+  void try_on_other_histories(const Verification& verification, RemedyResult& result);
+  void try_against_bystanders(const Scenario& original, RemedyResult& result);
+  std::string recommend(Verification& verification, bool may_split);
 
+  const Case& subject_;
+  Labs& labs_;
   lab::Lab& lab_;
-
   bool with_load_;
   ProgressBar bar_;
 };
@@ -46,11 +54,12 @@ Verification unproved(const Case& subject) {
 
 Trial Prover::examine(const Scenario& scenario, const lab::Reference& reference,
                       std::string_view label, bool thorough) {
+  lab::Lab& lab = labs_.suiting(scenario);
   Trial trial =
-      lab_.examine(scenario, reference, thorough, [&](double done) { bar_.show(label, done); });
+      lab.examine(scenario, reference, thorough, [&](double done) { bar_.show(label, done); });
   try {
     if (with_load_)
-      trial.load = lab_.measure(
+      trial.load = lab.measure(
           scenario, [&](double done) { bar_.show(fmt::format("{}, under load", label), done); });
   } catch (const lab::Unrunnable& error) {  // Such as a stock that runs out. The verdicts stand.
     bar_.tell(fmt::format("warning: {}: no figures under load, since {}", label, error.what()));
@@ -58,16 +67,26 @@ Trial Prover::examine(const Scenario& scenario, const lab::Reference& reference,
   return trial;
 }
 
-RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Case& subject,
-                                const Verification& verification, const lab::Reference& reference) {
+RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Verification& verification,
+                                const lab::Reference& reference) {
   const Scenario& scenario = verification.scenario;
-  RemedyResult result{.advice = remedy.advice(subject.subject)};
+  RemedyResult result{.advice = remedy::general_advice(remedy, subject_.application)};
   try {
-    result.scenario = remedy.apply(scenario);
-    if (result.scenario.actors != scenario.actors) {
-      result.scenario.schedule.clear();
-      result.scenario.gate_opens.reset();
-    }
+    const remedy::Change change = remedy.apply(scenario);
+    result = {.advice = remedy::write_advice(remedy, scenario, change, subject_.application),
+              .scenario = change.scenario,
+              .standing = change.standing};
+    if (change.standing == Standing::harmful)
+      result.advice.caveat =
+          "it splits a transaction whose parts are not shown to be independent, so it is not "
+          "recommended";
+    if (change.scenario.server && !lab::locks_alike(scenario.provenance.version, lab_.version()))
+      throw remedy::DoesNotFit(
+          "the original has not run on the older server, so there is nothing to compare");
+    if (reference.is_idle() && remedy.id != "retry")
+      throw remedy::DoesNotFit(
+          "no statement changes a row here, so a trial would prove nothing; --data gives real "
+          "rows");
     const bool same = remedy::write_scenario(result.scenario) == remedy::write_scenario(scenario);
     result.trial =
         same ? verification.original : examine(result.scenario, reference, remedy.id, false);
@@ -79,11 +98,72 @@ RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Case& subjec
   return result;
 }
 
-Verification Prover::prove(const Case& subject) {
-  Verification verification = unproved(subject);
+bool Prover::can_deadlock(const Scenario& scenario) {
+  return labs_.suiting(scenario)
+      .provoke(scenario, true, [](const lab::Run&) { return true; })
+      .has_value();
+}
+
+void Prover::try_on_other_histories(const Verification& verification, RemedyResult& result) {
+  const remedy::Remedy& remedy = *remedy::find_remedy(result.advice.id);
+  const remedy::Change change = remedy.apply(verification.scenario);
+  const std::vector<Scenario>& others = verification.other_histories;
+  std::vector<std::size_t>& failures = result.fails_on.emplace();
+  for (std::size_t i = 0; i < others.size(); ++i) {
+    bar_.show(fmt::format("{}, on other histories", remedy.id),
+              static_cast<double>(i) / static_cast<double>(others.size()));
+    const std::optional<remedy::Change> same = remedy::same_change_in(others[i], remedy, change);
+    try {
+      if (!same || can_deadlock(same->scenario)) failures.push_back(i);
+    } catch (const lab::Unrunnable&) {
+      failures.push_back(i);
+    }
+  }
+  result.advice.caveat = remedy::describe_coverage(others, failures);
+}
+
+void Prover::try_against_bystanders(const Scenario& original, RemedyResult& result) {
+  for (const Scenario& bystander : subject_.bystanders) {
+    bar_.show(result.advice.id + ", against other transactions", 0);
+    const auto deadlocks_with = [&](const Scenario& scenario) {
+      for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {
+        if (can_deadlock(remedy::pair_with(scenario, actor, bystander))) return true;
+      }
+      return false;
+    };
+    try {
+      if (deadlocks_with(result.scenario) && !deadlocks_with(original))
+        result.trades.push_back(bystander.title);
+      ++result.bystanders;
+    } catch (const lab::Unrunnable& error) {
+      bar_.tell(
+          fmt::format("warning: {}: this transaction could not be run beside the fix (error {})",
+                      bystander.title, error.server_code));
+    }
+  }
+  if (result.trades.empty()) return;
+  result.advice.caveat += fmt::format(
+      "{}it brings a new deadlock with the transaction at {}, unless that is changed likewise",
+      result.advice.caveat.empty() ? "" : ". Also, ", listed(result.trades));
+}
+
+/// Only a remedy that would be the best is tried further.
+std::string Prover::recommend(Verification& verification, bool may_split) {
+  while (RemedyResult* best = remedy::best_result(verification, may_split)) {
+    if (best->fails_on) return best->advice.id;
+    try_on_other_histories(verification, *best);
+    try_against_bystanders(verification.scenario, *best);
+  }
+  return "";
+}
+
+Verification Prover::prove() {
+  Verification verification = unproved(subject_);
   const Expectation expectation = verification.scenario.expectation;
-  if (expectation == Expectation::deadlock) reproduce(subject, lab_, bar_, verification);
+  if (expectation == Expectation::deadlock) reproduce(subject_, lab_, bar_, verification);
   if (expectation == Expectation::deadlock && !verification.reproduced) return verification;
+  if (subject_.logged == nullptr)
+    verification.scenario.provenance.version = subject_.server.value_or(lab_.version());
   const Scenario& scenario = verification.scenario;
   try {
     const lab::Reference reference = lab_.reference_for(scenario);
@@ -105,9 +185,11 @@ Verification Prover::prove(const Case& subject) {
     }
     verification.original = original;
     if (expectation == Expectation::safe) return verification;
-    for (const remedy::Remedy* remedy : subject.remedies)
-      verification.remedies.push_back(try_remedy(*remedy, subject, verification, reference));
-    remedy::recommend(verification);
+    for (const remedy::Remedy* remedy : subject_.remedies)
+      verification.remedies.push_back(try_remedy(*remedy, verification, reference));
+    verification.recommended = recommend(verification, true);
+    if (std::string whole = recommend(verification, false); whole != verification.recommended)
+      verification.all_or_nothing = std::move(whole);
   } catch (const lab::Unrunnable& error) {
     verification.attempts.push_back(describe(error, lab_));
   }
@@ -119,7 +201,7 @@ Verification Prover::prove(const Case& subject) {
 Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options, bool with_load) {
   lab::defer_interrupts();
   Proof proof;
-  std::optional<lab::Lab> lab;
+
   const auto needs_auto_inc_lock = [](const Case& subject) {
     return unproved(subject).scenario.pattern == Pattern::auto_inc;
   };
@@ -131,19 +213,19 @@ Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options, boo
       cases, [](const Case& subject) { return subject.server && !subject.candidates.all.empty(); });
   if (logged != cases.end() && !lab_options.mysql && lab_options.mysqld.empty())
     lab_options.mysqld = lab::nearest_server(logged->server.value_or(ServerVersion{}));
+  Labs labs(lab_options);
   for (const Case& subject : cases) {
     if (subject.candidates.all.empty()) {
       proof.verifications.push_back(unproved(subject));
       continue;
     }
-    proof.verifications.push_back(
-        Prover(lab ? *lab : lab.emplace(lab_options), with_load).prove(subject));
+    proof.verifications.push_back(Prover(subject, labs, with_load).prove());
   }
-  if (!lab) return proof;
-  proof.server = lab->server_version();
-  std::ranges::copy(lab->notable_settings(), std::back_inserter(proof.settings));
+  if (!labs.has_started()) return proof;
+  proof.server = labs.main().server_version();
+  std::ranges::copy(labs.main().notable_settings(), std::back_inserter(proof.settings));
   lab::check_interrupt();
-  if (lab_options.keep) lab->keep();
+  if (lab_options.keep) labs.main().keep();
   return proof;
 }
 

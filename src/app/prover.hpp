@@ -5,19 +5,21 @@
 #include "app/console.hpp"
 #include "lab/lab.hpp"
 #include "remedy/building/builder.hpp"
-#include "remedy/catalogue.hpp"
+#include "remedy/writing/advice.hpp"
 
 namespace unknot::app {
 
 /// One thing to prove: a group of logged deadlocks, a finding, or a scenario file.
 struct Case {
   remedy::Candidates candidates{};
-  remedy::Subject subject{};
+  remedy::Application application{};
   std::vector<const remedy::Remedy*> remedies{};
   const Deadlock* logged = nullptr;
   std::size_t occurrences = 0;
   std::optional<ServerVersion> server{};  ///< On which it happened, or is to be tried.
   bool level_is_stated = false;
+  std::vector<Scenario>
+      bystanders{};  ///< One logged transaction each, with its place as the title.
 };
 
 /// Reproduces each case, and then tries its remedies on it. Servers start only if there is

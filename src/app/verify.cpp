@@ -13,6 +13,7 @@
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "remedy/handout.hpp"
+#include "remedy/steps.hpp"
 
 namespace unknot::app {
 namespace {
@@ -30,6 +31,24 @@ std::vector<const remedy::Remedy*> remedies_from(const std::vector<std::string>&
   return chosen;
 }
 
+std::vector<Scenario> bystanders_of(const Deadlock& deadlock, const remedy::Sources& sources) {
+  std::vector<Scenario> scenarios;
+  for (const AppTransaction& transaction : deadlock.bystanders) {
+    std::vector<std::string> statements;
+    for (const AppStatement& sent : transaction.statements) {
+      if (remedy::ParsedStep(sent.sql).locks()) statements.push_back(sent.sql);
+    }
+    try {
+      Scenario& scenario = scenarios.emplace_back(remedy::build_scenario(statements, sources));
+      scenario.actors[0].transactions[0].push_back({StepKind::commit});
+      scenario.title = to_string(transaction.statements[0].source);
+    } catch (const InputError&) {
+      continue;  // It is then not among those that the report counts as tried.
+    }
+  }
+  return scenarios;
+}
+
 std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>& scenarios,
                            const remedy::Sources& sources,
                            const std::vector<const remedy::Remedy*>& remedies) {
@@ -37,18 +56,18 @@ std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>
   cases.reserve(analysis.groups.size() + scenarios.size());
   for (const Group& group : analysis.groups) {
     cases.push_back({remedy::build_scenarios(group.example, sources),
-                     remedy::subject_of(group.example), remedies, &group.example, group.count,
+                     remedy::application_of(group.example), remedies, &group.example, group.count,
                      locking::session_of(group.example.report,
                                          locking::LockModel(sources.schema, sources.server))
                          .version,
-                     sources.server.isolation.has_value()});
+                     sources.server.isolation.has_value(), bystanders_of(group.example, sources)});
   }
   for (Scenario scenario : scenarios) {
     scenario.isolation = sources.server.isolation.value_or(scenario.isolation);
     cases.push_back({.candidates = remedy::only_candidate(scenario),
-                     .subject = remedy::subject_of(scenario),
+
                      .remedies = remedies,
-                     .server = sources.server.version});
+                     .server = scenario.server ? scenario.server : sources.server.version});
   }
   if (cases.empty())
     throw InputError(
@@ -109,6 +128,7 @@ bool verify(const Options& options) {
   const lab::LabOptions lab_options = lab_options_from(options);
   Intake intake(options);
   analysis::Options settings = analysis_options_from(options.input, intake.names());
+  settings.with_bystanders = true;
   Analysis analysis = Corpus(intake, format.shows_raw_report).analyze(std::move(settings));
   if (options.output.redact) analysis::redact(analysis.warnings);
   tell_warnings(analysis.warnings);

@@ -7,7 +7,8 @@
 
 #include "model/text.hpp"
 #include "model/time.hpp"
-#include "sql/token.hpp"
+#include "sql/parser.hpp"
+#include "sql/printer.hpp"
 
 namespace unknot::lab {
 namespace {
@@ -20,6 +21,15 @@ constexpr int auto_inc_victim = 1467;  // What MariaDB tells a victim that waite
 /// A duplicate key, a foreign key's parent or child, and NOWAIT: the application would get them
 /// too.
 constexpr std::array errors_of_the_data{1062, 1216, 1217, 1451, 1452, 3572};
+
+std::string literal_for(const std::optional<std::string>& value) {
+  if (!value) return "NULL";
+  return is_readable(*value) ? sql::quote_string(*value) : "0x" + to_hex(*value);
+}
+
+std::string tuple_of(const std::vector<std::string>& values) {
+  return values.size() == 1 ? values[0] : concat({"(", join(values, ", "), ")"});
+}
 
 bool is_check(const Step* step) {
   return step != nullptr &&
@@ -95,15 +105,50 @@ std::string Consumer::redis_key(const Step& step) const {
   return replace_all(replace_all(step.text, "{delivery}", delivery_id_), "{message}", message_id_);
 }
 
+/// Plain reads that open a transaction are done before its BEGIN, so that they fix no snapshot.
+void Consumer::collect(const Step& step) {
+  sql::Statement select = sql::parse_statement(with_lists(sandbox_.confined(step.text)));
+  List& list = lists_[select.query.into.at(0)];
+  list.width = select.query.items.size();
+  select.query.into.clear();
+  for (const ResultRow& row : connection_->run(sql::to_sql(select, sql::Quoting::always))) {
+    std::vector<std::string> values;
+    std::ranges::transform(row, std::back_inserter(values), literal_for);
+    list.rows.push_back(tuple_of(values));
+  }
+  const auto so_far = std::span(actor_->transactions[unit_]).first(step_);
+  if (select.query.locking.empty() &&
+      std::ranges::find(so_far, StepKind::sql, &Step::kind) == so_far.end())
+    connection_->run("ROLLBACK");
+}
+
+std::string Consumer::with_lists(const std::string& text) const {
+  if (lists_.empty()) return text;
+  std::string result;
+  const char* copied = text.data();
+  bool is_target = false;
+  for (const sql::Token& token : sql::tokenize(text)) {
+    const auto list = lists_.find(std::string(token.text));
+    if (std::exchange(is_target, token.is("into")) || list == lists_.end()) continue;
+    const auto& [width, rows] = list->second;
+    result.append(copied, token.text.data());
+    result += rows.empty() ? tuple_of(std::vector<std::string>(width, "NULL")) : join(rows, ", ");
+    copied = token.text.data() + token.text.size();
+  }
+  return result.append(copied, text.data() + text.size());
+}
+
 Progress Consumer::perform(const Step& step) {
+  if (step_ == 0) lists_.clear();
   try {
     switch (step.kind) {
-      case StepKind::sql: connection_->run(sandbox_.confined(step.text)); break;
+      case StepKind::sql: connection_->run(with_lists(sandbox_.confined(step.text))); break;
+      case StepKind::collect: collect(step); break;
       case StepKind::commit:
       case StepKind::rollback: connection_->run(std::string(name_of(step.kind))); break;
       case StepKind::require:
       case StepKind::retry_unless:
-        if (connection_->value(sandbox_.confined(condition_query(step))) == "1") break;
+        if (connection_->value(with_lists(sandbox_.confined(condition_query(step)))) == "1") break;
         return step.kind == StepKind::require ? Progress::refused : Progress::conflict;
       default: return perform_in_redis(step);
     }

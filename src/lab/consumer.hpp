@@ -38,6 +38,14 @@ class Consumer {
   [[nodiscard]] std::uint64_t connection_id() const { return connection_->id(); }
 
  private:
+  /// What `collect` has read, each row as SQL.
+  struct List {
+    std::size_t width = 1;
+    std::vector<std::string> rows{};
+  };
+
+  void collect(const Step& step);
+  [[nodiscard]] std::string with_lists(const std::string& text) const;
   Progress perform(const Step& step);
   Progress perform_in_redis(const Step& step);
   Progress after_error(const SqlError& error, const Step& step);
@@ -54,6 +62,7 @@ class Consumer {
   std::string message_id_;
   std::string delivery_id_;
   std::vector<std::string> locks_;
+  std::map<std::string, List> lists_;
   std::optional<std::pair<Isolation, Micros>> setting_;
 };
 

@@ -53,7 +53,7 @@ std::vector<std::size_t> stopping_points(const Actor& actor) {
   std::vector<std::size_t> points{0};
   const std::vector<StepKind> moves = moves_of(actor);
   for (std::size_t i = 0; i < moves.size(); ++i) {
-    if (moves[i] == StepKind::sql || moves[i] == StepKind::lock || moves[i] == StepKind::take)
+    if (moves[i] <= StepKind::collect || moves[i] == StepKind::lock || moves[i] == StepKind::take)
       points.push_back(i + 1);
   }
   return points;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/errors.hpp"
+#include "model/scenario.hpp"
 
 namespace unknot::lab {
 namespace {
@@ -50,11 +51,8 @@ bool Redis::set_if_absent(std::string_view key, std::string_view value) {
 }
 
 bool Redis::take(std::string_view key, long long amount) {
-  constexpr std::string_view script =
-      "if tonumber(redis.call('GET', KEYS[1]) or 0) < tonumber(ARGV[1]) then return 0 end "
-      "redis.call('SADD', KEYS[2], KEYS[1]) redis.call('DECRBY', KEYS[1], ARGV[1]) return 1";
-  return command({"EVAL", script, "2", full(key), register_key(), std::to_string(amount)}).number !=
-         0;
+  command({"SADD", register_key(), full(key)});
+  return command({"EVAL", take_script, "1", full(key), std::to_string(amount)}).number != 0;
 }
 
 void Redis::remove(std::string_view key) {

@@ -59,6 +59,7 @@ Reference::Reference(const Scenario& scenario, const Snapshot& initial,
     if (!writes.empty())
       find_blind_spots(t, writes, std::ranges::all_of(serial_runs, is_as_before));
   }
+  has_writes_ = std::ranges::any_of(statements, &sql::Statement::writes);
   initial_ = entries_of(initial);
   for (const Snapshot& run : serial_runs) add_once(outcomes_, entries_of(run));
 }

@@ -23,6 +23,9 @@ class Reference {
   /// What a comparison of this data cannot show, though the statements bear on it.
   [[nodiscard]] const std::vector<std::string>& blind_spots() const { return blind_spots_; }
 
+  /// Whether there are writes, but none changes a row in any order.
+  [[nodiscard]] bool is_idle() const { return has_writes_ && outcomes_ == std::vector{initial_}; }
+
   /// Empty if `found` is the result of some serial order. With `per_key`, each row may follow an
   /// order of its own, as it does when keys commit one by one.
   [[nodiscard]] std::vector<Miscount> compare(const Snapshot& found, bool per_key) const;
@@ -47,6 +50,7 @@ class Reference {
   std::set<std::pair<std::size_t, std::size_t>> ignored_;  ///< Table and column.
   std::set<std::string> searched_;  ///< The columns by which people know a row.
   std::vector<std::string> blind_spots_;
+  bool has_writes_ = false;
   Entries initial_;
   std::vector<Entries> outcomes_;
 };

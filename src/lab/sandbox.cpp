@@ -230,7 +230,8 @@ void Sandbox::create(const Table& table) {
 void Sandbox::note(const Step& step) {
   if (step.kind > StepKind::rollback && !redis_) throw Unrunnable(no_redis);
   if (step.kind > StepKind::retry_unless) return;
-  const std::string& text = confine(step.kind == StepKind::sql ? step.text : condition_query(step));
+  const std::string& text =
+      confine(step.kind <= StepKind::collect ? step.text : condition_query(step));
   for (const sql::Token& token : sql::tokenize(text)) {
     if (token.kind == sql::TokenKind::variable) variables_.emplace(token.text);
   }

@@ -8,26 +8,6 @@ namespace {
 using sql::Operator;
 using sql::Value;
 
-/// Nothing, if that cannot be told.
-std::optional<bool> passes(const Value& value, Operator op, const Value& bound,
-                           const Column* column) {
-  if (op == Operator::like) {
-    const std::string start = bound.text.substr(0, bound.text.find_first_of("%_\\"));
-    return bound.known() && lowered(value.text).starts_with(lowered(start)) ? std::optional(true)
-                                                                            : std::nullopt;
-  }
-  const auto order = sql::compare(value, bound, column);
-  if (!order) return std::nullopt;
-  if (op == Operator::equal) return *order == 0;
-  const bool inclusive = op == Operator::less_or_equal || op == Operator::greater_or_equal;
-  const bool upward = op == Operator::greater || op == Operator::greater_or_equal;
-  if (*order == 0 ? inclusive : (*order > 0) == upward) return true;
-  // Collations put punctuation in orders of their own.
-  const bool is_text =
-      column != nullptr ? column->family == TypeFamily::text : value.kind == Value::Kind::string;
-  return is_text ? std::nullopt : std::optional(false);
-}
-
 /// Compares the keys of one access of one statement with a record.
 class Comparer {
  public:

@@ -1,5 +1,6 @@
 #include "locking/ranges.hpp"
 
+#include "sql/collation.hpp"
 #include "sql/operators.hpp"
 
 namespace unknot::locking {
@@ -25,6 +26,26 @@ std::string to_sql(const Comparison& comparison, const Table* table) {
 }
 
 }  // namespace
+
+std::optional<bool> passes(const sql::Value& value, sql::Operator op, const sql::Value& bound,
+                           const Column* column) {
+  if (op == sql::Operator::like) {
+    const std::string start = bound.text.substr(0, bound.text.find_first_of("%_\\"));
+    return bound.known() && lowered(value.text).starts_with(lowered(start)) ? std::optional(true)
+                                                                            : std::nullopt;
+  }
+  const auto order = sql::compare(value, bound, column);
+  if (!order) return std::nullopt;
+  if (op == sql::Operator::equal) return *order == 0;
+  const bool inclusive =
+      op == sql::Operator::less_or_equal || op == sql::Operator::greater_or_equal;
+  const bool upward = op == sql::Operator::greater || op == sql::Operator::greater_or_equal;
+  if (*order == 0 ? inclusive : (*order > 0) == upward) return true;
+  // Collations put punctuation in orders of their own.
+  const bool is_text = column != nullptr ? column->family == TypeFamily::text
+                                         : value.kind == sql::Value::Kind::string;
+  return is_text ? std::nullopt : std::optional(false);
+}
 
 KeyRanges intersection(const KeyRanges& a, const KeyRanges& b) {
   if (a.size() * b.size() > max_ranges) return a.size() < b.size() ? a : b;

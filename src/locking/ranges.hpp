@@ -35,6 +35,10 @@ inline const KeyRanges every_key(1);
 /// More ranges than this are taken for every key.
 constexpr std::size_t max_ranges = 256;
 
+/// Whether `value op bound` holds; nothing, if that cannot be told.
+std::optional<bool> passes(const sql::Value& value, sql::Operator op, const sql::Value& bound,
+                           const Column* column);
+
 KeyRanges intersection(const KeyRanges& a, const KeyRanges& b);
 KeyRanges union_of(KeyRanges a, KeyRanges b);
 

@@ -29,6 +29,7 @@ enum class Ending { unknown, commit, rollback };
 struct AppTransaction {
   std::size_t instance = 0;
   Logger logger = Logger::none;
+  Framework framework = Framework::unknown;
   std::uint64_t server_thread = 0;
   std::string connection{};
   std::string thread{};

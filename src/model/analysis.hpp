@@ -15,8 +15,11 @@ struct Advice {
   std::string id{};
   std::string summary{};
   std::string cost{};
-  std::string sql{};
-  std::string java{};
+  std::string sql{};   ///< The changed transactions, with `?` for each value.
+  std::string diff{};  ///< From the user's statements to those, with a name for each value.
+  std::string code{};
+  std::string language{};  ///< Of `code`: "java", "ruby", ...
+  std::string caveat{};    ///< What it does not cover, and what would tell.
 };
 
 struct HotKey {

@@ -58,6 +58,18 @@ constexpr bool is_binlog(Logger logger) {
   return logger >= Logger::binlog;
 }
 
+/// What the application is written in. `java` stands for Spring, with whatever is under it.
+enum class Framework : std::uint8_t {
+  unknown,
+  java,
+  rails,
+  django,
+  sequelize,
+  sqlalchemy,
+  laravel,
+  gorm
+};
+
 enum class EventKind : std::uint8_t {
   statement,
   batch,     ///< An addBatch or an executeBatch: p6spy prints them alike.
@@ -77,6 +89,7 @@ enum class EventKind : std::uint8_t {
 struct Event {
   EventKind kind = EventKind::statement;
   Logger logger = Logger::none;
+  Framework framework = Framework::unknown;
   std::optional<Micros> time{};  ///< When it ended, on its log's clock.
   Micros elapsed{};
   std::uint64_t server_thread = 0;  ///< The id that a report prints; 0 if it is not known.

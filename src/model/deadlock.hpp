@@ -110,6 +110,7 @@ struct Deadlock {
   Report report{};
   std::vector<Edge> edges{};
   std::vector<Party> parties{};  ///< One for each printed transaction, then the hidden ones.
+  std::vector<AppTransaction> bystanders{};  ///< Other kinds in the log that lock its tables.
   Pattern pattern = Pattern::unknown;
   std::string doubt{};  ///< What leaves the pattern open, and what would settle it.
   std::string fingerprint{};

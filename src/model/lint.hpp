@@ -77,6 +77,7 @@ struct Lint {
   std::vector<std::string_view> inputs{};
   std::size_t statements = 0;
   std::size_t transactions = 0;
+  Framework framework = Framework::unknown;
   std::string server{};  ///< On which findings were confirmed.
   std::vector<Finding> findings{};
   std::vector<Warning> warnings{};

@@ -7,8 +7,8 @@
 namespace unknot {
 
 std::string_view name_of(StepKind kind) {
-  constexpr std::array names{"sql",         "require",    "retry_unless", "COMMIT",    "ROLLBACK",
-                             "skip_if_set", "set_marker", "take_lock",    "take_stock"};
+  constexpr std::array names{"sql",      "collect",     "require",    "retry_unless", "COMMIT",
+                             "ROLLBACK", "skip_if_set", "set_marker", "take_lock",    "take_stock"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

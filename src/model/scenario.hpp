@@ -13,6 +13,7 @@ namespace unknot {
 
 enum class StepKind {
   sql,      ///< A key's or a check's error rolls the transaction back, and the message goes on.
+  collect,  ///< A SELECT ... INTO one variable, which then stands for all the rows in an IN list.
   require,  ///< An SQL condition. If it is false the transaction is rolled back, by design.
   retry_unless,  ///< The same, but the transaction starts again.
   commit,
@@ -24,6 +25,11 @@ enum class StepKind {
 };
 
 std::string_view name_of(StepKind kind);
+
+/// What a step of the kind `take` has Redis run.
+inline constexpr std::string_view take_script =
+    "if tonumber(redis.call('GET', KEYS[1]) or 0) < tonumber(ARGV[1]) then return 0 end "
+    "redis.call('DECRBY', KEYS[1], ARGV[1]) return 1";
 
 /// SQL sees the message's id as @message_id and the delivery's, which is new each time, as
 /// @delivery_id. Redis keys have {message} and {delivery}.
@@ -56,6 +62,14 @@ struct RedisCounter {
   std::string query{};  ///< Gives its first value.
 };
 
+/// How much of a scenario the evidence shows. A file does not keep this.
+struct Provenance {
+  ServerVersion version{};               ///< Of the server on which it happened.
+  std::vector<std::string> stand_ins{};  ///< The statements that no log shows.
+  std::vector<std::string> made_up{};    ///< The tables that no schema has.
+  bool partial = false;                  ///< A transaction may have more statements.
+};
+
 struct Scenario {
   std::string title{};
   std::string fingerprint{};
@@ -63,6 +77,7 @@ struct Scenario {
   Pattern pattern = Pattern::unknown;  ///< Of the deadlock, if that is what is expected.
   std::vector<std::string> indexes{};  ///< The "table.index" of each lock awaited in it, sorted.
   Isolation isolation = Isolation::repeatable_read;
+  std::optional<ServerVersion> server{};  ///< If it has to run on that kind.
   std::vector<Table> tables{};
   std::vector<Trigger> triggers{};
   std::vector<std::string> rows{};  ///< INSERT statements.
@@ -76,6 +91,7 @@ struct Scenario {
   std::vector<std::string> gates{};
   std::optional<std::size_t> gate_opens{};  ///< The first one does, after so much of `schedule`.
   std::vector<std::string> assumptions{};
+  Provenance provenance{};
 };
 
 /// The `indexes` of a scenario that would reproduce `report`.

@@ -69,11 +69,29 @@ struct Trial {
   [[nodiscard]] bool holds() const { return deadlocks == 0 && under(Fault::none).exact(); }
 };
 
+/// How readily a remedy is chosen for a given deadlock, the readiest first.
+enum class Standing : std::uint8_t {
+  foremost,
+  direct,  ///< It is small, and aimed at the very mechanism.
+  general,
+  possible,  ///< It keeps the meaning too, but is larger, or rests on a guess.
+  changes_meaning,
+  outside,  ///< It needs more than the database that there is.
+  last_resort,
+  harmful,  ///< It is tried if it can be, and never advised.
+};
+
 struct RemedyResult {
   Advice advice{};
   std::string obstacle{};  ///< Why it does not fit, if it does not.
   std::optional<Trial> trial{};
   Scenario scenario{};
+  Standing standing = Standing::harmful;
+  std::optional<std::vector<std::size_t>>
+      fails_on{};              ///< Which `other_histories`, if it was tried.
+  std::size_t bystanders = 0;  ///< Other logged transactions against which it was tried,
+  std::vector<std::string>
+      trades{};  ///< and those with which it deadlocks, as the original did not.
 };
 
 struct Verification {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "model/verification.hpp"
-#include "remedy/subject.hpp"
 
 namespace unknot::remedy {
 
@@ -15,24 +14,27 @@ struct DoesNotFit : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-struct Remedy {
-  std::string_view id;
-  Advice (*describe)(const Subject&);
-  Scenario (*apply)(const Scenario&);  ///< Throws DoesNotFit.
-
-  [[nodiscard]] Advice advice(const Subject& subject) const;
+/// A remedy as it applies to one scenario. What is printed, run and emitted all comes from this.
+struct Change {
+  Scenario scenario{};
+  std::string summary{};  ///< In the user's names.
+  Standing standing = Standing::possible;
+  std::vector<std::string> notes{};  ///< What the code around the SQL has to do.
+  std::string key{};                 ///< By which that code sorts or groups its items.
 };
 
-/// Where two remedies test equally well, the earlier is recommended.
+struct Remedy {
+  std::string_view id;
+  Change (*make)(const Scenario&);
+  std::string_view summary;  ///< For when there are no statements to go by.
+  std::string_view cost;
+
+  /// Checks its preconditions, and throws DoesNotFit.
+  [[nodiscard]] Change apply(const Scenario& scenario) const;
+};
+
+/// Of two remedies that stand equally well, the earlier is chosen.
 std::span<const Remedy> catalogue();
 const Remedy* find_remedy(std::string_view id);
-
-/// The remedies worth trying for a deadlock, the best first. Nothing has been run.
-std::vector<Advice> advise(const Deadlock& deadlock);
-
-std::vector<Advice> advise(const Finding& finding);
-
-/// Picks the remedies to recommend from how they did on the server.
-void recommend(Verification& verification);
 
 }  // namespace unknot::remedy

@@ -4,8 +4,8 @@
 
 #include "model/text.hpp"
 #include "remedy/scenario_file.hpp"
+#include "remedy/writing/advice.hpp"
 #include "sql/confine.hpp"
-#include "sql/ddl.hpp"
 #include "sql/parser.hpp"
 
 namespace unknot::remedy {
@@ -54,35 +54,19 @@ std::string by_hand(const Verification& verification) {
   return text + fmt::format("\n-- Afterwards: DROP DATABASE {};\n", database);
 }
 
-/// What the remedy's scenario has that the original lacks.
-std::string migration(const Scenario& before, const RemedyResult& result) {
-  const Schema old{before.tables};
-  std::string changes;
-  for (const Table& table : result.scenario.tables) {
-    const Table* known = old.table(table.name);
-    if (known == nullptr) {
-      changes += sql::create_table(table) + ";\n";
-      continue;
-    }
-    for (const Column& column : std::span(table.columns).subspan(known->columns.size())) {
-      changes += fmt::format("ALTER TABLE {} ADD COLUMN {};\n", sql::quote_name(table.name),
-                             sql::column_definition(column));
-    }
-    for (const Index& index : std::span(table.indexes).subspan(known->indexes.size())) {
-      changes += fmt::format("ALTER TABLE {} ADD {};\n", sql::quote_name(table.name),
-                             sql::index_definition(index).value_or(""));
-    }
-  }
+std::string migration_script(const Scenario& before, const RemedyResult& result) {
+  const std::vector<std::string> changes = migration(before, result.scenario);
   return as_comment(squeezed(result.advice.id + ": " + result.advice.summary)) + "\n" +
-         (changes.empty() ? "-- The schema needs no change.\n" : changes);
+         (changes.empty() ? "-- The schema needs no change." : join(changes, "\n")) + "\n";
 }
 
 std::string sketch(const Advice& advice) {
   const auto indented = [](const std::string& code) {
     return code.empty() ? "" : "\n    " + replace_all(code, "\n", "\n    ") + "\n";
   };
-  return fmt::format("{}\n\nFix: {}.\nCost: {}.\n{}{}", advice.id, advice.summary, advice.cost,
-                     indented(advice.sql), indented(advice.java));
+  return fmt::format("{}\n\nFix: {}.\nCost: {}.\n{}{}{}{}", advice.id, advice.summary, advice.cost,
+                     advice.caveat.empty() ? "" : "But: " + advice.caveat + ".\n",
+                     indented(advice.diff), indented(advice.sql), indented(advice.code));
 }
 
 }  // namespace
@@ -99,7 +83,7 @@ std::vector<Handout> handouts_for(const Verification& verification) {
     fixed.schedule.clear();
     fixed.gate_opens.reset();
     files.push_back({"fixed.scenario", write_scenario(fixed)});
-    files.push_back({"migration.sql", migration(verification.scenario, *best)});
+    files.push_back({"migration.sql", migration_script(verification.scenario, *best)});
     files.push_back({"sketch.txt", sketch(best->advice)});
   }
   return files;

@@ -59,6 +59,9 @@ class ScenarioReader {
     } else if (entry[0].is("now")) {
       scenario_.now = parse_timestamp(sole_string(entry)).value_or(Timestamp{}).wall;
       if (scenario_.now == Micros{}) fail(entry, "expected a time such as '2025-03-04 10:15:02'");
+    } else if (entry[0].is("server")) {
+      scenario_.server = parse_server_version(sole_string(entry));
+      if (!scenario_.server) fail(entry, "expected a version such as 'mysql-8.4'");
     } else if (entry[0].is("trigger")) {
       const std::vector<Trigger> triggers = sql::parse_schema(sole_string(entry)).triggers;
       if (triggers.size() != 1) fail(entry, "expected one CREATE TRIGGER in the quotes");
@@ -188,6 +191,12 @@ class ScenarioReader {
     }
     for (const StepKind kind : {skip_if_set, set, lock}) {
       if (is(kind)) return {kind, sole_string(entry)};
+    }
+    if (is(collect)) {
+      const std::string select(unknot::sql::text_of(entry.subspan(1)));
+      if (unknot::sql::parse_statement(select).query.into.size() != 1)
+        fail(entry, "expected: collect SELECT ... INTO @list FROM ...;");
+      return {collect, select};
     }
     if (is(take)) {
       const auto amount = entry.size() == 3 ? to_number<long long>(entry[2].text) : std::nullopt;

@@ -2,6 +2,7 @@
 
 #include "model/text.hpp"
 #include "remedy/scenario_file.hpp"
+#include "remedy/steps.hpp"
 #include "sql/ddl.hpp"
 #include "sql/token.hpp"
 
@@ -24,6 +25,7 @@ std::string text_of(const Step& step) {
     case StepKind::sql: return on_one_line(step.text);
     case StepKind::commit:
     case StepKind::rollback: return std::string(name_of(step.kind));
+    case StepKind::collect:
     case StepKind::require:
     case StepKind::retry_unless:
       return fmt::format("{} {}", name_of(step.kind), on_one_line(step.text));
@@ -50,7 +52,12 @@ int version_for(const Scenario& scenario) {
     return !table.partitioning.empty() ||
            !std::ranges::all_of(table.columns, &std::string::empty, &Column::expression);
   });
-  return computes || scenario.now || !scenario.triggers.empty() || !scenario.gates.empty() ? 2 : 1;
+  const bool collects = std::ranges::any_of(all_steps(scenario), [](const ParsedStep& step) {
+    return step.step.kind == StepKind::collect;
+  });
+  const bool has_new_entries =
+      scenario.now || scenario.server || !scenario.triggers.empty() || !scenario.gates.empty();
+  return computes || collects || has_new_entries ? 2 : 1;
 }
 
 }  // namespace
@@ -92,6 +99,7 @@ std::string write_scenario(const Scenario& scenario) {
   text += fmt::format("isolation {};\nexpect {};\n", name_of(scenario.isolation),
                       expectation_of(scenario));
   if (scenario.now) text += fmt::format("now '{}';\n", format_time(*scenario.now));
+  if (scenario.server) text += fmt::format("server '{}';\n", name_of(*scenario.server));
   if (scenario.ordered) text += "ordered;\n";
   if (scenario.split) text += "split;\n";
   for (const std::string& assumption : scenario.assumptions)

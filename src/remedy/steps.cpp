@@ -4,12 +4,14 @@
 #include <set>
 
 #include "model/text.hpp"
+#include "sql/collation.hpp"
 
 namespace unknot::remedy {
 
 ParsedStep::ParsedStep(Step from)
     : step(std::move(from)),
-      statement(step.kind == StepKind::sql ? sql::parse_statement(step.text) : sql::Statement()) {}
+      statement(step.kind <= StepKind::collect ? sql::parse_statement(step.text)
+                                               : sql::Statement()) {}
 
 bool ParsedStep::keyed() const {
   return on_one_table() && !equalities.empty() &&
@@ -37,6 +39,11 @@ bool ParsedStep::mentions(const std::vector<std::string>& variables) const {
   return std::ranges::any_of(sql::tokenize(step.text), [&](const sql::Token& token) {
     return token.kind == sql::TokenKind::variable && has(variables, token.text);
   });
+}
+
+bool ParsedStep::mentions_a_variable() const {
+  const std::vector<sql::Token> tokens = sql::tokenize(step.text);
+  return std::ranges::find(tokens, sql::TokenKind::variable, &sql::Token::kind) != tokens.end();
 }
 
 Steps parse_steps(const TransactionSteps& transaction) {
@@ -88,6 +95,10 @@ std::vector<sql::Value> values_for(const ParsedStep& step, const std::vector<std
   return values;
 }
 
+bool has_lower_key(const std::vector<sql::Value>& a, const std::vector<sql::Value>& b) {
+  return std::ranges::lexicographical_compare(a, b, sql::sorts_before);
+}
+
 std::vector<std::string> identifying_columns(const Steps& steps) {
   std::vector<std::string> key;
   std::set<std::string> assigned;
@@ -129,11 +140,53 @@ sql::Statement select_of(std::string_view table, const sql::Row& row, sql::ReadL
 
 sql::Statement read_of(const sql::Statement& statement, sql::ReadLock lock) {
   sql::Statement read{.verb = sql::Verb::select,
-                      .query = {.items = {{{.kind = sql::Expression::Kind::star}}},
+                      .query = {.with = statement.query.with,
+                                .items = {{{.kind = sql::Expression::Kind::star}}},
                                 .from = statement.query.from,
                                 .where = statement.query.where}};
+  if (statement.query.limit && !sql::aggregates(statement.query)) {
+    read.query.order_by = statement.query.order_by;
+    read.query.limit = statement.query.limit;
+  }
   set_lock(read, lock);
   return read;
+}
+
+sql::Statement keys_of(const sql::Statement& statement, const sql::TableRef& source) {
+  sql::Statement read = read_of(statement);
+  sql::rewrite(read, {.query = [](sql::Query& query) { query.locking.clear(); }});
+  read.query.items.clear();
+  for (const std::string& name : source.definition->clustered_index()->columns()) {
+    read.query.items.push_back({sql::column(name)});
+    if (sql::flattened(read.query.from).size() > 1)
+      read.query.items.back().expression.qualifier = source.label();
+  }
+  return read;
+}
+
+sql::Expression tuple_of(const sql::Row& row) {
+  sql::Expression tuple{.kind = sql::Expression::Kind::row};
+  for (const sql::Binding& cell : row) tuple.operands.push_back(sql::literal(cell.value));
+  return row.size() == 1 ? tuple.operands[0] : tuple;
+}
+
+sql::Expression key_among(const Table& table, const std::vector<sql::Row>& keys,
+                          const std::string& list, const std::string& qualifier) {
+  if (keys.size() == 1 && list.empty()) return sql::condition_for(keys[0]).value();
+  sql::Expression columns{.kind = sql::Expression::Kind::row};
+  for (const std::string& name : table.clustered_index()->columns())
+    columns.operands.emplace_back(sql::column(name)).qualifier = qualifier;
+  std::vector operands{columns.operands.size() == 1 ? columns.operands[0] : columns};
+  std::ranges::transform(keys, std::back_inserter(operands), tuple_of);
+  if (!list.empty()) operands.push_back(sql::variable(list));
+  return sql::operation(sql::Operator::in, std::move(operands));
+}
+
+std::string list_variable(const Table& table) {
+  const bool is_plain = table.name.size() <= 50 && std::ranges::all_of(table.name, [](char c) {
+                          return is_letter(c) || is_digit(c) || c == '_';
+                        });
+  return concat({"@", is_plain ? table.name : "t" + fingerprint_from(table.name), "_keys"});
 }
 
 void set_lock(sql::Statement& select, sql::ReadLock lock) {

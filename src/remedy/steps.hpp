@@ -29,6 +29,8 @@ struct ParsedStep {
   /// Whether its text has any of `variables`.
   [[nodiscard]] bool mentions(const std::vector<std::string>& variables) const;
 
+  [[nodiscard]] bool mentions_a_variable() const;
+
   [[nodiscard]] bool uses(std::string_view name) const { return sql::names_table(statement, name); }
   [[nodiscard]] bool on_one_table() const { return sql::tables_of(statement).size() == 1; }
   [[nodiscard]] bool locks() const {
@@ -66,12 +68,27 @@ std::vector<std::string> common_key(const Scenario& scenario);
 /// The values that `step` has for `key`; empty unless it has exactly one for each column.
 std::vector<sql::Value> values_for(const ParsedStep& step, const std::vector<std::string>& key);
 
+bool has_lower_key(const std::vector<sql::Value>& a, const std::vector<sql::Value>& b);
+
 /// `SELECT * FROM table WHERE row`
 sql::Statement select_of(std::string_view table, const sql::Row& row,
                          sql::ReadLock lock = sql::ReadLock::none);
 
 /// The same for the rows that `statement` searches.
 sql::Statement read_of(const sql::Statement& statement, sql::ReadLock lock = sql::ReadLock::none);
+
+/// A plain read of the primary keys of the rows of `source` that `statement` searches.
+sql::Statement keys_of(const sql::Statement& statement, const sql::TableRef& source);
+
+/// `id IN (keys, @list)`. `list` may be empty.
+sql::Expression key_among(const Table& table, const std::vector<sql::Row>& keys,
+                          const std::string& list, const std::string& qualifier = {});
+
+/// "@order_keys", for what `collect` reads of a table.
+std::string list_variable(const Table& table);
+
+/// Its one value, or a row of them.
+sql::Expression tuple_of(const sql::Row& row);
 
 void set_lock(sql::Statement& select, sql::ReadLock lock);
 

@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "lab/process.hpp"
-#include "remedy/catalogue.hpp"
+#include "remedy/advisor.hpp"
 #include "reports/renderers.hpp"
 #include "sql/ddl.hpp"
 
@@ -89,7 +89,7 @@ Analysed analyze_texts(const std::vector<std::string>& texts, const std::string&
   analysis.inputs = {"input-1.log"};
 
   std::ranges::move(warnings, std::back_inserter(analysis.warnings));
-  for (Group& group : analysis.groups) group.remedies = remedy::advise(group.example);
+  remedy::advise(analysis, {sql::parse_schema(ddl)});
   return analysis;
 }
 

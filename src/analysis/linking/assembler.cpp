@@ -104,6 +104,7 @@ class Assembler {
     constexpr std::size_t remembered = 4;
     activity_.transactions.push_back({.instance = instance_,
                                       .logger = event.logger,
+                                      .framework = event.framework,
                                       .server_thread = event.server_thread,
                                       .connection = event.connection,
                                       .thread = event.thread,

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "analysis/linking/bystanders.hpp"
 #include "analysis/linking/comments.hpp"
 #include "analysis/linking/matcher.hpp"
 #include "analysis/linking/parties.hpp"
@@ -29,6 +30,7 @@ Link merged(Link base, Link other) {
   const bool from_application = !is_server(more.logger) && more.logger != Logger::none;
   if (kept.server_thread == 0) kept.server_thread = more.server_thread;
   if (kept.trace.empty() || (from_application && !more.trace.empty())) kept.trace = more.trace;
+  if (kept.framework == Framework::unknown) kept.framework = more.framework;
   if (kept.thread.empty()) kept.thread = more.thread;
   if (kept.connection.empty()) kept.connection = more.connection;
   // The error belongs to the last statement, which for a survivor may be past the other log's end.
@@ -103,9 +105,10 @@ void apply_thread_ids(std::vector<AppLog>& logs) {
 
 class Linker {
  public:
-  Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model)
+  Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model, bool with_bystanders)
       : deadlocks_(deadlocks),
         model_(model),
+        with_bystanders_(with_bystanders),
         session_(deadlocks.empty() ? model.session()
                                    : locking::session_of(deadlocks[0].report, model)) {}
 
@@ -119,6 +122,7 @@ class Linker {
       PartyMaker maker(activity, nullptr);
       for (Deadlock& deadlock : deadlocks_)
         add_parties(deadlock, maker.parties_of(deadlock, matcher.match(deadlock.report)));
+      add_bystanders(activity);
       add_victims(linkage.unreported, maker.unreported());
       append(linkage.reported, maker.reported());
     }
@@ -134,6 +138,7 @@ class Linker {
     PartyMaker maker(activity, &clocks);
     for (std::size_t i = 0; i < matches.size(); ++i)
       add_parties(deadlocks_[i], maker.parties_of(deadlocks_[i], matches[i]));
+    add_bystanders(activity);
     // The application's word on a victim goes first, since it has the trace.
     add_victims(linkage.unreported, std::exchange(linkage.unreported, maker.unreported()));
     append(linkage.reported, maker.reported());
@@ -143,22 +148,32 @@ class Linker {
   Linkage linkage;
 
  private:
+  void add_bystanders(const Activity& activity) {
+    if (!with_bystanders_) return;
+    const BystanderFinder finder(activity);
+    for (Deadlock& deadlock : deadlocks_) {
+      if (deadlock.bystanders.empty()) deadlock.bystanders = finder.find(deadlock);
+    }
+  }
+
   std::vector<Deadlock>& deadlocks_;
   const locking::LockModel& model_;
+  bool with_bystanders_;
   locking::Session session_;
 };
 
 }  // namespace
 
 Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
-                     const locking::LockModel& model, std::optional<Micros> max_skew) {
+                     const locking::LockModel& model, std::optional<Micros> max_skew,
+                     bool with_bystanders) {
   std::ranges::for_each(deadlocks, link_by_comments);
   if (logs.empty()) return {};
   std::vector<AppLog> of_servers;
   std::vector<AppLog> of_applications;
   for (AppLog& log : logs)
     (log.from_server ? of_servers : of_applications).push_back(std::move(log));
-  Linker linker(deadlocks, model);
+  Linker linker(deadlocks, model, with_bystanders);
   linker.add_servers(std::move(of_servers));
   if (!of_applications.empty()) linker.add_applications(std::move(of_applications), max_skew);
   return std::move(linker.linkage);

@@ -19,6 +19,7 @@ struct Linkage {
 /// Ties each deadlock to the server's and the application's logs: fills in the parties' links, and
 /// adds the hidden ones.
 Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
-                     const locking::LockModel& model, std::optional<Micros> max_skew);
+                     const locking::LockModel& model, std::optional<Micros> max_skew,
+                     bool with_bystanders = false);
 
 }  // namespace unknot::analysis

@@ -133,6 +133,10 @@ Linter::~Linter() = default;
 
 void Linter::add(AppLog log) {
   name_row_images(log, state_->model.schema());
+  for (const Event& event : log.events) {
+    if (state_->lint.framework != Framework::unknown) break;
+    state_->lint.framework = event.framework;
+  }
   state_->collector.add(std::move(log));
 }
 

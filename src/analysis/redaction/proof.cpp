@@ -128,7 +128,7 @@ void redact(Verification& verification, Redactor& redactor) {
   if (verification.original) proof.trial(*verification.original);
   for (RemedyResult& result : verification.remedies) {
     proof.prose(result.obstacle);
-    proof.prose(result.advice.sql);
+
     if (result.trial) proof.trial(*result.trial);
   }
 }

@@ -111,6 +111,7 @@ void redact(Deadlock& deadlock, Redactor& redactor) {
     for (Lock& lock : transaction.holds) redact(lock, literals, redactor);
   }
   if (!report.text.empty()) report.text = reprint(report);
+  deadlock.bystanders.clear();
   for (Party& party : deadlock.parties) {
     if (party.link) redact(*party.link, redactor);
     redact(party.contenders, redactor);

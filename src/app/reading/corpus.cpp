@@ -10,7 +10,7 @@
 #include "lab/sandbox.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
-#include "remedy/catalogue.hpp"
+#include "remedy/advisor.hpp"
 
 namespace unknot::app {
 namespace {
@@ -131,6 +131,7 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
                      : logs_given_;
   options.histories = std::move(histories_);
   const std::optional<Micros> max_skew = options.max_skew;
+  const remedy::Sources sources{.schema = intake_.schema, .server = options.server};
   const bool redacts = options.redactor != nullptr;
   std::vector<Warning> warnings = intake_.conclude();
   analysis::Analyzer analyzer(std::move(options), std::move(listener));
@@ -158,7 +159,7 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
   append(warnings, std::move(analysis.warnings));
   analysis.warnings = std::move(warnings);
   if (redacts) analysis::redact(analysis.warnings);
-  for (Group& group : analysis.groups) group.remedies = remedy::advise(group.example);
+  remedy::advise(analysis, sources);
   return analysis;
 }
 

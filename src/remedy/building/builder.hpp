@@ -12,6 +12,8 @@ struct Sources {
   Schema schema{};
   std::vector<std::string> rows{};  ///< The user's INSERT statements.
   ServerFacts server{};
+  std::optional<int>
+      fillers{};  ///< How many rows to add to those that matter, if not enough for an optimiser.
 };
 
 /// One way in which a deadlock may have come about. Most are never tried, so it is built on demand.
@@ -35,6 +37,13 @@ Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources);
 
 /// The witnesses of `finding`, made to run at once and on the same rows.
 Candidates build_scenarios(const Finding& finding, const Sources& sources);
+
+/// The same for advice, which can do with less. It has no actors if there is too little even for
+/// that.
+Scenario outline_scenario(const Finding& finding, const Sources& sources);
+
+/// One actor of `scenario` and the one of `bystander`, with the tables and rows of both.
+Scenario pair_with(Scenario scenario, std::size_t actor, const Scenario& bystander);
 
 /// One transaction of `statements`, with the tables that they come to and rows for their keys.
 /// Throws InputError if there is too little to go by.

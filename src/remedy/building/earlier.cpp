@@ -108,6 +108,7 @@ class EarlierStatements {
     if (!history.sent.empty()) history.sent.insert(history.sent.begin(), {Micros::min(), 0});
     ++history.waiting;
     history.took_lock = 0;
+    history.begins_with_a_guess = true;
     history.cost += cost + (fits ? 0 : unlikely);
     history.assumptions.push_back(
         fmt::format("no log shows how {} got its lock; it is taken to have run: {}", holder_.name(),

@@ -236,9 +236,11 @@ std::vector<std::string> add_actors(const Finding& finding, const Schema& schema
 }  // namespace
 
 Candidates build_scenarios(const Finding& finding, const Sources& sources) {
-  Scenario scenario{.title = finding.summary,
-                    .fingerprint = finding.fingerprint,
-                    .isolation = sources.server.isolation.value_or(Isolation::repeatable_read)};
+  Scenario scenario{
+      .title = finding.summary,
+      .fingerprint = finding.fingerprint,
+      .isolation = sources.server.isolation.value_or(Isolation::repeatable_read),
+      .provenance = {.version = sources.server.version.value_or(ServerVersion{}), .partial = true}};
   try {
     const std::vector<std::string> shared_rows =
         add_actors(spelled_out(finding, sources.schema), sources.schema, scenario);
@@ -250,7 +252,8 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
     add_tables(sources.schema, scenario);
     if (finding.rule == LintRule::gap_insert)
       scenario.pattern = Pattern::gap_insert;  // The row must not be there.
-    add_rows({}, {}, {}, sources.rows, scenario);
+    add_rows({}, {}, {.fillers = sources.fillers.value_or(RowChoice().fillers)}, sources.rows,
+             scenario);
     scenario.pattern = Pattern::unknown;  // Any deadlock confirms it.
     scenario.actors = actors;
   } catch (const Missing& missing) {
@@ -266,6 +269,23 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
   if (sources.schema.tables.empty())
     candidates.missing.emplace_back("--schema would give the real columns and indexes");
   return candidates;
+}
+
+Scenario outline_scenario(const Finding& finding, const Sources& sources) {
+  Finding certain = finding;
+  certain.severity = Severity::error;
+  if (const Candidates candidates = build_scenarios(certain, sources); !candidates.all.empty())
+    return candidates.all[0].build();
+  Scenario scenario{.provenance = {.partial = true}};
+  for (std::size_t i = 0; i < std::max<std::size_t>(finding.witnesses.size(), 2); ++i)
+    add_actor(scenario, statements_of(finding.witnesses[i % finding.witnesses.size()]));
+  try {
+    add_tables(sources.schema, scenario);
+    add_rows({}, {}, {.fillers = sources.fillers.value_or(1)}, {}, scenario);
+  } catch (const Missing&) {
+    scenario.actors.clear();
+  }
+  return scenario;
 }
 
 }  // namespace unknot::remedy

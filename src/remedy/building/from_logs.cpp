@@ -3,7 +3,9 @@
 #include "remedy/building/history.hpp"
 #include "remedy/building/population.hpp"
 #include "sql/confine.hpp"
+#include "sql/literals.hpp"
 #include "sql/names.hpp"
+#include "sql/signature.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -13,7 +15,8 @@ constexpr std::size_t max_steps = 60;
 struct Logged {
   const Party& party;
   const Link& link;
-  Steps steps;
+  Steps steps{};
+  std::vector<std::string> digests{};
 
   [[nodiscard]] bool is_essential(std::size_t position) const {
     return position == link.blocked || position == link.took_lock;
@@ -22,7 +25,7 @@ struct Logged {
 
 /// A statement plays no part if it reads a table that nobody writes, or is a turn of the same loop
 /// as an essential one but for a key that nobody waits for.
-bool plays_a_part(const ParsedStep& step, const std::vector<Logged>& sides) {
+bool plays_a_part(const ParsedStep& step, bool is_repeated, const std::vector<Logged>& sides) {
   bool table_is_written = false;
   bool other_turn = false;
   for (const Logged& side : sides) {
@@ -33,7 +36,7 @@ bool plays_a_part(const ParsedStep& step, const std::vector<Logged>& sides) {
       const std::vector<std::string> key = identifying_columns({other});
       const std::vector<sql::Value> values = values_for(step, key);
       if (values == values_for(other, key)) return true;
-      other_turn |= !values.empty();
+      other_turn |= !values.empty() && is_repeated;
     }
   }
   return !other_turn && (table_is_written || step.locks());
@@ -149,6 +152,49 @@ void add_statement(const Logged& side, std::size_t position, const Deadlock& dea
   history.sent.emplace_back(sent.start, sent.source.line);
 }
 
+/// The victim's values for those that `model` has in the same places.
+std::map<std::string, std::string> counterparts(const Logged& victim, const Logged& model) {
+  std::map<std::string, std::string> own_values;
+  sql::Normalized own;
+  sql::Normalized other;
+  for (std::size_t i = 0; i < victim.steps.size(); ++i) {
+    own.read(victim.steps[i].step.text);
+    other.read(model.steps[i].step.text);
+    for (std::size_t j = 0; own.literals.size() == other.literals.size() && j < own.literals.size();
+         ++j) {
+      if (other.literals[j].text != "0" && other.literals[j].text != "1")
+        own_values.emplace(other.literals[j].text, own.literals[j].text);
+    }
+  }
+  return own_values;
+}
+
+/// A victim's log ends at its error. Where another side ran the same code further, a fix has to
+/// hold for the rest too.
+void continue_victim(const Logged& victim, const std::vector<Logged>& sides, History& history) {
+  const auto model = std::ranges::find_if(sides, [&](const Logged& side) {
+    return side.digests.size() > victim.digests.size() &&
+           std::equal(victim.digests.begin(), victim.digests.end(), side.digests.begin());
+  });
+  if (model == sides.end() || victim.link.transaction.ending == Ending::commit) return;
+  const std::map<std::string, std::string> own_values = counterparts(victim, *model);
+  const std::size_t before = history.statements.size();
+  for (std::size_t i = victim.steps.size(); i < model->steps.size(); ++i) {
+    const ParsedStep& step = model->steps[i];
+    if (!step.locks() || has(victim.digests, model->digests[i]) || !refusal_of(step).empty())
+      continue;
+    history.statements.push_back(sql::with_literals(step.step.text, [&](const sql::Token& literal) {
+      const auto own = own_values.find(std::string(literal.text));
+      return own != own_values.end() ? own->second : std::string(literal.text);
+    }));
+  }
+  if (history.statements.size() > before) {
+    history.assumptions.push_back(
+        fmt::format("T{} ran the same code as T{}, and would have gone on as that did",
+                    victim.party.number, model->party.number));
+  }
+}
+
 }  // namespace
 
 std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock, const Schema& schema,
@@ -156,9 +202,11 @@ std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock, c
   std::vector<Logged> sides;
   for (const Party& party : deadlock.parties) {
     if (!party.link || party.link->transaction.only_error) continue;
-    Logged& side = sides.emplace_back(Logged{party, *party.link, {}});
-    for (const AppStatement& sent : party.link->transaction.statements)
+    Logged& side = sides.emplace_back(Logged{party, *party.link});
+    for (const AppStatement& sent : party.link->transaction.statements) {
       side.steps.emplace_back(sent.sql);
+      side.digests.push_back(sql::signature_of(sent.sql).digest);
+    }
   }
   std::vector<std::optional<History>> histories(deadlock.parties.size());
   for (const Logged& side : sides) {
@@ -168,12 +216,16 @@ std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock, c
       const ParsedStep& step = side.steps[i];
       const bool is_work =
           !step.is(sql::Verb::other) || step.statement.command == sql::Command::opaque;
-      if (side.is_essential(i) || (is_work && (!cut_down || plays_a_part(step, sides)))) {
+      if (side.is_essential(i) ||
+          (is_work &&
+           (!cut_down ||
+            plays_a_part(step, std::ranges::count(side.digests, side.digests[i]) > 1, sides)))) {
         add_statement(side, i, deadlock, schema, history);
       } else {
         left_out += is_work ? 1 : 0;
       }
     }
+    if (cut_down) continue_victim(side, sides, history);
     if (history.statements.size() > max_steps)
       throw Missing(
           fmt::format("a transaction of more than {} statements is not replayed whole", max_steps));

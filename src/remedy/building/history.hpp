@@ -12,7 +12,8 @@ struct History {
   std::optional<std::size_t>
       took_lock{};  ///< and of the one that took the lock, if that is earlier.
   std::vector<std::pair<Micros, std::size_t>>
-      sent{};    ///< When and on which line, if they are logged.
+      sent{};  ///< When and on which line, if they are logged.
+  bool begins_with_a_guess = false;
   int cost = 0;  ///< The higher, the less likely.
   std::vector<std::string> assumptions{};
 };

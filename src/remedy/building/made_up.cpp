@@ -196,8 +196,7 @@ class TableMaker {
   }
 
   Table finish(bool is_scanned) {
-    if (table_.index("PRIMARY") == nullptr)
-      add("PRIMARY", {has(sketch_.columns, "id") ? "id" : "made_up_id"}, true);
+    if (table_.index("PRIMARY") == nullptr) add("PRIMARY", {"id"}, true);
     for (const std::vector<std::string>& search : sketch_.searches) {
       const bool served = std::ranges::any_of(
           table_.indexes, [&](const Index& index) { return has(search, index.parts[0].column); });
@@ -264,7 +263,7 @@ class TableMaker {
     // A value that the dump shares with some other column of a statement may be chance.
     const auto is_sure = [&](const KeyPart& part) {
       return has(possible, lowered(part.column)) &&
-             !(lock.on_clustered_index() && parts.size() == 1 && !is_searched(part.column));
+             (!lock.on_clustered_index() || parts.size() != 1 || is_searched(part.column));
     };
     std::vector<std::string> columns;
     for (const KeyPart& part : parts) columns.push_back(is_sure(part) ? lowered(part.column) : "");

@@ -148,22 +148,30 @@ class Search {
 
   [[nodiscard]] Scenario build(const Combination& combination, const Staging& staging,
                                const Setting& setting) const {
-    Scenario scenario{.title = deadlock_.story.headline,
-                      .fingerprint = deadlock_.fingerprint,
-                      .pattern = deadlock_.pattern,
-                      .indexes = awaited_indexes(deadlock_.report),
-                      .isolation = setting.isolation,
-                      .assumptions = assumptions_};
+    Scenario scenario{
+        .title = deadlock_.story.headline,
+        .fingerprint = deadlock_.fingerprint,
+        .pattern = deadlock_.pattern,
+        .indexes = awaited_indexes(deadlock_.report),
+        .isolation = setting.isolation,
+        .assumptions = assumptions_,
+        .provenance = {.version = sides_.at(0).session.version, .partial = !all_logged_}};
     for (std::size_t party = 0; party < combination.histories.size(); ++party)
       add_actor(party, *combination.histories[party], scenario);
     schedule(combination, staging, scenario);
     model_reads(scenario);
+    for (std::size_t party = 0; party < combination.histories.size(); ++party) {
+      if (combination.histories[party]->begins_with_a_guess)
+        scenario.provenance.stand_ins.push_back(scenario.actors[party].transactions[0][0].text);
+    }
     const std::vector<Aim> aims = aims_of(combination, scenario);
     name_a_key_twice(scenario);
     if (depends_on_the_time(scenario) && deadlock_.report.time)
       scenario.now = std::chrono::floor<std::chrono::seconds>(deadlock_.report.time->wall);
     add_tables(schema_, sources_.schema, deadlock_.report.database(), scenario);
-    add_rows(deadlock_.report, aims, setting.rows, sources_.rows, scenario);
+    add_rows(deadlock_.report, aims,
+             {setting.rows.keys, sources_.fillers.value_or(setting.rows.fillers)}, sources_.rows,
+             scenario);
     return scenario;
   }
 
@@ -199,8 +207,7 @@ class Search {
     }
     add_whole_logs();
     if (all_logged_) {
-      assumptions_.emplace_back(
-          "the statements are the logged ones; the victim's message ends where it failed");
+      assumptions_.emplace_back("the statements are the logged ones");
     } else if (deadlock_.report.layout == Layout::last_hop) {
       assumptions_.emplace_back("the cycle has only the two transactions that the server printed");
     }
@@ -388,8 +395,9 @@ std::vector<Candidate> candidates_of(const std::shared_ptr<const Search>& search
            return search->build(combination, staging, setting);
          },
          choice.combination, choice.setting,
-         std::ranges::all_of(combination.histories,
-                             [](const History* history) { return history->cost < unlikely; })});
+         std::ranges::all_of(combination.histories, [](const History* history) {
+           return history->cost < (history->sent.empty() ? unlikely : 1);
+         })});
   }
   return candidates;
 }

@@ -46,6 +46,7 @@ void add_tables(const Schema& schema, const Schema& given, const std::string& da
       return find_table(scenario, key.parent) == nullptr;
     });
     if (given.table(table.name, table.schema) == nullptr) {
+      scenario.provenance.made_up.push_back(table.name);
       scenario.assumptions.push_back(fmt::format(
           "table {} is made up to fit the statements; --schema gives the real one", table.name));
     } else if (table.partitioned && table.partitioning.empty()) {

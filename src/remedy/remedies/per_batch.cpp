@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "model/text.hpp"
+#include "remedy/naming.hpp"
 #include "remedy/remedies/remedies.hpp"
+#include "remedy/turns.hpp"
 #include "sql/ddl.hpp"
 
 namespace unknot::remedy {
@@ -91,38 +93,16 @@ Scenario per_batch(Scenario scenario, const std::function<void(Batch&)>& finish)
   return scenario;
 }
 
-std::string per_batch_java(const Subject& subject, std::string_view body) {
-  return fmt::format(
-      "// No @Transactional here: each {0} commits on its own.\n"
-      "{1}\n"
-      "  parse(message).stream().collect(groupingBy(Item::{0})).forEach(({0}, items) -> {{\n"
-      "{2}\n"
-      "  }});\n"
-      "}}",
-      subject.key_variable(), subject.java_listener(), body);
+Standing if_independent(const Scenario& scenario, Standing standing) {
+  return has_independent_turns(scenario) ? standing : Standing::harmful;
 }
 
-std::string not_whole(const Subject& subject) {
-  return fmt::format("a message is no longer all-or-nothing, and there is a commit for each {}",
-                     subject.key_name());
+std::string ledger_name(std::string_view table) {
+  constexpr std::size_t room = 55;  // A name has at most 64 characters.
+  return table.size() <= room ? fmt::format("{}_done", table) : "message_done";
 }
 
 }  // namespace
-
-bool moves_an_amount(const Steps& steps) {
-  std::vector<std::string> added;
-  std::vector<std::string> taken;
-  for (const ParsedStep& step : steps) {
-    for (const sql::Assignment& assignment : step.statement.assignments) {
-      const std::optional<sql::Value> amount = sql::increment_of(assignment);
-      if (!amount) continue;
-      const bool takes = amount->known() ? amount->text.starts_with('-')
-                                         : assignment.value.is(sql::Operator::minus);
-      (takes ? taken : added).push_back(assignment.column());
-    }
-  }
-  return std::ranges::find_first_of(added, taken) != added.end();
-}
 
 std::string add_ledger(Scenario& scenario, const std::vector<std::string>& key) {
   const Steps steps = all_steps(scenario);
@@ -132,104 +112,62 @@ std::string add_ledger(Scenario& scenario, const std::vector<std::string>& key) 
                .indexes = {{"PRIMARY", {{"message_key"}}, true}}};
   if (find_table(scenario, ledger.name) != nullptr)
     throw DoesNotFit("there is a table of markers already");
-  ledger.columns.push_back(sql::make_column("message_key", "varchar", {128}));
-  for (const std::string& column : key) {
-    ledger.columns.push_back(sql::make_column(column, "varchar", {128}));
-    ledger.indexes[0].parts.push_back({column});
+  // Bytes compare exactly, where a collation could take one key for another.
+  ledger.columns.push_back(sql::make_column("message_key", "varbinary", {128}));
+  const Table* written = write == steps.end() ? nullptr : find_table(scenario, write->table);
+  for (const std::string& name : key) {
+    const Column* column = written != nullptr ? written->column(name) : nullptr;
+    ledger.columns.push_back(
+        sql::make_column(column != nullptr ? column->name : name, "varbinary", {255}));
+    ledger.indexes[0].parts.push_back({ledger.columns.back().name});
   }
   scenario.tables.push_back(ledger);
   return sql::readable_name(ledger.name);
 }
 
-Advice describe_per_batch_ledger(const Subject& subject) {
-  const std::string columns = join(subject.key, ", ");
-  return {.summary = fmt::format(
-              "commit once per {0}, writing a marker row last in each transaction, so that a "
-              "redelivery skips those done (key: {1} + {0})",
-              subject.key_name(), subject.message_key_name()),
-          .cost = not_whole(subject) + "; the markers need purging",
-          .sql = fmt::format(
-              "CREATE TABLE {0} (message_key VARCHAR(128), {1} VARCHAR(128),\n"
-              "  PRIMARY KEY (message_key, {2}));\n"
-              "BEGIN;  -- for each {3}, with all of the message's statements for it\n"
-              "{4};\n"
-              "INSERT INTO {0} VALUES (?{5});  -- error 1062: done before, so ROLLBACK\n"
-              "COMMIT;",
-              subject.ledger, join(subject.key, " VARCHAR(128), "), columns, subject.key_name(),
-              subject.write, join(std::vector<std::string>(subject.key.size() + 1), ", ?")),
-          .java = per_batch_java(
-              subject,
-              fmt::format(
-                  "    try {{\n"
-                  "      transactionTemplate.executeWithoutResult(tx -> {{\n"
-                  "        items.forEach(item -> {}(item));\n"
-                  "        markerMapper.insert(messageKey, {});\n"
-                  "      }});\n"
-                  "    }} catch (DuplicateKeyException doneBefore) {{ /* rolled back; go on */ }}",
-                  subject.java_call(), subject.key_variable()))};
-}
-
-Scenario apply_per_batch_ledger(const Scenario& scenario) {
+Change per_batch_ledger(const Scenario& scenario) {
   Scenario with_ledger = scenario;
-  const std::string ledger = add_ledger(with_ledger, common_key(scenario));
+  const std::vector<std::string> key = common_key(scenario);
+  const std::string ledger = add_ledger(with_ledger, key);
   // The marker goes last: written first, three copies of a message can deadlock on it.
-  return per_batch(std::move(with_ledger), [&](Batch& batch) {
+  const auto finish = [&](Batch& batch) {
     std::string values;
     for (const sql::Value& value : batch.key) values += ", " + sql::quote_string(value.text);
     batch.steps.push_back(
         {StepKind::sql, fmt::format("INSERT INTO {} VALUES (@message_id{})", ledger, values)});
     batch.steps.push_back({StepKind::commit});
-  });
+  };
+  const std::string name = key_name(key, scenario);
+  return {per_batch(std::move(with_ledger), finish),
+          fmt::format("commit once per {0}, writing a marker row last in each transaction, so that "
+                      "a redelivery skips those done (key: message id + {0})",
+                      name),
+          if_independent(scenario, Standing::foremost),
+          {fmt::format("one transaction for each {}, with all of the message's statements for it",
+                       name),
+           "error 1062 from the marker: done before, so ROLLBACK and go on"},
+          name};
 }
 
-Advice describe_per_batch_redis(const Subject& subject) {
-  return {
-      .summary =
-          fmt::format("commit once per {0}, and set a Redis key ({1} + {0}) after each commit",
-                      subject.key_name(), subject.message_key_name()),
-      .cost =
-          "no longer all-or-nothing; counts twice after a crash between commit and key, or when "
-          "two consumers get one message",
-      .sql = fmt::format(
-          "BEGIN;  -- for each {}, with all of the message's statements for it\n{};\nCOMMIT;",
-          subject.key_name(), subject.write),
-      .java = per_batch_java(
-          subject,
-          fmt::format(
-              "    String marker = messageKey + \":\" + {1};\n"
-              "    if (redis.hasKey(marker)) return;\n"
-              "    transactionTemplate.executeWithoutResult(tx -> items.forEach(item -> "
-              "{0}(item)));\n"
-              "    redis.opsForValue().set(marker, Instant.now().toString(), Duration.ofDays(3));",
-              subject.java_call(), subject.key_variable()))};
-}
-
-Scenario apply_per_batch_redis(const Scenario& scenario) {
-  return per_batch(scenario, [](Batch& batch) {
+Change per_batch_redis(const Scenario& scenario) {
+  const auto finish = [](Batch& batch) {
     const std::string marker = "done:{message}:" + batch.name();
     batch.steps.insert(batch.steps.begin(), {StepKind::skip_if_set, marker});
     batch.steps.push_back({StepKind::commit});
     batch.steps.push_back({StepKind::set, marker});
-  });
-}
-
-Advice describe_partition(const Subject& subject) {
+  };
+  const std::string name = key_name(common_key(scenario), scenario);
   return {
-      .summary = fmt::format(
-          "route work by {} to one serial worker, so that one key is never handled twice at once",
-          subject.key_name()),
-      .cost =
-          "a hot key gets one worker's speed; a message with several keys must be split; every "
-          "writer has to go through the router",
-      .java =
-          fmt::format("// Producer: one queue for each {0}. On Kafka, make it the record's key.\n"
-                      "rocketMQTemplate.syncSendOrderly(topic, item, String.valueOf(item.{0}()));\n"
-                      "// Consumer: one thread for each queue.\n"
-                      "@RocketMQMessageListener(consumeMode = ConsumeMode.ORDERLY, ...)",
-                      subject.key_variable())};
+      per_batch(scenario, finish),
+      fmt::format("commit once per {0}, and set a Redis key (message id + {0}) after each commit",
+                  name),
+      if_independent(scenario, Standing::direct),
+      {fmt::format("one transaction for each {}, with all of the message's statements for it",
+                   name)},
+      name};
 }
 
-Scenario apply_partition(const Scenario& scenario) {
+Change partition(const Scenario& scenario) {
   const auto [key, several] = cut_key(scenario);
   Scenario routed = scenario;
   routed.split = several;
@@ -245,7 +183,15 @@ Scenario apply_partition(const Scenario& scenario) {
            batches[i].name()});
     }
   }
-  return routed;
+  const std::string name = key_name(key, scenario);
+  return {
+      std::move(routed),
+      fmt::format(
+          "route work by {} to one serial worker, so that one key is never handled twice at once",
+          name),
+      several ? if_independent(scenario, Standing::outside) : Standing::outside,
+      {fmt::format("on the one worker for this {}", name)},
+      name};
 }
 
 }  // namespace unknot::remedy

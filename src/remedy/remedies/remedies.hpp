@@ -1,48 +1,42 @@
 #pragma once
 
-// Each remedy twice: in words and code for the user, and as a change to a scenario.
+// Each remedy, as a change to a scenario. Each throws DoesNotFit where its preconditions fail.
 
 #include "remedy/catalogue.hpp"
 #include "remedy/steps.hpp"
 
 namespace unknot::remedy {
 
-Advice describe_per_batch_ledger(const Subject& subject);
-Scenario apply_per_batch_ledger(const Scenario& scenario);
-Advice describe_per_batch_redis(const Subject& subject);
-Scenario apply_per_batch_redis(const Scenario& scenario);
-Advice describe_partition(const Subject& subject);
-Scenario apply_partition(const Scenario& scenario);
+Change per_batch_ledger(const Scenario& scenario);
+Change per_batch_redis(const Scenario& scenario);
+Change partition(const Scenario& scenario);
 
-Advice describe_sort_keys(const Subject& subject);
-Scenario apply_sort_keys(const Scenario& scenario);
-Advice describe_sort_keys_ledger(const Subject& subject);
-Scenario apply_sort_keys_ledger(const Scenario& scenario);
+Change sort_keys(const Scenario& scenario);
+Change sort_keys_ledger(const Scenario& scenario);
+Change sort_values(const Scenario& scenario);
+Change lock_in_order(const Scenario& scenario);
 
-Advice describe_atomic_update(const Subject& subject);
-Scenario apply_atomic_update(const Scenario& scenario);
-Advice describe_redis_atomic(const Subject& subject);
-Scenario apply_redis_atomic(const Scenario& scenario);
-Advice describe_last_write_wins(const Subject& subject);
-Scenario apply_last_write_wins(const Scenario& scenario);
+Change by_primary_key(const Scenario& scenario);
+Change skip_locked(const Scenario& scenario);
 
-Advice describe_optimistic_lock(const Subject& subject);
-Scenario apply_optimistic_lock(const Scenario& scenario);
-Advice describe_pessimistic_lock(const Subject& subject);
-Scenario apply_pessimistic_lock(const Scenario& scenario);
-Advice describe_redis_lock(const Subject& subject);
-Scenario apply_redis_lock(const Scenario& scenario);
+Change atomic_update(const Scenario& scenario);
+Change redis_atomic(const Scenario& scenario);
+Change last_write_wins(const Scenario& scenario);
+/// `atomic_update`, where there is no read and nothing keeps the value from going below zero.
+Change guarded_decrement(const Scenario& scenario);
 
-Advice describe_upsert(const Subject& subject);
-Scenario apply_upsert(const Scenario& scenario);
-Advice describe_unique_key(const Subject& subject);
-Scenario apply_unique_key(const Scenario& scenario);
-Advice describe_add_index(const Subject& subject);
-Scenario apply_add_index(const Scenario& scenario);
-Advice describe_read_committed(const Subject& subject);
-Scenario apply_read_committed(const Scenario& scenario);
-Advice describe_retry(const Subject& subject);
-Scenario apply_retry(const Scenario& scenario);
+Change optimistic_lock(const Scenario& scenario);
+Change pessimistic_lock(const Scenario& scenario);
+Change redis_lock(const Scenario& scenario);
+
+Change insert_first(const Scenario& scenario);
+Change upsert(const Scenario& scenario);
+Change unique_key(const Scenario& scenario);
+
+Change add_index(const Scenario& scenario);
+Change read_committed(const Scenario& scenario);
+Change upgrade_server(const Scenario& scenario);
+Change retry(const Scenario& scenario);
 
 /// `changed`, unless its actors are those of `original`.
 inline Scenario if_changed(Scenario changed, const Scenario& original, const char* obstacle) {
@@ -52,8 +46,5 @@ inline Scenario if_changed(Scenario changed, const Scenario& original, const cha
 
 /// Adds a table of markers, keyed by message and `key`, and gives its name for SQL.
 std::string add_ledger(Scenario& scenario, const std::vector<std::string>& key);
-
-/// Whether one transaction both adds to a column and takes from it, as a transfer does.
-bool moves_an_amount(const Steps& steps);
 
 }  // namespace unknot::remedy

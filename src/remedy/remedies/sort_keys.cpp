@@ -2,9 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "model/text.hpp"
+#include "remedy/naming.hpp"
+#include "remedy/prediction.hpp"
 #include "remedy/remedies/remedies.hpp"
-#include "sql/collation.hpp"
+#include "remedy/turns.hpp"
+#include "sql/signature.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -64,8 +69,7 @@ void sort_steps(Steps& steps, const Scenario& scenario) {
     const std::string x = lowered(a.steps[0].table);
     const std::string y = lowered(b.steps[0].table);
     if (x != y) return x < y;
-    return std::ranges::lexicographical_compare(sort_key(a.steps[0], scenario),
-                                                sort_key(b.steps[0], scenario), sql::sorts_before);
+    return has_lower_key(sort_key(a.steps[0], scenario), sort_key(b.steps[0], scenario));
   };
   std::vector<Block> blocks = blocks_of(steps);
   for (auto run = blocks.begin(); run != blocks.end();) {
@@ -79,61 +83,98 @@ void sort_steps(Steps& steps, const Scenario& scenario) {
     steps.insert(steps.end(), block.steps.begin(), block.steps.end());
 }
 
-std::string order_of(const Subject& subject) {
-  if (subject.tables.size() > 1)
-    return fmt::format("keep one lock order everywhere: {}, each by key",
-                       join(subject.tables, ", then "));
-  return fmt::format("lock {} rows in ascending {} everywhere", subject.table, subject.key_name());
+/// The places of the statements that a loop over `key` repeats, by digest. There are none if
+/// anything else between them uses `table` or a variable.
+std::map<std::string, std::vector<std::size_t>> places_in_loop(
+    const Steps& steps, const std::string& table, const std::vector<std::string>& key) {
+  std::map<std::string, std::vector<std::size_t>> places;
+  std::vector<std::size_t> obstacles;
+  std::vector<std::size_t> turns;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].mentions_a_variable()) return {};
+    const bool has_key = !values_for(steps[i], key).empty();
+    if (has_key) places[sql::signature_of(steps[i].step.text).digest].push_back(i);
+    if (steps[i].uses(table)) (has_key ? turns : obstacles).push_back(i);
+  }
+  const bool is_broken = std::ranges::any_of(obstacles, [&](std::size_t at) {
+    return !turns.empty() && at > turns.front() && at < turns.back();
+  });
+  if (is_broken) places.clear();
+  return places;
 }
 
-std::string sorted_loop(const Subject& subject) {
-  if (subject.tables.size() > 1) return "";
-  return fmt::format(
-      "items.sort(comparing(Item::{}));  // the same order in every code path\nitems.forEach(item "
-      "-> {}(item));",
-      subject.key_variable(), subject.java_call());
+/// Sorts the turns of a loop that runs `write` for each key, with all that else a turn does.
+void sort_turns(Steps& steps, const ParsedStep& write) {
+  const std::vector<std::string> key = identifying_columns({write});
+  const auto loop = places_in_loop(steps, write.table, key);
+  const auto writes = loop.find(sql::signature_of(write.step.text).digest);
+  if (writes == loop.end() || writes->second.size() < 2) return;
+  for (const auto& [digest, places] : loop) {
+    Steps turns;
+    for (const std::size_t place : places) turns.push_back(steps[place]);
+    std::ranges::stable_sort(turns, has_lower_key,
+                             [&](const ParsedStep& step) { return values_for(step, key); });
+    for (std::size_t i = 0; i < places.size(); ++i) steps[places[i]] = turns[i];
+  }
+}
+
+/// The first write by key that some transaction repeats.
+std::optional<ParsedStep> repeated_write(const Scenario& scenario) {
+  for (const Actor& actor : scenario.actors) {
+    std::map<std::string, std::string> rows;
+    for (const ParsedStep& step : parse_steps(actor.transactions[0])) {
+      if (!step.keyed() || !step.statement.writes()) continue;
+      const auto first =
+          rows.try_emplace(sql::signature_of(step.step.text).digest, step.row_name()).first;
+      if (first->second != step.row_name()) return step;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-Advice describe_sort_keys(const Subject& subject) {
-  return {.summary = order_of(subject),
-          .cost = "every code path has to keep that order, and locks are still held to the end",
-          .java = sorted_loop(subject)};
-}
-
-Scenario apply_sort_keys(const Scenario& scenario) {
-  return if_changed(
+Change sort_keys(const Scenario& scenario) {
+  if (const std::optional<ParsedStep> write = repeated_write(scenario)) {
+    const std::string key = key_name(identifying_columns({*write}), scenario);
+    Change change{
+        rewrite_transactions(scenario, [&](Steps& steps) { sort_turns(steps, *write); }),
+        fmt::format("lock {} rows in ascending {} everywhere", name_in_sql(write->table), key),
+        moves_an_amount(all_steps(scenario)) || has_independent_turns(scenario) ? Standing::possible
+                                                                                : Standing::direct,
+        {fmt::format("sort the items by {} before the loop", key)},
+        key};
+    if (change.scenario.actors != scenario.actors && !can_deadlock(change.scenario)) return change;
+  }
+  Change change{if_changed(
       rewrite_transactions(scenario, [&](Steps& steps) { sort_steps(steps, scenario); }), scenario,
-      "the statements are in order already, or a read that may feed a write keeps them in place");
+      "the statements are in order already, or a read that may feed a write keeps them in place")};
+  std::vector<std::string> tables;
+  for (const ParsedStep& step : all_steps(scenario)) {
+    if (step.locks()) add_once(tables, name_in_sql(step.table));
+  }
+  std::ranges::sort(tables, {}, lowered);
+  change.summary =
+      fmt::format("reorder the statements, so that every path writes {}, in ascending key",
+                  join(tables, ", then "));
+  change.notes = {"statements on one table go in ascending order of their keys"};
+  return change;
 }
 
-Advice describe_sort_keys_ledger(const Subject& subject) {
-  const std::string loop = sorted_loop(subject);
-  return {
-      .summary = order_of(subject) + ", and write one marker row per message last",
-      .cost = "a message stays all-or-nothing, but every code path has to keep that order",
-      .sql = fmt::format(
-          "CREATE TABLE {0} (message_key VARCHAR(128) PRIMARY KEY);\n"
-          "BEGIN;\n"
-          "-- the message's statements, in lock order\n"
-          "INSERT INTO {0} VALUES (?);  -- error 1062: done before, so ROLLBACK and acknowledge\n"
-          "COMMIT;",
-          subject.ledger),
-      .java = (loop.empty() ? "" : loop + "\n") +
-              "markerMapper.insert(messageKey);  // last, in the same transaction"};
-}
-
-Scenario apply_sort_keys_ledger(const Scenario& scenario) {
-  Scenario sorted = apply_sort_keys(scenario);
-  const std::string ledger = add_ledger(sorted, {});
-  for (Actor& actor : sorted.actors) {
+Change sort_keys_ledger(const Scenario& scenario) {
+  Change change = sort_keys(scenario);
+  const std::string ledger = add_ledger(change.scenario, {});
+  for (Actor& actor : change.scenario.actors) {
     if (actor.transactions.size() != 1) throw DoesNotFit("a message is not one transaction");
     TransactionSteps& transaction = actor.transactions[0];
     transaction.insert(transaction.end() - 1,
                        {StepKind::sql, fmt::format("INSERT INTO {} VALUES (@message_id)", ledger)});
   }
-  return sorted;
+  change.summary += ", and write one marker row per message last";
+  change.notes.emplace_back("error 1062 from the marker: done before, so ROLLBACK and acknowledge");
+  // Elsewhere the markers mend a fault that nobody has reported.
+  change.standing = has_independent_turns(scenario) ? Standing::direct : Standing::changes_meaning;
+  return change;
 }
 
 }  // namespace unknot::remedy

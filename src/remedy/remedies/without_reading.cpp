@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "model/text.hpp"
+#include "remedy/naming.hpp"
 #include "remedy/remedies/remedies.hpp"
 
 namespace unknot::remedy {
@@ -104,19 +105,44 @@ bool is_floor(const sql::Expression& check, const std::string& column, long long
              amount - (strict ? 1 : 0);
 }
 
-}  // namespace
-
-Advice describe_atomic_update(const Subject& subject) {
-  return {
-      .summary =
-          fmt::format("drop the read, and let one UPDATE compute and check {}", subject.counter),
-      .cost = "the rule has to fit in SQL, and the code must look at the count of affected rows",
-      .sql = fmt::format("UPDATE {0} SET {1} = {1} + ?\n"
-                         "WHERE {2} AND {1} + ? >= 0;  -- your own limit; 0 rows affected: refused",
-                         subject.table, subject.counter, subject.key_condition())};
+/// The first column that the changed statements set.
+std::string counter_in(const Scenario& before, const Scenario& after) {
+  for (const ParsedStep& step : new_steps(before, after)) {
+    for (const sql::Assignment& assignment : step.statement.assignments) {
+      if (sql::is_relative(assignment)) return key_name({assignment.column()}, before);
+    }
+  }
+  return "the value";
 }
 
-Scenario apply_atomic_update(const Scenario& scenario) {
+void guard_decrements(Steps& steps) {
+  for (std::size_t at = steps.size(); at-- > 0;) {
+    sql::Statement write = steps[at].statement;
+    for (const sql::Assignment& assignment : write.assignments) {
+      if (write.verb != sql::Verb::update || !sql::is_relative(assignment) ||
+          !assignment.value.is(sql::Operator::minus))
+        continue;
+      sql::add_condition(write.query.where, sql::operation(sql::Operator::greater_or_equal,
+                                                           assignment.value.operands));
+    }
+    if (write == steps[at].statement) continue;
+    steps[at] = ParsedStep(write);
+    steps.emplace(steps.begin() + static_cast<std::ptrdiff_t>(at) + 1,
+                  Step{StepKind::require, "ROW_COUNT() > 0"});
+  }
+}
+
+}  // namespace
+
+Change guarded_decrement(const Scenario& scenario) {
+  Change change{if_changed(rewrite_transactions(scenario, guard_decrements), scenario,
+                           "nothing is subtracted")};
+  change.summary = fmt::format("if {} must not go below zero, say so in the UPDATE's WHERE",
+                               counter_in(scenario, change.scenario));
+  return change;
+}
+
+Change atomic_update(const Scenario& scenario) {
   const auto mend = [](const ReadAndWrite& pair, Steps& /*before*/, Steps& after) {
     const bool guarded = !pair.checks.empty();
     for (const std::string& check : std::exchange(pair.checks, {})) {
@@ -125,25 +151,17 @@ Scenario apply_atomic_update(const Scenario& scenario) {
     if (guarded) after.emplace_back(Step{StepKind::require, "ROW_COUNT() > 0"});
     return compute_in_place(pair) || guarded;
   };
-  return if_changed(mend_each(scenario, mend), scenario,
-                    "no write depends on an earlier read of its row");
+  Change change{if_changed(mend_each(scenario, mend), scenario,
+                           "no write depends on an earlier read of its row")};
+  change.summary = fmt::format("drop the read, and let one UPDATE compute and check {}",
+                               counter_in(scenario, change.scenario));
+  change.standing = Standing::direct;
+  change.notes = {
+      "compute the value as your code did, and put any limit that it checked into the WHERE"};
+  return change;
 }
 
-Advice describe_redis_atomic(const Subject& subject) {
-  return {
-      .summary =
-          fmt::format("keep {} in Redis, and check and take it in one Lua script", subject.counter),
-      .cost =
-          "Redis and the table can drift apart: a rollback does not give back what the script took",
-      .java = fmt::format("String script = \"if tonumber(redis.call('GET', KEYS[1])) < "
-                          "tonumber(ARGV[1]) then return 0 end \"\n"
-                          "              + \"redis.call('DECRBY', KEYS[1], ARGV[1]) return 1\";\n"
-                          "if (redis.execute(RedisScript.of(script, Long.class), List.of(\"left:\" "
-                          "+ {}), amount) == 0) refuse();",
-                          subject.key_variable())};
-}
-
-Scenario apply_redis_atomic(const Scenario& scenario) {
+Change redis_atomic(const Scenario& scenario) {
   std::vector<RedisCounter> counters;
   Scenario changed =
       mend_each(scenario, [&](const ReadAndWrite& pair, Steps& before, Steps& /*after*/) {
@@ -166,18 +184,15 @@ Scenario apply_redis_atomic(const Scenario& scenario) {
         return false;
       });
   changed.counters = counters;
-  return if_changed(std::move(changed), scenario,
-                    "no counter is checked against zero and then taken from");
+  Change change{if_changed(std::move(changed), scenario,
+                           "no counter is checked against zero and then taken from")};
+  change.summary = fmt::format("keep {} in Redis, and check and take it in one Lua script",
+                               counter_in(scenario, change.scenario));
+  change.standing = Standing::outside;
+  return change;
 }
 
-Advice describe_last_write_wins(const Subject& subject) {
-  return {.summary = "write only the columns that change, without reading the row first",
-          .cost = "of two edits of one column the later wins unnoticed; wrong for counters",
-          .sql = fmt::format("UPDATE {} SET {} = ? WHERE {};  -- and no other column",
-                             subject.table, subject.counter, subject.key_condition())};
-}
-
-Scenario apply_last_write_wins(const Scenario& scenario) {
+Change last_write_wins(const Scenario& scenario) {
   const auto mend = [](const ReadAndWrite& pair, Steps& /*before*/, Steps& /*after*/) {
     const std::size_t dropped =
         std::erase_if(pair.write.assignments, [&](const sql::Assignment& assignment) {
@@ -188,8 +203,9 @@ Scenario apply_last_write_wins(const Scenario& scenario) {
     if (compute_in_place(pair)) throw DoesNotFit("the new value depends on the old one");
     return dropped > 0 && !pair.write.assignments.empty();
   };
-  return if_changed(mend_each(scenario, mend), scenario,
-                    "no statement writes back columns that it only read");
+  return {.scenario = if_changed(mend_each(scenario, mend), scenario,
+                                 "no statement writes back columns that it only read"),
+          .standing = Standing::direct};
 }
 
 }  // namespace unknot::remedy

@@ -1,0 +1,173 @@
+#include "remedy/advisor.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "remedy/prediction.hpp"
+#include "remedy/ranking.hpp"
+#include "remedy/remedies/remedies.hpp"
+#include "remedy/turns.hpp"
+#include "remedy/writing/advice.hpp"
+
+namespace unknot::remedy {
+namespace {
+
+constexpr std::size_t max_groups = 200;
+constexpr std::size_t max_builds = 30;
+constexpr std::size_t max_histories = 8;
+constexpr std::size_t max_advised = 3;
+
+struct Histories {
+  Scenario likeliest;
+  std::vector<Scenario> others{};
+  bool has_cycle = true;  ///< The lock model finds one.
+};
+
+/// Those in which the model finds a cycle, on the first kind of rows on which it finds any.
+Histories histories_of(const std::vector<Candidate>& candidates) {
+  std::vector<Scenario> found;
+  std::set<std::pair<std::size_t, std::size_t>> tried;
+  std::optional<std::size_t> setting;
+  for (const Candidate& candidate : candidates) {
+    if (tried.size() == max_builds || found.size() == max_histories) break;
+    if ((setting && (candidate.setting != setting || !candidate.fits_report)) ||
+        !tried.emplace(candidate.history, candidate.setting).second)
+      continue;
+    Scenario scenario = candidate.build();
+    if (!can_deadlock(scenario)) continue;
+    setting = candidate.setting;
+    found.push_back(std::move(scenario));
+  }
+  if (found.empty()) return {.likeliest = candidates[0].build(), .has_cycle = false};
+  std::ranges::stable_partition(found, has_independent_turns);
+  return {found[0], {found.begin() + 1, found.end()}};
+}
+
+struct Option {
+  const Remedy* remedy;
+  Change change;
+  std::optional<std::vector<std::size_t>> fails_on{};  ///< Once that has been worked out.
+};
+
+std::vector<Option> options_for(const Scenario& scenario) {
+  std::vector<Option> options;
+  for (const Remedy& remedy : catalogue()) {
+    try {
+      Change change = remedy.apply(scenario);
+      if (change.standing < Standing::last_resort) options.push_back({&remedy, std::move(change)});
+    } catch (const DoesNotFit&) {
+      continue;
+    }
+  }
+  return options;
+}
+
+std::vector<std::size_t> failures_of(const Option& option, const std::vector<Scenario>& others) {
+  std::vector<std::size_t> failures;
+  for (std::size_t i = 0; i < others.size(); ++i) {
+    const std::optional<Change> same = same_change_in(others[i], *option.remedy, option.change);
+    if (!same || can_deadlock(same->scenario)) failures.push_back(i);
+  }
+  return failures;
+}
+
+std::string caveat_for(const Option& option, const Histories& histories) {
+  std::vector<std::string> caveats{describe_coverage(histories.others, *option.fails_on)};
+  if (!histories.has_cycle)
+    caveats[0] = "the lock model cannot play this cycle, so it could not check the fix; verify can";
+  if (!histories.likeliest.provenance.made_up.empty() &&
+      option.change.scenario.isolation == histories.likeliest.isolation)
+    caveats.emplace_back("the keys and indexes are guessed; --schema gives the real ones");
+  std::erase(caveats, "");
+  return join(caveats, ". Also, ");
+}
+
+/// The model is asked only about a remedy that would otherwise be the next best.
+std::vector<Advice> advise(const Histories& histories, const Application& application) {
+  const Scenario& scenario = histories.likeliest;
+  const bool is_a_tally = has_independent_turns(scenario);
+  std::vector<Option> options = options_for(scenario);
+  std::vector<Advice> all;
+  while (!options.empty() && all.size() < max_advised) {
+    const auto best = std::ranges::min_element(options, {}, [&](const Option& option) {
+      return rank_of(option.change.standing,
+                     option.fails_on && !option.fails_on->empty() && !is_a_tally);
+    });
+    if (best->fails_on) {
+      all.push_back(write_advice(*best->remedy, scenario, best->change, application));
+      all.back().caveat = caveat_for(*best, histories);
+    } else if (!can_deadlock(best->change.scenario)) {
+      best->fails_on = failures_of(*best, histories.others);
+      continue;
+    }
+    options.erase(best);
+  }
+  return all;
+}
+
+/// The rules about lost data have no cycle for the model to judge.
+std::vector<std::string_view> remedies_for_race(const Finding& finding) {
+  if (finding.rule == LintRule::check_then_insert) return {"unique_key", "redis_lock"};
+  if (finding.severity == Severity::note) return {"optimistic_lock", "atomic_update"};
+  return {"atomic_update", "optimistic_lock"};
+}
+
+Advice advice_on(const Remedy& remedy, const Scenario& scenario, const Application& application) {
+  try {
+    return write_advice(remedy, scenario, remedy.apply(scenario), application);
+  } catch (const DoesNotFit&) {
+    return general_advice(remedy, application);
+  }
+}
+
+/// Few rows are enough where no optimiser has to be convinced.
+Sources with_few_rows(Sources sources) {
+  sources.fillers = 3;
+  return sources;
+}
+
+}  // namespace
+
+void advise(Analysis& analysis, const Sources& sources) {
+  const Sources small = with_few_rows(sources);
+  for (std::size_t i = 0; i < analysis.groups.size(); ++i) {
+    Group& group = analysis.groups[i];
+    const Application application = application_of(group.example);
+    const Candidates candidates =
+        i < max_groups ? build_scenarios(group.example, small) : Candidates();
+    if (!candidates.all.empty()) group.remedies = advise(histories_of(candidates.all), application);
+    if (group.pattern == Pattern::search_too_deep)
+      group.remedies = {general_advice(*find_remedy("partition"), application)};
+    group.remedies.push_back(general_advice(*find_remedy("retry"), application));
+    if (group.remedies.size() == 1 && !candidates.missing.empty())
+      group.remedies[0].caveat = "no other fix could be worked out: " + candidates.missing[0];
+  }
+  if (analysis.groups.size() > max_groups) {
+    analysis.warnings.push_back(
+        {"past_limit", fmt::format("fixes are worked out for the {} most frequent groups; select "
+                                   "another with --table, --since or --until",
+                                   max_groups)});
+  }
+}
+
+std::vector<Advice> advise(const Finding& finding, const Sources& sources, Framework framework) {
+  const Application application{framework};
+  const Scenario scenario = outline_scenario(finding, with_few_rows(sources));
+  if (finding.rule == LintRule::unguarded_decrement) {
+    Remedy guard = *find_remedy("atomic_update");
+    guard.make = guarded_decrement;
+    return {advice_on(guard, scenario, application)};
+  }
+  std::vector<Advice> all;
+  if (finding.rule >= LintRule::lost_update) {
+    for (const std::string_view id : remedies_for_race(finding))
+      all.push_back(advice_on(*find_remedy(id), scenario, application));
+  } else if (!scenario.actors.empty()) {
+    all = advise({.likeliest = scenario, .has_cycle = can_deadlock(scenario)}, application);
+  }
+  if (all.empty()) all.push_back(general_advice(*find_remedy("retry"), application));
+  return all;
+}
+
+}  // namespace unknot::remedy

@@ -1,0 +1,69 @@
+#include "remedy/ranking.hpp"
+
+#include <fmt/core.h>
+
+#include "remedy/turns.hpp"
+#include "sql/signature.hpp"
+
+namespace unknot::remedy {
+namespace {
+
+/// Nothing if the remedy fails, or breaks what used to work.
+std::optional<Rank> rank_of(const RemedyResult& result, const Trial& original, bool is_a_tally) {
+  if (!result.trial || !result.trial->holds() || result.standing == Standing::harmful)
+    return std::nullopt;
+  int faults = 0;
+  for (const Fault fault : all_faults) {
+    const bool exact = result.trial->under(fault).exact();
+    if (!exact && original.under(fault).exact()) return std::nullopt;
+    faults += int{!exact};
+  }
+  const bool has_gaps =
+      (result.fails_on && !result.fails_on->empty() && !is_a_tally) || !result.trades.empty();
+  return remedy::rank_of(result.standing, has_gaps, faults);
+}
+
+}  // namespace
+
+std::optional<Change> same_change_in(const Scenario& history, const Remedy& remedy,
+                                     const Change& change) {
+  try {
+    Change other = remedy.apply(history);
+    if (other.summary == change.summary) return other;
+  } catch (const DoesNotFit&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+std::string describe_coverage(const std::vector<Scenario>& others,
+                              const std::vector<std::size_t>& fails_on) {
+  if (fails_on.empty()) return "";
+  std::vector<std::string> earlier;
+  for (const std::string& text : others[fails_on[0]].provenance.stand_ins)
+    add_once(earlier, shortened(sql::without_values(text), 120));
+  return fmt::format(
+      "one report does not show what ran before, and this fix covers {} of the {} histories that "
+      "fit "
+      "it. It is not shown to hold if {}. A slow log with long_query_time = 0, or the "
+      "application's "
+      "SQL log, would tell",
+      others.size() + 1 - fails_on.size(), others.size() + 1,
+      earlier.empty() ? "the waiting statements took the locks themselves"
+                      : "the locks came from " + listed(earlier));
+}
+
+RemedyResult* best_result(Verification& verification, bool may_split) {
+  const bool is_a_tally = has_independent_turns(verification.scenario);
+  RemedyResult* best = nullptr;
+  std::optional<Rank> lowest;
+  for (RemedyResult& result : verification.remedies) {
+    const auto rank = rank_of(result, verification.original.value(), is_a_tally);
+    if (!rank || (result.scenario.split && !may_split) || (lowest && *lowest <= *rank)) continue;
+    best = &result;
+    lowest = rank;
+  }
+  return best;
+}
+
+}  // namespace unknot::remedy
