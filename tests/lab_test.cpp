@@ -134,6 +134,7 @@ TEST_CASE("each remedy has a page") {
     for (const char* heading : {"## When it fits", "## What it costs", "## How to write it"})
       CHECK_SAYS(page, heading);
   }
+  CHECK_SAYS(read("docs/explain/redis_atomic.md"), take_script);
 }
 
 TEST_CASE("the connector's traps") {

@@ -89,9 +89,12 @@ Run Lab::probe(const Scenario& scenario) {
 std::optional<Run> Lab::provoke(const Scenario& scenario, bool explore,
                                 const std::function<bool(const Run&)>& accept) {
   load(scenario);
+  RepeatFilter repeats;
   for (const Plan& plan :
        explore ? interleavings(scenario).plans : std::vector{scheduled(scenario)}) {
+    if (!repeats.is_new(plan)) continue;
     Run result = run(plan, scenario);
+    repeats.note(plan, result);
     if (result.deadlocked && accept(result)) return result;
   }
   return std::nullopt;
@@ -124,7 +127,9 @@ Trial Lab::examine(const Scenario& scenario, const Reference& reference, bool th
   };
   std::set<std::string> seen;
   std::set<std::string> deadlocked;
+  RepeatFilter repeats;
   for (const Plan& plan : explored.plans) {
+    if (!repeats.is_new(plan)) continue;
     if (!thorough && !deadlocked.empty() && seen.size() >= enough_once_failed) {
       trial.exhaustive = false;
       break;
@@ -132,6 +137,7 @@ Trial Lab::examine(const Scenario& scenario, const Reference& reference, bool th
     progress(0.8 * static_cast<double>(&plan - explored.plans.data()) /
              static_cast<double>(explored.plans.size()));
     const Run result = run(plan, scenario);
+    repeats.note(plan, result);
     check(Fault::none, result);
     seen.insert(order_of(result));
     if (result.deadlocked && deadlocked.empty()) trial.counter_example = result.until_deadlock();

@@ -128,6 +128,29 @@ Plans interleavings(const Scenario& scenario) {
   return result;
 }
 
+std::pair<Order, Order> RepeatFilter::effect_of(const Plan& plan) const {
+  Order taken;
+  for (const std::size_t actor : plan.schedule) {
+    if (taken.empty() || taken.back() != actor || !ending_in_a_wait_.contains(taken))
+      taken.push_back(actor);
+  }
+  return {taken, plan.in_turn};
+}
+
+bool RepeatFilter::is_new(const Plan& plan) const {
+  return plan.gate || !run_.contains(effect_of(plan));
+}
+
+void RepeatFilter::note(const Plan& plan, const Run& run) {
+  if (plan.gate) return;
+  for (std::size_t i = 0; i < std::min(run.schedule.size(), plan.schedule.size()); ++i) {
+    if (run.steps[i].result == "waits")
+      ending_in_a_wait_.emplace(run.schedule.begin(),
+                                run.schedule.begin() + static_cast<std::ptrdiff_t>(i) + 1);
+  }
+  run_.insert(effect_of(plan));
+}
+
 Plan scheduled(const Scenario& scenario) {
   const Order all = identity(scenario.actors.size());
   return {.slots = all,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "lab/run.hpp"
@@ -19,6 +20,22 @@ struct Plans {
 /// them take turns. The same family has both read before either writes, which shows a lost update.
 /// It is run again with each gate closed until they have all got there, or to the gate.
 Plans interleavings(const Scenario& scenario);
+
+/// Tells which of those plans would only repeat a run. Once a message waits, the further steps that
+/// a schedule gives it are not taken, so all schedules that differ only in those are one.
+class RepeatFilter {
+ public:
+  [[nodiscard]] bool is_new(const Plan& plan) const;
+  void note(const Plan& plan, const Run& run);
+
+ private:
+  using Order = std::vector<std::size_t>;
+
+  [[nodiscard]] std::pair<Order, Order> effect_of(const Plan& plan) const;
+
+  std::set<Order> ending_in_a_wait_;
+  std::set<std::pair<Order, Order>> run_;
+};
 
 /// The scenario's own schedule.
 Plan scheduled(const Scenario& scenario);

@@ -64,10 +64,12 @@ struct RedisCounter {
 
 /// How much of a scenario the evidence shows. A file does not keep this.
 struct Provenance {
-  ServerVersion version{};               ///< Of the server on which it happened.
-  std::vector<std::string> stand_ins{};  ///< The statements that no log shows.
-  std::vector<std::string> made_up{};    ///< The tables that no schema has.
-  bool partial = false;                  ///< A transaction may have more statements.
+  ServerVersion version{};             ///< Of the server on which it happened.
+  std::vector<std::string> guessed{};  ///< The actors whose first statement no log shows.
+  std::vector<std::string>
+      modelled{};  ///< The columns whose new value is taken to be the old one plus 1.
+  std::vector<std::string> made_up{};  ///< The tables that no schema has.
+  bool partial = false;                ///< A transaction may have more statements.
 };
 
 struct Scenario {

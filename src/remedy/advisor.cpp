@@ -94,6 +94,10 @@ std::vector<Advice> advise(const Histories& histories, const Application& applic
       return rank_of(option.change.standing,
                      option.fails_on && !option.fails_on->empty() && !is_a_tally);
     });
+    if (std::ranges::find(all, best->remedy->extends, &Advice::id) != all.end()) {
+      options.erase(best);
+      continue;
+    }
     if (best->fails_on) {
       all.push_back(write_advice(*best->remedy, scenario, best->change, application));
       all.back().caveat = caveat_for(*best, histories);

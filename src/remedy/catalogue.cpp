@@ -13,7 +13,7 @@ bool rests_on_a_guess(const Scenario& before, const Scenario& after) {
   for (std::size_t i = 0; i < std::min(before.actors.size(), after.actors.size()); ++i) {
     const TransactionSteps& own = before.actors[i].transactions[0];
     const TransactionSteps& changed = after.actors[i].transactions[0];
-    if (!has(before.provenance.stand_ins, own[0].text)) continue;
+    if (!has(before.provenance.guessed, before.actors[i].name)) continue;
     const auto first_kept = std::ranges::find_first_of(changed, own);
     if (first_kept == changed.end() || *first_kept != own[0]) return true;
   }
@@ -48,7 +48,7 @@ std::span<const Remedy> catalogue() {
        "every code path has to keep that order, and locks are still held to the end"},
       {"sort_keys_ledger", sort_keys_ledger,
        "write the rows in one order everywhere, and one marker row per message last",
-       "a message stays all-or-nothing, but every code path has to keep that order"},
+       "a message stays all-or-nothing, but every code path has to keep that order", "sort_keys"},
       {"last_write_wins", last_write_wins,
        "write only the columns that change, without reading the row first",
        "of two edits of one column the later wins unnoticed; wrong for counters"},
@@ -85,7 +85,7 @@ std::span<const Remedy> catalogue() {
        "collide"},
       {"lock_in_order", lock_in_order, "lock the contested rows first, in one order everywhere",
        "transactions on the same rows run one after another, and every code path that writes "
-       "those rows has to begin so"},
+       "those rows has to begin so; a row that does not exist yet cannot be locked"},
       {"sort_values", sort_values, "sort the rows of each INSERT by the unique key",
        "new rows get their AUTO_INCREMENT numbers in that order; every writer has to sort alike"},
       {"by_primary_key", by_primary_key,

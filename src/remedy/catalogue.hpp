@@ -28,6 +28,7 @@ struct Remedy {
   Change (*make)(const Scenario&);
   std::string_view summary;  ///< For when there are no statements to go by.
   std::string_view cost;
+  std::string_view extends{};  ///< Where that one is advised, this one need not be.
 
   /// Checks its preconditions, and throws DoesNotFit.
   [[nodiscard]] Change apply(const Scenario& scenario) const;

@@ -40,8 +40,11 @@ std::string describe_coverage(const std::vector<Scenario>& others,
                               const std::vector<std::size_t>& fails_on) {
   if (fails_on.empty()) return "";
   std::vector<std::string> earlier;
-  for (const std::string& text : others[fails_on[0]].provenance.stand_ins)
-    add_once(earlier, shortened(sql::without_values(text), 120));
+  const Scenario& uncovered = others[fails_on[0]];
+  for (const Actor& actor : uncovered.actors) {
+    if (has(uncovered.provenance.guessed, actor.name))
+      add_once(earlier, shortened(sql::without_values(actor.transactions[0][0].text), 120));
+  }
   return fmt::format(
       "one report does not show what ran before, and this fix covers {} of the {} histories that "
       "fit "

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 
 #include "model/text.hpp"
 #include "sql/collation.hpp"
@@ -83,6 +84,20 @@ std::optional<std::size_t> read_before(const Steps& steps, std::size_t position)
       return steps[i].is(sql::Verb::select) ? std::optional(i) : std::nullopt;
   }
   return std::nullopt;
+}
+
+const ParsedStep* source_of_key(const Steps& steps, std::size_t position) {
+  const ParsedStep& user = steps[position];
+  const std::vector<std::string> key = identifying_columns({user});
+  for (const ParsedStep& read :
+       std::span(steps).first(key.empty() || !user.on_one_table() ? 0 : position)) {
+    const std::vector<std::string> selected = sql::selected_columns_of(read.statement);
+    if (read.is(sql::Verb::select) && read.on_one_table() && read.uses(user.table) &&
+        !sql::aggregates(read.statement.query) && !has(read.where_columns, key[0]) &&
+        (selected.empty() || has(selected, key[0])) && read.statement.query.limit)
+      return &read;
+  }
+  return nullptr;
 }
 
 std::vector<sql::Value> values_for(const ParsedStep& step, const std::vector<std::string>& key) {

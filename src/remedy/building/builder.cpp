@@ -11,7 +11,8 @@
 namespace unknot::remedy {
 namespace {
 
-void model_reads_of(Steps& steps, std::vector<std::string>& assumptions) {
+void model_reads_of(Steps& steps, std::vector<std::string>& assumptions,
+                    std::vector<std::string>& columns) {
   for (std::size_t at = 0; at < steps.size(); ++at) {
     const auto read_at = steps[at].is(sql::Verb::update) ? read_before(steps, at) : std::nullopt;
     if (!read_at) continue;
@@ -33,6 +34,7 @@ void model_reads_of(Steps& steps, std::vector<std::string>& assumptions) {
                                        ? "@" + column
                                        : fmt::format("@value_{}", read.query.into.size() + 1);
       select_column(read, column, variable);
+      add_once(columns, column);
       assignment.value =
           sql::operation(sql::Operator::plus,
                          {sql::variable(variable), sql::literal({sql::Value::Kind::number, "1"})});
@@ -50,7 +52,10 @@ void model_reads_of(Steps& steps, std::vector<std::string>& assumptions) {
 
 void model_reads(Scenario& scenario) {
   std::vector<std::string> modelled;
-  scenario = rewrite_transactions(scenario, [&](Steps& steps) { model_reads_of(steps, modelled); });
+  std::vector<std::string> columns;
+  scenario = rewrite_transactions(scenario,
+                                  [&](Steps& steps) { model_reads_of(steps, modelled, columns); });
+  scenario.provenance.modelled = std::move(columns);
   append(scenario.assumptions, modelled);
 }
 

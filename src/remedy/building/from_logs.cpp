@@ -170,7 +170,7 @@ std::map<std::string, std::string> counterparts(const Logged& victim, const Logg
 }
 
 /// A victim's log ends at its error. Where another side ran the same code further, a fix has to
-/// hold for the rest too.
+/// hold for the rest too, as far as the victim's own values tell which rows that is on.
 void continue_victim(const Logged& victim, const std::vector<Logged>& sides, History& history) {
   const auto model = std::ranges::find_if(sides, [&](const Logged& side) {
     return side.digests.size() > victim.digests.size() &&
@@ -181,7 +181,11 @@ void continue_victim(const Logged& victim, const std::vector<Logged>& sides, His
   const std::size_t before = history.statements.size();
   for (std::size_t i = victim.steps.size(); i < model->steps.size(); ++i) {
     const ParsedStep& step = model->steps[i];
-    if (!step.locks() || has(victim.digests, model->digests[i]) || !refusal_of(step).empty())
+    const bool names_known_rows = std::ranges::any_of(
+        step.bindings(),
+        [&](const sql::Binding& cell) { return own_values.contains(sql::to_sql(cell.value)); });
+    if (!step.locks() || !names_known_rows || has(victim.digests, model->digests[i]) ||
+        !refusal_of(step).empty())
       continue;
     history.statements.push_back(sql::with_literals(step.step.text, [&](const sql::Token& literal) {
       const auto own = own_values.find(std::string(literal.text));

@@ -160,10 +160,7 @@ class Search {
       add_actor(party, *combination.histories[party], scenario);
     schedule(combination, staging, scenario);
     model_reads(scenario);
-    for (std::size_t party = 0; party < combination.histories.size(); ++party) {
-      if (combination.histories[party]->begins_with_a_guess)
-        scenario.provenance.stand_ins.push_back(scenario.actors[party].transactions[0][0].text);
-    }
+
     const std::vector<Aim> aims = aims_of(combination, scenario);
     name_a_key_twice(scenario);
     if (depends_on_the_time(scenario) && deadlock_.report.time)
@@ -311,6 +308,7 @@ class Search {
     transaction.push_back({StepKind::commit});
     scenario.actors.push_back({name, has_id ? own.link->message->id : name, {transaction}});
     append(scenario.assumptions, history.assumptions);
+    if (history.begins_with_a_guess) scenario.provenance.guessed.push_back(name);
   }
 
   static void schedule(const Combination& combination, const Staging& staging, Scenario& scenario) {

@@ -181,7 +181,13 @@ class Orderer {
 
   [[nodiscard]] Steps locks_for(const Steps& steps, const Table& table) const {
     WantedRows rows(table, inserted_[&table]);
-    for (const ParsedStep& step : steps) rows.add(prediction_.plan(step));
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      // At the start, the code does not know yet a key that it is to read.
+      const ParsedStep* read = steps[i].uses(table.name) ? source_of_key(steps, i) : nullptr;
+      rows.add(prediction_.plan(read != nullptr
+                                    ? ParsedStep(read_of(read->statement, sql::ReadLock::exclusive))
+                                    : steps[i]));
+    }
     return rows.steps();
   }
 

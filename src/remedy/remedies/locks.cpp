@@ -22,8 +22,14 @@ sql::Expression holds(const std::string& column, const std::string& variable) {
 /// A read of each row that `step` names by a key: itself, or through a trigger or a foreign key.
 Steps rows_named_by(const ParsedStep& step, const Prediction& prediction, bool only_changed) {
   Steps reads;
-  if (step.keyed() && (!only_changed || step.statement.writes()))
-    reads.emplace_back(read_of(step.statement));
+  if (step.keyed() && (!only_changed || step.statement.writes())) {
+    sql::Row key = step.equalities;
+    const std::vector<std::string> columns = identifying_columns({step});
+    std::erase_if(key, [&](const sql::Binding& cell) { return !has(columns, cell.column); });
+    reads.emplace_back(step.statement.query.limit && step.statement.writes()
+                           ? read_of(step.statement)
+                           : select_of(step.table, key));
+  }
   for (const locking::Access& access : prediction.plan(step).plan.accesses) {
     const bool changes =
         access.action == locking::Action::update || access.action == locking::Action::remove;
@@ -46,7 +52,8 @@ Steps rows_named_by(const ParsedStep& step, const Prediction& prediction, bool o
 /// foreign-key check could otherwise get to it first.
 void lock_first(Steps& steps, const Prediction& prediction) {
   Steps first;
-  for (const ParsedStep& step : Steps(steps)) {
+  for (std::size_t at = 0; at < steps.size(); ++at) {
+    const ParsedStep step = steps[at];
     for (ParsedStep& row : rows_named_by(step, prediction, true)) {
       const auto same_row = [&](const ParsedStep& other) { return other.same_row(row); };
       const auto earliest = std::ranges::find_if(steps, same_row);
@@ -54,7 +61,8 @@ void lock_first(Steps& steps, const Prediction& prediction) {
         if (sql::read_lock_of(earliest->statement) == sql::ReadLock::exclusive) continue;
         set_lock(earliest->statement, sql::ReadLock::exclusive);
         *earliest = ParsedStep(earliest->statement);
-      } else if (std::ranges::none_of(first, same_row) && !step.statement.upsert) {
+      } else if (std::ranges::none_of(first, same_row) && !step.statement.upsert &&
+                 source_of_key(steps, at) == nullptr) {
         set_lock(row.statement, sql::ReadLock::exclusive);
         first.emplace_back(row.statement);
       }
@@ -107,6 +115,8 @@ Change pessimistic_lock(const Scenario& scenario) {
                                changed_tables(scenario, change.scenario));
   const bool adds_nothing = all_steps(scenario).size() == all_steps(change.scenario).size();
   if (adds_nothing) change.standing = Standing::direct;
+  // It locks no gap, so there it helps only while both sides happen to share some other row.
+  if (scenario.pattern == Pattern::gap_insert) change.standing = Standing::outside;
   return change;
 }
 

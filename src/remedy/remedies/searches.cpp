@@ -118,11 +118,17 @@ std::string index_name_for(const Table& table, const std::vector<std::string>& c
 }  // namespace
 
 Change by_primary_key(const Scenario& scenario) {
-  const auto replace = [](const ParsedStep& step, const PlannedStep& planned, const Access& target,
-                          std::size_t position) {
+  const Steps all = all_steps(scenario);
+  const auto replace = [&](const ParsedStep& step, const PlannedStep& planned, const Access& target,
+                           std::size_t position) {
     const Index* primary = target.definition->clustered_index();
-    if (!step.statement.writes() || (target.index == primary && target.search == Search::unique))
-      return Steps();
+    // A locking read may be there to keep a key free, or to wait for the head of a queue.
+    const bool must_stay =
+        step.is(sql::Verb::select) &&
+        (step.statement.query.limit || std::ranges::any_of(all, [&](const ParsedStep& other) {
+           return other.statement.inserts() && other.table == step.table;
+         }));
+    if (must_stay || (target.index == primary && target.search == Search::unique)) return Steps();
     Steps steps = through_keys(planned, target, position, {});
     if (step.statement.query.limit && consumes(step) && primary->parts.size() == 1) {
       steps.emplace_back(

@@ -155,7 +155,7 @@ Change atomic_update(const Scenario& scenario) {
                            "no write depends on an earlier read of its row")};
   change.summary = fmt::format("drop the read, and let one UPDATE compute and check {}",
                                counter_in(scenario, change.scenario));
-  change.standing = Standing::direct;
+  change.standing = scenario.provenance.modelled.empty() ? Standing::direct : Standing::possible;
   change.notes = {
       "compute the value as your code did, and put any limit that it checked into the WHERE"};
   return change;

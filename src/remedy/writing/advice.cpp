@@ -17,6 +17,10 @@ struct Path {
   std::vector<std::vector<Line>> after{};  ///< By transaction.
 };
 
+void mark_inferred(const Step& guess, std::vector<Line>& lines) {
+  for (Line& line : lines) line.inferred = line.step == guess;
+}
+
 std::vector<Path> changed_paths(const Scenario& before, const Scenario& after) {
   std::vector<Path> paths;
   for (const Actor& actor : before.actors) {
@@ -32,20 +36,21 @@ std::vector<Path> changed_paths(const Scenario& before, const Scenario& after) {
       for (const TransactionSteps& transaction : part.transactions)
         path.after.push_back(lister.lines_of(transaction));
     }
+    if (!has(before.provenance.guessed, actor.name)) continue;
+    mark_inferred(actor.transactions[0][0], path.before);
+    for (std::vector<Line>& lines : path.after) mark_inferred(actor.transactions[0][0], lines);
   }
   return paths;
 }
 
-std::string text_of(const Line& line, const std::string& text, const Provenance& provenance) {
+std::string text_of(const Line& line, const std::string& text) {
   if (!line.is_sql()) return "-- " + text;
   if (!line.list.empty()) return fmt::format("{};  -- gives :{}", text, line.list);
-  return text +
-         (has(provenance.stand_ins, line.step.text) ? ";  -- inferred: no log shows it" : ";");
+  return text + (line.inferred ? ";  -- inferred: no log shows it" : ";");
 }
 
 /// Each line after "- ", "+ " or two spaces.
-Texts compare(const std::vector<Line>& old, const std::vector<Line>& now,
-              const Provenance& provenance) {
+Texts compare(const std::vector<Line>& old, const std::vector<Line>& now) {
   // The length of the longest common subsequence of what is left of each.
   std::vector common(old.size() + 1, std::vector<int>(now.size() + 1));
   const auto is_same = [&](std::size_t i, std::size_t j) {
@@ -58,7 +63,7 @@ Texts compare(const std::vector<Line>& old, const std::vector<Line>& now,
   }
   Texts lines;
   const auto add = [&](const char* mark, const Line& line) {
-    lines.push_back(mark + text_of(line, line.named, provenance));
+    lines.push_back(mark + text_of(line, line.named));
   };
   for (std::size_t i = 0, j = 0; i < old.size() || j < now.size();) {
     if (i < old.size() && j < now.size() && is_same(i, j)) {
@@ -119,16 +124,15 @@ class Blocks {
 };
 
 /// A statement that is repeated is written once.
-Texts runnable(const std::vector<Line>& transaction, const Provenance& provenance) {
+Texts runnable(const std::vector<Line>& transaction) {
   Texts lines;
   for (std::size_t i = 0; i < transaction.size(); ++i) {
     const Line& line = transaction[i];
     if (i == 0 || line.plain != transaction[i - 1].plain) {
-      lines.push_back(text_of(line, line.plain, provenance));
+      lines.push_back(text_of(line, line.plain));
     } else {
       lines.back() =
-          text_of({line.step.kind == StepKind::sql ? Step() : line.step}, line.plain, {}) +
-          "  -- for each";
+          line.plain + ";  -- for each" + (line.list.empty() ? "" : ", and gives :" + line.list);
     }
   }
   return lines;
@@ -215,11 +219,10 @@ Advice write_advice(const Remedy& remedy, const Scenario& before, const Change& 
   for (const Path& path : paths) {
     std::vector<Line> now;
     for (const std::vector<Line>& transaction : path.after) {
-      statements.add(path.name, runnable(transaction, before.provenance), likeness_of(transaction));
+      statements.add(path.name, runnable(transaction), likeness_of(transaction));
       append(now, transaction);
     }
-    differences.add(path.name, near_changes(compare(path.before, now, before.provenance)),
-                    likeness_of(now));
+    differences.add(path.name, near_changes(compare(path.before, now)), likeness_of(now));
   }
   statements.write("", sql);
   differences.write("  ", diff);

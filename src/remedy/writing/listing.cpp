@@ -54,15 +54,15 @@ std::string in_words(const Step& step, const std::string& condition) {
 
 }  // namespace
 
-Lister::Lister(const Scenario& scenario) : schema_{scenario.tables} {
+Lister::Lister(const Scenario& scenario)
+    : schema_{scenario.tables}, modelled_(scenario.provenance.modelled) {
   // The statements spell the names better than a table that was made up from them.
   std::erase_if(schema_.tables,
                 [&](const Table& table) { return has(scenario.provenance.made_up, table.name); });
 }
 
 void Lister::name_value(Expression& value, std::string_view column) {
-  const bool is_list = value.is(Kind::variable) && contains(value.name, "_keys");
-  if (is_list || value.name == "@message_id") value = sql::keyword(":" + stem_for(value.name));
+  if (value.is(Kind::variable)) value = sql::keyword(":" + stem_for(value.name));
   const std::string& text = value.value.text;
   const bool is_a_flag = (text == "0" || text == "1") && (column.empty() || names_a_state(column));
   if (!value.is(Kind::literal) || value.value.kind == sql::Value::Kind::null || is_a_flag) return;
@@ -81,12 +81,14 @@ void Lister::name_operands(Expression& parent) {
   const auto column = std::ranges::find(operands, Kind::column, &Expression::kind);
   const bool compares = parent.op >= sql::Operator::equal && parent.op <= sql::Operator::like;
   const std::string name = compares && column != operands.end() ? column->name : "";
+  const bool adds = parent.is(sql::Operator::plus) || parent.is(sql::Operator::minus);
   for (Expression& operand : operands) {
     for (std::size_t i = 0; compares && operand.is(Kind::row) &&
                             i < std::min(operand.operands.size(), operands[0].operands.size());
          ++i)
       name_value(operand.operands[i], operands[0].operands[i].name);
-    if (!operand.is(Kind::literal) || !is_fixed(operand, parent)) name_value(operand, name);
+    if (!operand.is(Kind::literal) || !is_fixed(operand, parent))
+      name_value(operand, adds && operand.value.text != "1" ? "amount" : name);
   }
 }
 
@@ -96,8 +98,15 @@ void Lister::name_values(sql::Statement& statement) {
     for (std::size_t i = 0; i < row.size(); ++i)
       name_value(row[i], i < statement.columns.size() ? statement.columns[i] : "value");
   }
-  for (sql::Assignment& assignment : statement.assignments)
+  for (sql::Assignment& assignment : statement.assignments) {
+    // How the code computes such a value is not known.
+    if (has(modelled_, assignment.column()) && sql::is_relative(assignment)) {
+      assignment.value.operands.back() = sql::keyword(":amount");
+    } else if (has(modelled_, assignment.column())) {
+      assignment.value = sql::keyword(":" + stem_for(assignment.target.name));
+    }
     name_value(assignment.value, assignment.target.name);
+  }
   sql::rewrite(statement, {.expression = [this](Expression& parent) { name_operands(parent); },
                            .query =
                                [this](sql::Query& query) {
@@ -115,8 +124,8 @@ Line Lister::line_of(const Step& step) {
   const bool is_check = step.kind == StepKind::require || step.kind == StepKind::retry_unless;
   sql::Statement tree =
       ParsedStep(is_check ? Step{StepKind::sql, "SELECT " + step.text} : step).statement;
-  if (step.kind == StepKind::collect)
-    line.list = stem_for(std::exchange(tree.query.into, {}).at(0));
+  if (step.kind == StepKind::collect) line.list = stem_for(tree.query.into.at(0));
+  tree.query.into.clear();
   sql::resolve_names(tree, schema_);
   name_values(tree);
   const auto print = [&] {
@@ -139,8 +148,9 @@ std::vector<Line> Lister::lines_of(const TransactionSteps& transaction) {
         step.kind == StepKind::sql || (step.kind == StepKind::collect && ParsedStep(step).locks());
     if (begins && !std::exchange(has_begun, true))
       lines.push_back({{StepKind::sql, "BEGIN"}, "BEGIN", "BEGIN"});
+    // The very same statement again shows nothing new.
     Line line = line_of(step);
-    if (line.is_sql() || lines.empty() || lines.back().named != line.named)
+    if (std::ranges::find(lines, line.named, &Line::named) == lines.end())
       lines.push_back(std::move(line));
   }
   return lines;

@@ -13,6 +13,7 @@ struct Line {
   std::string named{};  ///< With `:sku` for a value. A step that is no SQL is described in words.
   std::string plain{};  ///< With `?`.
   std::string list{};   ///< The parameter that a `collect` fills.
+  bool inferred = false;
 
   [[nodiscard]] bool is_sql() const {
     return step.kind <= StepKind::collect || step.kind == StepKind::commit ||
@@ -35,6 +36,7 @@ class Lister {
   void name_value(sql::Expression& value, std::string_view column);
 
   Schema schema_;
+  std::vector<std::string> modelled_;
   std::map<std::string, std::vector<std::string>> values_;  ///< By the stem of their names.
 };
 
