@@ -10,6 +10,7 @@
 #include "parsers/envelope/unwrapper.hpp"
 #include "parsers/innodb/server_reader.hpp"
 #include "parsers/querylog/query_logs.hpp"
+#include "parsers/signs.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -30,16 +31,30 @@ bool is_a_rule(std::string_view line) {
 /// Records that are still to be parsed, each with the reader of its program.
 using Backlog = std::vector<std::pair<EventReader*, LogRecord>>;
 
+using Accountant = std::function<void(std::size_t, Account)>;
+
+Account account_of(const std::vector<Event>& events) {
+  Account account = Account::none;
+  for (const Event& event : events) {
+    if (event.error) return Account::error;
+    if (contains(raised(event.sql), "DEADLOCK") || tells_of_a_victim(event.sql))
+      account = Account::data;
+  }
+  return account;
+}
+
 /// For the lines of one program.
 struct Readers {
   Readers(const Rules& rules, std::string_view stream, bool keep_text,
-          std::optional<Backlog>& backlog)
+          std::optional<Backlog>& backlog, const Accountant& note)
       : server(keep_text),
         queries(stream),
         events(rules, stream),
-        records(rules, [this, &backlog](LogRecord& record) {
+        records(rules, [this, &backlog, &note](LogRecord& record) {
           if (backlog) {
             backlog->emplace_back(&events, std::move(record));
+          } else if (note) {
+            note(record.source.line, account_of(events.peek(record)));
           } else {
             events.read(record);
           }
@@ -68,12 +83,18 @@ struct InputReader::State {
   void route(const Line& line) {
     if (current == nullptr || current->first != line.stream)
       current =
-          &*streams.try_emplace(std::string(line.stream), rules, line.stream, keep_text, backlog)
+          &*streams
+                .try_emplace(std::string(line.stream), rules, line.stream, keep_text, backlog, note)
                 .first;
     Readers& readers = current->second;
-    if (readers.queries.feed(line.text, line.source) ||
-        readers.server.feed(line.text, line.source)) {
+    const bool is_a_query = readers.queries.feed(line.text, line.source);
+    if (is_a_query || readers.server.feed(line.text, line.source)) {
       readers.records.flush();
+      if (note)
+        note(line.source.line,
+             is_a_query || readers.server.in_report() || readers.server.in_status()
+                 ? Account::data
+                 : Account::servers);
     } else if (readers.records.in_record() || line.fields != nullptr || !is_a_rule(line.text)) {
       readers.records.feed(line, readers.server.in_status());
     }
@@ -102,6 +123,7 @@ struct InputReader::State {
   Envelopes envelopes;
   Unwrapper unwrapper{envelopes};
   std::optional<Backlog> backlog;
+  Accountant note;
   std::map<std::string, Readers> streams;
   std::pair<const std::string, Readers>* current = nullptr;
   bool paused = false;
@@ -137,6 +159,14 @@ void InputReader::pause() {
 bool InputReader::in_report() const {
   return std::ranges::any_of(state_->streams,
                              [](const auto& entry) { return entry.second.server.in_report(); });
+}
+
+bool InputReader::in_record() const {
+  return state_->current != nullptr && state_->current->second.records.in_record();
+}
+
+void InputReader::keep_accounts(Accountant note) {
+  state_->note = std::move(note);
 }
 
 bool InputReader::needs_every_line() const {

@@ -39,6 +39,14 @@ struct Verdict {
 
 struct Input : Verdict, Parsed {};
 
+/// What the parsers have made of a line, the least first.
+enum class Account {
+  none,
+  servers,  ///< It is one of a server's own.
+  data,     ///< Whatever it says of deadlocks is part of a report or of a statement.
+  error,    ///< Its record has a victim's error.
+};
+
 /// Kinds of content are told apart line by line, since a pipe may carry several files.
 class InputReader {
  public:
@@ -56,6 +64,12 @@ class InputReader {
 
   /// Whether a report has begun whose last line is still to come.
   [[nodiscard]] bool in_report() const;
+
+  /// Whether the last line is of an application's record.
+  [[nodiscard]] bool in_record() const;
+
+  /// From now on `note` is told of each line of a server's, and of the first line of each record.
+  void keep_accounts(std::function<void(std::size_t line, Account)> note);
 
   /// Whether it has rows that a survey cannot place, so that none of it may be passed over.
   [[nodiscard]] bool needs_every_line() const;

@@ -11,12 +11,16 @@
 namespace unknot::parsers {
 namespace {
 
-constexpr std::size_t error_marks = 2;  // They come first.
+constexpr std::size_t report_marks = 8;  // They come first.
 
 const io::Needles& marks() {
-  static const io::Needles needles(
-      {"Deadlock found when", "rrno: 1213", "TRANSACTION:", "TRANSACTION (", "lock struct(s)",
-       "DETECTED DEADLOCK", "deadlock detected", "RECORD LOCKS", "Record lock,", "MONITOR OUTPUT"});
+  static const io::Needles needles = [] {
+    std::vector<std::string> all{"TRANSACTION:",      "TRANSACTION (",     "lock struct(s)",
+                                 "DETECTED DEADLOCK", "deadlock detected", "RECORD LOCKS",
+                                 "Record lock,",      "MONITOR OUTPUT",    "rrno: 1213"};
+    append(all, error_hints());
+    return io::Needles(std::move(all));
+  }();
   return needles;
 }
 
@@ -83,11 +87,11 @@ class Surveyor {
     if (blocks_.size() == 1 && block.size == 0 && starts_a_document(lines)) block_bytes_ = SIZE_MAX;
     if (blocks_.size() == 1 && block.lines < heading_reach) look_for_heading(lines);
     marks().search(lines, [&](std::size_t mark, std::size_t /*offset*/) {
-      (mark < error_marks ? block.has_error : block.has_report) = true;
+      (mark < report_marks ? block.has_report : block.has_error) = true;
       return !block.has_report;
     });
     // InnoDB's phrases are too many to visit each.
-    static const io::Needles error({"Deadlock found when"});
+    static const io::Needles error(error_hints());
     block.has_error |= block.has_report && error.found_in(lines);
     for (const Rule& rule : rules_)
       block.has_error |=
@@ -153,8 +157,32 @@ Survey::Survey(std::string path, const std::string& encoding, const Rules& rules
 
 void Survey::read_lines(const Block& block, const io::LineHandler& handle) const {
   io::LineSplitter splitter(std::string(name_), block.first_line);
-  read_bytes(block, [&](std::string_view bytes) { splitter.feed(bytes, handle); });
-  splitter.finish(handle);
+  const io::LineHandler own = [&](std::string_view text, std::size_t number) {
+    if (number > lines_given_away_) handle(text, number);
+  };
+  read_bytes(block, [&](std::string_view bytes) {
+    splitter.feed(bytes, lines_given_away_ == 0 ? handle : own);
+  });
+  splitter.finish(own);
+  for (std::size_t i = 0; &block == &blocks_.back() && i < lines_taken_over_.size(); ++i)
+    handle(lines_taken_over_[i], block.first_line + block.lines + i);
+}
+
+void Survey::take_over_start_of(Survey& next, const Rules& rules) {
+  if (!next.heading_.empty() || next.blocks_[0].has_report) return;
+  InputReader reader(next.name_, rules);
+  std::vector<std::string> start;
+  std::optional<bool> by_an_application;
+  next.read_lines(next.blocks_[0], [&](std::string_view text, std::size_t number) {
+    if (by_an_application) return;
+    reader.feed(text, number);
+    if (reader.first_time()) by_an_application = reader.in_record();
+    if (!by_an_application) start.emplace_back(text);
+  });
+  if (by_an_application != true) return;
+  next.lines_given_away_ = start.size();
+  lines_taken_over_ = std::move(start);
+  blocks_.back().has_error |= !lines_taken_over_.empty() && next.blocks_[0].has_error;
 }
 
 void Survey::prime(InputReader& reader, const Block& block) const {

@@ -47,14 +47,20 @@ class Survey {
   void search(const Block& block, const io::Needles& needles,
               const std::function<void(std::size_t)>& found) const;
 
- private:
   void read_bytes(const Block& block, const std::function<void(std::string_view)>& handle) const;
 
+  /// A log may be rotated in the middle of a record. The lines with which `next` goes on with this
+  /// file's last record are from now on read as this file's.
+  void take_over_start_of(Survey& next, const Rules& rules);
+
+ private:
   std::string path_;
   std::string_view name_;
   const io::Spool* spool_ = nullptr;  ///< Null if the file itself can be read again.
   std::vector<Block> blocks_;
   std::string heading_;
+  std::size_t lines_given_away_ = 0;
+  std::vector<std::string> lines_taken_over_;
 };
 
 }  // namespace unknot::parsers

@@ -172,10 +172,10 @@ std::string section_on(const Verification& verification, const Style& /*style*/)
   std::string text = heading(tag_of(verification), verification.scenario.title);
   if (verification.original)
     text += table(remedy_table(verification)) + fmt::format("{}.\n\n", remedy_table_key);
-  for (const std::string& assumption : verification.scenario.assumptions)
+  for (const std::string& assumption : texts_of(verification.scenario.assumptions))
     text += item("Assumed", assumption);
-  for (const std::string& attempt : verification.attempts) text += item("Tried", attempt);
-  for (const std::string& lack : verification.missing) text += item("Missing", lack);
+  for (const std::string& attempt : texts_of(verification.attempts)) text += item("Tried", attempt);
+  for (const std::string& lack : texts_of(verification.missing)) text += item("Missing", lack);
   const RemedyResult* best = verification.remedy(verification.recommended);
   return text + (best != nullptr ? remedies_of({best->advice}) : "\n");
 }

@@ -185,8 +185,8 @@ std::string confirmation_of(const Finding& finding) {
   if (!finding.confirmation) return "";
   const Verification& run = *finding.confirmation;
   if (!run.reproduced) {
-    Row reasons = run.attempts;
-    append(reasons, run.missing);
+    Row reasons = texts_of(run.attempts);
+    append(reasons, texts_of(run.missing));
     return fmt::format("not confirmed{}: {}",
                        run.scenario.actors.empty() ? ", since it was not run" : "",
                        join(reasons, "; "));

@@ -27,6 +27,9 @@ class EventReader {
   /// Throws InputError.
   void read(const LogRecord& record);
 
+  /// Its events, which are not kept.
+  const std::vector<Event>& peek(const LogRecord& record) { return parser_.parse(record).events; }
+
   /// The events since the last call. Without `all`, it keeps the last few if their values may
   /// follow.
   std::vector<AppLog> take_logs(bool all);

@@ -245,6 +245,14 @@ Rules parse_format(std::string_view text, std::string_view file) {
   return FormatReader(file).read(text);
 }
 
+std::vector<std::string> error_hints() {
+  std::vector<std::string> hints;
+  for (const Rule& rule : builtin_rules()) {
+    if (rule.kind == RuleKind::deadlock) append(hints, rule.hints);
+  }
+  return hints;
+}
+
 const Rules& builtin_rules() {
   static const Rules rules = [] {
     Rules all;

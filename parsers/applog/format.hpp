@@ -59,6 +59,9 @@ Rules parse_format(std::string_view text, std::string_view file);
 
 const Rules& builtin_rules();
 
+/// The hints of the built-in rules for a victim's error.
+std::vector<std::string> error_hints();
+
 /// Compiles a pattern in which `%{time}` and its like may stand.
 Regex compile_pattern(std::string_view pattern);
 

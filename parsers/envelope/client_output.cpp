@@ -50,6 +50,16 @@ std::string without_backslashes(std::string_view line) {
 std::optional<std::string> ClientOutput::decode(std::string_view line) {
   static const Regex opening(R"((?:<field name="Status"[^>]*>|<TD>InnoDB</TD><TD></TD><TD>))");
   static const Regex closing("</field>|</TD>");
+  static const Regex insert(R"(^INSERT INTO .{1,100} VALUES ?\('InnoDB', ?'', ?'(?!.*\\n))");
+  if (const auto match = line.starts_with("INSERT INTO ") ? insert.search(line) : std::nullopt) {
+    in_string_ = true;
+    line.remove_prefix(match->end);
+  }
+  if (in_string_) {
+    std::string text = replace_all(line, "''", "'");
+    in_string_ = !line.ends_with("');") || line.ends_with("'');");
+    return in_string_ ? text : text.substr(0, text.size() - 3);
+  }
   if (!in_markup_ && contains(line, "<")) {
     if (const auto match = opening.search(line)) {
       in_markup_ = true;

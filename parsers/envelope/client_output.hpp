@@ -16,10 +16,11 @@ class ClientOutput {
   /// The line as the server sent it, perhaps now several lines; nothing if it was not escaped.
   std::optional<std::string> decode(std::string_view line);
 
-  [[nodiscard]] bool in_markup() const { return in_markup_; }
+  [[nodiscard]] bool in_markup() const { return in_markup_ || in_string_; }
 
  private:
   bool in_markup_ = false;
+  bool in_string_ = false;  ///< Of an INSERT, as which a tool has exported the status.
 };
 
 }  // namespace unknot::parsers

@@ -7,10 +7,11 @@
 #include <nlohmann/json.hpp>
 
 #include "io/lines.hpp"
+#include "io/needles.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "model/time.hpp"
-#include "parsers/regex.hpp"
+#include "parsers/applog/format.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -180,6 +181,12 @@ std::optional<JsonRecord> to_record(const FlatObject& object) {
   if (object.values.contains("err.message")) {  // As Node itself prints an error.
     record.text += fmt::format("\n{}\n{}\n  sql: '{}'", object.get({"err.message"}),
                                object.get({"err.stack"}), object.get({"err.sql"}));
+  }
+  // Each logging library has its own name for the field of an error.
+  static const io::Needles error(error_hints());
+  for (const auto& [path, value] : object.values) {
+    if (&value != text && error.found_in(value) && !error.found_in(record.text))
+      record.text.append("\n").append(value);
   }
   return record;
 }

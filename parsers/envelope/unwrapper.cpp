@@ -42,8 +42,8 @@ void Unwrapper::finish() {
 /// A quick test, which nearly all the lines of a plain log pass.
 bool Unwrapper::is_bare(std::string_view text) const {
   return json_.empty() && !client_.in_markup() && !text.starts_with('{') &&
-         !text.starts_with('[') && !has_any<'\x1b', no_break_space[0], '<', '\\'>(text) &&
-         !prefixes_.may_strip(text);
+         !text.starts_with('[') && !text.starts_with("INSERT INTO ") &&
+         !has_any<'\x1b', no_break_space[0], '<', '\\'>(text) && !prefixes_.may_strip(text);
 }
 
 void Unwrapper::feed_clean(std::string_view text, Source source) {

@@ -49,7 +49,11 @@ void write_result(JsonWriter& json, const Result& result) {
                  out.field("id", ++id);
                  write_location(out, place);
                });
-  json.key("partialFingerprints").object([&] { json.field("unknot/v1", result.fingerprint); });
+  json.key("partialFingerprints").object([&] {
+    json.field("unknot/v1", result.fingerprint);
+    // GitHub goes by this one alone, and would otherwise hash a line of the log, which changes.
+    json.field("primaryLocationLineHash", result.fingerprint + ":1");
+  });
   json.field("occurrenceCount", result.count);
   if (result.in_baseline) json.field("baselineState", *result.in_baseline ? "unchanged" : "new");
 }

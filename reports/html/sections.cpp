@@ -120,16 +120,16 @@ Html proof_of(const Verification& verification) {
     for (const std::string& text : texts)
       notes += tag("li", badge(label, "inferred") + sentence(text));
   };
-  add("assumed", verification.scenario.assumptions);
-  add("tried", verification.attempts);
-  add("missing", verification.missing);
+  add("assumed", texts_of(verification.scenario.assumptions));
+  add("tried", texts_of(verification.attempts));
+  add("missing", texts_of(verification.missing));
   Html steps;
   for (const RunStep& step : verification.reproduction)
     steps += tag("tr", tag("td.number", step.actor) + tag("td.number", step.result) +
                            tag("td", tag("code", shortened(step.text, statement_bytes))));
   Html unfit;
   for (const RemedyResult& result : verification.remedies) {
-    if (!result.trial) unfit += tag("li", badge(result.advice.id) + result.obstacle);
+    if (!result.trial) unfit += tag("li", badge(result.advice.id) + result.obstacle.text());
   }
   return titled(fmt::format("On a test schema: {}", tag_of(verification)),
                 remedy_by_fault(verification) + list_of(notes)) +

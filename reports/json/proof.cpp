@@ -16,7 +16,7 @@ void write_step(JsonWriter& json, const RunStep& step) {
 
 void write_miscount(JsonWriter& json, const Miscount& miscount) {
   json.field("table", miscount.table);
-  json.field("key", miscount.key);
+  json.field("key", miscount.key());
   json.text_or_null("column", miscount.column);
   json.field("expected", miscount.expected);
   json.field("found", miscount.found);
@@ -61,7 +61,7 @@ void write_trial(JsonWriter& json, const std::optional<Trial>& maybe) {
 void write_remedy(JsonWriter& json, const RemedyResult& result) {
   write_advice(json, result.advice);
   json.field("applicable", result.trial.has_value());
-  json.text_or_null("reason", result.obstacle);
+  json.text_or_null("reason", result.obstacle.text());
   write_trial(json, result.trial);
   json.object_or_null("reach", result.fails_on,
                       [&](JsonWriter& out, const std::vector<std::size_t>& failures) {
@@ -82,13 +82,14 @@ void write_verification(JsonWriter& json, const Verification& verification) {
   json.field("reproduced", verification.reproduced);
   json.field("passed", verification.passed());
   json.text_or_null("isolation", verification.original ? name_of(scenario.isolation) : "");
-  json.values("assumptions", scenario.assumptions);
-  json.values("attempts", verification.attempts);
-  json.values("missing", verification.missing);
+  json.values("assumptions", texts_of(scenario.assumptions));
+  json.values("attempts", texts_of(verification.attempts));
+  json.values("missing", texts_of(verification.missing));
   json.objects("reproduction", verification.reproduction, write_step);
-  json.objects(
-      "other_histories", verification.other_histories,
-      [](JsonWriter& out, const Scenario& other) { out.values("assumptions", other.assumptions); });
+  json.objects("other_histories", verification.other_histories,
+               [](JsonWriter& out, const Scenario& other) {
+                 out.values("assumptions", texts_of(other.assumptions));
+               });
   json.key("original").object([&] { write_trial(json, verification.original); });
   json.text_or_null("recommended", verification.recommended);
   json.text_or_null("recommended_all_or_nothing", verification.all_or_nothing);

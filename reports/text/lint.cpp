@@ -32,7 +32,7 @@ void add_confirmation(Page& page, const Finding& finding) {
   page.entry("server", confirmation_of(finding));
   if (!finding.confirmed()) return;
   add_steps(page, "replay", finding.confirmation->reproduction);
-  for (const std::string& assumption : finding.confirmation->scenario.assumptions)
+  for (const std::string& assumption : texts_of(finding.confirmation->scenario.assumptions))
     page.entry("assumed", assumption);
 }
 

@@ -26,7 +26,7 @@ void add_miscounts(Page& page, std::string_view name, const Trial& trial) {
     if (verdict.exact()) continue;
     page.entry("wrong", fmt::format("{}, {}:", name, title_of(fault)));
     for (const Miscount& miscount : verdict.miscounts) {
-      page.entry("", fmt::format("{} ({}): {} is {}, not {}", miscount.table, miscount.key,
+      page.entry("", fmt::format("{} ({}): {} is {}, not {}", miscount.table, miscount.key(),
                                  miscount.column.empty() ? "the number of rows" : miscount.column,
                                  miscount.found, miscount.expected));
     }
@@ -37,7 +37,8 @@ void add_miscounts(Page& page, std::string_view name, const Trial& trial) {
 void add_details(Page& page, const Verification& verification) {
   Row unfit;
   for (const RemedyResult& result : verification.remedies) {
-    if (!result.trial) unfit.push_back(fmt::format("{}: {}", result.advice.id, result.obstacle));
+    if (!result.trial)
+      unfit.push_back(fmt::format("{}: {}", result.advice.id, result.obstacle.text()));
     if (!result.trial || !page.style().verbose) continue;
     if (result.trial->deadlocks > 0) {
       page.entry("deadlock", result.advice.id + ":");
@@ -102,15 +103,16 @@ void add_verification(Page& page, const std::string& server, const Verification&
   page.gap();
   add_steps(page, "replay", verification.reproduction);
   page.gap();
-  for (const std::string& assumption : scenario.assumptions) page.entry("assumed", assumption);
+  for (const std::string& assumption : texts_of(scenario.assumptions))
+    page.entry("assumed", assumption);
   if (const std::size_t others = verification.other_histories.size(); others > 0)
     page.entry("also", fmt::format("the same report comes of {}, with other earlier statements; a "
                                    "log of the statements would tell which is true",
                                    counted(others, "more history", "more histories")));
   page.gap();
   if (!verification.original) {
-    for (const std::string& attempt : verification.attempts) page.entry("tried", attempt);
-    for (const std::string& lack : verification.missing) page.entry("missing", lack);
+    for (const std::string& attempt : texts_of(verification.attempts)) page.entry("tried", attempt);
+    for (const std::string& lack : texts_of(verification.missing)) page.entry("missing", lack);
     page.entry("verdict",
                verification.reproduced || scenario.expectation == Expectation::safe
                    ? "nothing is proved"

@@ -32,15 +32,20 @@ void add_snapshot(const lab::MysqlAddress& address, bool keep_text, Intake& inta
   }
 }
 
-bool gate_holds(const Analysis& analysis, std::string_view fail_on) {
-  if (fail_on.empty()) return true;
+/// Whether nothing that was found would trip the gate, if there is one.
+bool finds_nothing(const Analysis& analysis, std::string_view fail_on) {
   const auto passes = [&](std::optional<bool> in_baseline) {
     return fail_on == "new" && in_baseline == true;
   };
-  const bool holds =
-      std::ranges::all_of(analysis.groups,
-                          [&](const Group& group) { return passes(group.example.in_baseline); }) &&
-      std::ranges::all_of(analysis.unreported_victims, passes, &VictimGroup::in_baseline);
+  return std::ranges::all_of(
+             analysis.groups,
+             [&](const Group& group) { return passes(group.example.in_baseline); }) &&
+         std::ranges::all_of(analysis.unreported_victims, passes, &VictimGroup::in_baseline);
+}
+
+bool gate_holds(const Analysis& analysis, std::string_view fail_on) {
+  if (fail_on.empty()) return true;
+  const bool holds = finds_nothing(analysis, fail_on) && !analysis.has_unread_victim;
   if (holds && analysis.incomplete)
     throw InputError(
         "--fail-on cannot pass an input from which a deadlock may be missing; see the warning");
@@ -76,7 +81,8 @@ bool analyze(const Options& options) {
   };
   const bool streams =
       format.deadlock != nullptr && (format.name != "text" || style.every_deadlock);
-  const Analysis analysis = corpus.analyze(std::move(settings), streams ? write : nullptr);
+  Analysis analysis = corpus.analyze(std::move(settings), streams ? write : nullptr);
+  if (finds_nothing(analysis, options.fail_on)) corpus.audit(analysis);
 
   tell_warnings(analysis.warnings);
   if (!format.shows_victims && !analysis.unreported_victims.empty())

@@ -57,7 +57,7 @@ void load(lab::LockProbe& probe, const remedy::Sources& sources, LockListing& li
     if (entry.runs) statements.push_back(entry.statement);
   }
   const Scenario scenario = remedy::build_scenario(statements, sources);
-  listing.assumptions = scenario.assumptions;
+  listing.assumptions = texts_of(scenario.assumptions);
   try {
     probe.load(scenario);
   } catch (const lab::Unrunnable& error) {

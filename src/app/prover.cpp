@@ -6,6 +6,7 @@
 #include "app/reproducer.hpp"
 #include "lab/installed.hpp"
 #include "lab/interrupt.hpp"
+#include "model/errors.hpp"
 #include "model/text.hpp"
 #include "remedy/ranking.hpp"
 #include "remedy/scenario_file.hpp"
@@ -200,6 +201,7 @@ Verification Prover::prove() {
 
 Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options, bool with_load) {
   lab::defer_interrupts();
+  lab::cut_connections_on_interrupt();
   Proof proof;
 
   const auto needs_auto_inc_lock = [](const Case& subject) {
@@ -219,7 +221,12 @@ Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options, boo
       proof.verifications.push_back(unproved(subject));
       continue;
     }
-    proof.verifications.push_back(Prover(subject, labs, with_load).prove());
+    try {
+      proof.verifications.push_back(Prover(subject, labs, with_load).prove());
+    } catch (const ServerError&) {
+      lab::check_interrupt();  // That may be why the connection was lost.
+      throw;
+    }
   }
   if (!labs.has_started()) return proof;
   proof.server = labs.main().server_version();

@@ -192,7 +192,7 @@ class Searcher {
   /// A server that prints two transactions of any cycle may show fewer waits than the other.
   bool is_the_same(const Report& report, Scenario& scenario) {
     const std::vector<Wait> seen(report.transactions.begin(), report.transactions.end());
-    std::vector<std::string> differences;
+    Remarks differences;
     const auto is_alike = [&](const Wait& wanted, const Wait& other) {
       if (!wanted.is_at_the_place_of(other)) return false;
       if (wanted.lock->kind == other.lock->kind) return true;
@@ -273,9 +273,12 @@ class Searcher {
 
 }  // namespace
 
-std::string describe(const lab::Unrunnable& error, const lab::Lab& lab) {
-  return replace_all(replace_all(error.what(), lab.database() + ".", ""),
-                     code(lab.database()) + ".", "");
+Remark describe(const lab::Unrunnable& error, const lab::Lab& lab) {
+  Remark remark = error.remark;
+  remark.rewrite_quotes([&](UserData::Kind /*kind*/, const std::string& text) {
+    return replace_all(replace_all(text, lab.database() + ".", ""), code(lab.database()) + ".", "");
+  });
+  return remark;
 }
 
 void reproduce(const Case& subject, lab::Lab& lab, ProgressBar& bar, Verification& verification) {

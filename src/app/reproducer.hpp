@@ -9,6 +9,6 @@ namespace unknot::app {
 void reproduce(const Case& subject, lab::Lab& lab, ProgressBar& bar, Verification& verification);
 
 /// Without the name of the test schema, which differs from run to run.
-std::string describe(const lab::Unrunnable& error, const lab::Lab& lab);
+Remark describe(const lab::Unrunnable& error, const lab::Lab& lab);
 
 }  // namespace unknot::app

@@ -92,7 +92,12 @@ void redact(Proof& proof, const locking::LockModel& model) {
     group.never_succeeded.clear();
   }
   for (VictimGroup& group : proof.analysis.unreported_victims) analysis::redact(group, redactor);
-  for (Verification& verification : proof.verifications) analysis::redact(verification, redactor);
+  for (std::size_t i = 0; i < proof.verifications.size(); ++i) {
+    analysis::redact(proof.verifications[i], redactor);
+    const std::vector<Group>& groups = proof.analysis.groups;
+    proof.verifications[i].scenario.title =
+        i < groups.size() ? groups[i].example.story.headline : "a scenario";
+  }
 }
 
 void emit(const Proof& proof, const std::filesystem::path& root) {

@@ -113,6 +113,12 @@ class Watcher {
 
   bool read(Tail& tail) {
     const bool busy = tail.follower.poll(tail.feed);
+    if (tail.follower.take_loss()) {
+      tell(fmt::format(
+          "warning: {}: it was rotated while the output was not being read, so deadlocks "
+          "from that time may be missing; run analyze on the rotated files",
+          tail.path.name));
+    }
     if (busy) tail.written = Clock::now();
     if (!tail.written) return false;
     if (Clock::now() - *tail.written >=
@@ -182,7 +188,8 @@ class Watcher {
       for (const VictimGroup& group : groups) {
         const auto victim =
             std::ranges::find(group.victims, errors_.front().second, &UnreportedVictim::source);
-        if (victim == group.victims.end()) continue;
+        if (victim == group.victims.end() || (victim->time && recent_.had_report_at(*victim->time)))
+          continue;
         tell(fmt::format(
             "warning: {}: {} was a deadlock's victim, but no report of that was seen{}{}",
             to_string(victim->source),

@@ -137,6 +137,10 @@ void Follower::catch_up(std::size_t bytes, const LineHandler& handle) {
 
 bool Follower::poll(const LineHandler& handle) {
   constexpr std::chrono::minutes patience{5};
+  constexpr std::chrono::seconds long_absence{1};
+  const Clock::time_point now = Clock::now();
+  if (now - std::exchange(last_poll_, now) > long_absence)
+    may_have_missed_ |= current_->raw().was_truncated() || current_->raw().was_replaced();
   if (rotated_) {
     if (rotated_->read(handle)) return true;
     if (rotated_->silence() > patience) std::exchange(rotated_, nullptr)->finish(handle);
@@ -151,6 +155,10 @@ bool Follower::poll(const LineHandler& handle) {
   rotated_ = std::exchange(current_, std::make_unique<File>(path_, encoding_));
   rotated_->expect_more();
   return poll(handle);
+}
+
+bool Follower::take_loss() {
+  return std::exchange(may_have_missed_, false);
 }
 
 bool Follower::ended() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 
@@ -22,6 +23,10 @@ class Follower {
   /// Gives some of the lines that have been completed since. False if nothing was written.
   bool poll(const LineHandler& handle);
 
+  /// Whether, since this was last asked, the log was rotated while nobody polled it for a long
+  /// time.
+  bool take_loss();
+
   /// Only a pipe ends.
   [[nodiscard]] bool ended() const;
 
@@ -30,6 +35,8 @@ class Follower {
 
   std::string path_;
   std::string encoding_;
+  std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
+  bool may_have_missed_ = false;
   std::unique_ptr<File> current_;
   std::unique_ptr<File> rotated_;  ///< Its writer goes on with it until told to reopen.
 };

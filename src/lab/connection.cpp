@@ -71,6 +71,13 @@ bool offers_tls(MysqlAddress address) {
 
 }  // namespace
 
+Remark SqlError::about(std::string_view what_was_sent, const std::string& statement) const {
+  const std::string_view message = what();
+  return {fmt::format("the server refused {} with error {}", what_was_sent, code),
+          {UserData::text(std::string(message.substr(message.find(": ") + 2))),
+           UserData::sql(statement)}};
+}
+
 Connection::Connection(const MysqlAddress& address) {
   SslMode mode = address.tls();
   if (mode == SslMode::preferred && address.url().starts_with("unix:")) mode = SslMode::disabled;

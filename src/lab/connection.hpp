@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lab/address.hpp"
+#include "model/remark.hpp"
 
 namespace sql {
 class Connection;
@@ -18,6 +19,10 @@ namespace unknot::lab {
 /// The server refused a statement; the connection is still good.
 struct SqlError : std::runtime_error {
   SqlError(int number, const std::string& text) : std::runtime_error(text), code(number) {}
+
+  /// The server's own words may quote a value.
+  [[nodiscard]] Remark about(std::string_view what_was_sent, const std::string& statement) const;
+
   int code;
 };
 

@@ -181,11 +181,7 @@ Progress Consumer::after_error(const SqlError& error, const Step& step) {
     case deadlock_found:
     case auto_inc_victim: return Progress::deadlock;
     case lock_wait_timeout: return Progress::timeout;
-    default:
-      abandon();
-      throw Unrunnable(fmt::format("the server refused a statement with {}, at: {}", error.what(),
-                                   shortened(squeezed(step.text), 200)),
-                       error.code);
+    default: abandon(); throw Unrunnable(error.about("a statement", step.text), error.code);
   }
 }
 

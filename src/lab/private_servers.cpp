@@ -91,8 +91,7 @@ PrivateMysql::PrivateMysql(const std::string& program, const std::vector<std::st
                                    "--innodb-doublewrite=0",
                                    "--innodb-buffer-pool-size=32M",
                                    "--innodb-flush-method=nosync",
-                                   "--innodb-stats-persistent=0",
-                                   "--innodb-file-per-table=0"};
+                                   "--innodb-stats-persistent=0"};
   if (geteuid() == 0) command.emplace_back("--user=root");
   if (contains(version, "MariaDB")) {  // Without grant tables it needs no set-up at all.
     command.insert(command.end(),

@@ -119,22 +119,22 @@ Reference::Entries Reference::entries_of(const Snapshot& snapshot) const {
   return entries;
 }
 
-std::string Reference::label(const Identity& identity, const ResultRow& row) const {
+Reference::Label Reference::label(const Identity& identity, const ResultRow& row) const {
   const Table& table = tables_[identity.first];
-  std::vector<std::string> known_by;
-  std::vector<std::string> all;
+  Label known_by;
+  Label all;
   for (std::size_t c = 0; c < row.size(); ++c) {
     if (ignored_.contains({identity.first, c})) continue;
-    all.push_back(fmt::format("{} = {}", table.columns[c].name, shortened(shown(row[c]), 40)));
+    all.emplace_back(table.columns[c].name, shown(row[c]));
     if (searched_.contains(lowered(table.columns[c].name))) known_by.push_back(all.back());
   }
-  return join(known_by.empty() ? all : known_by, ", ");
+  return known_by.empty() ? all : known_by;
 }
 
 void Reference::describe(const Identity& identity, const Entry& expected, const Entry& found,
                          std::vector<Miscount>& miscounts) const {
   const Table& table = tables_[identity.first];
-  const std::string key = label(identity, expected.count > 0 ? expected.row : found.row);
+  const Label key = label(identity, expected.count > 0 ? expected.row : found.row);
   if (expected.count != found.count) {
     miscounts.push_back({table.name, key, "", std::to_string(expected.count),
                          std::to_string(found.count),

@@ -37,6 +37,7 @@ class Reference {
     bool operator==(const Entry&) const = default;
   };
   using Identity = std::pair<std::size_t, ResultRow>;  ///< A table, and a row's key.
+  using Label = decltype(Miscount::row);
   using Entries = std::map<Identity, Entry>;
 
   void find_blind_spots(std::size_t table, const std::vector<sql::Statement>& statements,
@@ -44,7 +45,7 @@ class Reference {
   [[nodiscard]] Entries entries_of(const Snapshot& snapshot) const;
   void describe(const Identity& identity, const Entry& expected, const Entry& found,
                 std::vector<Miscount>& miscounts) const;
-  [[nodiscard]] std::string label(const Identity& identity, const ResultRow& row) const;
+  [[nodiscard]] Label label(const Identity& identity, const ResultRow& row) const;
 
   std::vector<Table> tables_;
   std::set<std::pair<std::size_t, std::size_t>> ignored_;  ///< Table and column.

@@ -129,7 +129,8 @@ class Runner {
   void step(std::size_t slot) {
     const Consumer& consumer = workers_.consumer(slot);
     slots_[slot].trace_entry = run_.steps.size();
-    run_.steps.push_back({slots_[slot].name, text_of(*consumer.next(), consumer)});
+    run_.steps.push_back(
+        {slots_[slot].name, text_of(*consumer.next(), consumer), "", consumer.next()->kind});
     if (!run_.deadlocked && slots_[slot].actor != &gate_) run_.schedule.push_back(slot);
     run_.committed |= consumer.next()->kind == StepKind::commit;
     slots_[slot].state = State::in_flight;

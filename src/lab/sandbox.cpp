@@ -163,8 +163,7 @@ const std::string& Sandbox::confine(const std::string& text) {
   try {
     return confined_[text] = sql::confine(text, table_names_);
   } catch (const sql::Refused& refusal) {
-    throw Unrunnable(
-        fmt::format("not sent, since {}: {}", refusal.what(), shortened(squeezed(text), 200)));
+    throw Unrunnable({fmt::format("not sent, since {}", refusal.what()), {UserData::sql(text)}});
   }
 }
 
@@ -172,8 +171,7 @@ void Sandbox::run_setup(const std::string& statement) {
   try {
     control_->run(statement);
   } catch (const SqlError& error) {
-    throw Unrunnable(fmt::format("the server refused the set-up with {}, at: {}", error.what(),
-                                 shortened(squeezed(statement), 120)));
+    throw Unrunnable(error.about("the set-up", statement));
   }
 }
 

@@ -23,8 +23,9 @@ bool is_test_schema(std::string_view database);
 
 /// A scenario cannot be run as it is: a statement is not allowed, or the server rejects it.
 struct Unrunnable : std::runtime_error {
-  explicit Unrunnable(const std::string& text, int code = 0)
-      : std::runtime_error(text), server_code(code) {}
+  explicit Unrunnable(Remark why, int code = 0)
+      : std::runtime_error(why.words()), remark(std::move(why)), server_code(code) {}
+  Remark remark;
   int server_code;
 };
 

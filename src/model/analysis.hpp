@@ -85,6 +85,7 @@ struct Histogram {
 struct Analysis {
   std::vector<std::string_view> inputs{};
   bool incomplete = false;  ///< Some input was a fragment, so finding nothing proves nothing.
+  bool has_unread_victim = false;  ///< A line tells of one, and nothing more is known.
   std::size_t filtered_out = 0;
   bool only_statements = false;  ///< The inputs are a server's logs of statements, and no more.
   bool has_server_output = false;

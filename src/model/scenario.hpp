@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/deadlock.hpp"
+#include "model/remark.hpp"
 #include "model/schema.hpp"
 #include "model/server.hpp"
 
@@ -92,7 +93,7 @@ struct Scenario {
   /// Statements of a third session, each of which locks a row so that others stop halfway there.
   std::vector<std::string> gates{};
   std::optional<std::size_t> gate_opens{};  ///< The first one does, after so much of `schedule`.
-  std::vector<std::string> assumptions{};
+  Remarks assumptions{};
   Provenance provenance{};
 };
 

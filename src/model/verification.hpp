@@ -24,18 +24,23 @@ constexpr std::string_view name_of(Fault fault) {
 /// A value that differs from that of a serial run in which each message is handled once.
 struct Miscount {
   std::string table{};
-  std::string key{};
+  std::vector<std::pair<std::string, std::string>>
+      row{};             ///< The columns that name it, and their values.
   std::string column{};  ///< Empty for a row too many or too few.
   std::string expected{};
   std::string found{};
   double excess = 0;  ///< Above 0 if applied too often, below if too seldom; 0 if just different.
+
+  /// "sku = A, day = 3"
+  [[nodiscard]] std::string key() const;
 };
 
 /// One step of a run, as it happened.
 struct RunStep {
   std::string actor{};
   std::string text{};
-  std::string result{};  ///< Empty, "waits", "deadlock", "fails", ...
+  std::string result{};            ///< Empty, "waits", "deadlock", "fails", ...
+  std::optional<StepKind> kind{};  ///< None if `text` only tells what happened.
 };
 
 struct DataVerdict {
@@ -83,7 +88,7 @@ enum class Standing : std::uint8_t {
 
 struct RemedyResult {
   Advice advice{};
-  std::string obstacle{};  ///< Why it does not fit, if it does not.
+  Remark obstacle{};  ///< Why it does not fit, if it does not.
   std::optional<Trial> trial{};
   Scenario scenario{};
   Standing standing = Standing::harmful;
@@ -98,8 +103,8 @@ struct Verification {
   Scenario scenario{};
   std::size_t occurrences = 0;  ///< How many logged deadlocks it stands for.
   bool reproduced = false;
-  std::vector<std::string> attempts{};  ///< What was tried in vain.
-  std::vector<std::string> missing{};   ///< What might have made it work.
+  Remarks attempts{};  ///< What was tried in vain.
+  Remarks missing{};   ///< What might have made it work.
   std::vector<RunStep> reproduction{};
   std::vector<Scenario> other_histories{};  ///< With other earlier statements, and the same report.
   std::optional<Trial> original{};

@@ -145,7 +145,8 @@ void advise(Analysis& analysis, const Sources& sources) {
       group.remedies = {general_advice(*find_remedy("partition"), application)};
     group.remedies.push_back(general_advice(*find_remedy("retry"), application));
     if (group.remedies.size() == 1 && !candidates.missing.empty())
-      group.remedies[0].caveat = "no other fix could be worked out: " + candidates.missing[0];
+      group.remedies[0].caveat =
+          "no other fix could be worked out: " + candidates.missing[0].words();
   }
   if (analysis.groups.size() > max_groups) {
     analysis.warnings.push_back(

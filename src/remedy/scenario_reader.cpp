@@ -91,7 +91,7 @@ class ScenarioReader {
     } else if (word.is("fingerprint")) {
       scenario_.fingerprint = sole_string(entry);
     } else if (word.is("assume")) {
-      scenario_.assumptions.push_back(sole_string(entry));
+      scenario_.assumptions.push_back({"", {UserData::text(sole_string(entry))}});
     } else if ((word.is("ordered") || word.is("split")) && entry.size() == 1) {
       (word.is("ordered") ? scenario_.ordered : scenario_.split) = true;
     } else if (word.is("isolation")) {

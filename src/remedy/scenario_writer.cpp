@@ -102,7 +102,7 @@ std::string write_scenario(const Scenario& scenario) {
   if (scenario.server) text += fmt::format("server '{}';\n", name_of(*scenario.server));
   if (scenario.ordered) text += "ordered;\n";
   if (scenario.split) text += "split;\n";
-  for (const std::string& assumption : scenario.assumptions)
+  for (const std::string& assumption : texts_of(scenario.assumptions))
     text += fmt::format("assume {};\n", quote_string(assumption));
   text += "\n" + setup_script(scenario);
   for (const auto& [key, query] : scenario.counters)

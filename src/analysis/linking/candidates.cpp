@@ -114,10 +114,31 @@ CandidateFinder::Trust CandidateFinder::trust_in_undo(const Candidate& candidate
   return trust;
 }
 
+std::vector<Place> CandidateFinder::near_in_time(const Report& report, const Places& places) const {
+  if (places->size() < StatementIndex::hot_places || !report.time) return *places;
+  const auto [known, is_new] = timetables_.try_emplace(places);
+  for (const Place& place : is_new ? std::span(*places) : std::span<const Place>()) {
+    const Span running = running_time(activity_, place);
+    Timetable& table = known->second[activity_.transactions[place.transaction].instance];
+    table.starts.emplace(running.from, place);
+    table.longest = std::max(table.longest, running.to - running.from);
+  }
+  std::set<Place> near;
+  for (const auto& [instance, table] : known->second) {
+    for (const Span& moment : clocks_.moments(report, instance)) {
+      for (auto start = table.starts.lower_bound(moment.from - table.longest);
+           start != table.starts.end() && start->first <= moment.to; ++start)
+        near.insert(start->second);
+    }
+  }
+  if (places.use_count() == 2) timetables_.erase(known);  // The index has not kept this list.
+  return {near.begin(), near.end()};
+}
+
 std::vector<Candidate> CandidateFinder::in_time(const Report& report,
                                                 const Transaction& side) const {
   std::vector<Candidate> candidates;
-  for (const Place& place : index_.find(side)) {
+  for (const Place& place : near_in_time(report, index_.find(side))) {
     const AppTransaction& transaction = activity_.transactions[place.transaction];
     const Span moment =
         clocks_.moment(report, transaction.instance, running_time(activity_, place));

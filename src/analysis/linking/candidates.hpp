@@ -57,6 +57,13 @@ class CandidateFinder {
     bool differed_in_victim = false;
   };
 
+  /// When one instance ran a hot statement.
+  struct Timetable {
+    std::multimap<Micros, Place> starts{};
+    Micros longest{};
+  };
+
+  [[nodiscard]] std::vector<Place> near_in_time(const Report& report, const Places& places) const;
   [[nodiscard]] Trust trust_in_undo(const Candidate& candidate) const;
   [[nodiscard]] std::vector<Candidate> in_time(const Report& report, const Transaction& side) const;
   [[nodiscard]] std::vector<std::string> write_digests(const Candidate& candidate) const;
@@ -65,6 +72,7 @@ class CandidateFinder {
   const Activity& activity_;
   const StatementIndex& index_;
   const Clocks& clocks_;
+  mutable std::map<Places, std::map<std::size_t, Timetable>> timetables_;
   std::map<std::string, UndoRecord> undo_records_;                     ///< By digest.
   std::set<std::pair<std::size_t, std::string>> digests_with_errors_;  ///< By instance.
 };

@@ -101,6 +101,21 @@ Span offsets_for(const Activity& activity, const Report& report, const Transacti
   return Span{running.from - when.to, running.to - when.from}.widened(slack);
 }
 
+/// On a few hot rows each deadlock would vote for every transaction, so only some of them do.
+std::size_t voting_stride(const std::vector<Deadlock>& deadlocks, const StatementIndex& index,
+                          const Activity& activity) {
+  constexpr std::size_t enough_voters = 32;
+  constexpr std::size_t votes_per_transaction = 16;
+  if (deadlocks.size() < 2 * enough_voters) return 1;
+  std::size_t votes = 0;
+  for (const Deadlock& deadlock : deadlocks) {
+    for (const Transaction& side : deadlock.report.transactions) votes += index.find(side)->size();
+  }
+  return std::clamp<std::size_t>(
+      votes / ((votes_per_transaction * activity.transactions.size()) + 1), 1,
+      deadlocks.size() / enough_voters);
+}
+
 }  // namespace
 
 Span running_time(const Activity& activity, Place place) {
@@ -185,13 +200,15 @@ std::map<Clocks::Key, std::vector<Vote>> Clocks::collect_votes(
     const std::vector<Deadlock>& deadlocks, const StatementIndex& index, bool by_errors) const {
   std::map<Key, std::vector<Vote>> ballots;
   std::size_t voter = 0;
-  for (const Deadlock& deadlock : deadlocks) {
-    const Report& report = deadlock.report;
+  const std::size_t stride = voting_stride(deadlocks, index, activity_);
+  for (std::size_t i = 0; i < deadlocks.size(); i += stride) {
+    const Report& report = deadlocks[i].report;
     if (!report.time) continue;
     for (const Transaction& side : report.transactions) {
       ++voter;
       const std::vector<WantedLock> known_held = locks_known_held(activity_, report, side);
-      for (const Place& place : index.find(side)) {
+      const Places places = index.find(side);
+      for (const Place& place : *places) {
         const Key key{activity_.transactions[place.transaction].instance,
                       report.time->zone.has_value()};
         if (!needs_votes(key)) continue;
@@ -211,14 +228,21 @@ const Clocks::Estimate* Clocks::estimate(const Report& report, std::size_t insta
 
 Span Clocks::moment(const Report& report, std::size_t instance, const Span& running) const {
   if (!report.time || !activity_.instances[instance].timed) return running;
-  const Span when = time_of(*report.time);
   Span hull = never;
-  const Estimate* known = estimate(report, instance);
-  for (const Span& offsets : known != nullptr ? known->offsets : std::vector<Span>()) {
-    const Span part = running.within({when.from + offsets.from, when.to + offsets.to});
+  for (const Span& possible : moments(report, instance)) {
+    const Span part = running.within(possible);
     if (!part.empty()) hull = {std::min(hull.from, part.from), std::max(hull.to, part.to)};
   }
   return hull;
+}
+
+std::vector<Span> Clocks::moments(const Report& report, std::size_t instance) const {
+  if (!report.time || !activity_.instances[instance].timed) return {Span{}};
+  const Span when = time_of(*report.time);
+  const Estimate* known = estimate(report, instance);
+  std::vector<Span> all = known != nullptr ? known->offsets : std::vector<Span>();
+  for (Span& span : all) span = {when.from + span.from, when.to + span.to};
+  return all;
 }
 
 Micros Clocks::shift(const Report& report, std::size_t instance) const {

@@ -29,6 +29,9 @@ class Clocks {
   Clocks(const Activity& activity, const std::vector<Deadlock>& deadlocks,
          const StatementIndex& index, std::optional<Micros> max_skew);
 
+  /// When the deadlock of `report` can have happened, on the clock of `instance`.
+  [[nodiscard]] std::vector<Span> moments(const Report& report, std::size_t instance) const;
+
   /// The part of `running` in which the deadlock of `report` can have happened.
   [[nodiscard]] Span moment(const Report& report, std::size_t instance, const Span& running) const;
 

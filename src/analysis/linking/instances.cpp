@@ -15,9 +15,22 @@ std::optional<Micros> first_time(const std::vector<Event>& events) {
   return timed == events.end() ? std::nullopt : timed->time;
 }
 
-/// The name without the marks that rotation adds: app.log.1.gz and app-2025-03-04.0.log give
-/// app.log. A number after a dash stays, since app-1.log and app-2.log are more often two
-/// instances.
+/// How long after `chain` ends `log` starts, if it can be its next file.
+std::optional<Micros> gap_to(const InstanceLog& chain, std::string_view chain_stream,
+                             const AppLog& log) {
+  const auto end = chain.events.back().time;
+  const auto start = first_time(log.events);
+  if (!end || !start || chain.instance.utc != log.utc || chain.instance.dated != log.dated ||
+      chain_stream != log.stream || *start < *end - 200ms) {
+    return std::nullopt;
+  }
+  const std::string_view previous = chain.instance.files.back();
+  const bool same_family = previous != log.file && family_of(previous) == family_of(log.file);
+  return same_family || *start - *end < 5s ? std::optional(*start - *end) : std::nullopt;
+}
+
+}  // namespace
+
 std::string family_of(std::string_view file) {
   constexpr std::size_t shortest_date = 8;
   std::string family;
@@ -35,22 +48,6 @@ std::string family_of(std::string_view file) {
   }
   return family;
 }
-
-/// How long after `chain` ends `log` starts, if it can be its next file.
-std::optional<Micros> gap_to(const InstanceLog& chain, std::string_view chain_stream,
-                             const AppLog& log) {
-  const auto end = chain.events.back().time;
-  const auto start = first_time(log.events);
-  if (!end || !start || chain.instance.utc != log.utc || chain.instance.dated != log.dated ||
-      chain_stream != log.stream || *start < *end - 200ms) {
-    return std::nullopt;
-  }
-  const std::string_view previous = chain.instance.files.back();
-  const bool same_family = previous != log.file && family_of(previous) == family_of(log.file);
-  return same_family || *start - *end < 5s ? std::optional(*start - *end) : std::nullopt;
-}
-
-}  // namespace
 
 void apply_zones(std::vector<AppLog>& logs, const ZoneOverride& zone_of) {
   for (AppLog& log : logs) {

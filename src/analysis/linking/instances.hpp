@@ -32,4 +32,9 @@ struct InstanceLog {
 /// Joins rotated files. The result does not depend on the order of `logs`.
 std::vector<InstanceLog> join_rotated(std::vector<AppLog> logs);
 
+/// The name without the marks that rotation adds: app.log.1.gz and app-2025-03-04.0.log give
+/// app.log. A number after a dash stays, since app-1.log and app-2.log are more often two
+/// instances.
+std::string family_of(std::string_view file);
+
 }  // namespace unknot::analysis

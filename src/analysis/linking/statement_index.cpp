@@ -74,18 +74,23 @@ StatementIndex::StatementIndex(const Activity& activity) : activity_(activity) {
   for (auto& entry : by_digest_) std::ranges::sort(entry.second.by_values);
 }
 
-std::vector<Place> StatementIndex::find(const Transaction& printed) const {
+Places StatementIndex::find(const Transaction& printed) const {
+  if (const auto known = hot_.find(std::string(printed.text())); known != hot_.end())
+    return known->second;
   const std::string_view text = running_part_of(printed);
   std::vector<Place> found;
   if (!is_cut(printed, text)) found = find_text(text, false);
   if (found.empty() && (is_cut(printed, text) || text.size() >= shortest_cut))
     found = find_text(text, true);
   if (has_batches_) append(found, find_rewritten(printed));
+  const bool by_its_text = !found.empty() || activity_.model.schema().triggers.empty();
   if (found.empty()) found = find_triggering(printed);
   found.insert(found.end(), wildcards_.begin(), wildcards_.end());
   std::ranges::sort(found);
   found.erase(std::ranges::unique(found).begin(), found.end());
-  return found;
+  Places places = std::make_shared<const std::vector<Place>>(std::move(found));
+  if (by_its_text && places->size() >= hot_places) hot_.emplace(printed.text(), places);
+  return places;
 }
 
 std::vector<Place> StatementIndex::find_text(std::string_view text, bool cut) const {

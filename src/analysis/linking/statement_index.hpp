@@ -18,16 +18,22 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
+/// A hot statement has the same list each time.
+using Places = std::shared_ptr<const std::vector<Place>>;
+
 /// Whether `sent` can be the statement that the report prints for `side`.
 bool is_printed_for(const Transaction& side, std::string_view sent);
 
 /// Finds where the application sent the statement that a report prints.
 class StatementIndex {
  public:
+  /// A statement is hot from so many places on.
+  static constexpr std::size_t hot_places = 32;
+
   explicit StatementIndex(const Activity& activity);
 
   /// In the order of the logs. One whose text is not logged fits any.
-  [[nodiscard]] std::vector<Place> find(const Transaction& printed) const;
+  [[nodiscard]] Places find(const Transaction& printed) const;
 
   struct Frequency {
     std::size_t executions = 0;  ///< Of a statement, with any values,
@@ -54,6 +60,7 @@ class StatementIndex {
   std::unordered_map<std::string, Executions> by_digest_;
   std::vector<Place> wildcards_;
   bool has_batches_ = false;
+  mutable std::unordered_map<std::string, Places> hot_;  ///< By the printed text.
 };
 
 }  // namespace unknot::analysis

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "sql/literals.hpp"
+#include "sql/prepared.hpp"
 #include "sql/value.hpp"
 
 namespace unknot::analysis {
@@ -66,6 +67,32 @@ void redact(Link& link, Redactor& redactor) {
   for (Delivery& delivery : link.deliveries) redact(delivery.message, redactor);
 }
 
+/// In GBK or Shift JIS the second byte of a character may be a backslash.
+bool may_hide_its_end(std::string_view literal) {
+  for (std::size_t at = 0; at + 1 < literal.size();
+       at += std::max<std::size_t>(utf8_length(literal.substr(at)), 1)) {
+    if (static_cast<unsigned char>(literal[at]) >= 0x80 && literal[at + 1] == '\\') return true;
+  }
+  return false;
+}
+
+/// How much of `text` is surely cut into words and values as the server would cut it. Past a
+/// string that is in doubt, what looks like a word may be part of a value.
+std::size_t sure_length(std::string_view text) {
+  if (text.find_first_of("'\"") == std::string_view::npos) return text.size();
+  const sql::Prepared prepared(text);
+  const bool is_misread =
+      !prepared.tree().problem.empty() && prepared.tree().verb != sql::Verb::other;
+  for (const sql::Token& token : sql::tokenize(text)) {
+    if (token.kind != sql::TokenKind::string && token.kind != sql::TokenKind::binary) continue;
+    const auto start = static_cast<std::size_t>(token.text.data() - text.data());
+    const std::string_view rest = text.substr(start + token.text.size());
+    const bool touches_a_word = !rest.empty() && sql::is_word_character(rest[0]);
+    if (is_misread || touches_a_word || may_hide_its_end(token.text)) return start;
+  }
+  return text.size();
+}
+
 }  // namespace
 
 std::string Redactor::stand_in(std::string_view original, Kind kind) {
@@ -81,12 +108,15 @@ std::string Redactor::stand_in(std::string_view original, Kind kind) {
 }
 
 std::string Redactor::sql(std::string_view text) {
-  return sql::with_literals(text, [this](const sql::Token& literal) {
-    if (literal.kind == sql::TokenKind::placeholder) return std::string("?");
-    const std::string replaced = stand_in(sql::text_in(literal));
-    return literal.kind == sql::TokenKind::number && is_number(replaced) ? replaced
-                                                                         : "'" + replaced + "'";
-  });
+  const std::size_t sure = sure_length(text);
+  const std::string redacted =
+      sql::with_literals(text.substr(0, sure), [this](const sql::Token& literal) {
+        if (literal.kind == sql::TokenKind::placeholder) return std::string("?");
+        const std::string replaced = stand_in(sql::text_in(literal));
+        return literal.kind == sql::TokenKind::number && is_number(replaced) ? replaced
+                                                                             : "'" + replaced + "'";
+      });
+  return sure < text.size() ? redacted + "'...'" : redacted;
 }
 
 void Redactor::forget_old() {

@@ -1,5 +1,7 @@
 #include "app/reading/atlas.hpp"
 
+#include <utility>
+
 #include "model/text.hpp"
 
 namespace unknot::app {
@@ -165,14 +167,47 @@ void Atlas::Excerpt::read_run(PageId first, std::size_t count) {
   }
 }
 
+void Atlas::Excerpt::absorb(Excerpt other) {
+  for (auto& [first, logs] : other.runs_) {
+    const std::vector<Page>& all = atlas_.segments[first.first].pages;
+    const auto page_of = [&, segment = first.first](const Event& event) {
+      const auto after = std::ranges::upper_bound(
+          all, event.source.line, {}, [](const Page& page) { return page.block->first_line; });
+      return PageId(segment, std::max<std::ptrdiff_t>(after - all.begin(), 1) - 1);
+    };
+    for (AppLog& log : logs) {
+      std::erase_if(log.events,
+                    [&](const Event& event) { return pages_.contains(page_of(event)); });
+      if (!log.events.empty()) runs_[page_of(log.events.front())].push_back(std::move(log));
+    }
+  }
+  pages_.merge(other.pages_);
+}
+
+std::size_t Atlas::Excerpt::events() const {
+  std::size_t count = 0;
+  for_each_log([&](const AppLog& log) { count += log.events.size(); });
+  return count;
+}
+
 void Atlas::Excerpt::for_each_log(const std::function<void(const AppLog&)>& visit) const {
   for (const auto& run : runs_) std::ranges::for_each(run.second, visit);
 }
 
 std::vector<AppLog> Atlas::Excerpt::finish() {
   std::vector<AppLog> all;
+  std::optional<PageId> previous;
+  const auto has_gap = [this](std::optional<PageId> from, PageId to) {
+    return from && from->first == to.first &&
+           std::cmp_less(std::distance(pages_.find(*from), pages_.find(to)),
+                         to.second - from->second);
+  };
   for (auto& [first, logs] : runs_) {
-    const bool after_a_gap = first.second == 0 || !pages_.contains({first.first, first.second - 1});
+    // Pages that have no events may lie between two runs.
+    const bool after_a_gap = first.second == 0 ||
+                             !pages_.contains({first.first, first.second - 1}) ||
+                             has_gap(previous, first);
+    previous = first;
     for (AppLog& log : logs) {
       const auto goes_on = std::find_if(all.rbegin(), all.rend(), [&](const AppLog& earlier) {
         return earlier.file == log.file && earlier.stream == log.stream && earlier.utc == log.utc &&

@@ -63,6 +63,10 @@ class Atlas {
     /// Passes over the pages that it has.
     void read(const Pages& wanted);
 
+    /// Takes over the events of those pages of `other` that it does not have.
+    void absorb(Excerpt other);
+
+    [[nodiscard]] std::size_t events() const;
     [[nodiscard]] const Pages& pages() const { return pages_; }
     void for_each_log(const std::function<void(const AppLog&)>& visit) const;
 

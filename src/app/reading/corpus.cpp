@@ -10,6 +10,7 @@
 #include "lab/sandbox.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "parsers/signs.hpp"
 #include "remedy/advisor.hpp"
 
 namespace unknot::app {
@@ -25,6 +26,37 @@ double share(std::uint64_t part, std::uint64_t whole) {
 bool is_near_a_report(const std::vector<parsers::Block>& blocks, std::size_t i) {
   return blocks[i].has_report || (i > 0 && blocks[i - 1].has_report) ||
          (i + 1 < blocks.size() && blocks[i + 1].has_report);
+}
+
+/// Of one log's files, each goes on from the one that began before it.
+void mend_rotations(std::deque<parsers::Survey>& surveys, const parsers::Rules& rules) {
+  std::map<std::string, std::multimap<Micros, parsers::Survey*>> families;
+  for (parsers::Survey& survey : surveys) {
+    if (const std::optional<Micros> start = survey.blocks()[0].time)
+      families[analysis::family_of(survey.name())].emplace(*start, &survey);
+  }
+  for (const auto& [name, files] : families) {
+    for (auto file = files.begin(); std::next(file) != files.end(); ++file)
+      file->second->take_over_start_of(*std::next(file)->second, rules);
+  }
+}
+
+std::string_view describe(parsers::Sign::Kind kind) {
+  switch (kind) {
+    case parsers::Sign::Kind::error:
+      return "this line tells of a deadlock, in a form from which unknot could not read it; pass "
+             "the "
+             "server's error log, or describe the line with --log-format";
+    case parsers::Sign::Kind::report:
+      return "this line is of an InnoDB deadlock report that could not be read; pass the report as "
+             "the server wrote it";
+    case parsers::Sign::Kind::packed:
+      return "packed data begins here, which may hold a deadlock; unpack it, and pass each file by "
+             "itself";
+    default:
+      return "text in UTF-16 speaks of a deadlock here; pass that part as a file of its own, with "
+             "--encoding UTF-16LE";
+  }
 }
 
 }  // namespace
@@ -53,6 +85,7 @@ Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
     }
   }
   whole_ = weight <= budget.weight;
+  mend_rotations(surveys_, intake.rules);
   for (std::size_t i = 0; i < surveys_.size(); ++i) read(intake.logs[i], surveys_[i]);
 }
 
@@ -161,6 +194,17 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
   if (redacts) analysis::redact(analysis.warnings);
   remedy::advise(analysis, sources);
   return analysis;
+}
+
+void Corpus::audit(Analysis& analysis) const {
+  for (const parsers::Survey& survey : surveys_) {
+    const std::optional<parsers::Sign> sign = parsers::first_unread_sign(survey, intake_.rules);
+    if (!sign) continue;
+    analysis.warnings.push_back(
+        {"unread_deadlock", std::string(describe(sign->kind)), sign->source});
+    analysis.incomplete = true;
+    analysis.has_unread_victim |= sign->kind == parsers::Sign::Kind::error;
+  }
 }
 
 void Corpus::analyze_whole(analysis::Analyzer& analyzer) {

@@ -33,6 +33,9 @@ class Corpus {
   /// Remedies are filled in. `listener` must not write to the terminal without `wipe_progress`.
   Analysis analyze(analysis::Options options, analysis::Listener listener = {});
 
+  /// Reads all the inputs again, and warns of any sign of a deadlock that `analysis` lacks.
+  void audit(Analysis& analysis) const;
+
   void wipe_progress() { bar_.wipe(); }
 
  private:

@@ -21,40 +21,62 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t max_warnings_of_a_kind = 1000;
 
-std::vector<Path> files_in(const std::string& folder) {
-  std::vector<Path> files;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (std::error_code ignored; entry->is_regular_file(ignored)) {
-      files.push_back({entry->path().string(), false});
-    }
-  }
-  if (error) throw InputError(fmt::format("{}: cannot list it: {}", folder, error.message()));
-  if (files.empty()) throw InputError(fmt::format("{}: the folder has no files", folder));
-  std::ranges::sort(files, {}, &Path::name);
-  return files;
-}
-
-/// A file that is named twice is read once: its transactions would otherwise all be ambiguous.
-std::vector<Path> expand(const std::vector<std::string>& arguments) {
-  std::vector<Path> paths;
-  std::set<fs::path> seen;
-  for (const std::string& argument : arguments) {
+/// Finds the files that the arguments name. One that is named twice is read once: its transactions
+/// would otherwise all be ambiguous.
+class Expander {
+ public:
+  void add_argument(const std::string& argument) {
     std::error_code ignored;
-    for (const Path& path : fs::is_directory(argument, ignored)
-                                ? files_in(argument)
-                                : std::vector<Path>{{argument, true}}) {
-      const fs::path real = fs::is_regular_file(path.name, ignored)
-                                ? fs::canonical(path.name, ignored)
-                                : fs::path(path.name);
-      if (seen.insert(real).second) paths.push_back(path);
-    }
+    if (!fs::is_directory(argument, ignored)) return add_file({argument, true});
+    add_folder(argument);
+    if (fs::is_empty(argument, ignored))
+      throw InputError(fmt::format("{}: the folder has no files", argument));
   }
-  return paths;
-}
+
+  std::vector<Path> paths;
+  std::vector<Warning> skipped;
+  bool has_broken_link = false;
+
+ private:
+  void add_file(const Path& path) {
+    std::error_code ignored;
+    const bool is_file = fs::is_regular_file(path.name, ignored);
+    if (seen_.insert(is_file ? fs::canonical(path.name, ignored) : fs::path(path.name)).second)
+      paths.push_back(path);
+  }
+
+  void add_folder(const fs::path& folder) {
+    std::error_code error;
+    if (!folders_.insert(fs::canonical(folder, error)).second) return;  // A link may lead back.
+    std::set<fs::path> entries;
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error))
+      entries.insert(entry->path());
+    if (error)
+      throw InputError(fmt::format("{}: cannot list it: {}", folder.string(), error.message()));
+    for (const fs::path& entry : entries) add_entry(entry);
+  }
+
+  void add_entry(const fs::path& entry) {
+    std::error_code ignored;
+    const fs::file_status status = fs::status(entry, ignored);
+    if (entry.filename().string().starts_with('.'))
+      return skip(entry, "it is hidden; name it to have it read");
+    if (fs::is_directory(status)) return add_folder(entry);
+    if (fs::is_regular_file(status)) return add_file({entry.string(), false});
+    has_broken_link |= !fs::exists(status);
+    skip(entry, fs::exists(status) ? "it is not a regular file"
+                                   : "it is a link to nothing that can be read; copy with cp -L");
+  }
+
+  void skip(const fs::path& entry, std::string_view reason) {
+    skipped.push_back(
+        {"skipped_file", fmt::format("skipped: {}", reason), {intern(entry.string())}});
+  }
+
+  std::set<fs::path> seen_;
+  std::set<fs::path> folders_;
+};
 
 /// Only for a regular file: a pipe cannot be read twice.
 bool holds_scenario(const std::string& path) {
@@ -94,8 +116,15 @@ Intake::Intake(const Options& all_options, bool reads_stdin)
     for (const std::string& path : *named) refuse_to_overwrite(path, output_.path);
   }
   const bool from_stdin = options.paths.empty() && reads_stdin;
-  const std::vector<Path> paths =
-      expand(from_stdin ? std::vector<std::string>{"-"} : options.paths);
+  Expander expander;
+  for (const std::string& argument : from_stdin ? std::vector<std::string>{"-"} : options.paths)
+    expander.add_argument(argument);
+  const std::vector<Path>& paths = expander.paths;
+  if (paths.empty() && !expander.skipped.empty())
+    first_problem_ =
+        fmt::format("{}: {}", expander.skipped[0].source.file, expander.skipped[0].text);
+  incomplete = expander.has_broken_link;
+  warn(std::move(expander.skipped));
   check_encodings(all_options, paths);
   for (const Path& path : paths) {
     if (holds_scenario(path.name)) {
@@ -127,7 +156,9 @@ bool Intake::judge(const Path& path, const parsers::Verdict& verdict) {
   const std::string refusal = fmt::format("{}: {}", verdict.name, problem.message());
   if (path.named && verdict.content != idle_application) throw InputError(refusal);
   warn({{"skipped_file", "skipped: " + verdict.problem, {verdict.name}, verdict.quote}});
-  if (first_problem_.empty()) first_problem_ = refusal;
+  const bool may_be_quiet = verdict.content == idle_application && options.allow_empty;
+  has_empty_log_ |= may_be_quiet;
+  if (first_problem_.empty() && !may_be_quiet) first_problem_ = refusal;
   return false;
 }
 

@@ -49,6 +49,7 @@ class Batcher {
     }
     flush();
     while (!ahead_.empty()) analyze_next();
+    analyze_gathered();
     std::vector<Warning> warnings;
     if (windows_cut_ > 0) {
       warnings.push_back(
@@ -128,13 +129,29 @@ class Batcher {
     Atlas::Excerpt excerpt = batch.excerpt.get();
     search_allowance_ += searched_for_each_parsed * batch.weight;
     retries_followed_ &= follow_retries(atlas_, excerpt, budget_ / 2, search_allowance_);
-    analyzer_.add(std::move(batch.reports), excerpt.finish());
+    if (gathered_.size() + batch.reports.size() > max_reports_in_a_batch) analyze_gathered();
+    append(gathered_, std::move(batch.reports));
+    if (events_) {
+      events_->absorb(std::move(excerpt));
+    } else {
+      events_.emplace(std::move(excerpt));
+    }
+    // Unrelated lines fill a batch but leave no events, and must not thin out the evidence.
+    constexpr std::uint64_t bytes_per_event = 4000;
+    if (events_->events() * bytes_per_event > budget_) analyze_gathered();
+  }
+
+  void analyze_gathered() {
+    if (events_) analyzer_.add(std::exchange(gathered_, {}), events_->finish());
+    events_.reset();
   }
 
   const Atlas& atlas_;
   std::uint64_t budget_;
   analysis::Analyzer& analyzer_;
   std::deque<Batch> ahead_;
+  std::vector<Report> gathered_;  ///< Parsed, with `events_`, and still to be analysed.
+  std::optional<Atlas::Excerpt> events_;
   std::vector<Report> reports_;
   Pages pages_;
   std::uint64_t weight_ = 0;

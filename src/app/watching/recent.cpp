@@ -11,6 +11,7 @@ namespace {
 constexpr std::chrono::minutes max_age{2};  // Longer than a lock is waited for.
 constexpr std::size_t max_bytes = std::size_t{16} * 1024 * 1024;
 constexpr std::size_t max_reports = 1000;
+constexpr std::size_t max_report_times = 100'000;
 constexpr std::size_t max_earlier_reports = 100;
 
 }  // namespace
@@ -34,7 +35,18 @@ bool Recent::add(const Report& report) {
   if (std::ranges::any_of(reports_, is_same)) return false;
   reports_.emplace_back(Clock::now(), report);
   if (reports_.size() > max_reports) reports_.pop_front();
+  if (report.time) report_times_.insert(report.time->instant());
+  if (report_times_.size() > max_report_times) report_times_.erase(report_times_.begin());
   return true;
+}
+
+bool Recent::had_report_at(Micros time) const {
+  using namespace std::chrono_literals;
+  for (Micros zone = -14h; zone <= 14h; zone += 15min) {
+    const auto next = report_times_.lower_bound(time - zone - 1s);
+    if (next != report_times_.end() && *next <= time - zone + 250ms) return true;
+  }
+  return false;
 }
 
 bool Recent::is_filling_up() const {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <deque>
+#include <set>
 
 #include "model/app_log.hpp"
 #include "model/report.hpp"
@@ -17,6 +18,9 @@ class Recent {
 
   /// False if it is a repeat of one that it has.
   bool add(const Report& report);
+
+  /// Whether there was one at that moment, in some time zone. It may be too old to be matched.
+  [[nodiscard]] bool had_report_at(Micros time) const;
 
   [[nodiscard]] bool has_logs() const { return !parts_.empty(); }
 
@@ -40,6 +44,7 @@ class Recent {
   std::size_t bytes_ = 0;
   std::size_t unseen_bytes_ = 0;
   std::deque<std::pair<Clock::time_point, Report>> reports_;
+  std::set<Micros> report_times_;
 };
 
 }  // namespace unknot::app

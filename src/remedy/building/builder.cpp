@@ -11,8 +11,7 @@
 namespace unknot::remedy {
 namespace {
 
-void model_reads_of(Steps& steps, std::vector<std::string>& assumptions,
-                    std::vector<std::string>& columns) {
+void model_reads_of(Steps& steps, Remarks& assumptions, std::vector<std::string>& columns) {
   for (std::size_t at = 0; at < steps.size(); ++at) {
     const auto read_at = steps[at].is(sql::Verb::update) ? read_before(steps, at) : std::nullopt;
     if (!read_at) continue;
@@ -51,7 +50,7 @@ void model_reads_of(Steps& steps, std::vector<std::string>& assumptions,
 }  // namespace
 
 void model_reads(Scenario& scenario) {
-  std::vector<std::string> modelled;
+  Remarks modelled;
   std::vector<std::string> columns;
   scenario = rewrite_transactions(scenario,
                                   [&](Steps& steps) { model_reads_of(steps, modelled, columns); });

@@ -25,8 +25,8 @@ struct Candidate {
 };
 
 struct Candidates {
-  std::vector<Candidate> all{};        ///< The likeliest is first.
-  std::vector<std::string> missing{};  ///< What would make more, or better ones, possible.
+  std::vector<Candidate> all{};  ///< The likeliest is first.
+  Remarks missing{};             ///< What would make more, or better ones, possible.
 };
 
 Candidates only_candidate(Scenario scenario);

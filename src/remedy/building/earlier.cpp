@@ -111,8 +111,8 @@ class EarlierStatements {
     history.begins_with_a_guess = true;
     history.cost += cost + (fits ? 0 : unlikely);
     history.assumptions.push_back(
-        fmt::format("no log shows how {} got its lock; it is taken to have run: {}", holder_.name(),
-                    shortened(squeezed(text), 200)));
+        {fmt::format("no log shows how {} got its lock; it is taken to have run", holder_.name()),
+         {UserData::sql(text)}});
   }
 
   void add(const Statement& statement, std::initializer_list<OriginKind> kinds, int cost) {

@@ -134,8 +134,8 @@ std::vector<std::string> actors_for_ring(const Finding& finding, Scenario& scena
     }
     if (row.empty()) continue;
     shared_rows.push_back(sql::to_sql(select_of(wanted->table, row)));
-    scenario.assumptions.push_back(
-        fmt::format("they meet on one row of {}: {}", wanted->table, sql::to_sql(row)));
+    scenario.assumptions.push_back({fmt::format("they meet on one row of {}", wanted->table),
+                                    {UserData::sql(sql::to_sql(row))}});
   }
   for (const Witness& witness : ring) add_actor(scenario, statements_of(witness));
   return shared_rows;
@@ -257,7 +257,7 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
     scenario.pattern = Pattern::unknown;  // Any deadlock confirms it.
     scenario.actors = actors;
   } catch (const Missing& missing) {
-    return {.missing = {missing.what()}};
+    return {.missing = {missing.remark}};
   }
   for (const std::size_t statement : {1U, 2U}) {
     for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {

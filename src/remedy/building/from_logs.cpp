@@ -23,24 +23,41 @@ struct Logged {
   }
 };
 
-/// A statement plays no part if it reads a table that nobody writes, or is a turn of the same loop
-/// as an essential one but for a key that nobody waits for.
-bool plays_a_part(const ParsedStep& step, bool is_repeated, const std::vector<Logged>& sides) {
-  bool table_is_written = false;
-  bool other_turn = false;
-  for (const Logged& side : sides) {
-    for (std::size_t i = 0; i < side.steps.size(); ++i) {
-      const ParsedStep& other = side.steps[i];
-      table_is_written |= other.statement.writes() && step.uses(other.table);
-      if (!side.is_essential(i) || !other.keyed()) continue;
-      const std::vector<std::string> key = identifying_columns({other});
-      const std::vector<sql::Value> values = values_for(step, key);
-      if (values == values_for(other, key)) return true;
-      other_turn |= !values.empty() && is_repeated;
+/// Tells which statements play no part: reads of a table that nobody writes, and turns of the same
+/// loop as an essential statement but for a key that nobody waits for.
+class Relevance {
+ public:
+  explicit Relevance(const std::vector<Logged>& sides) {
+    for (const Logged& side : sides) {
+      for (std::size_t i = 0; i < side.steps.size(); ++i) {
+        const ParsedStep& step = side.steps[i];
+        if (step.statement.writes()) add_once(written_, step.table);
+        if (side.is_essential(i) && step.keyed()) essential_.push_back(&step);
+        ++executions_[{&side, side.digests[i]}];
+      }
     }
   }
-  return !other_turn && (table_is_written || step.locks());
-}
+
+  [[nodiscard]] bool plays_a_part(const Logged& side, std::size_t position) const {
+    const ParsedStep& step = side.steps[position];
+    bool other_turn = false;
+    for (const ParsedStep* other : essential_) {
+      const std::vector<std::string> key = identifying_columns({*other});
+      const std::vector<sql::Value> values = values_for(step, key);
+      if (values == values_for(*other, key)) return true;
+      other_turn |= !values.empty() && executions_.at({&side, side.digests[position]}) > 1;
+    }
+    return !other_turn &&
+           (step.locks() || std::ranges::any_of(written_, [&](const std::string& table) {
+              return step.uses(table);
+            }));
+  }
+
+ private:
+  std::vector<std::string> written_;
+  std::vector<const ParsedStep*> essential_;
+  std::map<std::pair<const Logged*, std::string>, std::size_t> executions_;
+};
 
 /// p6spy prints a byte array as quoted hex. Returns whether `cell` was one.
 bool respell_bytes(sql::Expression& cell, const Column* column) {
@@ -128,11 +145,10 @@ void add_statement(const Logged& side, std::size_t position, const Deadlock& dea
                    const Schema& schema, History& history) {
   const AppStatement& sent = side.link.transaction.statements[position];
   if (const std::string refusal = refusal_of(side.steps[position]); !refusal.empty()) {
-    const std::string problem =
-        fmt::format("T{}'s logged statement at {} cannot be run, since {}: {}", side.party.number,
-                    to_string(sent.source), refusal, shortened(squeezed(sent.sql), 120));
-    if (side.is_essential(position)) throw Missing(problem);
-    history.assumptions.push_back("left out: " + problem);
+    const std::string problem = fmt::format("T{}'s logged statement at {} cannot be run, since {}",
+                                            side.party.number, to_string(sent.source), refusal);
+    if (side.is_essential(position)) throw Missing({problem, {UserData::sql(sent.sql)}});
+    history.assumptions.push_back({"left out: " + problem, {UserData::sql(sent.sql)}});
     return;
   }
   sql::Statement statement = side.steps[position].statement;
@@ -212,6 +228,7 @@ std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock, c
       side.digests.push_back(sql::signature_of(sent.sql).digest);
     }
   }
+  const Relevance relevance(sides);
   std::vector<std::optional<History>> histories(deadlock.parties.size());
   for (const Logged& side : sides) {
     History history;
@@ -220,10 +237,8 @@ std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock, c
       const ParsedStep& step = side.steps[i];
       const bool is_work =
           !step.is(sql::Verb::other) || step.statement.command == sql::Command::opaque;
-      if (side.is_essential(i) ||
-          (is_work &&
-           (!cut_down ||
-            plays_a_part(step, std::ranges::count(side.digests, side.digests[i]) > 1, sides)))) {
+      if (history.statements.size() > max_steps) break;
+      if (side.is_essential(i) || (is_work && (!cut_down || relevance.plays_a_part(side, i)))) {
         add_statement(side, i, deadlock, schema, history);
       } else {
         left_out += is_work ? 1 : 0;

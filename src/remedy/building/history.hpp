@@ -15,7 +15,7 @@ struct History {
       sent{};  ///< When and on which line, if they are logged.
   bool begins_with_a_guess = false;
   int cost = 0;  ///< The higher, the less likely.
-  std::vector<std::string> assumptions{};
+  Remarks assumptions{};
 };
 
 /// A history that costs this much is one that the report speaks against.
@@ -39,8 +39,7 @@ struct Side {
 
 /// Names the guessed keys by `schema`, and completes those that the server cut from a statement
 /// that has them whole. Returns what that assumes.
-std::vector<std::string> complete_keys(Report& report, const Schema& schema,
-                                       const Steps& statements);
+Remarks complete_keys(Report& report, const Schema& schema, const Steps& statements);
 
 /// Histories of one statement: the one that is printed, made whole if it is not. `waiter` waits for
 /// `side`, and may be null. Throws Missing.

@@ -12,7 +12,8 @@ namespace unknot::remedy {
 
 /// What the evidence lacks.
 struct Missing : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  explicit Missing(Remark what) : std::runtime_error(what.words()), remark(std::move(what)) {}
+  Remark remark;
 };
 
 /// A lock of the report's, and the step that is to come to its record.

@@ -358,7 +358,7 @@ class Search {
   Deadlock deadlock_;
   Sources sources_;
   Schema schema_;
-  std::vector<std::string> assumptions_;
+  Remarks assumptions_;
   std::vector<Side> sides_;
   std::vector<std::vector<History>> histories_;  ///< By party.
   bool all_logged_ = false;
@@ -416,7 +416,7 @@ Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources) {
           "the application's SQL log, or the server's slow log, would give the statements that "
           "came before those in the report");
   } catch (const Missing& missing) {
-    candidates.missing.emplace_back(missing.what());
+    candidates.missing.push_back(missing.remark);
   }
   if (sources.schema.tables.empty())
     candidates.missing.emplace_back("--schema would give the real columns and indexes");

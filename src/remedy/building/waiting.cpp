@@ -54,8 +54,7 @@ void name_columns(Key& key, const Lock& lock, const Table& table) {
   }
 }
 
-void complete_lock(Lock& lock, const Table& table, const Steps& statements,
-                   std::vector<std::string>& assumptions) {
+void complete_lock(Lock& lock, const Table& table, const Steps& statements, Remarks& assumptions) {
   for (Record& record : lock.records) {
     if (!record.key) continue;
     if (record.key->guessed) name_columns(*record.key, lock, table);
@@ -194,8 +193,7 @@ void drop_cut_assignments(sql::Statement& statement) {
   });
 }
 
-History history_of(const sql::Statement& statement, int cost,
-                   std::vector<std::string> assumptions) {
+History history_of(const sql::Statement& statement, int cost, Remarks assumptions) {
   return {
       .statements = {sql::to_sql(statement)}, .cost = cost, .assumptions = std::move(assumptions)};
 }
@@ -271,9 +269,8 @@ sql::Row Side::key() const {
       .hints;
 }
 
-std::vector<std::string> complete_keys(Report& report, const Schema& schema,
-                                       const Steps& statements) {
-  std::vector<std::string> assumptions;
+Remarks complete_keys(Report& report, const Schema& schema, const Steps& statements) {
+  Remarks assumptions;
   const auto complete_its = [&](Lock& lock) {
     if (const Table* table = schema.table(lock.table, lock.schema.value_or("")))
       complete_lock(lock, *table, statements, assumptions);

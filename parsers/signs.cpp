@@ -1,0 +1,133 @@
+#include "parsers/signs.hpp"
+
+#include <array>
+#include <cstring>
+#include <map>
+
+#include "model/text.hpp"
+
+namespace unknot::parsers {
+namespace {
+
+using namespace std::string_view_literals;
+
+const io::Needles& error_words() {
+  static const io::Needles needles = [] {
+    std::vector<std::string> words = error_hints();
+    append(words, {"ER_LOCK_DEADLOCK", "ActiveRecord::Deadlocked",
+                   "DeadlockLoserDataAccessException", "Exception\\DeadlockException"});
+    return io::Needles(std::move(words));
+  }();
+  return needles;
+}
+
+/// The number alone may be an order's, and "code 1213" a voucher's.
+bool has_error_code(std::string_view text) {
+  static const Regex surely(
+      R"((?i)\b(?:errno|err(?:or)?(?:[ _]?(?:code|number))?)\W{1,5}1213\b(?!\.\d| ?ms)|\b1213\W{1,4}40001\b|\b40001\W{1,4}(?:serialization failure: )?1213\b|Error\W{1,3}\(1213, )");
+  static const Regex maybe(R"((?i)(?:code|number)\W{1,5}1213\b)");
+  static const Regex database(R"((?i)sql|mariadb|deadlock|\b40001\b)");
+  constexpr std::size_t reach = 80;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const void* found = memmem(text.data() + at, text.size() - at, "1213", 4);
+    if (found == nullptr) break;
+    at = static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
+    if (at == 0 || is_hex(text[at - 1])) continue;
+    const std::string_view near = text.substr(at - std::min(at, reach), 2 * reach);
+    if (surely.found_in(near) || (maybe.found_in(near) && database.found_in(near))) return true;
+  }
+  return false;
+}
+
+/// Not after a quote, where it is a value of a logged statement.
+bool has_packed_data(std::string_view text) {
+  constexpr std::array magic_numbers{
+      "\x1f\x8b\x08"sv, "\x28\xb5\x2f\xfd"sv,   "\xfd\x37zXZ"sv,     "1AY&SY"sv,
+      "PK\x03\x04"sv,   "7z\xbc\xaf\x27\x1c"sv, "\x04\x22\x4d\x18"sv};
+  return std::ranges::any_of(magic_numbers, [&](std::string_view magic) {
+    const std::size_t at = text.find(magic);
+    return at != std::string_view::npos && (at == 0 || text[at - 1] != '\'');
+  });
+}
+
+bool has_wide_word(std::string_view text) {
+  std::string narrow(text);
+  std::erase(narrow, '\0');
+  return (contains(text, "a\0d\0l\0o\0c\0k"sv) || contains(text, "A\0D\0L\0O\0C\0K"sv) ||
+          (contains(text, "1\0002\0001\0003"sv) && has_error_code(narrow)));
+}
+
+/// `binary` says whether there is any NUL near, as there is in packed data and UTF-16.
+std::optional<Sign::Kind> sign_in(std::string_view text, bool binary) {
+  static const io::Needles headings(
+      {"LATEST DETECTED DEADLOCK", "Transactions deadlock detected", "WE ROLL BACK TRANSACTION"});
+  if (binary && has_packed_data(text)) return Sign::Kind::packed;
+  if (binary && has_wide_word(text)) return Sign::Kind::wide_text;
+  if (tells_of_a_victim(text)) return Sign::Kind::error;
+  return headings.found_in(text) ? std::optional(Sign::Kind::report) : std::nullopt;
+}
+
+using Accounts = std::map<std::size_t, Account>;
+
+/// What the parsers make of the lines of a block, with those before and after it.
+Accounts accounts_of(const Survey& survey, std::size_t block, const Rules& rules) {
+  Accounts accounts;
+  InputReader reader(survey.name(), rules);
+  reader.keep_accounts([&](std::size_t line, Account account) {
+    accounts[line] = std::max(accounts[line], account);
+  });
+  const std::size_t first = block - std::min<std::size_t>(block, 1);
+  survey.prime(reader, survey.blocks()[first]);
+  for (std::size_t i = first; i < std::min(block + 2, survey.blocks().size()); ++i) {
+    survey.read_lines(survey.blocks()[i], [&](std::string_view text, std::size_t number) {
+      reader.feed(text, number);
+    });
+    reader.take();
+  }
+  reader.pause();
+  return accounts;
+}
+
+/// A library may log an error's code in one record, and its words in the next.
+bool is_accounted_for(const Sign& sign, const Accounts& accounts) {
+  constexpr std::ptrdiff_t records_apart = 3;
+  const auto after = accounts.upper_bound(sign.source.line);
+  if (sign.kind > Sign::Kind::report || after == accounts.begin()) return false;
+  if (std::prev(after)->second >=
+      (sign.kind == Sign::Kind::report ? Account::servers : Account::data))
+    return true;
+  return sign.kind == Sign::Kind::error &&
+         std::any_of(std::ranges::prev(after, records_apart + 1, accounts.begin()),
+                     std::ranges::next(after, records_apart, accounts.end()),
+                     [](const auto& entry) { return entry.second == Account::error; });
+}
+
+}  // namespace
+
+bool tells_of_a_victim(std::string_view text) {
+  return error_words().found_in(text) || has_error_code(text);
+}
+
+std::optional<Sign> first_unread_sign(const Survey& survey, const Rules& rules) {
+  for (std::size_t i = 0; i < survey.blocks().size(); ++i) {
+    bool binary = false;
+    bool has_any = false;
+    std::size_t pieces = 0;
+    survey.read_bytes(survey.blocks()[i], [&](std::string_view bytes) {
+      binary |= bytes.find('\0') != std::string_view::npos;
+      has_any |= ++pieces > 1 || sign_in(bytes, binary);  // A sign may lie across two pieces.
+    });
+    if (!has_any) continue;
+    const Accounts accounts = accounts_of(survey, i, rules);
+    std::optional<Sign> first;
+    survey.read_lines(survey.blocks()[i], [&](std::string_view text, std::size_t number) {
+      const std::optional<Sign::Kind> kind = first ? std::nullopt : sign_in(text, binary);
+      if (kind && !is_accounted_for({*kind, {survey.name(), number}}, accounts))
+        first = {*kind, {survey.name(), number}};
+    });
+    if (first) return first;
+  }
+  return std::nullopt;
+}
+
+}  // namespace unknot::parsers
