@@ -30,7 +30,8 @@ class Prover {
   bool can_deadlock(const Scenario& scenario);
   void try_on_other_histories(const Verification& verification, RemedyResult& result);
   void try_against_bystanders(const Scenario& original, RemedyResult& result);
-  std::string recommend(Verification& verification, bool may_split);
+  std::string recommend(Verification& verification, const lab::Reference& reference,
+                        bool may_split);
 
   const Case& subject_;
   Labs& labs_;
@@ -149,9 +150,13 @@ void Prover::try_against_bystanders(const Scenario& original, RemedyResult& resu
 }
 
 /// Only a remedy that would be the best is tried further.
-std::string Prover::recommend(Verification& verification, bool may_split) {
+std::string Prover::recommend(Verification& verification, const lab::Reference& reference,
+                              bool may_split) {
   while (RemedyResult* best = remedy::best_result(verification, may_split)) {
     if (best->fails_on) return best->advice.id;
+    if (!best->trial->exhaustive)
+      best->trial = examine(best->scenario, reference, best->advice.id, true);
+    if (!best->trial->holds()) continue;
     try_on_other_histories(verification, *best);
     try_against_bystanders(verification.scenario, *best);
   }
@@ -188,8 +193,9 @@ Verification Prover::prove() {
     if (expectation == Expectation::safe) return verification;
     for (const remedy::Remedy* remedy : subject_.remedies)
       verification.remedies.push_back(try_remedy(*remedy, verification, reference));
-    verification.recommended = recommend(verification, true);
-    if (std::string whole = recommend(verification, false); whole != verification.recommended)
+    verification.recommended = recommend(verification, reference, true);
+    if (std::string whole = recommend(verification, reference, false);
+        whole != verification.recommended)
       verification.all_or_nothing = std::move(whole);
   } catch (const lab::Unrunnable& error) {
     verification.attempts.push_back(describe(error, lab_));

@@ -116,6 +116,7 @@ Reference Lab::reference_for(const Scenario& scenario) {
 Trial Lab::examine(const Scenario& scenario, const Reference& reference, bool thorough,
                    const ProgressHandler& progress) {
   constexpr std::size_t enough_once_failed = 12;
+  constexpr std::size_t enough_at_first = 60;
   load(scenario);
   Plans explored = interleavings(scenario);
   if (!scenario.schedule.empty())
@@ -130,7 +131,7 @@ Trial Lab::examine(const Scenario& scenario, const Reference& reference, bool th
   RepeatFilter repeats;
   for (const Plan& plan : explored.plans) {
     if (!repeats.is_new(plan)) continue;
-    if (!thorough && !deadlocked.empty() && seen.size() >= enough_once_failed) {
+    if (!thorough && seen.size() >= (deadlocked.empty() ? enough_at_first : enough_once_failed)) {
       trial.exhaustive = false;
       break;
     }

@@ -49,7 +49,7 @@ class Lab {
   Reference reference_for(const Scenario& scenario);
 
   /// Explores the interleavings and injects each fault. Unless `thorough`, the exploration stops
-  /// soon after the first deadlock.
+  /// after a few dozen, or soon after the first deadlock.
   Trial examine(const Scenario& scenario, const Reference& reference, bool thorough,
                 const ProgressHandler& progress);
 

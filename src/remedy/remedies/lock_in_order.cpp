@@ -35,6 +35,29 @@ std::vector<sql::Row> keys_in(const KeyRanges& filter, const std::vector<std::st
   return locking::rows_of(locking::restricted_to(filter, columns), max_keys);
 }
 
+/// The foreign keys of `child` to `parent`. Many schemas declare none, but have a `post_id` for the
+/// `id` of `posts`.
+std::vector<ForeignKey> references(const Table& child, const Table& parent) {
+  std::vector<ForeignKey> keys = child.foreign_keys;
+  std::erase_if(keys, [&](const ForeignKey& key) {
+    return !equal_ignoring_case(key.parent, parent.name) ||
+           key.columns.size() != key.parent_columns.size();
+  });
+  const Index* primary = parent.clustered_index();
+  if (!keys.empty() || &child == &parent || primary == nullptr ||
+      primary->columns() != std::vector<std::string>{"id"})
+    return keys;
+  const std::string table = "_" + lowered(parent.name);
+  for (const Column& column : child.columns) {
+    const std::string name = lowered(column.name);
+    const std::string stem = "_" + name.substr(0, name.size() - (name.ends_with("_id") ? 3 : 2));
+    if (name.size() > 3 && name.ends_with("id") &&
+        (table.ends_with(stem) || table.ends_with(stem + "s") || table.ends_with(stem + "es")))
+      keys.push_back({.columns = {column.name}, .parent = parent.name, .parent_columns = {"id"}});
+  }
+  return keys;
+}
+
 /// The rows of one table that one transaction comes to.
 class WantedRows {
  public:
@@ -45,10 +68,11 @@ class WantedRows {
     for (const Access& access : step.plan.accesses) {
       if (access.definition == nullptr || access.role == Role::child_check) continue;
       if (access.definition != &table_) {
-        if (access.mode && access.is_in_text()) add_parents_of(access);
+        if ((access.mode || access.action == locking::Action::insert) && access.is_in_text())
+          add_parents_of(access);
       } else if (access.action == locking::Action::insert) {
         numbers_rows_ |= keys_in(access.filter, primary_).empty();
-      } else if (access.mode && (access.role != Role::parent_check || !numbers_rows_)) {
+      } else if (access.mode) {
         add(step, access);
       }
     }
@@ -88,7 +112,7 @@ class WantedRows {
   /// A key that somebody inserts may be absent, and to lock that would take a gap.
   bool add_by_unique_key(const KeyRanges& filter) {
     for (const sql::Row& key : keys_in(filter, primary_)) {
-      if (!has(inserted_, key)) {
+      if (!has(inserted_, key) && !numbers_rows_) {
         add_once(keys_, key);
       } else {
         add_search({locking::range_of(key)});
@@ -113,10 +137,7 @@ class WantedRows {
 
   /// A parent stands for all its children, those that are yet to come too.
   void add_parents_of(const Access& child) {
-    for (const ForeignKey& key : child.definition->foreign_keys) {
-      if (!equal_ignoring_case(key.parent, table_.name) || numbers_rows_ ||
-          key.columns.size() != key.parent_columns.size())
-        continue;
+    for (const ForeignKey& key : references(*child.definition, table_)) {
       for (sql::Row row : keys_in(child.filter, key.columns)) {
         for (std::size_t i = 0; i < row.size(); ++i) row[i].column = lowered(key.parent_columns[i]);
         add_by_unique_key({locking::range_of(row)});
@@ -129,8 +150,7 @@ class WantedRows {
   const std::vector<sql::Row>& inserted_;
   std::vector<sql::Row> keys_;
   std::vector<sql::Statement> searches_;
-  bool numbers_rows_ =
-      false;  ///< Then a later foreign key may refer to a row that is not there yet.
+  bool numbers_rows_ = false;  ///< Then a later statement may name a row that is not there yet.
 };
 
 class Orderer {
@@ -200,7 +220,9 @@ class Orderer {
 
   [[nodiscard]] Tables contested_tables() const {
     Tables all;
-    for (const Table& table : prediction_.schema().tables) all.push_back(&table);
+    for (const Table& table : prediction_.schema().tables) {
+      if (prediction_.is_contested(&table)) all.push_back(&table);
+    }
     Tables contested;
     add(all, contested);
     return contested;
@@ -209,9 +231,8 @@ class Orderer {
   [[nodiscard]] Tables parents_of(const Tables& children) const {
     Tables parents;
     for (const Table* child : children) {
-      for (const ForeignKey& key : child->foreign_keys) {
-        const Table* parent = prediction_.schema().table(key.parent);
-        if (parent != nullptr && parent != child) add_once(parents, parent);
+      for (const Table& parent : prediction_.schema().tables) {
+        if (&parent != child && !references(*child, parent).empty()) add_once(parents, &parent);
       }
     }
     return parents;
@@ -230,7 +251,7 @@ class Orderer {
   bool add(const Tables& more, Tables& tables) const {
     const std::size_t before = tables.size();
     for (const Table* table : more) {
-      if (can_be_locked(table) && prediction_.is_contested(table)) add_once(tables, table);
+      if (can_be_locked(table)) add_once(tables, table);
     }
     std::ranges::sort(tables, {}, [this](const Table* table) {
       return std::pair(depth_of(table), lowered(table->name));

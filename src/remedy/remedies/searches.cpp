@@ -177,7 +177,10 @@ Change skip_locked(const Scenario& scenario) {
   change.summary =
       fmt::format("poll {} with FOR UPDATE SKIP LOCKED, so that workers take different rows",
                   changed_tables(scenario, change.scenario));
-  change.standing = Standing::direct;
+  // It keeps workers out of each other's way, and does little for one against another writer.
+  const auto is_unchanged = [&](const Actor& actor) { return has(change.scenario.actors, actor); };
+  if (std::ranges::count_if(scenario.actors, std::not_fn(is_unchanged)) > 1)
+    change.standing = Standing::direct;
   return change;
 }
 
