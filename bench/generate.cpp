@@ -4,6 +4,7 @@
 //   unknot_generate reports COUNT                    distinct reports, as the status prints them
 //   unknot_generate incident MB DEADLOCKS ERROR_LOG  an application's log, and its reports
 //   unknot_generate slow MB DEADLOCKS ERROR_LOG      a server's slow log, and its reports
+//   unknot_generate storm DEADLOCKS ERROR_LOG        as incident, with only deadlocks, on three rows
 
 #include <fmt/format.h>
 
@@ -109,11 +110,24 @@ class Incident {
           done < deadlocks && written_ >= bytes / deadlocks * done + bytes / deadlocks / 2;
       done += collide ? 1 : 0;
       if (collide) {
-        write_deadlock();
+        const std::array jobs{receive(false), receive(false)};
+        const std::uint64_t a = some_batch();
+        write_deadlock(jobs, a, a + 1 + (random_() % 100));
       } else {
         write_pair();
       }
     }
+  }
+
+  void write_storm(std::uint64_t deadlocks) {
+    constexpr std::uint64_t hot_rows = 3;
+    for (std::uint64_t done = 0; done < deadlocks; ++done) {
+      const std::array jobs{receive(true), receive(false)};
+      const std::uint64_t a = random_() % hot_rows;
+      write_deadlock(jobs, a, (a + 1 + (random_() % (hot_rows - 1))) % hot_rows);
+      now_ += std::chrono::milliseconds(random_() % 60);
+    }
+    write(0, 0);
   }
 
  private:
@@ -196,11 +210,8 @@ class Incident {
     for (const Job& job : jobs) commit(job);
   }
 
-  void write_deadlock() {
-    const Job survivor = receive(false);
-    const Job victim = receive(false);
-    const std::uint64_t a = some_batch();
-    const std::uint64_t b = a + 1 + (random_() % 100);
+  void write_deadlock(const std::array<Job, 2>& jobs, std::uint64_t a, std::uint64_t b) {
+    const auto& [survivor, victim] = jobs;
     update(survivor, a);
     update(victim, b);
     now_ += 4ms;
@@ -299,9 +310,14 @@ int run(const std::vector<std::string>& words) {
     io::Output server(words[3]);
     SlowLog(out, server).write(number(1) * 1'000'000, number(2));
     server.finish();
+  } else if (words.size() == 3 && words[0] == "storm") {
+    io::Output server(words[2]);
+    Incident(out, server).write_storm(number(1));
+    server.finish();
   } else {
     fmt::print(stderr,
-               "usage: unknot_generate reports COUNT | incident|slow MB DEADLOCKS ERROR_LOG\n");
+               "usage: unknot_generate reports COUNT | incident|slow MB DEADLOCKS ERROR_LOG | "
+               "storm DEADLOCKS ERROR_LOG\n");
     return 2;
   }
   out.finish();

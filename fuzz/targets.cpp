@@ -9,6 +9,7 @@
 #include "locking/listing.hpp"
 #include "model/errors.hpp"
 #include "parsers/input.hpp"
+#include "parsers/signs.hpp"
 #include "remedy/advisor.hpp"
 #include "remedy/building/builder.hpp"
 #include "remedy/scenario_file.hpp"
@@ -86,7 +87,8 @@ void innodb(std::string_view input) {
   analyze(input, parsers::read_string(input, "input", parsers::builtin_rules(), true));
 }
 
-void applog(std::string_view input) {
+void statement_log(std::string_view input) {
+  parsers::tells_of_a_victim(input);
   parsers::Input parsed = parsers::read_string(input, "input");
   lint(input, parsed.logs);
   analyze(input, std::move(parsed));
@@ -158,7 +160,10 @@ void allowing_refusal(std::string_view input) {
 std::span<const Target> targets() {
   static constexpr auto table = std::to_array<Target>({
       {"innodb", allowing_refusal<innodb>},
-      {"applog", allowing_refusal<applog>},
+      // One reader takes all three. Each has its own seeds, so that each gets its share of the time.
+      {"applog", allowing_refusal<statement_log>},
+      {"frameworks", allowing_refusal<statement_log>},
+      {"querylog", allowing_refusal<statement_log>},
       {"sql", allowing_refusal<statements>},
       {"schema", allowing_refusal<schema>},
       {"scenario", allowing_refusal<scenario>},

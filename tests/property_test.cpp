@@ -220,18 +220,33 @@ std::string damaged(std::string text, std::mt19937& random) {
 }
 
 TEST_CASE("the fuzzers' targets take damaged input") {
-  const std::map<std::string_view, std::string> seeds{
-      {"innodb", server_report("key_types")},
-      {"applog", read("samples/sms-callback/app.log").substr(0, 16'000)},
+  const auto start_of = [](const std::string& file) {
+    return read("tests/data/" + file).substr(0, 6000);
+  };
+  const std::string rails = "captures/rails-counter-cache-mysql84/";
+  const std::map<std::string_view, std::vector<std::string>> seeds{
+      {"innodb", {server_report("key_types")}},
+      {"applog", {read("samples/sms-callback/app.log").substr(0, 16'000)}},
+      {"frameworks",
+       {start_of(rails + "app.log"), start_of("captures/sequelize-job-queue-mysql84/app.log"),
+        start_of("orms/django.log"), start_of("orms/laravel.log"),
+        start_of("orms/sqlalchemy.log")}},
+      {"querylog",
+       {start_of(rails + "slow.log"), start_of(rails + "general.log"),
+        start_of(rails + "binlog.txt"), start_of(rails + "history.tsv"),
+        start_of("captures/pt-deadlock-logger-mysql84/pt-table.txt")}},
       {"sql",
-       "SELECT n FROM t WHERE id = 1; UPDATE t SET a = .5 WHERE id IN (2, 1);; DELETE FROM msg "
-       "WHERE batch_name = 'x'; INSERT INTO msg (id, batch_name) VALUES (1, 'x');"},
-      {"schema", read("tests/data/servers/key_types/schema.sql")},
-      {"scenario", read("tests/data/stored/version-1-original.scenario")}};
+       {"SELECT n FROM t WHERE id = 1; UPDATE t SET a = .5 WHERE id IN (2, 1);; DELETE FROM msg "
+        "WHERE batch_name = 'x'; INSERT INTO msg (id, batch_name) VALUES (1, 'x');",
+        "UPDATE msg m JOIN t ON t.msg_id = m.id SET m.success_count = (SELECT MAX(a) FROM t u) "
+        "WHERE t.a BETWEEN 1 AND 2 OR NOT EXISTS (SELECT 1 FROM msg WHERE batch_name LIKE 'a%')"}},
+      {"schema", {read("tests/data/servers/key_types/schema.sql")}},
+      {"scenario", {read("tests/data/stored/version-1-original.scenario")}}};
   std::mt19937 random(5);
   for (const fuzz::Target& target : fuzz::targets()) {
-    for (int round = 0; round < 100; ++round) {
-      const std::string input = damaged(seeds.at(target.name), random);
+    const std::vector<std::string>& own = seeds.at(target.name);
+    for (std::size_t round = 0; round < 100; ++round) {
+      const std::string input = damaged(own[round % own.size()], random);
       CHECK_NOTHROW_MESSAGE(target.run(input), input);
     }
   }

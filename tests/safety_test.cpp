@@ -128,6 +128,14 @@ TEST_CASE("Ctrl-C removes the private servers") {
   CHECK(result.out.empty());
 }
 
+TEST_CASE("it does so while they are frozen, too") {
+  const auto start = std::chrono::steady_clock::now();
+  const Result result = disturbed("kill -STOP $servers; sleep 1; kill -INT $run");
+  CHECK(result.status == 130);
+  CHECK(result.out.empty());
+  CHECK(std::chrono::steady_clock::now() - start < std::chrono::seconds(30));
+}
+
 TEST_CASE("a server that is killed midway gives exit 3, no verdict, and leaves nothing") {
   for (const char* which : {"${servers%% *}", "$(echo $servers | cut -d' ' -f2)"}) {
     const Result result = disturbed(fmt::format("kill -KILL {}", which));

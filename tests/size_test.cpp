@@ -1,4 +1,4 @@
-// Large inputs and limits, with the memory capped.
+// Large inputs and limits, with memory and processor time capped.
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 namespace unknot::test {
 namespace {
 
-const std::string capped = "ulimit -v 524288; ";
+const std::string capped = "ulimit -v 524288 -t 60; ";
 
 /// Each deadlock with all that is said of it, then the victims without a report.
 std::vector<std::string> read_with(const std::vector<std::string>& paths, app::Budget budget) {
@@ -49,6 +49,24 @@ std::size_t peak_megabytes(const std::string& pipe, const std::string& arguments
                                           pipe, peak, arguments, scratch("out")));
   REQUIRE_MESSAGE(result.status <= 1, result.err);
   return to_number<std::size_t>(trim(read(peak))).value_or(SIZE_MAX) / 1024;
+}
+
+/// Of a command that gives a report.
+std::string warnings_of(const std::string& command) {
+  const Result result = shell(capped + command);
+  CHECK_MESSAGE(result.status <= 1, command, result.err);
+  return result.err;
+}
+
+/// A command that writes a spy.log in which `commands` print the statements, or "commit".
+std::string spy_log(const std::string& commands) {
+  return "(echo commit; " + commands +
+         "; echo commit) | sed -E 's/^commit$/1741054502113|1|commit|connection0|/; t; "
+         "s/^/1741054502113|1|statement|connection0|/'";
+}
+
+std::string times(std::size_t count, std::string_view text) {
+  return fmt::format("$(yes {} | head -n {} | tr -d '\\n')", shell_word(text), count);
 }
 
 TEST_SUITE_BEGIN("size");
@@ -146,6 +164,40 @@ TEST_CASE("deadlocks all through a log are each matched, the same from a file an
   }
 }
 
+TEST_CASE("a storm on three rows is matched within the caps") {
+  const std::string app = scratch("app.log");
+  const std::string server = scratch("error.log");
+  output_of(fmt::format("unknot_generate storm 10000 {} > {}", server, app));
+  CHECK(peak_megabytes("", fmt::format("analyze --format tsv {} {}", server, app)) < 256);
+  const std::string table = read(scratch("out"));
+  CHECK(std::ranges::count(table, '\n') == 20'001);
+  const auto with_a_message = [](std::string_view row) { return contains(row, "0A1002F0"); };
+  CHECK(std::ranges::count_if(split(table, '\n'), with_a_message) >= 15'000);
+}
+
+TEST_CASE("so is a transaction that holds 10,000 records") {
+  std::string report = server_report("two_tables");
+  const std::string prefix = "1798199716200|1|statement|connection0|";
+  std::string records;
+  std::string log = "1798199716100|1|commit|connection0|\n";
+  for (unsigned id = 100; id < 10'100; ++id) {
+    records += fmt::format(
+        "Record lock, heap no {0} PHYSICAL RECORD: n_fields 4; compact format; info bits 0\n 0: "
+        "len 4; hex 8{0:07x}; asc     ;;\n 1: len 6; hex 00000000121b; asc       ;;\n 2: len 7; "
+        "hex 020000016403a4; asc     d  ;;\n 3: len 4; hex 70616964; asc paid;;\n\n",
+        id);
+    log += fmt::format("{}UPDATE orders SET status = 'paid' WHERE id = {}\n", prefix, id);
+  }
+  report.insert(report.find("Record lock"), records);
+  log += prefix + "UPDATE orders SET status = 'paid' WHERE id = 1002\n";
+  log += prefix + "UPDATE stock SET quantity = quantity - 2 WHERE sku = 'MUG-RED'\n";
+  const std::string files = write_scratch("many.log", report) + " " + write_scratch("spy.log", log);
+  CHECK(peak_megabytes("ulimit -t 5;", "analyze --format ndjson " + files) < 128);
+  const json side = lines_of(read(scratch("out"))).at(0)["transactions"][0];
+  CHECK(side["holds"].size() == 10'001);
+  CHECK(side["statement_count"] == 10'002);
+}
+
 TEST_CASE("past a limit, a refusal") {
   const std::string report = " samples/sms-callback/innodb.log";
   check_refused(capped + "yes | tr -d '\\n' | unknot analyze", "longer than the limit of 64 MiB");
@@ -162,12 +214,86 @@ TEST_CASE("past a limit, a refusal") {
                 "more than 10000 kinds of deadlock");
 }
 
+TEST_CASE("past a limit on a count, or on a small file, a refusal too") {
+  const std::string analyze = " | unknot analyze";
+  check_refused(capped + "(echo '['; yes '' | head -n 2000001)" + analyze, "JSON value is longer");
+  check_refused(capped + R"((echo '['; yes '{"message":"x"},' | head -n 500001; echo '{}]'))" +
+                    analyze,
+                "JSON value is longer");
+  check_refused(capped +
+                    "(printf 'THREAD_ID\\tEVENT_ID\\tEVENT_NAME\\tTIMER_START\\tTIMER_END\\tSQL_TEXT\\n'; "
+                    "seq 200001 | sed 's/.*/7\\t&\\tstatement\\/sql\\/delete\\t&000\\t&500\\tDELETE FROM t/')" +
+                    analyze,
+                "more than 200000 statements of history");
+  check_refused(capped +
+                    "seq 100001 | sed 's/.*/2025-05-27 10:00:00.000 [t&] ERROR Orders - Deadlock "
+                    "found when trying to get lock/'" +
+                    analyze,
+                "more than 100000 victims");
+  const std::string scenario = scratch("long.scenario");
+  check_refused(capped + fmt::format("(echo 'unknot-scenario 1;'; yes | head -c 5M) > {0}; unknot "
+                                     "verify {0}",
+                                     scenario),
+                "at most 4 MiB");
+  check_refused(capped + "unknot analyze --defaults-file <(yes)", "at most 4 MiB");
+  check_refused(capped + "unknot verify samples/sms-callback --data <(yes)", "at most 1 MiB");
+  check_refused(capped + "yes | unknot locks --schema samples/sms-callback/schema.sql",
+                "at most 1 MiB");
+}
+
+TEST_CASE("SQL that is nested deeply, or very long, is read in part or not at all") {
+  const std::string start = "DELETE FROM msg WHERE ";
+  for (const std::string& statement :
+       {start + times(20'000, "(") + "id = 1", start + times(20'000, "NOT ") + "id",
+        start + "id = " + times(20'000, "- ") + "id", start + "id = 1" + times(20'000, " + 1"),
+        start + times(5'000, "id IN (SELECT id FROM msg WHERE ") + "1",
+        start + "id = " + times(10'000, "CASE WHEN ") + "1",
+        start + "id = 0" + times(10'000, " OR id > 1 AND id < 9"),
+        start + "1" + times(200, " AND (id = 1 OR batch_name = 2)"),
+        "SELECT 1 FROM " + times(20'000, "(") + "msg",
+        "SELECT 1 FROM msg" + times(5'000, " JOIN msg") + " FOR UPDATE",
+        "SELECT id FROM msg" + times(5'000, " UNION SELECT id FROM msg") + " FOR UPDATE"}) {
+    const std::string echo = "echo \"" + statement + "\"";
+    const std::string schema = " --schema samples/sms-callback/schema.sql";
+    const std::string cap = capped + "ulimit -t 5; ";
+    CHECK_MESSAGE(shell(cap + echo + " | unknot locks" + schema).status <= 2, statement);
+    CHECK_MESSAGE(shell(cap + spy_log(echo) + " | unknot lint" + schema).status <= 1, statement);
+  }
+}
+
+TEST_CASE("what is bounded says so") {
+  CHECK_SAYS(warnings_of(spy_log("seq 40 | sed 's/.*/DELETE FROM t& WHERE id = 1/'") +
+                         " | unknot lint"),
+             "past a limit");
+  CHECK_SAYS(warnings_of(spy_log("seq 0 50 3000 | while read n; do echo \"DELETE FROM t WHERE id "
+                                 "IN ($(seq -s, $n $((n + 49))))\"; done") +
+                         " | unknot lint"),
+             "past a limit");
+  CHECK_SAYS(warnings_of("(cat samples/sms-callback/innodb.log; " +
+                         spy_log("echo \"DELETE FROM t WHERE id = 1" + times(100'000, " + 1") + "\"") +
+                         ") | unknot analyze"),
+             "longer than 256 KiB");
+  CHECK_SAYS(warnings_of("(head -n 14 samples/sms-callback/innodb.log; yes 'Record lock' | head -n "
+                         "500001) | unknot analyze"),
+             "this report is longer than");
+  CHECK_SAYS(warnings_of("seq 2100 | awk '{ print 1741054502113 + $1 % 2 * 9000 "
+                         "\"|1|commit|connection0|\" }' | unknot analyze - "
+                         "samples/sms-callback/innodb.log"),
+             "time has gone back 1,000 times");
+  CHECK_SAYS(warnings_of("unknot_generate reports 210 | awk '/^UPDATE|^SELECT|^DELETE/ { $0 = "
+                         "\"DELETE FROM t\" NR } 1' | unknot analyze"),
+             "the 200 most frequent groups");
+  output_of(fmt::format("mkdir {0}; cd {0}; seq -f .%g 1005 | xargs touch", scratch("hidden")));
+  CHECK_SAYS(warnings_of("unknot analyze samples/sms-callback " + scratch("hidden")),
+             "5 more of the kind skipped_file");
+  CHECK_SAYS(warnings_of("(head -n 40 samples/sms-callback/app.log; yes \"$(sed -n 3p "
+                         "samples/sms-callback/app.log)\" | head -c 80M; tail -n +41 "
+                         "samples/sms-callback/app.log) | unknot analyze - "
+                         "samples/sms-callback/innodb.log"),
+             "the application logged too much");
+}
+
 TEST_CASE("past a limit, a skip that is reported") {
-  const auto warnings_of = [](const std::string& command) {
-    const Result result = shell(capped + command);
-    CHECK_MESSAGE(result.status <= 1, command, result.err);
-    return result.err;
-  };
   const std::string statement = "1741054502113|1|statement|connection";
   const std::string commit = "echo '1741054502113|1|commit|connection0|'; ";
   CHECK_SAYS(warnings_of("(head -n 14 samples/sms-callback/innodb.log; yes 'Record lock, heap no "

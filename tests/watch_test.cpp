@@ -288,6 +288,30 @@ TEST_CASE("a file that is truncated, or written half a line at a time") {
   CHECK(printed[1]["victim"].is_number());
 }
 
+TEST_CASE("a rotation that it could not follow, while its reader stalled, is told") {
+  const std::string log = scratch("stalled.log");
+  const Result result = shell(fmt::format(
+      "unknot_generate reports 600 > {0}; mkfifo {0}.pipe\n"
+      "unknot watch {0} --from-start --format ndjson > {0}.pipe 2> {0}.err & exec 3< {0}.pipe\n"
+      "read -r first <&3; sleep 2\n"
+      "unknot_generate reports 900 | tail -n 1000 >> {0}; : > {0}\n"
+      "cat <&3 > /dev/null &\n"
+      "for _ in $(seq 200); do grep -q warning {0}.err && break; sleep 0.05; done\n"
+      "kill %1; wait; cat {0}.err",
+      log));
+  CHECK_SAYS(result.out, "it was rotated while the output was not being read");
+}
+
+TEST_CASE("in a storm, no report that it has printed is said to be missing") {
+  const std::string server = scratch("storm.log");
+  const std::string app = scratch("storm-app.log");
+  output_of(fmt::format("unknot_generate storm 1500 {} > {}", server, app));
+  Watch watch({server, app, "--from-start"});
+  CHECK(watch.prints(1500));
+  CHECK(watch.stop().size() == 1500);
+  CHECK_OMITS(read(scratch("watch.err")), "warning");
+}
+
 TEST_CASE("standard input, to its end") {
   const std::vector<json> printed =
       lines_of(output_of("cat samples/sms-callback/*.log | unknot watch --format json"));
