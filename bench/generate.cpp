@@ -4,6 +4,7 @@
 //   unknot_generate reports COUNT                    distinct reports, as the status prints them
 //   unknot_generate incident MB DEADLOCKS ERROR_LOG  an application's log, and its reports
 //   unknot_generate slow MB DEADLOCKS ERROR_LOG      a server's slow log, and its reports
+//   unknot_generate waiters COUNT                    a status in which so many wait for ten rows
 //   unknot_generate storm DEADLOCKS ERROR_LOG        as incident, with only deadlocks, on three rows
 
 #include <fmt/format.h>
@@ -96,6 +97,22 @@ void write_reports(std::uint64_t count, io::Output& out) {
                     report_of(workloads.at(random() % workloads.size()),
                               {{{1000 + (2 * i), a, b}, {1001 + (2 * i), b, a}}}, "")));
   }
+}
+
+void write_waiters(std::uint64_t count, io::Output& out) {
+  out.write(format_time(first_day) + " 140326386190016 INNODB MONITOR OUTPUT\nTRANSACTIONS\n");
+  for (std::uint64_t trx = 1001; trx <= 1000 + count; ++trx) {
+    out.write(fmt::format(
+        "---TRANSACTION {0}, ACTIVE {1} sec starting index read\nmysql tables in use 1, locked 1\n"
+        "LOCK WAIT 2 lock struct(s), heap size 1128, 1 row lock(s)\n"
+        "MySQL thread id {0}, OS thread handle 1403, query id {0} app-1 user_sms updating\n{2}\n"
+        "------- TRX HAS BEEN WAITING {1} SEC FOR THIS LOCK TO BE GRANTED:\n{3}------------------\n",
+        trx, trx % 50, statement_of(workloads[0], trx % 10),
+        lock_of(workloads[0], trx, trx % 10, " waiting")));
+  }
+  out.write(
+      "---TRANSACTION 900, ACTIVE 70 sec\n3 lock struct(s), heap size 1128, 20 row lock(s)\n"
+      "MySQL thread id 9, OS thread handle 1403, query id 9 app-1 user_sms\n--------\nFILE I/O\n");
 }
 
 /// Two consumers at a time, on a few hundred hot batches, logging in UTC+8. A victim's message
@@ -302,6 +319,8 @@ int run(const std::vector<std::string>& words) {
   io::Output out("");
   if (words.size() == 2 && words[0] == "reports") {
     write_reports(number(1), out);
+  } else if (words.size() == 2 && words[0] == "waiters") {
+    write_waiters(number(1), out);
   } else if (words.size() == 4 && words[0] == "incident") {
     io::Output server(words[3]);
     Incident(out, server).write(number(1) * 1'000'000, number(2));
@@ -316,7 +335,7 @@ int run(const std::vector<std::string>& words) {
     server.finish();
   } else {
     fmt::print(stderr,
-               "usage: unknot_generate reports COUNT | incident|slow MB DEADLOCKS ERROR_LOG | "
+               "usage: unknot_generate reports|waiters COUNT | incident|slow MB DEADLOCKS ERROR_LOG | "
                "storm DEADLOCKS ERROR_LOG\n");
     return 2;
   }

@@ -58,7 +58,8 @@ void analyze(std::string_view input, parsers::Input parsed) {
   analysis::Redactor redactor;
   Analysis analysis = analysis::analyze(
       std::move(parsed.reports), std::move(parsed.logs),
-      {.schema = some_schema(), .redactor = input.size() % 2 == 0 ? &redactor : nullptr},
+      {.schema = some_schema(), .redactor = input.size() % 2 == 0 ? &redactor : nullptr,
+.with_waits = true, .snapshots = std::move(parsed.snapshots)},
       [&](const Deadlock& deadlock) {
         if (format.deadlock != nullptr)
           require_harmless(format.deadlock(deadlock, 0, {.width = 40, .strict_width = true}));
@@ -160,10 +161,11 @@ void allowing_refusal(std::string_view input) {
 std::span<const Target> targets() {
   static constexpr auto table = std::to_array<Target>({
       {"innodb", allowing_refusal<innodb>},
-      // One reader takes all three. Each has its own seeds, so that each gets its share of the time.
+      // One reader takes them all. Each has its own seeds, so that each gets its share of the time.
       {"applog", allowing_refusal<statement_log>},
       {"frameworks", allowing_refusal<statement_log>},
       {"querylog", allowing_refusal<statement_log>},
+      {"waits", allowing_refusal<statement_log>},
       {"sql", allowing_refusal<statements>},
       {"schema", allowing_refusal<schema>},
       {"scenario", allowing_refusal<scenario>},

@@ -8,6 +8,7 @@
 #include "model/text.hpp"
 #include "parsers/applog/event_reader.hpp"
 #include "parsers/envelope/unwrapper.hpp"
+#include "parsers/innodb/open_transactions.hpp"
 #include "parsers/innodb/server_reader.hpp"
 #include "parsers/querylog/query_logs.hpp"
 #include "parsers/signs.hpp"
@@ -61,6 +62,7 @@ struct Readers {
         }) {}
 
   ServerReader server;
+  OpenTransactions transactions;
   QueryLogs queries;
   EventReader events;
   RecordCutter records;
@@ -88,6 +90,7 @@ struct InputReader::State {
                 .first;
     Readers& readers = current->second;
     const bool is_a_query = readers.queries.feed(line.text, line.source);
+    if (!is_a_query) readers.transactions.feed(line.text, line.source);
     if (is_a_query || readers.server.feed(line.text, line.source)) {
       readers.records.flush();
       if (note)
@@ -150,6 +153,7 @@ void InputReader::pause() {
   state_->unwrapper.finish();
   for (auto& entry : state_->streams) {
     entry.second.server.flush();
+    entry.second.transactions.flush();
     entry.second.queries.flush();
     entry.second.records.flush();
   }
@@ -198,6 +202,8 @@ std::function<Parsed()> InputReader::put_off_taking() {
     append(all.warnings, readers.server.take_warnings());
     append(all.reports, readers.queries.deadlocks.take(state_->paused));
     append(all.logs, readers.queries.events.take(state_->paused));
+    append(all.snapshots, readers.transactions.take());
+    append(all.snapshots, readers.queries.views.take(state_->paused));
     programs.push_back(&readers.events);
   }
   Backlog backlog;
@@ -215,20 +221,23 @@ std::function<Parsed()> InputReader::put_off_taking() {
 
 Verdict InputReader::verdict() const {
   Verdict verdict{.name = state_->name, .content = Content::unrecognised};
+  bool has_views = false;
   for (const auto& entry : state_->streams) {
     verdict.from_server |=
         entry.second.server.recognised() || entry.second.queries.deadlocks.has_any();
     verdict.incomplete |= entry.second.server.incomplete();
+    has_views |= entry.second.queries.views.has_any();
   }
   const AppTally app = state_->app_tally();
   verdict.only_statements = app.server_events > 0 && app.events == 0 && !verdict.from_server;
+  verdict.only_views = has_views && app.server_events + app.events == 0 && !verdict.from_server;
   if (state_->lines == 0) {
     verdict.content = Content::empty;
     verdict.problem = "it is empty; check the command that captured it, or pass --allow-empty";
   } else if (!verdict.from_server && state_->lines == 1 && state_->returns_in_first_line > 2) {
     // They cannot simply be taken for line ends: p6spy leaves them inside statements.
     verdict.problem = R"(its lines end in carriage returns alone; pipe it through tr '\r' '\n')";
-  } else if (verdict.from_server || app.events + app.server_events > 0) {
+  } else if (verdict.from_server || has_views || app.events + app.server_events > 0) {
     verdict.content = Content::useful;
   } else if (app.unread_sql_lines > 0) {
     verdict.problem = fmt::format("it has SQL in a form that unknot does not know; {}. Line {}",

@@ -9,6 +9,7 @@
 
 #include "model/app_log.hpp"
 #include "model/report.hpp"
+#include "model/snapshot.hpp"
 #include "parsers/applog/format.hpp"
 
 namespace unknot::parsers {
@@ -25,6 +26,7 @@ struct Parsed {
   std::vector<Report> reports{};
   std::vector<AppLog> logs{};
   std::vector<Warning> warnings{};
+  std::vector<Snapshot> snapshots{};
 };
 
 struct Verdict {
@@ -34,6 +36,7 @@ struct Verdict {
   std::string quote{};    ///< The line that shows the problem.
   bool from_server = false;
   bool only_statements = false;  ///< It is a server's log of statements, which shows no deadlock.
+  bool only_views = false;       ///< Or views of its sessions.
   bool incomplete = false;       ///< A deadlock may have been lost from it.
 };
 

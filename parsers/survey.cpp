@@ -13,15 +13,34 @@ namespace {
 
 constexpr std::size_t report_marks = 8;  // They come first.
 
+std::vector<std::string> wait_hints() {
+  std::vector<std::string> hints = error_hints(RuleKind::timeout);
+  hints.emplace_back("rrno: 1205");
+  return hints;
+}
+
+/// Those of reports, of waits, and then of victims.
 const io::Needles& marks() {
   static const io::Needles needles = [] {
     std::vector<std::string> all{"TRANSACTION:",      "TRANSACTION (",     "lock struct(s)",
                                  "DETECTED DEADLOCK", "deadlock detected", "RECORD LOCKS",
-                                 "Record lock,",      "MONITOR OUTPUT",    "rrno: 1213"};
+                                 "Record lock,",      "MONITOR OUTPUT"};
+    append(all, wait_hints());
+    all.emplace_back("rrno: 1213");
     append(all, error_hints());
     return io::Needles(std::move(all));
   }();
   return needles;
+}
+
+/// Whether a slow log has an entry that waited for a second or more.
+bool has_long_lock_time(std::string_view text) {
+  constexpr std::string_view label = "k_time: ";  // Its first letter is rare.
+  for (std::size_t at = text.find(label); at != std::string_view::npos;
+       at = text.find(label, at + label.size())) {
+    if (!text.substr(at + label.size()).starts_with('0')) return true;
+  }
+  return false;
 }
 
 std::size_t count_lines(std::string_view text) {
@@ -86,19 +105,32 @@ class Surveyor {
   void examine(std::string_view lines, Block& block) {
     if (blocks_.size() == 1 && block.size == 0 && starts_a_document(lines)) block_bytes_ = SIZE_MAX;
     if (blocks_.size() == 1 && block.lines < heading_reach) look_for_heading(lines);
-    marks().search(lines, [&](std::size_t mark, std::size_t /*offset*/) {
-      (mark < report_marks ? block.has_report : block.has_error) = true;
-      return !block.has_report;
-    });
-    // InnoDB's phrases are too many to visit each.
-    static const io::Needles error(error_hints());
-    block.has_error |= block.has_report && error.found_in(lines);
-    for (const Rule& rule : rules_)
-      block.has_error |=
-          rule.kind == RuleKind::deadlock && !rule.built_in && rule.pattern.found_in(lines);
+    mark(lines, block);
     if (!block.time) block.time = first_time_in(lines);
     block.size += lines.size();
     block.lines += count_lines(lines);
+  }
+
+  void mark(std::string_view lines, Block& block) {
+    static const std::size_t first_error = report_marks + wait_hints().size();
+    marks().search(lines, [&](std::size_t found, std::size_t /*offset*/) {
+      block.has_report |= found < report_marks;
+      block.has_wait |= found >= report_marks && found < first_error;
+      block.has_error |= found >= first_error;
+      return !block.has_report;
+    });
+    if (block.has_report) {  // InnoDB's phrases are too many to visit each.
+      static const io::Needles error(error_hints());
+      static const io::Needles wait(wait_hints());
+      block.has_error |= error.found_in(lines);
+      block.has_wait |= wait.found_in(lines);
+    }
+    if (blocks_.size() == 1) is_slow_log_ |= contains(lines, "# Query_time: ");
+    block.has_wait |= is_slow_log_ && has_long_lock_time(lines);
+    for (const Rule& rule : rules_) {
+      if (rule.finds_error() && !rule.built_in && rule.pattern.found_in(lines))
+        (rule.kind == RuleKind::deadlock ? block.has_error : block.has_wait) = true;
+    }
   }
 
   void look_for_heading(std::string_view text) {
@@ -136,6 +168,7 @@ class Surveyor {
   std::vector<Block> blocks_;
   std::string unfinished_;
   std::size_t lines_probed_ = 0;
+  bool is_slow_log_ = false;
 };
 
 }  // namespace

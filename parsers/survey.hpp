@@ -22,6 +22,7 @@ struct Block {
   std::optional<Micros> time{};  ///< Of an application's first record in it.
   bool has_report = false;       ///< It has some of InnoDB's phrases.
   bool has_error = false;        ///< It may have a victim's exception.
+  bool has_wait = false;         ///< It may have a timeout, or a statement that waited long.
 };
 
 class Survey {

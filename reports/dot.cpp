@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
-#include "reports/phrases.hpp"
 #include "reports/renderers.hpp"
+#include "reports/waits.hpp"
 
 namespace unknot::reports {
 namespace {
@@ -47,13 +47,33 @@ std::string cluster(const Group& group) {
   return text + "  }\n";
 }
 
+std::string cluster(const LockWait& wait, const WaitGroup& group, const Style& style) {
+  std::string text =
+      fmt::format("  subgraph cluster_w{} {{\n    {};\n", wait.fingerprint,
+                  label({fmt::format("{}, seen {}", wait.pattern(), how_often(group)), wait.headline}));
+  std::vector<std::size_t> path;  // The nodes from the root down to the last one.
+  std::size_t node = 0;
+  for (const Branch& branch : tree_of(wait, style)) {
+    text += fmt::format("    w{}_{} [{}];\n", wait.fingerprint, node,
+                        label({branch.who, branch.state, branch.statement}));
+    path.resize(branch.depth);
+    if (!path.empty())
+      text += fmt::format("    w{0}_{1} -> w{0}_{2}{3};\n", wait.fingerprint, node, path.back(),
+                          wait.blocker.evidence == Basis::logged ? "" : " [style=dashed]");
+    path.push_back(node++);
+  }
+  return text + "  }\n";
+}
+
 }  // namespace
 
-std::string analysis_as_dot(const Analysis& analysis, const Style& /*style*/) {
+std::string analysis_as_dot(const Analysis& analysis, const Style& style) {
   std::string text =
       fmt::format("digraph deadlocks {{\n  {};\n  labelloc=t;\n  node [shape=box];\n",
                   label({verdict_on(analysis)}));
   for (const Group& group : analysis.groups) text += cluster(group);
+  for (const WaitGroup& group : analysis.wait_groups)
+    text += cluster(analysis.lock_waits[group.example], group, style);
   return text + "}\n";
 }
 

@@ -19,8 +19,11 @@ bool is_control(std::string_view character) {
          character == "\xef\xbf\xbe" || character == "\xef\xbf\xbf";
 }
 
-std::string nothing_more(const Analysis& /*analysis*/, const Style& /*style*/) {
-  return "";
+std::string analysis_as_ndjson(const Analysis& analysis, const Style& style) {
+  std::string text;
+  for (const LockWait& wait : analysis.lock_waits)
+    text += style.with_waits ? lock_wait_as_ndjson(wait, style) : "";
+  return text;
 }
 
 std::string page_as_text(std::string_view /*id*/, std::string_view text) {
@@ -48,6 +51,7 @@ std::span<const Format> formats() {
        .lint = lint_as_text,
        .locks = locks_as_text,
        .page = page_as_text,
+       .lock_wait = lock_wait_as_text,
        .live = true},
       {.name = "json",
        .deadlock = deadlock_as_json,
@@ -73,13 +77,15 @@ std::span<const Format> formats() {
       {.name = "sarif", .analysis = analysis_as_sarif, .lint = lint_as_sarif},
       {.name = "ndjson",
        .deadlock = deadlock_as_ndjson,
-       .analysis = nothing_more,
+       .analysis = analysis_as_ndjson,
        .lint = lint_as_ndjson,
+       .lock_wait = lock_wait_as_ndjson,
        .live = true,
        .shows_victims = false},
       {.name = "tsv",
        .deadlock = deadlock_as_tsv,
        .analysis = analysis_as_tsv,
+       .lock_wait = lock_wait_as_tsv,
        .live = true,
        .shows_victims = false},
       {.name = "dot", .analysis = analysis_as_dot, .shows_victims = false},

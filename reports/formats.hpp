@@ -13,6 +13,7 @@ struct Style {
   bool colour = false;
   bool verbose = false;
   bool every_deadlock = false;  ///< Rather than one example of each group.
+  bool with_waits = false;      ///< In the formats whose readers take each line for a deadlock's.
   std::size_t width = 100;
   bool strict_width = false;  ///< Code and tables are wrapped too, as on a terminal.
   std::vector<std::string_view> inputs{};
@@ -33,6 +34,7 @@ struct Format {
   std::string (*lint)(const Lint&, const Style&) = nullptr;
   std::string (*locks)(const LockListing&, const Style&) = nullptr;
   std::string (*page)(std::string_view id, std::string_view text) = nullptr;
+  std::string (*lock_wait)(const LockWait&, const Style&) = nullptr;  ///< For those that are `live`.
 
   bool live = false;          ///< What `deadlock` renders stands alone, so `watch` has it.
   bool shows_victims = true;  ///< Those that have no report.
@@ -40,6 +42,11 @@ struct Format {
 };
 
 std::span<const Format> formats();
+
+/// Those that have a line for each deadlock have lock waits only on request.
+inline bool shows_waits(const Format& format, const Style& style) {
+  return format.shows_victims || !format.live || style.with_waits;
+}
 
 /// One line for standard error.
 std::string warning_line(const Warning& warning);

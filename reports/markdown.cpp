@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
-#include "reports/phrases.hpp"
 #include "reports/renderers.hpp"
+#include "reports/waits.hpp"
 
 namespace unknot::reports {
 namespace {
@@ -64,6 +64,11 @@ std::string table(const std::vector<Row>& rows) {
 
 std::string item(std::string_view label, std::string_view text) {
   return text.empty() ? "" : fmt::format("- **{}**: {}\n", label, sentence(text));
+}
+
+std::string item_on(const Claim& claim, const Style& style) {
+  return item(name_of(claim.basis),
+              claim.text + (claim.sources.empty() ? "" : " (" + cite(claim.sources, style) + ")"));
 }
 
 /// Mermaid's own entities, for all but what is plainly harmless.
@@ -131,10 +136,7 @@ std::string section_on(const Group& group, const Style& style) {
             code_block("sql", shortened(deadlock.statement_of(party), 1000));
   }
   text += "<details><summary>Evidence</summary>\n\n";
-  for (const Claim& claim : story.claims)
-    text +=
-        item(name_of(claim.basis),
-             claim.text + (claim.sources.empty() ? "" : " (" + cite(claim.sources, style) + ")"));
+  for (const Claim& claim : story.claims) text += item_on(claim, style);
   return text + "\n</details>\n\n" + remedies_of(group.remedies);
 }
 
@@ -142,10 +144,21 @@ std::string section_on(const VictimGroup& group, const Style& style) {
   const UnreportedVictim& first = group.victims.front();
   return heading("unreported", headline_of(group), group.in_baseline) +
          code_block("sql", shortened(group.statement, 1000)) + item("In", group.mapper) +
-         item("At", group.frame) +
+         item("At", group.frame) + item("Inferred", group.at_commit ? certification_conflict : "") +
          item("First", fmt::format("{} ({})", who(first.trace, first.message_id),
                                    cite(first.source, style))) +
          "\n";
+}
+
+std::string section_on(const std::pair<const LockWait*, WaitGroup>& entry, const Style& style) {
+  const auto& [wait, group] = entry;
+  std::string text =
+      heading(wait->pattern(), wait->headline, wait->in_baseline) +
+      code_block("text", drawn(tree_of(*wait, style), style)) +
+      item("Seen", fmt::format("{}; fingerprint `{}`", how_often(group), wait->fingerprint));
+  for (const Claim& claim : wait->claims) text += item_on(claim, style);
+  for (const std::string& wanted : wait->to_capture) text += item("Capture", wanted);
+  return text + item("To end it", wait->kill) + remedies_of(wait->remedies) + "\n";
 }
 
 std::string section_on(const Finding& finding, const Style& style) {
@@ -208,6 +221,11 @@ std::string analysis_as_markdown(const Analysis& analysis, const Style& style) {
   std::string text = opening(verdict_on(analysis), analysis.warnings);
   add_sections(text, analysis.groups, style);
   add_sections(text, analysis.unreported_victims, style);
+  std::vector<std::pair<const LockWait*, WaitGroup>> waits;
+  waits.reserve(analysis.wait_groups.size());
+  for (const WaitGroup& group : analysis.wait_groups)
+    waits.emplace_back(&analysis.lock_waits[group.example], group);
+  add_sections(text, waits, style);
   return text;
 }
 

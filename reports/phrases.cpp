@@ -10,8 +10,15 @@ namespace unknot::reports {
 namespace {
 
 std::string why_nothing(const Analysis& analysis) {
+  if (analysis.filtered_out > 0 && !analysis.lock_waits.empty())
+    return "No deadlock matches the filter.";
   if (analysis.filtered_out > 0)
-    return "Nothing matches the filter, though the input has deadlocks.";
+    return "Nothing matches the filter, though the input has deadlocks or lock waits.";
+  if (analysis.only_views)
+    return analysis.lock_waits.empty() ? "Nobody waits for a lock in these views. They do not show past deadlocks."
+                                       : "These views do not show past deadlocks.";
+  if (analysis.only_statements && !analysis.lock_waits.empty())
+    return "These logs do not show whether there was a deadlock.";
   if (analysis.only_statements)
     return "Inconclusive: the input has statements, but no report of InnoDB's; see the warning.";
   if (analysis.incomplete)
@@ -54,7 +61,10 @@ std::size_t count_of(const Items& items, const auto& fits) {
 }  // namespace
 
 std::string verdict_on(const Analysis& analysis) {
-  if (!analysis.found_any()) return why_nothing(analysis);
+  const auto cycles = count_of(analysis.lock_waits, &LockWait::deadlock);
+  const std::size_t waits = analysis.lock_waits.size() - cycles;
+  if (!analysis.found_any())
+    return (waits > 0 ? counted(waits, "lock wait") + ". " : "") + why_nothing(analysis);
   Row parts;
   if (analysis.count > 0)
     parts.push_back(fmt::format("{} in {}", counted(analysis.count, "deadlock"),
@@ -67,6 +77,10 @@ std::string verdict_on(const Analysis& analysis) {
     known.push_back(group.in_baseline);
   }
   if (victims > 0) parts.push_back(counted(victims, "victim") + " with no InnoDB report");
+  for (const WaitGroup& group : analysis.wait_groups)
+    known.push_back(analysis.lock_waits[group.example].in_baseline);
+  if (cycles > 0) parts.push_back(counted(cycles, "metadata deadlock"));
+  if (waits > 0) parts.push_back(counted(waits, "lock wait"));
   if (!known.front()) return listed(parts) + ".";
   const std::size_t fresh =
       count_of(known, [](std::optional<bool> is_known) { return is_known == false; });

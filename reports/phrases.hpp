@@ -41,6 +41,11 @@ std::string who(const std::string& trace, const std::string& message_id,
 /// "3 deadlock victims with no InnoDB report"
 std::string headline_of(const VictimGroup& group);
 
+constexpr std::string_view certification_conflict =
+    "the error came at COMMIT, where InnoDB raises none. That points to a cluster's certification "
+    "conflict: another node changed the same row at the same time. Write each row through one "
+    "node, and retry";
+
 /// "then locks stock (sku = 'a')"
 std::string describe(const WitnessStep& step);
 

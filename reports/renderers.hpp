@@ -37,6 +37,10 @@ std::string analysis_as_dot(const Analysis& analysis, const Style& style);
 std::string deadlock_as_tsv(const Deadlock& deadlock, std::size_t position, const Style& style);
 std::string analysis_as_tsv(const Analysis& analysis, const Style& style);
 
+std::string lock_wait_as_text(const LockWait& wait, const Style& style);
+std::string lock_wait_as_ndjson(const LockWait& wait, const Style& style);
+std::string lock_wait_as_tsv(const LockWait& wait, const Style& style);
+
 std::string locks_as_text(const LockListing& listing, const Style& style);
 std::string locks_as_json(const LockListing& listing, const Style& style);
 

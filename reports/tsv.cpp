@@ -30,6 +30,32 @@ Row lock_cells(const Transaction& transaction) {
           std::string(name_of(lock.mode)), transaction.waits_for ? "w" : "h"};
 }
 
+/// Without a `waiter`, it is the blocker's.
+std::string line_of(const LockWait& wait, const Waiter* waiter, const Style& style) {
+  const Client& client = waiter != nullptr ? waiter->client : wait.blocker.client;
+  const Waiter& about = waiter != nullptr ? *waiter : wait.first();
+  const std::optional<Micros> age = waiter != nullptr ? waiter->waited : wait.blocker.open_for;
+  Row row{style.server.empty() ? std::string(client.source.file) : style.server,
+          about.since ? format_time(*about.since, 0, 'T') : "",
+          number(client.thread_id),
+          client.trx_id,
+          age ? std::to_string(*age / std::chrono::seconds(1)) : "",
+          client.user,
+          client.host,
+          "",
+          about.schema,
+          about.table,
+          about.lock ? about.lock->index.value_or("") : "",
+          about.kind == WaitKind::row ? "ROW WAIT" : "METADATA WAIT",
+          std::string(waiter != nullptr && waiter->lock ? name_of(waiter->lock->mode) : ""),
+          waiter != nullptr ? "w" : "h",
+          wait.deadlock ? std::to_string(int{waiter == nullptr}) : "",
+          waiter != nullptr || wait.blocker.took_lock.empty() ? client.statement
+                                                              : wait.blocker.took_lock};
+  std::ranges::transform(row, row.begin(), cell);
+  return join(row, "\t") + "\n";
+}
+
 }  // namespace
 
 std::string deadlock_as_tsv(const Deadlock& deadlock, std::size_t position, const Style& style) {
@@ -53,8 +79,17 @@ std::string deadlock_as_tsv(const Deadlock& deadlock, std::size_t position, cons
   return text;
 }
 
-std::string analysis_as_tsv(const Analysis& analysis, const Style& /*style*/) {
-  return std::string(analysis.count == 0 ? headings : "");
+std::string lock_wait_as_tsv(const LockWait& wait, const Style& style) {
+  std::string text = wait.blocker.evidence == Basis::unknown ? "" : line_of(wait, nullptr, style);
+  for (const Waiter& waiter : wait.waiters) text += line_of(wait, &waiter, style);
+  return text;
+}
+
+std::string analysis_as_tsv(const Analysis& analysis, const Style& style) {
+  std::string text(analysis.count == 0 ? headings : "");
+  for (const LockWait& wait : analysis.lock_waits)
+    text += style.with_waits ? lock_wait_as_tsv(wait, style) : "";
+  return text;
 }
 
 }  // namespace unknot::reports

@@ -68,6 +68,7 @@ TEST_CASE("the server takes all the SQL that any remedy prints") {
         const std::string script = remedy::write_advice(remedy, scenario, remedy.apply(scenario), {}).sql;
         if (!script.empty()) printed.insert(remedy.id);
         check_prepares(script, connection);
+        if (contains(script, "CREATE TABLE")) create_tables(scenario, connection);
       } catch (const remedy::DoesNotFit&) {
         continue;
       }
@@ -89,6 +90,25 @@ TEST_CASE("the first advice from a report holds on the application's true transa
   }
 }
 
+TEST_CASE("a fix that would set a trap for another logged transaction says so") {
+  const std::string program = mysql_program();
+  if (program.empty()) return;  // On MariaDB the two deadlock before the fix too.
+  const lab::PrivateMysql server(program);
+  const std::string folder = "tests/data/workloads/shop-07";
+  std::string log = read(folder + "/slow.txt");
+  for (const char* statement : {"begin", "update product set stock=7 where id=142",
+                                "select id from customer where id=92 lock in share mode", "commit"}) {
+    log += fmt::format("# Time: 2026-12-26T19:37:05.900000Z\n# User@Host: app[app] @ localhost []  Id:   700\n"
+                       "# Query_time: 0.000012  Lock_time: 0.000000 Rows_sent: 0  Rows_examined: 0\n"
+                       "SET timestamp=1798313825;\n{};\n", statement);
+  }
+  const json remedy = verification_of(fmt::format("{0}/report.log {0}/schema.sql {1} --remedy lock_in_order {2}", folder,
+                                                  write_scratch("slow.log", log), flags_for(server)))["remedies"][0];
+  CHECK(remedy["reach"]["other_transactions"] == 1);
+  CHECK(remedy["reach"]["new_deadlocks_with"].size() == 1);
+  CHECK_SAYS(remedy["caveat"].dump(), "it brings a new deadlock with the transaction at");
+}
+
 TEST_CASE("an upgrade is tried on the later server") {
   const char* old_server = std::getenv("UNKNOT_TEST_MYSQLD_5_7");
   if (mysql_program().empty() || old_server == nullptr || *old_server == '\0') return;
@@ -108,22 +128,6 @@ TEST_CASE("an upgrade is tried on the later server") {
 
 TEST_SUITE_END();
 TEST_SUITE_BEGIN("fixes");
-
-TEST_CASE("a fix that would set a trap for another logged transaction says so") {
-  const std::string folder = "tests/data/workloads/shop-07";
-  std::string log = read(folder + "/slow.txt");
-  for (const char* statement : {"begin", "update product set stock=7 where id=142",
-                                "select id from customer where id=92 lock in share mode", "commit"}) {
-    log += fmt::format("# Time: 2026-12-26T19:37:05.900000Z\n# User@Host: app[app] @ localhost []  Id:   700\n"
-                       "# Query_time: 0.000012  Lock_time: 0.000000 Rows_sent: 0  Rows_examined: 0\n"
-                       "SET timestamp=1798313825;\n{};\n", statement);
-  }
-  const json remedy = verification_of(fmt::format("{0}/report.log {0}/schema.sql {1} --remedy lock_in_order {2}", folder,
-                                                  write_scratch("slow.log", log), flags_for(mariadb())))["remedies"][0];
-  CHECK(remedy["reach"]["other_transactions"] == 1);
-  CHECK(remedy["reach"]["new_deadlocks_with"].size() == 1);
-  CHECK_SAYS(remedy["caveat"].dump(), "it brings a new deadlock with the transaction at");
-}
 
 TEST_CASE("a fix from a report alone is run on every history") {
   const json verification = verification_of(

@@ -168,11 +168,12 @@ TEST_CASE("a storm on three rows is matched within the caps") {
   const std::string app = scratch("app.log");
   const std::string server = scratch("error.log");
   output_of(fmt::format("unknot_generate storm 10000 {} > {}", server, app));
-  CHECK(peak_megabytes("", fmt::format("analyze --format tsv {} {}", server, app)) < 256);
-  const std::string table = read(scratch("out"));
-  CHECK(std::ranges::count(table, '\n') == 20'001);
-  const auto with_a_message = [](std::string_view row) { return contains(row, "0A1002F0"); };
-  CHECK(std::ranges::count_if(split(table, '\n'), with_a_message) >= 15'000);
+  CHECK(peak_megabytes("", fmt::format("analyze --format ndjson {} {}", server, app)) < 256);
+  const auto count = [](const std::string& command) {
+    return to_number<int>(trim(output_of(command + " < " + scratch("out") + " | wc -l")));
+  };
+  CHECK(count("cat") == 10'000);
+  CHECK(count(R"(grep -o '"message":{"id"')") >= 15'000);
 }
 
 TEST_CASE("so is a transaction that holds 10,000 records") {
@@ -180,7 +181,7 @@ TEST_CASE("so is a transaction that holds 10,000 records") {
   const std::string prefix = "1798199716200|1|statement|connection0|";
   std::string records;
   std::string log = "1798199716100|1|commit|connection0|\n";
-  for (unsigned id = 100; id < 10'100; ++id) {
+  for (unsigned id = 2000; id < 12'000; ++id) {
     records += fmt::format(
         "Record lock, heap no {0} PHYSICAL RECORD: n_fields 4; compact format; info bits 0\n 0: "
         "len 4; hex 8{0:07x}; asc     ;;\n 1: len 6; hex 00000000121b; asc       ;;\n 2: len 7; "
@@ -188,14 +189,14 @@ TEST_CASE("so is a transaction that holds 10,000 records") {
         id);
     log += fmt::format("{}UPDATE orders SET status = 'paid' WHERE id = {}\n", prefix, id);
   }
-  report.insert(report.find("Record lock"), records);
+  report.insert(report.find("\n*** (1) WAITING"), records);
   log += prefix + "UPDATE orders SET status = 'paid' WHERE id = 1002\n";
   log += prefix + "UPDATE stock SET quantity = quantity - 2 WHERE sku = 'MUG-RED'\n";
   const std::string files = write_scratch("many.log", report) + " " + write_scratch("spy.log", log);
   CHECK(peak_megabytes("ulimit -t 5;", "analyze --format ndjson " + files) < 128);
-  const json side = lines_of(read(scratch("out"))).at(0)["transactions"][0];
-  CHECK(side["holds"].size() == 10'001);
-  CHECK(side["statement_count"] == 10'002);
+  const json deadlock = lines_of(read(scratch("out"))).at(0);
+  CHECK(deadlock["transactions"][0]["holds"].size() == 10'001);
+  CHECK_SAYS(deadlock["timeline"].dump(), "spy.log:10002");
 }
 
 TEST_CASE("past a limit, a refusal") {
@@ -273,18 +274,16 @@ TEST_CASE("what is bounded says so") {
                          spy_log("echo \"DELETE FROM t WHERE id = 1" + times(100'000, " + 1") + "\"") +
                          ") | unknot analyze"),
              "longer than 256 KiB");
-  CHECK_SAYS(warnings_of("(head -n 14 samples/sms-callback/innodb.log; yes 'Record lock' | head -n "
-                         "500001) | unknot analyze"),
+  CHECK_SAYS(warnings_of("(head -n 14 samples/sms-callback/innodb.log; yes ' 0: SQL NULL;' | head -n 500001) | unknot analyze"),
              "this report is longer than");
-  CHECK_SAYS(warnings_of("seq 2100 | awk '{ print 1741054502113 + $1 % 2 * 9000 "
-                         "\"|1|commit|connection0|\" }' | unknot analyze - "
+  CHECK_SAYS(warnings_of("seq 2100 | awk '{ print \"17410545\" $1 % 2 \"2113|1|commit|connection0|\" }' | unknot analyze - "
                          "samples/sms-callback/innodb.log"),
              "time has gone back 1,000 times");
   CHECK_SAYS(warnings_of("unknot_generate reports 210 | awk '/^UPDATE|^SELECT|^DELETE/ { $0 = "
                          "\"DELETE FROM t\" NR } 1' | unknot analyze"),
              "the 200 most frequent groups");
   output_of(fmt::format("mkdir {0}; cd {0}; seq -f .%g 1005 | xargs touch", scratch("hidden")));
-  CHECK_SAYS(warnings_of("unknot analyze samples/sms-callback " + scratch("hidden")),
+  CHECK_SAYS(warnings_of("unknot analyze --format json samples/sms-callback " + scratch("hidden") + " >&2"),
              "5 more of the kind skipped_file");
   CHECK_SAYS(warnings_of("(head -n 40 samples/sms-callback/app.log; yes \"$(sed -n 3p "
                          "samples/sms-callback/app.log)\" | head -c 80M; tail -n +41 "

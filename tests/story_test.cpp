@@ -35,7 +35,7 @@ TEST_CASE("the founding incident is told as the team found it") {
              "com.example.sms.service.CallbackService.handle(CallbackService.java:42)");
   CHECK_SAYS(text, "T2's retry succeeded");
   CHECK_SAYS(text, "fix commit once per batch_name");
-  CHECK_SAYS(text, "UPDATE msg SET success_count=success_count+1 WHERE (batch_name = ?);");
+  CHECK_SAYS(text, "UPDATE msg SET success_count = success_count + 1 WHERE batch_name = :batch_name; + INSERT INTO msg_done");
   CHECK_SAYS(text, R"(message.getProperty("UNIQ_KEY"))");
 }
 
@@ -89,7 +89,8 @@ TEST_CASE("each pattern is explained in the deadlock's own terms") {
   CHECK_SAYS(story_of("gap_select_for_update"),
              "A: the gap between user_id = 300 and the entry before it");
   CHECK_SAYS(story_of("gap_delete_supremum"), "the gap above the last entry");
-  CHECK_SAYS(story_of("gap_select_for_update"),
+  const Analysed gap = analyze_texts({server_report("gap_select_for_update")});
+  CHECK_SAYS(gap.groups.at(0).remedies.at(1).sql,
              "INSERT INTO wallet (user_id, points) VALUES (?, ?) ON DUPLICATE KEY UPDATE");
   CHECK_SAYS(story_of("delete_delete_insert"), "logged T2 is queued behind T1's request");
   CHECK_SAYS(story_of("delete_delete_insert", "mariadb-10.11"),

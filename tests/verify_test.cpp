@@ -54,9 +54,9 @@ TEST_CASE("READ COMMITTED leaves the founding deadlock in place") {
 
 TEST_CASE("the other incidents are reproduced and mended") {
   for (const auto& incident : std::vector<std::pair<std::string, std::string>>{
-           {"coupon-http", "upsert"},
-           {"orders-kafka", "sort_keys"},
-           {"quota-spy-log", "atomic_update"},
+           {"coupon-http", "insert_first"},
+           {"orders-kafka", "lock_in_order"},
+           {"quota-spy-log", "pessimistic_lock"},
            {"sms-jdbc-batch", "per_batch_ledger"},
            {"sms-two-instances", "per_batch_ledger"}}) {
     const json verification = verification_of(fmt::format(
@@ -71,7 +71,8 @@ TEST_CASE("a ring of three, of which the server printed two") {
       "samples/sms-callback --since '2026-12-25 11:48:56' --until '2026-12-25 11:48:57' --remedy "
       "sort_keys,pessimistic_lock " +
       flags_for(mariadb()));
-  CHECK(ring["reproduction"].size() == 6);
+  CHECK(ring["reproduction"].size() == 7);
+  CHECK(std::ranges::count(ring["reproduction"], json("waits"), [](const json& step) { return step["result"]; }) == 2);
   CHECK(verdict_of(ring, "pessimistic_lock") == "deadlocks ==xx");
   CHECK(ring["recommended"] == "sort_keys");
 }
@@ -89,7 +90,7 @@ TEST_CASE("each race fails first and is then mended") {
        {Race{"lost-count", {"atomic_update", "optimistic_lock", "pessimistic_lock", "partition"}},
         Race{"overwritten-edit", {"last_write_wins"}},
         Race{"oversold-stock", {"atomic_update", "redis_atomic"}},
-        Race{"one-per-customer", {"redis_lock"}}, Race{"events-out-of-order", {"partition"}}}) {
+        Race{"one-per-customer", {"unique_key", "redis_lock"}}, Race{"events-out-of-order", {"partition"}}}) {
     INFO(race.name);
     const json verification = verification_of(
         fmt::format("samples/races/{}.scenario {}", race.name, flags_for(mariadb())));

@@ -309,7 +309,7 @@ TEST_CASE("in a storm, no report that it has printed is said to be missing") {
   Watch watch({server, app, "--from-start"});
   CHECK(watch.prints(1500));
   CHECK(watch.stop().size() == 1500);
-  CHECK_OMITS(read(scratch("watch.err")), "warning");
+  CHECK_OMITS(read(scratch("watch.err")), "no report of that was seen");
 }
 
 TEST_CASE("standard input, to its end") {

@@ -61,7 +61,8 @@ const std::map<std::string_view, KindInfo>& kinds() {
       {"consumed", {RuleKind::consumed, message}},
       {"failed", {RuleKind::failed, message}},
       {"deadlock", {RuleKind::deadlock, ""}},
-      {"detail", {RuleKind::detail, "mapper sql unquoted values frame server_thread"}},
+      {"timeout", {RuleKind::timeout, ""}},
+      {"detail", {RuleKind::detail, "mapper sql unquoted values frame server_thread commit"}},
   };
   return table;
 }
@@ -245,10 +246,10 @@ Rules parse_format(std::string_view text, std::string_view file) {
   return FormatReader(file).read(text);
 }
 
-std::vector<std::string> error_hints() {
+std::vector<std::string> error_hints(RuleKind kind) {
   std::vector<std::string> hints;
   for (const Rule& rule : builtin_rules()) {
-    if (rule.kind == RuleKind::deadlock) append(hints, rule.hints);
+    if (rule.kind == kind) append(hints, rule.hints);
   }
   return hints;
 }

@@ -27,6 +27,7 @@ enum class RuleKind {
   consumed,
   failed,
   deadlock,
+  timeout,
   detail,
 };
 
@@ -41,6 +42,10 @@ struct Rule {
   Framework framework = Framework::unknown;  ///< Whose SQL it finds, as its name tells.
 
   [[nodiscard]] bool finds_sql() const { return kind >= RuleKind::sql && kind <= RuleKind::bind; }
+
+  [[nodiscard]] bool finds_error() const {
+    return kind == RuleKind::deadlock || kind == RuleKind::timeout;
+  }
 
   [[nodiscard]] bool finds_event() const {
     return kind >= RuleKind::sql && kind <= RuleKind::failed;
@@ -59,8 +64,8 @@ Rules parse_format(std::string_view text, std::string_view file);
 
 const Rules& builtin_rules();
 
-/// The hints of the built-in rules for a victim's error.
-std::vector<std::string> error_hints();
+/// The hints of the built-in rules for a victim's error, or for a timeout.
+std::vector<std::string> error_hints(RuleKind kind = RuleKind::deadlock);
 
 /// Compiles a pattern in which `%{time}` and its like may stand.
 Regex compile_pattern(std::string_view pattern);

@@ -103,18 +103,21 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
   const auto [chosen, first] = search_.first_event();
   const bool holds_sql = first && chosen->finds_sql();
   const std::size_t after_sql = holds_sql ? first->end : 0;
-  const bool has_error = search_.says_deadlock(after_sql);
+  const bool has_error = search_.says(RuleKind::deadlock, after_sql);
+  const bool timed_out = !has_error && search_.says(RuleKind::timeout, 0) &&
+                         !(holds_sql && contains((*first)["sql"], "Lock wait timeout"));
   const bool failed = holds_sql && !(*first)["failure"].empty();
   std::vector<Event>& events = parsed_.events;
   events.clear();
   parsed_.completes.clear();
   parsed_.sql_time = holds_sql ? parse_timestamp((*first)["time"]) : std::nullopt;
-  parsed_.matched = first || has_error;
+  parsed_.matched = first || has_error || timed_out;
   if (first) {
     add_context(record, first->begin, events.emplace_back());
     if (chosen->of_an_orm) add_trailing_context(record, events.back());
     if (!complete(*chosen, *first, events.back())) events.clear();
   }
+  if (timed_out) add_timeout(record, first ? first->begin : record.text.size(), holds_sql);
   if (!has_error && !failed) return parsed_;
 
   Event error{.kind = EventKind::deadlock,
@@ -135,6 +138,15 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
   }
   events.insert(holds_sql ? events.end() : events.begin(), std::move(error));
   return parsed_;
+}
+
+void RecordParser::add_timeout(const LogRecord& record, std::size_t message_start, bool holds_sql) {
+  std::vector<Event>& events = parsed_.events;
+  Event timeout{.kind = EventKind::timeout, .sql = read_error(record, 0).sql};
+  add_context(record, message_start, timeout);
+  add_trailing_context(record, timeout);
+  if (!events.empty() && events[0].kind == EventKind::received) events[0].kind = EventKind::failed;
+  events.insert(holds_sql ? events.end() : events.begin(), std::move(timeout));
 }
 
 void RecordParser::add_context(const LogRecord& record, std::size_t message_start, Event& event) {
@@ -270,6 +282,7 @@ VictimError RecordParser::read_error(const LogRecord& record, std::size_t from) 
       error.sql = squeezed(with_quotes_restored((*match)["unquoted"]));
     }
     fill(error.frame, replace_all((*match)["frame"], "\", line ", ":"));
+    error.at_commit |= !(*match)["commit"].empty();
     if (!error.server_thread)
       error.server_thread = to_number<std::uint64_t>((*match)["server_thread"]);
   }

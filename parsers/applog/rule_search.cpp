@@ -12,7 +12,7 @@ constexpr std::size_t nowhere = std::string_view::npos;
 RuleSearch::RuleSearch(const Rules& rules) {
   std::vector<std::string> hints;
   for (const Rule& rule : rules) {
-    if (!rule.finds_event() && rule.kind != RuleKind::deadlock) continue;
+    if (!rule.finds_event() && !rule.finds_error()) continue;
     hints.insert(hints.end(), rule.hints.begin(), rule.hints.end());
     rule_of_hint_.resize(hints.size(), &rule);
     if (rule.hints.empty()) without_hints_.push_back({&rule, 0});
@@ -59,9 +59,9 @@ std::pair<const Rule*, std::optional<Match>> RuleSearch::first_event() const {
   return best;
 }
 
-bool RuleSearch::says_deadlock(std::size_t from) const {
+bool RuleSearch::says(RuleKind error, std::size_t from) const {
   return std::ranges::any_of(entries_, [&](const Entry& entry) {
-    return entry.rule->kind == RuleKind::deadlock &&
+    return entry.rule->kind == error &&
            entry.rule->pattern.search(text_, std::max(from, entry.start));
   });
 }

@@ -17,7 +17,7 @@ class RuleSearch {
   /// inside a statement or a body can pose as one.
   [[nodiscard]] std::pair<const Rule*, std::optional<Match>> first_event() const;
 
-  [[nodiscard]] bool says_deadlock(std::size_t from) const;
+  [[nodiscard]] bool says(RuleKind error, std::size_t from) const;
 
  private:
   struct Entry {

@@ -16,7 +16,8 @@ bool is_name_character(char c) {
 }
 
 bool holds_sql(const std::string& column) {
-  return column == "sql_text" || column == "argument" || column == "query";
+  return column == "sql_text" || column == "argument" || column == "info" ||
+         column == "query" || column == "trx_query" || column == "waiting_query" || column == "blocking_query";
 }
 
 /// With quotes doubled, or with backslashes. Nothing while a quote is open.
@@ -101,13 +102,14 @@ bool ExportedTable::feed(std::string_view line, Source source) {
     flush();
     separator_ = 0;
     vertical_ = true;
-    row_ = {.source = source};
+    row_ = {.source = source, .is_first = contains(line, " 1. row")};
     return false;  // The status is printed so too.
   }
   if (vertical_) return feed_vertical(line);
   if (unfinished_.empty() && is_heading(line, is_wanted_)) {
     separator_ = separator_in(line);
     row_.columns = columns_in(line);
+    row_.is_first = true;
     return true;
   }
   return separator_ != 0 && feed_row(line, source);
@@ -151,6 +153,7 @@ bool ExportedTable::feed_row(std::string_view line, Source source) {
   }
   row_.cells = std::move(*cells);
   sink_(row_);
+  row_.is_first = false;
   return true;
 }
 

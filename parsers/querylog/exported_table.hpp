@@ -14,6 +14,7 @@ struct ExportedRow {
   std::vector<std::string> columns{};  ///< In lower case.
   std::vector<std::string> cells{};
   Source source{};
+  bool is_first = false;  ///< Of its result.
 
   /// Empty for NULL, and where there is no such column.
   [[nodiscard]] std::string_view operator[](std::string_view column) const;

@@ -10,10 +10,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
-enum class TableKind : std::uint8_t { none, slow_log, general_log, history, threads, deadlocks };
+enum class TableKind : std::uint8_t {
+  none,
+  slow_log,
+  general_log,
+  history,
+  threads,
+  deadlocks,
+  sessions
+};
 
 TableKind kind_of(const std::vector<std::string>& columns) {
   if (DeadlockLogger::has_its_columns(columns)) return TableKind::deadlocks;
+  if (SessionViews::view_with(columns)) return TableKind::sessions;
   if (!has(columns, "thread_id") && !has(columns, "processlist_id")) return TableKind::none;
   if (has(columns, "command_type") && has(columns, "argument")) return TableKind::general_log;
   if (has(columns, "sql_text"))
@@ -50,6 +59,7 @@ ServerEntry entry_of(Logger logger, const ExportedRow& row, std::string_view tim
 void add_slow_row(const ExportedRow& row, ServerEvents& events) {
   ServerEntry entry = entry_of(Logger::slow_log, row, "start_time", "sql_text");
   entry.elapsed = parse_time_of_day(row["query_time"]).value_or(Timestamp{}).wall;
+  entry.lock_time = parse_time_of_day(row["lock_time"]).value_or(Timestamp{}).wall;
   if (entry.sql.starts_with("# administrator") || !contains(trim(entry.sql), " ")) {
     const std::string command = entry.sql.substr(entry.sql.rfind(' ') + 1);
     if (!has_name({"BEGIN", "COMMIT", "ROLLBACK"}, without_terminator(command))) {
@@ -72,7 +82,7 @@ void add_history_row(const ExportedRow& row, ServerEvents& events) {
   entry.dated = has(row.columns, "end_time");
   if (!entry.dated && !row["timer_end"].empty()) entry.time = {timer("timer_end"), {}, 1us};
   entry.elapsed = timer("timer_end") - std::min(timer("timer_start"), timer("timer_end"));
-  entry.deadlocked = row["mysql_errno"] == "1213";
+  entry.error = row["mysql_errno"];
   const std::string_view name = row["event_name"];
   if (name == "statement/com/Quit") {
     events.add(EventKind::end, entry);
@@ -136,6 +146,10 @@ void QueryLogs::add(const ExportedRow& row) {
                   .dated = false,
                   .source = row.source},
                  to_number<std::uint64_t>(row["processlist_id"]).value_or(0));
+      views.add(View::threads, row);
+      break;
+    case TableKind::sessions:
+      views.add(SessionViews::view_with(row.columns).value_or(View::threads), row);
       break;
     case TableKind::deadlocks: deadlocks.add(row); break;
     case TableKind::none: break;

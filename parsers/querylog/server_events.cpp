@@ -37,6 +37,7 @@ Event ServerEvents::event_for(EventKind kind, const ServerEntry& entry, Journal&
   Event event{.kind = kind,
               .logger = entry.logger,
               .elapsed = entry.elapsed.value_or(Micros{}),
+              .lock_time = entry.lock_time,
               .server_thread =
                   entry.is_thread_id ? to_number<std::uint64_t>(entry.connection).value_or(0) : 0,
               .thread = entry.connection,
@@ -65,11 +66,14 @@ void ServerEvents::add_statement(const ServerEntry& entry) {
   if (entry.sql.size() > max_statement_bytes && !first_cut_) first_cut_ = entry.source;
   event.sql = without_terminator(entry.sql).substr(0, max_statement_bytes);
   event.kind = ending_in(event.sql).value_or(event.kind);
-  if (!entry.deadlocked) return;
+  if (entry.error != "1213" && entry.error != "1205") return;
   Event error = event;
-  error.kind = EventKind::deadlock;
+  error.kind = entry.error == "1213" ? EventKind::deadlock : EventKind::timeout;
   error.sql.clear();
-  error.error = std::make_shared<VictimError>(VictimError{.source = entry.source});
+  if (error.kind == EventKind::deadlock) {
+    error.error = std::make_shared<VictimError>(
+        VictimError{.at_commit = event.kind == EventKind::commit, .source = entry.source});
+  }
   events.push_back(std::move(error));
 }
 

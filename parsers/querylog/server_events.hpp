@@ -16,7 +16,8 @@ struct ServerEntry {
   bool dated = true;
   std::optional<Micros> elapsed{};
   std::string sql{};  ///< Empty if the server did not keep it.
-  bool deadlocked = false;
+  Micros lock_time{};
+  std::string error{};  ///< Its number.
   Source source{};
 };
 

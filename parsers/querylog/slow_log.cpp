@@ -62,7 +62,11 @@ void SlowLog::read_heading(std::string_view line) {
   if (const std::string_view id = field(line, " Thread_id: "); !id.empty()) entry_->connection = id;
   if (const auto seconds = to_number<double>(field(line, " Query_time: ")))
     entry_->elapsed = from_milliseconds(*seconds * 1000);
-  entry_->deadlocked |= field(line, " Errno: ") == "1213" || field(line, " Last_errno: ") == "1213";
+  if (const auto seconds = to_number<double>(field(line, " Lock_time: ")))
+    entry_->lock_time = from_milliseconds(*seconds * 1000);
+  for (const char* label : {" Errno: ", " Last_errno: "}) {
+    if (const std::string_view number = field(line, label); !number.empty()) entry_->error = number;
+  }
 }
 
 void SlowLog::flush() {

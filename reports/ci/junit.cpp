@@ -43,9 +43,10 @@ std::string as_junit(const Results& results) {
                                  : fmt::format("{} [{}]", result.title, result.fingerprint);
     cases += test_case(fmt::format("{}.{}", results.command, result.rule), name, body_of(result));
   }
-  if (results.all.empty()) {
+  const bool adds_verdict = results.all.empty() || results.inconclusive;
+  if (adds_verdict) {
     const std::string verdict = escape_markup(results.verdict);
-    cases = test_case(
+    cases += test_case(
         results.command, results.command,
         results.inconclusive
             ? fmt::format("      <error type=\"inconclusive\" message=\"{}\"/>\n", verdict)
@@ -54,7 +55,7 @@ std::string as_junit(const Results& results) {
   std::string warnings;
   for (const Warning& warning : results.warnings) warnings += warning_line(warning);
   const std::string counts = fmt::format(
-      R"(tests="{}" failures="{}" errors="{}")", std::max<std::size_t>(results.all.size(), 1),
+      R"(tests="{}" failures="{}" errors="{}")", results.all.size() + (adds_verdict ? 1 : 0),
       std::ranges::count_if(results.all, fails), int{results.inconclusive});
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"unknot\" {0}>\n"

@@ -59,6 +59,19 @@ Results results_of(const Analysis& analysis, const Style& style) {
          .details = as_text(style, [&](Page& page) { add_victim_group(page, group); }),
          .places = {{Basis::logged, "the error", {group.victims.front().source}}}});
   }
+  for (const WaitGroup& group : analysis.wait_groups) {
+    const LockWait& wait = analysis.lock_waits[group.example];
+    results.all.push_back(
+        {.rule = std::string(wait.pattern()),
+         .title = wait.headline,
+         .fingerprint = wait.fingerprint,
+         .severity = wait.deadlock || style.with_waits ? Severity::error : Severity::note,
+         .in_baseline = wait.in_baseline,
+         .count = group.count,
+         .fix = best_of(wait.remedies),
+         .details = as_text(style, [&](Page& page) { add_lock_wait(page, wait, &group); }),
+         .places = {{Basis::logged, "the waiter", {wait.first().client.source}}}});
+  }
   return results;
 }
 

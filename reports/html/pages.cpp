@@ -109,7 +109,7 @@ const Advice* first_of(const std::vector<Advice>& remedies) {
 Contents contents_of(const Analysis& analysis, std::span<const Verification> verifications,
                      const Style& style) {
   Contents contents{.verdict = verdict_on(analysis), .mood = "bad", .warnings = analysis.warnings};
-  if (!analysis.found_any())
+  if (!analysis.found_any() && analysis.lock_waits.empty())
     contents.mood = analysis.incomplete || analysis.filtered_out > 0 ? "open" : "good";
   if (const Html chart = over_time(analysis.over_time); analysis.count > 1 && !chart.empty())
     contents.chart = tag("section", tag("h2", "Deadlocks over time") + chart);
@@ -133,6 +133,14 @@ Contents contents_of(const Analysis& analysis, std::span<const Verification> ver
     contents.entries.push_back(
         {group.victims.size(), badge("unreported") + novelty_badge(group.in_baseline),
          shortened(group.statement, 200), "", [&] { return section_on(group, style); }});
+  }
+  for (const WaitGroup& group : analysis.wait_groups) {
+    const LockWait& wait = analysis.lock_waits[group.example];
+    const Advice* fix = first_of(wait.remedies);
+    if (contents.lead.empty()) contents.lead = lead_on("Cause: ", wait.headline, fix);
+    contents.entries.push_back({group.count, badge(wait.pattern()) + novelty_badge(wait.in_baseline),
+                                wait.headline, fix != nullptr ? fix->id : "",
+                                [&] { return section_on(wait, group, style); }});
   }
   return contents;
 }

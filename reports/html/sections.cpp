@@ -4,7 +4,7 @@
 
 #include "model/text.hpp"
 #include "reports/html/figures.hpp"
-#include "reports/phrases.hpp"
+#include "reports/waits.hpp"
 
 namespace unknot::reports::html {
 namespace {
@@ -37,7 +37,7 @@ Html advice_on(const Advice& advice) {
   return tag("p", badge(advice.id, "good") + tag("b", advice.summary)) +
          tag("p", "Cost: " + advice.cost) +
          (advice.caveat.empty() ? Html() : tag("p", "But: " + advice.caveat)) +
-         code_block(advice.diff) + folded("The SQL to paste", code_block(advice.sql)) +
+         code_block(advice.diff) + folded("The SQL to paste", code_block(advice.sql == advice.code ? "" : advice.sql)) +
          code_block(advice.code);
 }
 
@@ -180,6 +180,8 @@ Html section_on(const Group& group, const Verification* verification, const Styl
 
 Html section_on(const VictimGroup& group, const Style& style) {
   Html items;
+  if (group.at_commit)
+    items += claim_item({Basis::inferred, std::string(certification_conflict)}, style);
   for (const UnreportedVictim& victim :
        std::span(group.victims).first(std::min(max_listed, group.victims.size()))) {
     items += claim_item(
@@ -200,6 +202,26 @@ Html section_on(const VictimGroup& group, const Style& style) {
   return tag("h2", badge("unreported") + novelty_badge(group.in_baseline) + headline_of(group)) +
          code_block(shortened(group.statement, statement_bytes)) +
          tag("p.faint", group.mapper + " " + group.frame) + list_of(items);
+}
+
+Html section_on(const LockWait& wait, const WaitGroup& group, const Style& style) {
+  Html tree;
+  for (const Branch& branch : tree_of(wait, style)) {
+    Html item = tag("p", tag("b", branch.who) + " " + branch.state + " " +
+                             tag("span.source", cite(branch.source, style))) +
+                code_block(shortened(branch.statement, statement_bytes));
+    for (std::size_t level = 0; level < branch.depth; ++level) item = tag("div.behind", item);
+    tree += item;
+  }
+  Html claims;
+  for (const Claim& claim : wait.claims) claims += claim_item(claim, style);
+  Html captures;
+  for (const std::string& wanted : wait.to_capture) captures += tag("li", wanted);
+  return tag("h2", badge(wait.pattern()) + novelty_badge(wait.in_baseline) + sentence(wait.headline)) +
+         tag("p.faint", fmt::format("Seen {}; fingerprint {}", how_often(group), wait.fingerprint)) +
+         titled("Who waits for whom", tree) + titled("Evidence", list_of(claims)) +
+         titled("To end it (unknot never runs this)", code_block(wait.kill)) +
+         remedies_of(wait.remedies, false) + titled("Worth capturing", list_of(captures));
 }
 
 Html section_on(const Finding& finding, const Style& style) {

@@ -10,6 +10,7 @@ namespace unknot::reports::html {
 /// With the remedy-by-fault table, if there is a `verification`.
 Html section_on(const Group& group, const Verification* verification, const Style& style);
 Html section_on(const VictimGroup& group, const Style& style);
+Html section_on(const LockWait& wait, const WaitGroup& group, const Style& style);
 Html section_on(const Finding& finding, const Style& style);
 Html section_on(const Verification& verification);
 

@@ -18,12 +18,6 @@ std::int64_t in_milliseconds(Micros duration) {
   return std::chrono::round<std::chrono::milliseconds>(duration).count();
 }
 
-void write_claim(JsonWriter& json, const Claim& claim) {
-  json.field("evidence", name_of(claim.basis));
-  json.field("text", claim.text);
-  json.values("sources", claim.sources);
-}
-
 /// A guess has a field of its own, so that no script takes it for a fact.
 void write_key(JsonWriter& json, const Key* key) {
   json.object_or_null("key", key != nullptr && !key->guessed ? key : nullptr,
@@ -228,6 +222,7 @@ void write_victim_group(JsonWriter& json, const VictimGroup& group) {
   json.field("fingerprint", group.fingerprint);
   json.field("in_baseline", group.in_baseline);
   json.field("count", group.victims.size());
+  json.field("at_commit", group.at_commit);
   json.objects("victims", group.victims, write_victim);
 }
 
@@ -252,6 +247,12 @@ JsonWriter among_deadlocks(std::size_t written) {
 
 }  // namespace
 
+void write_claim(JsonWriter& json, const Claim& claim) {
+  json.field("evidence", name_of(claim.basis));
+  json.field("text", claim.text);
+  json.values("sources", claim.sources);
+}
+
 std::string deadlock_as_json(const Deadlock& deadlock, std::size_t position,
                              const Style& /*style*/) {
   JsonWriter json = among_deadlocks(position);
@@ -264,6 +265,7 @@ std::string analysis_as_json(const Analysis& analysis, const Style& /*style*/) {
   json.close(']');
   json.objects("groups", analysis.groups, write_group);
   json.objects("unreported_victims", analysis.unreported_victims, write_victim_group);
+  write_lock_waits(json, analysis);
   json.objects("clocks", analysis.clocks, write_clock);
   json.field("inconclusive", analysis.incomplete && !analysis.found_any());
   json.objects("warnings", analysis.warnings, write_warning);

@@ -119,6 +119,8 @@ class JsonWriter {
 };
 
 void write_warning(JsonWriter& json, const Warning& warning);
+void write_claim(JsonWriter& json, const Claim& claim);
+void write_lock_waits(JsonWriter& json, const Analysis& analysis);
 void write_advice(JsonWriter& json, const Advice& advice);
 void write_verification(JsonWriter& json, const Verification& verification);
 

@@ -82,6 +82,19 @@ void add_clock(Page& page, const ClockReading& clock) {
              fmt::format("(inferred from {}) {}", counted(clock.support, "transaction"), text));
 }
 
+void add_lock_waits(Page& page, const Analysis& analysis) {
+  for (const WaitGroup& group : analysis.wait_groups) {
+    const LockWait& example = analysis.lock_waits[group.example];
+    add_lock_wait(page, example, &group);
+    // One that may still go on has a KILL of its own.
+    for (const LockWait& wait : analysis.lock_waits) {
+      if (group.count > 1 && &wait != &example && wait.fingerprint == example.fingerprint &&
+          (page.style().every_deadlock || (!wait.kill.empty() && group.count <= few)))
+        add_lock_wait(page, wait, nullptr);
+    }
+  }
+}
+
 void add_next_steps(Page& page, const Analysis& analysis) {
   std::vector<std::string> to_capture;
   std::vector<std::string> commands;
@@ -91,7 +104,13 @@ void add_next_steps(Page& page, const Analysis& analysis) {
     add_once(commands, fmt::format("unknot explain {}", name_of(group.pattern)));
     can_verify |= group.pattern != Pattern::unknown && group.pattern != Pattern::search_too_deep;
   }
-  if (!analysis.unreported_victims.empty() && analysis.groups.empty()) {
+  for (const WaitGroup& group : analysis.wait_groups)
+    add_once(commands, concat({"unknot explain ", analysis.lock_waits[group.example].pattern()}));
+  for (const VictimGroup& group : analysis.unreported_victims) {
+    if (group.at_commit) add_once(commands, "unknot explain certification_conflict");
+  }
+  if (!std::ranges::all_of(analysis.unreported_victims, &VictimGroup::at_commit) &&
+      analysis.groups.empty()) {
     to_capture.emplace_back(
         "the server's side, in its error log: SET GLOBAL innodb_print_all_deadlocks = ON");
   }
@@ -129,6 +148,7 @@ void add_victim_group(Page& page, const VictimGroup& group) {
   page.note(shortened(group.statement, 300));
   if (!group.mapper.empty()) page.note("in " + group.mapper);
   if (!group.frame.empty()) page.note("at " + group.frame);
+  if (group.at_commit) page.entry("inferred", certification_conflict);
   const bool all = page.style().verbose || page.style().every_deadlock;
   const std::size_t shown = all ? group.victims.size() : std::min(few, group.victims.size());
   for (const UnreportedVictim& victim : std::span(group.victims).first(shown))
@@ -142,7 +162,8 @@ std::string analysis_as_text(const Analysis& analysis, const Style& style) {
   Page page(style);
   if (!analysis.found_any()) {
     page.paragraph(verdict_on(analysis));
-    return page.finish();
+    if (analysis.lock_waits.empty()) return page.finish();
+    page.gap();
   }
   if (analysis.count > 1) {
     page.heading(
@@ -152,6 +173,7 @@ std::string analysis_as_text(const Analysis& analysis, const Style& style) {
   }
   for (const Group& group : analysis.groups) add_group(page, group);
   for (const VictimGroup& group : analysis.unreported_victims) add_victim_group(page, group);
+  add_lock_waits(page, analysis);
   for (const ClockReading& clock : analysis.clocks) add_clock(page, clock);
   add_next_steps(page, analysis);
   return page.finish();

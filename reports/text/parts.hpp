@@ -12,6 +12,8 @@ void add_deadlock(Page& page, const Deadlock& deadlock);
 
 void add_group(Page& page, const Group& group);
 void add_victim_group(Page& page, const VictimGroup& group);
+/// With the tally of its `group`, if there is one.
+void add_lock_wait(Page& page, const LockWait& wait, const WaitGroup* group);
 void add_finding(Page& page, const Finding& finding);
 void add_verification(Page& page, const std::string& server, const Verification& verification);
 void add_steps(Page& page, std::string_view label, const std::vector<RunStep>& steps);

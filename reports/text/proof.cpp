@@ -66,7 +66,7 @@ void add_recommendation(Page& page, const Verification& verification) {
                                 verification.other_histories.size() + 1));
   if (best->bystanders > 0)
     reach.push_back(fmt::format(
-        "against {} in the log that use the same tables",
+        "against {} in the log, on the same tables",
         counted(best->bystanders, "other kind of transaction", "other kinds of transaction")));
   if (!reach.empty()) page.entry("tried", "also " + listed(reach));
   if (const RemedyResult* whole = verification.remedy(verification.all_or_nothing)) {

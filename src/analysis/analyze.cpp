@@ -13,6 +13,7 @@
 #include "analysis/cycle/weights.hpp"
 #include "analysis/groups.hpp"
 #include "analysis/linking/linker.hpp"
+#include "analysis/waits/wait_story.hpp"
 #include "locking/wording.hpp"
 #include "model/text.hpp"
 
@@ -88,10 +89,14 @@ void Analyzer::add(std::vector<Report> reports, std::vector<AppLog> logs) {
 
   apply_zones(logs, options_.zone_of);
   Linkage linkage =
-      link_to_logs(deadlocks, std::move(logs), model_, options_.max_skew, options_.with_bystanders);
+      link_to_logs(deadlocks, std::move(logs), model_, options_.max_skew, options_.with_bystanders,
+[this](const Activity& activity) {
+ if (options_.with_waits) waits_.add(activity);
+});
   victims_.add(std::move(linkage.unreported), linkage.reported);
   note_clocks(std::move(linkage.clocks));
   for (Deadlock& deadlock : deadlocks) {
+    waits_.leave_out(deadlock);
     if (!deadlock.report.time && (options_.filter.since || options_.filter.until)) {
       warn_once({"no_time", "reports that have no time are left out by --since and --until",
                  deadlock.report.source});
@@ -112,7 +117,11 @@ Analysis Analyzer::finish() {
     if (only_counts()) decode_keys(group.example.report, options_.schema);
     if (!listener_) group.example.story = tell_story(group.example, model_, options_.logs);
   }
-  finish_victims();
+  if (waits_.is_full())
+    warn_once({"past_limit", "past a limit: only the first 100,000 waiters for locks are listed"});
+  std::vector<WaitTree> trees = waits_.finish();
+  finish_victims(trees);
+  finish_waits(std::move(trees));
   for (const auto& [position, doubt] : doubts_) {
     const DoubtKind& kind = doubt_kinds.at(position);
     analysis_.warnings.push_back({std::string(kind.code),
@@ -189,12 +198,37 @@ void Analyzer::note_clocks(std::vector<ClockReading> readings) {
   }
 }
 
-void Analyzer::finish_victims() {
+void Analyzer::finish_waits(std::vector<WaitTree> trees) {
+  for (auto& [wait, errors] : trees) {
+    if (!selects(options_.filter, wait)) {
+      ++analysis_.filtered_out;
+      continue;
+    }
+    wait.fingerprint = fingerprint_of(wait);
+    wait.in_baseline = in_baseline(options_, wait.fingerprint);
+    // Earlier releases stored it as a victim with no report.
+    if (std::ranges::find_first_of(errors, errors_in_baseline_) != errors.end())
+      wait.in_baseline = true;
+    if (options_.redactor != nullptr) redact(wait, *options_.redactor);
+    tell_story(wait, model_);
+    analysis_.lock_waits.push_back(std::move(wait));
+  }
+  analysis_.wait_groups = groups_of(analysis_.lock_waits);
+}
+
+void Analyzer::finish_victims(const std::vector<WaitTree>& trees) {
+  std::vector<Source> explained;
+  for (const WaitTree& tree : trees) append(explained, tree.errors);
   for (VictimGroup& group : victims_.finish()) {
+    group.in_baseline = in_baseline(options_, group.fingerprint);
+    std::erase_if(group.victims, [&](const UnreportedVictim& victim) {
+      const bool is_explained = has(explained, victim.source);
+      if (is_explained && group.in_baseline == true) errors_in_baseline_.push_back(victim.source);
+      return is_explained;
+    });
     analysis_.filtered_out += std::erase_if(group.victims, [&](const UnreportedVictim& victim) {
       return !selects(options_.filter, victim);
     });
-    group.in_baseline = in_baseline(options_, group.fingerprint);
     if (options_.redactor != nullptr) redact(group, *options_.redactor);
     if (!group.victims.empty()) analysis_.unreported_victims.push_back(std::move(group));
   }

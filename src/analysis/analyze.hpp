@@ -12,6 +12,7 @@
 #include "analysis/redaction/redactor.hpp"
 #include "analysis/story/story.hpp"
 #include "analysis/victims.hpp"
+#include "analysis/waits/wait_finder.hpp"
 #include "locking/model.hpp"
 
 namespace unknot::analysis {
@@ -28,6 +29,8 @@ struct Options {
   bool live = false;  ///< The logs go on, so a retry that is not seen may be yet to come.
   LogsGiven logs = LogsGiven::none;  ///< Even if none of them reaches the time of some report.
   std::vector<AppLog> histories{};   ///< Logs that have no times to find a report by.
+  bool with_waits = false;
+  std::vector<Snapshot> snapshots{};
 };
 
 /// Is shown each deadlock, with its story. Without one, only the groups' examples get a story.
@@ -61,7 +64,8 @@ class Analyzer {
   void explain(Deadlock deadlock);
   void note_if_unreadable(const sql::Statement& statement, const Source& source);
   void note_clocks(std::vector<ClockReading> readings);
-  void finish_victims();
+  void finish_victims(const std::vector<WaitTree>& trees);
+  void finish_waits(std::vector<WaitTree> trees);
   void warn_once(Warning warning);
 
   Options options_;
@@ -69,6 +73,8 @@ class Analyzer {
   Listener listener_;
   Grouper grouper_;
   VictimList victims_;
+  WaitFinder waits_{std::move(options_.snapshots), options_.schema};
+  std::vector<Source> errors_in_baseline_;  ///< Of metadata deadlocks.
   Analysis analysis_;
   Doubt unreadable_;                     ///< Statements of deadlocks.
   std::map<std::size_t, Doubt> doubts_;  ///< By position in the table of doubts.

@@ -61,6 +61,19 @@ bool selects(const Filter& filter, const Deadlock& deadlock) {
                                         [&](const Party& party) { return wants(filter, party); }));
 }
 
+bool selects(const Filter& filter, const LockWait& wait) {
+  const auto is_wanted = [&](const Client& client) {
+    return wants(filter, Contender{client.trace, client.message_id});
+  };
+  const auto fits = [&](const Waiter& waiter) {
+    return in_period(filter, waiter.since ? std::optional(Timestamp{*waiter.since}) : std::nullopt) &&
+           (filter.tables.empty() || wants_table(filter, waiter.schema, waiter.table));
+  };
+  return std::ranges::any_of(wait.waiters, fits) &&
+         (is_wanted(wait.blocker.client) || std::ranges::any_of(wait.blocker.others, is_wanted) ||
+          std::ranges::any_of(wait.waiters, is_wanted, &Waiter::client));
+}
+
 bool selects(const Filter& filter, const UnreportedVictim& victim) {
   return in_period(filter, victim.time ? std::optional(Timestamp{*victim.time}) : std::nullopt) &&
          (filter.tables.empty() ||

@@ -19,5 +19,6 @@ struct Filter {
 
 bool selects(const Filter& filter, const Deadlock& deadlock);
 bool selects(const Filter& filter, const UnreportedVictim& victim);
+bool selects(const Filter& filter, const LockWait& wait);
 
 }  // namespace unknot::analysis

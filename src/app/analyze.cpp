@@ -3,6 +3,7 @@
 #include "app/commands.hpp"
 #include "app/reading/corpus.hpp"
 #include "app/settings.hpp"
+#include "app/watching/live_views.hpp"
 #include "io/output.hpp"
 #include "lab/interrupt.hpp"
 #include "lab/observer.hpp"
@@ -20,16 +21,22 @@ void add_snapshot(const lab::MysqlAddress& address, bool keep_text, Intake& inta
       parsers::read_string(observer.observe().status, "status", intake.rules, keep_text);
   intake.judge({"status", true}, status);
   intake.warn(std::move(status.warnings));
-  for (Report& report : status.reports) {
+  const std::vector<Snapshot> snapshots = snapshots_with(std::move(status.snapshots), observer);
+  for (const Snapshot& snapshot : snapshots) corpus.add(snapshot);
+  std::vector<Report> subjects = status.reports;
+  if (!snapshots.empty()) subjects.push_back(as_report(snapshots));
+  for (const Report& report : subjects) {
     std::vector<Table> tables = observer.tables_of(report);
     std::erase_if(tables, [&](const Table& table) {
       return intake.schema.table(table.name, table.schema) != nullptr;
     });
     intake.schema.define({std::move(tables)});
-    for (AppLog& log : parsers::read_string(observer.history_of(report), "history").logs)
+    for (AppLog& log : parsers::read_string(observer.history_of(report), "history").logs) {
+      log.serial = static_cast<std::size_t>(&report - subjects.data());
       corpus.add(std::move(log));
-    corpus.add(std::move(report));
+    }
   }
+  for (Report& report : status.reports) corpus.add(std::move(report));
 }
 
 /// Whether nothing that was found would trip the gate, if there is one.
@@ -40,7 +47,10 @@ bool finds_nothing(const Analysis& analysis, std::string_view fail_on) {
   return std::ranges::all_of(
              analysis.groups,
              [&](const Group& group) { return passes(group.example.in_baseline); }) &&
-         std::ranges::all_of(analysis.unreported_victims, passes, &VictimGroup::in_baseline);
+         std::ranges::all_of(analysis.unreported_victims, passes, &VictimGroup::in_baseline) &&
+         std::ranges::all_of(analysis.lock_waits, [&](const LockWait& wait) {
+           return wait.deadlock ? passes(wait.in_baseline) : fail_on != "waits";
+         });
 }
 
 bool gate_holds(const Analysis& analysis, std::string_view fail_on) {
@@ -64,6 +74,7 @@ bool analyze(const Options& options) {
     throw InputError("a scenario is not a log; run it with `unknot verify`");
   analysis::Redactor redactor;
   analysis::Options settings = analysis_options_from(options.input, intake.names());
+  settings.with_waits = true;
   if (options.output.redact) settings.redactor = &redactor;
   Corpus corpus(intake, format.shows_raw_report);
   if (server) add_snapshot(*server, format.shows_raw_report, intake, corpus);
@@ -90,6 +101,8 @@ bool analyze(const Options& options) {
         fmt::format("warning: some victims have no InnoDB report, and {} does not show those; "
                     "--format json does",
                     format.name));
+  if (!shows_waits(format, style) && !analysis.lock_waits.empty())
+    tell(fmt::format("warning: there are lock waits too; --waits adds them to {}", format.name));
   output.write(format.analysis(analysis, style));
   lab::check_interrupt();
   output.finish();

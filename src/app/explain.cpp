@@ -21,16 +21,18 @@ std::string index_of_pages() {
   std::string patterns;
   std::string remedies;
   std::string rules;
+  std::string waits;
   for (const auto& [id, text] : pages) {
     const std::string_view title = text.substr(0, text.find('\n'));
-    const std::string line = fmt::format("  {:21}{}\n", id, title.substr(title.find(": ") + 2));
+    const std::string line = fmt::format("  {:25}{}\n", id, title.substr(title.find(": ") + 2));
     if (contains(text, "\n## In lint\n")) rules += line;
     if (contains(text, "\n## In a report\n")) patterns += line;
+    if (contains(text, "\n## In a lock wait\n")) waits += line;
     if (remedy::find_remedy(id) != nullptr) remedies += line;
   }
   return fmt::format(
-      "Patterns\n{}\nRules of lint\n{}\nRemedies\n{}\nRead one with: unknot explain ID\n", patterns,
-      rules, remedies);
+      "Patterns\n{}\nRules of lint\n{}\nRemedies\n{}\nLock waits\n{}\nRead one with: unknot explain ID\n", patterns,
+      rules, remedies, waits);
 }
 
 }  // namespace

@@ -42,6 +42,7 @@ struct OutputOptions {
   bool verbose = false;
   bool every_deadlock = false;
   bool redact = false;
+  bool with_waits = false;
 };
 
 struct ServerOptions {
@@ -65,7 +66,7 @@ struct Options {
   ServerOptions server{};
   LabOptions lab{};
 
-  std::string fail_on{};  ///< analyze: "any", "new" or empty.
+  std::string fail_on{};  ///< analyze: "any", "new", "waits" or empty.
 
   std::vector<std::string> remedies{};  ///< verify: all, if none is named.
   std::string emit{};
@@ -78,6 +79,7 @@ struct Options {
 
   bool from_start = false;  ///< watch
   double interval_seconds = 1;
+  double min_wait_seconds = 5;
 
   std::string page{};  ///< explain: the pages are listed if it is empty.
 };

@@ -3,7 +3,7 @@
 #include "analysis/cycle/keys.hpp"
 #include "analysis/story/wording.hpp"
 #include "model/text.hpp"
-#include "parsers/innodb/open_locks.hpp"
+#include "parsers/input.hpp"
 
 namespace unknot::app {
 namespace {
@@ -58,9 +58,12 @@ ServerRun LockRecorder::run(const std::string& statement, const std::vector<List
 }
 
 std::vector<TakenLock> LockRecorder::locks_in(const std::string& status) {
-  parsers::OpenLocks open = parsers::read_open_locks(status);
-  missed_some_ |= !open.complete;
-  Report report{.transactions = {{.holds = std::move(open.locks)}}};
+  Report report{.transactions = {{}}};
+  for (const Snapshot& snapshot : parsers::read_string(status, "status").snapshots) {
+    missed_some_ |= !snapshot.all_locks;
+    for (const ShownSession& session : snapshot.sessions())
+      append(report.transactions[0].holds, session.holds);
+  }
   analysis::decode_keys(report, schema_);
   std::vector<TakenLock> taken;
   for (const Lock& lock : report.transactions[0].holds) {

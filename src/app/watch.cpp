@@ -11,11 +11,13 @@
 #include "app/settings.hpp"
 #include "app/watching/poller.hpp"
 #include "app/watching/recent.hpp"
+#include "app/watching/wait_news.hpp"
 #include "io/follower.hpp"
 #include "io/output.hpp"
 #include "io/stream.hpp"
 #include "lab/interrupt.hpp"
 #include "model/text.hpp"
+#include "remedy/wait_advice.hpp"
 
 namespace unknot::app {
 namespace {
@@ -54,7 +56,8 @@ class Watcher {
         settings_(analysis_options_from(options.input, intake_.names())),
         format_(format_named(options.output.format == "json" ? "ndjson" : options.output.format)),
         style_(style_for(options, intake_.names())),
-        output_(options.output.path, io::Output::Mode::append) {
+        output_(options.output.path, io::Output::Mode::append),
+        min_wait_(std::chrono::round<Micros>(std::chrono::duration<double>(options.min_wait_seconds))) {
     settings_.schema = intake_.schema;
     settings_.live = true;
     if (options.output.redact) settings_.redactor = &redactor_;
@@ -93,6 +96,7 @@ class Watcher {
           (!errors_.empty() && Clock::now() >= errors_.front().first + gathering)) {
         report(Clock::now());
       }
+      if (logged_wait_ && Clock::now() >= *logged_wait_ + wait_for_application) report_waits({});
 
       if (!busy) std::this_thread::sleep_for(tick);
     }
@@ -145,9 +149,13 @@ class Watcher {
       for (const Event& event : log.events) {
         if (event.error && event.logger != Logger::history && errors_.size() < max_errors)
           errors_.emplace_back(Clock::now() + wait_for_server, event.source);
+        if (!logged_wait_ && (event.kind == EventKind::timeout || event.elapsed >= min_wait_ + 1ms))
+          logged_wait_ = Clock::now();
       }
       recent_.add(std::move(log));
     }
+    if (!parsed.snapshots.empty() && wait_news_.has_news(parsed.snapshots))
+      report_waits(std::move(parsed.snapshots));
     for (const Report& found : parsed.reports) {
       if (lab::is_test_schema(found.database())) continue;
       if (waiting_.size() == max_waiting) report(Clock::time_point::max());
@@ -181,6 +189,29 @@ class Watcher {
     warn(std::move(analysis.warnings));
     tell_of_victims(analysis.unreported_victims);
     redactor_.forget_old();
+  }
+
+  void report_waits(std::vector<Snapshot> snapshots) {
+    std::vector<AppLog> logs = recent_.logs();
+    if (snapshots.empty()) logged_wait_.reset();
+    if (poller_ && !snapshots.empty()) append(logs, poller_->history_for(snapshots, settings_.schema));
+    analysis::Options settings = settings_;
+    settings.with_waits = true;
+    settings.snapshots = std::move(snapshots);
+    analysis::Analyzer analyzer(std::move(settings));
+    analyzer.add(recent_.reports(0), std::move(logs));
+    const locking::LockModel model(settings_.schema, settings_.server);
+    for (LockWait& wait : analyzer.finish().lock_waits) {
+      if (!wait_news_.is_news(wait)) continue;
+      if (!shows_waits(format_, style_)) {
+        tell(fmt::format("warning: {}; --waits adds lock waits to {}", wait.headline, format_.name));
+        continue;
+      }
+      wait.remedies = remedy::advise(wait, model);
+      if (format_.name == "tsv" && printed_++ == 0) output_.write(format_.analysis({}, style_));
+      output_.write(format_.lock_wait(wait, style_));
+    }
+    output_.flush();
   }
 
   void tell_of_victims(const std::vector<VictimGroup>& groups) {
@@ -218,6 +249,7 @@ class Watcher {
     }
     for (auto& error : errors_) error.first = {};
     report(Clock::time_point::max());
+    if (logged_wait_) report_waits({});
     if (!lab::interrupted() && !output_.abandoned()) intake_.conclude();
     output_.finish();
   }
@@ -228,6 +260,9 @@ class Watcher {
   const reports::Format& format_;
   reports::Style style_;
   io::Output output_;
+  Micros min_wait_;
+  WaitNews wait_news_{min_wait_};
+  std::optional<Clock::time_point> logged_wait_;  ///< When a log last showed one.
   std::list<Tail> tails_;
   std::optional<Poller> poller_;
   Recent recent_;

@@ -89,6 +89,10 @@ void add_output(Flags& flags, app::OutputOptions& output) {
              "Replace values, users, hosts and message ids with stand-ins");
 }
 
+void add_waits(Flags& flags, app::OutputOptions& output) {
+  flags.flag("--waits", output.with_waits, "In ndjson and tsv, add lines for lock waits");
+}
+
 void add_model(Flags& flags, app::InputOptions& input) {
   flags.option("--schema", input.schemas, "FILE",
                "CREATE TABLE statements, as from mysqldump --no-data");
@@ -164,8 +168,10 @@ void declare_analyze(Flags& flags, app::Options& options) {
   add_output(flags, options.output);
   flags.flag("--all", options.output.every_deadlock,
              "Show every deadlock, not one example of each group");
+  add_waits(flags, options.output);
   flags.heading("As a gate");
-  flags.choice("--fail-on", options.fail_on, "WHICH", {"any", "new"}, "Exit 1 on these deadlocks");
+  flags.choice("--fail-on", options.fail_on, "WHICH", {"any", "new", "waits"},
+               "Exit 1 on any deadlock, on a new one, or on lock waits too");
   flags.option("--baseline", options.input.baseline, "FILE",
                "An earlier report in JSON, whose deadlocks are not new");
   add_reading(flags, options.input);
@@ -221,6 +227,11 @@ void declare_locks(Flags& flags, app::Options& options) {
 
 void declare_watch(Flags& flags, app::Options& options) {
   add_output(flags, options.output);
+  add_waits(flags, options.output);
+  flags.option("--min-wait", options.min_wait_seconds, "SECONDS",
+               "Report a lock wait when it has lasted this long (default 5)")
+      ->option_text("SECONDS")
+      ->check(CLI::Range(0.0, 86400.0));
   flags.option("--baseline", options.input.baseline, "FILE",
                "An earlier report in JSON, whose deadlocks are not marked new");
   add_reading(flags, options.input);

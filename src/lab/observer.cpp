@@ -36,6 +36,13 @@ std::string escaped(const std::optional<std::string>& cell) {
   return replace_all(replace_all(replace_all(*cell, "\\", "\\\\"), "\n", "\\n"), "\t", "\\t");
 }
 
+std::string line_of(const ResultRow& row) {
+  std::string line;
+  for (const std::optional<std::string>& cell : row) line += escaped(cell) + '\t';
+  line.back() = '\n';
+  return line;
+}
+
 }  // namespace
 
 Observer::Observer(const MysqlAddress& address) : connection_(address) {
@@ -96,13 +103,46 @@ std::string Observer::history_of(const Report& report) {
   std::set<ResultRow> seen;
   for (const char* table : {"history_long", "history", "current"}) {
     for (const ResultRow& row : run_if_allowed(history_query(table, join(threads, ", ")))) {
-      if (!seen.insert({row.at(1), row.at(2)}).second) continue;
-      for (const std::optional<std::string>& cell : row) text += escaped(cell) + '\t';
-      text.back() = '\n';
+      if (seen.insert({row.at(1), row.at(2)}).second) text += line_of(row);
     }
   }
   return text.empty() ? ""
                       : concat({replace_all(history_columns, ", ", "\t"), "\tend_time\n", text});
+}
+
+std::string Observer::table_of(std::string_view columns, const std::string& query) {
+  std::string text;
+  for (const ResultRow& row : run_if_allowed(query)) text += line_of(row);
+  return text.empty() ? "" : concat({replace_all(columns, " ", "\t"), "\n", text});
+}
+
+std::string Observer::views_of_waits(bool has_row_waits) {
+  constexpr std::string_view at_most = " LIMIT 100000";  // Each waiter is listed with all before it.
+  const auto view = [&](std::string_view columns, std::string_view from) {
+    return table_of(concat({columns, " now"}), concat({"SELECT ", replace_all(columns, " ", ", "),
+                                                       ", NOW() FROM ", from, at_most}));
+  };
+  const std::string processes = view("id user host command time state info",
+                                     "information_schema.processlist WHERE id <> CONNECTION_ID()");
+  const bool has_table_waits = contains(processes, "\tWaiting for table metadata lock\t");
+  if (!has_row_waits && !has_table_waits) return "";
+  std::string text =
+      processes + view("trx_id trx_state trx_started trx_wait_started trx_requested_lock_id "
+                       "trx_mysql_thread_id trx_rows_locked trx_rows_modified trx_query",
+                       "information_schema.innodb_trx");
+  if (has_row_waits) {
+    text += view("requesting_engine_transaction_id blocking_engine_transaction_id",
+                 "performance_schema.data_lock_waits") +
+            view("requesting_trx_id blocking_trx_id", "information_schema.innodb_lock_waits");
+  }
+  if (!has_table_waits) return text;
+  const std::string listed = view(
+      "processlist_id owner_thread_id object_type object_schema object_name lock_type lock_status",
+      "performance_schema.metadata_locks JOIN performance_schema.threads ON thread_id = "
+      "owner_thread_id WHERE processlist_id <> CONNECTION_ID()");
+  return text + (listed.empty() ? view("thread_id lock_mode lock_duration table_schema table_name",
+                                       "information_schema.metadata_lock_info")
+                                : listed);
 }
 
 std::optional<std::uint64_t> Observer::number_from(const std::string& query) {

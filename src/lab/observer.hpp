@@ -33,7 +33,12 @@ class Observer {
   /// print them with tabs. Empty if the server keeps none, or the user may not see them.
   std::string history_of(const Report& report);
 
+  /// The views of its sessions and their locks, as the client would print them with tabs. Empty if
+  /// nobody waits. A view that the server lacks, or the user may not see, is left out.
+  std::string views_of_waits(bool has_row_waits);
+
  private:
+  std::string table_of(std::string_view columns, const std::string& query);
   std::optional<std::uint64_t> number_from(const std::string& query);
   std::optional<std::uint64_t> deadlock_count();
   std::vector<ResultRow> run_if_allowed(const std::string& query);

@@ -19,6 +19,8 @@ struct AppStatement {
   bool returned = true;   ///< Otherwise the log shows nothing after it, and `end` is its start.
   int batch = 0;          ///< The entries of one JDBC batch share a number, and their times.
   Source source{};
+  Micros lock_time{};
+  bool timed_out = false;
 
   /// The memory that it takes, roughly.
   [[nodiscard]] std::size_t bytes() const { return sizeof *this + sql.size(); }
@@ -41,6 +43,7 @@ struct AppTransaction {
   bool only_error = false;     ///< Known only by its waiting statement, as an exception quotes it.
   std::optional<Isolation> isolation{};  ///< If the log has set one.
   Ending ending = Ending::unknown;
+  bool left_open = false;  ///< Nothing has followed it on its connection when the log ends.
   Micros end_time{};
   Source end_source{};
   std::optional<VictimError> error{};  ///< Raised by its last statement.

@@ -2,25 +2,15 @@
 
 // Everything that `analyze` reports.
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "model/deadlock.hpp"
+#include "model/lock_wait.hpp"
 
 namespace unknot {
-
-/// A remedy, in the user's own table and column names.
-struct Advice {
-  std::string id{};
-  std::string summary{};
-  std::string cost{};
-  std::string sql{};   ///< The changed transactions, with `?` for each value.
-  std::string diff{};  ///< From the user's statements to those, with a name for each value.
-  std::string code{};
-  std::string language{};  ///< Of `code`: "java", "ruby", ...
-  std::string caveat{};    ///< What it does not cover, and what would tell.
-};
 
 struct HotKey {
   std::string key{};
@@ -60,6 +50,7 @@ struct VictimGroup {
   std::string frame{};
   std::string fingerprint{};  ///< Of the statement alone.
   std::optional<bool> in_baseline{};
+  bool at_commit = false;
   std::vector<UnreportedVictim> victims{};
 };
 
@@ -88,15 +79,22 @@ struct Analysis {
   bool has_unread_victim = false;  ///< A line tells of one, and nothing more is known.
   std::size_t filtered_out = 0;
   bool only_statements = false;  ///< The inputs are a server's logs of statements, and no more.
+  bool only_views = false;       ///< They are views of its sessions, which show no past deadlock.
   bool has_server_output = false;
   std::size_t count = 0;
   Histogram over_time{};
   std::vector<Group> groups{};
   std::vector<VictimGroup> unreported_victims{};
+  std::vector<LockWait> lock_waits{};
+  std::vector<WaitGroup> wait_groups{};
   std::vector<ClockReading> clocks{};
   std::vector<Warning> warnings{};
 
-  [[nodiscard]] bool found_any() const { return !groups.empty() || !unreported_victims.empty(); }
+  /// Whether there is a deadlock of any kind.
+  [[nodiscard]] bool found_any() const {
+    return !groups.empty() || !unreported_victims.empty() ||
+           std::ranges::any_of(lock_waits, &LockWait::deadlock);
+  }
 };
 
 }  // namespace unknot

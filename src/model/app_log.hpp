@@ -21,6 +21,7 @@ struct VictimError {
   bool sql_from_orm = false;                     ///< An ORM's own message quoted it.
   std::string frame{};                           ///< The first that is the application's own.
   std::optional<std::uint64_t> server_thread{};  ///< MariaDB's driver prints it.
+  bool at_commit = false;
   Source source{};
 };
 
@@ -82,6 +83,7 @@ enum class EventKind : std::uint8_t {
   consumed,
   failed,  ///< The consumer gave the message back.
   deadlock,
+  timeout,    ///< Error 1205. Its `sql` is what the error quotes.
   thread_id,  ///< It says which `server_thread` a history's `connection` is.
   gap,        ///< Lines were passed over here, so nothing that was open goes on.
 };
@@ -92,6 +94,7 @@ struct Event {
   Framework framework = Framework::unknown;
   std::optional<Micros> time{};  ///< When it ended, on its log's clock.
   Micros elapsed{};
+  Micros lock_time{};               ///< Of that, what a slow log says was spent waiting.
   std::uint64_t server_thread = 0;  ///< The id that a report prints; 0 if it is not known.
   std::string thread{};
   std::string trace{};

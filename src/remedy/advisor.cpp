@@ -8,6 +8,7 @@
 #include "remedy/ranking.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/turns.hpp"
+#include "remedy/wait_advice.hpp"
 #include "remedy/writing/advice.hpp"
 
 namespace unknot::remedy {
@@ -148,6 +149,8 @@ void advise(Analysis& analysis, const Sources& sources) {
       group.remedies[0].caveat =
           "no other fix could be worked out: " + candidates.missing[0].words();
   }
+  const locking::LockModel model(sources.schema, sources.server);
+  for (LockWait& wait : analysis.lock_waits) wait.remedies = advise(wait, model);
   if (analysis.groups.size() > max_groups) {
     analysis.warnings.push_back(
         {"past_limit", fmt::format("fixes are worked out for the {} most frequent groups; select "

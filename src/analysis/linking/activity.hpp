@@ -16,6 +16,9 @@ struct Activity {
   std::vector<Instance> instances{};
   std::vector<AppTransaction> transactions{};
   std::vector<Delivery> deliveries{};
+  /// Of one statement each, that has no part in an InnoDB deadlock: a change of the schema, or one
+  /// that is known only by its timeout.
+  std::vector<AppTransaction> apart{};
 
   /// The statements of a transaction, planned when first asked for.
   const std::vector<locking::PlannedStatement>& planned(std::size_t transaction) const;

@@ -1,10 +1,13 @@
 #include "analysis/linking/assembler.hpp"
 
 #include <deque>
+#include <ranges>
+#include <utility>
 
 #include "analysis/cutter.hpp"
 #include "analysis/linking/batches.hpp"
 #include "analysis/linking/comments.hpp"
+#include "locking/metadata.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -21,6 +24,7 @@ struct Thread {
   bool worked = false;             ///< A statement has run since the message arrived.
   std::deque<std::size_t> recent;  ///< Its last few transactions, the latest first.
   std::optional<std::size_t> in_flight;  ///< The transaction whose last statement has not returned.
+  std::optional<std::size_t> apart;      ///< Its latest of `Activity::apart`.
 };
 
 /// Who waits for an event's statement to return.
@@ -50,6 +54,10 @@ class Assembler {
       statement.returned = true;
       thread.in_flight.reset();
     }
+    if (thread.apart) {
+      AppStatement& statement = activity_.apart[*thread.apart].statements[0];
+      if (!std::exchange(statement.returned, true)) statement.end = now_;
+    }
     switch (event.kind) {
       case EventKind::sending:
         if (!has_p6spy_) thread.in_flight = add_statement(event, thread);
@@ -63,6 +71,7 @@ class Assembler {
       case EventKind::consumed:
       case EventKind::failed: acknowledge(event, thread); break;
       case EventKind::deadlock: add_error(event, thread); break;
+      case EventKind::timeout: add_timeout(event, thread); break;
       case EventKind::gap:
         threads_.clear();
         open_.clear();
@@ -71,6 +80,10 @@ class Assembler {
       case EventKind::thread_id:
       case EventKind::returned: break;
     }
+  }
+
+  void finish() {
+    for (const auto& [channel, id] : open_) activity_.transactions[id].left_open = true;
   }
 
  private:
@@ -127,6 +140,8 @@ class Assembler {
         found == open_.end() ? nullptr : &activity_.transactions[found->second];
     const Cut cut = cutter_.cut(event, open);
     if (cut == Cut::begins) open_.erase(channel);
+    if (cut == Cut::begins && locking::changes_schema(event.sql))
+      add_apart(event, thread, statement_of(event));
     // After a statement that failed, so does the rollback to its savepoint.
     const bool fails_again = event.logger == Logger::orm && event.sql.empty() && open != nullptr &&
                              cut == Cut::joins && open->statements.back().sql.empty();
@@ -140,15 +155,53 @@ class Assembler {
       open_.erase(channel);
     }
     transaction.logger = std::max(transaction.logger, event.logger);
-    const bool sending = event.kind == EventKind::sending;
-    transaction.statements.push_back({.sql = std::move(event.sql),
-                                      .start = now_ - event.elapsed,
-                                      .end = now_,
-                                      .end_exact = !sending,
-                                      .returned = !sending,
-                                      .batch = event.kind == EventKind::batch ? 1 : 0,
-                                      .source = event.source});
+    transaction.statements.push_back(statement_of(event));
     return id;
+  }
+
+  /// Takes its SQL.
+  AppStatement statement_of(Event& event) const {
+    const bool sending = event.kind == EventKind::sending;
+    return {.sql = std::move(event.sql),
+            .start = now_ - event.elapsed,
+            .end = now_,
+            .end_exact = !sending,
+            .returned = !sending,
+            .batch = event.kind == EventKind::batch ? 1 : 0,
+            .source = event.source,
+            .lock_time = event.lock_time};
+  }
+
+  void add_apart(const Event& event, Thread& thread, AppStatement statement) {
+    thread.apart = activity_.apart.size();
+    activity_.apart.push_back({.instance = instance_,
+                               .logger = event.logger,
+                               .server_thread = event.server_thread,
+                               .thread = event.thread,
+                               .trace = event.trace,
+                               .statements = {std::move(statement)},
+                               .only_error = event.kind == EventKind::timeout,
+                               .delivery = delivery_for(event, thread)});
+  }
+
+  /// The statement took a second at least. Its transaction may have gone on, or been rolled back.
+  void add_timeout(Event& event, Thread& thread) {
+    const auto mark = [&](AppTransaction& transaction) {
+      for (AppStatement& statement : std::views::reverse(transaction.statements)) {
+        if (now_ - statement.end > 5s || !agree(transaction.trace, event.trace)) break;
+        if (statement.timed_out || (statement.end - statement.start >= 900ms &&
+                                    error_fits({.sql = event.sql}, statement)))
+          return statement.timed_out = true;
+      }
+      return false;
+    };
+    for (const std::size_t id : thread.recent) {
+      if (mark(activity_.transactions[id])) return;
+    }
+    if (thread.apart && mark(activity_.apart[*thread.apart])) return;
+    AppStatement statement = statement_of(event);
+    statement.timed_out = true;
+    add_apart(event, thread, std::move(statement));
   }
 
   void close(const Event& event) {
@@ -277,6 +330,7 @@ void assemble(std::vector<Event> events, Activity& activity) {
   const std::size_t first = activity.transactions.size();
   Assembler assembler(events, activity);
   for (Event& event : events) assembler.add(event);
+  assembler.finish();
   for (AppTransaction& transaction : std::span(activity.transactions).subspan(first)) {
     if (transaction.trace.empty()) transaction.trace = trace_in_comments(transaction.statements);
     resolve_batches(transaction.statements);

@@ -105,8 +105,9 @@ void apply_thread_ids(std::vector<AppLog>& logs) {
 
 class Linker {
  public:
-  Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model, bool with_bystanders)
-      : deadlocks_(deadlocks),
+  Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model, bool with_bystanders,
+ const ActivityListener& listener)
+      : listener_(listener), deadlocks_(deadlocks),
         model_(model),
         with_bystanders_(with_bystanders),
         session_(deadlocks.empty() ? model.session()
@@ -123,6 +124,7 @@ class Linker {
       for (Deadlock& deadlock : deadlocks_)
         add_parties(deadlock, maker.parties_of(deadlock, matcher.match(deadlock.report)));
       add_bystanders(activity);
+      listener_(activity);
       add_victims(linkage.unreported, maker.unreported());
       append(linkage.reported, maker.reported());
     }
@@ -139,6 +141,7 @@ class Linker {
     for (std::size_t i = 0; i < matches.size(); ++i)
       add_parties(deadlocks_[i], maker.parties_of(deadlocks_[i], matches[i]));
     add_bystanders(activity);
+    listener_(activity);
     // The application's word on a victim goes first, since it has the trace.
     add_victims(linkage.unreported, std::exchange(linkage.unreported, maker.unreported()));
     append(linkage.reported, maker.reported());
@@ -156,6 +159,7 @@ class Linker {
     }
   }
 
+  const ActivityListener& listener_;
   std::vector<Deadlock>& deadlocks_;
   const locking::LockModel& model_;
   bool with_bystanders_;
@@ -166,14 +170,14 @@ class Linker {
 
 Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
                      const locking::LockModel& model, std::optional<Micros> max_skew,
-                     bool with_bystanders) {
+                     bool with_bystanders, const ActivityListener& listener) {
   std::ranges::for_each(deadlocks, link_by_comments);
   if (logs.empty()) return {};
   std::vector<AppLog> of_servers;
   std::vector<AppLog> of_applications;
   for (AppLog& log : logs)
     (log.from_server ? of_servers : of_applications).push_back(std::move(log));
-  Linker linker(deadlocks, model, with_bystanders);
+  Linker linker(deadlocks, model, with_bystanders, listener);
   linker.add_servers(std::move(of_servers));
   if (!of_applications.empty()) linker.add_applications(std::move(of_applications), max_skew);
   return std::move(linker.linkage);

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
-#include "locking/model.hpp"
+#include "analysis/linking/activity.hpp"
 #include "model/analysis.hpp"
 #include "model/app_log.hpp"
 
@@ -16,10 +17,13 @@ struct Linkage {
   std::vector<ClockReading> clocks{};
 };
 
+/// Is shown the transactions of each of the server's logs, and then those of the applications.
+using ActivityListener = std::function<void(const Activity&)>;
+
 /// Ties each deadlock to the server's and the application's logs: fills in the parties' links, and
 /// adds the hidden ones.
 Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
                      const locking::LockModel& model, std::optional<Micros> max_skew,
-                     bool with_bystanders = false);
+                     bool with_bystanders, const ActivityListener& listener);
 
 }  // namespace unknot::analysis

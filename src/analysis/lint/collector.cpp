@@ -47,6 +47,7 @@ void Collector::add(Stream& stream, Event& event) {
     case EventKind::failed: change_message(stream, event); break;
     case EventKind::deadlock: close(stream, stream.threads[event.thread].channel, true); break;
     case EventKind::returned:
+    case EventKind::timeout:
     case EventKind::thread_id:
     case EventKind::gap: break;
   }

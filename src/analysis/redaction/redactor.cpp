@@ -67,6 +67,13 @@ void redact(Link& link, Redactor& redactor) {
   for (Delivery& delivery : link.deliveries) redact(delivery.message, redactor);
 }
 
+void redact(Client& client, Redactor& redactor) {
+  client.user = redactor.stand_in(client.user, Kind::user);
+  client.host = redactor.stand_in(client.host, Kind::host);
+  client.message_id = redactor.stand_in(client.message_id, Kind::message);
+  client.statement = redactor.sql(client.statement);
+}
+
 /// In GBK or Shift JIS the second byte of a character may be a backslash.
 bool may_hide_its_end(std::string_view literal) {
   for (std::size_t at = 0; at + 1 < literal.size();
@@ -154,6 +161,16 @@ void redact(VictimGroup& group, Redactor& redactor) {
     victim.statement = redactor.sql(victim.statement);
     victim.other_statement = redactor.sql(victim.other_statement);
     redact(victim.other_side, redactor);
+  }
+}
+
+void redact(LockWait& wait, Redactor& redactor) {
+  redact(wait.blocker.client, redactor);
+  wait.blocker.took_lock = redactor.sql(wait.blocker.took_lock);
+  for (Client& other : wait.blocker.others) redact(other, redactor);
+  for (Waiter& waiter : wait.waiters) {
+    redact(waiter.client, redactor);
+    if (waiter.lock) redact(*waiter.lock, {}, redactor);
   }
 }
 

@@ -32,6 +32,7 @@ class Redactor {
 /// Before its story is told. The report's own text is printed anew from what is left.
 void redact(Deadlock& deadlock, Redactor& redactor);
 void redact(VictimGroup& group, Redactor& redactor);
+void redact(LockWait& wait, Redactor& redactor);
 void redact(Finding& finding, Redactor& redactor);
 void redact(Verification& verification, Redactor& redactor);
 void redact(std::vector<Warning>& warnings);

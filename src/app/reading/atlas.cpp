@@ -115,6 +115,24 @@ Pages Atlas::around(PageId page) const {
   return found;
 }
 
+Pages Atlas::during_in_any_zone(const Span& span) const {
+  Pages found;
+  for (std::size_t segment = 0; segment < segments.size(); ++segment) {
+    const Segment& log = segments[segment];
+    const Micros middle = (span.from + span.to) / 2;
+    const Micros zone = nearest_zone(std::clamp(middle, log.pages[0].time, std::max(log.end, log.pages[0].time)) - middle);
+    if (abs(zone) <= 26h) found.merge(during(segment, {span.from + zone, span.to + zone}));
+  }
+  return found;
+}
+
+Pages Atlas::before_wait(PageId page) const {
+  constexpr Micros usual_timeout_and_more = 2min;
+  const Segment& log = segments[page.first];
+  const Micros end = page.second + 1 < log.pages.size() ? log.pages[page.second + 1].time : log.end;
+  return during_in_any_zone({at(page).time - usual_timeout_and_more, end + lag});
+}
+
 std::uint64_t Atlas::weight_of(const Pages& pages) const {
   std::uint64_t weight = 0;
   for (const PageId& id : pages) weight += app::weight_of(*at(id).block);

@@ -52,6 +52,12 @@ class Atlas {
   /// Those that may have the transaction of an error on `page`.
   [[nodiscard]] Pages around(PageId page) const;
 
+  /// Of each segment, in the nearest zone in which it has that time.
+  [[nodiscard]] Pages during_in_any_zone(const Span& span) const;
+
+  /// Those that may have the blocker of a wait that ended on `page`.
+  [[nodiscard]] Pages before_wait(PageId page) const;
+
   [[nodiscard]] const Page& at(PageId id) const { return segments[id.first].pages[id.second]; }
   [[nodiscard]] std::uint64_t weight_of(const Pages& pages) const;
 

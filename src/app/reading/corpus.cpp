@@ -41,6 +41,21 @@ void mend_rotations(std::deque<parsers::Survey>& surveys, const parsers::Rules& 
   }
 }
 
+/// From the start of each one's oldest transaction, until its waits have timed out.
+std::vector<Span> spans_of_waits(const std::vector<Snapshot>& snapshots) {
+  using namespace std::chrono_literals;
+  std::vector<Span> spans;
+  for (const Snapshot& snapshot : snapshots) {
+    if (!snapshot.time || !snapshot.has_waits()) continue;
+    const Micros time = snapshot.time->wall;
+    Micros oldest = time;
+    for (const ShownSession& session : snapshot.sessions())
+      oldest = std::min(oldest, session.began.value_or(time - session.open_for.value_or(0s)));
+    spans.push_back({std::max<Micros>(oldest, time - 1h) - 2s, time + 1min});
+  }
+  return spans;
+}
+
 std::string_view describe(parsers::Sign::Kind kind) {
   switch (kind) {
     case parsers::Sign::Kind::error:
@@ -136,9 +151,25 @@ void Corpus::add(AppLog history) {
   parsers::join_part(histories_, std::move(history));
 }
 
+/// One with no waits only says who else was there, so a log that is full of them loses nothing.
+void Corpus::add(Snapshot snapshot) {
+  constexpr std::size_t max_sessions = 100'000;
+  const bool has_waits = snapshot.has_waits();
+  if (sessions_ >= (has_waits ? max_sessions : max_sessions / 5)) return;
+  sessions_ += snapshot.sessions().size();
+  if (has_waits && sessions_ >= max_sessions) {
+    intake_.warn({{"past_limit",
+                   "past a limit: the snapshots show 100,000 sessions, so later ones were not read "
+                   "for lock waits",
+                   snapshot.sessions().back().source}});
+  }
+  snapshots_.push_back(std::move(snapshot));
+}
+
 void Corpus::take(parsers::Parsed parsed) {
   for (Report& report : parsed.reports) add(std::move(report));
   intake_.warn(std::move(parsed.warnings));
+  for (Snapshot& snapshot : parsed.snapshots) add(std::move(snapshot));
   for (AppLog& log : parsed.logs) {
     if (log.is_timeless()) {
       add(std::move(log));
@@ -163,6 +194,11 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
                      ? analysis::LogsGiven::of_applications
                      : logs_given_;
   options.histories = std::move(histories_);
+  std::optional<std::vector<Span>> waits;
+  if (options.with_waits) {
+    waits = spans_of_waits(snapshots_);
+    options.snapshots = std::move(snapshots_);
+  }
   const std::optional<Micros> max_skew = options.max_skew;
   const remedy::Sources sources{.schema = intake_.schema, .server = options.server};
   const bool redacts = options.redactor != nullptr;
@@ -175,7 +211,7 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
     analyze_whole(analyzer);
   } else {
     find_offsets(atlas_, reports_, max_skew, budget_.weight);
-    append(warnings, analyze_in_windows(atlas_, reports_, budget_.weight, analyzer, progress));
+    append(warnings, analyze_in_windows(atlas_, reports_, waits, budget_.weight, analyzer, progress));
   }
   bar_.wipe();
   Analysis analysis = analyzer.finish();
@@ -188,6 +224,7 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
          "a server's logs of statements do not show whether there was a deadlock; pass its "
          "error log, or the output of SHOW ENGINE INNODB STATUS, too"});
   }
+  analysis.only_views = intake_.only_views;
   analysis.has_server_output = intake_.has_server_output;
   append(warnings, std::move(analysis.warnings));
   analysis.warnings = std::move(warnings);

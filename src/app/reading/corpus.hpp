@@ -30,6 +30,8 @@ class Corpus {
   /// A history of statements, which every batch of reports is shown.
   void add(AppLog history);
 
+  void add(Snapshot snapshot);
+
   /// Remedies are filled in. `listener` must not write to the terminal without `wipe_progress`.
   Analysis analyze(analysis::Options options, analysis::Listener listener = {});
 
@@ -58,6 +60,8 @@ class Corpus {
   analysis::LogsGiven logs_given_ = analysis::LogsGiven::none;
   std::vector<AppLog> histories_;
   std::size_t history_events_ = 0;
+  std::vector<Snapshot> snapshots_;
+  std::size_t sessions_ = 0;  ///< In all the snapshots so far.
   std::uint64_t bytes_ = 0;
   std::uint64_t bytes_read_ = 0;
 };

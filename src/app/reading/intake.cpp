@@ -142,7 +142,9 @@ bool Intake::judge(const Path& path, const parsers::Verdict& verdict) {
   using enum parsers::Content;
   if (verdict.content == useful) {
     refuse_to_overwrite(path.name, output_.path);
-    only_statements = verdict.only_statements && (only_statements || files.empty());
+    if (!verdict.only_views)
+      only_statements = verdict.only_statements && (only_statements || only_views || files.empty());
+    only_views = verdict.only_views && (only_views || files.empty());
     files.push_back(verdict.name);
     incomplete |= verdict.incomplete;
     has_server_output |= verdict.from_server;

@@ -43,6 +43,7 @@ class Intake {
   std::vector<std::string_view> files;  ///< The logs that are of use.
   bool incomplete = false;
   bool has_server_output = false;
+  bool only_views = false;
   bool only_statements = false;  ///< All of them are a server's logs of statements.
 
  private:

@@ -33,17 +33,35 @@ class Batcher {
 
   void add(Report report) {
     Pages window = report.time ? atlas_.around(report) : first_errors_;
-    if (trim(window) && windows_cut_++ == 0) first_cut_ = report.source;
+    if (trim(window, budget_) && windows_cut_++ == 0) first_cut_ = report.source;
     if (reports_.size() == max_reports_in_a_batch) flush();
     include(window);
     reports_.push_back(std::move(report));
+  }
+
+  /// Half a budget each, so that a log that is full of waits is parsed twice at most.
+  void add_waits(const std::vector<Span>& of_snapshots) {
+    for (const Span& span : of_snapshots) {
+      Pages window = atlas_.during_in_any_zone(span);
+      trim(window, budget_);
+      include(window);
+    }
+    for (std::size_t segment = 0; segment < atlas_.segments.size(); ++segment) {
+      for (std::size_t page = 0; page < atlas_.segments[segment].pages.size(); ++page) {
+        if (!atlas_.at({segment, page}).block->has_wait) continue;
+        Pages window = atlas_.before_wait({segment, page});
+        trim(window, budget_ / 2);
+        window.emplace(segment, page);
+        include(window);
+      }
+    }
   }
 
   std::vector<Warning> finish() {
     for (const PageId& error : Pages(errors_left_)) {
       if (!errors_left_.contains(error)) continue;
       Pages window = atlas_.around(error);
-      trim(window);
+      trim(window, budget_);
       window.insert(error);
       include(window);
     }
@@ -76,12 +94,12 @@ class Batcher {
   };
 
   /// Drops the earliest pages of the largest segment's share. Returns whether it had to.
-  bool trim(Pages& window) const {
+  bool trim(Pages& window, std::uint64_t budget) const {
     std::uint64_t weight = atlas_.weight_of(window);
-    if (weight <= budget_) return false;
+    if (weight <= budget) return false;
     std::map<std::size_t, std::size_t> pages_by_segment;
     for (const PageId& id : window) ++pages_by_segment[id.first];
-    while (weight > budget_ && window.size() > 1) {
+    while (weight > budget && window.size() > 1) {
       auto& [segment, count] = *std::ranges::max_element(
           pages_by_segment, {}, [](const auto& entry) { return entry.second; });
       const auto earliest = window.lower_bound({segment, 0});
@@ -166,6 +184,7 @@ class Batcher {
 }  // namespace
 
 std::vector<Warning> analyze_in_windows(const Atlas& atlas, const analysis::UniqueReports& reports,
+const std::optional<std::vector<Span>>& waits,
                                         std::uint64_t budget, analysis::Analyzer& analyzer,
                                         const std::function<void(std::size_t done)>& progress) {
   Batcher batcher(atlas, budget, analyzer);
@@ -173,6 +192,7 @@ std::vector<Warning> analyze_in_windows(const Atlas& atlas, const analysis::Uniq
     batcher.add(reports.get(i));
     progress(i);
   }
+  if (waits) batcher.add_waits(*waits);
   return batcher.finish();
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/cycle/repeats.hpp"
 #include "app/console.hpp"
+#include "app/watching/live_views.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 
@@ -61,10 +62,22 @@ parsers::Parsed Poller::look(Schema& schema) {
   if (is_new) schema.define({observer_->tables_of(status.reports.back())});
 
   count(seen, is_new);
-  if (!is_new) return {};
+  std::vector<Snapshot> snapshots = snapshots_with(std::move(status.snapshots), *observer_);
+  if (!is_new) return {.snapshots = std::move(snapshots)};
   latest_ = status.reports.back();
   for (AppLog& log : history) log.serial = ++histories_;  // Each overlaps the one before.
-  return {std::move(status.reports), std::move(history), std::move(status.warnings)};
+  return {std::move(status.reports), std::move(history), std::move(status.warnings), std::move(snapshots)};
+}
+
+std::vector<AppLog> Poller::history_for(const std::vector<Snapshot>& snapshots, Schema& schema) {
+  if (!observer_) return {};
+  try {
+    const Report subjects = as_report(snapshots);
+    schema.define({observer_->tables_of(subjects)});
+    return parsers::read_string(observer_->history_of(subjects), "history").logs;
+  } catch (const ServerError&) {
+    return {};  // The next poll says that it is lost.
+  }
 }
 
 /// By the count from before the status, which can hold no deadlock that the next status will show.

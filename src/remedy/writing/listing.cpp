@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <span>
 #include <utility>
 
 #include "sql/names.hpp"
@@ -23,6 +24,17 @@ std::string stem_for(std::string_view column) {
 
 bool is_parameter(const Expression& part) {
   return part.is(Kind::keyword) && part.name.starts_with(':');
+}
+
+/// A named parameter can stand for a list of rows, but `?` only for one value.
+void make_positional(Expression& part) {
+  if (is_parameter(part)) part.name = "?";
+  if (!part.is(sql::Operator::in) || !part.operands[0].is(Kind::row)) return;
+  for (Expression& item : std::span(part.operands).subspan(1)) {
+    if (!item.is(Kind::keyword)) continue;
+    item = part.operands[0];
+    std::ranges::fill(item.operands, sql::keyword("?"));
+  }
 }
 
 /// The grammar wants a literal there, or it is no data: a precision, a JSON path, a separator.
@@ -133,9 +145,7 @@ Line Lister::line_of(const Step& step) {
     return line.is_sql() ? text : in_words(step, text.substr(text.find(' ') + 1));
   };
   line.named = print();
-  sql::rewrite(tree, {.expression = [](Expression& part) {
-                 if (is_parameter(part)) part.name = "?";
-               }});
+  sql::rewrite(tree, {.expression = make_positional});
   line.plain = print();
   return line;
 }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "locking/model.hpp"
+#include "model/lock_wait.hpp"
+
+namespace unknot::analysis {
+
+/// The same for waits behind the same kind of statement on the same table. For a deadlock, it is
+/// that of the victim's statement.
+std::string fingerprint_of(const LockWait& wait);
+
+/// Fills in the words. It comes after any redaction.
+void tell_story(LockWait& wait, const locking::LockModel& model);
+
+}  // namespace unknot::analysis

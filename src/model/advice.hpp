@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+namespace unknot {
+
+/// A remedy, in the user's own table and column names.
+struct Advice {
+  std::string id{};
+  std::string summary{};
+  std::string cost{};
+  std::string sql{};   ///< The changed transactions, with `?` for each value.
+  std::string diff{};  ///< From the user's statements to those, with a name for each value.
+  std::string code{};
+  std::string language{};  ///< Of `code`: "java", "ruby", ...
+  std::string caveat{};    ///< What it does not cover, and what would tell.
+};
+
+}  // namespace unknot
