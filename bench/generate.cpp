@@ -5,7 +5,8 @@
 //   unknot_generate incident MB DEADLOCKS ERROR_LOG  an application's log, and its reports
 //   unknot_generate slow MB DEADLOCKS ERROR_LOG      a server's slow log, and its reports
 //   unknot_generate waiters COUNT                    a status in which so many wait for ten rows
-//   unknot_generate storm DEADLOCKS ERROR_LOG        as incident, with only deadlocks, on three rows
+//   unknot_generate storm DEADLOCKS ERROR_LOG        as incident, with only deadlocks, on three
+//   rows
 
 #include <fmt/format.h>
 
@@ -106,7 +107,8 @@ void write_waiters(std::uint64_t count, io::Output& out) {
         "---TRANSACTION {0}, ACTIVE {1} sec starting index read\nmysql tables in use 1, locked 1\n"
         "LOCK WAIT 2 lock struct(s), heap size 1128, 1 row lock(s)\n"
         "MySQL thread id {0}, OS thread handle 1403, query id {0} app-1 user_sms updating\n{2}\n"
-        "------- TRX HAS BEEN WAITING {1} SEC FOR THIS LOCK TO BE GRANTED:\n{3}------------------\n",
+        "------- TRX HAS BEEN WAITING {1} SEC FOR THIS LOCK TO BE "
+        "GRANTED:\n{3}------------------\n",
         trx, trx % 50, statement_of(workloads[0], trx % 10),
         lock_of(workloads[0], trx, trx % 10, " waiting")));
   }
@@ -334,9 +336,10 @@ int run(const std::vector<std::string>& words) {
     Incident(out, server).write_storm(number(1));
     server.finish();
   } else {
-    fmt::print(stderr,
-               "usage: unknot_generate reports|waiters COUNT | incident|slow MB DEADLOCKS ERROR_LOG | "
-               "storm DEADLOCKS ERROR_LOG\n");
+    fmt::print(
+        stderr,
+        "usage: unknot_generate reports|waiters COUNT | incident|slow MB DEADLOCKS ERROR_LOG | "
+        "storm DEADLOCKS ERROR_LOG\n");
     return 2;
   }
   out.finish();

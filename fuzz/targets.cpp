@@ -58,8 +58,10 @@ void analyze(std::string_view input, parsers::Input parsed) {
   analysis::Redactor redactor;
   Analysis analysis = analysis::analyze(
       std::move(parsed.reports), std::move(parsed.logs),
-      {.schema = some_schema(), .redactor = input.size() % 2 == 0 ? &redactor : nullptr,
-.with_waits = true, .snapshots = std::move(parsed.snapshots)},
+      {.schema = some_schema(),
+       .redactor = input.size() % 2 == 0 ? &redactor : nullptr,
+       .with_waits = true,
+       .snapshots = std::move(parsed.snapshots)},
       [&](const Deadlock& deadlock) {
         if (format.deadlock != nullptr)
           require_harmless(format.deadlock(deadlock, 0, {.width = 40, .strict_width = true}));

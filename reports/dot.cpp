@@ -48,9 +48,9 @@ std::string cluster(const Group& group) {
 }
 
 std::string cluster(const LockWait& wait, const WaitGroup& group, const Style& style) {
-  std::string text =
-      fmt::format("  subgraph cluster_w{} {{\n    {};\n", wait.fingerprint,
-                  label({fmt::format("{}, seen {}", wait.pattern(), how_often(group)), wait.headline}));
+  std::string text = fmt::format(
+      "  subgraph cluster_w{} {{\n    {};\n", wait.fingerprint,
+      label({fmt::format("{}, seen {}", wait.pattern(), how_often(group)), wait.headline}));
   std::vector<std::size_t> path;  // The nodes from the root down to the last one.
   std::size_t node = 0;
   for (const Branch& branch : tree_of(wait, style)) {

@@ -34,7 +34,8 @@ struct Format {
   std::string (*lint)(const Lint&, const Style&) = nullptr;
   std::string (*locks)(const LockListing&, const Style&) = nullptr;
   std::string (*page)(std::string_view id, std::string_view text) = nullptr;
-  std::string (*lock_wait)(const LockWait&, const Style&) = nullptr;  ///< For those that are `live`.
+  std::string (*lock_wait)(const LockWait&,
+                           const Style&) = nullptr;  ///< For those that are `live`.
 
   bool live = false;          ///< What `deadlock` renders stands alone, so `watch` has it.
   bool shows_victims = true;  ///< Those that have no report.

@@ -15,8 +15,9 @@ std::string why_nothing(const Analysis& analysis) {
   if (analysis.filtered_out > 0)
     return "Nothing matches the filter, though the input has deadlocks or lock waits.";
   if (analysis.only_views)
-    return analysis.lock_waits.empty() ? "Nobody waits for a lock in these views. They do not show past deadlocks."
-                                       : "These views do not show past deadlocks.";
+    return analysis.lock_waits.empty()
+               ? "Nobody waits for a lock in these views. They do not show past deadlocks."
+               : "These views do not show past deadlocks.";
   if (analysis.only_statements && !analysis.lock_waits.empty())
     return "These logs do not show whether there was a deadlock.";
   if (analysis.only_statements)

@@ -22,9 +22,11 @@ std::string state_of(const LockWait& wait) {
 
 std::string state_of(const Waiter& waiter) {
   std::string text = "waited";
-  if (waiter.waited) text += *waiter.waited > Micros{} ? " " + format_duration(*waiter.waited) : " under 1 s";
+  if (waiter.waited)
+    text += *waiter.waited > Micros{} ? " " + format_duration(*waiter.waited) : " under 1 s";
   if (!waiter.table.empty()) {
-    text += fmt::format(" for {}{}", waiter.kind == WaitKind::metadata ? "table " : "", waiter.table);
+    text +=
+        fmt::format(" for {}{}", waiter.kind == WaitKind::metadata ? "table " : "", waiter.table);
     if (!waiter.target.empty()) text += fmt::format(" ({})", shortened(waiter.target, 120));
   }
   return waiter.timed_out == true ? text + ", and timed out" : text;
@@ -49,7 +51,8 @@ std::vector<Branch> tree_of(const LockWait& wait, const Style& style) {
     tree[0] = {0, who(root), state_of(wait), root.statement, root.source};
   for (const Waiter& waiter : wait.waiters) {
     if (tree.size() > max_shown && !style.verbose) {
-      tree.push_back({1, fmt::format("and {} more (-v lists them)", wait.waiters.size() - max_shown)});
+      tree.push_back(
+          {1, fmt::format("and {} more (-v lists them)", wait.waiters.size() - max_shown)});
       break;
     }
     tree.push_back({std::min(waiter.behind ? tree[*waiter.behind + 1].depth + 1 : 1, max_depth),
@@ -68,9 +71,9 @@ std::string drawn(const std::vector<Branch>& tree, const Style& style) {
     lines.push_back(concat({indent, branch.depth == 0 ? "" : "+- ", squeezed(branch.who)}));
     if (!branch.state.empty()) lines.push_back(margin + squeezed(branch.state));
     if (branch.statement.empty()) continue;
-    lines.push_back(margin + (branch.statement == above
-                                  ? "the same statement"
-                                  : shortened(squeezed(branch.statement), style.verbose ? 3000 : 240)));
+    lines.push_back(margin + (branch.statement == above ? "the same statement"
+                                                        : shortened(squeezed(branch.statement),
+                                                                    style.verbose ? 3000 : 240)));
     above = branch.statement;
   }
   return join(lines, "\n");
@@ -84,7 +87,8 @@ std::string how_often(const WaitGroup& group) {
                                            format_time(*group.last_seen));
   }
   text += "; " + counted(group.waiters, "waiter");
-  return group.timeouts == 0 ? text : fmt::format("{}, of which {} timed out", text, group.timeouts);
+  return group.timeouts == 0 ? text
+                             : fmt::format("{}, of which {} timed out", text, group.timeouts);
 }
 
 }  // namespace unknot::reports

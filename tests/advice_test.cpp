@@ -19,7 +19,8 @@ constexpr const char* tables = R"(
 
 Scenario scenario_of(const std::string& a, const std::string& b) {
   return remedy::read_scenario(
-      fmt::format("unknot-scenario 1; {} message A; {}; COMMIT; message B; {}; COMMIT;", tables, a, b),
+      fmt::format("unknot-scenario 1; {} message A; {}; COMMIT; message B; {}; COMMIT;", tables, a,
+                  b),
       "test");
 }
 
@@ -27,20 +28,22 @@ Scenario scenario_of(const std::string& a, const std::string& b) {
 std::string effect_of(std::string_view id, const Scenario& scenario) {
   REQUIRE(remedy::can_deadlock(scenario));
   try {
-    return remedy::can_deadlock(remedy::find_remedy(id)->apply(scenario).scenario) ? "leaves it" : "ends it";
+    return remedy::can_deadlock(remedy::find_remedy(id)->apply(scenario).scenario) ? "leaves it"
+                                                                                   : "ends it";
   } catch (const remedy::DoesNotFit& reason) {
     return reason.what();
   }
 }
 
-Advice advice_on(std::string_view id, const Scenario& scenario, Framework framework = Framework::unknown) {
+Advice advice_on(std::string_view id, const Scenario& scenario,
+                 Framework framework = Framework::unknown) {
   const remedy::Remedy& remedy = *remedy::find_remedy(id);
   return remedy::write_advice(remedy, scenario, remedy.apply(scenario), {framework});
 }
 
 std::string count(int amount, int id) {
-  return fmt::format("UPDATE cart SET itemcount = itemcount {} {} WHERE id = {}", amount < 0 ? '-' : '+',
-                     std::abs(amount), id);
+  return fmt::format("UPDATE cart SET itemcount = itemcount {} {} WHERE id = {}",
+                     amount < 0 ? '-' : '+', std::abs(amount), id);
 }
 
 Scenario transfer() {
@@ -54,7 +57,8 @@ TEST_CASE("the model finds no cycle where the order is one, or a first lock keep
   const std::string backwards = count(1, 20) + ";" + count(1, 10);
   CHECK(remedy::can_deadlock(scenario_of(forwards, backwards)));
   CHECK_FALSE(remedy::can_deadlock(scenario_of(forwards, forwards)));
-  CHECK_FALSE(remedy::can_deadlock(scenario_of(count(1, 30) + ";" + forwards, count(1, 30) + ";" + backwards)));
+  CHECK_FALSE(remedy::can_deadlock(
+      scenario_of(count(1, 30) + ";" + forwards, count(1, 30) + ";" + backwards)));
 }
 
 TEST_CASE("a transfer is locked in order, and is never advised to split") {
@@ -66,7 +70,9 @@ TEST_CASE("a transfer is locked in order, and is never advised to split") {
 
 TEST_CASE("only a loop that counts has independent turns") {
   const auto standing = [](const std::string& assignment, const std::string& guard, bool partial) {
-    const auto turn = [&](int id) { return fmt::format("UPDATE Cart SET {} WHERE id = {}{}", assignment, id, guard); };
+    const auto turn = [&](int id) {
+      return fmt::format("UPDATE Cart SET {} WHERE id = {}{}", assignment, id, guard);
+    };
     Scenario scenario = scenario_of(turn(10) + ";" + turn(20), turn(20) + ";" + turn(10));
     scenario.provenance.partial = partial;
     return remedy::find_remedy("per_batch_ledger")->apply(scenario).standing;
@@ -80,7 +86,8 @@ TEST_CASE("only a loop that counts has independent turns") {
 
 TEST_CASE("a parent is locked for its children, but that does nothing for two parents at one gap") {
   const auto refill = [](int cart) {
-    return fmt::format("DELETE FROM line WHERE cart_id = {0}; INSERT INTO line (cart_id) VALUES ({0})", cart);
+    return fmt::format(
+        "DELETE FROM line WHERE cart_id = {0}; INSERT INTO line (cart_id) VALUES ({0})", cart);
   };
   CHECK(effect_of("lock_in_order", scenario_of(refill(20), refill(20))) == "ends it");
   CHECK_SAYS(advice_on("lock_in_order", scenario_of(refill(20), refill(20))).sql,
@@ -95,7 +102,10 @@ TEST_CASE("a parent is locked for its children, but that does nothing for two pa
 
 TEST_CASE("a check before an insert is left to the unique key") {
   const auto create = [](int id, const char* code) {
-    return fmt::format("SELECT id FROM Cart WHERE code = '{1}' FOR UPDATE; INSERT INTO Cart (id, code) VALUES ({0}, '{1}')", id, code);
+    return fmt::format(
+        "SELECT id FROM Cart WHERE code = '{1}' FOR UPDATE; INSERT INTO Cart (id, code) VALUES "
+        "({0}, '{1}')",
+        id, code);
   };
   const Scenario scenario = scenario_of(create(41, "cc"), create(42, "dd"));
   CHECK(effect_of("insert_first", scenario) == "ends it");
@@ -105,26 +115,32 @@ TEST_CASE("a check before an insert is left to the unique key") {
 
 TEST_CASE("the rows of bulk writes are sorted across statements") {
   const auto write = [](const char* rows) {
-    return fmt::format("INSERT INTO Cart (id, code) VALUES {} ON DUPLICATE KEY UPDATE itemCount = 1", rows);
+    return fmt::format(
+        "INSERT INTO Cart (id, code) VALUES {} ON DUPLICATE KEY UPDATE itemCount = 1", rows);
   };
-  const Scenario scenario = scenario_of(write("(10, 'aa'), (20, 'kk')") + ";" + write("(30, 'zz')"),
-                                        write("(20, 'kk'), (30, 'zz')") + ";" + write("(10, 'aa')"));
+  const Scenario scenario =
+      scenario_of(write("(10, 'aa'), (20, 'kk')") + ";" + write("(30, 'zz')"),
+                  write("(20, 'kk'), (30, 'zz')") + ";" + write("(10, 'aa')"));
   CHECK(effect_of("sort_values", scenario) == "ends it");
   CHECK_SAYS(effect_of("sort_values", transfer()), "no INSERT has rows");
 }
 
 TEST_CASE("a walk of an index goes by primary key, with its ORDER BY and LIMIT") {
-  const Scenario scenario = scenario_of("UPDATE line SET note = 9 WHERE state = 5 ORDER BY id LIMIT 2",
-                                        "UPDATE line SET state = 6 WHERE id = 1");
+  const Scenario scenario =
+      scenario_of("UPDATE line SET note = 9 WHERE state = 5 ORDER BY id LIMIT 2",
+                  "UPDATE line SET state = 6 WHERE id = 1");
   CHECK(effect_of("by_primary_key", scenario) == "ends it");
-  CHECK_SAYS(advice_on("by_primary_key", scenario).sql, "SELECT id FROM line WHERE state = ? ORDER BY id LIMIT 2;");
-  CHECK_SAYS(advice_on("by_primary_key", scenario).sql, "WHERE state = ? AND id IN (?) ORDER BY id LIMIT 2;");
+  CHECK_SAYS(advice_on("by_primary_key", scenario).sql,
+             "SELECT id FROM line WHERE state = ? ORDER BY id LIMIT 2;");
+  CHECK_SAYS(advice_on("by_primary_key", scenario).sql,
+             "WHERE state = ? AND id IN (?) ORDER BY id LIMIT 2;");
   CHECK_SAYS(effect_of("add_index", scenario), "has an index");
 }
 
 TEST_CASE("a scan gets its index") {
-  const Scenario scenario = scenario_of("UPDATE line SET state = 8 WHERE id = 3; UPDATE line SET state = 8 WHERE note = 1",
-                                        "UPDATE line SET state = 9 WHERE note = 2");
+  const Scenario scenario = scenario_of(
+      "UPDATE line SET state = 8 WHERE id = 3; UPDATE line SET state = 8 WHERE note = 1",
+      "UPDATE line SET state = 9 WHERE note = 2");
   CHECK(effect_of("add_index", scenario) == "ends it");
   CHECK(advice_on("add_index", scenario).sql == "ALTER TABLE `line` ADD KEY `ix_note` (`note`);");
 }
@@ -138,7 +154,8 @@ TEST_CASE("workers pass each other in a queue, where the server can") {
 }
 
 TEST_CASE("an upgrade is a remedy only for a cycle that the later server lacks") {
-  Scenario scenario = scenario_of("SELECT * FROM Cart WHERE id = 10 LOCK IN SHARE MODE;" + count(1, 10), count(1, 10));
+  Scenario scenario = scenario_of(
+      "SELECT * FROM Cart WHERE id = 10 LOCK IN SHARE MODE;" + count(1, 10), count(1, 10));
   CHECK_FALSE(remedy::can_deadlock(scenario));
   scenario.provenance.version = mysql_5_7;
   CHECK(effect_of("upgrade_server", scenario) == "ends it");
@@ -146,7 +163,8 @@ TEST_CASE("an upgrade is a remedy only for a cycle that the later server lacks")
   CHECK_SAYS(effect_of("upgrade_server", scenario), "the same fault on MySQL 8.4");
 }
 
-TEST_CASE("a change is written with the schema's names, no values, and the application's framework") {
+TEST_CASE(
+    "a change is written with the schema's names, no values, and the application's framework") {
   const Advice plain = advice_on("lock_in_order", transfer());
   CHECK(plain.diff ==
         "  BEGIN;\n"
@@ -156,8 +174,10 @@ TEST_CASE("a change is written with the schema's names, no values, and the appli
         "  COMMIT;");
   CHECK_SAYS(plain.sql, "UPDATE Cart SET itemCount = itemCount - ? WHERE id = ?;");
   CHECK(plain.code.empty());
-  CHECK_SAYS(advice_on("lock_in_order", transfer(), Framework::rails).code, "ApplicationRecord.transaction do");
-  CHECK_SAYS(advice_on("lock_in_order", transfer(), Framework::django).code, "IN (%(id)s, %(id_2)s)");
+  CHECK_SAYS(advice_on("lock_in_order", transfer(), Framework::rails).code,
+             "ApplicationRecord.transaction do");
+  CHECK_SAYS(advice_on("lock_in_order", transfer(), Framework::django).code,
+             "IN (%(id)s, %(id_2)s)");
   CHECK(advice_on("lock_in_order", transfer(), Framework::gorm).language == "go");
 }
 
@@ -173,8 +193,8 @@ TEST_CASE("the fix that worked for each captured application is first, in its ow
         Capture{"sequelize-delete-insert-mariadb", "read_committed", "javascript"},
         Capture{"sequelize-job-queue-mysql84", "skip_locked", "javascript"}}) {
     const std::string folder = concat({"tests/data/captures/", name});
-    const Analysed analysis = analyze_texts({read(folder + "/error.log"), read(folder + "/app.log")},
-                                            read(folder + "/schema.sql"));
+    const Analysed analysis = analyze_texts(
+        {read(folder + "/error.log"), read(folder + "/app.log")}, read(folder + "/schema.sql"));
     CHECK(analysis.groups.at(0).remedies.at(0).id == remedy);
     CHECK(analysis.groups.at(0).remedies.at(0).language == language);
   }
@@ -182,7 +202,8 @@ TEST_CASE("the fix that worked for each captured application is first, in its ow
 
 TEST_CASE("a fix from one report says which history it misses") {
   const std::string folder = "tests/data/workloads/wallet-03";
-  const Analysed analysis = analyze_texts({read(folder + "/report.log")}, read(folder + "/schema.sql"));
+  const Analysed analysis =
+      analyze_texts({read(folder + "/report.log")}, read(folder + "/schema.sql"));
   const std::vector<Advice>& remedies = analysis.groups.at(0).remedies;
   CHECK(remedies.at(0).caveat.empty());
   CHECK_SAYS(remedies.at(1).caveat, "histories that fit it. It is not shown to hold if");

@@ -26,11 +26,14 @@ std::vector<Scenario> sample_scenarios() {
   const auto add = [&](const Names& logs, const std::string& ddl) {
     const Analysed analysis = analyze_texts(logs, ddl);
     scenarios.push_back(
-        remedy::build_scenarios(analysis.groups.at(0).example, {sql::parse_schema(ddl)}).all.at(0).build());
+        remedy::build_scenarios(analysis.groups.at(0).example, {sql::parse_schema(ddl)})
+            .all.at(0)
+            .build());
   };
   add({read("samples/sms-callback/innodb.log"), read("samples/sms-callback/app.log")}, "");
   for (const std::filesystem::path report : files_under("tests/data/workloads", "report.log"))
-    add({read(report), read(report.parent_path() / "slow.txt")}, read(report.parent_path() / "schema.sql"));
+    add({read(report), read(report.parent_path() / "slow.txt")},
+        read(report.parent_path() / "schema.sql"));
   for (const std::filesystem::path log : files_under("tests/data/captures", "/app.log"))
     add({read(log.parent_path() / "error.log"), read(log)}, read(log.parent_path() / "schema.sql"));
   return scenarios;
@@ -42,13 +45,15 @@ void check_prepares(const std::string& script, lab::Connection& server) {
     const std::string statement(text);
     if (sql::tokenize(text).empty()) continue;
     const bool is_dml = sql::parse_statement(text).verb != sql::Verb::other;
-    CHECK_NOTHROW_MESSAGE(server.run(is_dml ? "PREPARE p FROM " + sql::quote_string(statement) : statement),
-                          statement);
+    CHECK_NOTHROW_MESSAGE(
+        server.run(is_dml ? "PREPARE p FROM " + sql::quote_string(statement) : statement),
+        statement);
   }
 }
 
 void create_tables(const Scenario& scenario, lab::Connection& server) {
-  for (const char* statement : {"DROP DATABASE IF EXISTS app", "CREATE DATABASE app", "USE app", "SET foreign_key_checks = 0"})
+  for (const char* statement : {"DROP DATABASE IF EXISTS app", "CREATE DATABASE app", "USE app",
+                                "SET foreign_key_checks = 0"})
     server.run(statement);
   for (const Table& table : scenario.tables) server.run(sql::create_table(table));
 }
@@ -65,7 +70,8 @@ TEST_CASE("the server takes all the SQL that any remedy prints") {
     create_tables(scenario, connection);
     for (const remedy::Remedy& remedy : remedy::catalogue()) {
       try {
-        const std::string script = remedy::write_advice(remedy, scenario, remedy.apply(scenario), {}).sql;
+        const std::string script =
+            remedy::write_advice(remedy, scenario, remedy.apply(scenario), {}).sql;
         if (!script.empty()) printed.insert(remedy.id);
         check_prepares(script, connection);
         if (contains(script, "CREATE TABLE")) create_tables(scenario, connection);
@@ -74,7 +80,8 @@ TEST_CASE("the server takes all the SQL that any remedy prints") {
       }
     }
   }
-  CHECK(printed.size() == remedy::catalogue().size() - 2);  // `retry` and `upgrade_server` have none.
+  CHECK(printed.size() ==
+        remedy::catalogue().size() - 2);  // `retry` and `upgrade_server` have none.
 }
 
 TEST_CASE("the first advice from a report holds on the application's true transactions") {
@@ -82,10 +89,11 @@ TEST_CASE("the first advice from a report holds on the application's true transa
   if (program.empty()) return;
   const lab::PrivateMysql server(program);
   for (const std::filesystem::path truth : files_under("tests/data/workloads", "true.scenario")) {
-    const std::string id = json::parse(output_of(fmt::format(
-        "unknot analyze {0}/report.log {0}/schema.sql --format json",
-        truth.parent_path().string())))["groups"][0]["remedies"][0]["id"];
-    const json verification = verification_of(fmt::format("{} --remedy {} {}", truth.string(), id, flags_for(server)));
+    const std::string id = json::parse(
+        output_of(fmt::format("unknot analyze {0}/report.log {0}/schema.sql --format json",
+                              truth.parent_path().string())))["groups"][0]["remedies"][0]["id"];
+    const json verification =
+        verification_of(fmt::format("{} --remedy {} {}", truth.string(), id, flags_for(server)));
     CHECK_MESSAGE(verdict_of(verification, id).starts_with("free ="), truth.string(), id);
   }
 }
@@ -96,14 +104,18 @@ TEST_CASE("a fix that would set a trap for another logged transaction says so") 
   const lab::PrivateMysql server(program);
   const std::string folder = "tests/data/workloads/shop-07";
   std::string log = read(folder + "/slow.txt");
-  for (const char* statement : {"begin", "update product set stock=7 where id=142",
-                                "select id from customer where id=92 lock in share mode", "commit"}) {
-    log += fmt::format("# Time: 2026-12-26T19:37:05.900000Z\n# User@Host: app[app] @ localhost []  Id:   700\n"
-                       "# Query_time: 0.000012  Lock_time: 0.000000 Rows_sent: 0  Rows_examined: 0\n"
-                       "SET timestamp=1798313825;\n{};\n", statement);
+  for (const char* statement :
+       {"begin", "update product set stock=7 where id=142",
+        "select id from customer where id=92 lock in share mode", "commit"}) {
+    log += fmt::format(
+        "# Time: 2026-12-26T19:37:05.900000Z\n# User@Host: app[app] @ localhost []  Id:   700\n"
+        "# Query_time: 0.000012  Lock_time: 0.000000 Rows_sent: 0  Rows_examined: 0\n"
+        "SET timestamp=1798313825;\n{};\n",
+        statement);
   }
-  const json remedy = verification_of(fmt::format("{0}/report.log {0}/schema.sql {1} --remedy lock_in_order {2}", folder,
-                                                  write_scratch("slow.log", log), flags_for(server)))["remedies"][0];
+  const json remedy = verification_of(
+      fmt::format("{0}/report.log {0}/schema.sql {1} --remedy lock_in_order {2}", folder,
+                  write_scratch("slow.log", log), flags_for(server)))["remedies"][0];
   CHECK(remedy["reach"]["other_transactions"] == 1);
   CHECK(remedy["reach"]["new_deadlocks_with"].size() == 1);
   CHECK_SAYS(remedy["caveat"].dump(), "it brings a new deadlock with the transaction at");
@@ -118,10 +130,12 @@ TEST_CASE("an upgrade is tried on the later server") {
   const std::string scenario = write_scratch(
       "raise.scenario",
       "unknot-scenario 1; CREATE TABLE t (k INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 0);"
-      "message A; SELECT * FROM t WHERE k = 1 LOCK IN SHARE MODE; UPDATE t SET n = n + 1 WHERE k = 1; COMMIT;"
+      "message A; SELECT * FROM t WHERE k = 1 LOCK IN SHARE MODE; UPDATE t SET n = n + 1 WHERE k = "
+      "1; COMMIT;"
       "message B; UPDATE t SET n = n + 1 WHERE k = 1; COMMIT;");
   const json proof = json::parse(output_of(fmt::format(
-      "XDG_CACHE_HOME={} unknot verify {} --remedy upgrade_server --mysqld {} --format json", cache, scenario, old_server)));
+      "XDG_CACHE_HOME={} unknot verify {} --remedy upgrade_server --mysqld {} --format json", cache,
+      scenario, old_server)));
   CHECK_SAYS(proof["server"].dump(), "MySQL 5.7");
   CHECK(proof["verifications"][0]["recommended"] == "upgrade_server");
 }
@@ -131,20 +145,25 @@ TEST_SUITE_BEGIN("fixes");
 
 TEST_CASE("a fix from a report alone is run on every history") {
   const json verification = verification_of(
-      "tests/data/servers/two_tables/mariadb-10.11.log --schema tests/data/servers/two_tables/schema.sql "
-      "--remedy sort_keys,lock_in_order " + flags_for(mariadb()));
+      "tests/data/servers/two_tables/mariadb-10.11.log --schema "
+      "tests/data/servers/two_tables/schema.sql "
+      "--remedy sort_keys,lock_in_order " +
+      flags_for(mariadb()));
   CHECK(verification["recommended"] == "lock_in_order");
   CHECK(verification["remedies"][1]["reach"]["fails_on_histories"] == json::array());
   CHECK_FALSE(verification["other_histories"].empty());
 }
 
 TEST_CASE("a trial in which no statement changes a row is not counted") {
-  const std::string scenario = write_scratch(
-      "idle.scenario",
-      "unknot-scenario 1; CREATE TABLE t (k INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 0), (2, 0);"
-      "message A; UPDATE t SET n = 1 WHERE k = 1 AND n > 5; UPDATE t SET n = 1 WHERE k = 2 AND n > 5; COMMIT;"
-      "message B; UPDATE t SET n = 1 WHERE k = 2 AND n > 5; UPDATE t SET n = 1 WHERE k = 1 AND n > 5; COMMIT;");
-  const json verification = verification_of(scenario + " --remedy read_committed " + flags_for(mariadb()), 1);
+  const std::string scenario = write_scratch("idle.scenario",
+                                             "unknot-scenario 1; CREATE TABLE t (k INT PRIMARY "
+                                             "KEY, n INT); INSERT INTO t VALUES (1, 0), (2, 0);"
+                                             "message A; UPDATE t SET n = 1 WHERE k = 1 AND n > 5; "
+                                             "UPDATE t SET n = 1 WHERE k = 2 AND n > 5; COMMIT;"
+                                             "message B; UPDATE t SET n = 1 WHERE k = 2 AND n > 5; "
+                                             "UPDATE t SET n = 1 WHERE k = 1 AND n > 5; COMMIT;");
+  const json verification =
+      verification_of(scenario + " --remedy read_committed " + flags_for(mariadb()), 1);
   CHECK(verification["reproduced"] == true);
   CHECK_SAYS(verification["remedies"][0]["reason"].dump(), "a trial would prove nothing");
 }

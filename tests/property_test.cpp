@@ -237,8 +237,9 @@ TEST_CASE("the fuzzers' targets take damaged input") {
         start_of("captures/pt-deadlock-logger-mysql84/pt-table.txt")}},
       {"waits",
        {read("tests/data/waits/row-mysql/status.txt"), start_of("waits/row-mysql/data_locks.tsv"),
-        start_of("waits/row-mysql/innodb_lock_waits.txt"), start_of("waits/pile-up/processlist.txt"),
-        start_of("waits/pile-up/general.log"), start_of("waits/metadata-deadlock/app.log")}},
+        start_of("waits/row-mysql/innodb_lock_waits.txt"),
+        start_of("waits/pile-up/processlist.txt"), start_of("waits/pile-up/general.log"),
+        start_of("waits/metadata-deadlock/app.log")}},
       {"sql",
        {"SELECT n FROM t WHERE id = 1; UPDATE t SET a = .5 WHERE id IN (2, 1);; DELETE FROM msg "
         "WHERE batch_name = 'x'; INSERT INTO msg (id, batch_name) VALUES (1, 'x');",

@@ -108,9 +108,9 @@ TEST_CASE("nor from a report in GBK, or one that was exported as SQL") {
   const std::string report = planted_sample(secrets, value + secrets.word()) + "innodb.log";
   output_of(fmt::format("iconv -f UTF-8 -t GBK {} > {}", report, scratch("gbk.log")));
   secrets.check_hidden_in_reports(scratch("gbk.log"));
-  secrets.check_hidden_in_reports(write_scratch(
-      "export.log", fmt::format("INSERT INTO status VALUES ('InnoDB', '', '{}');\n",
-                                replace_all(read(report), "'", "''"))));
+  secrets.check_hidden_in_reports(
+      write_scratch("export.log", fmt::format("INSERT INTO status VALUES ('InnoDB', '', '{}');\n",
+                                              replace_all(read(report), "'", "''"))));
 }
 
 TEST_CASE("nor from a framework's log, or any of the server's") {
@@ -124,7 +124,8 @@ TEST_CASE("nor from a framework's log, or any of the server's") {
     for (const std::string& file : files_under(folder, "")) {
       if (file.ends_with(".json") || file.ends_with(".sql") || contains(file, "threads")) continue;
       const std::string name = std::filesystem::path(file).filename();
-      files += " " + write_scratch("capture/" + name, replace_all(read(file), " WHERE ", condition));
+      files +=
+          " " + write_scratch("capture/" + name, replace_all(read(file), " WHERE ", condition));
     }
     secrets.check_hidden_in_reports(files);
   }

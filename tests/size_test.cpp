@@ -218,14 +218,16 @@ TEST_CASE("past a limit, a refusal") {
 TEST_CASE("past a limit on a count, or on a small file, a refusal too") {
   const std::string analyze = " | unknot analyze";
   check_refused(capped + "(echo '['; yes '' | head -n 2000001)" + analyze, "JSON value is longer");
-  check_refused(capped + R"((echo '['; yes '{"message":"x"},' | head -n 500001; echo '{}]'))" +
-                    analyze,
-                "JSON value is longer");
-  check_refused(capped +
-                    "(printf 'THREAD_ID\\tEVENT_ID\\tEVENT_NAME\\tTIMER_START\\tTIMER_END\\tSQL_TEXT\\n'; "
-                    "seq 200001 | sed 's/.*/7\\t&\\tstatement\\/sql\\/delete\\t&000\\t&500\\tDELETE FROM t/')" +
-                    analyze,
-                "more than 200000 statements of history");
+  check_refused(
+      capped + R"((echo '['; yes '{"message":"x"},' | head -n 500001; echo '{}]'))" + analyze,
+      "JSON value is longer");
+  check_refused(
+      capped +
+          "(printf 'THREAD_ID\\tEVENT_ID\\tEVENT_NAME\\tTIMER_START\\tTIMER_END\\tSQL_TEXT\\n'; "
+          "seq 200001 | sed 's/.*/7\\t&\\tstatement\\/sql\\/delete\\t&000\\t&500\\tDELETE FROM "
+          "t/')" +
+          analyze,
+      "more than 200000 statements of history");
   check_refused(capped +
                     "seq 100001 | sed 's/.*/2025-05-27 10:00:00.000 [t&] ERROR Orders - Deadlock "
                     "found when trying to get lock/'" +
@@ -263,27 +265,31 @@ TEST_CASE("SQL that is nested deeply, or very long, is read in part or not at al
 }
 
 TEST_CASE("what is bounded says so") {
-  CHECK_SAYS(warnings_of(spy_log("seq 40 | sed 's/.*/DELETE FROM t& WHERE id = 1/'") +
-                         " | unknot lint"),
-             "past a limit");
+  CHECK_SAYS(
+      warnings_of(spy_log("seq 40 | sed 's/.*/DELETE FROM t& WHERE id = 1/'") + " | unknot lint"),
+      "past a limit");
   CHECK_SAYS(warnings_of(spy_log("seq 0 50 3000 | while read n; do echo \"DELETE FROM t WHERE id "
                                  "IN ($(seq -s, $n $((n + 49))))\"; done") +
                          " | unknot lint"),
              "past a limit");
-  CHECK_SAYS(warnings_of("(cat samples/sms-callback/innodb.log; " +
-                         spy_log("echo \"DELETE FROM t WHERE id = 1" + times(100'000, " + 1") + "\"") +
-                         ") | unknot analyze"),
-             "longer than 256 KiB");
-  CHECK_SAYS(warnings_of("(head -n 14 samples/sms-callback/innodb.log; yes ' 0: SQL NULL;' | head -n 500001) | unknot analyze"),
+  CHECK_SAYS(
+      warnings_of("(cat samples/sms-callback/innodb.log; " +
+                  spy_log("echo \"DELETE FROM t WHERE id = 1" + times(100'000, " + 1") + "\"") +
+                  ") | unknot analyze"),
+      "longer than 256 KiB");
+  CHECK_SAYS(warnings_of("(head -n 14 samples/sms-callback/innodb.log; yes ' 0: SQL NULL;' | head "
+                         "-n 500001) | unknot analyze"),
              "this report is longer than");
-  CHECK_SAYS(warnings_of("seq 2100 | awk '{ print \"17410545\" $1 % 2 \"2113|1|commit|connection0|\" }' | unknot analyze - "
+  CHECK_SAYS(warnings_of("seq 2100 | awk '{ print \"17410545\" $1 % 2 "
+                         "\"2113|1|commit|connection0|\" }' | unknot analyze - "
                          "samples/sms-callback/innodb.log"),
              "time has gone back 1,000 times");
   CHECK_SAYS(warnings_of("unknot_generate reports 210 | awk '/^UPDATE|^SELECT|^DELETE/ { $0 = "
                          "\"DELETE FROM t\" NR } 1' | unknot analyze"),
              "the 200 most frequent groups");
   output_of(fmt::format("mkdir {0}; cd {0}; seq -f .%g 1005 | xargs touch", scratch("hidden")));
-  CHECK_SAYS(warnings_of("unknot analyze --format json samples/sms-callback " + scratch("hidden") + " >&2"),
+  CHECK_SAYS(warnings_of("unknot analyze --format json samples/sms-callback " + scratch("hidden") +
+                         " >&2"),
              "5 more of the kind skipped_file");
   CHECK_SAYS(warnings_of("(head -n 40 samples/sms-callback/app.log; yes \"$(sed -n 3p "
                          "samples/sms-callback/app.log)\" | head -c 80M; tail -n +41 "

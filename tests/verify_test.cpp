@@ -72,7 +72,8 @@ TEST_CASE("a ring of three, of which the server printed two") {
       "sort_keys,pessimistic_lock " +
       flags_for(mariadb()));
   CHECK(ring["reproduction"].size() == 7);
-  CHECK(std::ranges::count(ring["reproduction"], json("waits"), [](const json& step) { return step["result"]; }) == 2);
+  CHECK(std::ranges::count(ring["reproduction"], json("waits"),
+                           [](const json& step) { return step["result"]; }) == 2);
   CHECK(verdict_of(ring, "pessimistic_lock") == "deadlocks ==xx");
   CHECK(ring["recommended"] == "sort_keys");
 }
@@ -90,7 +91,8 @@ TEST_CASE("each race fails first and is then mended") {
        {Race{"lost-count", {"atomic_update", "optimistic_lock", "pessimistic_lock", "partition"}},
         Race{"overwritten-edit", {"last_write_wins"}},
         Race{"oversold-stock", {"atomic_update", "redis_atomic"}},
-        Race{"one-per-customer", {"unique_key", "redis_lock"}}, Race{"events-out-of-order", {"partition"}}}) {
+        Race{"one-per-customer", {"unique_key", "redis_lock"}},
+        Race{"events-out-of-order", {"partition"}}}) {
     INFO(race.name);
     const json verification = verification_of(
         fmt::format("samples/races/{}.scenario {}", race.name, flags_for(mariadb())));

@@ -16,8 +16,8 @@ namespace {
 using namespace std::chrono_literals;
 
 json report_on(const std::string& folder, const std::string& arguments) {
-  return json::parse(
-      output_of(fmt::format("cd tests/data/waits/{}; unknot analyze --format json {}", folder, arguments)));
+  return json::parse(output_of(
+      fmt::format("cd tests/data/waits/{}; unknot analyze --format json {}", folder, arguments)));
 }
 
 /// "104 logged: 105 106<105" for each wait, where 106 is behind 105.
@@ -27,12 +27,16 @@ std::string trees_in(const json& report) {
     std::vector<std::string> waiters;
     for (const json& waiter : wait["waiters"]) {
       const json& behind = waiter["behind"];
-      waiters.push_back(waiter["thread_id"].dump() +
-                        (behind.is_null() ? "" : "<" + wait["waiters"][behind.get<std::size_t>()]["thread_id"].dump()));
+      waiters.push_back(
+          waiter["thread_id"].dump() +
+          (behind.is_null()
+               ? ""
+               : "<" + wait["waiters"][behind.get<std::size_t>()]["thread_id"].dump()));
     }
     std::ranges::sort(waiters);
     trees.push_back(fmt::format("{} {}: {}", wait["blocker"]["thread_id"].dump(),
-                                wait["blocker"]["evidence"].get<std::string>(), join(waiters, " ")));
+                                wait["blocker"]["evidence"].get<std::string>(),
+                                join(waiters, " ")));
   }
   std::ranges::sort(trees);
   return join(trees, "; ");
@@ -47,29 +51,34 @@ std::string remedies_of(const json& wait) {
 /// A line of p6spy's, through a logger. `second` is when the statement ended.
 std::string logged(std::string_view trace, int second, int took, const std::string& text) {
   const bool ends = text == "commit" || text == "rollback";
-  return fmt::format("2026-03-02 10:{:02}:{:02}.000 [worker-{}] INFO  [traceId={}] p6spy - {}|{}|{}|connection {}|url x||{}\n",
-                     second / 60, second % 60, int{trace[0]}, trace, 1772445600000 + (second * 1000L), took * 1000,
-                     ends ? text : "statement", int{trace[0]}, ends ? "" : text);
+  return fmt::format(
+      "2026-03-02 10:{:02}:{:02}.000 [worker-{}] INFO  [traceId={}] p6spy - {}|{}|{}|connection "
+      "{}|url x||{}\n",
+      second / 60, second % 60, int{trace[0]}, trace, 1772445600000 + (second * 1000L), took * 1000,
+      ends ? text : "statement", int{trace[0]}, ends ? "" : text);
 }
 
 std::string failure(std::string_view trace, int second, std::string_view text) {
-  return fmt::format("2026-03-02 10:{:02}:{:02}.020 [worker-{}] ERROR [traceId={}] Orders - {}\n", second / 60, second % 60,
-                     int{trace[0]}, trace, text);
+  return fmt::format("2026-03-02 10:{:02}:{:02}.020 [worker-{}] ERROR [traceId={}] Orders - {}\n",
+                     second / 60, second % 60, int{trace[0]}, trace, text);
 }
 
 /// From `start`, "a" runs `held` and pauses, and "b" times out on row 7.
 std::string timeout_behind(const std::string& held, int start = 0, int commit = 9) {
   const std::string holder = logged("aaaa1111aaaa1111", start, 0, held);
   const std::string end = logged("aaaa1111aaaa1111", start + commit, 0, "commit");
-  const std::string waiter = logged("bbbb2222bbbb2222", start + 5, 4, "UPDATE t SET n = 2 WHERE id = 7") +
-                             logged("bbbb2222bbbb2222", start + 5, 0, "rollback") +
-                             failure("bbbb2222bbbb2222", start + 5, "Lock wait timeout exceeded; try restarting transaction");
+  const std::string waiter =
+      logged("bbbb2222bbbb2222", start + 5, 4, "UPDATE t SET n = 2 WHERE id = 7") +
+      logged("bbbb2222bbbb2222", start + 5, 0, "rollback") +
+      failure("bbbb2222bbbb2222", start + 5,
+              "Lock wait timeout exceeded; try restarting transaction");
   return commit > 5 ? holder + waiter + end : holder + end + waiter;
 }
 
 json report_on_log(const std::string& text, const std::string& flags = "") {
   write_scratch("t.sql", "CREATE TABLE t (id INT PRIMARY KEY, code INT, n INT);");
-  return report_on("", fmt::format("{} {} {}", write_scratch("app.log", text), scratch("t.sql"), flags));
+  return report_on(
+      "", fmt::format("{} {} {}", write_scratch("app.log", text), scratch("t.sql"), flags));
 }
 
 TEST_SUITE_BEGIN("waits");
@@ -87,7 +96,8 @@ TEST_CASE("each view alone, and each log alone, gives the root blocker") {
            {".", "104 logged: 105 106 107"}})
     CHECK_MESSAGE(trees_in(report_on("row-mysql", files)) == trees, files);
   for (const char* file : {"status.txt", "slow.log", "general.log"})
-    CHECK_MESSAGE(trees_in(report_on("row-mariadb", file)) == "52 inferred: 53 54 55", std::string(file));
+    CHECK_MESSAGE(trees_in(report_on("row-mariadb", file)) == "52 inferred: 53 54 55",
+                  std::string(file));
   CHECK(trees_in(report_on("row-mariadb", ".")) == "52 logged: 53 54 55");
 }
 
@@ -114,25 +124,30 @@ TEST_CASE("together they give the row, the statement that took it, and the trace
 
 TEST_CASE("a status that was polled twice counts once, and one with two suspects names neither") {
   const std::string status = read("tests/data/waits/row-mysql/status.txt");
-  CHECK(trees_in(report_on("", write_scratch("twice.txt", status + status))) == "104 inferred: 105 106 107");
+  CHECK(trees_in(report_on("", write_scratch("twice.txt", status + status))) ==
+        "104 inferred: 105 106 107");
   const std::string other =
       "---TRANSACTION 1600, ACTIVE 90 sec\n2 lock struct(s), heap size 1128, 1 row lock(s)\n"
       "MySQL thread id 90, OS thread handle 1, query id 1 127.0.0.1 app\n---TRANSACTION 1641,";
-  const json report = report_on("", write_scratch("two.txt", replace_all(status, "---TRANSACTION 1641,", other)));
+  const json report =
+      report_on("", write_scratch("two.txt", replace_all(status, "---TRANSACTION 1641,", other)));
   CHECK(trees_in(report) == "null unknown: 105 106 107");
   CHECK(report["lock_waits"][0]["blocker"]["candidates"].size() == 2);
   CHECK(report["lock_waits"][0]["kill"].is_null());
   const std::string younger = replace_all(other, "ACTIVE 90", "ACTIVE 0");
-  CHECK(trees_in(report_on("", write_scratch("two.txt", replace_all(status, "---TRANSACTION 1641,", younger)))) ==
+  CHECK(trees_in(report_on(
+            "", write_scratch("two.txt", replace_all(status, "---TRANSACTION 1641,", younger)))) ==
         "104 inferred: 105 106 107");
 }
 
 TEST_CASE("the root of a pile-up is the transaction that the ALTER waits for") {
   const std::string pile = "124 125<124 126<124 127<124 128<124";
   for (const char* files : {"schema_table_lock_waits.txt", "metadata_locks.tsv threads.tsv", "."})
-    CHECK_MESSAGE(trees_in(report_on("pile-up", files)) == "123 logged: " + pile, std::string(files));
+    CHECK_MESSAGE(trees_in(report_on("pile-up", files)) == "123 logged: " + pile,
+                  std::string(files));
   for (const char* files : {"processlist.txt", "processlist.txt innodb_trx.txt", "general.log"})
-    CHECK_MESSAGE(trees_in(report_on("pile-up", files)) == "123 inferred: " + pile, std::string(files));
+    CHECK_MESSAGE(trees_in(report_on("pile-up", files)) == "123 inferred: " + pile,
+                  std::string(files));
   const json wait = report_on("pile-up", ".")["lock_waits"].at(0);
   CHECK(wait["kind"] == "metadata");
   CHECK(wait["blocker"]["took_lock"]["source"] == "./general.log:17");
@@ -154,8 +169,12 @@ TEST_CASE("a metadata deadlock is explained, and trips the gate") {
 }
 
 TEST_CASE("error 1213 at COMMIT points to a cluster") {
-  const std::string text = output_of("unknot analyze " + write_scratch("app.log", failure("aaaa1111aaaa1111", 1,
-      "Could not commit JDBC transaction: Deadlock found when trying to get lock")));
+  const std::string text = output_of(
+      "unknot analyze " +
+      write_scratch(
+          "app.log",
+          failure("aaaa1111aaaa1111", 1,
+                  "Could not commit JDBC transaction: Deadlock found when trying to get lock")));
   CHECK_SAYS(text, "certification conflict");
   CHECK_OMITS(text, "innodb_print_all_deadlocks");
 }
@@ -171,7 +190,8 @@ TEST_CASE("a logged transaction is the blocker only if it had that row, at that 
   CHECK(blocker(timeout_behind("UPDATE t SET n = 1 WHERE id = 8")).is_null());
   CHECK(blocker(timeout_behind("SELECT n FROM t WHERE id = 7")).is_null());
   CHECK(blocker(timeout_behind("UPDATE t SET n = 1 WHERE id = 7", 0, 1)).is_null());
-  const json scan = report_on_log(timeout_behind("UPDATE t SET n = 1 WHERE code = 3"))["lock_waits"].at(0);
+  const json scan =
+      report_on_log(timeout_behind("UPDATE t SET n = 1 WHERE code = 3"))["lock_waits"].at(0);
   CHECK(scan["remedies"].at(0)["sql"] == "ALTER TABLE `t` ADD INDEX (`code`);");
 }
 
@@ -183,16 +203,20 @@ TEST_CASE("repeats are grouped, and the filters apply") {
   REQUIRE(groups.size() == 2);
   CHECK(groups[0]["count"] == 2);
   CHECK(groups[0]["timeouts"] == 2);
-  for (const auto& [flags, count] : std::vector<std::pair<std::string, std::size_t>>{
-           {"--table t", 3}, {"--table u", 0}, {"--trace aaaa1111aaaa1111", 3}, {"--trace c", 0},
-           {"--since '2026-03-02 10:10'", 2}})
+  for (const auto& [flags, count] :
+       std::vector<std::pair<std::string, std::size_t>>{{"--table t", 3},
+                                                        {"--table u", 0},
+                                                        {"--trace aaaa1111aaaa1111", 3},
+                                                        {"--trace c", 0},
+                                                        {"--since '2026-03-02 10:10'", 2}})
     CHECK_MESSAGE(report_on_log(log, flags)["lock_waits"].size() == count, flags);
 }
 
 TEST_CASE("a timeout is found in a large log, with its blocker") {
   const std::string log = scratch("large.log");
   output_of(fmt::format("(unknot_generate incident 30 0 /dev/null; cat {}) > {}",
-                        write_scratch("end.log", timeout_behind("UPDATE t SET n = 1 WHERE id = 7")), log));
+                        write_scratch("end.log", timeout_behind("UPDATE t SET n = 1 WHERE id = 7")),
+                        log));
   const json waits = report_on("", log)["lock_waits"];
   REQUIRE(waits.size() == 1);
   CHECK(waits[0]["blocker"]["trace_id"] == "aaaa1111aaaa1111");
@@ -214,19 +238,24 @@ TEST_CASE("only --fail-on waits trips on a wait") {
 TEST_CASE("every format has the wait, and can redact it") {
   for (const reports::Format& format : reports::formats()) {
     for (const char* file : {"innodb_lock_waits.txt", "data_locks.tsv", "app.log", ""}) {
-      const Result result = shell(fmt::format("unknot analyze tests/data/waits/row-mysql/{} --waits -v --redact --format {}", file, format.name));
+      const Result result = shell(fmt::format(
+          "unknot analyze tests/data/waits/row-mysql/{} --waits -v --redact --format {}", file,
+          format.name));
       if (std::string_view(file) != "app.log") CHECK_SAYS(result.out, "fleet_device");
-      for (const char* secret : {"SN-1", "534e2d31", "127.0.0.1"}) CHECK_OMITS(result.out + result.err, secret);
+      for (const char* secret : {"SN-1", "534e2d31", "127.0.0.1"})
+        CHECK_OMITS(result.out + result.err, secret);
     }
   }
-  for (const char* id : {"row_lock_wait", "metadata_lock_wait", "metadata_deadlock", "certification_conflict",
-                         "end_idle_transaction", "move_slow_call", "work_in_chunks", "short_lock_wait_timeout"})
+  for (const char* id :
+       {"row_lock_wait", "metadata_lock_wait", "metadata_deadlock", "certification_conflict",
+        "end_idle_transaction", "move_slow_call", "work_in_chunks", "short_lock_wait_timeout"})
     CHECK_SAYS(output_of("unknot explain"), id);
 }
 
 TEST_CASE("5,000 waiters take little time") {
   const json waits = json::parse(output_of(
-      "unknot_generate waiters 5000 | (ulimit -v 524288 -t 3; unknot analyze --format json)"))["lock_waits"];
+      "unknot_generate waiters 5000 | (ulimit -v 524288 -t 3; unknot analyze --format json)"))
+      ["lock_waits"];
   REQUIRE(waits.size() == 1);
   CHECK(waits[0]["waiters"].size() == 5000);
 }
@@ -244,7 +273,8 @@ class Stage {
   Stage& operator=(const Stage&) = delete;
   ~Stage() {
     for (const lab::Connection& session : sessions_)
-      shell(fmt::format("mariadb --no-defaults -u root -S {} -e 'KILL {}'", server_.socket(), session.id()));
+      shell(fmt::format("mariadb --no-defaults -u root -S {} -e 'KILL {}'", server_.socket(),
+                        session.id()));
   }
 
   /// Returns its thread id, once it has run `held` in a transaction, and waits with `awaited`.
@@ -265,16 +295,20 @@ class Stage {
 
   [[nodiscard]] json exported(const std::string& queries) const {
     std::this_thread::sleep_for(150ms);  // The server keeps its list of transactions for 100 ms.
-    output_of(fmt::format("mariadb --no-defaults -u root -S {} --table -e {} > {}", server_.socket(),
-                          shell_word(queries), scratch("views.txt")));
+    output_of(fmt::format("mariadb --no-defaults -u root -S {} --table -e {} > {}",
+                          server_.socket(), shell_word(queries), scratch("views.txt")));
     return report_on("", scratch("views.txt"));
   }
 
  private:
   std::size_t waiting() {
-    const auto number = [](const std::optional<std::string>& cell) { return to_number<std::size_t>(cell.value_or("")).value_or(0); };
-    return number(admin_.run("SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'").at(0).at(1)) +
-           number(admin_.value("SELECT COUNT(*) FROM information_schema.processlist WHERE state LIKE 'Waiting for table metadata%'"));
+    const auto number = [](const std::optional<std::string>& cell) {
+      return to_number<std::size_t>(cell.value_or("")).value_or(0);
+    };
+    return number(
+               admin_.run("SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'").at(0).at(1)) +
+           number(admin_.value("SELECT COUNT(*) FROM information_schema.processlist WHERE state "
+                               "LIKE 'Waiting for table metadata%'"));
   }
 
   const lab::PrivateMysql& server_;
@@ -288,7 +322,8 @@ std::string update(int id) {
 }
 
 /// `views` exports the waits for rows, and then those for tables.
-void check_on(const lab::PrivateMysql& server, const std::array<std::string, 2>& views, bool lists_holders) {
+void check_on(const lab::PrivateMysql& server, const std::array<std::string, 2>& views,
+              bool lists_holders) {
   {
     Stage stage(server);
     const auto root = stage.open(update(1));
@@ -301,9 +336,12 @@ void check_on(const lab::PrivateMysql& server, const std::array<std::string, 2>&
     CHECK(trees_in(stage.exported(views[0])) == trees_in(live));
     CHECK(live["lock_waits"].at(0)["waiters"][0]["row"] == "id = 1");
     CHECK(live["lock_waits"][0]["kill"] == fmt::format("KILL {};", root));
-    if (lists_holders) CHECK(live["lock_waits"][0]["blocker"]["took_lock"]["statement"] == update(1));
-    const std::string printed = output_of(fmt::format(
-        "timeout --preserve-status 3 unknot watch -u root -S {} --interval 0.2 --min-wait 1 --waits --format ndjson", server.socket()));
+    if (lists_holders)
+      CHECK(live["lock_waits"][0]["blocker"]["took_lock"]["statement"] == update(1));
+    const std::string printed =
+        output_of(fmt::format("timeout --preserve-status 3 unknot watch -u root -S {} --interval "
+                              "0.2 --min-wait 1 --waits --format ndjson",
+                              server.socket()));
     REQUIRE(lines_of(printed).size() == 1);
     CHECK(lines_of(printed)[0]["lock_wait"]["blocker"]["thread_id"] == root);
     CHECK(trees_in(stage.live()) == trees_in(live));  // Nobody was ended.
@@ -326,7 +364,8 @@ void check_on(const lab::PrivateMysql& server, const std::array<std::string, 2>&
   const auto reader = stage.open("", "SELECT n FROM shop.stock WHERE id = 2");
   std::vector<std::string> waiters{std::to_string(alter), fmt::format("{}<{}", reader, alter)};
   std::ranges::sort(waiters);
-  const std::string tree = fmt::format("{} {}: {}", root, lists_holders ? "logged" : "inferred", join(waiters, " "));
+  const std::string tree =
+      fmt::format("{} {}: {}", root, lists_holders ? "logged" : "inferred", join(waiters, " "));
   CHECK(trees_in(stage.exported(views[1])) == tree);
   CHECK(trees_in(stage.live()) == tree);
 }
@@ -334,7 +373,8 @@ void check_on(const lab::PrivateMysql& server, const std::array<std::string, 2>&
 TEST_CASE("a chain of three, two blockers and a pile-up on MariaDB, live and from files") {
   const std::string transactions = "SELECT * FROM information_schema.innodb_trx; ";
   check_on(mariadb(),
-           {transactions + "SELECT * FROM information_schema.innodb_lock_waits", transactions + "SHOW FULL PROCESSLIST"},
+           {transactions + "SELECT * FROM information_schema.innodb_lock_waits",
+            transactions + "SHOW FULL PROCESSLIST"},
            false);
 }
 
@@ -342,11 +382,13 @@ TEST_CASE("the same on MySQL 8.4") {
   const char* program = std::getenv("UNKNOT_TEST_MYSQLD");
   if (program == nullptr || *program == '\0') return;  // The suite `mysql` says so.
   check_on(lab::PrivateMysql(program, {"--performance-schema=ON"}),
-           {"SELECT * FROM sys.innodb_lock_waits", "SELECT * FROM sys.schema_table_lock_waits"}, true);
+           {"SELECT * FROM sys.innodb_lock_waits", "SELECT * FROM sys.schema_table_lock_waits"},
+           true);
 }
 
 TEST_CASE("watch tells of a logged timeout once") {
-  const std::string log = write_scratch("app.log", timeout_behind("UPDATE t SET n = 1 WHERE id = 7"));
+  const std::string log =
+      write_scratch("app.log", timeout_behind("UPDATE t SET n = 1 WHERE id = 7"));
   const std::string text = output_of("unknot watch < " + log);
   CHECK(text.find("wait[row_lock_wait]") == 0);
   CHECK(text.rfind("wait[row_lock_wait]") == 0);

@@ -7,9 +7,9 @@
 namespace unknot::parsers {
 namespace {
 
-constexpr std::size_t shortest_cut = 599;  // Some servers print 600 bytes of a statement,
+constexpr std::size_t shortest_cut = 599;          // Some servers print 600 bytes of a statement,
 constexpr std::size_t max_statement_bytes = 8192;  // and none more than about 3,000.
-constexpr std::size_t max_records = 10'000;  // More than a page holds.
+constexpr std::size_t max_records = 10'000;        // More than a page holds.
 
 bool ends_the_section(std::string_view line) {
   return line == "FILE I/O" || line.starts_with("END OF INNODB") || line.starts_with("*** ") ||
@@ -53,13 +53,14 @@ void OpenTransactions::begin_session(std::string_view line, Source source) {
   Transaction read;
   read_transaction_line(line.substr(3), read);
   if (!read.active_seconds) return;
-  session_ = {.id = {.trx = read.trx_id.value_or("")},
-              .idle = trim(read.operation).empty(),
-              .in_transaction = true,
-              .open_for = std::chrono::seconds(std::min<std::uint64_t>(*read.active_seconds, 1U << 30U)),
-              .rows_locked = 0,
-              .rows_changed = 0,
-              .source = source};
+  session_ = {
+      .id = {.trx = read.trx_id.value_or("")},
+      .idle = trim(read.operation).empty(),
+      .in_transaction = true,
+      .open_for = std::chrono::seconds(std::min<std::uint64_t>(*read.active_seconds, 1U << 30U)),
+      .rows_locked = 0,
+      .rows_changed = 0,
+      .source = source};
   // MariaDB prints an address for one that has written nothing.
   if (session_->id.trx.starts_with('(')) session_->id.trx.clear();
 }

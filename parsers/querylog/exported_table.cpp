@@ -16,8 +16,8 @@ bool is_name_character(char c) {
 }
 
 bool holds_sql(const std::string& column) {
-  return column == "sql_text" || column == "argument" || column == "info" ||
-         column == "query" || column == "trx_query" || column == "waiting_query" || column == "blocking_query";
+  return column == "sql_text" || column == "argument" || column == "info" || column == "query" ||
+         column == "trx_query" || column == "waiting_query" || column == "blocking_query";
 }
 
 /// With quotes doubled, or with backslashes. Nothing while a quote is open.

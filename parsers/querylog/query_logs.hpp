@@ -1,7 +1,8 @@
 #pragma once
 
 // All that a server keeps beside its error log: the slow and general logs, as files and as tables;
-// the binary log; performance_schema's history; the rows of pt-deadlock-logger; and the views of its sessions.
+// the binary log; performance_schema's history; the rows of pt-deadlock-logger; and the views of
+// its sessions.
 
 #include "parsers/querylog/deadlock_logger.hpp"
 #include "parsers/querylog/session_views.hpp"
@@ -22,7 +23,9 @@ class QueryLogs {
   void flush();
 
   /// Whether it has met rows that no survey would find by their time or their words.
-  [[nodiscard]] bool needs_every_line() const { return has_history_ || deadlocks.has_any() || views.has_any(); }
+  [[nodiscard]] bool needs_every_line() const {
+    return has_history_ || deadlocks.has_any() || views.has_any();
+  }
 
   /// Whether `line` names the columns of one of their tables.
   [[nodiscard]] static bool is_heading(std::string_view line);

@@ -34,7 +34,8 @@ void set_statement(ShownSession& session, std::string_view text, std::size_t cut
   session.statement_cut = gap != std::string_view::npos || (cut_at > 0 && text.size() == cut_at);
 }
 
-/// "X,REC_NOT_GAP", and an id that has the space, the page and the heap number after its first part.
+/// "X,REC_NOT_GAP", and an id that has the space, the page and the heap number after its first
+/// part.
 Lock lock_of(std::string_view mode, std::string_view type, std::string_view id, Source source) {
   using enum LockMode;
   Lock lock{.source = source};
@@ -77,11 +78,12 @@ ShownSession transaction_in(const ExportedRow& row) {
 ShownSession side_in(const ExportedRow& row, std::string_view side) {
   const auto cell = [&](std::string_view name) { return row[concat({side, name})]; };
   const std::string_view raw_side = side == "waiting_" ? "requesting_" : side;
-  ShownSession session{.id = {.thread = id_in(cell("pid")), .instrumented = id_in(cell("thread_id"))},
-                       .began = time_in(cell("trx_started")),
-                       .rows_locked = to_number<std::uint64_t>(cell("trx_rows_locked")),
-                       .rows_changed = to_number<std::uint64_t>(cell("trx_rows_modified")),
-                       .source = row.source};
+  ShownSession session{
+      .id = {.thread = id_in(cell("pid")), .instrumented = id_in(cell("thread_id"))},
+      .began = time_in(cell("trx_started")),
+      .rows_locked = to_number<std::uint64_t>(cell("trx_rows_locked")),
+      .rows_changed = to_number<std::uint64_t>(cell("trx_rows_modified")),
+      .source = row.source};
   for (const std::string_view id : {cell("trx_id"), row[concat({raw_side, "trx_id"})],
                                     row[concat({raw_side, "engine_transaction_id"})]}) {
     if (!id.empty()) session.id.trx = trx_in(id);
@@ -103,8 +105,8 @@ void add_row_wait(const ExportedRow& row, Snapshot& snapshot) {
   if (waiter.wait_began && waiter.waited && !snapshot.time)
     snapshot.time = {*waiter.wait_began + *waiter.waited};
   if (const std::vector<sql::Token> name = sql::tokenize(row["locked_table"]); !name.empty()) {
-    Lock& lock = waiter.waits_for.emplace(lock_of(row["waiting_lock_mode"], row["locked_type"],
-                                                  row["waiting_lock_id"], row.source));
+    Lock& lock = waiter.waits_for.emplace(
+        lock_of(row["waiting_lock_mode"], row["locked_type"], row["waiting_lock_id"], row.source));
     lock.table = name.back().unquoted();
     if (name.size() > 1) lock.schema = name[0].unquoted();
     if (!row["locked_index"].empty()) lock.index = row["locked_index"];
@@ -217,8 +219,8 @@ void SessionViews::add(View view, const ExportedRow& row) {
     case View::row_waits: add_row_wait(row, snapshot); break;
     case View::metadata_waits: add_metadata_wait(row, snapshot); break;
     case View::threads:
-      snapshot.add({.id = {id_in(row["processlist_id"]), id_in(row["thread_id"])},
-                    .source = row.source});
+      snapshot.add(
+          {.id = {id_in(row["processlist_id"]), id_in(row["thread_id"])}, .source = row.source});
       break;
     case View::processlist: add_process(row, snapshot); break;
     case View::row_locks: snapshot.add(row_lock_in(row)); break;

@@ -138,9 +138,9 @@ Contents contents_of(const Analysis& analysis, std::span<const Verification> ver
     const LockWait& wait = analysis.lock_waits[group.example];
     const Advice* fix = first_of(wait.remedies);
     if (contents.lead.empty()) contents.lead = lead_on("Cause: ", wait.headline, fix);
-    contents.entries.push_back({group.count, badge(wait.pattern()) + novelty_badge(wait.in_baseline),
-                                wait.headline, fix != nullptr ? fix->id : "",
-                                [&] { return section_on(wait, group, style); }});
+    contents.entries.push_back(
+        {group.count, badge(wait.pattern()) + novelty_badge(wait.in_baseline), wait.headline,
+         fix != nullptr ? fix->id : "", [&] { return section_on(wait, group, style); }});
   }
   return contents;
 }

@@ -37,7 +37,8 @@ Html advice_on(const Advice& advice) {
   return tag("p", badge(advice.id, "good") + tag("b", advice.summary)) +
          tag("p", "Cost: " + advice.cost) +
          (advice.caveat.empty() ? Html() : tag("p", "But: " + advice.caveat)) +
-         code_block(advice.diff) + folded("The SQL to paste", code_block(advice.sql == advice.code ? "" : advice.sql)) +
+         code_block(advice.diff) +
+         folded("The SQL to paste", code_block(advice.sql == advice.code ? "" : advice.sql)) +
          code_block(advice.code);
 }
 
@@ -217,8 +218,10 @@ Html section_on(const LockWait& wait, const WaitGroup& group, const Style& style
   for (const Claim& claim : wait.claims) claims += claim_item(claim, style);
   Html captures;
   for (const std::string& wanted : wait.to_capture) captures += tag("li", wanted);
-  return tag("h2", badge(wait.pattern()) + novelty_badge(wait.in_baseline) + sentence(wait.headline)) +
-         tag("p.faint", fmt::format("Seen {}; fingerprint {}", how_often(group), wait.fingerprint)) +
+  return tag("h2",
+             badge(wait.pattern()) + novelty_badge(wait.in_baseline) + sentence(wait.headline)) +
+         tag("p.faint",
+             fmt::format("Seen {}; fingerprint {}", how_often(group), wait.fingerprint)) +
          titled("Who waits for whom", tree) + titled("Evidence", list_of(claims)) +
          titled("To end it (unknot never runs this)", code_block(wait.kill)) +
          remedies_of(wait.remedies, false) + titled("Worth capturing", list_of(captures));

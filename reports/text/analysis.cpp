@@ -82,9 +82,10 @@ void add_clock(Page& page, const ClockReading& clock) {
              fmt::format("(inferred from {}) {}", counted(clock.support, "transaction"), text));
 }
 
-void add_lock_waits(Page& page, const Analysis& analysis) {
+void add_lock_waits(Page& page, const Analysis& analysis, bool still_open) {
   for (const WaitGroup& group : analysis.wait_groups) {
     const LockWait& example = analysis.lock_waits[group.example];
+    if (example.blocker.still_open != still_open) continue;
     add_lock_wait(page, example, &group);
     // One that may still go on has a KILL of its own.
     for (const LockWait& wait : analysis.lock_waits) {
@@ -165,6 +166,7 @@ std::string analysis_as_text(const Analysis& analysis, const Style& style) {
     if (analysis.lock_waits.empty()) return page.finish();
     page.gap();
   }
+  add_lock_waits(page, analysis, true);  // They matter more than a deadlock that is over.
   if (analysis.count > 1) {
     page.heading(
         counted(analysis.count, "deadlock"),
@@ -173,7 +175,7 @@ std::string analysis_as_text(const Analysis& analysis, const Style& style) {
   }
   for (const Group& group : analysis.groups) add_group(page, group);
   for (const VictimGroup& group : analysis.unreported_victims) add_victim_group(page, group);
-  add_lock_waits(page, analysis);
+  add_lock_waits(page, analysis, false);
   for (const ClockReading& clock : analysis.clocks) add_clock(page, clock);
   add_next_steps(page, analysis);
   return page.finish();

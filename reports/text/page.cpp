@@ -194,7 +194,8 @@ void add_advice(Page& page, const Advice& advice) {
   page.entry("cost", advice.cost);
   if (!advice.caveat.empty()) page.entry("but", advice.caveat);
   if (!advice.diff.empty()) page.verbatim("change", advice.diff);
-  if (!advice.sql.empty() && advice.sql != advice.code && page.style().verbose) page.verbatim("sql", advice.sql);
+  if (!advice.sql.empty() && advice.sql != advice.code && page.style().verbose)
+    page.verbatim("sql", advice.sql);
   if (!advice.code.empty())
     page.verbatim(advice.language == "javascript" ? "js" : advice.language, advice.code);
 }

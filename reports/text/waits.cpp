@@ -11,7 +11,8 @@ void add_lock_wait(Page& page, const LockWait& wait, const WaitGroup* group) {
   page.gap();
   page.verbatim("tree", drawn(tree_of(wait, page.style()), page.style()));
   page.gap();
-  for (const Claim& claim : wait.claims) page.entry(name_of(claim.basis), claim.text, claim.sources);
+  for (const Claim& claim : wait.claims)
+    page.entry(name_of(claim.basis), claim.text, claim.sources);
   Row facts{"fingerprint " + wait.fingerprint};
   if (group != nullptr) {
     facts.insert(facts.begin(), how_often(*group));

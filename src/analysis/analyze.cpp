@@ -88,11 +88,10 @@ void Analyzer::add(std::vector<Report> reports, std::vector<AppLog> logs) {
   for (Report& report : reports) deadlocks.push_back(examine(std::move(report)));
 
   apply_zones(logs, options_.zone_of);
-  Linkage linkage =
-      link_to_logs(deadlocks, std::move(logs), model_, options_.max_skew, options_.with_bystanders,
-[this](const Activity& activity) {
- if (options_.with_waits) waits_.add(activity);
-});
+  Linkage linkage = link_to_logs(deadlocks, std::move(logs), model_, options_.max_skew,
+                                 options_.with_bystanders, [this](const Activity& activity) {
+                                   if (options_.with_waits) waits_.add(activity);
+                                 });
   victims_.add(std::move(linkage.unreported), linkage.reported);
   note_clocks(std::move(linkage.clocks));
   for (Deadlock& deadlock : deadlocks) {

@@ -66,7 +66,8 @@ bool selects(const Filter& filter, const LockWait& wait) {
     return wants(filter, Contender{client.trace, client.message_id});
   };
   const auto fits = [&](const Waiter& waiter) {
-    return in_period(filter, waiter.since ? std::optional(Timestamp{*waiter.since}) : std::nullopt) &&
+    return in_period(filter,
+                     waiter.since ? std::optional(Timestamp{*waiter.since}) : std::nullopt) &&
            (filter.tables.empty() || wants_table(filter, waiter.schema, waiter.table));
   };
   return std::ranges::any_of(wait.waiters, fits) &&

@@ -87,7 +87,7 @@ reports::Style style_for(const Options& options, std::vector<std::string_view> i
   const OutputOptions& output = options.output;
   reports::Style style{.verbose = output.verbose,
                        .every_deadlock = output.every_deadlock,
-.with_waits = output.with_waits || options.fail_on == "waits",
+                       .with_waits = output.with_waits || options.fail_on == "waits",
                        .inputs = std::move(inputs),
                        .arguments = arguments_for(options),
                        .version = UNKNOT_VERSION};

@@ -31,8 +31,9 @@ std::string index_of_pages() {
     if (remedy::find_remedy(id) != nullptr) remedies += line;
   }
   return fmt::format(
-      "Patterns\n{}\nRules of lint\n{}\nRemedies\n{}\nLock waits\n{}\nRead one with: unknot explain ID\n", patterns,
-      rules, remedies, waits);
+      "Patterns\n{}\nRules of lint\n{}\nRemedies\n{}\nLock waits\n{}\nRead one with: unknot "
+      "explain ID\n",
+      patterns, rules, remedies, waits);
 }
 
 }  // namespace

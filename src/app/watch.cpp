@@ -57,7 +57,8 @@ class Watcher {
         format_(format_named(options.output.format == "json" ? "ndjson" : options.output.format)),
         style_(style_for(options, intake_.names())),
         output_(options.output.path, io::Output::Mode::append),
-        min_wait_(std::chrono::round<Micros>(std::chrono::duration<double>(options.min_wait_seconds))) {
+        min_wait_(
+            std::chrono::round<Micros>(std::chrono::duration<double>(options.min_wait_seconds))) {
     settings_.schema = intake_.schema;
     settings_.live = true;
     if (options.output.redact) settings_.redactor = &redactor_;
@@ -194,7 +195,8 @@ class Watcher {
   void report_waits(std::vector<Snapshot> snapshots) {
     std::vector<AppLog> logs = recent_.logs();
     if (snapshots.empty()) logged_wait_.reset();
-    if (poller_ && !snapshots.empty()) append(logs, poller_->history_for(snapshots, settings_.schema));
+    if (poller_ && !snapshots.empty())
+      append(logs, poller_->history_for(snapshots, settings_.schema));
     analysis::Options settings = settings_;
     settings.with_waits = true;
     settings.snapshots = std::move(snapshots);
@@ -204,7 +206,8 @@ class Watcher {
     for (LockWait& wait : analyzer.finish().lock_waits) {
       if (!wait_news_.is_news(wait)) continue;
       if (!shows_waits(format_, style_)) {
-        tell(fmt::format("warning: {}; --waits adds lock waits to {}", wait.headline, format_.name));
+        tell(
+            fmt::format("warning: {}; --waits adds lock waits to {}", wait.headline, format_.name));
         continue;
       }
       wait.remedies = remedy::advise(wait, model);

@@ -228,8 +228,9 @@ void declare_locks(Flags& flags, app::Options& options) {
 void declare_watch(Flags& flags, app::Options& options) {
   add_output(flags, options.output);
   add_waits(flags, options.output);
-  flags.option("--min-wait", options.min_wait_seconds, "SECONDS",
-               "Report a lock wait when it has lasted this long (default 5)")
+  flags
+      .option("--min-wait", options.min_wait_seconds, "SECONDS",
+              "Report a lock wait when it has lasted this long (default 5)")
       ->option_text("SECONDS")
       ->check(CLI::Range(0.0, 86400.0));
   flags.option("--baseline", options.input.baseline, "FILE",

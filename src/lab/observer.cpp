@@ -117,7 +117,8 @@ std::string Observer::table_of(std::string_view columns, const std::string& quer
 }
 
 std::string Observer::views_of_waits(bool has_row_waits) {
-  constexpr std::string_view at_most = " LIMIT 100000";  // Each waiter is listed with all before it.
+  constexpr std::string_view at_most =
+      " LIMIT 100000";  // Each waiter is listed with all before it.
   const auto view = [&](std::string_view columns, std::string_view from) {
     return table_of(concat({columns, " now"}), concat({"SELECT ", replace_all(columns, " ", ", "),
                                                        ", NOW() FROM ", from, at_most}));
@@ -127,9 +128,10 @@ std::string Observer::views_of_waits(bool has_row_waits) {
   const bool has_table_waits = contains(processes, "\tWaiting for table metadata lock\t");
   if (!has_row_waits && !has_table_waits) return "";
   std::string text =
-      processes + view("trx_id trx_state trx_started trx_wait_started trx_requested_lock_id "
-                       "trx_mysql_thread_id trx_rows_locked trx_rows_modified trx_query",
-                       "information_schema.innodb_trx");
+      processes + view(
+                      "trx_id trx_state trx_started trx_wait_started trx_requested_lock_id "
+                      "trx_mysql_thread_id trx_rows_locked trx_rows_modified trx_query",
+                      "information_schema.innodb_trx");
   if (has_row_waits) {
     text += view("requesting_engine_transaction_id blocking_engine_transaction_id",
                  "performance_schema.data_lock_waits") +

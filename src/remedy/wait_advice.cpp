@@ -17,19 +17,21 @@ Advice with_sql(Advice advice, const std::string& text) {
 
 Advice end_idle_transaction(const LockWait& wait) {
   const std::uint64_t changed = wait.blocker.rows_changed.value_or(0);
-  return {.id = "end_idle_transaction",
-          .summary = "have the blocker's application commit or roll back, or else end its connection",
-          .cost = fmt::format("KILL rolls back {}, and its application gets an error",
-                              changed > 0 ? "its " + counted(changed, "change") : "all of its work"),
-          .caveat = wait.blocker.evidence == Basis::logged
-                        ? ""
-                        : "the blocker is inferred, so check it before you end it"};
+  return {
+      .id = "end_idle_transaction",
+      .summary = "have the blocker's application commit or roll back, or else end its connection",
+      .cost = fmt::format("KILL rolls back {}, and its application gets an error",
+                          changed > 0 ? "its " + counted(changed, "change") : "all of its work"),
+      .caveat = wait.blocker.evidence == Basis::logged
+                    ? ""
+                    : "the blocker is inferred, so check it before you end it"};
 }
 
 Advice move_slow_call() {
-  return {.id = "move_slow_call",
-          .summary = "take the slow call out of the blocker's transaction, or take the lock after it",
-          .cost = "the call and the writes no longer succeed or fail together"};
+  return {
+      .id = "move_slow_call",
+      .summary = "take the slow call out of the blocker's transaction, or take the lock after it",
+      .cost = "the call and the writes no longer succeed or fail together"};
 }
 
 Advice work_in_chunks() {
@@ -45,9 +47,10 @@ Advice short_lock_wait_timeout(const LockWait& wait) {
   const Client& change = wait.first().client;
   if (wait.deadlock) {
     advice.caveat = "this deadlock can still happen within that second, so keep a retry";
-  } else if (wait.blocker.still_open && change.thread_id) {
-    advice.caveat = fmt::format("to free the queue now and lose no work, stop the change: KILL QUERY {}",
-                                *change.thread_id);
+  } else if (wait.blocker.still_open && change.thread_id &&
+             locking::changes_schema(change.statement)) {
+    advice.summary = fmt::format("free the queue with KILL QUERY {}; then {}", *change.thread_id,
+                                 advice.summary);
   }
   return with_sql(std::move(advice), "SET SESSION lock_wait_timeout = 1;");
 }

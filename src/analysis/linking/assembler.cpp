@@ -189,8 +189,8 @@ class Assembler {
     const auto mark = [&](AppTransaction& transaction) {
       for (AppStatement& statement : std::views::reverse(transaction.statements)) {
         if (now_ - statement.end > 5s || !agree(transaction.trace, event.trace)) break;
-        if (statement.timed_out || (statement.end - statement.start >= 900ms &&
-                                    error_fits({.sql = event.sql}, statement)))
+        if (statement.timed_out ||
+            (statement.end - statement.start >= 900ms && error_fits({.sql = event.sql}, statement)))
           return statement.timed_out = true;
       }
       return false;

@@ -106,8 +106,9 @@ void apply_thread_ids(std::vector<AppLog>& logs) {
 class Linker {
  public:
   Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model, bool with_bystanders,
- const ActivityListener& listener)
-      : listener_(listener), deadlocks_(deadlocks),
+         const ActivityListener& listener)
+      : listener_(listener),
+        deadlocks_(deadlocks),
         model_(model),
         with_bystanders_(with_bystanders),
         session_(deadlocks.empty() ? model.session()

@@ -103,7 +103,8 @@ class LogReading {
     const AppTransaction& own = *sent.transaction;
     Waiter& waiter = edge.waiter;
     identify(waiter.client, own);
-    if (!statement.sql.empty() && (waiter.client.statement.empty() || waiter.client.statement_cut)) {
+    if (!statement.sql.empty() &&
+        (waiter.client.statement.empty() || waiter.client.statement_cut)) {
       waiter.client.statement = statement.sql;
       waiter.client.statement_cut = false;
     }
@@ -122,7 +123,10 @@ class LogReading {
       waiter.timed_out = false;
     if (statement.end_exact && !own.only_error) waiter.waited = statement.end - statement.start;
     if (statement.lock_time >= long_wait) waiter.waited = statement.lock_time;
-    Awaited wait{&waiter, statement.start, holders_.end_of(statement), &own,
+    Awaited wait{&waiter,
+                 statement.start,
+                 holders_.end_of(statement),
+                 &own,
                  statement.timed_out || statement.lock_time >= long_wait || edge.in_snapshot,
                  !may_have_failed && !edge.in_snapshot};
     if (own.only_error) wait.from = wait.to - 1s;  // No timeout is shorter.
@@ -157,8 +161,8 @@ class LogReading {
     Blocker& holder = edge.holder;
     if (!hold.sure) {
       if (!holder.others.empty()) return;
-      Client& other = holder.others.emplace_back(Client{.statement = hold.taken.statement().sql,
-                                                        .source = hold.taken.statement().source});
+      Client& other = holder.others.emplace_back(
+          Client{.statement = hold.taken.statement().sql, .source = hold.taken.statement().source});
       return identify(other, *hold.taken.transaction);
     }
     holder = {.evidence = Basis::inferred,
@@ -177,7 +181,8 @@ class LogReading {
     if (edge.waiter.table.empty())
       edge.waiter.table = locking::metadata_locks_of(edge.waiter.client.statement).at(0).table;
     if (edge.holder.evidence == Basis::unknown)
-      edge.holder = {.evidence = Basis::inferred, .reason = "the log shows that it had read the table"};
+      edge.holder = {.evidence = Basis::inferred,
+                     .reason = "the log shows that it had read the table"};
     describe_holder(edge, read, nullptr);
     edge.holder.idle = false;
     edge.holder.still_open = false;
@@ -199,7 +204,8 @@ class LogReading {
         describe_holder(edge, *taken, wait);
     } else if (edge.took_lock_at && edge.holder.client.trace.empty()) {
       const auto [entry, is_new] = twins_.try_emplace({*edge.took_lock_at, edge.holder.took_lock});
-      if (is_new) entry->second = logged_again(activity_, edge.holder.took_lock, *edge.took_lock_at);
+      if (is_new)
+        entry->second = logged_again(activity_, edge.holder.took_lock, *edge.took_lock_at);
       if (entry->second != nullptr) identify(edge.holder.client, *entry->second);
     }
   }

@@ -49,10 +49,12 @@ HolderFinder::HolderFinder(const Activity& activity) : activity_(activity) {
   for (const AppTransaction& transaction : activity.transactions) {
     if (transaction.only_error) continue;
     const std::optional<Micros> release = release_of(transaction);
-    if (release.value_or(transaction.statements.back().end) - start_of(&transaction) >= long_wait / 2)
+    if (release.value_or(transaction.statements.back().end) - start_of(&transaction) >=
+        long_wait / 2)
       long_lived_.push_back(&transaction);
     if (!release) endless_.push_back(&transaction);
-    if (transaction.error || transaction.ending == Ending::rollback) failed_.push_back(&transaction);
+    if (transaction.error || transaction.ending == Ending::rollback)
+      failed_.push_back(&transaction);
   }
   std::ranges::stable_sort(long_lived_, {}, start_of);
   std::ranges::stable_sort(endless_, {}, start_of);
@@ -145,8 +147,7 @@ std::optional<Hold> HolderFinder::change_ahead_of(const Awaited& wait) const {
     if (statement.end_exact) until = statement.end;
     if (&change == wait.own || statement.start > wait.from || !is_enough(wait, until)) continue;
     const auto table = table_between(wanted, statement.sql, locking::queues_behind);
-    if (table && (wait.own == nullptr || start_of(wait.own) >= statement.start ||
-                  wait.proven))
+    if (table && (wait.own == nullptr || start_of(wait.own) >= statement.start || wait.proven))
       return Hold{{&change, 0}, WaitKind::metadata, *table, until, true};
   }
   return std::nullopt;
@@ -182,7 +183,8 @@ std::optional<Hold> HolderFinder::find(const Awaited& wait) {
   if (first && first->kind == WaitKind::metadata)
     changes_pending_until_[wait.own] = std::min(first->released, wait.to);
   // The definition is locked before any row is.
-  if (std::optional<Hold> change = change_ahead_of(wait); change && (!first || first->kind == WaitKind::row))
+  if (std::optional<Hold> change = change_ahead_of(wait);
+      change && (!first || first->kind == WaitKind::row))
     return change;
   if (first || (!wait.proven && wait.waiter->kind == WaitKind::row)) return first;
   return wait.proven ? last_taker(wait) : std::nullopt;
@@ -191,8 +193,10 @@ std::optional<Hold> HolderFinder::find(const Awaited& wait) {
 const AppTransaction* HolderFinder::open_on(const WaitEdge& edge, const Awaited* wait) const {
   const AppTransaction* found = nullptr;
   for (const AppTransaction* transaction : on_thread(edge.holder.client.thread_id.value_or(0))) {
-    const Micros release = release_of(*transaction).value_or(
-        transaction->left_open ? Micros::max() : end_of(transaction->statements.back()));
+    const Micros release =
+        release_of(*transaction)
+            .value_or(transaction->left_open ? Micros::max()
+                                             : end_of(transaction->statements.back()));
     const bool is_dated = activity_.instances[transaction->instance].dated;
     bool fits = transaction->left_open;
     if (wait != nullptr) {
@@ -223,9 +227,11 @@ std::optional<Sent> HolderFinder::taker_in(const AppTransaction& transaction, co
 std::optional<Sent> HolderFinder::victim_of(const Sent& change) const {
   const auto wanted = locking::metadata_locks_of(change.statement().sql);
   const auto writes = [&](const AppStatement& statement) {
-    return table_between(wanted, statement.sql, [](auto /*wanted*/, locking::MetadataMode mode) {
-             return mode == locking::MetadataMode::write;
-           }).has_value();
+    return table_between(wanted, statement.sql,
+                         [](auto /*wanted*/, locking::MetadataMode mode) {
+                           return mode == locking::MetadataMode::write;
+                         })
+        .has_value();
   };
   for (const AppTransaction* transaction : failed_) {
     const AppStatement& last = transaction->statements.back();
@@ -234,11 +240,13 @@ std::optional<Sent> HolderFinder::victim_of(const Sent& change) const {
         last.start > end_of(change.statement()) || !failed_at_once || last.timed_out ||
         !(last.sql.empty() ? transaction->error.has_value() : writes(last)))
       continue;
-    const auto earlier = std::span(transaction->statements).first(transaction->statements.size() - 1);
+    const auto earlier =
+        std::span(transaction->statements).first(transaction->statements.size() - 1);
     const auto read = std::ranges::find_if(earlier, [&](const AppStatement& statement) {
       return table_between(wanted, statement.sql, locking::conflict).has_value();
     });
-    if (read != earlier.end() && read->start <= change.start() && std::ranges::none_of(earlier, writes))
+    if (read != earlier.end() && read->start <= change.start() &&
+        std::ranges::none_of(earlier, writes))
       return Sent{transaction, static_cast<std::size_t>(read - earlier.begin())};
   }
   return std::nullopt;

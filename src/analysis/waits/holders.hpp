@@ -49,7 +49,8 @@ class HolderFinder {
   [[nodiscard]] const AppTransaction* open_on(const WaitEdge& edge, const Awaited* wait) const;
 
   /// The statement of `transaction` that is likeliest to have taken the lock, before `time`.
-  std::optional<Sent> taker_in(const AppTransaction& transaction, const Waiter& waiter, Micros time);
+  std::optional<Sent> taker_in(const AppTransaction& transaction, const Waiter& waiter,
+                               Micros time);
 
   /// A transaction that had read the table of `change`, and then failed to write to it.
   [[nodiscard]] std::optional<Sent> victim_of(const Sent& change) const;

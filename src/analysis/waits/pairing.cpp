@@ -53,7 +53,8 @@ class TimePairer {
   void add_pairs(std::vector<Pair>& pairs) {
     elect_zone();
     std::erase_if(open_, [&](std::size_t edge) {
-      const std::vector<Sent> near = edges_[edge].exact ? fitting(edge, same_moment) : std::vector<Sent>();
+      const std::vector<Sent> near =
+          edges_[edge].exact ? fitting(edge, same_moment) : std::vector<Sent>();
       if (near.size() == 1) pairs.push_back({edge, *taken_.insert(near[0]).first});
       return near.size() == 1;
     });
@@ -79,10 +80,10 @@ class TimePairer {
   [[nodiscard]] bool fits(std::size_t edge, const Sent& sent, Micros zone, Micros margin) const {
     const Micros start = since(edge) + zone;
     const AppStatement& statement = sent.statement();
-    const bool in_time = sent.transaction->only_error
-                             ? statement.end >= edges_[edge].until() + zone - margin &&
-                                   statement.end <= start + 1min
-                             : abs(statement.start - start) <= margin;
+    const bool in_time =
+        sent.transaction->only_error
+            ? statement.end >= edges_[edge].until() + zone - margin && statement.end <= start + 1min
+            : abs(statement.start - start) <= margin;
     return in_time && can_be(edges_[edge].waiter.client, statement);
   }
 
@@ -106,7 +107,8 @@ class TimePairer {
     std::vector<Sent> found;
     const Micros start = since(edge) + zone_;
     for (auto sent = std::ranges::lower_bound(slow_, start - margin, {}, &Sent::start);
-         sent != slow_.end() && sent->start() <= start + 1min && found.size() < max_compared; ++sent) {
+         sent != slow_.end() && sent->start() <= start + 1min && found.size() < max_compared;
+         ++sent) {
       if (!taken_.contains(*sent) && fits(edge, *sent, zone_, margin)) found.push_back(*sent);
     }
     return found;

@@ -116,8 +116,8 @@ class Moment {
       WaitEdge& edge = edges.emplace_back(WaitEdge{.waiter = waiter_of(session)});
       edge.in_snapshot = true;
       edge.clock = "snapshot";
-      name_holder(edge, session.waits_for_row ? row_holders(session)
-                                              : table_holders(session, edge.waiter));
+      name_holder(
+          edge, session.waits_for_row ? row_holders(session) : table_holders(session, edge.waiter));
     }
   }
 
@@ -215,7 +215,8 @@ class Moment {
     if (Sessions listed = listed_holders(waiter); !listed.empty())
       return {std::move(listed), Basis::logged, "the server lists it as holding the lock"};
     const Micros wait = longest_wait_[awaited_by(waiter)];
-    const auto [entry, is_new] = by_age_.try_emplace(std::chrono::floor<std::chrono::seconds>(wait));
+    const auto [entry, is_new] =
+        by_age_.try_emplace(std::chrono::floor<std::chrono::seconds>(wait));
     if (!is_new) return entry->second;
     return entry->second = by_elimination(
                "it is the only transaction that has locks, does not wait, and is old enough; "
@@ -230,7 +231,8 @@ class Moment {
   Verdict by_elimination(std::string_view reason, const auto& may_hold) const {
     Verdict verdict;
     for (const ShownSession* other : running_) {
-      if (verdict.holders.size() <= max_others && may_hold(*other)) verdict.holders.push_back(other);
+      if (verdict.holders.size() <= max_others && may_hold(*other))
+        verdict.holders.push_back(other);
     }
     if (verdict.holders.size() == 1 && snapshot_.all_sessions)
       verdict = {verdict.holders, Basis::inferred, reason};

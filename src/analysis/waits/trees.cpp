@@ -28,7 +28,8 @@ std::string holder_of(const WaitEdge& edge) {
 /// `until` is on the clock of `a`.
 bool overlap(const WaitEdge& a, Micros until, const WaitEdge& b) {
   if (!a.waiter.since || !b.waiter.since) return true;
-  const Micros zone = a.clock == b.clock ? Micros{} : nearest_zone(*b.waiter.since - *a.waiter.since);
+  const Micros zone =
+      a.clock == b.clock ? Micros{} : nearest_zone(*b.waiter.since - *a.waiter.since);
   const Micros margin = a.exact && b.exact ? Micros{} : 2s;
   return *b.waiter.since - zone <= until + margin && *a.waiter.since <= b.until() - zone + margin;
 }
@@ -36,7 +37,8 @@ bool overlap(const WaitEdge& a, Micros until, const WaitEdge& b) {
 bool have_one_holder(const WaitEdge& first, Micros until, const WaitEdge& next) {
   const Blocker& a = first.holder;
   const Blocker& b = next.holder;
-  if (!a.client.trx_id.empty() && !b.client.trx_id.empty()) return a.client.trx_id == b.client.trx_id;
+  if (!a.client.trx_id.empty() && !b.client.trx_id.empty())
+    return a.client.trx_id == b.client.trx_id;
   return (a.took_lock_source.line != 0 && a.took_lock_source == b.took_lock_source) ||
          overlap(first, until, next);
 }
@@ -117,7 +119,8 @@ std::vector<WaitTree> trees_of(std::vector<WaitEdge> edges) {
     }
     known.until = std::max(known.until, edge.until());
     WaitTree& tree = trees[known.tree];
-    if (edge.deadlock || (!tree.wait.deadlock && worth_of(edge.holder) > worth_of(tree.wait.blocker)))
+    if (edge.deadlock ||
+        (!tree.wait.deadlock && worth_of(edge.holder) > worth_of(tree.wait.blocker)))
       tree.wait.blocker = edge.holder;
     tree.wait.deadlock |= edge.deadlock;
     append(tree.errors, edge.errors);

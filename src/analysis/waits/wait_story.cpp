@@ -73,7 +73,8 @@ void add_claims_on_blocker(LockWait& wait) {
                                      wait.deadlock ? "victim" : "root blocker", blocker.reason),
                          {blocker.client.source}});
   for (const Client& other : blocker.others)
-    wait.claims.push_back({blocker.evidence, name_of(other) + " holds the lock too", {other.source}});
+    wait.claims.push_back(
+        {blocker.evidence, name_of(other) + " holds the lock too", {other.source}});
   if (!blocker.took_lock.empty()) {
     wait.claims.push_back({Basis::inferred,
                            "it took the lock with: " + shortened(squeezed(blocker.took_lock), 300),

@@ -120,7 +120,8 @@ Pages Atlas::during_in_any_zone(const Span& span) const {
   for (std::size_t segment = 0; segment < segments.size(); ++segment) {
     const Segment& log = segments[segment];
     const Micros middle = (span.from + span.to) / 2;
-    const Micros zone = nearest_zone(std::clamp(middle, log.pages[0].time, std::max(log.end, log.pages[0].time)) - middle);
+    const Micros zone = nearest_zone(
+        std::clamp(middle, log.pages[0].time, std::max(log.end, log.pages[0].time)) - middle);
     if (abs(zone) <= 26h) found.merge(during(segment, {span.from + zone, span.to + zone}));
   }
   return found;

@@ -211,7 +211,8 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
     analyze_whole(analyzer);
   } else {
     find_offsets(atlas_, reports_, max_skew, budget_.weight);
-    append(warnings, analyze_in_windows(atlas_, reports_, waits, budget_.weight, analyzer, progress));
+    append(warnings,
+           analyze_in_windows(atlas_, reports_, waits, budget_.weight, analyzer, progress));
   }
   bar_.wipe();
   Analysis analysis = analyzer.finish();

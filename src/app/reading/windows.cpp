@@ -184,7 +184,7 @@ class Batcher {
 }  // namespace
 
 std::vector<Warning> analyze_in_windows(const Atlas& atlas, const analysis::UniqueReports& reports,
-const std::optional<std::vector<Span>>& waits,
+                                        const std::optional<std::vector<Span>>& waits,
                                         std::uint64_t budget, analysis::Analyzer& analyzer,
                                         const std::function<void(std::size_t done)>& progress) {
   Batcher batcher(atlas, budget, analyzer);

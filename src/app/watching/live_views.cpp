@@ -22,7 +22,8 @@ Report as_report(const std::vector<Snapshot>& snapshots) {
     for (const ShownSession& session : snapshot.sessions()) {
       if (session.waits_for && !session.waits_for->table.empty())
         report.transactions.push_back({.waits_for = session.waits_for});
-      const bool may_block = !session.waits() && (session.in_transaction || !session.metadata.empty());
+      const bool may_block =
+          !session.waits() && (session.in_transaction || !session.metadata.empty());
       if (may_block && session.id.thread != 0 && threads.size() < max_threads &&
           threads.insert(session.id.thread).second)
         report.transactions.push_back({.thread_id = session.id.thread});

@@ -66,7 +66,8 @@ parsers::Parsed Poller::look(Schema& schema) {
   if (!is_new) return {.snapshots = std::move(snapshots)};
   latest_ = status.reports.back();
   for (AppLog& log : history) log.serial = ++histories_;  // Each overlaps the one before.
-  return {std::move(status.reports), std::move(history), std::move(status.warnings), std::move(snapshots)};
+  return {std::move(status.reports), std::move(history), std::move(status.warnings),
+          std::move(snapshots)};
 }
 
 std::vector<AppLog> Poller::history_for(const std::vector<Snapshot>& snapshots, Schema& schema) {

@@ -39,9 +39,10 @@ bool WaitNews::has_news(const std::vector<Snapshot>& snapshots) {
 
 bool WaitNews::is_news(const LockWait& wait) {
   constexpr std::size_t remembered = 100'000;
-  const bool counts = wait.deadlock || std::ranges::any_of(wait.waiters, [this](const Waiter& waiter) {
-                        return waiter.timed_out == true || waiter.waited >= threshold_;
-                      });
+  const bool counts =
+      wait.deadlock || std::ranges::any_of(wait.waiters, [this](const Waiter& waiter) {
+        return waiter.timed_out == true || waiter.waited >= threshold_;
+      });
   if (!counts) return false;
   if (told_.size() > remembered) told_earlier_ = std::exchange(told_, {});
   const std::vector<std::string> marks = marks_of(wait);
