@@ -12,9 +12,13 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 option(UNKNOT_WERROR "Treat compiler warnings as errors" OFF)
 option(UNKNOT_TESTS "Build the tests" OFF)
-
+option(UNKNOT_UNITY "Compile each layer as one file, which is quickest from scratch" ON)
 option(UNKNOT_SANITIZE "Build with ASan and UBSan" OFF)
 option(UNKNOT_FUZZ "Build the libFuzzer program too; it takes clang and UNKNOT_SANITIZE" OFF)
+
+# Most of a source file's time goes on the standard headers and their templates.
+set(CMAKE_UNITY_BUILD ${UNKNOT_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(UNKNOT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -34,6 +38,9 @@ add_library(unknot_warnings INTERFACE)
 target_compile_options(unknot_warnings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${UNKNOT_WERROR}>:-Werror>)
 target_compile_definitions(unknot_warnings INTERFACE _GLIBCXX_ASSERTIONS)
+# That warning is about headers, and GCC takes the parts of a unity build for those.
+target_compile_options(unknot_warnings INTERFACE
+  $<$<AND:$<BOOL:${UNKNOT_UNITY}>,$<CXX_COMPILER_ID:GNU>>:-Wno-subobject-linkage>)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)

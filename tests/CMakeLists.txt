@@ -6,9 +6,12 @@ function(unknot_test_program name)
   target_link_libraries(${name} PRIVATE unknot_parsers unknot_analysis unknot_remedy unknot_lab
     unknot_reports unknot_fuzz_targets doctest::doctest nlohmann_json::nlohmann_json)
   # Tests are compiled far more often than they are waited for.
-  target_compile_options(${name} PRIVATE -O0 -Wall -Wextra)
+  target_compile_options(${name} PRIVATE -O0 -Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   target_compile_definitions(${name} PRIVATE _GLIBCXX_ASSERTIONS DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 endfunction()
+
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
 unknot_test_program(unknot_tests ${sources})

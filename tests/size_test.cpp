@@ -59,7 +59,7 @@ std::string warnings_of(const std::string& command) {
 }
 
 /// A command that writes a spy.log in which `commands` print the statements, or "commit".
-std::string spy_log(const std::string& commands) {
+std::string generated_spy_log(const std::string& commands) {
   return "(echo commit; " + commands +
          "; echo commit) | sed -E 's/^commit$/1741054502113|1|commit|connection0|/; t; "
          "s/^/1741054502113|1|statement|connection0|/'";
@@ -260,21 +260,21 @@ TEST_CASE("SQL that is nested deeply, or very long, is read in part or not at al
     const std::string schema = " --schema samples/sms-callback/schema.sql";
     const std::string cap = capped + "ulimit -t 5; ";
     CHECK_MESSAGE(shell(cap + echo + " | unknot locks" + schema).status <= 2, statement);
-    CHECK_MESSAGE(shell(cap + spy_log(echo) + " | unknot lint" + schema).status <= 1, statement);
+    CHECK_MESSAGE(shell(cap + generated_spy_log(echo) + " | unknot lint" + schema).status <= 1, statement);
   }
 }
 
 TEST_CASE("what is bounded says so") {
   CHECK_SAYS(
-      warnings_of(spy_log("seq 40 | sed 's/.*/DELETE FROM t& WHERE id = 1/'") + " | unknot lint"),
+      warnings_of(generated_spy_log("seq 40 | sed 's/.*/DELETE FROM t& WHERE id = 1/'") + " | unknot lint"),
       "past a limit");
-  CHECK_SAYS(warnings_of(spy_log("seq 0 50 3000 | while read n; do echo \"DELETE FROM t WHERE id "
+  CHECK_SAYS(warnings_of(generated_spy_log("seq 0 50 3000 | while read n; do echo \"DELETE FROM t WHERE id "
                                  "IN ($(seq -s, $n $((n + 49))))\"; done") +
                          " | unknot lint"),
              "past a limit");
   CHECK_SAYS(
       warnings_of("(cat samples/sms-callback/innodb.log; " +
-                  spy_log("echo \"DELETE FROM t WHERE id = 1" + times(100'000, " + 1") + "\"") +
+                  generated_spy_log("echo \"DELETE FROM t WHERE id = 1" + times(100'000, " + 1") + "\"") +
                   ") | unknot analyze"),
       "longer than 256 KiB");
   CHECK_SAYS(warnings_of("(head -n 14 samples/sms-callback/innodb.log; yes ' 0: SQL NULL;' | head "

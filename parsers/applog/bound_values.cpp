@@ -10,7 +10,7 @@
 namespace unknot::parsers {
 namespace {
 
-constexpr int max_depth = 8;
+constexpr int max_list_depth = 8;
 
 /// A value, or a list or dictionary of them.
 struct Item {
@@ -58,7 +58,7 @@ std::string from_call(const std::string& name, const std::vector<Item>& argument
 /// Takes one token at least.
 Item take_item(sql::Tokens& tokens, int depth) {
   const sql::Token first = tokens[0];
-  if (depth < max_depth && first.is_any({"(", "[", "{"})) {
+  if (depth < max_list_depth && first.is_any({"(", "[", "{"})) {
     tokens = tokens.subspan(1);
     return {.bracket = first.text[0], .items = take_items(tokens, depth + 1)};
   }
@@ -73,7 +73,7 @@ Item take_item(sql::Tokens& tokens, int depth) {
        tokens = tokens.subspan(2))
     name.append(".").append(tokens[1].text);
   if (name == "None" || name == "nil") return {.literal = "NULL"};
-  if (depth >= max_depth || tokens.empty() || !tokens[0].is("(")) return {};
+  if (depth >= max_list_depth || tokens.empty() || !tokens[0].is("(")) return {};
   tokens = tokens.subspan(1);
   return {.literal = from_call(name, take_items(tokens, depth + 1))};
 }

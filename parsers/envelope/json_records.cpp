@@ -43,9 +43,9 @@ struct FlatObject {
 };
 
 constexpr std::size_t max_nesting = 64;
-constexpr std::size_t max_lines = 2'000'000;
-constexpr std::size_t max_records = 500'000;
-constexpr std::size_t max_fields = 10'000;
+constexpr std::size_t max_json_lines = 2'000'000;
+constexpr std::size_t max_json_records = 500'000;
+constexpr std::size_t max_json_fields = 10'000;
 
 [[noreturn]] void refuse(const Source& start) {
   throw InputError(
@@ -118,7 +118,7 @@ class Flattener : public nlohmann::json_sax<json> {
   };
 
   bool store(std::string value) {
-    if (!levels_.empty() && !levels_.back().is_array && open_.back().values.size() < max_fields)
+    if (!levels_.empty() && !levels_.back().is_array && open_.back().values.size() < max_json_fields)
       open_.back().values[path_] = std::move(value);
     return true;
   }
@@ -216,7 +216,7 @@ bool JsonDocument::continues_with(std::string_view line) {
 }
 
 void JsonDocument::add(std::string_view line, Source source) {
-  if (lines_.size() == max_lines || lines_.text().size() + line.size() > io::max_line_bytes)
+  if (lines_.size() == max_json_lines || lines_.text().size() + line.size() > io::max_line_bytes)
     refuse(empty() ? source : lines_.source(0));
   const bool is_ascii =
       std::ranges::all_of(line, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
@@ -240,7 +240,7 @@ std::deque<JsonRecord> JsonDocument::records() const {
   Flattener flattener(buffer, [&](const FlatObject& object) {
     auto record = to_record(object);
     if (!record) return;
-    if (records.size() == max_records) refuse(lines_.source(0));
+    if (records.size() == max_json_records) refuse(lines_.source(0));
     (records.empty() ? first_time : last_time) = time_of(object);
     records.emplace_back(std::move(*record)).source = lines_.source_at(object.offset);
   });

@@ -13,7 +13,7 @@ namespace {
 
 using Phrase = std::pair<std::string_view, LineKind>;
 
-constexpr auto headings = std::to_array<Phrase>({
+constexpr auto heading_phrases = std::to_array<Phrase>({
     {"TRANSACTION:", LineKind::transaction_heading},
     {"HOLDS THE LOCK", LineKind::holds_heading},
     {"WAITING FOR THIS LOCK TO BE GRANTED", LineKind::waiting_heading},
@@ -95,7 +95,7 @@ bool read_heading(Cursor cursor, ClassifiedLine& line) {
   cursor.take_while([](char c) { return c == '*'; });
   const auto number = cursor.take_number_after("(");
   if (number && (*number > 10'000 || !cursor.take(")"))) return false;
-  const auto kind = take_any<headings>(cursor);
+  const auto kind = take_any<heading_phrases>(cursor);
   if (!kind) return false;
   line.kind = *kind;
   line.number = static_cast<int>(number.value_or(0));

@@ -8,7 +8,7 @@ namespace unknot::parsers {
 namespace {
 
 constexpr std::size_t shortest_cut = 599;          // Some servers print 600 bytes of a statement,
-constexpr std::size_t max_statement_bytes = 8192;  // and none more than about 3,000.
+constexpr std::size_t max_running_statement_bytes = 8192;  // and none more than about 3,000.
 constexpr std::size_t max_records = 10'000;        // More than a page holds.
 
 bool ends_the_section(std::string_view line) {
@@ -35,7 +35,7 @@ void OpenTransactions::feed(std::string_view text, Source source) {
   if (!session_ || line.starts_with("---TRANSACTION ") || read_fact(line, *session_)) return;
   read_lock(line, source, *session_);
   in_statement_ &= !line.starts_with("-----") && !line.starts_with("Trx read view") &&
-                   session_->statement.size() < max_statement_bytes;
+                   session_->statement.size() < max_running_statement_bytes;
   if (!in_statement_) return;
   if (session_->statement.empty()) session_->source = source;
   session_->statement.append(session_->statement.empty() ? "" : "\n").append(text);

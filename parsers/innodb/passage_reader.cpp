@@ -10,7 +10,7 @@
 namespace unknot::parsers {
 namespace {
 
-constexpr std::size_t max_statement_bytes = 8192;  // Servers print about 3,000 at most.
+constexpr std::size_t max_printed_statement_bytes = 8192;  // Servers print about 3,000 at most.
 constexpr std::size_t max_foreign_lines = 200;
 constexpr std::size_t max_passage_lines = 500'000;
 constexpr std::size_t max_passage_bytes = std::size_t{8} * 1024 * 1024;
@@ -120,7 +120,7 @@ void PassageReader::read_statement(const ClassifiedLine& line, std::string_view 
     const auto is_framing = [](LineKind kind) { return kind <= LineKind::victim; };
     while (end > 0 && is_framing(classify(statement_lines_[end - 1]).kind)) --end;
     end_statement(end);
-  } else if (so_far.size() > max_statement_bytes) {
+  } else if (so_far.size() > max_printed_statement_bytes) {
     end_statement(first_heading_in_statement());
   }
 }

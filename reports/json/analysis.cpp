@@ -4,18 +4,10 @@
 namespace unknot::reports {
 namespace {
 
-constexpr int schema_version = 1;
-
 using Text = std::optional<std::string>;
 
 Text to_the_second(const std::optional<Timestamp>& time) {
   return time ? Text(format_time(time->wall, 0, 'T')) : std::nullopt;
-}
-Text to_the_millisecond(const std::optional<Micros>& time) {
-  return time ? Text(format_time(*time, 3, 'T')) : std::nullopt;
-}
-std::int64_t in_milliseconds(Micros duration) {
-  return std::chrono::round<std::chrono::milliseconds>(duration).count();
 }
 
 /// A guess has a field of its own, so that no script takes it for a fact.

@@ -4,8 +4,6 @@
 namespace unknot::reports {
 namespace {
 
-constexpr int schema_version = 1;
-
 void write_witness(JsonWriter& json, const Witness& witness) {
   json.text_or_null("trace_id", witness.trace);
   json.text_or_null("thread", witness.thread);

@@ -4,8 +4,6 @@
 namespace unknot::reports {
 namespace {
 
-constexpr int schema_version = 1;
-
 void write_place(JsonWriter& json, const auto& lock) {
   json.field("table", lock.table);
   json.text_or_null("index", lock.index);

@@ -6,8 +6,6 @@
 namespace unknot::reports {
 namespace {
 
-constexpr int schema_version = 1;
-
 void write_step(JsonWriter& json, const RunStep& step) {
   json.field("actor", step.actor);
   json.field("step", step.text);

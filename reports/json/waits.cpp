@@ -4,15 +4,6 @@
 namespace unknot::reports {
 namespace {
 
-std::optional<std::string> to_the_millisecond(const std::optional<Micros>& time) {
-  return time ? std::optional(format_time(*time, 3, 'T')) : std::nullopt;
-}
-
-std::optional<std::int64_t> in_milliseconds(const std::optional<Micros>& duration) {
-  return duration ? std::optional(std::chrono::round<std::chrono::milliseconds>(*duration).count())
-                  : std::nullopt;
-}
-
 std::string_view name_of(WaitKind kind) {
   return kind == WaitKind::row ? "row" : "metadata";
 }

@@ -131,4 +131,13 @@ void write_advice(JsonWriter& json, const Advice& advice) {
   json.text_or_null("caveat", advice.caveat);
 }
 
+std::optional<std::string> to_the_millisecond(const std::optional<Micros>& time) {
+  return time ? std::optional(format_time(*time, 3, 'T')) : std::nullopt;
+}
+
+std::optional<std::int64_t> in_milliseconds(const std::optional<Micros>& duration) {
+  return duration ? std::optional(std::chrono::round<std::chrono::milliseconds>(*duration).count())
+                  : std::nullopt;
+}
+
 }  // namespace unknot::reports

@@ -12,6 +12,8 @@
 
 namespace unknot::reports {
 
+constexpr int schema_version = 1;
+
 /// The name of a field. Since it is known when this is compiled, it needs no escapes.
 struct Name {
   consteval Name(const char* literal) : text(literal) {}
@@ -117,6 +119,9 @@ class JsonWriter {
   bool after_key_ = false;
   bool empty_ = true;
 };
+
+std::optional<std::string> to_the_millisecond(const std::optional<Micros>& time);
+std::optional<std::int64_t> in_milliseconds(const std::optional<Micros>& duration);
 
 void write_warning(JsonWriter& json, const Warning& warning);
 void write_claim(JsonWriter& json, const Claim& claim);

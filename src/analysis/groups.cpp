@@ -14,12 +14,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t max_keys = 50'000;
+constexpr std::size_t max_counted_keys = 50'000;
 constexpr std::size_t max_messages_listed = 1000;
 constexpr std::int64_t max_bars = 120;
 
 /// Each is a multiple of the one before, so that bars can be merged.
-constexpr auto steps = std::to_array<Micros>(
+constexpr auto bar_widths = std::to_array<Micros>(
     {1s, 5s, 15s, 1min, 5min, 15min, 1h, 6h, 24h, 7 * 24h, 28 * 24h, 364 * 24h, 36400 * 24h});
 
 Micros rounded_down(Micros time, Micros step) {
@@ -102,21 +102,21 @@ void Grouper::count_keys(Tally& tally, const Report& report) {
     if (!has(keys, key)) keys.push_back(std::move(key));
   }
   for (std::string& key : keys) keys_ += tally.keys[std::move(key)]++ == 0 ? 1 : 0;
-  if (keys_ > max_keys) forget_cold_keys();
+  if (keys_ > max_counted_keys) forget_cold_keys();
 }
 
-/// A key that was forgotten starts again from nothing, so past `max_keys` counts can be too low.
+/// A key that was forgotten starts again from nothing, so past `max_counted_keys` counts can be too low.
 void Grouper::forget_cold_keys() {
-  for (std::size_t cold = 1; keys_ > max_keys / 2; cold *= 2) {
+  for (std::size_t cold = 1; keys_ > max_counted_keys / 2; cold *= 2) {
     for (Tally& tally : tallies_)
       keys_ -= std::erase_if(tally.keys, [&](const auto& entry) { return entry.second <= cold; });
   }
 }
 
 void Grouper::count_time(Micros wall) {
-  ++by_time_[rounded_down(wall, steps.at(step_))];
-  while ((by_time_.rbegin()->first - by_time_.begin()->first) / steps.at(step_) >= max_bars) {
-    const Micros step = steps.at(++step_);
+  ++by_time_[rounded_down(wall, bar_widths.at(step_))];
+  while ((by_time_.rbegin()->first - by_time_.begin()->first) / bar_widths.at(step_) >= max_bars) {
+    const Micros step = bar_widths.at(++step_);
     for (const auto& [start, count] : std::exchange(by_time_, {}))
       by_time_[rounded_down(start, step)] += count;
   }
@@ -124,7 +124,7 @@ void Grouper::count_time(Micros wall) {
 
 Histogram Grouper::over_time() const {
   if (by_time_.empty()) return {};
-  Histogram histogram{.start = by_time_.begin()->first, .step = steps.at(step_)};
+  Histogram histogram{.start = by_time_.begin()->first, .step = bar_widths.at(step_)};
   for (const auto& [start, count] : by_time_) {
     histogram.counts.resize(static_cast<std::size_t>((start - histogram.start) / histogram.step));
     histogram.counts.push_back(count);

@@ -12,7 +12,7 @@
 namespace unknot::app {
 namespace {
 
-constexpr auto pages = std::to_array<std::pair<std::string_view, std::string_view>>({
+constexpr auto manual_pages = std::to_array<std::pair<std::string_view, std::string_view>>({
 #include "pages.inc"
 });
 
@@ -22,7 +22,7 @@ std::string index_of_pages() {
   std::string remedies;
   std::string rules;
   std::string waits;
-  for (const auto& [id, text] : pages) {
+  for (const auto& [id, text] : manual_pages) {
     const std::string_view title = text.substr(0, text.find('\n'));
     const std::string line = fmt::format("  {:25}{}\n", id, title.substr(title.find(": ") + 2));
     if (contains(text, "\n## In lint\n")) rules += line;
@@ -40,8 +40,8 @@ std::string index_of_pages() {
 
 std::vector<std::string> page_ids() {
   std::vector<std::string> ids;
-  ids.reserve(pages.size());
-  for (const auto& page : pages) ids.emplace_back(page.first);
+  ids.reserve(manual_pages.size());
+  for (const auto& page : manual_pages) ids.emplace_back(page.first);
   return ids;
 }
 
@@ -50,8 +50,8 @@ bool explain(const Options& options) {
   const OutputOptions& output = options.output;
   const std::string wanted = replace_all(lowered(id), "-", "_");
   const auto* const page =
-      std::ranges::find(pages, wanted, [](const auto& entry) { return entry.first; });
-  if (!id.empty() && page == pages.end())
+      std::ranges::find(manual_pages, wanted, [](const auto& entry) { return entry.first; });
+  if (!id.empty() && page == manual_pages.end())
     throw InputError(fmt::format("there is no page '{}'; `unknot explain` lists them", id));
   const std::string text = id.empty() ? index_of_pages() : std::string(page->second);
   io::write_output(output.path, format_named(output.format).page(wanted, text));

@@ -90,9 +90,9 @@ analysis::ZoneOverride zones_from(const InputOptions& options,
     const auto entry =
         std::ranges::find_if(zones, [&](const auto& zone) { return names(zone.first, file); });
     if (entry == zones.end()) return std::nullopt;
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(wall);
-    return seconds -
-           cctz::convert(cctz::civil_second() + seconds.count(), entry->second).time_since_epoch();
+    const auto whole = std::chrono::floor<std::chrono::seconds>(wall);
+    return whole -
+           cctz::convert(cctz::civil_second() + whole.count(), entry->second).time_since_epoch();
   };
 }
 

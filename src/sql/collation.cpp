@@ -10,10 +10,8 @@
 namespace unknot::sql {
 namespace {
 
-using Kind = Value::Kind;
-
 std::string bytes_of(const Value& value) {
-  if (value.kind != Kind::binary) return value.text;
+  if (value.kind != Value::Kind::binary) return value.text;
   return from_hex(value.text.size() % 2 == 0 ? value.text.substr(2) : "0" + value.text.substr(2));
 }
 
@@ -39,14 +37,14 @@ std::string text_key(const Value& value, const Column* column) {
 /// An ENUM is ordered by the position of its members.
 std::optional<long double> number_of(const Value& value, const Column* column) {
   if (column != nullptr && column->family == TypeFamily::enumeration &&
-      value.kind == Kind::string) {
+      value.kind == Value::Kind::string) {
     const auto member = std::ranges::find_if(column->members, [&](const std::string& name) {
-      return text_key({Kind::string, name}, column) == text_key(value, column);
+      return text_key({Value::Kind::string, name}, column) == text_key(value, column);
     });
     if (member == column->members.end()) return std::nullopt;
     return member - column->members.begin() + 1;
   }
-  if (value.kind == Kind::binary) {
+  if (value.kind == Value::Kind::binary) {
     long double number = 0;
     for (const char byte : bytes_of(value))
       number = (number * 256) + static_cast<unsigned char>(byte);
@@ -73,17 +71,17 @@ bool holds_dates(const Column& column) {
 }
 
 bool holds_bytes(const Column* column, const Value& value) {
-  return column != nullptr ? column->family == TypeFamily::binary : value.kind == Kind::binary;
+  return column != nullptr ? column->family == TypeFamily::binary : value.kind == Value::Kind::binary;
 }
 
 /// p6spy prints bytes as their hexadecimal digits, in quotes.
 bool spells_in_hex(const Value& text, const Value& bytes) {
-  return text.kind == Kind::string && bytes.kind == Kind::binary &&
+  return text.kind == Value::Kind::string && bytes.kind == Value::Kind::binary &&
          equal_ignoring_case(text.text, std::string_view(bytes.text).substr(2));
 }
 
 std::string collation_key(const Value& value, const Column* column) {
-  if (value.kind == Kind::null) return {'\0'};
+  if (value.kind == Value::Kind::null) return {'\0'};
   if (holds_bytes(column, value)) return bytes_of(value);
   if (column != nullptr && holds_dates(*column)) {
     if (const auto time = time_of(value)) return std::to_string(time->count());
@@ -95,7 +93,7 @@ std::string collation_key(const Value& value, const Column* column) {
       return std::to_string(static_cast<std::int64_t>(*number));
     return std::string(canonical(value));
   }
-  return value.kind == Kind::number ? std::string(canonical(value)) : text_key(value, column);
+  return value.kind == Value::Kind::number ? std::string(canonical(value)) : text_key(value, column);
 }
 
 }  // namespace
@@ -103,16 +101,16 @@ std::string collation_key(const Value& value, const Column* column) {
 std::optional<std::weak_ordering> compare(const Value& a, const Value& b, const Column* column) {
   if (!a.known() || !b.known()) return std::nullopt;
   if (a == b || spells_in_hex(a, b) || spells_in_hex(b, a)) return std::weak_ordering::equivalent;
-  if (a.kind == Kind::null || b.kind == Kind::null)
-    return (a.kind != Kind::null) <=> (b.kind != Kind::null);
+  if (a.kind == Value::Kind::null || b.kind == Value::Kind::null)
+    return (a.kind != Value::Kind::null) <=> (b.kind != Value::Kind::null);
   if (column != nullptr && holds_dates(*column)) {
     const auto x = time_of(a);
     const auto y = time_of(b);
     return x && y ? std::optional<std::weak_ordering>(*x <=> *y) : std::nullopt;
   }
   // Beside a number, even a text column is taken for one.
-  if ((column != nullptr && holds_numbers(*column)) || a.kind == Kind::number ||
-      b.kind == Kind::number) {
+  if ((column != nullptr && holds_numbers(*column)) || a.kind == Value::Kind::number ||
+      b.kind == Value::Kind::number) {
     const auto x = number_of(a, column);
     const auto y = number_of(b, column);
     return x && y ? std::optional(std::weak_order(*x, *y)) : std::nullopt;
@@ -130,8 +128,8 @@ std::uint64_t collation_hash(const Value& value, const Column* column, std::uint
 }
 
 bool sorts_before(const Value& a, const Value& b) {
-  if ((a.kind == Kind::number) != (b.kind == Kind::number)) return a.kind == Kind::number;
-  return a.kind == Kind::number ? compare(a, b, nullptr) == std::weak_ordering::less
+  if ((a.kind == Value::Kind::number) != (b.kind == Value::Kind::number)) return a.kind == Value::Kind::number;
+  return a.kind == Value::Kind::number ? compare(a, b, nullptr) == std::weak_ordering::less
                                 : a.text < b.text;
 }
 

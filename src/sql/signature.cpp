@@ -60,7 +60,7 @@ std::string ascii_of(std::string text) {
   return text;
 }
 
-bool same_value(const Value& printed, const Value& sent) {
+bool same_literal(const Value& printed, const Value& sent) {
   if (!printed.known() || !sent.known() || printed.kind == Value::Kind::binary) return true;
   if (is_lossy(printed)) return ascii_of(printed.text) == ascii_of(sent.text);
   const auto printed_time = as_time(printed);
@@ -120,7 +120,7 @@ Signature signature_of(std::string_view text, bool cut) {
 bool same_statement(const Signature& printed, bool cut, const Signature& sent) {
   if (cut ? !sent.digest.starts_with(printed.digest) : sent.digest != printed.digest) return false;
   return printed.values.size() <= sent.values.size() &&
-         std::equal(printed.values.begin(), printed.values.end(), sent.values.begin(), same_value);
+         std::equal(printed.values.begin(), printed.values.end(), sent.values.begin(), same_literal);
 }
 
 std::uint64_t value_digest(const Signature& signature) {

@@ -5,8 +5,6 @@
 namespace unknot::sql {
 namespace {
 
-using Kind = Value::Kind;
-
 std::string binary_text(const Token& token) {
   if (token.text.starts_with("0x")) return lowered(token.text);
   return "0x" +
@@ -16,22 +14,22 @@ std::string binary_text(const Token& token) {
 Value bit_value(const Token& token) {
   std::uint64_t number = 0;
   for (const char bit : token.unquoted()) number = (number * 2) + (bit == '1' ? 1 : 0);
-  return {Kind::number, std::to_string(number)};
+  return {Value::Kind::number, std::to_string(number)};
 }
 
 std::optional<Value> single_value(const Token& token) {
   switch (token.kind) {
-    case TokenKind::number: return Value{Kind::number, std::string(token.text)};
-    case TokenKind::string: return Value{Kind::string, token.unquoted()};
+    case TokenKind::number: return Value{Value::Kind::number, std::string(token.text)};
+    case TokenKind::string: return Value{Value::Kind::string, token.unquoted()};
     case TokenKind::binary:
       return to_lower(token.text[0]) == 'b' ? bit_value(token)
-                                            : Value{Kind::binary, binary_text(token)};
+                                            : Value{Value::Kind::binary, binary_text(token)};
     case TokenKind::placeholder: return Value{};
     default: break;
   }
-  if (token.is("null")) return Value{Kind::null, "NULL"};
-  if (token.is("true")) return Value{Kind::number, "1"};
-  if (token.is("false")) return Value{Kind::number, "0"};
+  if (token.is("null")) return Value{Value::Kind::null, "NULL"};
+  if (token.is("true")) return Value{Value::Kind::number, "1"};
+  if (token.is("false")) return Value{Value::Kind::number, "0"};
   return std::nullopt;
 }
 
@@ -45,7 +43,7 @@ bool is_decimal(std::string_view text) {
 std::optional<Value> take_value(Tokens& tokens) {
   if (tokens.empty()) return std::nullopt;
   if (tokens.size() > 1 && tokens[0].is("-") && tokens[1].kind == TokenKind::number) {
-    Value negative{Kind::number, "-" + std::string(tokens[1].text)};
+    Value negative{Value::Kind::number, "-" + std::string(tokens[1].text)};
     tokens = tokens.subspan(2);
     return negative;
   }
@@ -61,7 +59,7 @@ Value value_of(Tokens tokens) {
 }
 
 std::string to_sql(const Value& value) {
-  if (value.kind == Kind::string) return quote_string(value.text);
+  if (value.kind == Value::Kind::string) return quote_string(value.text);
   if (value.text == "0x") return "''";
   return value.known() ? value.text : "?";
 }
@@ -92,13 +90,13 @@ std::string to_sql(const Row& row) {
     conditions.push_back(values.size() > 1
                              ? concat({readable_name(column), " IN (", join(values, ", "), ")"})
                              : concat({readable_name(column),
-                                       first.kind == Kind::null ? " IS " : " = ", values[0]}));
+                                       first.kind == Value::Kind::null ? " IS " : " = ", values[0]}));
   }
   return join(conditions, " AND ");
 }
 
 Value negative_of(Value value) {
-  if (value.kind != Kind::number) return {};
+  if (value.kind != Value::Kind::number) return {};
   value.text = value.text.starts_with('-') ? value.text.substr(1) : "-" + value.text;
   value.negated = !value.negated;
   return value;

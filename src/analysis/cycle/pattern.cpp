@@ -13,7 +13,7 @@ using locking::PlannedStatement;
 using locking::Purpose;
 
 /// One edge of the cycle, with all that a rule may ask about it.
-struct Wait {
+struct WaitingSide {
   const Transaction& waiter;
   const Transaction& holder;
   const Lock& wanted;
@@ -31,16 +31,16 @@ struct Wait {
   }
 };
 
-using Cycle = std::vector<Wait>;
+using Cycle = std::vector<WaitingSide>;
 
 struct Verdict {
   Pattern pattern;
   std::string_view doubt{};
 };
 
-using Finding = std::optional<Verdict>;
+using Diagnosis = std::optional<Verdict>;
 
-bool wants_to_insert(const Wait& wait) {
+bool wants_to_insert(const WaitingSide& wait) {
   return wait.wanted.kind == LockKind::insert_intention;
 }
 
@@ -55,19 +55,19 @@ bool checks_duplicate(const PlannedStatement& statement, const Transaction& tran
          is_for_a_duplicate(locking::awaited_request(statement, transaction), statement);
 }
 
-bool waits_at_a_duplicate(const Wait& wait) {
+bool waits_at_a_duplicate(const WaitingSide& wait) {
   return checks_duplicate(wait.statement, wait.waiter);
 }
 
-Finding auto_inc(const Cycle& cycle) {
+Diagnosis auto_inc(const Cycle& cycle) {
   const bool found =
-      std::ranges::any_of(cycle, [](const Wait& w) { return w.wanted.mode == LockMode::auto_inc; });
-  return found ? Finding(Verdict{Pattern::auto_inc}) : std::nullopt;
+      std::ranges::any_of(cycle, [](const WaitingSide& w) { return w.wanted.mode == LockMode::auto_inc; });
+  return found ? Diagnosis(Verdict{Pattern::auto_inc}) : std::nullopt;
 }
 
 /// The holder of a shared lock wants the same record exclusively.
-Finding lock_upgrade(const Cycle& cycle) {
-  for (const Wait& wait : cycle) {
+Diagnosis lock_upgrade(const Cycle& cycle) {
+  for (const WaitingSide& wait : cycle) {
     if (wait.blocker == nullptr || wait.blocker->mode != LockMode::shared || !wait.holder.waits_for)
       continue;
     const Lock& raised = *wait.holder.waits_for;
@@ -83,8 +83,8 @@ Finding lock_upgrade(const Cycle& cycle) {
 }
 
 /// Each shares a record that its own waiting statement has yet to write, so no order would help.
-Finding crossed_upgrades(const Cycle& cycle) {
-  const bool found = std::ranges::any_of(cycle, [](const Wait& wait) {
+Diagnosis crossed_upgrades(const Cycle& cycle) {
+  const bool found = std::ranges::any_of(cycle, [](const WaitingSide& wait) {
     if (wait.blocker == nullptr || wait.blocker->mode != LockMode::shared ||
         wants_to_insert(wait) ||
         wait.holder_statement.statement.shared() != wait.statement.statement.shared())
@@ -95,11 +95,11 @@ Finding crossed_upgrades(const Cycle& cycle) {
     return raise.certainty == locking::Certainty::yes && !lock.key.empty() &&
            raise.request->purpose == Purpose::search;
   });
-  return found ? Finding(Verdict{Pattern::lock_upgrade}) : std::nullopt;
+  return found ? Diagnosis(Verdict{Pattern::lock_upgrade}) : std::nullopt;
 }
 
-Finding queued_waiter(const Cycle& cycle) {
-  const auto queued = std::ranges::find_if(cycle, &Wait::queued);
+Diagnosis queued_waiter(const Cycle& cycle) {
+  const auto queued = std::ranges::find_if(cycle, &WaitingSide::queued);
   if (queued == cycle.end()) return std::nullopt;
   const bool behind_check = checks_duplicate(queued->holder_statement, queued->holder) &&
                             queued->holder.waits_for &&
@@ -109,7 +109,7 @@ Finding queued_waiter(const Cycle& cycle) {
 }
 
 /// An upsert that has met no duplicate, in a transaction that has written nothing else.
-bool keeps_the_place_of_a_new_key(const Wait& wait) {
+bool keeps_the_place_of_a_new_key(const WaitingSide& wait) {
   return wait.holder.undo_entries == 1 && same_awaited_target(wait.waiter, wait.holder) &&
          std::ranges::any_of(wait.holder_statement.plan->requests, [&](const auto& request) {
            return request.when == locking::When::no_duplicate && request.index == wait.wanted.index;
@@ -117,9 +117,9 @@ bool keeps_the_place_of_a_new_key(const Wait& wait) {
 }
 
 /// Which of the two it is depends on what left the gap lock, and a report does not say.
-Finding blocked_insert(const Cycle& cycle) {
+Diagnosis blocked_insert(const Cycle& cycle) {
   auto wait = std::ranges::find_if(
-      cycle, [](const Wait& w) { return wants_to_insert(w) && w.blocker != nullptr; });
+      cycle, [](const WaitingSide& w) { return wants_to_insert(w) && w.blocker != nullptr; });
   if (wait == cycle.end()) wait = std::ranges::find_if(cycle, wants_to_insert);
   if (wait == cycle.end() || (wait->blocker == nullptr && cycle.size() < 2)) return std::nullopt;
   if (wait->took_lock) {
@@ -146,13 +146,13 @@ Finding blocked_insert(const Cycle& cycle) {
   return Verdict{Pattern::gap_insert};
 }
 
-Finding crossed_duplicate_checks(const Cycle& cycle) {
+Diagnosis crossed_duplicate_checks(const Cycle& cycle) {
   if (cycle.size() < 2 || !std::ranges::all_of(cycle, waits_at_a_duplicate)) return std::nullopt;
   return Verdict{Pattern::duplicate_key};
 }
 
 /// Two can wait for one record only if both already share it.
-Finding unshown_upgrade(const Cycle& cycle) {
+Diagnosis unshown_upgrade(const Cycle& cycle) {
   if (cycle.size() != 2 || cycle[0].wanted.records.empty() || cycle[1].wanted.records.empty() ||
       !same_awaited_target(cycle[0].waiter, cycle[1].waiter)) {
     return std::nullopt;
@@ -161,8 +161,8 @@ Finding unshown_upgrade(const Cycle& cycle) {
                  "the held locks are not shown; an exclusive one would make this queued_waiter"};
 }
 
-Finding index_order(const Cycle& cycle) {
-  for (const Wait& wait : cycle) {
+Diagnosis index_order(const Cycle& cycle) {
+  for (const WaitingSide& wait : cycle) {
     const std::optional<Lock>& other = wait.holder.waits_for;
     if (!other || other->table != wait.wanted.table || other->index == wait.wanted.index ||
         other->kind == LockKind::table || wait.wanted.kind == LockKind::table) {
@@ -182,8 +182,8 @@ Finding index_order(const Cycle& cycle) {
   return std::nullopt;
 }
 
-Finding opposite_order(const Cycle& cycle) {
-  return cycle.size() >= 2 ? Finding(Verdict{Pattern::opposite_order}) : std::nullopt;
+Diagnosis opposite_order(const Cycle& cycle) {
+  return cycle.size() >= 2 ? Diagnosis(Verdict{Pattern::opposite_order}) : std::nullopt;
 }
 
 /// The first that fits names the pattern.
@@ -226,7 +226,7 @@ void name_pattern(Deadlock& deadlock, const std::vector<PlannedStatement>& waiti
   }
   const Cycle cycle = cycle_of(deadlock, waiting, model);
   for (const auto rule : rules) {
-    if (const Finding verdict = rule(cycle)) {
+    if (const Diagnosis verdict = rule(cycle)) {
       deadlock.pattern = verdict->pattern;
       deadlock.doubt = verdict->doubt;
       return;

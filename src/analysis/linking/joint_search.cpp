@@ -5,11 +5,11 @@
 namespace unknot::analysis {
 namespace {
 
-using Sides = std::vector<std::vector<Candidate>>;
+using CandidatesBySide = std::vector<std::vector<Candidate>>;
 
 class JointSearch {
  public:
-  JointSearch(const Activity& activity, const Sides& sides) : activity_(activity), sides_(sides) {}
+  JointSearch(const Activity& activity, const CandidatesBySide& sides) : activity_(activity), sides_(sides) {}
 
   std::vector<SideMatch> run() {
     extend();
@@ -74,7 +74,7 @@ class JointSearch {
   }
 
   const Activity& activity_;
-  const Sides& sides_;
+  const CandidatesBySide& sides_;
   std::vector<const Candidate*> chosen_;
   Merit best_merit_{-1};
   std::vector<SideMatch> best_;
@@ -90,7 +90,7 @@ bool SideMatch::decided() const {
          });
 }
 
-std::vector<SideMatch> match_jointly(const Activity& activity, const Sides& sides) {
+std::vector<SideMatch> match_jointly(const Activity& activity, const CandidatesBySide& sides) {
   return JointSearch(activity, sides).run();
 }
 

@@ -9,7 +9,7 @@
 namespace unknot::analysis {
 namespace {
 
-using Sides = std::vector<std::vector<Candidate>>;
+using CandidatesBySide = std::vector<std::vector<Candidate>>;
 
 /// Empty for the stand-in ids of transactions that have only read, which get used again.
 std::string identity_of(const Transaction& side) {
@@ -45,7 +45,7 @@ class Matcher {
 
   /// One trx id is one transaction, so each match that is sure narrows the others.
   std::vector<std::vector<SideMatch>> run() {
-    std::vector<Sides> found;
+    std::vector<CandidatesBySide> found;
     std::vector<std::vector<SideMatch>> matches;
     for (const Deadlock& deadlock : deadlocks_) {
       found.push_back(candidates_for(deadlock));
@@ -64,7 +64,7 @@ class Matcher {
 
  private:
   /// The victim must have stopped there, and a survivor not died there.
-  [[nodiscard]] Sides in_roles(const Report& report, Sides sides, int victim) const {
+  [[nodiscard]] CandidatesBySide in_roles(const Report& report, CandidatesBySide sides, int victim) const {
     for (std::size_t i = 0; i < sides.size(); ++i) {
       const Transaction& side = report.transactions[i];
       if (side.number == victim) {
@@ -94,26 +94,26 @@ class Matcher {
     if (!borne_out.empty()) candidates = std::move(borne_out);
   }
 
-  [[nodiscard]] Sides candidates_for(const Deadlock& deadlock) const {
+  [[nodiscard]] CandidatesBySide candidates_for(const Deadlock& deadlock) const {
     const Report& report = deadlock.report;
-    Sides sides;
+    CandidatesBySide sides;
     for (const Transaction& side : report.transactions) {
       sides.push_back(finder_.find(report, side));
       if (const Link* known = deadlock.link(side.number)) narrow(sides.back(), *known);
     }
     if (!report.victim) return sides;
-    Sides as_printed = in_roles(report, sides, *report.victim);
+    CandidatesBySide as_printed = in_roles(report, sides, *report.victim);
     // Some releases of MariaDB print the next number round the ring.
     const auto count = static_cast<int>(sides.size());
     if (report.mariadb && count > 1 &&
         std::ranges::any_of(as_printed, &std::vector<Candidate>::empty)) {
-      Sides shifted = in_roles(report, sides, *report.victim == 1 ? count : *report.victim - 1);
+      CandidatesBySide shifted = in_roles(report, sides, *report.victim == 1 ? count : *report.victim - 1);
       if (std::ranges::none_of(shifted, &std::vector<Candidate>::empty)) return shifted;
     }
     return as_printed;
   }
 
-  [[nodiscard]] std::vector<SideMatch> solve(const Report& report, const Sides& sides) const {
+  [[nodiscard]] std::vector<SideMatch> solve(const Report& report, const CandidatesBySide& sides) const {
     std::vector<SideMatch> match = match_jointly(activity_, sides);
     std::vector<bool> confirmed;
     confirmed.reserve(match.size());
@@ -142,7 +142,7 @@ class Matcher {
   }
 
   /// Where two sure matches contradict each other, both go.
-  bool drop_contradicted(const Report& report, Sides& sides) {
+  bool drop_contradicted(const Report& report, CandidatesBySide& sides) {
     std::size_t dropped = 0;
     for (std::size_t i = 0; i < sides.size(); ++i) {
       const std::string id = identity_of(report.transactions[i]);

@@ -6,11 +6,11 @@
 namespace unknot::analysis::lint {
 namespace {
 
-using Edge = TableOrder::Edge;
-using Ring = std::vector<const Edge*>;
+using TableEdge = TableOrder::Edge;
+using Ring = std::vector<const TableEdge*>;
 using Tables = std::pair<std::uint64_t, std::uint64_t>;
 
-const std::string& table_held(const Edge* edge) {
+const std::string& table_held(const TableEdge* edge) {
   return edge->witness.steps.front().table;
 }
 
@@ -20,8 +20,8 @@ bool is_plain(const RowAccess& lock) {
 
 class CycleFinder {
  public:
-  CycleFinder(const std::vector<Edge>& edges, const Guards& guards) : guards_(guards) {
-    for (const Edge& edge : edges) between_[{edge.from, edge.to}].push_back(&edge);
+  CycleFinder(const std::vector<TableEdge>& edges, const Guards& guards) : guards_(guards) {
+    for (const TableEdge& edge : edges) between_[{edge.from, edge.to}].push_back(&edge);
   }
 
   /// A longer cycle counts only if it would be left once the shorter ones are mended.
@@ -44,7 +44,7 @@ class CycleFinder {
 
  private:
   /// Whether the transaction of `waiter` can be kept waiting by that of `holder`.
-  [[nodiscard]] bool can_wait(const Edge& waiter, const Edge& holder) const {
+  [[nodiscard]] bool can_wait(const TableEdge& waiter, const TableEdge& holder) const {
     GuardTables common = waiter.guards;
     std::erase_if(common, [&](std::uint64_t guard) { return !has(holder.guards, guard); });
     return (waiter.wanted == Use::exclusive || holder.held == Use::exclusive) &&
@@ -53,13 +53,13 @@ class CycleFinder {
 
   static void add_ring(Cycle& cycle, const Ring& ring) {
     Meeting meeting;
-    for (const Edge* edge : ring) meeting.insert(edge->path);
+    for (const TableEdge* edge : ring) meeting.insert(edge->path);
     cycle.meetings.insert(meeting);
-    const bool indirect = std::ranges::any_of(ring, &Edge::indirect);
+    const bool indirect = std::ranges::any_of(ring, &TableEdge::indirect);
     if (!indirect) cycle.direct_meetings.insert(meeting);
     cycle.indirect = cycle.direct_meetings.empty();
     if (!cycle.tables.empty()) return;
-    for (const Edge* edge : ring) {
+    for (const TableEdge* edge : ring) {
       cycle.tables.push_back(table_held(edge));
       cycle.witnesses.push_back(edge->witness);
       cycle.count += edge->count;
@@ -71,8 +71,8 @@ class CycleFinder {
     constexpr std::size_t max_meetings = 256;
     Cycle cycle;
     Ring involved;
-    for (const Edge* a : forth) {
-      for (const Edge* b : back) {
+    for (const TableEdge* a : forth) {
+      for (const TableEdge* b : back) {
         if (cycle.meetings.size() == max_meetings || !can_wait(*a, *b) || !can_wait(*b, *a))
           continue;
         add_ring(cycle, {a, b});
@@ -81,7 +81,7 @@ class CycleFinder {
       }
     }
     if (involved.empty()) return std::nullopt;
-    for (const Edge* edge : std::span(involved).subspan(2)) {
+    for (const TableEdge* edge : std::span(involved).subspan(2)) {
       cycle.count += edge->count;
       if (cycle.witnesses.size() <= max_witnesses) cycle.witnesses.push_back(edge->witness);
     }
@@ -106,24 +106,24 @@ class CycleFinder {
   std::vector<Ring> longer_rings() {
     Ring starts;
     for (const Ring& edges : between_ | std::views::values) append(starts, edges);
-    std::ranges::stable_sort(starts, {}, [](const Edge* edge) {
+    std::ranges::stable_sort(starts, {}, [](const TableEdge* edge) {
       return std::tie(table_held(edge), edge->witness.steps.back().table);
     });
     std::vector<Ring> rings;
-    for (const Edge* start : starts) {
+    for (const TableEdge* start : starts) {
       if (!between_.contains({start->from, start->to})) continue;
       const Ring ring = shortest_ring(*start);
-      for (const Edge* edge : ring) between_.erase({edge->from, edge->to});
+      for (const TableEdge* edge : ring) between_.erase({edge->from, edge->to});
       if (!ring.empty()) rings.push_back(ring);
     }
     return rings;
   }
 
-  [[nodiscard]] Ring shortest_ring(const Edge& start) const {
-    std::map<std::uint64_t, const Edge*> reached_by{{start.to, &start}};
-    for (std::deque<const Edge*> queue{&start}; !queue.empty(); queue.pop_front()) {
-      const Edge& waiter = *queue.front();
-      for (const Edge* next : edges_from(waiter.to)) {
+  [[nodiscard]] Ring shortest_ring(const TableEdge& start) const {
+    std::map<std::uint64_t, const TableEdge*> reached_by{{start.to, &start}};
+    for (std::deque<const TableEdge*> queue{&start}; !queue.empty(); queue.pop_front()) {
+      const TableEdge& waiter = *queue.front();
+      for (const TableEdge* next : edges_from(waiter.to)) {
         const bool closes = next->to == start.from;
         if (!can_wait(waiter, *next) || (closes && !can_wait(*next, start))) continue;
         if (!closes) {

@@ -11,8 +11,6 @@ namespace {
 
 using locking::Access;
 using locking::Role;
-using Finding = std::optional<Claim>;
-
 /// A side that the report prints.
 struct Suspect {
   const Side& side;
@@ -48,7 +46,7 @@ struct Suspect {
   }
 };
 
-Finding index_merge(const Suspect& suspect) {
+std::optional<Claim> index_merge(const Suspect& suspect) {
   if (!is_index_merge(suspect.side)) return std::nullopt;
   return suspect.claim(
       fmt::format("{} probably ran as an index merge, which locks entries of rows that it does not "
@@ -56,7 +54,7 @@ Finding index_merge(const Suspect& suspect) {
                   suspect.side.name, suspect.printed.tables_in_use));
 }
 
-Finding foreign_key(const Suspect& suspect) {
+std::optional<Claim> foreign_key(const Suspect& suspect) {
   const Side& side = suspect.side;
   const auto shares_parent = [&](std::string_view child, std::string_view parent) {
     return fmt::format("{} has a foreign key to {}, so writing a child row share-locks its parent",
@@ -90,7 +88,7 @@ Finding foreign_key(const Suspect& suspect) {
   return std::nullopt;
 }
 
-Finding cascade(const Suspect& suspect) {
+std::optional<Claim> cascade(const Suspect& suspect) {
   const Access* access =
       suspect.access_where([](const Access& other) { return other.role == Role::cascade; });
   if (access == nullptr) return std::nullopt;
@@ -98,7 +96,7 @@ Finding cascade(const Suspect& suspect) {
                                    suspect.side.name, code(access->related), code(access->table)));
 }
 
-Finding trigger(const Suspect& suspect) {
+std::optional<Claim> trigger(const Suspect& suspect) {
   const Side& side = suspect.side;
   if (const Access* access =
           suspect.access_where([](const Access& other) { return !other.trigger.empty(); })) {
@@ -121,7 +119,7 @@ bool leads_an_index(const Table& table, const std::string& column) {
   return table.index_starting_with({column}) != nullptr;
 }
 
-Finding unquoted_value(const Suspect& suspect) {
+std::optional<Claim> unquoted_value(const Suspect& suspect) {
   const Access* scan = suspect.scan();
   for (const locking::KeyRange& range : scan != nullptr ? scan->filter : locking::KeyRanges()) {
     for (const locking::Comparison& comparison : range) {
@@ -138,7 +136,7 @@ Finding unquoted_value(const Suspect& suspect) {
   return std::nullopt;
 }
 
-Finding missing_index(const Suspect& suspect) {
+std::optional<Claim> missing_index(const Suspect& suspect) {
   const Access* scan = suspect.scan();
   if (scan == nullptr || unquoted_value(suspect)) return std::nullopt;
   std::vector<std::string> columns;
@@ -157,7 +155,7 @@ Finding missing_index(const Suspect& suspect) {
       code(scan->table), join(columns, " or "), suspect.side.name));
 }
 
-Finding table_scan(const Suspect& suspect) {
+std::optional<Claim> table_scan(const Suspect& suspect) {
   const Side& side = suspect.side;
   if (!side.passes_over_an_index() || side.access()->index == nullptr) return std::nullopt;
   return suspect.claim(fmt::format(
@@ -166,7 +164,7 @@ Finding table_scan(const Suspect& suspect) {
       side.name, code(side.awaited->table), side.access()->index->name));
 }
 
-Finding wide_scan(const Suspect& suspect) {
+std::optional<Claim> wide_scan(const Suspect& suspect) {
   const std::uint64_t locked = suspect.printed.row_locks.value_or(0);
   if (locked < 500 || locked < 20 * suspect.printed.undo_entries) return std::nullopt;
   return suspect.claim(
@@ -174,17 +172,17 @@ Finding wide_scan(const Suspect& suspect) {
                   suspect.side.name, locked, suspect.printed.undo_entries));
 }
 
-Finding long_transaction(const Suspect& suspect) {
+std::optional<Claim> long_transaction(const Suspect& suspect) {
   constexpr std::uint64_t long_seconds = 10;
-  const std::uint64_t seconds = suspect.printed.active_seconds.value_or(0);
-  if (seconds < long_seconds) return std::nullopt;
+  const std::uint64_t open_for = suspect.printed.active_seconds.value_or(0);
+  if (open_for < long_seconds) return std::nullopt;
   return Claim{Basis::logged,
                fmt::format("{} had been open for {} s, keeping its locks all that time",
-                           suspect.side.name, seconds),
+                           suspect.side.name, open_for),
                {suspect.printed.source}};
 }
 
-constexpr auto checks = std::to_array<std::pair<std::string_view, Finding (*)(const Suspect&)>>({
+constexpr auto checks = std::to_array<std::pair<std::string_view, std::optional<Claim> (*)(const Suspect&)>>({
     {"index_merge", index_merge},
     {"foreign_key", foreign_key},
     {"cascade", cascade},

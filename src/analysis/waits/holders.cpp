@@ -11,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 using locking::Certainty;
 
-constexpr Micros slack = 100ms;  // Between the end of a commit, and that of what it lets go on.
+constexpr Micros release_slack = 100ms;  // Between the end of a commit, and that of what it lets go on.
 constexpr std::size_t max_examined = 64;
 
 Micros start_of(const AppTransaction* transaction) {
@@ -33,7 +33,7 @@ std::optional<std::string> table_between(const std::vector<locking::MetadataLock
 bool is_enough(const Awaited& wait, Micros released) {
   const Micros shared = std::min(released, wait.to) - wait.from;
   return shared >= (wait.proven ? (wait.to - wait.from) / 2 : long_wait) &&
-         (!wait.went_on || released <= wait.to + slack);
+         (!wait.went_on || released <= wait.to + release_slack);
 }
 
 }  // namespace
@@ -69,7 +69,7 @@ std::optional<Micros> HolderFinder::release_of(const AppTransaction& transaction
   if (transaction.error) return transaction.statements.back().end;
   // JDBC logs no BEGIN, so there a statement with no commit may have needed none.
   if (transaction.left_open && transaction.start_certain && !is_jdbc(transaction.logger))
-    return log_end_ + (2 * slack);
+    return log_end_ + (2 * release_slack);
   return std::nullopt;
 }
 
@@ -127,7 +127,7 @@ std::optional<Hold> HolderFinder::hold_of(const AppTransaction& transaction, con
     const AppStatement& statement = taken.statement();
     if (statement.start > wait.from) break;
     if (claim.certainty < (wait.proven ? Certainty::probably : Certainty::yes)) continue;
-    const bool was_running = statement.end > wait.from + slack;
+    const bool was_running = statement.end > wait.from + release_slack;
     if (was_running && claim.kind == WaitKind::row && waits_itself(taken)) continue;
     const Micros own_end = statement.end_exact ? statement.end : statement.start;
     const Micros released = release_of(transaction).value_or(own_end);

@@ -81,7 +81,7 @@ struct TableClaim {
 };
 
 /// Who is in a waiter's way, and how that is known.
-struct Verdict {
+struct FoundHolders {
   Sessions holders{};
   Basis basis = Basis::unknown;
   std::string_view reason{};
@@ -211,7 +211,7 @@ class Moment {
   }
 
   /// Every chain of waits ends at a session that does not wait.
-  Verdict row_holders(const ShownSession& waiter) {
+  FoundHolders row_holders(const ShownSession& waiter) {
     if (Sessions listed = listed_holders(waiter); !listed.empty())
       return {std::move(listed), Basis::logged, "the server lists it as holding the lock"};
     const Micros wait = longest_wait_[awaited_by(waiter)];
@@ -228,8 +228,8 @@ class Moment {
                });
   }
 
-  Verdict by_elimination(std::string_view reason, const auto& may_hold) const {
-    Verdict verdict;
+  FoundHolders by_elimination(std::string_view reason, const auto& may_hold) const {
+    FoundHolders verdict;
     for (const ShownSession* other : running_) {
       if (verdict.holders.size() <= max_others && may_hold(*other))
         verdict.holders.push_back(other);
@@ -239,11 +239,11 @@ class Moment {
     return verdict;
   }
 
-  Verdict table_holders(const ShownSession& session, const Waiter& waiter) {
+  FoundHolders table_holders(const ShownSession& session, const Waiter& waiter) {
     const std::vector<TableClaim>& claims = claims_[lowered(waiter.table)];
     const locking::MetadataMode wanted = wanted_by(session, waiter.table);
     const Micros wait = waiter.waited.value_or(Micros{});
-    Verdict verdict{.basis = Basis::inferred, .reason = "it has been using the table for longer"};
+    FoundHolders verdict{.basis = Basis::inferred, .reason = "it has been using the table for longer"};
     for (const TableClaim& claim : claims) {
       if (claim.session == &session) continue;
       if (!claim.granted) {
@@ -271,8 +271,8 @@ class Moment {
     return locking::MetadataMode::write;
   }
 
-  [[nodiscard]] Verdict unlisted_table_holders(Micros wait) const {
-    Verdict open = by_elimination(
+  [[nodiscard]] FoundHolders unlisted_table_holders(Micros wait) const {
+    FoundHolders open = by_elimination(
         "it is the only open transaction that is old enough", [&](const ShownSession& other) {
           return other.in_transaction && open_for(other).value_or(wait) + 1s >= wait;
         });
@@ -281,7 +281,7 @@ class Moment {
                           [](const ShownSession& other) { return other.idle == true; });
   }
 
-  void name_holder(WaitEdge& edge, Verdict verdict) const {
+  void name_holder(WaitEdge& edge, FoundHolders verdict) const {
     std::ranges::stable_sort(verdict.holders, std::greater{},
                              [this](const ShownSession* session) { return open_for(*session); });
     verdict.holders.erase(std::ranges::unique(verdict.holders).begin(), verdict.holders.end());
@@ -311,7 +311,7 @@ class Moment {
   std::map<std::string, std::vector<TableClaim>> claims_;  ///< The granted ones first.
   std::map<Place, Micros> longest_wait_;
   std::map<Place, std::vector<Record>> records_;
-  std::map<Micros, Verdict> by_age_;
+  std::map<Micros, FoundHolders> by_age_;
 };
 
 /// The later sighting has the longer wait, but may have lost sight of the holder.

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t none = SIZE_MAX;
 
-std::string name_of(const Client& client) {
+std::string identity_key(const Client& client) {
   if (client.thread_id) return "thread " + std::to_string(*client.thread_id);
   if (!client.trx_id.empty()) return "trx " + client.trx_id;
   return client.trace.empty() ? "" : "trace " + client.trace;
@@ -21,7 +21,7 @@ std::string name_of(const Client& client) {
 /// Those whose blocker is unknown are put together by table.
 std::string holder_of(const WaitEdge& edge) {
   if (edge.holder.evidence == Basis::unknown) return "table " + edge.waiter.table;
-  const std::string name = name_of(edge.holder.client);
+  const std::string name = identity_key(edge.holder.client);
   return name.empty() ? to_string(edge.holder.took_lock_source) : name;
 }
 
@@ -47,7 +47,7 @@ bool have_one_holder(const WaitEdge& first, Micros until, const WaitEdge& next) 
 std::vector<std::size_t> parents_of(const std::vector<WaitEdge>& edges) {
   std::multimap<std::string, std::size_t> by_waiter;
   for (std::size_t i = 0; i < edges.size(); ++i) {
-    by_waiter.emplace(name_of(edges[i].waiter.client), i);
+    by_waiter.emplace(identity_key(edges[i].waiter.client), i);
     by_waiter.emplace(to_string(edges[i].waiter.client.source), i);
   }
   std::vector<std::size_t> parents(edges.size(), none);

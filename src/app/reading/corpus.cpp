@@ -56,7 +56,7 @@ std::vector<Span> spans_of_waits(const std::vector<Snapshot>& snapshots) {
   return spans;
 }
 
-std::string_view describe(parsers::Sign::Kind kind) {
+std::string_view what_it_tells(parsers::Sign::Kind kind) {
   switch (kind) {
     case parsers::Sign::Kind::error:
       return "this line tells of a deadlock, in a form from which unknot could not read it; pass "
@@ -239,7 +239,7 @@ void Corpus::audit(Analysis& analysis) const {
     const std::optional<parsers::Sign> sign = parsers::first_unread_sign(survey, intake_.rules);
     if (!sign) continue;
     analysis.warnings.push_back(
-        {"unread_deadlock", std::string(describe(sign->kind)), sign->source});
+        {"unread_deadlock", std::string(what_it_tells(sign->kind)), sign->source});
     analysis.incomplete = true;
     analysis.has_unread_victim |= sign->kind == parsers::Sign::Kind::error;
   }

@@ -56,9 +56,9 @@ bool depends_on_the_time(const Scenario& scenario) {
   return found;
 }
 
-class Search {
+class HistorySearch {
  public:
-  Search(Deadlock deadlock, Sources sources)
+  HistorySearch(Deadlock deadlock, Sources sources)
       : deadlock_(std::move(deadlock)), sources_(std::move(sources)) {
     Report& report = deadlock_.report;
     Steps statements;
@@ -133,14 +133,13 @@ class Search {
   }
 
   [[nodiscard]] std::vector<Setting> settings() const {
-    using Keys = RowChoice::Keys;
     std::vector<Setting> all;
     for (const auto& [isolation, level_cost] : levels()) {
       for (const auto& [rows, cost] : {std::pair<RowChoice, int>{{}, 0},
-                                       {{Keys::present}, 2},
-                                       {{Keys::absent}, 2},
-                                       {{Keys::likely, 2}, 4},
-                                       {{Keys::likely, 600}, 7}})
+                                       {{RowChoice::Keys::present}, 2},
+                                       {{RowChoice::Keys::absent}, 2},
+                                       {{RowChoice::Keys::likely, 2}, 4},
+                                       {{RowChoice::Keys::likely, 600}, 7}})
         all.push_back({isolation, rows, level_cost + cost});
     }
     return all;
@@ -364,7 +363,7 @@ class Search {
   bool all_logged_ = false;
 };
 
-std::vector<Candidate> candidates_of(const std::shared_ptr<const Search>& search) {
+std::vector<Candidate> candidates_of(const std::shared_ptr<const HistorySearch>& search) {
   struct Choice {
     int cost;
     std::size_t setting;
@@ -409,7 +408,7 @@ Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources) {
     return {.missing = {"the report lacks the lock that a transaction waits for"}};
   Candidates candidates;
   try {
-    const auto search = std::make_shared<const Search>(deadlock, sources);
+    const auto search = std::make_shared<const HistorySearch>(deadlock, sources);
     candidates.all = candidates_of(search);
     if (!search->is_all_logged())
       candidates.missing.emplace_back(

@@ -11,8 +11,6 @@ namespace unknot::remedy {
 namespace {
 
 using sql::Expression;
-using Kind = Expression::Kind;
-
 constexpr std::size_t max_rows = 2;
 constexpr std::size_t max_items = 4;
 
@@ -23,15 +21,15 @@ std::string stem_for(std::string_view column) {
 }
 
 bool is_parameter(const Expression& part) {
-  return part.is(Kind::keyword) && part.name.starts_with(':');
+  return part.is(Expression::Kind::keyword) && part.name.starts_with(':');
 }
 
 /// A named parameter can stand for a list of rows, but `?` only for one value.
 void make_positional(Expression& part) {
   if (is_parameter(part)) part.name = "?";
-  if (!part.is(sql::Operator::in) || !part.operands[0].is(Kind::row)) return;
+  if (!part.is(sql::Operator::in) || !part.operands[0].is(Expression::Kind::row)) return;
   for (Expression& item : std::span(part.operands).subspan(1)) {
-    if (!item.is(Kind::keyword)) continue;
+    if (!item.is(Expression::Kind::keyword)) continue;
     item = part.operands[0];
     std::ranges::fill(item.operands, sql::keyword("?"));
   }
@@ -74,10 +72,10 @@ Lister::Lister(const Scenario& scenario)
 }
 
 void Lister::name_value(Expression& value, std::string_view column) {
-  if (value.is(Kind::variable)) value = sql::keyword(":" + stem_for(value.name));
+  if (value.is(Expression::Kind::variable)) value = sql::keyword(":" + stem_for(value.name));
   const std::string& text = value.value.text;
   const bool is_a_flag = (text == "0" || text == "1") && (column.empty() || names_a_state(column));
-  if (!value.is(Kind::literal) || value.value.kind == sql::Value::Kind::null || is_a_flag) return;
+  if (!value.is(Expression::Kind::literal) || value.value.kind == sql::Value::Kind::null || is_a_flag) return;
   const std::string stem = stem_for(column);
   std::vector<std::string>& known = values_[stem];
   const std::string canonical(sql::canonical(value.value));
@@ -90,16 +88,16 @@ void Lister::name_operands(Expression& parent) {
   std::vector<Expression>& operands = parent.operands;
   if (parent.is(sql::Operator::in) && operands.size() > max_items + 1)
     operands.erase(operands.begin() + max_items, operands.end() - 1);
-  const auto column = std::ranges::find(operands, Kind::column, &Expression::kind);
+  const auto column = std::ranges::find(operands, Expression::Kind::column, &Expression::kind);
   const bool compares = parent.op >= sql::Operator::equal && parent.op <= sql::Operator::like;
   const std::string name = compares && column != operands.end() ? column->name : "";
   const bool adds = parent.is(sql::Operator::plus) || parent.is(sql::Operator::minus);
   for (Expression& operand : operands) {
-    for (std::size_t i = 0; compares && operand.is(Kind::row) &&
+    for (std::size_t i = 0; compares && operand.is(Expression::Kind::row) &&
                             i < std::min(operand.operands.size(), operands[0].operands.size());
          ++i)
       name_value(operand.operands[i], operands[0].operands[i].name);
-    if (!operand.is(Kind::literal) || !is_fixed(operand, parent))
+    if (!operand.is(Expression::Kind::literal) || !is_fixed(operand, parent))
       name_value(operand, adds && operand.value.text != "1" ? "amount" : name);
   }
 }
