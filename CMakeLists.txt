@@ -53,7 +53,7 @@ unknot_layer(parsers parsers USES model io sql LIBS system::pcre2 nlohmann_json:
 unknot_layer(analysis src/analysis USES model sql locking)
 unknot_layer(remedy src/remedy USES model sql locking)
 unknot_layer(lab src/lab USES model sql LIBS system::mysql system::hiredis Threads::Threads)
-unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json)
+unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json system::utf8proc)
 unknot_layer(app src/app USES parsers analysis remedy lab reports LIBS system::cctz Threads::Threads)
 
 unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)

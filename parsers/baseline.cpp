@@ -63,7 +63,8 @@ void read_baseline(const std::string& path, std::string_view command,
   try {
     // The entries of the report's lists are dropped as soon as they have been read.
     report = json::parse(input, [&](int depth, json::parse_event_t event, json& parsed) {
-      if (depth > max_baseline_nesting) throw refuse(path, "it is nested too deeply to be a report");
+      if (depth > max_baseline_nesting)
+        throw refuse(path, "it is nested too deeply to be a report");
       if (depth != 2 || event != json::parse_event_t::object_end) return true;
       hand_over(parsed, handlers);
       return false;

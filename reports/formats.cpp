@@ -64,7 +64,7 @@ std::span<const Format> formats() {
        .analysis = analysis_as_html,
        .proof = proof_as_html,
        .lint = lint_as_html,
-       .shows_raw_report = true},
+       .for_browsing = true},
       {.name = "markdown",
        .analysis = analysis_as_markdown,
        .proof = proof_as_markdown,

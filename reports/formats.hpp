@@ -12,6 +12,7 @@ namespace unknot::reports {
 struct Style {
   bool colour = false;
   bool verbose = false;
+  bool redacted = false;
   bool every_deadlock = false;  ///< Rather than one example of each group.
   bool with_waits = false;      ///< In the formats whose readers take each line for a deadlock's.
   std::size_t width = 100;
@@ -39,7 +40,7 @@ struct Format {
 
   bool live = false;          ///< What `deadlock` renders stands alone, so `watch` has it.
   bool shows_victims = true;  ///< Those that have no report.
-  bool shows_raw_report = false;
+  bool for_browsing = false;  ///< It has a filter, pictures and the raw reports.
 };
 
 std::span<const Format> formats();

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
+#include "reports/overview.hpp"
 #include "reports/renderers.hpp"
+#include "reports/trials.hpp"
 #include "reports/waits.hpp"
 
 namespace unknot::reports {
@@ -11,6 +13,7 @@ namespace {
 
 /// GitHub takes a comment of up to 65,536 characters.
 constexpr std::size_t max_size = 55'000;
+constexpr std::size_t max_overview_lines = 20;
 
 /// Only for text that does not start a line. Nothing in it becomes a tag, a link or a mention.
 std::string escaped(std::string_view text) {
@@ -219,6 +222,10 @@ std::string opening(const std::string& verdict, const std::vector<Warning>& warn
 
 std::string analysis_as_markdown(const Analysis& analysis, const Style& style) {
   std::string text = opening(verdict_on(analysis), analysis.warnings);
+  const std::vector<OverviewLine> lines = overview_of(analysis);
+  if (lines.size() > 1)
+    text +=
+        table(overview_table(std::span(lines).first(std::min(lines.size(), max_overview_lines))));
   add_sections(text, analysis.groups, style);
   add_sections(text, analysis.unreported_victims, style);
   std::vector<std::pair<const LockWait*, WaitGroup>> waits;
@@ -231,6 +238,8 @@ std::string analysis_as_markdown(const Analysis& analysis, const Style& style) {
 
 std::string proof_as_markdown(const Proof& proof, const Style& style) {
   std::string text = opening(verdict_on(proof), proof.analysis.warnings);
+  if (proof.verifications.size() == 1)
+    text += "**Verdict**: " + escaped(conclusion_on(proof.verifications[0], proof.server)) + "\n\n";
   add_sections(text, proof.verifications, style);
   return text;
 }

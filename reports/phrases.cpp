@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "model/text.hpp"
 
 namespace unknot::reports {
@@ -28,30 +26,6 @@ std::string why_nothing(const Analysis& analysis) {
   if (analysis.has_server_output) return "No InnoDB deadlock is reported in the input.";
   return "No \"Deadlock found\" error is in the application logs. The server's own output was not "
          "given.";
-}
-
-/// Over and under stand apart, since a net sum can cancel.
-std::string cell_for(const DataVerdict& verdict) {
-  if (verdict.exact()) return "exact";
-  double over = 0;
-  double under = 0;
-  for (const Miscount& miscount : verdict.miscounts)
-    (miscount.excess > 0 ? over : under) += std::abs(miscount.excess);
-  Row parts;
-  if (over > 0) parts.push_back(fmt::format("{:g} over", over));
-  if (under > 0) parts.push_back(fmt::format("{:g} under", under));
-  return parts.empty() ? "wrong" : join(parts, ", ");
-}
-
-Row row_for(std::string name, const Trial& trial) {
-  Row row{std::move(name), fmt::format("{} of {}{}", trial.deadlocks, trial.interleavings,
-                                       trial.exhaustive ? "" : "+")};
-  for (const Fault fault : all_faults) row.push_back(cell_for(trial.under(fault)));
-  if (trial.load) {
-    row.push_back(fmt::format("{:.0f}", trial.load->per_second));
-    row.push_back(std::to_string(trial.load->retries));
-  }
-  return row;
 }
 
 template <typename Items>
@@ -114,8 +88,8 @@ std::string verdict_on(const Lint& lint) {
 std::string verdict_on(const Proof& proof) {
   const auto& all = proof.verifications;
   if (all.size() != 1)
-    return fmt::format("{} of {} proved.", count_of(all, &Verification::passed),
-                       counted(all.size(), "case"));
+    return fmt::format("{} of {} passed on {}.", count_of(all, &Verification::passed),
+                       counted(all.size(), "case"), proof.server);
   if (all[0].scenario.expectation == Expectation::safe)
     return fmt::format("The scenario is {}.", tag_of(all[0]));
   if (!all[0].reproduced) return "Not reproduced, so nothing is proved.";
@@ -217,21 +191,28 @@ std::string confirmation_of(const Finding& finding) {
   return held.empty() ? text : fmt::format("{}, and did not with {}", text, join(held, " or "));
 }
 
-std::string_view title_of(Fault fault) {
-  constexpr std::array titles{"no fault", "mid-message", "crash", "duplicate"};
-  return titles.at(static_cast<std::size_t>(fault));
-}
-
-std::vector<Row> remedy_table(const Verification& verification) {
-  if (!verification.original) return {};
-  std::vector<Row> rows{{"", "deadlocks"}};
-  for (const Fault fault : all_faults) rows[0].emplace_back(title_of(fault));
-  if (verification.original->load) append(rows[0], {"msg/s", "retries"});
-  rows.push_back(row_for("as it is", *verification.original));
-  for (const RemedyResult& result : verification.remedies) {
-    if (result.trial) rows.push_back(row_for(result.advice.id, *result.trial));
+std::string describe(const ClockReading& clock, const Style& style) {
+  std::string files = cite(Source{clock.files.front()}, style);
+  if (clock.files.size() > 1)
+    files += fmt::format(" (and {})", counted(clock.files.size() - 1, "more file"));
+  Row facts;
+  if (clock.zone) facts.push_back("is in UTC" + format_zone(*clock.zone));
+  if (clock.offset != Micros{}) {
+    facts.push_back(fmt::format("is {} {} the server's reports",
+                                format_zone(abs(clock.offset)).substr(1),
+                                clock.offset > Micros{} ? "ahead of" : "behind"));
   }
-  return rows;
+  facts.push_back(clock.skew == Micros{}
+                      ? fmt::format("{}agrees with the server's clock to {}",
+                                    clock.offset == Micros{} ? "" : "otherwise ",
+                                    format_duration(clock.uncertainty * 2))
+                      : fmt::format("runs {} {}, give or take {}", format_duration(abs(clock.skew)),
+                                    clock.skew > Micros{} ? "fast" : "slow",
+                                    format_duration(clock.uncertainty)));
+  const bool shifted = clock.offset != Micros{} || clock.skew != Micros{};
+  return fmt::format("{} {} (inferred from {}){}", files, listed(facts),
+                     counted(clock.support, "transaction"),
+                     shifted ? ". The timelines show its times on the server's clock" : "");
 }
 
 std::string cite(const Source& source, const Style& style) {

@@ -52,13 +52,8 @@ std::string describe(const WitnessStep& step);
 /// What --confirm showed; empty if it was not asked for.
 std::string confirmation_of(const Finding& finding);
 
-/// The headings, a row for the code as it is, and one for each remedy that was run.
-std::vector<Row> remedy_table(const Verification& verification);
-std::string_view title_of(Fault fault);
-constexpr std::string_view remedy_table_key =
-    "deadlocks: in how many interleavings (+: not all were run). The rest compare the data with a "
-    "serial run, after a failure mid-message, a crash after a commit, or one message at two "
-    "consumers; a failed message comes again with a new delivery id";
+/// How a log's clock stands to the server's, and what was done about it.
+std::string describe(const ClockReading& clock, const Style& style);
 
 /// "app.log:12", with only as many folders as tell the inputs apart.
 std::string cite(const Source& source, const Style& style);

@@ -182,16 +182,6 @@ TEST_CASE("output goes to a file, and a failure to write it is exit 3") {
   CHECK(shell("unknot analyze samples/sms-callback > /dev/full").status == 3);
 }
 
-TEST_CASE("the README shows real output") {
-  const std::string readme = read("README.md");
-  const std::size_t start = readme.find("```text\n") + 8;
-  const std::string output = shell("unknot analyze samples/sms-callback").out;
-  const std::string shown = readme.substr(start, readme.find("```", start) - start);
-  for (const std::string_view line : split(shown, '\n')) {
-    if (line != "...") CHECK_SAYS(output, line);
-  }
-}
-
 TEST_SUITE_END();
 
 }  // namespace

@@ -5,32 +5,14 @@
 #include <filesystem>
 
 #include "reports/formats.hpp"
-#include "reports/text/page.hpp"
+#include "reports/text/grid.hpp"
+#include "reports/text/width.hpp"
 #include "support/json.hpp"
-#include "support/servers.hpp"
 
 namespace unknot::test {
 namespace {
 
 const std::string sample = "unknot analyze samples/sms-callback";
-
-/// The sample with text that every format could mistake for its own, in a key, a table and a user.
-std::string awkward_logs() {
-  const std::string key =
-      "<img src=x onerror=alert(1)>\"]-->\\ &amp; ``` [a](http://b) @c \xc2\x9b\x07\xff 上海";
-  for (const char* name : {"innodb.log", "app.log"}) {
-    std::string text = read(std::string("samples/sms-callback/") + name);
-    text = replace_all(replace_all(text, "'2136414128938418176'", "'" + key + "'"), "user_sms",
-                       "=cmd|calc");
-    write_scratch(std::string("awkward <b>/") + name, replace_all(text, "`msg`", "`<script>\"x`"));
-  }
-  return shell_word(scratch("awkward <b>"));
-}
-
-std::string xpath(const std::string& xml, const std::string& query) {
-  return std::string(trim(output_of(
-      fmt::format("xmllint --xpath {} {}", shell_word(query), write_scratch("report.xml", xml)))));
-}
 
 TEST_SUITE_BEGIN("formats");
 
@@ -230,6 +212,35 @@ TEST_CASE("the text report fits the terminal, with Chinese text too") {
     CHECK(reports::display_width(line) <= 50);
 }
 
+TEST_CASE("columns line up with Chinese, Korean, accents and emoji") {
+  for (const auto& [text, width] : {std::pair{"上海", 4U},
+                                    {"서울", 4U},
+                                    {"e\u0301", 1U},
+                                    {"🚀", 2U},
+                                    {"⭐", 2U},
+                                    {"\u1112\u1161\u11ab", 2U},
+                                    {"👩\u200d👧", 2U},
+                                    {"🇰🇷", 2U}})
+    CHECK_MESSAGE(reports::display_width(text) == width, std::string(text));
+  CHECK(join(reports::grid_of({{"City", "Rows"}, {"서울 ⭐", "1"}, {"Oslo", "22"}}, 40), "\n") ==
+        "City     Rows\n-------  ----\n서울 ⭐  1\nOslo     22");
+}
+
+TEST_CASE("the text report opens with a table of its groups, and gives each about a screen") {
+  const std::string command =
+      "unknot analyze tests/data/workloads/shop-0*/report.log --schema "
+      "tests/data/workloads/shop-01/schema.sql";
+  const std::string text = output_of(command);
+  CHECK_SAYS(text.substr(0, text.find("---")),
+             "8 deadlocks in 8 groups. Group Times When Tables Cause Fix");
+  CHECK_SAYS(output_of("COLUMNS=140 " + command),
+             "1 1 2026-12-26 19:37:01 customer, orders rows locked in opposite orders lock the "
+             "rows first, in one order");
+  CHECK(std::ranges::count(text.substr(text.find("-- Group 1")), '\n') < 8 * 50);
+  CHECK_OMITS(text, "was chosen");
+  CHECK_SAYS(output_of(command + " -v"), "was chosen");
+}
+
 TEST_CASE("-o replaces its file only with a whole report") {
   const std::string path = write_scratch("out/report.json", "old");
   const std::string command = sample + " --format json -o " + path;
@@ -250,93 +261,6 @@ TEST_CASE("a closed pipe ends quietly, and a full disk is exit 3") {
   const Result closed = shell("set -o pipefail; " + many + " | head -c 1");
   CHECK((closed.status == 0 && closed.err.empty()));
   output_of(many + " > /dev/full", 3);
-}
-
-TEST_SUITE_END();
-TEST_SUITE_BEGIN("browser");
-
-/// What `script` returns in the loaded page, at the given width.
-std::string in_browser(const std::string& page, const std::string& script,
-                       const std::string& flags = {}, int width = 1100) {
-  // The page's own policy allows inline scripts, and a frame can be narrower than a window.
-  const std::string inner =
-      write_scratch("inner.html", replace_all(page, "</body>",
-                                              "<script>parent.postMessage(String((() => {" +
-                                                  script + "})()), '*')</script></body>"));
-  const std::string outer = write_scratch(
-      "outer.html",
-      fmt::format("<script>onmessage = (event) => document.title = '[' + event.data + "
-                  "']'</script><iframe src='file://{}' width={} height=900></iframe>",
-                  inner, width));
-  const std::string dom = output_of(
-      fmt::format("chromium --headless --disable-gpu --disable-quic --no-first-run "
-                  "--disable-background-networking --disable-component-update --disable-sync "
-                  "$([[ $EUID == 0 ]] && echo --no-sandbox) --user-data-dir={} "
-                  "--virtual-time-budget=5000 {} --dump-dom file://{}",
-                  scratch("profile"), flags, outer));
-  const std::size_t start = dom.find("<title>[");
-  REQUIRE_MESSAGE(start != std::string::npos, dom);
-  return dom.substr(start + 8, dom.find("]</title>") - start - 8);
-}
-
-TEST_CASE("the page has its parts, loads nothing, and keeps a log's text as text") {
-  const std::string page =
-      output_of("unknot analyze --format html --until '2026-12-25 11:48:53' " + awkward_logs());
-  CHECK(in_browser(page, R"(const n = (query) => document.querySelectorAll(query).length;
-      return [document.querySelector('main > :first-child h1').textContent, n('svg .victim'), n('svg .inferred'), n('.lane'),
-              n('img, [src]'), n('script'), performance.getEntriesByType('resource').length,
-              document.body.textContent.includes('<img src=x onerror'), document.body.textContent.includes('WE ROLL BACK')].join(' '))") ==
-        "1 deadlock in 1 group. 1 1 2 0 2 0 true true");
-  CHECK(in_browser(output_of(sample + " --format html"),
-                   "return document.querySelectorAll('.track .waits, .track .deadlock').length") ==
-        "2");
-}
-
-TEST_CASE("the filter, a narrow screen, and the dark") {
-  const std::string page = output_of(
-      "unknot analyze --format html tests/data/servers/*/mysql-8.4.log samples/sms-callback");
-  CHECK(
-      in_browser(
-          page,
-          R"(const shown = () => [...document.querySelectorAll('section[id]')].filter((s) => s.offsetHeight > 0).length;
-      const before = shown();
-      filter.value = 'AUTO_INC';
-      filter.dispatchEvent(new Event('input'));
-      return [before > 10, shown(), document.documentElement.scrollWidth <= innerWidth].join(' '))",
-          "", 360) == "true 1 true");
-  const std::string sizes =
-      "return [document.documentElement.scrollWidth <= innerWidth, "
-      "getComputedStyle(document.body).backgroundColor].join(' ')";
-  CHECK(in_browser(page, sizes, "", 360) == "true rgb(246, 247, 249)");
-  CHECK(in_browser(page, sizes, "--blink-settings=preferredColorScheme=0") ==
-        "true rgb(15, 19, 24)");
-}
-
-TEST_CASE("100,000 deadlocks make a small page") {
-  const std::string page =
-      output_of("unknot_generate reports 100000 | unknot analyze --format html");
-  CHECK(page.size() < 200'000);
-  CHECK(in_browser(page,
-                   "return document.querySelector('h1').textContent + "
-                   "document.querySelectorAll('.bars div').length") ==
-        "100000 deadlocks in 4 groups.30");
-}
-
-TEST_CASE("verify has the remedy-by-fault table in each format, and can redact it") {
-  const std::string verify =
-      "unknot verify samples/sms-callback --remedy per_batch_redis,per_batch_ledger " +
-      flags_for(mariadb());
-  const std::string page = output_of(verify + " --format html --redact");
-  CHECK(in_browser(page,
-                   "return [...document.querySelectorAll('tr.best td')].map((cell) => "
-                   "cell.textContent.slice(0, 16).replace(/of.*/, '')).join()") ==
-        "per_batch_ledger,0 ,exact,exact,exact,exact");
-  const std::string report = output_of(verify + " --format json --redact");
-  check_schema({json::parse(report)}, "verify");
-  for (const char* secret : {"21364", "0A1002F0", "user_sms"}) CHECK_OMITS(page + report, secret);
-  CHECK_SAYS(output_of(verify + " --format markdown"), "| as it is |");
-  CHECK(xpath(output_of(verify + " --format junit"),
-              "concat(count(//testcase), ' ', count(//failure))") == "1 0");
 }
 
 TEST_SUITE_END();

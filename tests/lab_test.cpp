@@ -96,24 +96,6 @@ TEST_CASE("so does a key of random size and value") {
   }
 }
 
-/// A page's example lists the set-up, and then each step behind `/* A */` or `/* B */`.
-Scenario example_of(const std::string& page) {
-  const std::size_t start = page.find("```sql\n") + 7;
-  const std::string example = page.substr(start, page.find("```", start) - start);
-  std::string setup;
-  std::string schedule;
-  std::map<char, std::string> steps;
-  for (const std::string_view line : split(example, '\n')) {
-    const bool is_step = line.starts_with("/* ");
-    (is_step ? steps[line[3]] : setup).append(line).append("\n");
-    if (is_step) schedule += fmt::format(" {}", line[3]);
-  }
-  return remedy::read_scenario(
-      fmt::format("unknot-scenario 1; {} message A; {} COMMIT; message B; {} COMMIT; schedule{};",
-                  setup, steps['A'], steps['B'], schedule),
-      "page");
-}
-
 TEST_CASE("each pattern's page has an example that deadlocks in that pattern") {
   for (int i = 0; i <= static_cast<int>(Pattern::unknown); ++i) {
     const auto pattern = static_cast<Pattern>(i);
@@ -122,7 +104,9 @@ TEST_CASE("each pattern's page has an example that deadlocks in that pattern") {
     if (pattern == Pattern::search_too_deep || pattern == Pattern::unknown)
       continue;  // Two connections cannot show these.
     INFO(std::string(name_of(pattern)));
-    CHECK(analyze_texts({provoke(example_of(page.out))}).deadlocks.at(0).pattern == pattern);
+    CHECK(analyze_texts({provoke(remedy::read_scenario(scenario_in(page.out), "page"))})
+              .deadlocks.at(0)
+              .pattern == pattern);
   }
 }
 

@@ -191,7 +191,15 @@ TEST_CASE("so is a transaction that holds 10,000 records") {
   }
   report.insert(report.find("\n*** (1) WAITING"), records);
   log += prefix + "UPDATE orders SET status = 'paid' WHERE id = 1002\n";
-  log += prefix + "UPDATE stock SET quantity = quantity - 2 WHERE sku = 'MUG-RED'\n";
+  log +=
+      "1798199716300|1|statement|connection1|UPDATE stock SET quantity = quantity + 2 WHERE sku = "
+      "'MUG-RED'\n"
+      "1798199716400|1|statement|connection1|UPDATE orders SET status = 'cancelled' WHERE id = "
+      "1002\n"
+      "java.sql.SQLException: Deadlock found when trying to get lock; try restarting transaction\n"
+      "1798199716400|1|rollback|connection1|\n"
+      "1798199716410|60|statement|connection0|UPDATE stock SET quantity = quantity - 2 WHERE sku = "
+      "'MUG-RED'\n";
   const std::string files = write_scratch("many.log", report) + " " + write_scratch("spy.log", log);
   CHECK(peak_megabytes("ulimit -t 5;", "analyze --format ndjson " + files) < 128);
   const json deadlock = lines_of(read(scratch("out"))).at(0);
@@ -260,25 +268,28 @@ TEST_CASE("SQL that is nested deeply, or very long, is read in part or not at al
     const std::string schema = " --schema samples/sms-callback/schema.sql";
     const std::string cap = capped + "ulimit -t 5; ";
     CHECK_MESSAGE(shell(cap + echo + " | unknot locks" + schema).status <= 2, statement);
-    CHECK_MESSAGE(shell(cap + generated_spy_log(echo) + " | unknot lint" + schema).status <= 1, statement);
+    CHECK_MESSAGE(shell(cap + generated_spy_log(echo) + " | unknot lint" + schema).status <= 1,
+                  statement);
   }
 }
 
 TEST_CASE("what is bounded says so") {
-  CHECK_SAYS(
-      warnings_of(generated_spy_log("seq 40 | sed 's/.*/DELETE FROM t& WHERE id = 1/'") + " | unknot lint"),
-      "past a limit");
-  CHECK_SAYS(warnings_of(generated_spy_log("seq 0 50 3000 | while read n; do echo \"DELETE FROM t WHERE id "
-                                 "IN ($(seq -s, $n $((n + 49))))\"; done") +
+  CHECK_SAYS(warnings_of(generated_spy_log("seq 40 | sed 's/.*/DELETE FROM t& WHERE id = 1/'") +
                          " | unknot lint"),
              "past a limit");
-  CHECK_SAYS(
-      warnings_of("(cat samples/sms-callback/innodb.log; " +
-                  generated_spy_log("echo \"DELETE FROM t WHERE id = 1" + times(100'000, " + 1") + "\"") +
-                  ") | unknot analyze"),
-      "longer than 256 KiB");
-  CHECK_SAYS(warnings_of("(head -n 14 samples/sms-callback/innodb.log; yes ' 0: SQL NULL;' | head "
-                         "-n 500001) | unknot analyze"),
+  CHECK_SAYS(warnings_of(
+                 generated_spy_log("seq 0 50 3000 | while read n; do echo \"DELETE FROM t WHERE id "
+                                   "IN ($(seq -s, $n $((n + 49))))\"; done") +
+                 " | unknot lint"),
+             "past a limit");
+  CHECK_SAYS(warnings_of("(cat samples/sms-callback/innodb.log; " +
+                         generated_spy_log("echo \"DELETE FROM t WHERE id = 1" +
+                                           times(100'000, " + 1") + "\"") +
+                         ") | unknot analyze"),
+             "longer than 256 KiB");
+  CHECK_SAYS(warnings_of(
+                 "(head -n 12 samples/sms-callback/innodb.log; yes 'Record lock, heap no 5' | head "
+                 "-n 500001) | unknot analyze"),
              "this report is longer than");
   CHECK_SAYS(warnings_of("seq 2100 | awk '{ print \"17410545\" $1 % 2 "
                          "\"2113|1|commit|connection0|\" }' | unknot analyze - "

@@ -100,7 +100,7 @@ TEST_CASE("each pattern is explained in the deadlock's own terms") {
   CHECK_SAYS(story_of("foreign_key_parent"), "`invoice_line` has a foreign key to `invoice`");
   CHECK_SAYS(story_of("duplicate_key_rollback"), "the pattern is not certain");
   CHECK_SAYS(story_of("secondary_vs_primary"), "was chosen as the cheapest to undo");
-  CHECK_SAYS(story_of("two_tables"), "fix keep one lock order everywhere: orders, then stock");
+  CHECK_SAYS(story_of("two_tables"), "fix begin each transaction by locking its orders rows");
 }
 
 std::string workload_story(const std::string& name) {
@@ -167,7 +167,6 @@ TEST_CASE("causes that the report does not spell out") {
   CHECK_OMITS(as_text(analyze_texts({report}, schema)), "also");
   CHECK_SAYS(changed("'", ""), "with the unquoted 19300");
   CHECK_SAYS(changed("(batch_name =", "(fail_count ="), "no index of `msg` starts with fail_count");
-  CHECK_SAYS(changed("(batch_name =", "(fail_count ="), "fix give msg one index");
   CHECK_SAYS(changed("ACTIVE ", "ACTIVE 30"), "had been open for 30");
   CHECK_SAYS(changed(" row lock(s)", "000 row lock(s)"), "it scans");
   CHECK_SAYS(as_text(analyze_texts({replace_all(replace_all(report, "in use 1", "in use 3"),

@@ -118,7 +118,8 @@ class Flattener : public nlohmann::json_sax<json> {
   };
 
   bool store(std::string value) {
-    if (!levels_.empty() && !levels_.back().is_array && open_.back().values.size() < max_json_fields)
+    if (!levels_.empty() && !levels_.back().is_array &&
+        open_.back().values.size() < max_json_fields)
       open_.back().values[path_] = std::move(value);
     return true;
   }

@@ -7,9 +7,9 @@
 namespace unknot::parsers {
 namespace {
 
-constexpr std::size_t shortest_cut = 599;          // Some servers print 600 bytes of a statement,
+constexpr std::size_t shortest_cut = 599;  // Some servers print 600 bytes of a statement,
 constexpr std::size_t max_running_statement_bytes = 8192;  // and none more than about 3,000.
-constexpr std::size_t max_records = 10'000;        // More than a page holds.
+constexpr std::size_t max_records = 10'000;                // More than a page holds.
 
 bool ends_the_section(std::string_view line) {
   return line == "FILE I/O" || line.starts_with("END OF INNODB") || line.starts_with("*** ") ||

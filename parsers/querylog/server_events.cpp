@@ -32,6 +32,21 @@ ServerEvents::Journal& ServerEvents::journal_for(const ServerEntry& entry) {
   return found->second;
 }
 
+/// In a slow log of whole seconds, old servers print when a statement ended and MariaDB 10.11 when
+/// it began. Entries are written as they end, so a time that cannot be an end gives the latter
+/// away.
+Micros ServerEvents::Journal::second_of_end(const ServerEntry& entry, Micros printed) {
+  if (!entry.elapsed) return printed;
+  const auto previous = last_ends.find(entry.connection);
+  const Micros earliest_end = printed + *entry.elapsed;
+  const bool went_back = printed + 1s <= latest && latest < earliest_end + 1s;
+  prints_starts |= went_back || (previous != last_ends.end() && previous->second < printed + 1s &&
+                                 printed + 1s < previous->second + *entry.elapsed);
+  if (!prints_starts) return printed;
+  return std::chrono::floor<std::chrono::seconds>(
+      latest < earliest_end + 1s ? std::max(earliest_end, latest) : earliest_end);
+}
+
 /// Where a log has only whole seconds, a microsecond is added for each entry, to keep their order.
 Event ServerEvents::event_for(EventKind kind, const ServerEntry& entry, Journal& journal) {
   Event event{.kind = kind,
@@ -47,6 +62,7 @@ Event ServerEvents::event_for(EventKind kind, const ServerEntry& entry, Journal&
   if (!entry.time) return event;
   Micros time = entry.time->instant();
   if (entry.time->resolution >= 1s && !is_binlog(entry.logger)) {
+    time = journal.second_of_end(entry, time);
     if (time <= journal.latest && journal.latest < time + 1s) time = journal.latest + 1us;
     if (journal.last_ends.size() > max_connections) journal.last_ends.clear();
     // All that is sure is that it began after the one before it.

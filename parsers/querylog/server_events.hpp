@@ -43,6 +43,9 @@ class ServerEvents {
     AppLog log{};
     Micros latest{};
     std::unordered_map<std::string, Micros> last_ends{};  ///< By connection.
+    bool prints_starts = false;
+
+    Micros second_of_end(const ServerEntry& entry, Micros printed);
   };
 
   Journal& journal_for(const ServerEntry& entry);

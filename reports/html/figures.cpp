@@ -143,9 +143,8 @@ Html to_scale(const Deadlock& deadlock, const std::vector<TimelineEntry>& entrie
   }
   return lanes +
          tag("div.ends",
-             tag("span", format_time(start, 3)) +
-                 tag("span.wide", "blue: takes the lock; striped: waits; red: is rolled back") +
-                 tag("span", "+" + format_duration(span)));
+             tag("span", format_time(start, 3)) + tag("span", "+" + format_duration(span))) +
+         tag("p.faint", "Blue takes the lock, striped waits, and red is rolled back.");
 }
 
 Html cell_for(const TimelineEntry& entry, const Style& style) {
@@ -163,28 +162,6 @@ Html cell_for(const TimelineEntry& entry, const Style& style) {
 }
 
 }  // namespace
-
-Html over_time(const Histogram& histogram) {
-  constexpr std::size_t fewest_bars = 30;
-  if (histogram.counts.empty()) return {};
-  std::vector<std::size_t> counts = histogram.counts;
-  counts.resize(std::max(counts.size(), fewest_bars));
-  const std::size_t peak = std::ranges::max(counts);
-  Html bars;
-  Micros time = histogram.start;
-  for (const std::size_t count : counts) {
-    const std::size_t height = count == 0 ? 0 : std::max<std::size_t>(100 * count / peak, 2);
-    bars += tag("div", {},
-                {{"style", fmt::format("height:{}%", height)},
-                 {"title", fmt::format("{}: {}", format_time(time), counted(count, "deadlock"))}});
-    time += histogram.step;
-  }
-  const std::string scale =
-      fmt::format("a bar is {}; the highest is {}", format_duration(histogram.step), peak);
-  return tag("div.bars", bars, {{"role", "img"}, {"aria-label", "Deadlocks over time: " + scale}}) +
-         tag("div.ends", tag("span", format_time(histogram.start)) + tag("span", scale) +
-                             tag("span.wide", format_time(time)));
-}
 
 Html wait_for_graph(const Deadlock& deadlock) {
   const std::size_t count = deadlock.parties.size();

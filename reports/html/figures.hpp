@@ -5,7 +5,19 @@
 
 namespace unknot::reports::html {
 
-Html over_time(const Histogram& histogram);
+/// One group, over time.
+struct Series {
+  std::string label{};
+  std::string anchor{};  ///< Of its section.
+  Histogram over_time{};
+  bool is_wait = false;
+};
+
+/// Empty unless there are two times to compare.
+Html chart_of(const std::vector<Series>& all_series);
+
+/// Each index in which a gap is locked and somebody waits, with its keys in order.
+Html index_pictures(const Deadlock& deadlock);
 
 /// As SVG, with the victim and the inferred edges marked.
 Html wait_for_graph(const Deadlock& deadlock);

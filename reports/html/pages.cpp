@@ -1,19 +1,20 @@
-// The frame of a page: the verdict, the ranking, and a section for each of the first entries.
+// The frame of a page: the verdict, the list of groups, and a section for each of the first ones.
 
 #include <fmt/core.h>
 
 #include <functional>
 
 #include "model/text.hpp"
+#include "reports/html/blocks.hpp"
 #include "reports/html/figures.hpp"
+#include "reports/html/search_terms.hpp"
 #include "reports/html/sections.hpp"
-#include "reports/phrases.hpp"
+#include "reports/overview.hpp"
 #include "reports/renderers.hpp"
+#include "reports/trials.hpp"
 
-namespace unknot::reports {
+namespace unknot::reports::html {
 namespace {
-
-using namespace html;
 
 // So that the page opens at once, however large the logs were.
 constexpr std::size_t max_sections = 100;
@@ -21,49 +22,90 @@ constexpr std::size_t max_ranked = 1000;
 constexpr std::size_t max_warnings = 20;
 
 struct Entry {
-  std::size_t count = 0;
+  OverviewLine line{};
   Html badges{};
-  std::string title{};
-  std::string fix{};
-  std::function<Html()> section{};
+  SearchTerms terms{};
+  std::function<Html(const std::string& anchor)> section{};
 };
 
 struct Contents {
   std::string verdict{};
   std::string_view mood{};  ///< "good", "bad" or "open"
   Html lead{};
-  Html chart{};
+  Html notes{};
+  std::vector<Series> series{};
   std::vector<Entry> entries{};
+  bool lacks_search_terms = false;
   std::vector<Warning> warnings{};
 };
 
-Html ranking_of(const std::vector<Entry>& entries) {
+std::string anchor_of(std::size_t position) {
+  return fmt::format("entry-{}", position + 1);
+}
+
+Html row_of(const Entry& entry, std::size_t position, const Row& headings) {
+  const OverviewLine& line = entry.line;
+  const Html cause = position < max_sections
+                         ? tag("a", sentence(line.cause), {{"href", "#" + anchor_of(position)}})
+                         : sentence(line.cause);
+  const std::array<Html, 6> contents{std::to_string(position + 1),
+                                     line.count > 0 ? std::to_string(line.count) : "",
+                                     line.when,
+                                     join(line.tables, ", "),
+                                     entry.badges + cause,
+                                     line.fix};
+  Html cells;
+  for (std::size_t i = 0; i < contents.size(); ++i) {
+    if (!headings[i].empty()) cells += cell("td", headings[i], contents.at(i));
+  }
+  return tag("tr", cells,
+             {{"data-section", anchor_of(position)},
+              {"data-shown", join(entry.terms.shown, " ")},
+              {"data-others", join(entry.terms.others, " ")}});
+}
+
+Html list_of_entries(const Contents& contents) {
+  const std::vector<Entry>& entries = contents.entries;
   if (entries.empty()) return {};
-  Html rows = tag("tr", tag("th.number", "Seen") + tag("th", "What") + tag("th.wide", "Remedy"));
-  for (std::size_t i = 0; i < std::min(entries.size(), max_ranked); ++i) {
-    const Entry& entry = entries[i];
-    const std::string id = fmt::format("entry-{}", i + 1);
-    const Html title = i < max_sections ? tag("a", sentence(entry.title), {{"href", "#" + id}})
-                                        : sentence(entry.title);
-    rows += tag("tr",
-                tag("td.number", entry.count > 0 ? std::to_string(entry.count) : "") +
-                    tag("td", entry.badges + title) + tag("td.wide.number", tag("code", entry.fix)),
-                {{"data-section", id}});
-  }
-  Html remark;
+  Row headings = overview_table({}).front();
+  if (entries[0].line.when.empty()) headings[2].clear();  // Findings and scenarios have no time.
+  Html rows;
+  for (std::size_t i = 0; i < std::min(entries.size(), max_ranked); ++i)
+    rows += row_of(entries[i], i, headings);
+  std::erase(headings, "");
+  Html remarks;
   if (entries.size() > max_sections) {
-    remark = tag("p.faint",
-                 fmt::format("Of {}, the first {} are listed and the first {} shown in full; "
-                             "--format json has them all.",
-                             entries.size(), std::min(entries.size(), max_ranked), max_sections));
+    remarks += tag("p.faint",
+                   fmt::format("Of {} groups, the first {} are listed and the first {} are "
+                               "shown in full. --format json has them all.",
+                               entries.size(), std::min(entries.size(), max_ranked), max_sections));
   }
+  if (contents.lacks_search_terms) {
+    remarks += tag("p.faint",
+                   "The filter does not have the keys and traces of every deadlock. To find one "
+                   "that it lacks, run unknot with --trace or --message, or use --format json.");
+  }
+  return tag("section",
+             tag("h2", "What was found") +
+                 tag("table.stacks.groups", headings_of(headings) + tag("tbody", rows)) + remarks,
+             {{"id", "list"}, {"tabindex", "-1"}});
+}
+
+/// It stays at the top of the window. The script shows it.
+Html filter_bar() {
+  return Html::trusted(R"(<nav id="bar" hidden>
+<input id="filter" type="search" aria-label="Filter" placeholder="Filter by table, key, trace, message or SQL">
+<button id="clear" type="button" hidden>Show all</button> <a href="#list">Back to the list</a>
+<span id="matches" role="status"></span></nav>)");
+}
+
+Html redaction_banner() {
   return tag(
-      "section",
-      tag("h2", "Ranking") +
-          Html::trusted(
-              R"(<input id="filter" type="search" hidden aria-label="Filter" placeholder="Filter by table, pattern, key, trace or message">)") +
-          tag("table", rows) +
-          tag("p.faint", "Nothing matches.", {{"id", "no-match"}, {"hidden", ""}}) + remark);
+      "aside.banner",
+      tag("b", "This page is redacted. ") +
+          "Values, users, hosts and message ids are replaced by stand-ins, such as 'value-3' "
+          "and 9000003, and SQL comments are left out. One value always has the same "
+          "stand-in. Trace ids, and the names of databases, tables, columns and files, are real.");
 }
 
 Html warnings_of(const std::vector<Warning>& warnings, const Style& style) {
@@ -73,36 +115,90 @@ Html warnings_of(const std::vector<Warning>& warnings, const Style& style) {
                            tag("span.source", cite(warning.source, style)));
   if (warnings.size() > max_warnings)
     items += tag("li.faint", fmt::format("and {} more", warnings.size() - max_warnings));
-  return items.empty() ? Html() : tag("section", tag("ul", items));
+  return items;
 }
 
-std::string page_of(const Contents& contents, const Style& style) {
-  Html body =
-      tag(fmt::format("header.{}", contents.mood), tag("h1", contents.verdict) + contents.lead) +
-      warnings_of(contents.warnings, style) + contents.chart + ranking_of(contents.entries);
-  for (std::size_t i = 0; i < std::min(contents.entries.size(), max_sections); ++i)
-    body +=
-        tag("section", contents.entries[i].section(), {{"id", fmt::format("entry-{}", i + 1)}}) +
-        "\n";
+Html footer_of(const Style& style) {
   Row files;
   for (const std::string_view file :
        std::span(style.inputs).first(std::min(max_warnings, style.inputs.size())))
     files.push_back(cite(Source{file}, style));
   if (files.size() < style.inputs.size())
     files.push_back(fmt::format("{} more", style.inputs.size() - files.size()));
-  body += tag("p.faint", fmt::format("unknot {}{}{}", style.version, files.empty() ? "" : ", from ",
-                                     listed(files)));
-  return document("unknot: " + contents.verdict, body);
+  return tag("p.faint", fmt::format("unknot {}{}{}", style.version, files.empty() ? "" : ", from ",
+                                    listed(files)));
+}
+
+std::string page_of(const Contents& contents, const Style& style) {
+  Html body = tag(concat({"header.", contents.mood}), tag("h1", contents.verdict) + contents.lead);
+  if (style.redacted) body += redaction_banner();
+  if (const Html notes = warnings_of(contents.warnings, style) + contents.notes; !notes.empty())
+    body += tag("section", list_of(notes));
+  if (!contents.entries.empty()) body += filter_bar() + list_of_entries(contents);
+  if (const Html chart = chart_of(contents.series); !chart.empty())
+    body += tag("section", tag("h2", "When they happened") + chart, {{"id", "chart"}});
+  for (std::size_t i = 0; i < std::min(contents.entries.size(), max_sections); ++i) {
+    body += tag("section",
+                tag("p.faint", fmt::format("Group {}", i + 1)) +
+                    contents.entries[i].section(anchor_of(i)),
+                {{"id", anchor_of(i)}, {"tabindex", "-1"}}) +
+            "\n";
+  }
+  return document("unknot: " + contents.verdict, body + footer_of(style));
 }
 
 Html lead_on(std::string_view label, const std::string& headline, const Advice* fix) {
   Html lead = tag("p", tag("b", label) + sentence(headline) + ".");
-  if (fix != nullptr) lead += tag("p", tag("b", "Fix: ") + fix->summary + ".");
-  return lead;
+  if (fix == nullptr) return lead;
+  return lead + tag("p", tag("b", "Fix: ") + sentence(fix->summary) + ".") +
+         tag("p", tag("b", "Cost: ") + fix->cost + ".");
 }
 
 const Advice* first_of(const std::vector<Advice>& remedies) {
   return remedies.empty() ? nullptr : remedies.data();
+}
+
+void add_series(Contents& contents, Histogram over_time, bool is_wait) {
+  const std::size_t position = contents.entries.size() - 1;
+  const OverviewLine& line = contents.entries.back().line;
+  contents.series.push_back({fmt::format("Group {}: {}", position + 1, join(line.tables, ", ")),
+                             anchor_of(position), std::move(over_time), is_wait});
+}
+
+void add_deadlocks(Contents& contents, OverviewLine line, const Verification* verification,
+                   const Style& style) {
+  const Group& group = *line.deadlocks;
+  const Advice* fix = first_of(group.remedies);
+  if (verification != nullptr) {
+    const RemedyResult* best = verification->remedy(verification->recommended);
+    fix = best != nullptr ? &best->advice : nullptr;
+    line.fix = fix != nullptr ? fix->title : "none was shown to work";
+  }
+  if (contents.lead.empty()) contents.lead = lead_on("Cause: ", group.example.story.headline, fix);
+  contents.lacks_search_terms |= group.lacks_search_terms;
+  contents.entries.push_back({std::move(line), novelty_badge(group.example.in_baseline),
+                              terms_of(group),
+                              [&group, verification, &style](const std::string& anchor) {
+                                return section_on(group, verification, anchor, style);
+                              }});
+  add_series(contents, group.over_time, false);
+}
+
+void add_waits(Contents& contents, const OverviewLine& line, const Analysis& analysis,
+               const Style& style) {
+  const WaitGroup& group = *line.waits;
+  const LockWait& example = analysis.lock_waits[group.example];
+  if (contents.lead.empty())
+    contents.lead = lead_on("Cause: ", example.headline, first_of(example.remedies));
+  contents.entries.push_back(
+      {line, novelty_badge(example.in_baseline), terms_of(example, analysis.lock_waits),
+       [&](const std::string& /*anchor*/) { return section_on(example, group, style); }});
+  Histogram over_time;
+  for (const LockWait& wait : analysis.lock_waits) {
+    if (wait.fingerprint == example.fingerprint && wait.first().since)
+      over_time.add(*wait.first().since);
+  }
+  add_series(contents, std::move(over_time), !example.deadlock);
 }
 
 /// The first of `verifications` are those of the groups, in their order.
@@ -111,61 +207,54 @@ Contents contents_of(const Analysis& analysis, std::span<const Verification> ver
   Contents contents{.verdict = verdict_on(analysis), .mood = "bad", .warnings = analysis.warnings};
   if (!analysis.found_any() && analysis.lock_waits.empty())
     contents.mood = analysis.incomplete || analysis.filtered_out > 0 ? "open" : "good";
-  if (const Html chart = over_time(analysis.over_time); analysis.count > 1 && !chart.empty())
-    contents.chart = tag("section", tag("h2", "Deadlocks over time") + chart);
-  for (std::size_t i = 0; i < analysis.groups.size(); ++i) {
-    const Group& group = analysis.groups[i];
-    const Verification* verification = i < verifications.size() ? &verifications[i] : nullptr;
-    const Advice* fix = first_of(group.remedies);
-    if (verification != nullptr) {
-      const RemedyResult* best = verification->remedy(verification->recommended);
-      fix = best != nullptr ? &best->advice : nullptr;
+  for (const OverviewLine& line : overview_of(analysis)) {
+    if (contents.entries.size() >= max_ranked) {
+      contents.entries.push_back({line});
+    } else if (line.deadlocks != nullptr) {
+      const auto position = static_cast<std::size_t>(line.deadlocks - analysis.groups.data());
+      add_deadlocks(contents, line,
+                    position < verifications.size() ? &verifications[position] : nullptr, style);
+    } else if (line.waits != nullptr) {
+      add_waits(contents, line, analysis, style);
+    } else {
+      contents.entries.push_back({line, novelty_badge(line.victims->in_baseline),
+                                  terms_of(*line.victims),
+                                  [victims = line.victims, &style](const std::string& /*anchor*/) {
+                                    return section_on(*victims, style);
+                                  }});
     }
-    if (i == 0)
-      contents.lead = lead_on(analysis.groups.size() > 1 ? "Most often: " : "Cause: ",
-                              group.example.story.headline, fix);
-    contents.entries.push_back(
-        {group.count, badge(name_of(group.pattern)) + novelty_badge(group.example.in_baseline),
-         group.example.story.headline, fix != nullptr ? fix->id : "",
-         [&group, verification, &style] { return section_on(group, verification, style); }});
   }
-  for (const VictimGroup& group : analysis.unreported_victims) {
-    contents.entries.push_back(
-        {group.victims.size(), badge("unreported") + novelty_badge(group.in_baseline),
-         shortened(group.statement, 200), "", [&] { return section_on(group, style); }});
-  }
-  for (const WaitGroup& group : analysis.wait_groups) {
-    const LockWait& wait = analysis.lock_waits[group.example];
-    const Advice* fix = first_of(wait.remedies);
-    if (contents.lead.empty()) contents.lead = lead_on("Cause: ", wait.headline, fix);
-    contents.entries.push_back(
-        {group.count, badge(wait.pattern()) + novelty_badge(wait.in_baseline), wait.headline,
-         fix != nullptr ? fix->id : "", [&] { return section_on(wait, group, style); }});
+  if (contents.entries.size() > 1 && !contents.lead.empty())
+    contents.lead =
+        tag("p.faint", "Start with this one; the others are listed below.") + contents.lead;
+  for (const ClockReading& clock : analysis.clocks) {
+    if (clock.offset != Micros{} || clock.skew != Micros{})
+      contents.notes += tag("li", badge("clocks", "inferred") + describe(clock, style) + ".");
   }
   return contents;
 }
 
-}  // namespace
-
-std::string analysis_as_html(const Analysis& analysis, const Style& style) {
-  return page_of(contents_of(analysis, {}, style), style);
-}
-
-std::string proof_as_html(const Proof& proof, const Style& style) {
+Contents contents_of(const Proof& proof, const Style& style) {
   Contents contents = contents_of(proof.analysis, proof.verifications, style);
   contents.verdict = verdict_on(proof);
   contents.mood = std::ranges::all_of(proof.verifications, &Verification::passed) ? "good" : "bad";
   for (const Verification& scenario :
        std::span(proof.verifications).subspan(proof.analysis.groups.size())) {
-    contents.entries.push_back({0, badge(tag_of(scenario)), scenario.scenario.title,
-                                scenario.recommended, [&] { return section_on(scenario); }});
+    const RemedyResult* best = scenario.remedy(scenario.recommended);
+    contents.entries.push_back(
+        {{.cause = scenario.scenario.title, .fix = best != nullptr ? best->advice.title : ""},
+         badge(tag_of(scenario)),
+         {{scenario.scenario.title}},
+         [&](const std::string& anchor) { return section_on(scenario, anchor); }});
+    if (proof.verifications.size() == 1)
+      contents.lead = tag("p", conclusion_on(scenario, proof.server));
   }
   for (const std::string& setting : proof.settings)
     contents.lead += tag("p.faint", "Server: " + setting);
-  return page_of(contents, style);
+  return contents;
 }
 
-std::string lint_as_html(const Lint& lint, const Style& style) {
+Contents contents_of(const Lint& lint, const Style& style) {
   Contents contents{.verdict = verdict_on(lint),
                     .mood = lint.transactions == 0 ? "open" : "good",
                     .warnings = lint.warnings};
@@ -176,13 +265,33 @@ std::string lint_as_html(const Lint& lint, const Style& style) {
   }
   for (const Finding& finding : lint.findings) {
     contents.entries.push_back(
-        {finding.count,
-         badge(name_of(finding.rule), finding.severity == Severity::error ? "bad" : "") +
+        {{.count = finding.count,
+          .tables = finding.tables,
+          .cause = finding.summary,
+          .fix = finding.remedies.empty() ? "" : finding.remedies[0].title},
+         badge(name_of(finding.severity), finding.severity == Severity::error ? "bad" : "") +
              novelty_badge(finding.in_baseline),
-         finding.summary, finding.remedies.empty() ? "" : finding.remedies[0].id,
-         [&] { return section_on(finding, style); }});
+         terms_of(finding),
+         [&](const std::string& anchor) { return section_on(finding, anchor, style); }});
   }
-  return page_of(contents, style);
+  return contents;
+}
+
+}  // namespace
+}  // namespace unknot::reports::html
+
+namespace unknot::reports {
+
+std::string analysis_as_html(const Analysis& analysis, const Style& style) {
+  return html::page_of(html::contents_of(analysis, {}, style), style);
+}
+
+std::string proof_as_html(const Proof& proof, const Style& style) {
+  return html::page_of(html::contents_of(proof, style), style);
+}
+
+std::string lint_as_html(const Lint& lint, const Style& style) {
+  return html::page_of(html::contents_of(lint, style), style);
 }
 
 }  // namespace unknot::reports

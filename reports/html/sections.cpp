@@ -3,30 +3,15 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
+#include "reports/html/blocks.hpp"
 #include "reports/html/figures.hpp"
+#include "reports/html/proof.hpp"
 #include "reports/waits.hpp"
 
 namespace unknot::reports::html {
 namespace {
 
-constexpr std::size_t statement_bytes = 3100;
 constexpr std::size_t max_listed = 10;
-
-Html titled(std::string_view title, const Html& content) {
-  return content.empty() ? Html() : tag("h3", title) + content;
-}
-
-Html folded(std::string_view title, const Html& content) {
-  return content.empty() ? Html() : tag("details", tag("summary", title) + content);
-}
-
-Html code_block(std::string_view code) {
-  return code.empty() ? Html() : tag("pre", code);
-}
-
-Html list_of(const Html& items) {
-  return items.empty() ? Html() : tag("ul", items);
-}
 
 Html claim_item(const Claim& claim, const Style& style) {
   return tag("li", badge(name_of(claim.basis), name_of(claim.basis)) + sentence(claim.text) + " " +
@@ -34,20 +19,22 @@ Html claim_item(const Claim& claim, const Style& style) {
 }
 
 Html advice_on(const Advice& advice) {
-  return tag("p", badge(advice.id, "good") + tag("b", advice.summary)) +
+  const Html code = code_block(advice.code);
+  return tag("p", tag("b", sentence(advice.summary)) + " " + badge(advice.id, "good")) +
          tag("p", "Cost: " + advice.cost) +
          (advice.caveat.empty() ? Html() : tag("p", "But: " + advice.caveat)) +
-         code_block(advice.diff) +
-         folded("The SQL to paste", code_block(advice.sql == advice.code ? "" : advice.sql)) +
-         code_block(advice.code);
+         diff_block(advice.diff, advice.sql) +
+         (advice.diff.empty() || advice.code == advice.sql ? Html()
+                                                           : folded("A sketch of the code", code)) +
+         (advice.diff.empty() ? code : Html());
 }
 
 Html remedies_of(const std::vector<Advice>& remedies, bool tried) {
   if (remedies.empty()) return {};
   Html others;
   for (const Advice& advice : std::span(remedies).subspan(1)) others += advice_on(advice);
-  return titled(tried ? "Remedy" : "Remedy (not yet tried)", advice_on(remedies[0])) +
-         folded("Other remedies", others);
+  return titled(tried ? "The fix" : "The fix (not yet tested)", advice_on(remedies[0])) +
+         folded("Other fixes", others);
 }
 
 Html party_of(const Deadlock& deadlock, const Party& party, const Style& style) {
@@ -57,7 +44,10 @@ Html party_of(const Deadlock& deadlock, const Party& party, const Style& style) 
   Html lines = tag("li", tag("b", fmt::format("T{} ", party.number)) +
                              (deadlock.victim() == party.number ? badge("victim", "bad") : Html()) +
                              facts[0]);
-  for (const std::string& fact : std::span(facts).subspan(1)) lines += tag("li", tag("code", fact));
+  for (const std::string_view fact : std::span(facts).subspan(1)) {
+    const std::size_t id = fact.find(' ') + 1;  // "trace 7f3a"
+    lines += tag("li", Html(fact.substr(0, id)) + copyable(fact.substr(id)));
+  }
   if (!party.contenders.empty())
     lines += tag("li", badge("ambiguous", "unknown") +
                            counted(party.contenders.size(), "trace may fit", "traces may fit"));
@@ -72,7 +62,7 @@ Html party_of(const Deadlock& deadlock, const Party& party, const Style& style) 
                        tag("span.source", cite(delivery.source, style)));
     }
   }
-  return list_of(lines) + code_block(shortened(deadlock.statement_of(party), statement_bytes));
+  return list_of(lines) + code_block(shortened(deadlock.statement_of(party), max_statement_shown));
 }
 
 Html cycle_of(const Deadlock& deadlock, const Style& style) {
@@ -95,47 +85,8 @@ Html tally_of(const Group& group) {
   if (const std::string retries = retries_of(group); !retries.empty()) items += tag("li", retries);
   for (const std::string& id :
        std::span(group.never_succeeded).first(std::min(max_listed, group.never_succeeded.size())))
-    items += tag("li", badge("never seen to succeed", "unknown") + tag("code", id));
+    items += tag("li", badge("no success logged", "unknown") + copyable(id));
   return titled("Hot keys and retries", list_of(items));
-}
-
-Html remedy_by_fault(const Verification& verification) {
-  Html rows;
-  for (const Row& row : remedy_table(verification)) {
-    Html cells;
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const bool good = row[i] == "exact" || row[i].starts_with("0 of");
-      const std::string_view judged = good ? "td.good" : "td.bad";
-      const std::string_view name = i == 0 || i > all_faults.size() + 1 ? "td" : judged;
-      cells += tag(rows.empty() ? "th" : name, row[i]);
-    }
-    rows += tag(!row[0].empty() && row[0] == verification.recommended ? "tr.best" : "tr", cells);
-  }
-  if (rows.empty()) return {};
-  return tag("div.scroll", tag("table.figures", rows)) + tag("p.faint", remedy_table_key);
-}
-
-Html proof_of(const Verification& verification) {
-  Html notes;
-  const auto add = [&](std::string_view label, const std::vector<std::string>& texts) {
-    for (const std::string& text : texts)
-      notes += tag("li", badge(label, "inferred") + sentence(text));
-  };
-  add("assumed", texts_of(verification.scenario.assumptions));
-  add("tried", texts_of(verification.attempts));
-  add("missing", texts_of(verification.missing));
-  Html steps;
-  for (const RunStep& step : verification.reproduction)
-    steps += tag("tr", tag("td.number", step.actor) + tag("td.number", step.result) +
-                           tag("td", tag("code", shortened(step.text, statement_bytes))));
-  Html unfit;
-  for (const RemedyResult& result : verification.remedies) {
-    if (!result.trial) unfit += tag("li", badge(result.advice.id) + result.obstacle.text());
-  }
-  return titled(fmt::format("On a test schema: {}", tag_of(verification)),
-                remedy_by_fault(verification) + list_of(notes)) +
-         folded("The replay", steps.empty() ? Html() : tag("table", steps)) +
-         folded("Remedies that do not fit", list_of(unfit));
 }
 
 Html proven_remedy(const Verification& verification) {
@@ -146,17 +97,26 @@ Html proven_remedy(const Verification& verification) {
   return remedies_of(remedies, true);
 }
 
+/// A nested list. `next` moves past the branches that it takes.
+Html branches_of(std::span<const Branch> tree, std::size_t& next, const Style& style) {
+  Html items;
+  for (const std::size_t depth = tree[next].depth;
+       next < tree.size() && tree[next].depth == depth;) {
+    const Branch& branch = tree[next++];
+    Html item = tag("p", badge(depth == 0 ? "blocker" : "waits", depth == 0 ? "bad" : "inferred") +
+                             tag("b", branch.who) + " " + branch.state + " " +
+                             tag("span.source", cite(branch.source, style))) +
+                code_block(shortened(branch.statement, max_statement_shown));
+    while (next < tree.size() && tree[next].depth > depth) item += branches_of(tree, next, style);
+    items += tag("li", item);
+  }
+  return tag("ul.tree", items);
+}
+
 }  // namespace
 
-Html badge(std::string_view text, std::string_view kind) {
-  return tag(kind.empty() ? "span.badge" : fmt::format("span.badge.{}", kind), text) + " ";
-}
-
-Html novelty_badge(std::optional<bool> in_baseline) {
-  return in_baseline ? badge(novelty_of(in_baseline), *in_baseline ? "good" : "bad") : Html();
-}
-
-Html section_on(const Group& group, const Verification* verification, const Style& style) {
+Html section_on(const Group& group, const Verification* verification, const std::string& anchor,
+                const Style& style) {
   const Deadlock& deadlock = group.example;
   const Story& story = deadlock.story;
   Html causes = claim_item(story.root_cause, style);
@@ -170,13 +130,13 @@ Html section_on(const Group& group, const Verification* verification, const Styl
          tag("p.faint",
              fmt::format("Seen {}; fingerprint {}", how_often(group), group.fingerprint)) +
          tag("p.faint", "This example: " + story.place) + titled("Cause", list_of(causes)) +
-         cycle_of(deadlock, style) + titled("Timeline", swimlanes(deadlock, style)) +
-         tally_of(group) +
-         (verification != nullptr ? proof_of(*verification) + proven_remedy(*verification)
+         cycle_of(deadlock, style) + titled("The locks in the index", index_pictures(deadlock)) +
+         titled("Timeline", swimlanes(deadlock, style)) + tally_of(group) +
+         (verification != nullptr ? proven_remedy(*verification) + proof_of(*verification, anchor)
                                   : remedies_of(group.remedies, false)) +
          titled("Evidence", list_of(claims)) + titled("Worth capturing", list_of(to_capture)) +
          folded("The raw report",
-                code_block(shortened(deadlock.report.text, 20 * statement_bytes)));
+                code_block(shortened(deadlock.report.text, 20 * max_statement_shown)));
 }
 
 Html section_on(const VictimGroup& group, const Style& style) {
@@ -201,19 +161,13 @@ Html section_on(const VictimGroup& group, const Style& style) {
   if (group.victims.size() > max_listed)
     items += tag("li.faint", fmt::format("and {} more", group.victims.size() - max_listed));
   return tag("h2", badge("unreported") + novelty_badge(group.in_baseline) + headline_of(group)) +
-         code_block(shortened(group.statement, statement_bytes)) +
+         code_block(shortened(group.statement, max_statement_shown)) +
          tag("p.faint", group.mapper + " " + group.frame) + list_of(items);
 }
 
 Html section_on(const LockWait& wait, const WaitGroup& group, const Style& style) {
-  Html tree;
-  for (const Branch& branch : tree_of(wait, style)) {
-    Html item = tag("p", tag("b", branch.who) + " " + branch.state + " " +
-                             tag("span.source", cite(branch.source, style))) +
-                code_block(shortened(branch.statement, statement_bytes));
-    for (std::size_t level = 0; level < branch.depth; ++level) item = tag("div.behind", item);
-    tree += item;
-  }
+  std::size_t next = 0;
+  const Html tree = branches_of(tree_of(wait, style), next, style);
   Html claims;
   for (const Claim& claim : wait.claims) claims += claim_item(claim, style);
   Html captures;
@@ -227,7 +181,7 @@ Html section_on(const LockWait& wait, const WaitGroup& group, const Style& style
          remedies_of(wait.remedies, false) + titled("Worth capturing", list_of(captures));
 }
 
-Html section_on(const Finding& finding, const Style& style) {
+Html section_on(const Finding& finding, const std::string& anchor, const Style& style) {
   Html claims = claim_item({Basis::inferred, finding.hazard}, style);
   for (const std::string& doubt : finding.doubts)
     claims += claim_item({Basis::unknown, doubt}, style);
@@ -238,7 +192,7 @@ Html section_on(const Finding& finding, const Style& style) {
     for (const WitnessStep& step : witness.steps) {
       witnesses +=
           tag("p", Html(describe(step) + " ") + tag("span.source", cite(step.source, style))) +
-          code_block(shortened(step.sql, statement_bytes));
+          code_block(shortened(step.sql, max_statement_shown));
     }
   }
   return tag("h2", badge(name_of(finding.rule)) + novelty_badge(finding.in_baseline) +
@@ -246,14 +200,14 @@ Html section_on(const Finding& finding, const Style& style) {
          tag("p.faint", fmt::format("{}, seen {}; fingerprint {}",
                                     finding.severity == Severity::note ? "A note" : "An error",
                                     counted(finding.count, "time"), finding.fingerprint)) +
-         list_of(claims) + titled("Witnesses", witnesses) +
-         (finding.confirmation ? proof_of(*finding.confirmation) : Html()) +
+         list_of(claims) + titled("The transactions that show it", witnesses) +
+         (finding.confirmation ? proof_of(*finding.confirmation, anchor) : Html()) +
          remedies_of(finding.remedies, finding.confirmed());
 }
 
-Html section_on(const Verification& verification) {
-  return tag("h2", sentence(verification.scenario.title)) + proof_of(verification) +
-         proven_remedy(verification);
+Html section_on(const Verification& verification, const std::string& anchor) {
+  return tag("h2", sentence(verification.scenario.title)) + proven_remedy(verification) +
+         proof_of(verification, anchor);
 }
 
 }  // namespace unknot::reports::html

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "model/text.hpp"
-#include "reports/phrases.hpp"
+#include "reports/overview.hpp"
 #include "reports/renderers.hpp"
 #include "reports/text/parts.hpp"
 
@@ -27,7 +27,7 @@ void add_tally(Page& page, const Group& group) {
   page.entry("seen", join(facts, "; "));
   if (group.count == 1) return;
 
-  std::string_view label = "hottest";
+  std::string_view label = "hot keys";
   for (const HotKey& key :
        std::span(group.hottest_keys).first(std::min(few, group.hottest_keys.size()))) {
     if (key.deadlocks > 1)
@@ -35,7 +35,7 @@ void add_tally(Page& page, const Group& group) {
   }
   if (std::string text = retries_of(group); !text.empty()) {
     if (!group.never_succeeded.empty())
-      text += "; never seen to: " + first_few(group.never_succeeded, page.style());
+      text += "; no success is logged for " + first_few(group.never_succeeded, page.style());
     page.entry("retries", text);
   }
 }
@@ -66,34 +66,31 @@ void add_victim(Page& page, const UnreportedVictim& victim) {
                victim.retry->claim.sources);
 }
 
-void add_clock(Page& page, const ClockReading& clock) {
-  std::string text = cite(Source{clock.files.front()}, page.style());
-  if (clock.files.size() > 1)
-    text += fmt::format(" (and {})", counted(clock.files.size() - 1, "more file"));
-  text += clock.zone ? " is in UTC" + format_zone(*clock.zone)
-                     : fmt::format(" is {} from the reports", format_zone(clock.offset));
-  const std::string margin = format_duration(clock.uncertainty);
-  text += clock.skew == Micros{}
-              ? fmt::format("; its clock agrees with the server's to {}",
-                            format_duration(clock.uncertainty * 2))
-              : fmt::format(" and runs {} {}, give or take {}", format_duration(abs(clock.skew)),
-                            clock.skew > Micros{} ? "fast" : "slow", margin);
-  page.entry("clocks",
-             fmt::format("(inferred from {}) {}", counted(clock.support, "transaction"), text));
+void add_wait_group(Page& page, const Analysis& analysis, const WaitGroup& group) {
+  const LockWait& example = analysis.lock_waits[group.example];
+  add_lock_wait(page, example, &group);
+  if (group.count == 1) return;
+  // One that may still go on has a KILL of its own.
+  for (const LockWait& wait : analysis.lock_waits) {
+    if (&wait != &example && wait.fingerprint == example.fingerprint &&
+        (page.style().every_deadlock || (!wait.kill.empty() && group.count <= few)))
+      add_lock_wait(page, wait, nullptr);
+  }
 }
 
-void add_lock_waits(Page& page, const Analysis& analysis, bool still_open) {
-  for (const WaitGroup& group : analysis.wait_groups) {
-    const LockWait& example = analysis.lock_waits[group.example];
-    if (example.blocker.still_open != still_open) continue;
-    add_lock_wait(page, example, &group);
-    // One that may still go on has a KILL of its own.
-    for (const LockWait& wait : analysis.lock_waits) {
-      if (group.count > 1 && &wait != &example && wait.fingerprint == example.fingerprint &&
-          (page.style().every_deadlock || (!wait.kill.empty() && group.count <= few)))
-        add_lock_wait(page, wait, nullptr);
-    }
-  }
+void add_overview(Page& page, std::span<const OverviewLine> lines) {
+  constexpr std::size_t most = 20;
+  const std::size_t shown = page.style().verbose ? lines.size() : std::min(most, lines.size());
+  page.grid(overview_table(lines.first(shown)));
+  if (shown < lines.size())
+    page.paragraph(fmt::format("{} follow below; -v lists them here too.",
+                               counted(lines.size() - shown, "more group")));
+}
+
+std::string title_of(const OverviewLine& line, std::size_t number, const Style& style) {
+  const bool is_one_of_several = line.count > 1 && !style.every_deadlock;
+  return fmt::format("Group {}{}", number,
+                     is_one_of_several ? ": one example (--all shows all)" : "");
 }
 
 void add_next_steps(Page& page, const Analysis& analysis) {
@@ -116,17 +113,14 @@ void add_next_steps(Page& page, const Analysis& analysis) {
         "the server's side, in its error log: SET GLOBAL innodb_print_all_deadlocks = ON");
   }
   for (const std::string& wanted : to_capture) page.entry("capture", wanted);
-  std::string_view label = "next";
   if (can_verify) {
     std::vector<std::string> words{"unknot verify"};
     for (const std::string& argument : page.style().arguments)
       words.push_back(shell_word(argument));
-    words.emplace_back(page.style().strict_width
-                           ? "# not yet run"
-                           : "   # try the fixes on a test schema (not yet run)");
-    page.command(std::exchange(label, ""), words);
+    page.entry("test", "the fixes have not been run yet. This tries them on a test schema:");
+    page.command("", words);
   }
-
+  std::string_view label = "read";
   for (const std::string& command : commands) page.verbatim(std::exchange(label, ""), command);
 }
 
@@ -161,22 +155,20 @@ void add_victim_group(Page& page, const VictimGroup& group) {
 
 std::string analysis_as_text(const Analysis& analysis, const Style& style) {
   Page page(style);
-  if (!analysis.found_any()) {
-    page.paragraph(verdict_on(analysis));
-    if (analysis.lock_waits.empty()) return page.finish();
-    page.gap();
+  page.paragraph(verdict_on(analysis));
+  const std::vector<OverviewLine> lines = overview_of(analysis);
+  if (lines.empty()) return page.finish();
+  add_overview(page, lines);
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const OverviewLine& line = lines[i];
+    page.rule(title_of(line, i + 1, style));
+    if (line.deadlocks != nullptr) add_group(page, *line.deadlocks);
+    if (line.victims != nullptr) add_victim_group(page, *line.victims);
+    if (line.waits != nullptr) add_wait_group(page, analysis, *line.waits);
   }
-  add_lock_waits(page, analysis, true);  // They matter more than a deadlock that is over.
-  if (analysis.count > 1) {
-    page.heading(
-        counted(analysis.count, "deadlock"),
-        counted(analysis.groups.size(), "group") +
-            (style.every_deadlock ? "" : ", with one example of each (--all shows every one)"));
-  }
-  for (const Group& group : analysis.groups) add_group(page, group);
-  for (const VictimGroup& group : analysis.unreported_victims) add_victim_group(page, group);
-  add_lock_waits(page, analysis, false);
-  for (const ClockReading& clock : analysis.clocks) add_clock(page, clock);
+  for (const ClockReading& clock : analysis.clocks) page.entry("clocks", describe(clock, style));
+  page.rule("What to do next");
+  page.gap();
   add_next_steps(page, analysis);
   return page.finish();
 }

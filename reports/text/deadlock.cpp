@@ -46,7 +46,6 @@ void add_parties(Page& page, const Deadlock& deadlock, bool with_identity) {
 }
 
 struct Timeline {
-  std::string clock;  ///< The hour and minute, where every entry has the same.
   std::vector<const TimelineEntry*> entries;
   Row times;
   Row cells;
@@ -55,21 +54,21 @@ struct Timeline {
 Timeline timeline_of(const Page& page, const Deadlock& deadlock) {
   Timeline timeline;
   std::size_t action_width = 0;
+  const bool has_fractions =
+      std::ranges::any_of(deadlock.story.timeline, [](const TimelineEntry& entry) {
+        return entry.time && *entry.time % std::chrono::seconds(1) != Micros{};
+      });
   for (const TimelineEntry& entry : deadlock.story.timeline) {
     if (!entry.essential && !page.style().verbose) continue;
     timeline.entries.push_back(&entry);
-    timeline.times.push_back(entry.time ? format_time(*entry.time, 3).substr(11) : "");
+    timeline.times.push_back(entry.time ? format_time(*entry.time, has_fractions ? 3 : 0).substr(11)
+                                        : "");
     action_width = std::max(action_width, display_width(entry.action));
   }
   for (const TimelineEntry* entry : timeline.entries) {
     timeline.cells.push_back(fmt::format("{}  {:8}  {}", padded(entry->action, action_width),
                                          entry->result, cite(entry->source, page.style())));
   }
-  if (timeline.times.empty() || timeline.times.front().empty()) return timeline;
-  const std::size_t shared =
-      timeline.times.front().substr(0, 6) == timeline.times.back().substr(0, 6) ? 6 : 3;
-  timeline.clock = timeline.times.front().substr(0, shared);
-  for (std::string& time : timeline.times) time.erase(0, shared);
   return timeline;
 }
 
@@ -83,7 +82,7 @@ std::vector<Row> in_lanes(const Page& page, const Deadlock& deadlock, const Time
     rows.resize(std::max(rows.size(), identity.size()), Row(lanes + 1));
     for (std::size_t i = 0; i < identity.size(); ++i) rows[i][lane + 1] = identity[i];
   }
-  rows[0][0] = timeline.clock;
+  rows[0][0] = "timeline";
   for (std::size_t i = 0; i < timeline.entries.size(); ++i) {
     const auto party =
         std::ranges::find(deadlock.parties, timeline.entries[i]->transaction, &Party::number);
@@ -91,7 +90,7 @@ std::vector<Row> in_lanes(const Page& page, const Deadlock& deadlock, const Time
     row[0] = timeline.times[i];
     row[static_cast<std::size_t>(party - deadlock.parties.begin()) + 1] = timeline.cells[i];
   }
-  std::size_t width = Page::margin - 2;
+  std::size_t width = std::max(Page::margin - 2, timeline.times[0].size());
   for (std::size_t lane = 1; lane <= lanes; ++lane) {
     const auto width_in = [&](const Row& row) { return display_width(row[lane]); };
     width += 2 + width_in(*std::ranges::max_element(rows, {}, width_in));
@@ -100,7 +99,7 @@ std::vector<Row> in_lanes(const Page& page, const Deadlock& deadlock, const Time
 }
 
 std::vector<Row> in_one_column(const Timeline& timeline) {
-  std::vector<Row> rows{{timeline.clock}};
+  std::vector<Row> rows{{"timeline"}};
   for (std::size_t i = 0; i < timeline.entries.size(); ++i) {
     rows.push_back({timeline.times[i], fmt::format("T{}", timeline.entries[i]->transaction),
                     timeline.cells[i]});
@@ -116,11 +115,11 @@ void add_sides(Page& page, const Deadlock& deadlock) {
   page.gap();
   if (timeline.entries.empty()) return;
   page.table(lanes.empty() ? in_one_column(timeline) : lanes);
-  if (const std::size_t hidden = deadlock.story.timeline.size() - timeline.entries.size();
-      hidden > 0) {
-    page.entry("", fmt::format("({} hidden; -v shows {})", counted(hidden, "other statement"),
-                               hidden == 1 ? "it" : "them"));
-  }
+  if (page.style().verbose) return;
+  const std::size_t hidden = deadlock.story.timeline.size() - timeline.entries.size();
+  page.entry("",
+             fmt::format("(the match to the log is inferred; -v says how{})",
+                         hidden == 0 ? "" : ", and shows " + counted(hidden, "more statement")));
 }
 
 void add_deliveries(Page& page, const Party& party) {
@@ -156,8 +155,10 @@ void add_deadlock(Page& page, const Deadlock& deadlock) {
                cause.claim.sources);
   }
   page.gap();
-  for (const Claim& claim : story.claims)
-    page.entry(name_of(claim.basis), claim.text, claim.sources);
+  for (const Claim& claim : story.claims) {
+    if (!claim.is_detail || page.style().verbose)
+      page.entry(name_of(claim.basis), claim.text, claim.sources);
+  }
   for (const Party& party : deadlock.parties) {
     if (page.style().verbose) add_deliveries(page, party);
   }

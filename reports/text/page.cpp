@@ -2,59 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <map>
 #include <utility>
 
 #include "model/text.hpp"
 #include "reports/phrases.hpp"
+#include "reports/text/grid.hpp"
 
 namespace unknot::reports {
 namespace {
-
-std::size_t width_of(char32_t code) {
-  constexpr std::array<std::pair<char32_t, char32_t>, 9> wide{{{0x1100, 0x115F},
-                                                               {0x2E80, 0xA4CF},
-                                                               {0xAC00, 0xD7A3},
-                                                               {0xF900, 0xFAFF},
-                                                               {0xFE30, 0xFE6F},
-                                                               {0xFF00, 0xFF60},
-                                                               {0xFFE0, 0xFFE6},
-                                                               {0x1F300, 0x1FAFF},
-                                                               {0x20000, 0x3FFFD}}};
-  const bool combines = (code >= 0x300 && code <= 0x36F) || (code >= 0xFE00 && code <= 0xFE0F);
-  if (combines || (code >= 0x200B && code <= 0x200F)) return 0;
-  return std::ranges::any_of(
-             wide, [&](const auto& range) { return code >= range.first && code <= range.second; })
-             ? 2
-             : 1;
-}
-
-/// Takes what fits, up to a space where there is one: Chinese, and long ids, have none.
-std::string_view take_line(std::string_view& text, std::size_t width) {
-  std::size_t end = 0;
-  for (std::size_t used = 0; end < text.size();) {
-    const std::string_view character =
-        text.substr(end, std::max<std::size_t>(utf8_length(text.substr(end)), 1));
-    used += display_width(character);
-    if (used > width && end > 0) break;
-    end += character.size();
-  }
-  const std::size_t space = text.rfind(' ', end);
-  if (end < text.size() && space != std::string_view::npos && space > text.find_first_not_of(' '))
-    end = space;
-  const std::string_view line = text.substr(0, end);
-  text.remove_prefix(std::min(text.find_first_not_of(' ', end), text.size()));
-  return line;
-}
-
-std::vector<std::string> wrapped(std::string_view text, std::size_t width) {
-  const std::string clean = printable(text);
-  std::vector<std::string> lines;
-  for (std::string_view rest = clean; lines.empty() || !rest.empty();)
-    lines.emplace_back(take_line(rest, width));
-  return lines;
-}
 
 std::string_view colour_of(std::string_view label) {
   static const std::map<std::string_view, std::string_view> colours{
@@ -65,23 +21,6 @@ std::string_view colour_of(std::string_view label) {
 }
 
 }  // namespace
-
-std::size_t display_width(std::string_view text) {
-  std::size_t width = 0;
-  while (!text.empty()) {
-    const std::size_t length = std::max<std::size_t>(utf8_length(text), 1);
-    char32_t code = static_cast<unsigned char>(text[0]) & (0xFFU >> (length == 1 ? 0 : length + 1));
-    for (const char next : text.substr(1, length - 1))
-      code = (code << 6U) | (static_cast<unsigned char>(next) & 0x3FU);
-    width += length == 1 ? 1 : width_of(code);
-    text.remove_prefix(length);
-  }
-  return width;
-}
-
-std::string padded(std::string_view text, std::size_t width) {
-  return std::string(text).append(width - std::min(width, display_width(text)), ' ');
-}
 
 void Page::heading(std::string_view tag, std::string_view text) {
   gap();
@@ -99,8 +38,21 @@ void Page::heading(std::string_view tag, std::string_view text) {
 
 void Page::paragraph(std::string_view text) {
   gap();
-  for (const std::string& part : wrapped(text, style_.strict_width ? style_.width : SIZE_MAX))
-    text_ += part + "\n";
+  for (const std::string& part : wrapped(text, style_.width)) text_ += part + "\n";
+}
+
+void Page::rule(std::string_view title) {
+  gap();
+  std::string text = fmt::format("-- {} ", title);
+  text.resize(std::max(text.size(), style_.width), '-');
+  text_ += text + "\n";
+}
+
+void Page::grid(const std::vector<std::vector<std::string>>& rows) {
+  gap();
+  for (const std::string& row : grid_of(rows, style_.width))
+    text_.append(row, 0, row.find_last_not_of(' ') + 1).append("\n");
+  gap();
 }
 
 void Page::note(std::string_view text) {
@@ -156,13 +108,13 @@ void Page::table(const std::vector<std::vector<std::string>>& rows) {
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     // The last cell of a row may run on.
-    for (std::size_t i = 1; i + 1 < row.size(); ++i)
+    for (std::size_t i = 0; i + 1 < row.size(); ++i)
       widths[i] = std::max(widths[i], display_width(printable(row[i])));
   }
   for (const auto& row : rows) {
     std::string text;
     for (std::size_t i = 1; i < row.size(); ++i) text += padded(printable(row[i]), widths[i] + 2);
-    line(row.at(0), text);
+    line(widths[0] < margin ? row.at(0) : padded(row.at(0), widths[0] + 1), text);
   }
 }
 
@@ -196,19 +148,25 @@ void add_advice(Page& page, const Advice& advice) {
   if (!advice.diff.empty()) page.verbatim("change", advice.diff);
   if (!advice.sql.empty() && advice.sql != advice.code && page.style().verbose)
     page.verbatim("sql", advice.sql);
-  if (!advice.code.empty())
+  if (!advice.code.empty() && (advice.diff.empty() || page.style().verbose))
     page.verbatim(advice.language == "javascript" ? "js" : advice.language, advice.code);
 }
 
 void add_remedies(Page& page, const std::vector<Advice>& remedies) {
+  Row rest;
   for (const Advice& advice : remedies) {
     if (&advice == remedies.data() || page.style().verbose) {
-      add_advice(page, advice);
       page.gap();
-    } else {
+      add_advice(page, advice);
+    } else if (&advice == &remedies[1] && advice.id != "retry") {
       page.entry("or", fmt::format("{} [{}]. Cost: {}", advice.summary, advice.id, advice.cost));
+    } else {
+      rest.push_back(advice.id);
     }
   }
+  if (!rest.empty())
+    page.entry("or", fmt::format("{} (-v shows {})", join(rest, ", "),
+                                 rest.size() == 1 ? "it, with its cost" : "each, with its cost"));
   page.gap();
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "reports/formats.hpp"
+#include "reports/text/width.hpp"
 
 namespace unknot::reports {
 
@@ -18,6 +19,11 @@ class Page {
   void heading(std::string_view tag, std::string_view text);
   /// A sentence that stands alone.
   void paragraph(std::string_view text);
+
+  /// A line across the page, which starts a part of it.
+  void rule(std::string_view title);
+  /// A table across the page. The first row is its headings.
+  void grid(const std::vector<std::vector<std::string>>& rows);
 
   /// Wrapped, two columns in.
   void note(std::string_view text);
@@ -45,14 +51,10 @@ class Page {
   std::string text_;
 };
 
-/// The columns that `text` takes on a terminal: two for a Chinese character.
-std::size_t display_width(std::string_view text);
-std::string padded(std::string_view text, std::size_t width);
-
-/// Adds "fix", "cost" and the sketches of one remedy.
+/// Adds "fix", "cost" and the change of one remedy, and its code if the page is verbose.
 void add_advice(Page& page, const Advice& advice);
 
-/// The first like that, and the others in a line each unless the page is verbose.
+/// The first like that, and the others more briefly unless the page is verbose.
 void add_remedies(Page& page, const std::vector<Advice>& remedies);
 
 }  // namespace unknot::reports

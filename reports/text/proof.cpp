@@ -3,53 +3,53 @@
 #include <utility>
 
 #include "model/text.hpp"
-#include "reports/phrases.hpp"
 #include "reports/renderers.hpp"
 #include "reports/text/page.hpp"
 #include "reports/text/parts.hpp"
+#include "reports/trials.hpp"
 
 namespace unknot::reports {
 namespace {
 
-void add_table(Page& page, const Verification& verification) {
-  constexpr std::array labels{"", "before", "after"};
-  std::vector<Row> rows = remedy_table(verification);
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    rows[i].insert(rows[i].begin(), i < labels.size() ? labels.at(i) : "");
-  page.table(rows);
-  page.gap();
-}
-
-void add_miscounts(Page& page, std::string_view name, const Trial& trial) {
-  for (const Fault fault : all_faults) {
-    const DataVerdict& verdict = trial.under(fault);
-    if (verdict.exact()) continue;
-    page.entry("wrong", fmt::format("{}, {}:", name, title_of(fault)));
-    for (const Miscount& miscount : verdict.miscounts) {
-      page.entry("", fmt::format("{} ({}): {} is {}, not {}", miscount.table, miscount.key(),
-                                 miscount.column.empty() ? "the number of rows" : miscount.column,
-                                 miscount.found, miscount.expected));
-    }
-    add_steps(page, "after", verdict.counter_example);
-  }
-}
-
-void add_details(Page& page, const Verification& verification) {
-  Row unfit;
-  for (const RemedyResult& result : verification.remedies) {
-    if (!result.trial)
-      unfit.push_back(fmt::format("{}: {}", result.advice.id, result.obstacle.text()));
-    if (!result.trial || !page.style().verbose) continue;
-    if (result.trial->deadlocks > 0) {
-      page.entry("deadlock", result.advice.id + ":");
-      add_steps(page, "", result.trial->counter_example);
-    }
-    add_miscounts(page, result.advice.id, *result.trial);
+void add_counter_examples(Page& page, const Variant& variant, bool with_deadlock) {
+  if (with_deadlock && variant.trial->deadlocks > 0) {
+    page.entry("deadlock", fmt::format("{} still deadlocks in this order:", variant.name));
+    add_steps(page, "", variant.trial->counter_example);
     page.gap();
   }
-  std::string_view label = "no fit";
-  for (const std::string& reason : unfit) page.entry(std::exchange(label, ""), reason);
+  for (const Fault fault : all_faults) {
+    const DataVerdict& verdict = variant.trial->under(fault);
+    if (verdict.exact()) continue;
+    page.entry("wrong", fmt::format("{}, {}:", variant.name, occasion_of(fault)));
+    for (const Miscount& miscount : verdict.miscounts) {
+      page.entry("", fmt::format("{} is {}, and should be {}", subject_of(miscount), miscount.found,
+                                 miscount.expected));
+    }
+    add_steps(page, "steps", verdict.counter_example);
+    page.gap();
+  }
+}
+
+void add_untried(Page& page, const Verification& verification) {
+  constexpr std::size_t worth_listing = 3;
+  Row reasons;
+  for (const RemedyResult& result : verification.remedies) {
+    if (!result.trial)
+      reasons.push_back(fmt::format("{}: {}", result.advice.id, result.obstacle.text()));
+  }
+  if (reasons.size() > worth_listing && verification.passed() && !page.style().verbose)
+    reasons = {fmt::format("{} other remedies (-v says why)", reasons.size())};
+  std::string_view label = "not tried";
+  for (const std::string& reason : reasons) page.entry(std::exchange(label, ""), reason);
   page.gap();
+}
+
+void add_trials(Page& page, const Verification& verification) {
+  page.grid(remedy_table(verification));
+  add_untried(page, verification);
+  if (!page.style().verbose) return;
+  for (const Variant& variant : variants_of(verification))
+    add_counter_examples(page, variant, variant.trial != &*verification.original);
 }
 
 void add_recommendation(Page& page, const Verification& verification) {
@@ -62,7 +62,7 @@ void add_recommendation(Page& page, const Verification& verification) {
   add_advice(page, best->advice);
   Row reach;
   if (!verification.other_histories.empty() && best->fails_on && best->fails_on->empty())
-    reach.push_back(fmt::format("on all {} histories that gave the report",
+    reach.push_back(fmt::format("with all {} sets of earlier statements that give this report",
                                 verification.other_histories.size() + 1));
   if (best->bystanders > 0)
     reach.push_back(fmt::format(
@@ -80,10 +80,9 @@ void add_recommendation(Page& page, const Verification& verification) {
 void add_steps(Page& page, std::string_view label, const std::vector<RunStep>& steps) {
   std::vector<Row> rows;
   rows.reserve(steps.size());
-  for (const RunStep& step : steps) {
-    rows.push_back(
-        {std::string(std::exchange(label, "")), step.actor, step.result,
-         page.style().verbose ? squeezed(step.text) : shortened(squeezed(step.text), 160)});
+  for (const ToldStep& step : told(steps)) {
+    rows.push_back({std::string(std::exchange(label, "")), step.who, step.outcome,
+                    page.style().verbose ? step.what : shortened(step.what, 160)});
   }
   page.table(rows);
 }
@@ -91,6 +90,7 @@ void add_steps(Page& page, std::string_view label, const std::vector<RunStep>& s
 void add_verification(Page& page, const std::string& server, const Verification& verification) {
   const Scenario& scenario = verification.scenario;
   const bool deadlocks = scenario.expectation == Expectation::deadlock;
+  page.paragraph(conclusion_on(verification, server));
   page.heading(deadlocks ? fmt::format("{}[{}]", tag_of(verification), name_of(scenario.pattern))
                          : std::string(tag_of(verification)),
                scenario.title);
@@ -101,39 +101,36 @@ void add_verification(Page& page, const std::string& server, const Verification&
     facts.push_back(fmt::format("logged {} times", verification.occurrences));
   page.note(join(facts, ", "));
   page.gap();
+  if (verification.original) {
+    add_recommendation(page, verification);
+    add_trials(page, verification);
+  }
   add_steps(page, "replay", verification.reproduction);
   page.gap();
   for (const std::string& assumption : texts_of(scenario.assumptions))
     page.entry("assumed", assumption);
   if (const std::size_t others = verification.other_histories.size(); others > 0)
-    page.entry("also", fmt::format("the same report comes of {}, with other earlier statements; a "
-                                   "log of the statements would tell which is true",
-                                   counted(others, "more history", "more histories")));
+    page.entry("also", fmt::format("other earlier statements give the same report, in {}; a log of "
+                                   "the statements would tell which is true",
+                                   counted(others, "more way")));
   page.gap();
-  if (!verification.original) {
-    for (const std::string& attempt : texts_of(verification.attempts)) page.entry("tried", attempt);
-    for (const std::string& lack : texts_of(verification.missing)) page.entry("missing", lack);
-    page.entry("verdict",
-               verification.reproduced || scenario.expectation == Expectation::safe
-                   ? "nothing is proved"
-                   : "nothing is proved: without the fault, no remedy can be shown to remove it");
-    return;
-  }
-  add_table(page, verification);
-  if (page.style().verbose) add_miscounts(page, "as it is", *verification.original);
-  add_details(page, verification);
-  add_recommendation(page, verification);
+  if (verification.original) return;
+  for (const std::string& attempt : texts_of(verification.attempts)) page.entry("tried", attempt);
+  for (const std::string& lack : texts_of(verification.missing)) page.entry("missing", lack);
 }
 
 std::string proof_as_text(const Proof& proof, const Style& style) {
   Page page(style);
-  for (const Verification& verification : proof.verifications)
-    add_verification(page, proof.server, verification);
+  const std::size_t count = proof.verifications.size();
+  if (count > 1) page.paragraph(verdict_on(proof));
+  for (std::size_t i = 0; i < count; ++i) {
+    if (count > 1) page.rule(fmt::format("Case {} of {}", i + 1, count));
+    add_verification(page, proof.server, proof.verifications[i]);
+  }
   page.gap();
   if (std::ranges::any_of(proof.verifications,
                           [](const Verification& v) { return v.original.has_value(); })) {
-    page.entry("key", fmt::format("{}. -v shows counter-examples", remedy_table_key));
-
+    page.entry("the table", fmt::format("{}. -v shows each run that went wrong", remedy_table_key));
     for (const std::string& setting : proof.settings) page.entry("server", setting);
   }
   return page.finish();

@@ -9,6 +9,7 @@
 #include "analysis/cycle/graph.hpp"
 #include "analysis/cycle/keys.hpp"
 #include "analysis/cycle/pattern.hpp"
+#include "analysis/cycle/record_order.hpp"
 #include "analysis/cycle/repeats.hpp"
 #include "analysis/cycle/weights.hpp"
 #include "analysis/groups.hpp"
@@ -110,10 +111,10 @@ void Analyzer::add(std::vector<Report> reports, std::vector<AppLog> logs) {
 
 Analysis Analyzer::finish() {
   analysis_.count = grouper_.count();
-  analysis_.over_time = grouper_.over_time();
   analysis_.groups = grouper_.finish();
   for (Group& group : analysis_.groups) {
     if (only_counts()) decode_keys(group.example.report, options_.schema);
+    if (options_.for_browsing && options_.redactor == nullptr) rank_records(group.example.report);
     if (!listener_) group.example.story = tell_story(group.example, model_, options_.logs);
   }
   if (waits_.is_full())
@@ -170,7 +171,10 @@ void Analyzer::explain(Deadlock deadlock) {
     ++doubts_.try_emplace(i, Doubt{.first = deadlock.report.source}).first->second.count;
   }
   // Before the story, so that no sentence of it can hold a real value.
-  if (options_.redactor != nullptr) redact(deadlock, *options_.redactor);
+  if (options_.redactor != nullptr) {
+    if (options_.for_browsing) rank_records(deadlock.report);
+    redact(deadlock, *options_.redactor);
+  }
   if (listener_) {
     deadlock.story = tell_story(deadlock, model_, options_.logs);
     listener_(deadlock);

@@ -26,7 +26,8 @@ struct Options {
   std::optional<std::set<std::string>> baseline{};  ///< The fingerprints that are known.
   Redactor* redactor = nullptr;
   bool with_bystanders = false;
-  bool live = false;  ///< The logs go on, so a retry that is not seen may be yet to come.
+  bool for_browsing = false;  ///< Groups get their search terms, and records their ranks.
+  bool live = false;          ///< The logs go on, so a retry that is not seen may be yet to come.
   LogsGiven logs = LogsGiven::none;  ///< Even if none of them reaches the time of some report.
   std::vector<AppLog> histories{};   ///< Logs that have no times to find a report by.
   bool with_waits = false;
@@ -71,7 +72,7 @@ class Analyzer {
   Options options_;
   locking::LockModel model_{options_.schema, options_.server};
   Listener listener_;
-  Grouper grouper_;
+  Grouper grouper_{options_.for_browsing};
   VictimList victims_;
   WaitFinder waits_{std::move(options_.snapshots), options_.schema};
   std::vector<Source> errors_in_baseline_;  ///< Of metadata deadlocks.

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <utility>
 
 #include "analysis/story/wording.hpp"
@@ -12,19 +11,10 @@
 namespace unknot::analysis {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t max_counted_keys = 50'000;
 constexpr std::size_t max_messages_listed = 1000;
-constexpr std::int64_t max_bars = 120;
-
-/// Each is a multiple of the one before, so that bars can be merged.
-constexpr auto bar_widths = std::to_array<Micros>(
-    {1s, 5s, 15s, 1min, 5min, 15min, 1h, 6h, 24h, 7 * 24h, 28 * 24h, 364 * 24h, 36400 * 24h});
-
-Micros rounded_down(Micros time, Micros step) {
-  return time - ((time % step) + step) % step;
-}
+constexpr std::size_t max_searchable_keys = 4000;
+constexpr std::size_t max_searchable_ids = 200'000;
 
 /// The best example has every side linked, a named victim, and as few sides as can be.
 auto fitness_as_example(const Deadlock& deadlock) {
@@ -52,6 +42,7 @@ std::vector<HotKey> hottest_of(const std::unordered_map<std::string, std::size_t
 void add_member(Group& group, const Deadlock& deadlock) {
   ++group.count;
   if (const auto& time = deadlock.report.time) {
+    group.over_time.add(time->wall);
     if (!group.first_seen || time->instant() < group.first_seen->instant()) group.first_seen = time;
     if (!group.last_seen || time->instant() > group.last_seen->instant()) group.last_seen = time;
   }
@@ -82,7 +73,7 @@ void Grouper::add(Deadlock deadlock) {
   Tally& tally = tallies_[entry->second];
   add_member(tally.group, deadlock);
   count_keys(tally, deadlock.report);
-  if (deadlock.report.time) count_time(deadlock.report.time->wall);
+  if (searchable_) add_search_terms(tally.group, deadlock);
   Reading& reading = tally.readings[deadlock.pattern];
   if (reading.count++ == 0 || fitness_as_example(deadlock) > fitness_as_example(reading.example)) {
     reading.example = std::move(deadlock);
@@ -105,7 +96,8 @@ void Grouper::count_keys(Tally& tally, const Report& report) {
   if (keys_ > max_counted_keys) forget_cold_keys();
 }
 
-/// A key that was forgotten starts again from nothing, so past `max_counted_keys` counts can be too low.
+/// A key that was forgotten starts again from nothing, so past `max_counted_keys` counts can be too
+/// low.
 void Grouper::forget_cold_keys() {
   for (std::size_t cold = 1; keys_ > max_counted_keys / 2; cold *= 2) {
     for (Tally& tally : tallies_)
@@ -113,23 +105,32 @@ void Grouper::forget_cold_keys() {
   }
 }
 
-void Grouper::count_time(Micros wall) {
-  ++by_time_[rounded_down(wall, bar_widths.at(step_))];
-  while ((by_time_.rbegin()->first - by_time_.begin()->first) / bar_widths.at(step_) >= max_bars) {
-    const Micros step = bar_widths.at(++step_);
-    for (const auto& [start, count] : std::exchange(by_time_, {}))
-      by_time_[rounded_down(start, step)] += count;
+void Grouper::add_search_terms(Group& group, const Deadlock& deadlock) {
+  const auto add_term = [&](const std::string& term, std::size_t& kept, std::size_t most) {
+    if (term.empty() || group.search_terms.contains(term)) return;
+    if (kept == most) {
+      group.lacks_search_terms = true;
+    } else {
+      ++kept;
+      group.search_terms.insert(term);
+    }
+  };
+  const auto add_id = [&](const std::string& id) {
+    add_term(id, searchable_ids_, max_searchable_ids);
+  };
+  for (const Party& party : deadlock.parties) {
+    if (party.link) add_id(party.link->transaction.trace);
+    if (party.link && party.link->message) add_id(party.link->message->id);
+    for (const Contender& contender : party.contenders) {
+      add_id(contender.trace);
+      add_id(contender.message_id);
+    }
   }
-}
-
-Histogram Grouper::over_time() const {
-  if (by_time_.empty()) return {};
-  Histogram histogram{.start = by_time_.begin()->first, .step = bar_widths.at(step_)};
-  for (const auto& [start, count] : by_time_) {
-    histogram.counts.resize(static_cast<std::size_t>((start - histogram.start) / histogram.step));
-    histogram.counts.push_back(count);
+  for (const Transaction& transaction : deadlock.report.transactions) {
+    if (!transaction.waits_for || transaction.waits_for->key() == nullptr) continue;
+    for (const KeyPart& part : transaction.waits_for->key()->parts)
+      add_term(part.value.value_or(""), searchable_keys_, max_searchable_keys);
   }
-  return histogram;
 }
 
 std::vector<Group> Grouper::finish() {

@@ -13,11 +13,12 @@ class Grouper {
  public:
   static constexpr std::size_t max_groups = 10'000;
 
+  explicit Grouper(bool searchable = false) : searchable_(searchable) {}
+
   /// Throws InputError past `max_groups`.
   void add(Deadlock deadlock);
 
   [[nodiscard]] std::size_t count() const { return count_; }
-  [[nodiscard]] Histogram over_time() const;
 
   /// The most frequent first. Stories and remedies are left for the caller.
   std::vector<Group> finish();
@@ -38,14 +39,15 @@ class Grouper {
 
   void count_keys(Tally& tally, const Report& report);
   void forget_cold_keys();
-  void count_time(Micros wall);
+  void add_search_terms(Group& group, const Deadlock& deadlock);
 
+  bool searchable_;
   std::vector<Tally> tallies_;
   std::unordered_map<std::string, std::size_t> by_fingerprint_;
   std::size_t count_ = 0;
   std::size_t keys_ = 0;
-  std::size_t step_ = 0;  ///< Of the histogram: a position in the list of steps.
-  std::map<Micros, std::size_t> by_time_;
+  std::size_t searchable_keys_ = 0;
+  std::size_t searchable_ids_ = 0;
 };
 
 }  // namespace unknot::analysis

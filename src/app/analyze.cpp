@@ -75,9 +75,10 @@ bool analyze(const Options& options) {
   analysis::Redactor redactor;
   analysis::Options settings = analysis_options_from(options.input, intake.names());
   settings.with_waits = true;
+  settings.for_browsing = format.for_browsing;
   if (options.output.redact) settings.redactor = &redactor;
-  Corpus corpus(intake, format.shows_raw_report);
-  if (server) add_snapshot(*server, format.shows_raw_report, intake, corpus);
+  Corpus corpus(intake, format.for_browsing);
+  if (server) add_snapshot(*server, format.for_browsing, intake, corpus);
 
   reports::Style style = style_for(options, intake.files);
 

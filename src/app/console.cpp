@@ -86,6 +86,7 @@ reports::Style style_for(const Options& options, std::vector<std::string_view> i
   constexpr std::size_t widest = 140;
   const OutputOptions& output = options.output;
   reports::Style style{.verbose = output.verbose,
+                       .redacted = output.redact,
                        .every_deadlock = output.every_deadlock,
                        .with_waits = output.with_waits || options.fail_on == "waits",
                        .inputs = std::move(inputs),

@@ -89,6 +89,8 @@ void redact(Proof& proof, const locking::LockModel& model) {
     }
     group.example.story = analysis::tell_story(group.example, model, logs);
     group.hottest_keys.clear();
+    group.search_terms.clear();
+    group.lacks_search_terms = group.count > 1;
     group.never_succeeded.clear();
   }
   for (VictimGroup& group : proof.analysis.unreported_victims) analysis::redact(group, redactor);
@@ -134,7 +136,8 @@ bool verify(const Options& options) {
   Intake intake(options);
   analysis::Options settings = analysis_options_from(options.input, intake.names());
   settings.with_bystanders = true;
-  Analysis analysis = Corpus(intake, format.shows_raw_report).analyze(std::move(settings));
+  settings.for_browsing = format.for_browsing;
+  Analysis analysis = Corpus(intake, format.for_browsing).analyze(std::move(settings));
   if (options.output.redact) analysis::redact(analysis.warnings);
   tell_warnings(analysis.warnings);
   const remedy::Sources sources{intake.schema, rows_from(options),

@@ -7,6 +7,7 @@ namespace unknot {
 /// A remedy, in the user's own table and column names.
 struct Advice {
   std::string id{};
+  std::string title{};  ///< What to do, in a few words.
   std::string summary{};
   std::string cost{};
   std::string sql{};   ///< The changed transactions, with `?` for each value.

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "model/deadlock.hpp"
+#include "model/histogram.hpp"
 #include "model/lock_wait.hpp"
 
 namespace unknot {
@@ -25,7 +27,10 @@ struct Group {
   std::size_t example_position = 0;  ///< and how many deadlocks came before it.
   std::optional<Timestamp> first_seen{};
   std::optional<Timestamp> last_seen{};
+  Histogram over_time{};  ///< On the reports' wall clock.
   std::vector<HotKey> hottest_keys{};
+  std::set<std::string> search_terms{};  ///< Its members' keys, traces and messages, if asked for,
+  bool lacks_search_terms = false;       ///< and whether there were too many to keep.
   std::size_t retries_succeeded = 0;
   std::size_t retries_unseen = 0;
   std::vector<std::string> never_succeeded{};  ///< The messages of the first of those.
@@ -64,13 +69,6 @@ struct ClockReading {
   std::size_t support = 0;  ///< How many transactions agree on it.
 };
 
-/// Deadlocks over time, on the reports' wall clock.
-struct Histogram {
-  Micros start{};
-  Micros step{};
-  std::vector<std::size_t> counts{};
-};
-
 /// It holds one deadlock of each group. The others pass by one at a time, so that their number does
 /// not matter.
 struct Analysis {
@@ -82,7 +80,6 @@ struct Analysis {
   bool only_views = false;       ///< They are views of its sessions, which show no past deadlock.
   bool has_server_output = false;
   std::size_t count = 0;
-  Histogram over_time{};
   std::vector<Group> groups{};
   std::vector<VictimGroup> unreported_victims{};
   std::vector<LockWait> lock_waits{};

@@ -30,6 +30,7 @@ struct Claim {
   Basis basis = Basis::unknown;
   std::string text{};
   std::vector<Source> sources{};
+  bool is_detail = false;  ///< A reader in a hurry can do without it.
 };
 
 struct Warning {

@@ -53,6 +53,7 @@ struct Record {
   std::vector<Field> fields{};
   std::optional<Key> key{};
   Source source{};
+  std::uint32_t rank = 0;  ///< Among the report's records, by key and from 1; 0 if not worked out.
 
   /// The number of fields before the transaction id and the roll pointer, if it has those.
   [[nodiscard]] std::optional<std::size_t> clustered_key_size() const;

@@ -26,6 +26,7 @@ struct Change {
 struct Remedy {
   std::string_view id;
   Change (*make)(const Scenario&);
+  std::string_view title;
   std::string_view summary;  ///< For when there are no statements to go by.
   std::string_view cost;
   std::string_view extends{};  ///< Where that one is advised, this one need not be.

@@ -19,6 +19,7 @@ Advice end_idle_transaction(const LockWait& wait) {
   const std::uint64_t changed = wait.blocker.rows_changed.value_or(0);
   return {
       .id = "end_idle_transaction",
+      .title = "end the idle transaction",
       .summary = "have the blocker's application commit or roll back, or else end its connection",
       .cost = fmt::format("KILL rolls back {}, and its application gets an error",
                           changed > 0 ? "its " + counted(changed, "change") : "all of its work"),
@@ -30,18 +31,21 @@ Advice end_idle_transaction(const LockWait& wait) {
 Advice move_slow_call() {
   return {
       .id = "move_slow_call",
+      .title = "take the slow call out of the transaction",
       .summary = "take the slow call out of the blocker's transaction, or take the lock after it",
       .cost = "the call and the writes no longer succeed or fail together"};
 }
 
 Advice work_in_chunks() {
   return {.id = "work_in_chunks",
+          .title = "commit the work in chunks",
           .summary = "do the blocker's work a few hundred rows at a time, and commit after each",
           .cost = "the work is no longer all-or-nothing, and has to be able to resume"};
 }
 
 Advice short_lock_wait_timeout(const LockWait& wait) {
   Advice advice{.id = "short_lock_wait_timeout",
+                .title = "give the ALTER a short timeout",
                 .summary = "let the change of the table give up after a second, and try it again",
                 .cost = "the change may need several tries"};
   const Client& change = wait.first().client;
@@ -72,6 +76,7 @@ std::optional<Advice> add_index(const locking::Plan& plan) {
     }
     if (columns.empty()) continue;
     return with_sql({.id = "add_index",
+                     .title = "add an index",
                      .summary = fmt::format("index {}, so that only the rows that match are locked",
                                             code(access.definition->name)),
                      .cost = "one more index to build, and to keep up on each write"},

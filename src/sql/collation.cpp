@@ -71,7 +71,8 @@ bool holds_dates(const Column& column) {
 }
 
 bool holds_bytes(const Column* column, const Value& value) {
-  return column != nullptr ? column->family == TypeFamily::binary : value.kind == Value::Kind::binary;
+  return column != nullptr ? column->family == TypeFamily::binary
+                           : value.kind == Value::Kind::binary;
 }
 
 /// p6spy prints bytes as their hexadecimal digits, in quotes.
@@ -93,7 +94,8 @@ std::string collation_key(const Value& value, const Column* column) {
       return std::to_string(static_cast<std::int64_t>(*number));
     return std::string(canonical(value));
   }
-  return value.kind == Value::Kind::number ? std::string(canonical(value)) : text_key(value, column);
+  return value.kind == Value::Kind::number ? std::string(canonical(value))
+                                           : text_key(value, column);
 }
 
 }  // namespace
@@ -128,9 +130,10 @@ std::uint64_t collation_hash(const Value& value, const Column* column, std::uint
 }
 
 bool sorts_before(const Value& a, const Value& b) {
-  if ((a.kind == Value::Kind::number) != (b.kind == Value::Kind::number)) return a.kind == Value::Kind::number;
+  if ((a.kind == Value::Kind::number) != (b.kind == Value::Kind::number))
+    return a.kind == Value::Kind::number;
   return a.kind == Value::Kind::number ? compare(a, b, nullptr) == std::weak_ordering::less
-                                : a.text < b.text;
+                                       : a.text < b.text;
 }
 
 }  // namespace unknot::sql

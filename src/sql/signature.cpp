@@ -120,7 +120,8 @@ Signature signature_of(std::string_view text, bool cut) {
 bool same_statement(const Signature& printed, bool cut, const Signature& sent) {
   if (cut ? !sent.digest.starts_with(printed.digest) : sent.digest != printed.digest) return false;
   return printed.values.size() <= sent.values.size() &&
-         std::equal(printed.values.begin(), printed.values.end(), sent.values.begin(), same_literal);
+         std::equal(printed.values.begin(), printed.values.end(), sent.values.begin(),
+                    same_literal);
 }
 
 std::uint64_t value_digest(const Signature& signature) {

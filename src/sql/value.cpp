@@ -87,10 +87,10 @@ std::string to_sql(const Row& row) {
     for (const Binding& cell : row) {
       if (cell.column == column) values.push_back(to_sql(cell.value));
     }
-    conditions.push_back(values.size() > 1
-                             ? concat({readable_name(column), " IN (", join(values, ", "), ")"})
-                             : concat({readable_name(column),
-                                       first.kind == Value::Kind::null ? " IS " : " = ", values[0]}));
+    conditions.push_back(
+        values.size() > 1 ? concat({readable_name(column), " IN (", join(values, ", "), ")"})
+                          : concat({readable_name(column),
+                                    first.kind == Value::Kind::null ? " IS " : " = ", values[0]}));
   }
   return join(conditions, " AND ");
 }

@@ -94,7 +94,7 @@ Analysed analyze_texts(const std::vector<std::string>& texts, const std::string&
 }
 
 std::string as_text(const Analysis& analysis) {
-  std::string text = reports::analysis_as_text(analysis, {.width = 400});
+  std::string text = reports::analysis_as_text(analysis, {.verbose = true, .width = 400});
   for (const Warning& warning : analysis.warnings) text += reports::warning_line(warning);
   return text;
 }
@@ -113,6 +113,39 @@ std::string facts_of(const std::vector<Report>& reports) {
     }
   }
   return text;
+}
+
+std::string awkward_logs() {
+  const std::string key =
+      "<img src=x onerror=alert(1)>\"]-->\\ &amp; ``` [a](http://b) @c \xc2\x9b\x07\xff 上海";
+  for (const char* name : {"innodb.log", "app.log"}) {
+    std::string text = read(std::string("samples/sms-callback/") + name);
+    text = replace_all(replace_all(text, "'2136414128938418176'", "'" + key + "'"), "user_sms",
+                       "=cmd|calc");
+    write_scratch(std::string("awkward <b>/") + name, replace_all(text, "`msg`", "`<script>\"x`"));
+  }
+  return shell_word(scratch("awkward <b>"));
+}
+
+std::string xpath(const std::string& xml, const std::string& query) {
+  return std::string(trim(output_of(
+      fmt::format("xmllint --xpath {} {}", shell_word(query), write_scratch("report.xml", xml)))));
+}
+
+std::string scenario_in(const std::string& page) {
+  const std::size_t start = page.find("```sql\n") + 7;
+  const std::string example = page.substr(start, page.find("```", start) - start);
+  std::string setup = contains(example, "-- deadlock") ? "" : "expect race;\n";
+  std::string schedule;
+  std::map<char, std::string> steps;
+  for (const std::string_view line : split(example, '\n')) {
+    const bool is_step = line.starts_with("/* ");
+    (is_step ? steps[line[3]] : setup).append(line).append("\n");
+    if (is_step && !contains(line, "*/ require ")) schedule += fmt::format(" {}", line[3]);
+  }
+  return fmt::format(
+      "unknot-scenario 1; {} message A; {} COMMIT; message B; {} COMMIT; schedule{};", setup,
+      steps['A'], steps['B'], schedule);
 }
 
 Result shell(const std::string& command) {

@@ -42,6 +42,15 @@ std::string as_text(const Analysis& analysis);
 /// Every fact of the reports on one line each, for comparing two readings.
 std::string facts_of(const std::vector<Report>& reports);
 
+/// The folder of a sample with text that every format could mistake for its own, in a key, a table
+/// and a user.
+std::string awkward_logs();
+std::string xpath(const std::string& xml, const std::string& query);
+
+/// The example of a page of `explain`: the set-up, and then each step behind `/* A */` or `/* B
+/// */`.
+std::string scenario_in(const std::string& page);
+
 struct Result {
   int status = 0;
   std::string out;

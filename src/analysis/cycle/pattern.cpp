@@ -60,8 +60,8 @@ bool waits_at_a_duplicate(const WaitingSide& wait) {
 }
 
 Diagnosis auto_inc(const Cycle& cycle) {
-  const bool found =
-      std::ranges::any_of(cycle, [](const WaitingSide& w) { return w.wanted.mode == LockMode::auto_inc; });
+  const bool found = std::ranges::any_of(
+      cycle, [](const WaitingSide& w) { return w.wanted.mode == LockMode::auto_inc; });
   return found ? Diagnosis(Verdict{Pattern::auto_inc}) : std::nullopt;
 }
 

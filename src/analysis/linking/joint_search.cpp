@@ -9,7 +9,8 @@ using CandidatesBySide = std::vector<std::vector<Candidate>>;
 
 class JointSearch {
  public:
-  JointSearch(const Activity& activity, const CandidatesBySide& sides) : activity_(activity), sides_(sides) {}
+  JointSearch(const Activity& activity, const CandidatesBySide& sides)
+      : activity_(activity), sides_(sides) {}
 
   std::vector<SideMatch> run() {
     extend();

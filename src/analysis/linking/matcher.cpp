@@ -64,7 +64,8 @@ class Matcher {
 
  private:
   /// The victim must have stopped there, and a survivor not died there.
-  [[nodiscard]] CandidatesBySide in_roles(const Report& report, CandidatesBySide sides, int victim) const {
+  [[nodiscard]] CandidatesBySide in_roles(const Report& report, CandidatesBySide sides,
+                                          int victim) const {
     for (std::size_t i = 0; i < sides.size(); ++i) {
       const Transaction& side = report.transactions[i];
       if (side.number == victim) {
@@ -107,13 +108,15 @@ class Matcher {
     const auto count = static_cast<int>(sides.size());
     if (report.mariadb && count > 1 &&
         std::ranges::any_of(as_printed, &std::vector<Candidate>::empty)) {
-      CandidatesBySide shifted = in_roles(report, sides, *report.victim == 1 ? count : *report.victim - 1);
+      CandidatesBySide shifted =
+          in_roles(report, sides, *report.victim == 1 ? count : *report.victim - 1);
       if (std::ranges::none_of(shifted, &std::vector<Candidate>::empty)) return shifted;
     }
     return as_printed;
   }
 
-  [[nodiscard]] std::vector<SideMatch> solve(const Report& report, const CandidatesBySide& sides) const {
+  [[nodiscard]] std::vector<SideMatch> solve(const Report& report,
+                                             const CandidatesBySide& sides) const {
     std::vector<SideMatch> match = match_jointly(activity_, sides);
     std::vector<bool> confirmed;
     confirmed.reserve(match.size());

@@ -182,17 +182,18 @@ std::optional<Claim> long_transaction(const Suspect& suspect) {
                {suspect.printed.source}};
 }
 
-constexpr auto checks = std::to_array<std::pair<std::string_view, std::optional<Claim> (*)(const Suspect&)>>({
-    {"index_merge", index_merge},
-    {"foreign_key", foreign_key},
-    {"cascade", cascade},
-    {"trigger", trigger},
-    {"unquoted_value", unquoted_value},
-    {"missing_index", missing_index},
-    {"table_scan", table_scan},
-    {"wide_scan", wide_scan},
-    {"long_transaction", long_transaction},
-});
+constexpr auto checks =
+    std::to_array<std::pair<std::string_view, std::optional<Claim> (*)(const Suspect&)>>({
+        {"index_merge", index_merge},
+        {"foreign_key", foreign_key},
+        {"cascade", cascade},
+        {"trigger", trigger},
+        {"unquoted_value", unquoted_value},
+        {"missing_index", missing_index},
+        {"table_scan", table_scan},
+        {"wide_scan", wide_scan},
+        {"long_transaction", long_transaction},
+    });
 
 }  // namespace
 

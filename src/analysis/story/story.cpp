@@ -34,7 +34,7 @@ Claim ambiguity(const Party& party) {
 void add_match_claims(const Deadlock& deadlock, LogsGiven logs, std::vector<Claim>& claims) {
   for (const Party& party : deadlock.parties) {
     if (party.link) {
-      Claim claim{Basis::inferred};
+      Claim claim{.basis = Basis::inferred, .is_detail = true};
       std::vector<std::string> reasons;
       for (const Claim& reason : party.link->reasons) reasons.push_back(reason.text);
       claim.text =

@@ -30,7 +30,8 @@ std::optional<Claim> why_chosen(const Report& report, const Transaction& victim)
           ? fmt::format("T{} was chosen as the cheapest to undo ({})", victim.number, weights)
           : fmt::format("T{} was chosen in a tie, which goes against the last to wait ({})",
                         victim.number, weights),
-      {victim.source}};
+      {victim.source},
+      true};
 }
 
 void add_application_side(const Side& side, std::vector<Claim>& claims) {

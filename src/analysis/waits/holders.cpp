@@ -11,7 +11,8 @@ namespace {
 using namespace std::chrono_literals;
 using locking::Certainty;
 
-constexpr Micros release_slack = 100ms;  // Between the end of a commit, and that of what it lets go on.
+constexpr Micros release_slack =
+    100ms;  // Between the end of a commit, and that of what it lets go on.
 constexpr std::size_t max_examined = 64;
 
 Micros start_of(const AppTransaction* transaction) {

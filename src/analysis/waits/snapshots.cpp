@@ -243,7 +243,8 @@ class Moment {
     const std::vector<TableClaim>& claims = claims_[lowered(waiter.table)];
     const locking::MetadataMode wanted = wanted_by(session, waiter.table);
     const Micros wait = waiter.waited.value_or(Micros{});
-    FoundHolders verdict{.basis = Basis::inferred, .reason = "it has been using the table for longer"};
+    FoundHolders verdict{.basis = Basis::inferred,
+                         .reason = "it has been using the table for longer"};
     for (const TableClaim& claim : claims) {
       if (claim.session == &session) continue;
       if (!claim.granted) {

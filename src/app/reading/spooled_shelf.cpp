@@ -14,7 +14,7 @@ void members(Field& field, auto& visit) {
 }
 
 void members(Record& record, auto& visit) {
-  auto& [heap_no, deleted, fields, key_not_yet_decoded, source] = record;
+  auto& [heap_no, deleted, fields, key_not_yet_decoded, source, rank_not_yet_known] = record;
   visit(heap_no, deleted, fields, source);
 }
 

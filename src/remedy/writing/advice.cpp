@@ -201,7 +201,8 @@ std::vector<std::string> migration(const Scenario& before, const Scenario& after
 }
 
 Advice general_advice(const Remedy& remedy, const Application& application) {
-  Advice advice{std::string(remedy.id), std::string(remedy.summary), std::string(remedy.cost)};
+  Advice advice{std::string(remedy.id), std::string(remedy.title), std::string(remedy.summary),
+                std::string(remedy.cost)};
   if (remedy.id == "retry") add_retry_sketch(application, advice);
   return advice;
 }

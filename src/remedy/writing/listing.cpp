@@ -75,7 +75,9 @@ void Lister::name_value(Expression& value, std::string_view column) {
   if (value.is(Expression::Kind::variable)) value = sql::keyword(":" + stem_for(value.name));
   const std::string& text = value.value.text;
   const bool is_a_flag = (text == "0" || text == "1") && (column.empty() || names_a_state(column));
-  if (!value.is(Expression::Kind::literal) || value.value.kind == sql::Value::Kind::null || is_a_flag) return;
+  if (!value.is(Expression::Kind::literal) || value.value.kind == sql::Value::Kind::null ||
+      is_a_flag)
+    return;
   const std::string stem = stem_for(column);
   std::vector<std::string>& known = values_[stem];
   const std::string canonical(sql::canonical(value.value));

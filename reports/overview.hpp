@@ -1,0 +1,27 @@
+#pragma once
+
+// The table that opens a report: a line for each group. None of it is escaped.
+
+#include "reports/phrases.hpp"
+
+namespace unknot::reports {
+
+struct OverviewLine {
+  std::size_t count = 0;
+  std::string when{};
+  Row tables{};
+  std::string cause{};  ///< In a few words.
+  std::string fix{};
+  // The one of these that it is about.
+  const Group* deadlocks = nullptr;
+  const VictimGroup* victims = nullptr;
+  const WaitGroup* waits = nullptr;
+};
+
+/// In the order of the report. Waits that still go on matter more than a deadlock that is over.
+std::vector<OverviewLine> overview_of(const Analysis& analysis);
+
+/// With the headings first.
+std::vector<Row> overview_table(std::span<const OverviewLine> lines);
+
+}  // namespace unknot::reports
