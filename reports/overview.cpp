@@ -12,7 +12,7 @@ std::string_view in_a_few_words(Pattern pattern) {
     case Pattern::opposite_order: return "rows locked in opposite orders";
     case Pattern::gap_insert: return "insert into a gap that another locked";
     case Pattern::duplicate_key: return "duplicate-key check blocks an insert";
-    case Pattern::lock_upgrade: return "shared lock raised to exclusive";
+    case Pattern::lock_upgrade: return "write to a row that is locked shared";
     case Pattern::index_order: return "one row reached through two indexes";
     case Pattern::queued_waiter: return "holder queued behind its own waiter";
     case Pattern::auto_inc: return "AUTO-INC table lock";

@@ -91,10 +91,11 @@ bool leads_somewhere(const std::filesystem::path& page, const std::string& link)
 TEST_SUITE_BEGIN("manual");
 
 TEST_CASE("each command runs, and prints what the manual quotes") {
-  const std::string folder = readers_folder();
   std::size_t commands = 0;
   for (const std::string& name : pages_of_the_manual()) {
     const std::string page = read(name);
+    if (!contains(page, "unknot ")) continue;
+    const std::string folder = readers_folder();
     for (const std::string& block : blocks_in(page, "console")) {
       const std::size_t end = block.find('\n');
       INFO(name, ": ", block.substr(0, end));

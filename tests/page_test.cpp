@@ -75,7 +75,7 @@ TEST_CASE("the filter searches the data of every deadlock, and no prose") {
   CHECK(found_by("AUTO_INC") == "1 | 0");
   CHECK(found_by(trace) == "1 | 1");
   CHECK(found_by("9782615e62a50fde68c5327ce62d2efb ums_sms") == "1 | 0");
-  CHECK(found_by("transaction") == "0 | 0");
+  CHECK(found_by("locked") == "0 | 0");
 }
 
 TEST_CASE("by keyboard alone: filter, open a group, copy from it, and go back") {
@@ -101,7 +101,7 @@ TEST_CASE("by keyboard alone: filter, open a group, copy from it, and go back") 
                                       focus_filter,
                                       "key:Escape",
                                       groups_shown + " > 10"}) ==
-        "filter | 1 | clear | entry-1 | 9782615e62a50fde68c5327ce62d2efb | 1 | 0 | list | true");
+        "filter | 1 | clear | entry-2 | 9782615e62a50fde68c5327ce62d2efb | 1 | 0 | list | true");
 }
 
 TEST_CASE("the filter does not go stale") {
@@ -122,8 +122,8 @@ TEST_CASE("the picture of an index has its keys in order, also when they are red
   const std::string folder = "tests/data/servers/gap_select_for_update/";
   CHECK(browse(page_on(folder + "mysql-8.4.log " + folder + "schema.sql"),
                {text_of(".index .entry th"), text_of(".index .gap td div")}) ==
-        "user_id = 300 A | holds an exclusive lock; waits to insert; holds an exclusive lock; "
-        "waits to insert");
+        "user_id = 300 (row id = 3) | holds a gap lock; waits to insert; holds a gap lock; waits "
+        "to insert");
   // The dump lists records in the order in which they were inserted.
   const std::string record =
       "Record lock, heap no {} PHYSICAL RECORD: n_fields 1; compact format; info bits 0\n"
@@ -133,9 +133,9 @@ TEST_CASE("the picture of an index has its keys in order, also when they are red
                                                       fmt::format(fmt::runtime(record), 9, 250));
   const std::string file = write_scratch("gaps.log", report);
   const std::string keys = text_of(".index .entry code") + ".replace(/[a-z_]+ = /g, '')";
-  CHECK(browse(page_on(file), {keys}) == "250; 300; 900");
+  CHECK(browse(page_on(file), {keys}) == "250; 300 (row 3); 900");
   CHECK(browse(page_on(file + " --redact"),
-               {"[...document.querySelectorAll('.index .entry')].findIndex((row) => "
+               {"[...document.querySelectorAll('.index .gap')].findIndex((row) => "
                 "row.querySelector('.badge'))"}) == "1");
 }
 

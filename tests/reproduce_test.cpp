@@ -39,7 +39,7 @@ Names not_reproduced(const lab::PrivateMysql& server, std::string_view inputs, s
     const Result result =
         shell(fmt::format("cd {} && unknot verify report.log {} --remedy retry {}", folder, inputs,
                           flags_for(server)));
-    if (!result.out.starts_with("reproduced[")) {
+    if (!result.out.starts_with("The deadlock was reproduced")) {
       missed.push_back(folder);
       continue;
     }

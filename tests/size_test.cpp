@@ -116,7 +116,7 @@ TEST_CASE("a slow log is read in windows too, alone and beside an application's"
   check_same_in_windows({server, slow, "samples/sms-callback/app.log"}, small);
   CHECK_FALSE(has(read_with({server, slow}, small), "unmatched"));
   output_of(fmt::format("unknot_generate slow 300 1 {} > {}", server, slow));
-  CHECK(peak_megabytes("", fmt::format("analyze {} {}", server, slow)) < 100);
+  CHECK(peak_megabytes("", fmt::format("analyze -v {} {}", server, slow)) < 100);
   CHECK_SAYS(read(scratch("out")), "T1 was matched by thread id");
 }
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "reports/renderers.hpp"
 #include "reports/text/page.hpp"
 #include "support/support.hpp"
 
@@ -21,15 +22,15 @@ std::string story_of(const std::string& name, const std::string& server = "mysql
 TEST_CASE("the founding incident is told as the team found it") {
   const std::string text = as_text(analyze_texts(
       {read("samples/sms-callback/innodb.log"), read("samples/sms-callback/app.log")}));
-  CHECK_SAYS(text, "8 deadlocks: 1 group");
+  CHECK_SAYS(text, "8 deadlocks in 1 group");
   CHECK_SAYS(text,
              "batch_name = '2136414128938418176' and batch_name = '2136414082134183936' arrived in "
              "both messages and were locked in opposite orders");
   CHECK_SAYS(text, "logged T1 waits for A; T2 holds A input-1.log:12, input-1.log:39");
   CHECK_SAYS(text, "inferred T1 holds B");
   CHECK_SAYS(text,
-             "52.599 UPDATE B ok input-2.log:17 52.613 UPDATE A ok input-2.log:21 52.643 UPDATE A "
-             "waits input-2.log:27 52.652 UPDATE B deadlock");
+             "11:48:52.599 UPDATE B ok input-2.log:17 11:48:52.613 UPDATE A ok input-2.log:21 "
+             "11:48:52.643 UPDATE A waits input-2.log:27 11:48:52.652 UPDATE B deadlock");
   CHECK_SAYS(text,
              "T2 got the error in com.example.sms.mapper.MsgMapper.update at "
              "com.example.sms.service.CallbackService.handle(CallbackService.java:42)");
@@ -45,11 +46,20 @@ TEST_CASE("one cut-off report gives an answer, and says what to capture") {
   const std::string report = server_report("batch_counter_loop", "mysql-5.7");
   const std::string text = as_text(analyze_texts({report.substr(0, report.find("*** WE ROLL"))}));
   for (const char* part :
-       {"deadlock[opposite_order]", "(a guess)", "unknown the victim",
+       {"deadlock[opposite_order]", "(the key is a guess)", "unknown the victim",
         "fix commit once per batch_name", "innodb_print_all_deadlocks", "capture the SQL log",
         "mysqldump --no-data ums_sms msg", "a third may be hidden"}) {
     CHECK_SAYS(text, part);
   }
+}
+
+TEST_CASE("a split that rests on one report says when it would be wrong") {
+  CHECK_SAYS(story_of("batch_counter_loop"),
+             "this fix is right only if they are independent counts too");
+  const Analysed logged =
+      analyze_texts({read("samples/sms-callback/innodb.log"), read("samples/sms-callback/app.log")},
+                    read("samples/sms-callback/schema.sql"));
+  CHECK(logged.groups.at(0).remedies.at(0).caveat.empty());
 }
 
 TEST_CASE("a thousand like deadlocks print as one group") {
@@ -58,8 +68,8 @@ TEST_CASE("a thousand like deadlocks print as one group") {
   for (int i = 0; i < 1000; ++i)
     log += replace_all(replace_all(report, "query id ", fmt::format("query id {}", i + 1)),
                        "SET remaining = 9", fmt::format("SET remaining = {}", i));
-  const std::string text = as_text(analyze_texts({log}));
-  CHECK_SAYS(text, "1000 deadlocks: 1 group");
+  const std::string text = reports::analysis_as_text(analyze_texts({log}), {});
+  CHECK_SAYS(text, "1000 deadlocks in 1 group");
   CHECK_SAYS(text, "coupon: code = 'SPRING25' (1000 times)");
   CHECK(std::ranges::count(text, '\n') < 60);
 }
@@ -188,7 +198,7 @@ TEST_CASE("a schema that does not fit is said not to, and its keys stay guesses"
       analyze_texts({server_report("two_tables")},
                     replace_all(schema_of("two_tables"), "`id` int", "`id` bigint"));
   CHECK_SAYS(as_text(analysis), "index PRIMARY of orders has other types than the schema says");
-  CHECK_SAYS(as_text(analysis), "id = 1002 in `orders` (a guess)");
+  CHECK_SAYS(as_text(analysis), "id = 1002 in `orders` (the key is a guess)");
 }
 
 TEST_CASE("text from a log stays text on a terminal and in a command") {

@@ -191,7 +191,7 @@ TEST_CASE("a run that could not have gone wrong is not called safe") {
   CHECK_SAYS(outcome(", at DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP",
                      "SELECT n INTO @n FROM t WHERE k = 1; UPDATE t SET n = @n + 1 WHERE k = 1 AND "
                      "at <= NOW()"),
-             "1 under");
+             "counted 1 too few");
 }
 
 TEST_CASE("a cycle among Redis locks is a deadlock too") {

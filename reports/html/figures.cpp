@@ -115,6 +115,8 @@ std::vector<TimelineEntry> entries_from_report(const Deadlock& deadlock) {
                        .essential = true,
                        .source = transaction.source});
   }
+  std::ranges::stable_partition(
+      entries, [](const TimelineEntry& entry) { return entry.result != "deadlock"; });
   return entries;
 }
 
@@ -144,7 +146,9 @@ Html to_scale(const Deadlock& deadlock, const std::vector<TimelineEntry>& entrie
   return lanes +
          tag("div.ends",
              tag("span", format_time(start, 3)) + tag("span", "+" + format_duration(span))) +
-         tag("p.faint", "Blue takes the lock, striped waits, and red is rolled back.");
+         tag("p.faint",
+             "Blue takes the lock, striped waits, red is rolled back, and grey is any other "
+             "statement.");
 }
 
 Html cell_for(const TimelineEntry& entry, const Style& style) {

@@ -24,7 +24,8 @@ using Marks = std::map<int, std::vector<Mark>>;
 
 struct IndexEntry {
   std::string name{};
-  std::string awaited_as{};  ///< "A", if somebody waits here.
+  std::string awaited_as{};  ///< "A", if somebody waits here,
+  bool gap_awaited = false;  ///< and whether that is for the gap.
   Marks on_gap{};            ///< The one before it.
   Marks on_record{};
 };
@@ -58,7 +59,10 @@ std::string name_of(const Record& record, const Lock& lock) {
 }
 
 void add_mark(IndexEntry& entry, const Record& record, LockKind kind, int side, const Mark& mark) {
-  if (kind != LockKind::record) add_once(entry.on_gap[side], mark);
+  if (kind != LockKind::record)
+    add_once(entry.on_gap[side], mark.kind == "holds" && kind != LockKind::insert_intention
+                                     ? Mark{"holds a gap lock", "holds"}
+                                     : mark);
   if (record.heap_no != Record::supremum &&
       (kind == LockKind::record || kind == LockKind::next_key))
     add_once(entry.on_record[side], mark);
@@ -98,6 +102,7 @@ Entries entries_of(const Deadlock& deadlock, const std::vector<SideLock>& locks)
       add_mark(entry, record, held.lock->kind, held.side, mark_of(held));
       if (!held.waits) continue;
       entry.awaited_as = deadlock.label_awaited_by(held.side);
+      entry.gap_awaited = held.lock->kind == LockKind::insert_intention;
       add_inferred_holder(deadlock, held, entry);
     }
   }
@@ -139,11 +144,11 @@ Html rows_of(const Deadlock& deadlock, const Entries& entries) {
     }
     say_left_out();
     const IndexEntry& entry = *all[static_cast<std::size_t>(i)];
-    rows += row_of(deadlock, "tr.gap", "gap", entry.on_gap) +
+    const Html label = entry.awaited_as.empty() ? Html() : Html(" ") + badge(entry.awaited_as);
+    rows += row_of(deadlock, "tr.gap", Html("gap") + (entry.gap_awaited ? label : Html()),
+                   entry.on_gap) +
             row_of(deadlock, "tr.entry",
-                   tag("code", entry.name) +
-                       (entry.awaited_as.empty() ? Html() : Html(" ") + badge(entry.awaited_as)),
-                   entry.on_record);
+                   tag("code", entry.name) + (entry.gap_awaited ? Html() : label), entry.on_record);
   }
   say_left_out();
   return rows;
@@ -174,9 +179,11 @@ Html index_pictures(const Deadlock& deadlock) {
         tag("table.index", headings_of(headings) + tag("tbody", rows_of(deadlock, entries)));
   }
   if (pictures.empty()) return {};
-  return pictures + tag("p.faint",
-                        "Keys grow downwards. A gap is the space for new keys just before an "
-                        "entry. The report names only the entries that are locked.");
+  return pictures +
+         tag("p.faint",
+             "The smallest key is at the top. A gap is the space for new keys between two entries. "
+             "Several transactions can hold a lock on one gap, and each keeps the others from "
+             "inserting there. The report names only the entries that are locked.");
 }
 
 }  // namespace unknot::reports::html

@@ -134,7 +134,9 @@ std::string page_of(const Contents& contents, const Style& style) {
   if (style.redacted) body += redaction_banner();
   if (const Html notes = warnings_of(contents.warnings, style) + contents.notes; !notes.empty())
     body += tag("section", list_of(notes));
-  if (!contents.entries.empty()) body += filter_bar() + list_of_entries(contents);
+  if (contents.entries.size() > 1 ||
+      (contents.entries.size() == 1 && contents.entries[0].line.count > 1))
+    body += filter_bar() + list_of_entries(contents);
   if (const Html chart = chart_of(contents.series); !chart.empty())
     body += tag("section", tag("h2", "When they happened") + chart, {{"id", "chart"}});
   for (std::size_t i = 0; i < std::min(contents.entries.size(), max_sections); ++i) {
@@ -147,11 +149,15 @@ std::string page_of(const Contents& contents, const Style& style) {
   return document("unknot: " + contents.verdict, body + footer_of(style));
 }
 
-Html lead_on(std::string_view label, const std::string& headline, const Advice* fix) {
+Html lead_on(std::string_view label, const std::string& headline, const Advice* fix,
+             bool tested = false) {
   Html lead = tag("p", tag("b", label) + sentence(headline) + ".");
   if (fix == nullptr) return lead;
-  return lead + tag("p", tag("b", "Fix: ") + sentence(fix->summary) + ".") +
-         tag("p", tag("b", "Cost: ") + fix->cost + ".");
+  return lead +
+         tag("p",
+             tag("b", tested ? "Fix: " : "Fix (not yet tested): ") + sentence(fix->summary) + ".") +
+         tag("p", tag("b", "Cost: ") + fix->cost + ".") +
+         (fix->caveat.empty() ? Html() : tag("p", tag("b", "But: ") + fix->caveat + "."));
 }
 
 const Advice* first_of(const std::vector<Advice>& remedies) {
@@ -174,7 +180,9 @@ void add_deadlocks(Contents& contents, OverviewLine line, const Verification* ve
     fix = best != nullptr ? &best->advice : nullptr;
     line.fix = fix != nullptr ? fix->title : "none was shown to work";
   }
-  if (contents.lead.empty()) contents.lead = lead_on("Cause: ", group.example.story.headline, fix);
+  if (contents.lead.empty())
+    contents.lead =
+        lead_on("Cause (inferred): ", group.example.story.headline, fix, verification != nullptr);
   contents.lacks_search_terms |= group.lacks_search_terms;
   contents.entries.push_back({std::move(line), novelty_badge(group.example.in_baseline),
                               terms_of(group),

@@ -73,7 +73,7 @@ Html cycle_of(const Deadlock& deadlock, const Style& style) {
   for (const Party& party : deadlock.parties) parties += party_of(deadlock, party, style);
   return tag("div.beside",
              tag("div", titled("Wait-for graph", wait_for_graph(deadlock) + list_of(targets))) +
-                 tag("div", titled("Transactions, traces and messages", parties)));
+                 tag("div", titled("The transactions", parties)));
 }
 
 Html tally_of(const Group& group) {
@@ -134,7 +134,8 @@ Html section_on(const Group& group, const Verification* verification, const std:
          titled("Timeline", swimlanes(deadlock, style)) + tally_of(group) +
          (verification != nullptr ? proven_remedy(*verification) + proof_of(*verification, anchor)
                                   : remedies_of(group.remedies, false)) +
-         titled("Evidence", list_of(claims)) + titled("Worth capturing", list_of(to_capture)) +
+         titled("Evidence", list_of(claims)) +
+         titled("To learn more next time, capture", list_of(to_capture)) +
          folded("The raw report",
                 code_block(shortened(deadlock.report.text, 20 * max_statement_shown)));
 }
@@ -178,7 +179,8 @@ Html section_on(const LockWait& wait, const WaitGroup& group, const Style& style
              fmt::format("Seen {}; fingerprint {}", how_often(group), wait.fingerprint)) +
          titled("Who waits for whom", tree) + titled("Evidence", list_of(claims)) +
          titled("To end it (unknot never runs this)", code_block(wait.kill)) +
-         remedies_of(wait.remedies, false) + titled("Worth capturing", list_of(captures));
+         remedies_of(wait.remedies, false) +
+         titled("To learn more next time, capture", list_of(captures));
 }
 
 Html section_on(const Finding& finding, const std::string& anchor, const Style& style) {

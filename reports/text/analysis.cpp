@@ -82,6 +82,7 @@ void add_overview(Page& page, std::span<const OverviewLine> lines) {
   constexpr std::size_t most = 20;
   const std::size_t shown = page.style().verbose ? lines.size() : std::min(most, lines.size());
   page.grid(overview_table(lines.first(shown)));
+  page.note("Read a fix's cost, in its group below, before you take it.");
   if (shown < lines.size())
     page.paragraph(fmt::format("{} follow below; -v lists them here too.",
                                counted(lines.size() - shown, "more group")));
@@ -89,8 +90,7 @@ void add_overview(Page& page, std::span<const OverviewLine> lines) {
 
 std::string title_of(const OverviewLine& line, std::size_t number, const Style& style) {
   const bool is_one_of_several = line.count > 1 && !style.every_deadlock;
-  return fmt::format("Group {}{}", number,
-                     is_one_of_several ? ": one example (--all shows all)" : "");
+  return fmt::format("Group {}{}", number, is_one_of_several ? ": one of them (see --all)" : "");
 }
 
 void add_next_steps(Page& page, const Analysis& analysis) {
@@ -117,10 +117,10 @@ void add_next_steps(Page& page, const Analysis& analysis) {
     std::vector<std::string> words{"unknot verify"};
     for (const std::string& argument : page.style().arguments)
       words.push_back(shell_word(argument));
-    page.entry("test", "the fixes have not been run yet. This tries them on a test schema:");
+    page.entry("verify", "No fix has been run yet. This command tries them on a test schema:");
     page.command("", words);
   }
-  std::string_view label = "read";
+  std::string_view label = "manual";
   for (const std::string& command : commands) page.verbatim(std::exchange(label, ""), command);
 }
 

@@ -118,8 +118,9 @@ void add_sides(Page& page, const Deadlock& deadlock) {
   if (page.style().verbose) return;
   const std::size_t hidden = deadlock.story.timeline.size() - timeline.entries.size();
   page.entry("",
-             fmt::format("(the match to the log is inferred; -v says how{})",
-                         hidden == 0 ? "" : ", and shows " + counted(hidden, "more statement")));
+             fmt::format(
+                 "(Times are when each was sent. The match to the log is inferred; -v says how{}.)",
+                 hidden == 0 ? "" : ", and shows " + counted(hidden, "more statement")));
 }
 
 void add_deliveries(Page& page, const Party& party) {
@@ -140,6 +141,7 @@ void add_deadlock(Page& page, const Deadlock& deadlock) {
   const Story& story = deadlock.story;
   page.heading(fmt::format("deadlock[{}]", name_of(deadlock.pattern)), story.headline);
   page.note(story.place);
+  if (!story.targets.empty()) page.note("What they wait for:");
   for (const Target& target : story.targets)
     page.note(fmt::format("{}: {}", target.label, target.description));
   page.gap();

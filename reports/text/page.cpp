@@ -44,7 +44,7 @@ void Page::paragraph(std::string_view text) {
 void Page::rule(std::string_view title) {
   gap();
   std::string text = fmt::format("-- {} ", title);
-  text.resize(std::max(text.size(), style_.width), '-');
+  text.resize(style_.width, '-');
   text_ += text + "\n";
 }
 
@@ -165,7 +165,7 @@ void add_remedies(Page& page, const std::vector<Advice>& remedies) {
     }
   }
   if (!rest.empty())
-    page.entry("or", fmt::format("{} (-v shows {})", join(rest, ", "),
+    page.entry("or", fmt::format("{} (-v shows {})", join(rest, ", or "),
                                  rest.size() == 1 ? "it, with its cost" : "each, with its cost"));
   page.gap();
 }

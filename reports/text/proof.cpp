@@ -130,7 +130,8 @@ std::string proof_as_text(const Proof& proof, const Style& style) {
   page.gap();
   if (std::ranges::any_of(proof.verifications,
                           [](const Verification& v) { return v.original.has_value(); })) {
-    page.entry("the table", fmt::format("{}. -v shows each run that went wrong", remedy_table_key));
+    page.paragraph(
+        fmt::format("About the table: {}. -v shows each run that went wrong.", remedy_table_key));
     for (const std::string& setting : proof.settings) page.entry("server", setting);
   }
   return page.finish();

@@ -121,7 +121,7 @@ void Prover::try_on_other_histories(const Verification& verification, RemedyResu
       failures.push_back(i);
     }
   }
-  result.advice.caveat = remedy::describe_coverage(others, failures);
+  result.advice.add_caveat(remedy::describe_coverage(others, failures));
 }
 
 void Prover::try_against_bystanders(const Scenario& original, RemedyResult& result) {
@@ -144,9 +144,9 @@ void Prover::try_against_bystanders(const Scenario& original, RemedyResult& resu
     }
   }
   if (result.trades.empty()) return;
-  result.advice.caveat += fmt::format(
-      "{}it brings a new deadlock with the transaction at {}, unless that is changed likewise",
-      result.advice.caveat.empty() ? "" : ". Also, ", listed(result.trades));
+  result.advice.add_caveat(fmt::format(
+      "it brings a new deadlock with the transaction at {}, unless that is changed likewise",
+      listed(result.trades)));
 }
 
 /// Only a remedy that would be the best is tried further.

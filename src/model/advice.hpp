@@ -15,6 +15,10 @@ struct Advice {
   std::string code{};
   std::string language{};  ///< Of `code`: "java", "ruby", ...
   std::string caveat{};    ///< What it does not cover, and what would tell.
+
+  void add_caveat(const std::string& text) {
+    if (!text.empty()) caveat += (caveat.empty() ? "" : ". Also, ") + text;
+  }
 };
 
 }  // namespace unknot

@@ -73,15 +73,13 @@ std::vector<std::size_t> failures_of(const Option& option, const std::vector<Sce
   return failures;
 }
 
-std::string caveat_for(const Option& option, const Histories& histories) {
-  std::vector<std::string> caveats{describe_coverage(histories.others, *option.fails_on)};
-  if (!histories.has_cycle)
-    caveats[0] = "the lock model cannot play this cycle, so it could not check the fix; verify can";
+void add_caveats(Advice& advice, const Option& option, const Histories& histories) {
+  advice.add_caveat(histories.has_cycle ? describe_coverage(histories.others, *option.fails_on)
+                                        : "unknot could not replay this cycle without a server, so "
+                                          "the fix is unchecked; verify can check it");
   if (!histories.likeliest.provenance.made_up.empty() &&
       option.change.scenario.isolation == histories.likeliest.isolation)
-    caveats.emplace_back("the keys and indexes are guessed; --schema gives the real ones");
-  std::erase(caveats, "");
-  return join(caveats, ". Also, ");
+    advice.add_caveat("the keys and indexes are guessed; --schema gives the real ones");
 }
 
 /// The model is asked only about a remedy that would otherwise be the next best.
@@ -101,7 +99,7 @@ std::vector<Advice> advise(const Histories& histories, const Application& applic
     }
     if (best->fails_on) {
       all.push_back(write_advice(*best->remedy, scenario, best->change, application));
-      all.back().caveat = caveat_for(*best, histories);
+      add_caveats(all.back(), *best, histories);
     } else if (!can_deadlock(best->change.scenario)) {
       best->fails_on = failures_of(*best, histories.others);
       continue;

@@ -91,8 +91,8 @@ std::span<const Remedy> catalogue() {
        "collide"},
       {"lock_in_order", lock_in_order, "lock the rows first, in one order",
        "lock the contested rows first, in one order everywhere",
-       "transactions on the same rows run one after another, and every code path that writes "
-       "those rows has to begin so; a row that does not exist yet cannot be locked"},
+       "transactions on the same rows run one after another, and all code that writes those rows "
+       "has to lock them first too; the rows have to exist already"},
       {"sort_values", sort_values, "sort the rows of each INSERT",
        "sort the rows of each INSERT by the unique key",
        "new rows get their AUTO_INCREMENT numbers in that order; every writer has to sort alike"},

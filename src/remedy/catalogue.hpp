@@ -21,6 +21,7 @@ struct Change {
   Standing standing = Standing::possible;
   std::vector<std::string> notes{};  ///< What the code around the SQL has to do.
   std::string key{};                 ///< By which that code sorts or groups its items.
+  bool serialises_by_key = false;    ///< So work on different keys can still meet.
 };
 
 struct Remedy {

@@ -46,11 +46,9 @@ std::string describe_coverage(const std::vector<Scenario>& others,
       add_once(earlier, shortened(sql::without_values(actor.transactions[0][0].text), 120));
   }
   return fmt::format(
-      "one report does not show what ran before, and this fix covers {} of the {} histories that "
-      "fit "
-      "it. It is not shown to hold if {}. A slow log with long_query_time = 0, or the "
-      "application's "
-      "SQL log, would tell",
+      "one report does not show what ran before, and this fix covers {} of the {} sets of earlier "
+      "statements that fit it. It is not shown to hold if {}. A slow log with long_query_time = 0, "
+      "or the application's SQL log, would tell",
       others.size() + 1 - fails_on.size(), others.size() + 1,
       earlier.empty() ? "the waiting statements took the locks themselves"
                       : "the locks came from " + listed(earlier));

@@ -59,8 +59,9 @@ int count_reproduced(const std::string& server, const std::string& flags) {
     const Result result =
         shell(fmt::format("unknot verify {} --schema {}/schema.sql --remedy retry {}", log.string(),
                           log.parent_path().string(), flags));
-    CHECK_MESSAGE(result.out.starts_with("reproduced["), log.string(), result.out, result.err);
-    count += int{result.out.starts_with("reproduced[")};
+    CHECK_MESSAGE(result.out.starts_with("The deadlock was reproduced"), log.string(), result.out,
+                  result.err);
+    count += int{result.out.starts_with("The deadlock was reproduced")};
   }
   return count;
 }

@@ -123,8 +123,9 @@ std::string pattern_cause(const Sides& sides) {
     case Pattern::duplicate_key: return duplicate_cause(sides);
     case Pattern::lock_upgrade:
       return fmt::format(
-          "{} was first locked shared, which others can do too, and then wanted exclusively, which "
-          "has to wait for all of them",
+          "{} was first locked shared, which several transactions can do at once. To write it "
+          "takes "
+          "an exclusive lock, which waits for every other holder and for every earlier request",
           labels_where(sides, [](const Wait& wait) {
             return wait.blocker != nullptr && wait.blocker->mode == LockMode::shared;
           }));

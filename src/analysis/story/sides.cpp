@@ -88,7 +88,7 @@ std::string describe(const Side& side, const std::vector<Side>& sides, bool name
   if (lock.record() != nullptr && lock.record()->deleted && !wanted.is_gap())
     text += ", marked deleted";
   if (lock.kind == LockKind::next_key && !lock.on_supremum()) text += ", with the gap below it";
-  if (lock.key() != nullptr && lock.key()->guessed) text += "  (a guess)";
+  if (lock.key() != nullptr && lock.key()->guessed) text += " (the key is a guess)";
   return text;
 }
 

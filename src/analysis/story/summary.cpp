@@ -66,7 +66,9 @@ std::string headline_of(const Sides& sides) {
       return fmt::format("a duplicate-key check on {} left a lock that blocks an insert", tables);
     case Pattern::lock_upgrade:
       return fmt::format(
-          "a shared lock on a {} row was raised to exclusive while another wanted it", tables);
+          "a transaction with a shared lock on a {} row went on to write it, while another wanted "
+          "it too",
+          tables);
     case Pattern::index_order:
       return fmt::format("{} reached {} rows through different indexes", who, tables);
     case Pattern::queued_waiter:

@@ -85,7 +85,7 @@ Change insert_first(const Scenario& scenario) {
       fmt::format("insert into {} without the check before it, and leave it to the unique key",
                   changed_tables(scenario, change.scenario));
   change.standing = Standing::direct;
-  change.notes = {"error 1062 from the INSERT: the row was there, so do what the check did then"};
+  change.notes = {"if the INSERT gets error 1062, run your code for \"the row exists already\""};
   return change;
 }
 

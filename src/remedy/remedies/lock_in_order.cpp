@@ -282,6 +282,7 @@ Change lock_in_order(const Scenario& scenario) {
                 "the transaction",
                 join(names, ", then "));
   change.standing = Standing::general;
+  change.serialises_by_key = true;
   return change;
 }
 

@@ -111,8 +111,9 @@ Change pessimistic_lock(const Scenario& scenario) {
   Change change{if_changed(
       rewrite_transactions(scenario, [&](Steps& steps) { lock_first(steps, prediction); }),
       scenario, "no existing row is changed by its key without being locked first")};
-  change.summary = fmt::format("lock the {} row with FOR UPDATE before anything reads or shares it",
-                               changed_tables(scenario, change.scenario));
+  change.summary = fmt::format(
+      "lock each existing row of {} with FOR UPDATE, before anything reads or shares it",
+      changed_tables(scenario, change.scenario));
   const bool adds_nothing = all_steps(scenario).size() == all_steps(change.scenario).size();
   if (adds_nothing) change.standing = Standing::direct;
   // It locks no gap, so there it helps only while both sides happen to share some other row.
@@ -149,7 +150,7 @@ Change optimistic_lock(const Scenario& scenario) {
 
 Change redis_lock(const Scenario& scenario) {
   const Prediction prediction(scenario);
-  Change change{.scenario = scenario, .standing = Standing::outside};
+  Change change{.scenario = scenario, .standing = Standing::outside, .serialises_by_key = true};
   std::map<std::string, const Actor*> takers;
   std::vector<std::string> shared;
   for (Actor& actor : change.scenario.actors) {

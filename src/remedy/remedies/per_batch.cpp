@@ -138,15 +138,17 @@ Change per_batch_ledger(const Scenario& scenario) {
     batch.steps.push_back({StepKind::commit});
   };
   const std::string name = key_name(key, scenario);
-  return {per_batch(std::move(with_ledger), finish),
-          fmt::format("commit once per {0}, writing a marker row last in each transaction, so that "
-                      "a redelivery skips those done (key: message id + {0})",
-                      name),
-          if_independent(scenario, Standing::foremost),
-          {fmt::format("one transaction for each {}, with all of the message's statements for it",
-                       name),
-           "error 1062 from the marker: done before, so ROLLBACK and go on"},
-          name};
+  return {
+      per_batch(std::move(with_ledger), finish),
+      fmt::format(
+          "commit once per {0}, writing a marker row last in each transaction, so that "
+          "a second run of the same work skips the keys that are done (marker: message id + {0})",
+          name),
+      if_independent(scenario, Standing::foremost),
+      {fmt::format("one transaction for each {}, with all of the message's statements for it",
+                   name),
+       "if the marker's INSERT gets error 1062, that key was done before: ROLLBACK and go on"},
+      name};
 }
 
 Change per_batch_redis(const Scenario& scenario) {

@@ -171,7 +171,9 @@ Change sort_keys_ledger(const Scenario& scenario) {
                        {StepKind::sql, fmt::format("INSERT INTO {} VALUES (@message_id)", ledger)});
   }
   change.summary += ", and write one marker row per message last";
-  change.notes.emplace_back("error 1062 from the marker: done before, so ROLLBACK and acknowledge");
+  change.notes.emplace_back(
+      "if the marker's INSERT gets error 1062, the message was done before: ROLLBACK and "
+      "acknowledge");
   // Elsewhere the markers mend a fault that nobody has reported.
   change.standing = has_independent_turns(scenario) ? Standing::direct : Standing::changes_meaning;
   return change;

@@ -8,6 +8,8 @@
 namespace unknot::remedy {
 namespace {
 
+constexpr std::string_view unchanged_lines = "  -- more statements, unchanged";
+
 using Texts = std::vector<std::string>;
 
 /// One message's work, before and after.
@@ -46,7 +48,7 @@ std::vector<Path> changed_paths(const Scenario& before, const Scenario& after) {
 std::string text_of(const Line& line, const std::string& text) {
   if (!line.is_sql()) return "-- " + text;
   if (!line.list.empty()) return fmt::format("{};  -- gives :{}", text, line.list);
-  return text + (line.inferred ? ";  -- inferred: no log shows it" : ";");
+  return text + (line.inferred ? ";  -- inferred: no log shows it, so yours may differ" : ";");
 }
 
 /// Each line after "- ", "+ " or two spaces.
@@ -89,8 +91,8 @@ Texts near_changes(const Texts& lines) {
     if (i + 1 == lines.size() ||
         std::ranges::any_of(near, [](const std::string& line) { return line[0] != ' '; })) {
       kept.push_back(lines[i]);
-    } else if (kept.empty() || kept.back() != "  ...") {
-      kept.emplace_back("  ...");
+    } else if (kept.empty() || kept.back() != unchanged_lines) {
+      kept.emplace_back(unchanged_lines);
     }
   }
   return kept;
@@ -211,6 +213,17 @@ Advice write_advice(const Remedy& remedy, const Scenario& before, const Change& 
                     const Application& application) {
   Advice advice = general_advice(remedy, application);
   advice.summary = replace_all(change.summary, "message id", message_key_of(application));
+  if (change.serialises_by_key && before.pattern == Pattern::gap_insert) {
+    advice.add_caveat(
+        "it keeps apart only transactions that name the same row. Two for different rows can still "
+        "meet in one gap, so keep a retry");
+  }
+  if (change.scenario.split && !before.provenance.guessed.empty()) {
+    advice.add_caveat(
+        "no log shows the earlier statements, and this fix is right only if they are independent "
+        "counts too. If they belong together, as in a move from one row to another, keep the "
+        "transaction whole and take sort_keys");
+  }
   Texts sql = opening(before, change);
   Texts diff;
   for (const std::string& line : sql) diff.push_back("+ " + line);
