@@ -50,13 +50,18 @@ unknot_layer(io src/io LIBS system::archive ZLIB::ZLIB)
 unknot_layer(sql src/sql USES model LIBS system::utf8proc)
 unknot_layer(locking src/locking USES model sql)
 unknot_layer(parsers parsers USES model io sql LIBS system::pcre2 nlohmann_json::nlohmann_json)
+unknot_layer(reading src/reading USES model io parsers LIBS Threads::Threads)
 unknot_layer(analysis src/analysis USES model sql locking)
 unknot_layer(remedy src/remedy USES model sql locking)
 unknot_layer(lab src/lab USES model sql LIBS system::mysql system::hiredis Threads::Threads)
 unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json system::utf8proc)
-unknot_layer(app src/app USES parsers analysis remedy lab reports LIBS system::cctz Threads::Threads)
+unknot_layer(app src/app USES reading analysis remedy lab reports LIBS system::cctz Threads::Threads)
 
 unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
+
+# The parsers match short phrases on every line. By default GCC leaves each a call to strlen and memcmp.
+target_compile_options(unknot_parsers PRIVATE
+  "$<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150;--param=early-inlining-insns=30>")
 
 unknot_embed(parsers builtin_formats "parsers/formats/*.format")
 unknot_embed(reports assets "reports/html/assets/*")
@@ -77,7 +82,7 @@ target_link_libraries(unknot_generate PRIVATE unknot_io unknot_model unknot_warn
 
 add_library(unknot_fuzz_targets STATIC EXCLUDE_FROM_ALL fuzz/targets.cpp)
 target_include_directories(unknot_fuzz_targets PUBLIC fuzz)
-target_link_libraries(unknot_fuzz_targets PRIVATE unknot_parsers unknot_analysis unknot_remedy unknot_reports unknot_warnings)
+target_link_libraries(unknot_fuzz_targets PRIVATE unknot_reading unknot_analysis unknot_remedy unknot_reports unknot_warnings)
 add_executable(unknot_fuzz EXCLUDE_FROM_ALL fuzz/entry.cpp)
 target_link_libraries(unknot_fuzz PRIVATE unknot_fuzz_targets -fsanitize=fuzzer)
 

@@ -10,6 +10,7 @@
 #include "model/errors.hpp"
 #include "parsers/input.hpp"
 #include "parsers/signs.hpp"
+#include "reading/unique_reports.hpp"
 #include "remedy/advisor.hpp"
 #include "remedy/building/builder.hpp"
 #include "remedy/scenario_file.hpp"
@@ -55,6 +56,10 @@ const reports::Format& format_for(std::string_view input) {
 
 void analyze(std::string_view input, parsers::Input parsed) {
   const reports::Format& format = format_for(input);
+  reading::UniqueReports unique;
+  for (Report& report : std::exchange(parsed.reports, {})) unique.add(std::move(report));
+  unique.conclude();
+  for (std::size_t i = 0; i < unique.size(); ++i) parsed.reports.push_back(unique.get(i));
   analysis::Redactor redactor;
   Analysis analysis = analysis::analyze(
       std::move(parsed.reports), std::move(parsed.logs),

@@ -29,6 +29,13 @@ bool is_a_rule(std::string_view line) {
   return std::ranges::all_of(line, [](char c) { return c == '-'; });
 }
 
+/// Three lines in four of a report start in one of these ways, and no entry of a query log does.
+bool starts_like_a_dump(std::string_view line) {
+  return line.size() < 2 || (line[0] == ' ' && is_digit(line[1]) && contains(line, ": len ")) ||
+         line.starts_with("*** ") || line.starts_with("RECORD LOCKS ") ||
+         line.starts_with("Record lock, ");
+}
+
 /// Records that are still to be parsed, each with the reader of its program.
 using Backlog = std::vector<std::pair<EventReader*, LogRecord>>;
 
@@ -66,6 +73,7 @@ struct Readers {
   QueryLogs queries;
   EventReader events;
   RecordCutter records;
+  bool after_a_query = false;
 };
 
 struct AppTally : EventTally {
@@ -89,7 +97,11 @@ struct InputReader::State {
                 .try_emplace(std::string(line.stream), rules, line.stream, keep_text, backlog, note)
                 .first;
     Readers& readers = current->second;
-    const bool is_a_query = readers.queries.feed(line.text, line.source);
+    readers.server.repairs = wants_reports;
+    const bool goes_on_with_a_report =
+        readers.server.in_report() && !readers.after_a_query && starts_like_a_dump(line.text);
+    const bool is_a_query = !goes_on_with_a_report && readers.queries.feed(line.text, line.source);
+    readers.after_a_query = is_a_query;
     if (!is_a_query) readers.transactions.feed(line.text, line.source);
     if (is_a_query || readers.server.feed(line.text, line.source)) {
       readers.records.flush();
@@ -130,6 +142,7 @@ struct InputReader::State {
   std::map<std::string, Readers> streams;
   std::pair<const std::string, Readers>* current = nullptr;
   bool paused = false;
+  bool wants_reports = true;
   std::size_t lines = 0;
   std::string first_line;
   std::ptrdiff_t returns_in_first_line = 0;
@@ -188,6 +201,10 @@ std::optional<Micros> InputReader::first_time() const {
 
 Parsed InputReader::take() {
   return put_off_taking()();
+}
+
+void InputReader::skim_reports() {
+  state_->wants_reports = false;
 }
 
 void InputReader::put_off_parsing() {

@@ -80,6 +80,9 @@ class InputReader {
   /// On its own clock, for an application's log.
   [[nodiscard]] std::optional<Micros> first_time() const;
 
+  /// For a caller that has no use for reports: none that is damaged or cut off is then repaired.
+  void skim_reports();
+
   Parsed take();
 
   /// From now on `feed` only cuts an application's lines into records, and leaves the parsing,

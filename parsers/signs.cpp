@@ -2,9 +2,10 @@
 
 #include <array>
 #include <cstring>
-#include <map>
 
+#include "io/needles.hpp"
 #include "model/text.hpp"
+#include "parsers/applog/format.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -57,7 +58,12 @@ bool has_wide_word(std::string_view text) {
           (contains(text, "1\0002\0001\0003"sv) && has_error_code(narrow)));
 }
 
-/// `binary` says whether there is any NUL near, as there is in packed data and UTF-16.
+}  // namespace
+
+bool tells_of_a_victim(std::string_view text) {
+  return error_words().found_in(text) || has_error_code(text);
+}
+
 std::optional<Sign::Kind> sign_in(std::string_view text, bool binary) {
   static const io::Needles headings(
       {"LATEST DETECTED DEADLOCK", "Transactions deadlock detected", "WE ROLL BACK TRANSACTION"});
@@ -65,69 +71,6 @@ std::optional<Sign::Kind> sign_in(std::string_view text, bool binary) {
   if (binary && has_wide_word(text)) return Sign::Kind::wide_text;
   if (tells_of_a_victim(text)) return Sign::Kind::error;
   return headings.found_in(text) ? std::optional(Sign::Kind::report) : std::nullopt;
-}
-
-using Accounts = std::map<std::size_t, Account>;
-
-/// What the parsers make of the lines of a block, with those before and after it.
-Accounts accounts_of(const Survey& survey, std::size_t block, const Rules& rules) {
-  Accounts accounts;
-  InputReader reader(survey.name(), rules);
-  reader.keep_accounts([&](std::size_t line, Account account) {
-    accounts[line] = std::max(accounts[line], account);
-  });
-  const std::size_t first = block - std::min<std::size_t>(block, 1);
-  survey.prime(reader, survey.blocks()[first]);
-  for (std::size_t i = first; i < std::min(block + 2, survey.blocks().size()); ++i) {
-    survey.read_lines(survey.blocks()[i], [&](std::string_view text, std::size_t number) {
-      reader.feed(text, number);
-    });
-    reader.take();
-  }
-  reader.pause();
-  return accounts;
-}
-
-/// A library may log an error's code in one record, and its words in the next.
-bool is_accounted_for(const Sign& sign, const Accounts& accounts) {
-  constexpr std::ptrdiff_t records_apart = 3;
-  const auto after = accounts.upper_bound(sign.source.line);
-  if (sign.kind > Sign::Kind::report || after == accounts.begin()) return false;
-  if (std::prev(after)->second >=
-      (sign.kind == Sign::Kind::report ? Account::servers : Account::data))
-    return true;
-  return sign.kind == Sign::Kind::error &&
-         std::any_of(std::ranges::prev(after, records_apart + 1, accounts.begin()),
-                     std::ranges::next(after, records_apart, accounts.end()),
-                     [](const auto& entry) { return entry.second == Account::error; });
-}
-
-}  // namespace
-
-bool tells_of_a_victim(std::string_view text) {
-  return error_words().found_in(text) || has_error_code(text);
-}
-
-std::optional<Sign> first_unread_sign(const Survey& survey, const Rules& rules) {
-  for (std::size_t i = 0; i < survey.blocks().size(); ++i) {
-    bool binary = false;
-    bool has_any = false;
-    std::size_t pieces = 0;
-    survey.read_bytes(survey.blocks()[i], [&](std::string_view bytes) {
-      binary |= bytes.find('\0') != std::string_view::npos;
-      has_any |= ++pieces > 1 || sign_in(bytes, binary);  // A sign may lie across two pieces.
-    });
-    if (!has_any) continue;
-    const Accounts accounts = accounts_of(survey, i, rules);
-    std::optional<Sign> first;
-    survey.read_lines(survey.blocks()[i], [&](std::string_view text, std::size_t number) {
-      const std::optional<Sign::Kind> kind = first ? std::nullopt : sign_in(text, binary);
-      if (kind && !is_accounted_for({*kind, {survey.name(), number}}, accounts))
-        first = {*kind, {survey.name(), number}};
-    });
-    if (first) return first;
-  }
-  return std::nullopt;
 }
 
 }  // namespace unknot::parsers

@@ -1,9 +1,10 @@
 #pragma once
 
-// The safety net. It looks in the bytes for any sign of a deadlock, whatever the format, and asks
-// whether a parser has accounted for it.
+// Signs of a deadlock in bytes of any format.
 
-#include "parsers/survey.hpp"
+#include <optional>
+
+#include "model/evidence.hpp"
 
 namespace unknot::parsers {
 
@@ -22,7 +23,7 @@ struct Sign {
 /// Whether `text` has a victim's error in any of the server's languages, or its code or its name.
 bool tells_of_a_victim(std::string_view text);
 
-/// The first that no parser has accounted for.
-std::optional<Sign> first_unread_sign(const Survey& survey, const Rules& rules);
+/// `binary` says whether there is any NUL near, as there is in packed data and UTF-16.
+std::optional<Sign::Kind> sign_in(std::string_view text, bool binary);
 
 }  // namespace unknot::parsers

@@ -3,7 +3,7 @@ find_package(doctest REQUIRED)
 function(unknot_test_program name)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE .)
-  target_link_libraries(${name} PRIVATE unknot_parsers unknot_analysis unknot_remedy unknot_lab
+  target_link_libraries(${name} PRIVATE unknot_reading unknot_analysis unknot_remedy unknot_lab
     unknot_reports unknot_fuzz_targets doctest::doctest nlohmann_json::nlohmann_json)
   # Tests are compiled far more often than they are waited for.
   target_compile_options(${name} PRIVATE -O0 -Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)

@@ -154,6 +154,17 @@ TEST_CASE("a fix from a report alone is run on every history") {
   CHECK_FALSE(verification["other_histories"].empty());
 }
 
+TEST_CASE("two transfers that undo each other still change rows") {
+  const std::string scenario = write_scratch(
+      "swap.scenario",
+      "unknot-scenario 1; CREATE TABLE t (k INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 5), "
+      "(2, 5);"
+      "message A; UPDATE t SET n = n - 1 WHERE k = 1; UPDATE t SET n = n + 1 WHERE k = 2; COMMIT;"
+      "message B; UPDATE t SET n = n - 1 WHERE k = 2; UPDATE t SET n = n + 1 WHERE k = 1; COMMIT;");
+  CHECK(verification_of(scenario + " --remedy lock_in_order " + flags_for(mariadb()),
+                        0)["recommended"] == "lock_in_order");
+}
+
 TEST_CASE("a trial in which no statement changes a row is not counted") {
   const std::string scenario = write_scratch("idle.scenario",
                                              "unknot-scenario 1; CREATE TABLE t (k INT PRIMARY "

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "app/reading/corpus.hpp"
+#include "app/inputs/corpus.hpp"
 #include "reports/renderers.hpp"
 #include "support/json.hpp"
 

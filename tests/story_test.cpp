@@ -56,6 +56,10 @@ TEST_CASE("one cut-off report gives an answer, and says what to capture") {
 TEST_CASE("a split that rests on one report says when it would be wrong") {
   CHECK_SAYS(story_of("batch_counter_loop"),
              "this fix is right only if they are independent counts too");
+  std::string short_ones = server_report("batch_counter_loop");
+  for (const char* entries : {"entries 12", "entries 13"})
+    short_ones = replace_all(short_ones, entries, "entries 1");
+  CHECK_OMITS(as_text(analyze_texts({short_ones}, schema_of("batch_counter_loop"))), "per_batch");
   const Analysed logged =
       analyze_texts({read("samples/sms-callback/innodb.log"), read("samples/sms-callback/app.log")},
                     read("samples/sms-callback/schema.sql"));

@@ -153,7 +153,7 @@ void ServerReader::weigh(Passage& passage) {
          "of it",
          start);
   }
-  if (passage.too_long || !needs_repair(passage)) {
+  if (passage.too_long || !repairs || !needs_repair(passage)) {
     accept(passage);
     return;
   }

@@ -39,6 +39,8 @@ class ServerReader {
   /// Whether a deadlock may have been lost from it.
   [[nodiscard]] bool incomplete() const { return incomplete_; }
 
+  bool repairs = true;
+
  private:
   void weigh(Passage& passage);
   void accept(Passage& passage);

@@ -133,13 +133,14 @@ void add_metadata_wait(const ExportedRow& row, Snapshot& snapshot) {
 void add_process(const ExportedRow& row, Snapshot& snapshot) {
   const std::string_view command = row["command"];
   if (command == "Daemon" || command.starts_with("Binlog")) return;
-  ShownSession session{.id = {id_in(row["id"])},
-                       .user = std::string(row["user"]),
-                       .host = std::string(row["host"].substr(0, row["host"].rfind(':'))),
-                       .idle = command == "Sleep",
-                       .waits_for_metadata = row["state"] == "Waiting for table metadata lock",
-                       .in_state_for = seconds_in(row["time"]),
-                       .source = row.source};
+  ShownSession session;
+  session.id.thread = id_in(row["id"]);
+  session.user = row["user"];
+  session.host = row["host"].substr(0, row["host"].rfind(':'));
+  session.idle = command == "Sleep";
+  session.waits_for_metadata = row["state"] == "Waiting for table metadata lock";
+  session.in_state_for = seconds_in(row["time"]);
+  session.source = row.source;
   set_statement(session, row["info"], 100);
   if (!contains(lowered(session.statement), "processlist")) snapshot.add(std::move(session));
 }

@@ -56,7 +56,8 @@ void add_recommendation(Page& page, const Verification& verification) {
   const RemedyResult* best = verification.remedy(verification.recommended);
   if (best == nullptr) {
     if (!verification.remedies.empty())
-      page.entry("fix", "none of the remedies tried both ends the fault and keeps the data exact");
+      page.entry("fix",
+                 "none of the remedies tried both ends the fault and keeps the data correct");
     return;
   }
   add_advice(page, best->advice);

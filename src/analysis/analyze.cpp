@@ -10,7 +10,6 @@
 #include "analysis/cycle/keys.hpp"
 #include "analysis/cycle/pattern.hpp"
 #include "analysis/cycle/record_order.hpp"
-#include "analysis/cycle/repeats.hpp"
 #include "analysis/cycle/weights.hpp"
 #include "analysis/groups.hpp"
 #include "analysis/linking/linker.hpp"
@@ -248,10 +247,6 @@ void Analyzer::warn_once(Warning warning) {
 Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, Options options,
                  Listener listener) {
   Analyzer analyzer(std::move(options), std::move(listener));
-  UniqueReports unique;
-  for (Report& report : std::exchange(reports, {})) unique.add(std::move(report));
-  unique.conclude();
-  for (std::size_t i = 0; i < unique.size(); ++i) reports.push_back(unique.get(i));
   analyzer.add(std::move(reports), std::move(logs));
   return analyzer.finish();
 }

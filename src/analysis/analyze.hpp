@@ -81,7 +81,7 @@ class Analyzer {
   std::map<std::size_t, Doubt> doubts_;  ///< By position in the table of doubts.
 };
 
-/// All in one batch.
+/// All in one batch, of reports that have no repeats.
 Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, Options options = {},
                  Listener listener = {});
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "app/commands.hpp"
-#include "app/reading/corpus.hpp"
+#include "app/inputs/corpus.hpp"
 #include "app/settings.hpp"
 #include "app/watching/live_views.hpp"
 #include "io/output.hpp"

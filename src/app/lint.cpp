@@ -5,8 +5,8 @@
 
 #include "analysis/lint/linter.hpp"
 #include "app/commands.hpp"
+#include "app/inputs/intake.hpp"
 #include "app/prover.hpp"
-#include "app/reading/intake.hpp"
 #include "app/settings.hpp"
 #include "io/lines.hpp"
 #include "io/output.hpp"

@@ -5,7 +5,7 @@
 
 #include "app/commands.hpp"
 #include "app/console.hpp"
-#include "app/reading/schemas.hpp"
+#include "app/inputs/schemas.hpp"
 #include "app/settings.hpp"
 #include "app/taken_locks.hpp"
 #include "io/lines.hpp"

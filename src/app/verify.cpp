@@ -4,8 +4,8 @@
 
 #include "analysis/story/story.hpp"
 #include "app/commands.hpp"
+#include "app/inputs/corpus.hpp"
 #include "app/prover.hpp"
-#include "app/reading/corpus.hpp"
 #include "app/settings.hpp"
 #include "io/errors.hpp"
 #include "io/output.hpp"

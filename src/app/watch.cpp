@@ -4,10 +4,9 @@
 #include <list>
 #include <thread>
 
-#include "analysis/cycle/repeats.hpp"
 #include "app/commands.hpp"
 #include "app/console.hpp"
-#include "app/reading/intake.hpp"
+#include "app/inputs/intake.hpp"
 #include "app/settings.hpp"
 #include "app/watching/poller.hpp"
 #include "app/watching/recent.hpp"
@@ -17,6 +16,7 @@
 #include "io/stream.hpp"
 #include "lab/interrupt.hpp"
 #include "model/text.hpp"
+#include "reading/unique_reports.hpp"
 #include "remedy/wait_advice.hpp"
 
 namespace unknot::app {
@@ -179,7 +179,7 @@ class Watcher {
 
     analysis::Analyzer analyzer(settings_, [&](const Deadlock& deadlock) {
       const auto is_it = [&](const Report& report) {
-        return analysis::same_deadlock(report, deadlock.report);
+        return reading::same_deadlock(report, deadlock.report);
       };
       if (std::ranges::any_of(news, is_it))
         output_.write(format_.deadlock(deadlock, printed_++, style_));

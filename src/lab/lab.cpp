@@ -110,7 +110,8 @@ Reference Lab::reference_for(const Scenario& scenario) {
     run(plan, scenario);
     results.push_back(sandbox_.snapshot(scenario.tables));
   }
-  return {scenario, initial, results};
+  run({.slots = {0}}, scenario);
+  return {scenario, initial, sandbox_.snapshot(scenario.tables), results};
 }
 
 Trial Lab::examine(const Scenario& scenario, const Reference& reference, bool thorough,

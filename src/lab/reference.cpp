@@ -33,7 +33,7 @@ std::string shown(const std::optional<std::string>& value) {
 
 }  // namespace
 
-Reference::Reference(const Scenario& scenario, const Snapshot& initial,
+Reference::Reference(const Scenario& scenario, const Snapshot& initial, const Snapshot& after_one,
                      const std::vector<Snapshot>& serial_runs)
     : tables_(scenario.tables) {
   const std::vector<sql::Statement> statements = statements_of(scenario);
@@ -57,7 +57,8 @@ Reference::Reference(const Scenario& scenario, const Snapshot& initial,
       return run.at(table.name) == initial.at(table.name);
     };
     if (!writes.empty())
-      find_blind_spots(t, writes, std::ranges::all_of(serial_runs, is_as_before));
+      find_blind_spots(t, writes,
+                       is_as_before(after_one) && std::ranges::all_of(serial_runs, is_as_before));
   }
   has_writes_ = std::ranges::any_of(statements, &sql::Statement::writes);
   initial_ = entries_of(initial);

@@ -15,7 +15,8 @@ namespace unknot::lab {
 class Reference {
  public:
   /// The first two of `serial_runs` are of one order, which shows the columns that differ anyway.
-  Reference(const Scenario& scenario, const Snapshot& initial,
+  /// `after_one` is the data after one message alone, since two transfers can undo each other.
+  Reference(const Scenario& scenario, const Snapshot& initial, const Snapshot& after_one,
             const std::vector<Snapshot>& serial_runs);
 
   [[nodiscard]] const std::vector<Table>& tables() const { return tables_; }

@@ -71,6 +71,7 @@ struct Provenance {
       modelled{};  ///< The columns whose new value is taken to be the old one plus 1.
   std::vector<std::string> made_up{};  ///< The tables that no schema has.
   bool partial = false;                ///< A transaction may have more statements.
+  bool too_short_for_a_loop = false;   ///< No log shows more, and no side had changed two rows.
 };
 
 struct Scenario {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -18,6 +19,19 @@ struct Timestamp {
 
   /// UTC where the zone is known, otherwise the wall clock.
   [[nodiscard]] Micros instant() const { return wall - zone.value_or(Micros{}); }
+};
+
+/// A stretch of time; by default, all of it.
+struct Span {
+  Micros from = Micros::min() / 4;
+  Micros to = Micros::max() / 4;
+
+  [[nodiscard]] bool empty() const { return from > to; }
+  [[nodiscard]] Span widened(Micros margin) const { return {from - margin, to + margin}; }
+  [[nodiscard]] Span within(const Span& other) const {
+    return {std::max(from, other.from), std::min(to, other.to)};
+  }
+  [[nodiscard]] bool meets(const Span& other) const { return !within(other).empty(); }
 };
 
 /// Reads a time from the start of `text` and moves past it. Takes ISO 8601 and its looser

@@ -50,7 +50,10 @@ bool has_independent_turns(const Scenario& scenario) {
     return !step.locks() ||
            (step.is(sql::Verb::insert) && !step.statement.upsert && !scenario.provenance.partial);
   });
-  if (key.empty() || steps.empty() || moves_an_amount(steps)) return false;
+  // One write and then an addition may as well be a move from one row to another.
+  if (key.empty() || steps.empty() || moves_an_amount(steps) ||
+      scenario.provenance.too_short_for_a_loop)
+    return false;
   // Rows of two tables that share only a column's name are no turns of one loop.
   const bool all_count = std::ranges::all_of(steps, [&](const ParsedStep& step) {
     return equal_ignoring_case(step.table, steps[0].table) &&

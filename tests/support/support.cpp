@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "lab/process.hpp"
+#include "reading/unique_reports.hpp"
 #include "remedy/advisor.hpp"
 #include "reports/renderers.hpp"
 #include "sql/ddl.hpp"
@@ -82,6 +83,10 @@ Analysed analyze_texts(const std::vector<std::string>& texts, const std::string&
     std::ranges::move(input.logs, std::back_inserter(logs));
     std::ranges::move(input.warnings, std::back_inserter(warnings));
   }
+  reading::UniqueReports unique;
+  for (Report& report : std::exchange(reports, {})) unique.add(std::move(report));
+  unique.conclude();
+  for (std::size_t i = 0; i < unique.size(); ++i) reports.push_back(unique.get(i));
   Analysed analysis;
   static_cast<Analysis&>(analysis) =
       analysis::analyze(std::move(reports), std::move(logs), {.schema = sql::parse_schema(ddl)},

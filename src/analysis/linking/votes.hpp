@@ -9,18 +9,6 @@
 
 namespace unknot::analysis {
 
-struct Span {
-  Micros from = Micros::min() / 4;
-  Micros to = Micros::max() / 4;
-
-  [[nodiscard]] bool empty() const { return from > to; }
-  [[nodiscard]] Span widened(Micros margin) const { return {from - margin, to + margin}; }
-  [[nodiscard]] Span within(const Span& other) const {
-    return {std::max(from, other.from), std::min(to, other.to)};
-  }
-  [[nodiscard]] bool meets(const Span& other) const { return !within(other).empty(); }
-};
-
 constexpr Span never{Span{}.to, Span{}.from};
 
 /// That the side of a report is a certain transaction of a log, if the offset is among these.

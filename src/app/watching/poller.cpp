@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "analysis/cycle/repeats.hpp"
 #include "app/console.hpp"
 #include "app/watching/live_views.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "reading/unique_reports.hpp"
 
 namespace unknot::app {
 
@@ -54,7 +54,7 @@ parsers::Parsed Poller::look(Schema& schema) {
   const lab::Observation seen = observer_->observe();
   parsers::Input status = parsers::read_string(seen.status, "status");
   const bool is_new = !status.reports.empty() &&
-                      !(latest_ && analysis::same_deadlock(*latest_, status.reports.back()));
+                      !(latest_ && reading::same_deadlock(*latest_, status.reports.back()));
   std::vector<AppLog> history;
   if (is_new)
     history = parsers::read_string(observer_->history_of(status.reports.back()), "history").logs;

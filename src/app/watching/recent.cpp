@@ -2,8 +2,8 @@
 
 #include <ranges>
 
-#include "analysis/cycle/repeats.hpp"
-#include "app/reading/corpus.hpp"
+#include "app/inputs/corpus.hpp"
+#include "reading/unique_reports.hpp"
 
 namespace unknot::app {
 namespace {
@@ -30,7 +30,7 @@ void Recent::add(AppLog part) {
 
 bool Recent::add(const Report& report) {
   const auto is_same = [&](const auto& entry) {
-    return analysis::same_deadlock(entry.second, report);
+    return reading::same_deadlock(entry.second, report);
   };
   if (std::ranges::any_of(reports_, is_same)) return false;
   reports_.emplace_back(Clock::now(), report);

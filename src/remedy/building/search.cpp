@@ -154,7 +154,14 @@ class HistorySearch {
         .indexes = awaited_indexes(deadlock_.report),
         .isolation = setting.isolation,
         .assumptions = assumptions_,
-        .provenance = {.version = sides_.at(0).session.version, .partial = !all_logged_}};
+        .provenance = {.version = sides_.at(0).session.version,
+                       .partial = !all_logged_,
+                       .too_short_for_a_loop =
+                           !all_logged_ && std::ranges::all_of(deadlock_.report.transactions,
+                                                               [](const Transaction& side) {
+                                                                 return side.lock_structs &&
+                                                                        side.undo_entries < 2;
+                                                               })}};
     for (std::size_t party = 0; party < combination.histories.size(); ++party)
       add_actor(party, *combination.histories[party], scenario);
     schedule(combination, staging, scenario);

@@ -1,4 +1,4 @@
-#include "app/reading/schemas.hpp"
+#include "app/inputs/schemas.hpp"
 
 #include <fmt/core.h>
 

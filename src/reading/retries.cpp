@@ -1,9 +1,9 @@
-#include "app/reading/retries.hpp"
+#include "reading/retries.hpp"
 
 #include <unordered_map>
 #include <utility>
 
-namespace unknot::app {
+namespace unknot::reading {
 namespace {
 
 /// The text by which a log line names a message.
@@ -27,7 +27,7 @@ struct Failed {
 };
 
 /// The messages that deadlocked, by id.
-std::map<std::string, Failed> failed_in(const Atlas::Excerpt& excerpt) {
+std::map<std::string, Failed> failed_in(const Excerpt& excerpt) {
   std::map<std::string, Failed> failed;
   std::vector<const Event*> deliveries;
   excerpt.for_each_log([&](const AppLog& log) {
@@ -51,7 +51,7 @@ std::map<std::string, Failed> failed_in(const Atlas::Excerpt& excerpt) {
   return failed;
 }
 
-Unsettled unsettled_in(const Atlas::Excerpt& excerpt) {
+Unsettled unsettled_in(const Excerpt& excerpt) {
   Unsettled unsettled;
   for (const auto& [id, message] : failed_in(excerpt)) {
     if (message.deliveries > message.failures) {
@@ -63,88 +63,90 @@ Unsettled unsettled_in(const Atlas::Excerpt& excerpt) {
   return unsettled;
 }
 
-/// The pages that have not been read and are not earlier than all that have, the soonest first.
-std::vector<PageId> pages_ahead(const Atlas& atlas, const Pages& read, std::uint64_t allowance) {
-  const auto on_common_clock = [&](PageId id) {
-    const std::vector<Span>& offsets = atlas.segments[id.first].offsets;
-    return atlas.at(id).time - (offsets.empty() ? Micros{} : offsets.front().from);
+/// The blocks that have not been read and are not earlier than all that have, the soonest first.
+std::vector<BlockId> blocks_ahead(const TimeIndex& index, const BlockIds& read,
+                                  std::uint64_t allowance) {
+  const auto on_common_clock = [&](BlockId id) {
+    const std::vector<Span>& offsets = index.segments[id.first].offsets;
+    return index.at(id).time - (offsets.empty() ? Micros{} : offsets.front().from);
   };
   const Micros start = on_common_clock(*std::ranges::min_element(read, {}, on_common_clock));
-  std::vector<PageId> ahead;
-  for (std::size_t id = 0; id < atlas.segments.size(); ++id) {
-    const std::vector<Page>& pages = atlas.segments[id].pages;
-    const Micros own_start = start + pages.front().time - on_common_clock({id, 0});
-    auto page = static_cast<std::size_t>(
-        std::ranges::lower_bound(pages, own_start, {}, &Page::time) - pages.begin());
+  std::vector<BlockId> ahead;
+  for (std::size_t id = 0; id < index.segments.size(); ++id) {
+    const std::vector<TimedBlock>& blocks = index.segments[id].blocks;
+    const Micros own_start = start + blocks.front().time - on_common_clock({id, 0});
+    auto position = static_cast<std::size_t>(
+        std::ranges::lower_bound(blocks, own_start, {}, &TimedBlock::time) - blocks.begin());
     std::uint64_t bytes = 0;
-    for (page -= std::min<std::size_t>(page, 1); page < pages.size() && bytes <= allowance;
-         ++page) {
-      if (read.contains({id, page})) continue;
-      ahead.emplace_back(id, page);
-      bytes += pages[page].block->size;
+    for (position -= std::min<std::size_t>(position, 1);
+         position < blocks.size() && bytes <= allowance; ++position) {
+      if (read.contains({id, position})) continue;
+      ahead.emplace_back(id, position);
+      bytes += blocks[position].block->size;
     }
   }
   std::ranges::stable_sort(ahead, {}, on_common_clock);
   return ahead;
 }
 
-/// A page on which a message comes again, and those that show how that delivery ended.
-Pages delivery_from(const Atlas& atlas, PageId id) {
+/// A block on which a message comes again, and those that show how that delivery ended.
+BlockIds delivery_from(const TimeIndex& index, BlockId id) {
   constexpr std::chrono::milliseconds handling{250};
-  const PageId next{id.first, std::min(id.second + 1, atlas.segments[id.first].pages.size() - 1)};
-  Pages pages = atlas.during(id.first, {atlas.at(next).time, atlas.at(next).time + handling});
-  pages.insert({id, next});
-  return pages;
+  const BlockId next{id.first, std::min(id.second + 1, index.segments[id.first].blocks.size() - 1)};
+  BlockIds blocks = index.during(id.first, {index.at(next).time, index.at(next).time + handling});
+  blocks.insert({id, next});
+  return blocks;
 }
 
-/// The pages that are still to be read to see how `deliveries` ended.
-Pages endings_of(const std::vector<Source>& deliveries, const Atlas& atlas, const Pages& read) {
-  Pages endings;
-  for (const PageId& id : read) {
-    const parsers::Block& block = *atlas.at(id).block;
+/// The blocks that are still to be read to see how `deliveries` ended.
+BlockIds endings_of(const std::vector<Source>& deliveries, const TimeIndex& index,
+                    const BlockIds& read) {
+  BlockIds endings;
+  for (const BlockId& id : read) {
+    const Block& block = *index.at(id).block;
     const auto is_here = [&](const Source& source) {
       return source.line >= block.first_line && source.line < block.first_line + block.lines &&
-             source.file == atlas.segments[id.first].survey->name();
+             source.file == index.segments[id.first].survey->name();
     };
-    if (std::ranges::any_of(deliveries, is_here)) endings.merge(delivery_from(atlas, id));
+    if (std::ranges::any_of(deliveries, is_here)) endings.merge(delivery_from(index, id));
   }
-  std::erase_if(endings, [&](const PageId& id) { return read.contains(id); });
+  std::erase_if(endings, [&](const BlockId& id) { return read.contains(id); });
   return endings;
 }
 
 }  // namespace
 
-bool follow_retries(const Atlas& atlas, Atlas::Excerpt& excerpt, std::uint64_t budget,
+bool follow_retries(const TimeIndex& index, Excerpt& excerpt, std::uint64_t budget,
                     std::uint64_t& allowance) {
   constexpr int max_rounds = 16;  // RocketMQ tries as often.
   std::set<std::string> not_found;
   for (int round = 0; round < max_rounds; ++round) {
     Unsettled unsettled = unsettled_in(excerpt);
     std::vector<std::string>& sought = unsettled.needles;
-    Pages hits = endings_of(unsettled.redeliveries, atlas, excerpt.pages());
+    BlockIds hits = endings_of(unsettled.redeliveries, index, excerpt.blocks());
     std::erase_if(sought, [&](const std::string& needle) { return not_found.contains(needle); });
     if (sought.empty() && hits.empty()) return true;
-    if (atlas.weight_of(hits) > budget) return false;
+    if (index.weight_of(hits) > budget) return false;
     const io::Needles needles(sought);
     std::set<std::string> missing(sought.begin(), sought.end());
     bool whole = true;
     const auto ahead =
-        sought.empty() ? std::vector<PageId>() : pages_ahead(atlas, excerpt.pages(), allowance);
-    for (const PageId& id : ahead) {
-      const parsers::Block& block = *atlas.at(id).block;
-      whole = block.size <= allowance && atlas.weight_of(hits) < budget;
+        sought.empty() ? std::vector<BlockId>() : blocks_ahead(index, excerpt.blocks(), allowance);
+    for (const BlockId& id : ahead) {
+      const Block& block = *index.at(id).block;
+      whole = block.size <= allowance && index.weight_of(hits) < budget;
       if (missing.empty() || !whole) break;
       allowance -= block.size;
-      atlas.segments[id.first].survey->search(block, needles, [&](std::size_t needle) {
-        if (missing.erase(sought[needle]) > 0) hits.merge(delivery_from(atlas, id));
+      index.segments[id.first].survey->search(block, needles, [&](std::size_t needle) {
+        if (missing.erase(sought[needle]) > 0) hits.merge(delivery_from(index, id));
       });
     }
     excerpt.read(hits);
-    budget -= std::min(budget, atlas.weight_of(hits));
+    budget -= std::min(budget, index.weight_of(hits));
     if (!whole && !missing.empty()) return false;
     not_found.merge(missing);
   }
   return true;
 }
 
-}  // namespace unknot::app
+}  // namespace unknot::reading

@@ -1,18 +1,19 @@
 #pragma once
 
-#include "analysis/cycle/repeats.hpp"
 #include "io/spool.hpp"
+#include "model/report.hpp"
 
-namespace unknot::app {
+namespace unknot::reading {
 
 /// Keeps reports as bytes, which go to a temporary file once they are many. The bytes mean nothing
 /// to another process.
-class SpooledShelf : public analysis::Shelf {
+class ReportStore {
  public:
-  explicit SpooledShelf(std::uint64_t max_bytes) : spool_(max_bytes) {}
+  explicit ReportStore(std::uint64_t max_bytes) : spool_(max_bytes) {}
 
-  std::uint64_t put(Report report) override;
-  Report get(std::uint64_t place) override;
+  /// Returns the place from which `get` gives it back.
+  std::uint64_t put(Report report);
+  Report get(std::uint64_t place);
 
  private:
   /// At least `size` bytes from `place` on.
@@ -24,4 +25,4 @@ class SpooledShelf : public analysis::Shelf {
   std::uint64_t window_place_ = 0;
 };
 
-}  // namespace unknot::app
+}  // namespace unknot::reading

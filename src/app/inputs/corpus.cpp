@@ -1,16 +1,15 @@
-#include "app/reading/corpus.hpp"
+#include "app/inputs/corpus.hpp"
 
 #include <fmt/core.h>
 
 #include <utility>
 
-#include "app/reading/offsets.hpp"
-#include "app/reading/spooled_shelf.hpp"
-#include "app/reading/windows.hpp"
+#include "app/inputs/offsets.hpp"
 #include "lab/sandbox.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
-#include "parsers/signs.hpp"
+#include "reading/safety_net.hpp"
+#include "reading/windows.hpp"
 #include "remedy/advisor.hpp"
 
 namespace unknot::app {
@@ -23,15 +22,15 @@ double share(std::uint64_t part, std::uint64_t whole) {
 }
 
 /// A report may begin in the block before its first phrase, and end in the one after its last.
-bool is_near_a_report(const std::vector<parsers::Block>& blocks, std::size_t i) {
+bool is_near_a_report(const std::vector<reading::Block>& blocks, std::size_t i) {
   return blocks[i].has_report || (i > 0 && blocks[i - 1].has_report) ||
          (i + 1 < blocks.size() && blocks[i + 1].has_report);
 }
 
 /// Of one log's files, each goes on from the one that began before it.
-void mend_rotations(std::deque<parsers::Survey>& surveys, const parsers::Rules& rules) {
-  std::map<std::string, std::multimap<Micros, parsers::Survey*>> families;
-  for (parsers::Survey& survey : surveys) {
+void mend_rotations(std::deque<reading::Survey>& surveys, const parsers::Rules& rules) {
+  std::map<std::string, std::multimap<Micros, reading::Survey*>> families;
+  for (reading::Survey& survey : surveys) {
     if (const std::optional<Micros> start = survey.blocks()[0].time)
       families[analysis::family_of(survey.name())].emplace(*start, &survey);
   }
@@ -81,8 +80,8 @@ Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
       keep_text_(keep_text),
       budget_(budget),
       spool_(intake.options.max_spool_mib * mebibyte),
-      reports_(std::make_unique<SpooledShelf>(intake.options.max_spool_mib * mebibyte)),
-      atlas_(intake.rules) {
+      reports_(intake.options.max_spool_mib * mebibyte),
+      index_(intake.rules) {
   const std::uint64_t expected = intake.known_bytes();
   std::uint64_t weight = 0;
   for (const Path& path : intake.logs) {
@@ -91,7 +90,7 @@ Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
       bar_.show(fmt::format("surveying, {} MiB", bytes_ / mebibyte),
                 bytes_ <= expected ? share(bytes_, expected) : 0);
     };
-    for (const parsers::Block& block :
+    for (const reading::Block& block :
          surveys_
              .emplace_back(path.name, intake.options.encoding_of(path.name), intake.rules, spool_,
                            progress, budget.block_bytes)
@@ -105,9 +104,9 @@ Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
 }
 
 /// Of a large log it parses the reports, and as much of the rest as it takes to tell what it is.
-void Corpus::read(const Path& path, const parsers::Survey& survey) {
+void Corpus::read(const Path& path, const reading::Survey& survey) {
   constexpr std::size_t lines_at_a_time = 2048;
-  const std::vector<parsers::Block>& blocks = survey.blocks();
+  const std::vector<reading::Block>& blocks = survey.blocks();
   parsers::InputReader reader(survey.name(), intake_.rules, keep_text_);
   std::vector<bool> only_server(blocks.size());
   for (std::size_t i = 0; i < blocks.size(); ++i) {
@@ -129,7 +128,7 @@ void Corpus::read(const Path& path, const parsers::Survey& survey) {
   if (!intake_.judge(path, last)) return;
   const bool of_the_server = last.only_statements;
   take(std::move(last));
-  atlas_.add(survey, only_server, of_the_server);
+  index_.add(survey, only_server, of_the_server);
 }
 
 void Corpus::add(Report report) {
@@ -189,7 +188,7 @@ void Corpus::take(parsers::Parsed parsed) {
 Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener) {
   reports_.conclude();
   options.schema = intake_.schema;
-  const bool has_unread = !whole_ && std::ranges::any_of(atlas_.segments, &Segment::timed);
+  const bool has_unread = !whole_ && std::ranges::any_of(index_.segments, &reading::Segment::timed);
   options.logs = logs_given_ == analysis::LogsGiven::none && has_unread
                      ? analysis::LogsGiven::of_applications
                      : logs_given_;
@@ -210,9 +209,10 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
   if (whole_) {
     analyze_whole(analyzer);
   } else {
-    find_offsets(atlas_, reports_, max_skew, budget_.weight);
-    append(warnings,
-           analyze_in_windows(atlas_, reports_, waits, budget_.weight, analyzer, progress));
+    find_offsets(index_, reports_, max_skew, budget_.weight);
+    append(warnings, reading::read_in_windows(index_, reports_, waits, budget_.weight,
+                                              std::bind_front(&analysis::Analyzer::add, &analyzer),
+                                              progress));
   }
   bar_.wipe();
   Analysis analysis = analyzer.finish();
@@ -235,8 +235,8 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
 }
 
 void Corpus::audit(Analysis& analysis) const {
-  for (const parsers::Survey& survey : surveys_) {
-    const std::optional<parsers::Sign> sign = parsers::first_unread_sign(survey, intake_.rules);
+  for (const reading::Survey& survey : surveys_) {
+    const std::optional<parsers::Sign> sign = reading::first_unread_sign(survey, intake_.rules);
     if (!sign) continue;
     analysis.warnings.push_back(
         {"unread_deadlock", std::string(what_it_tells(sign->kind)), sign->source});
@@ -248,7 +248,7 @@ void Corpus::audit(Analysis& analysis) const {
 void Corpus::analyze_whole(analysis::Analyzer& analyzer) {
   // Without logs to match, small batches stay in the processor's cache.
   const std::size_t batch_size =
-      logs_.empty() && history_events_ == 0 ? 16 : max_reports_in_a_batch;
+      logs_.empty() && history_events_ == 0 ? 16 : reading::max_reports_in_a_batch;
   std::vector<Report> batch;
   for (std::size_t i = 0; i < reports_.size(); ++i) {
     if (batch.size() == batch_size) analyzer.add(std::exchange(batch, {}), logs_);

@@ -1,4 +1,4 @@
-#include "parsers/survey.hpp"
+#include "reading/survey.hpp"
 
 #include <fmt/core.h>
 
@@ -8,13 +8,13 @@
 #include "parsers/envelope/json_records.hpp"
 #include "parsers/querylog/query_logs.hpp"
 
-namespace unknot::parsers {
+namespace unknot::reading {
 namespace {
 
 constexpr std::size_t report_marks = 8;  // They come first.
 
 std::vector<std::string> wait_hints() {
-  std::vector<std::string> hints = error_hints(RuleKind::timeout);
+  std::vector<std::string> hints = parsers::error_hints(parsers::RuleKind::timeout);
   hints.emplace_back("rrno: 1205");
   return hints;
 }
@@ -27,7 +27,7 @@ const io::Needles& marks() {
                                  "Record lock,",      "MONITOR OUTPUT"};
     append(all, wait_hints());
     all.emplace_back("rrno: 1213");
-    append(all, error_hints());
+    append(all, parsers::error_hints());
     return io::Needles(std::move(all));
   }();
   return needles;
@@ -120,23 +120,23 @@ class Surveyor {
       return !block.has_report;
     });
     if (block.has_report) {  // InnoDB's phrases are too many to visit each.
-      static const io::Needles error(error_hints());
+      static const io::Needles error(parsers::error_hints());
       static const io::Needles wait(wait_hints());
       block.has_error |= error.found_in(lines);
       block.has_wait |= wait.found_in(lines);
     }
     if (blocks_.size() == 1) is_slow_log_ |= contains(lines, "# Query_time: ");
     block.has_wait |= is_slow_log_ && has_long_lock_time(lines);
-    for (const Rule& rule : rules_) {
+    for (const parsers::Rule& rule : rules_) {
       if (rule.finds_error() && !rule.built_in && rule.pattern.found_in(lines))
-        (rule.kind == RuleKind::deadlock ? block.has_error : block.has_wait) = true;
+        (rule.kind == parsers::RuleKind::deadlock ? block.has_error : block.has_wait) = true;
     }
   }
 
   void look_for_heading(std::string_view text) {
     for (std::size_t i = 0; i < heading_reach && !text.empty(); ++i) {
       const std::string_view line = text.substr(0, text.find('\n'));
-      if (QueryLogs::is_heading(trim(line))) heading = trim(line);
+      if (parsers::QueryLogs::is_heading(trim(line))) heading = trim(line);
       text.remove_prefix(std::min(line.size() + 1, text.size()));
     }
   }
@@ -144,7 +144,7 @@ class Surveyor {
   /// An export that is one JSON value can only be read whole.
   static bool starts_a_document(std::string_view text) {
     const std::string_view line = trim(text.substr(0, text.find('\n')));
-    return JsonDocument::starts_with(line) && !line.ends_with('}');
+    return parsers::JsonDocument::starts_with(line) && !line.ends_with('}');
   }
 
   std::optional<Micros> first_time_in(std::string_view text) {
@@ -152,6 +152,7 @@ class Surveyor {
     constexpr std::size_t max_line_bytes = 64 * std::size_t{1024};
     if (lines_probed_ >= max_lines) return std::nullopt;
     InputReader reader(name_, rules_);
+    reader.skim_reports();
     reader.feed(heading, 1);
     for (; !text.empty() && !reader.first_time() && lines_probed_ < max_lines; ++lines_probed_) {
       const std::string_view line = text.substr(0, text.find('\n'));
@@ -249,4 +250,4 @@ void Survey::read_bytes(const Block& block,
   }
 }
 
-}  // namespace unknot::parsers
+}  // namespace unknot::reading

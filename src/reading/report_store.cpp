@@ -1,8 +1,8 @@
-#include "app/reading/spooled_shelf.hpp"
+#include "reading/report_store.hpp"
 
 #include <cstring>
 
-namespace unknot::app {
+namespace unknot::reading {
 namespace {
 
 // Structured bindings name every member, so one that is added to a report does not compile until it
@@ -141,7 +141,7 @@ class Unpacker {
 }  // namespace
 
 // Flattened, since a call for each member would cost more than copying it.
-[[gnu::flatten]] std::uint64_t SpooledShelf::put(Report report) {
+[[gnu::flatten]] std::uint64_t ReportStore::put(Report report) {
   const std::uint64_t place = spool_.size();
   Packer packer(packed_);
   packer(report);
@@ -149,14 +149,14 @@ class Unpacker {
   return place;
 }
 
-[[gnu::flatten]] Report SpooledShelf::get(std::uint64_t place) {
+[[gnu::flatten]] Report ReportStore::get(std::uint64_t place) {
   const auto size = Unpacker(read(place, sizeof(Size))).next<Size>();
   Report report;
   Unpacker(read(place, size).substr(sizeof size))(report);
   return report;
 }
 
-std::string_view SpooledShelf::read(std::uint64_t place, std::size_t size) {
+std::string_view ReportStore::read(std::uint64_t place, std::size_t size) {
   constexpr std::size_t usual_size = std::size_t{64} * 1024;
   if (place < window_place_ || place + size > window_place_ + window_.size()) {
     window_place_ = place;
@@ -166,4 +166,4 @@ std::string_view SpooledShelf::read(std::uint64_t place, std::size_t size) {
   return std::string_view(window_).substr(place - window_place_);
 }
 
-}  // namespace unknot::app
+}  // namespace unknot::reading

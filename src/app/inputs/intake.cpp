@@ -1,4 +1,4 @@
-#include "app/reading/intake.hpp"
+#include "app/inputs/intake.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "app/reading/schemas.hpp"
+#include "app/inputs/schemas.hpp"
 #include "app/settings.hpp"
 #include "io/lines.hpp"
 #include "io/stream.hpp"

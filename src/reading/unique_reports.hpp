@@ -1,37 +1,19 @@
 #pragma once
 
 #include <deque>
-#include <memory>
 #include <vector>
 
-#include "model/report.hpp"
+#include "reading/report_store.hpp"
 
-namespace unknot::analysis {
-
-/// Where reports wait until all have been read. This one keeps them in memory.
-class Shelf {
- public:
-  Shelf() = default;
-  Shelf(const Shelf&) = delete;
-  Shelf& operator=(const Shelf&) = delete;
-  virtual ~Shelf() = default;
-
-  /// Returns the place from which `get` gives it back.
-  virtual std::uint64_t put(Report report);
-  virtual Report get(std::uint64_t place);
-
- private:
-  std::vector<Report> reports_;
-};
+namespace unknot::reading {
 
 /// Each deadlock once, in order of first appearance and in its most complete printing. The status
 /// repeats one at every poll, and MySQL's JSON sink splits one between two files.
 ///
-/// It holds some 50 bytes for each; the rest is on the shelf.
+/// It holds some 50 bytes for each; the rest is in the store.
 class UniqueReports {
  public:
-  explicit UniqueReports(std::unique_ptr<Shelf> shelf = std::make_unique<Shelf>())
-      : shelf_(std::move(shelf)) {}
+  explicit UniqueReports(std::uint64_t max_bytes = UINT64_MAX) : store_(max_bytes) {}
 
   void add(Report report);
 
@@ -40,10 +22,10 @@ class UniqueReports {
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   [[nodiscard]] Report get(std::size_t position) const {
-    return shelf_->get(entries_[position].place);
+    return store_.get(entries_[position].place);
   }
 
-  /// Its instant, without a visit to the shelf.
+  /// Its instant, without a visit to the store.
   [[nodiscard]] std::optional<Micros> time_of(std::size_t position) const;
 
  private:
@@ -61,10 +43,10 @@ class UniqueReports {
   /// Those of pt-deadlock-logger, where the whole report is there too.
   void drop_summaries();
   void rejoin_halves();
-  void shelve(Entry& entry, Report report);
+  void keep(Entry& entry, Report report);
   void rehash();
 
-  std::unique_ptr<Shelf> shelf_;
+  mutable ReportStore store_;
   std::deque<Entry> entries_;
   std::vector<std::uint32_t> buckets_ = std::vector<std::uint32_t>(64);
 };
@@ -72,4 +54,4 @@ class UniqueReports {
 /// Whether two printings are of one deadlock.
 bool same_deadlock(const Report& a, const Report& b);
 
-}  // namespace unknot::analysis
+}  // namespace unknot::reading

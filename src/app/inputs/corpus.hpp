@@ -3,17 +3,17 @@
 #include <deque>
 
 #include "analysis/analyze.hpp"
-#include "analysis/cycle/repeats.hpp"
 #include "app/console.hpp"
-#include "app/reading/atlas.hpp"
-#include "app/reading/intake.hpp"
+#include "app/inputs/intake.hpp"
+#include "reading/time_index.hpp"
+#include "reading/unique_reports.hpp"
 
 namespace unknot::app {
 
 struct Budget {
   /// The `weight_of` the application's lines that are parsed and held at one time.
   std::uint64_t weight = std::uint64_t{40} * 1024 * 1024;
-  std::size_t block_bytes = parsers::Survey::usual_block_bytes;
+  std::size_t block_bytes = reading::Survey::usual_block_bytes;
 };
 
 /// All the logs of one run. Application logs that fit the budget are read whole; of larger ones,
@@ -41,7 +41,7 @@ class Corpus {
   void wipe_progress() { bar_.wipe(); }
 
  private:
-  void read(const Path& path, const parsers::Survey& survey);
+  void read(const Path& path, const reading::Survey& survey);
   void take(parsers::Parsed parsed);
   void analyze_whole(analysis::Analyzer& analyzer);
 
@@ -50,9 +50,9 @@ class Corpus {
   Budget budget_;
   ProgressBar bar_;
   io::Spool spool_;
-  std::deque<parsers::Survey> surveys_;
-  analysis::UniqueReports reports_;
-  Atlas atlas_;
+  std::deque<reading::Survey> surveys_;
+  reading::UniqueReports reports_;
+  reading::TimeIndex index_;
   bool has_replays_ = false;
   bool whole_ = true;
   std::vector<AppLog> logs_;  ///< While `whole_`.

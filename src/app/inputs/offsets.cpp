@@ -1,13 +1,19 @@
-#include "app/reading/offsets.hpp"
+#include "app/inputs/offsets.hpp"
 
 #include "analysis/analyze.hpp"
 #include "analysis/linking/votes.hpp"
 #include "model/text.hpp"
+#include "reading/excerpt.hpp"
 
 namespace unknot::app {
 namespace {
 
 using namespace std::chrono_literals;
+using reading::BlockId;
+using reading::BlockIds;
+using reading::Segment;
+using reading::TimedBlock;
+using reading::TimeIndex;
 using std::chrono::seconds;
 
 constexpr Micros max_zone = 26h;
@@ -42,9 +48,9 @@ auto unlikelihood(const Span& offsets) {
 
 class OffsetFinder {
  public:
-  OffsetFinder(Atlas& atlas, const analysis::UniqueReports& reports, std::optional<Micros> max_skew,
-               std::uint64_t budget)
-      : atlas_(atlas),
+  OffsetFinder(TimeIndex& index, const reading::UniqueReports& reports,
+               std::optional<Micros> max_skew, std::uint64_t budget)
+      : index_(index),
         reports_(reports),
         skew_(max_skew.value_or(unmeasured_skew)),
         budget_(budget) {
@@ -57,18 +63,18 @@ class OffsetFinder {
   void run() {
     if (by_time_.empty()) return;
     std::vector<Span> of_peers;
-    for (std::size_t id = 0; id < atlas_.segments.size(); ++id) {
-      if (!atlas_.segments[id].timed || atlas_.segments[id].of_the_server) continue;
+    for (std::size_t id = 0; id < index_.segments.size(); ++id) {
+      if (!index_.segments[id].timed || index_.segments[id].of_the_server) continue;
       const std::vector<Micros> errors = error_times(id);
-      atlas_.segments[id].offsets = elect(id, errors);
-      for (const Span& offsets : atlas_.segments[id].offsets) {
+      index_.segments[id].offsets = elect(id, errors);
+      for (const Span& offsets : index_.segments[id].offsets) {
         const Micros zone = nearest_zone(middle_of(offsets));
         if (std::ranges::find(of_peers, zone, middle_of) == of_peers.end())
           of_peers.push_back(Span{zone, zone}.widened(skew_));
       }
     }
-    for (std::size_t id = 0; id < atlas_.segments.size(); ++id) {
-      Segment& segment = atlas_.segments[id];
+    for (std::size_t id = 0; id < index_.segments.size(); ++id) {
+      Segment& segment = index_.segments[id];
       if (segment.timed && segment.offsets.empty())
         segment.offsets = narrowed(id, every_zone(segment), {},
                                    segment.of_the_server ? std::vector<Span>() : of_peers);
@@ -83,7 +89,7 @@ class OffsetFinder {
 
   [[nodiscard]] std::span<const Dated> reports_in(const Segment& segment,
                                                   const Span& offsets) const {
-    return reports_in({segment.pages.front().time - offsets.to, segment.end - offsets.from});
+    return reports_in({segment.blocks.front().time - offsets.to, segment.end - offsets.from});
   }
 
   /// A log that has only times of day may be of any of the reports' days.
@@ -91,19 +97,19 @@ class OffsetFinder {
     constexpr std::chrono::days longest{31};
     if (segment.dated) return {-max_zone, max_zone};
     const Micros last = by_time_.back().time;
-    return {segment.pages.front().time - last,
+    return {segment.blocks.front().time - last,
             segment.end - std::max(by_time_.front().time, last - longest)};
   }
 
   std::vector<Micros> error_times(std::size_t id) {
-    constexpr std::size_t max_pages = 12;
+    constexpr std::size_t max_blocks = 12;
     constexpr std::size_t max_errors = 32;
-    std::vector<PageId> marked;
-    for (std::size_t page = 0; page < atlas_.segments[id].pages.size(); ++page) {
-      if (atlas_.at({id, page}).block->has_error) marked.emplace_back(id, page);
+    std::vector<BlockId> marked;
+    for (std::size_t position = 0; position < index_.segments[id].blocks.size(); ++position) {
+      if (index_.at({id, position}).block->has_error) marked.emplace_back(id, position);
     }
-    const std::vector<PageId> sample = sample_of<PageId>(marked, max_pages);
-    Atlas::Excerpt excerpt(atlas_);
+    const std::vector<BlockId> sample = sample_of<BlockId>(marked, max_blocks);
+    reading::Excerpt excerpt(index_);
     excerpt.read({sample.begin(), sample.end()});
     std::set<Micros> times;
     excerpt.for_each_log([&](const AppLog& log) {
@@ -156,7 +162,7 @@ class OffsetFinder {
     constexpr std::size_t max_rounds = 3;
     std::vector<Span> elected;
     for (std::size_t round = 0; round < max_rounds && !errors.empty(); ++round) {
-      const auto [support, winners] = vote(atlas_.segments[id], errors);
+      const auto [support, winners] = vote(index_.segments[id], errors);
       if (support < (round == 0 ? 1 : 3)) break;
       append(elected, narrowed(id, winners, errors, {}));
       std::erase_if(errors, [&](Micros error) {
@@ -180,13 +186,13 @@ class OffsetFinder {
 
   [[nodiscard]] bool is_affordable(std::size_t id, const std::vector<Span>& candidates) const {
     constexpr std::size_t max_windows = 2000;
-    const std::uint64_t share = budget_ / atlas_.segments.size();
+    const std::uint64_t share = budget_ / index_.segments.size();
     std::size_t windows = 0;
-    Pages pages;
+    BlockIds blocks;
     for (const Span& offsets : candidates) {
-      for (const Dated& report : reports_in(atlas_.segments[id], offsets)) {
-        pages.merge(atlas_.during(id, {report.time + offsets.from, report.time + offsets.to}));
-        if (++windows > max_windows || atlas_.weight_of(pages) > share) return false;
+      for (const Dated& report : reports_in(index_.segments[id], offsets)) {
+        blocks.merge(index_.during(id, {report.time + offsets.from, report.time + offsets.to}));
+        if (++windows > max_windows || index_.weight_of(blocks) > share) return false;
       }
     }
     return true;
@@ -201,7 +207,8 @@ class OffsetFinder {
                        unlikelihood(offsets));
     });
     std::uint64_t allowance = 0;
-    for (const Page& page : atlas_.segments[id].pages) allowance += weight_of(*page.block) / 2;
+    for (const TimedBlock& timed : index_.segments[id].blocks)
+      allowance += weight_of(*timed.block) / 2;
     std::vector<Span> best = fallback.empty() ? std::vector{candidates.front()} : fallback;
     double best_share = 0;
     std::uint64_t spent = 0;
@@ -221,16 +228,17 @@ class OffsetFinder {
     std::vector<Dated> sample;
     for (const Micros error : sample_of<Micros>(errors, sample_size))
       append(sample, sample_of(reports_in({error - offsets.to, error - offsets.from + 1s}), 2));
-    if (errors.empty()) sample = sample_of(reports_in(atlas_.segments[id], offsets), sample_size);
+    if (errors.empty()) sample = sample_of(reports_in(index_.segments[id], offsets), sample_size);
     std::vector<Report> reports;
-    Pages pages;
+    BlockIds blocks;
     for (const Dated& dated : sample) {
-      Pages more = atlas_.around(reports.emplace_back(reports_.get(dated.position)), id, offsets);
-      if (atlas_.weight_of(pages) + atlas_.weight_of(more) <= budget_) pages.merge(more);
+      BlockIds more =
+          index_.around(reports.emplace_back(reports_.get(dated.position)), id, offsets);
+      if (index_.weight_of(blocks) + index_.weight_of(more) <= budget_) blocks.merge(more);
     }
-    spent += atlas_.weight_of(pages);
-    Atlas::Excerpt excerpt(atlas_);
-    excerpt.read(pages);
+    spent += index_.weight_of(blocks);
+    reading::Excerpt excerpt(index_);
+    excerpt.read(blocks);
     double tried = 0;
     double found = 0;
     analysis::analyze(std::move(reports), excerpt.finish(), {}, [&](const Deadlock& deadlock) {
@@ -247,8 +255,8 @@ class OffsetFinder {
     return tried == 0 ? 0 : found / tried;
   }
 
-  Atlas& atlas_;
-  const analysis::UniqueReports& reports_;
+  TimeIndex& index_;
+  const reading::UniqueReports& reports_;
   Micros skew_;
   std::uint64_t budget_;
   std::vector<Dated> by_time_;
@@ -256,9 +264,9 @@ class OffsetFinder {
 
 }  // namespace
 
-void find_offsets(Atlas& atlas, const analysis::UniqueReports& reports,
+void find_offsets(TimeIndex& index, const reading::UniqueReports& reports,
                   std::optional<Micros> max_skew, std::uint64_t budget) {
-  OffsetFinder(atlas, reports, max_skew, budget).run();
+  OffsetFinder(index, reports, max_skew, budget).run();
 }
 
 }  // namespace unknot::app

@@ -11,7 +11,10 @@
 #include "io/spool.hpp"
 #include "parsers/input.hpp"
 
-namespace unknot::parsers {
+namespace unknot::reading {
+
+using parsers::InputReader;
+using parsers::Rules;
 
 /// Whole lines.
 struct Block {
@@ -64,4 +67,4 @@ class Survey {
   std::vector<std::string> lines_taken_over_;
 };
 
-}  // namespace unknot::parsers
+}  // namespace unknot::reading

@@ -1,4 +1,4 @@
-#include "analysis/cycle/repeats.hpp"
+#include "reading/unique_reports.hpp"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 
 #include "model/text.hpp"
 
-namespace unknot::analysis {
+namespace unknot::reading {
 namespace {
 
 bool has_only_headings(const Report& report) {
@@ -63,15 +63,6 @@ constexpr Micros no_time = Micros::min();
 
 }  // namespace
 
-std::uint64_t Shelf::put(Report report) {
-  reports_.push_back(std::move(report));
-  return reports_.size() - 1;
-}
-
-Report Shelf::get(std::uint64_t place) {
-  return reports_[place];
-}
-
 void UniqueReports::add(Report report) {
   constexpr std::size_t max_compared = 16;  // So that a flood of look-alikes stays linear.
   const std::uint64_t identity = identity_of(report);
@@ -81,12 +72,12 @@ void UniqueReports::add(Report report) {
        at = entries_[at - 1].next, ++compared) {
     Entry& entry = entries_[at - 1];
     if (entry.identity != identity) continue;
-    const Report earlier = shelf_->get(entry.place);
+    const Report earlier = store_.get(entry.place);
     if (!can_be_one(earlier, report)) continue;
-    if (completeness(report) > completeness(earlier)) shelve(entry, std::move(report));
+    if (completeness(report) > completeness(earlier)) keep(entry, std::move(report));
     return;
   }
-  shelve(entries_.emplace_back(Entry{.identity = identity, .next = bucket}), std::move(report));
+  keep(entries_.emplace_back(Entry{.identity = identity, .next = bucket}), std::move(report));
   bucket = static_cast<std::uint32_t>(entries_.size());
   if (entries_.size() > buckets_.size()) rehash();
 }
@@ -100,12 +91,12 @@ void UniqueReports::drop_summaries() {
   std::multimap<std::optional<std::uint64_t>, Entry*> by_thread;
   for (Entry& entry : entries_) {
     if (entry.summarised)
-      by_thread.emplace(shelf_->get(entry.place).transactions[0].thread_id, &entry);
+      by_thread.emplace(store_.get(entry.place).transactions[0].thread_id, &entry);
   }
   if (by_thread.empty()) return;
   std::set<std::uint64_t> repeated;
   for (const Entry& entry : entries_) {
-    const Report whole = entry.summarised ? Report{} : shelf_->get(entry.place);
+    const Report whole = entry.summarised ? Report{} : store_.get(entry.place);
     const auto is_in_it = [&](const Transaction& side) {
       return std::ranges::find(whole.transactions, side.thread_id, &Transaction::thread_id) !=
              whole.transactions.end();
@@ -115,7 +106,7 @@ void UniqueReports::drop_summaries() {
         const Micros apart =
             at->second->time - (whole.time ? whole.time->instant() : at->second->time);
         if (abs(apart - nearest_zone(apart)) > std::chrono::seconds(2)) continue;
-        const Report summary = shelf_->get(at->second->place);
+        const Report summary = store_.get(at->second->place);
         if (at_one_time(summary, whole) && std::ranges::all_of(summary.transactions, is_in_it))
           repeated.insert(at->second->place);
       }
@@ -134,13 +125,13 @@ void UniqueReports::rejoin_halves() {
   }
   if (!std::ranges::equal(headings, bodies, {}, &Entry::transactions, &Entry::transactions)) return;
   for (std::size_t i = 0; i < bodies.size(); ++i) {
-    const Report heading = shelf_->get(headings[i]->place);
-    Report body = shelf_->get(bodies[i]->place);
+    const Report heading = store_.get(headings[i]->place);
+    Report body = store_.get(bodies[i]->place);
     body.time = heading.time;
     body.victim = heading.victim;
     body.victim_source = heading.victim_source;
     body.has_headings = true;
-    shelve(*bodies[i], std::move(body));
+    keep(*bodies[i], std::move(body));
   }
   std::erase_if(entries_, [](const Entry& entry) { return entry.only_headings; });
 }
@@ -149,13 +140,13 @@ std::optional<Micros> UniqueReports::time_of(std::size_t position) const {
   return entries_[position].time == no_time ? std::nullopt : std::optional(entries_[position].time);
 }
 
-void UniqueReports::shelve(Entry& entry, Report report) {
+void UniqueReports::keep(Entry& entry, Report report) {
   entry.time = report.time ? report.time->instant() : no_time;
   entry.transactions = static_cast<std::uint8_t>(report.transactions.size());
   entry.only_headings = has_only_headings(report);
   entry.summarised = report.is_summarised();
   entry.has_headings = report.has_headings;
-  entry.place = shelf_->put(std::move(report));
+  entry.place = store_.put(std::move(report));
 }
 
 void UniqueReports::rehash() {
@@ -169,4 +160,4 @@ bool same_deadlock(const Report& a, const Report& b) {
   return identity_of(a) == identity_of(b) && can_be_one(a, b);
 }
 
-}  // namespace unknot::analysis
+}  // namespace unknot::reading
