@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include <utility>
+
 #include "analysis/analyze.hpp"
 #include "analysis/lint/linter.hpp"
 #include "locking/listing.hpp"

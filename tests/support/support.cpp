@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 #include "lab/process.hpp"
 #include "reading/unique_reports.hpp"
