@@ -20,8 +20,9 @@ std::string story_of(const std::string& name, const std::string& server = "mysql
 }
 
 TEST_CASE("the founding incident is told as the team found it") {
-  const std::string text = as_text(analyze_texts(
-      {read("samples/sms-callback/innodb.log"), read("samples/sms-callback/app.log")}));
+  const Analysed analysis = analyze_texts(
+      {read("samples/sms-callback/innodb.log"), read("samples/sms-callback/app.log")});
+  const std::string text = reports::analysis_as_text(analysis, {.width = 400});
   CHECK_SAYS(text, "8 deadlocks in 1 group");
   CHECK_SAYS(text,
              "batch_name = '2136414128938418176' and batch_name = '2136414082134183936' arrived in "
@@ -39,7 +40,7 @@ TEST_CASE("the founding incident is told as the team found it") {
   CHECK_SAYS(text,
              "UPDATE msg SET success_count = success_count + 1 WHERE batch_name = :batch_name; + "
              "INSERT INTO msg_done");
-  CHECK_SAYS(text, R"(message.getProperty("UNIQ_KEY"))");
+  CHECK_SAYS(as_text(analysis), R"(message.getProperty("UNIQ_KEY"))");
 }
 
 TEST_CASE("one cut-off report gives an answer, and says what to capture") {

@@ -82,7 +82,7 @@ void add_overview(Page& page, std::span<const OverviewLine> lines) {
   constexpr std::size_t most = 20;
   const std::size_t shown = page.style().verbose ? lines.size() : std::min(most, lines.size());
   page.grid(overview_table(lines.first(shown)));
-  page.note("Read a fix's cost, in its group below, before you take it.");
+  page.paragraph("Each fix has a cost. Read it in the group below before you take the fix.");
   if (shown < lines.size())
     page.paragraph(fmt::format("{} follow below; -v lists them here too.",
                                counted(lines.size() - shown, "more group")));

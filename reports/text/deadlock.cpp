@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "model/text.hpp"
 #include "reports/phrases.hpp"
 #include "reports/renderers.hpp"
@@ -141,11 +143,11 @@ void add_deadlock(Page& page, const Deadlock& deadlock) {
   const Story& story = deadlock.story;
   page.heading(fmt::format("deadlock[{}]", name_of(deadlock.pattern)), story.headline);
   page.note(story.place);
-  if (!story.targets.empty()) page.note("What they wait for:");
-  for (const Target& target : story.targets)
-    page.note(fmt::format("{}: {}", target.label, target.description));
   page.gap();
   add_cycle(page, deadlock);
+  std::string_view label = "where";
+  for (const Target& target : story.targets)
+    page.entry(std::exchange(label, ""), fmt::format("{}: {}", target.label, target.description));
   add_sides(page, deadlock);
   page.gap();
   page.entry("cause",
@@ -164,7 +166,6 @@ void add_deadlock(Page& page, const Deadlock& deadlock) {
   for (const Party& party : deadlock.parties) {
     if (page.style().verbose) add_deliveries(page, party);
   }
-  page.gap();
 }
 
 std::string deadlock_as_text(const Deadlock& deadlock, std::size_t /*position*/,
@@ -173,6 +174,7 @@ std::string deadlock_as_text(const Deadlock& deadlock, std::size_t /*position*/,
   add_deadlock(page, deadlock);
   Row facts{"fingerprint " + deadlock.fingerprint};
   if (deadlock.in_baseline) facts.emplace_back(novelty_of(deadlock.in_baseline));
+  page.gap();
   page.entry("group", join(facts, "; "));
   return page.finish() + "\n";
 }

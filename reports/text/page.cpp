@@ -46,6 +46,7 @@ void Page::rule(std::string_view title) {
   std::string text = fmt::format("-- {} ", title);
   text.resize(style_.width, '-');
   text_ += text + "\n";
+  end_of_rule_ = text_.size();
 }
 
 void Page::grid(const std::vector<std::vector<std::string>>& rows) {
@@ -119,7 +120,7 @@ void Page::table(const std::vector<std::vector<std::string>>& rows) {
 }
 
 void Page::gap() {
-  if (!text_.empty() && !text_.ends_with("\n\n")) text_ += '\n';
+  if (!text_.empty() && !text_.ends_with("\n\n") && text_.size() != end_of_rule_) text_ += '\n';
 }
 
 std::string Page::finish() {

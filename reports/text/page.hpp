@@ -49,6 +49,7 @@ class Page {
   const Style& style_;
 
   std::string text_;
+  std::size_t end_of_rule_ = 0;  ///< A rule needs no blank line under it.
 };
 
 /// Adds "fix", "cost" and the change of one remedy, and its code if the page is verbose.

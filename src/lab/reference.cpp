@@ -60,9 +60,10 @@ Reference::Reference(const Scenario& scenario, const Snapshot& initial, const Sn
       find_blind_spots(t, writes,
                        is_as_before(after_one) && std::ranges::all_of(serial_runs, is_as_before));
   }
-  has_writes_ = std::ranges::any_of(statements, &sql::Statement::writes);
   initial_ = entries_of(initial);
   for (const Snapshot& run : serial_runs) add_once(outcomes_, entries_of(run));
+  is_idle_ = std::ranges::any_of(statements, &sql::Statement::writes) &&
+             outcomes_ == std::vector{initial_} && entries_of(after_one) == initial_;
 }
 
 void Reference::find_blind_spots(std::size_t table, const std::vector<sql::Statement>& statements,

@@ -25,7 +25,7 @@ class Reference {
   [[nodiscard]] const std::vector<std::string>& blind_spots() const { return blind_spots_; }
 
   /// Whether there are writes, but none changes a row in any order.
-  [[nodiscard]] bool is_idle() const { return has_writes_ && outcomes_ == std::vector{initial_}; }
+  [[nodiscard]] bool is_idle() const { return is_idle_; }
 
   /// Empty if `found` is the result of some serial order. With `per_key`, each row may follow an
   /// order of its own, as it does when keys commit one by one.
@@ -52,7 +52,7 @@ class Reference {
   std::set<std::pair<std::size_t, std::size_t>> ignored_;  ///< Table and column.
   std::set<std::string> searched_;  ///< The columns by which people know a row.
   std::vector<std::string> blind_spots_;
-  bool has_writes_ = false;
+  bool is_idle_ = false;
   Entries initial_;
   std::vector<Entries> outcomes_;
 };
