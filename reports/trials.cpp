@@ -28,7 +28,7 @@ Row row_for(const Variant& variant) {
 std::string action_of(const RunStep& step) {
   if (!step.kind) return step.result == "crashes" ? "crashes here" : "fails here, and rolls back";
   if (step.kind == StepKind::sql) return squeezed(step.text);
-  const std::string argument = squeezed(step.text.substr(name_of(*step.kind).size()));
+  std::string argument = squeezed(step.text.substr(name_of(*step.kind).size()));
   switch (*step.kind) {
     case StepKind::collect: return argument;
     case StepKind::require:

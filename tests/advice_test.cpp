@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "remedy/prediction.hpp"
+#include "remedy/ranking.hpp"
 #include "remedy/scenario_file.hpp"
+#include "remedy/turns.hpp"
 #include "remedy/writing/advice.hpp"
 #include "support/support.hpp"
 
@@ -198,6 +200,32 @@ TEST_CASE("the fix that worked for each captured application is first, in its ow
     CHECK(analysis.groups.at(0).remedies.at(0).id == remedy);
     CHECK(analysis.groups.at(0).remedies.at(0).language == language);
   }
+}
+
+TEST_CASE("additions are independent turns, and a transfer is not") {
+  CHECK(remedy::has_independent_turns(
+      scenario_of(count(3, 10) + ";" + count(3, 20), count(4, 20) + ";" + count(4, 10))));
+  CHECK_FALSE(remedy::has_independent_turns(transfer()));
+}
+
+TEST_CASE("a remedy that applies but leaves the cycle is not advised") {
+  const Analysed analysis = analyze_texts({server_report("two_tables")},
+                                          read("tests/data/servers/two_tables/schema.sql"));
+  std::vector<std::string> ids;
+  for (const Advice& advice : analysis.groups.at(0).remedies) ids.push_back(advice.id);
+  CHECK(join(ids, " ") == "lock_in_order sort_keys redis_lock retry");
+}
+
+TEST_CASE("a remedy that miscounts under a fault is recommended only if the original does too") {
+  Trial wrong_after_a_crash;
+  wrong_after_a_crash.data.at(static_cast<std::size_t>(Fault::crash)).miscounts.emplace_back();
+  Verification verification{
+      .scenario = transfer(),
+      .original = Trial{},
+      .remedies = {{.trial = wrong_after_a_crash, .standing = Standing::direct}}};
+  CHECK(remedy::best_result(verification, true) == nullptr);
+  verification.original = wrong_after_a_crash;
+  CHECK(remedy::best_result(verification, true) == verification.remedies.data());
 }
 
 TEST_CASE("a fix from one report says which history it misses") {

@@ -258,6 +258,23 @@ TEST_CASE("with only stack traces the victim is still tied to its trace") {
   CHECK(analysis.deadlocks[0].link(1) == nullptr);
 }
 
+TEST_CASE("a look-alike is ruled out by the server's thread, its role, or the rows that it wrote") {
+  const std::string server = incident("sms-callback", "innodb.log");
+  const std::string app = incident("sms-callback", "app.log");
+  const auto is_linked = [](const std::string& reports, const std::string& log, int side) {
+    return analyze_texts({reports, log}).deadlocks.at(0).link(side) != nullptr;
+  };
+  const auto with_first = [&](std::string_view from, std::string_view to) {
+    return std::string(server).replace(server.find(from), from.size(), to);
+  };
+  CHECK(is_linked(server, replace_all(app, "Deadlock found", "(conn=9) Deadlock found"), 2));
+  CHECK_FALSE(is_linked(server, replace_all(app, "Deadlock found", "(conn=77) Deadlock found"), 2));
+  CHECK_FALSE(is_linked(with_first("ROLL BACK TRANSACTION (2)", "ROLL BACK TRANSACTION (1)"),
+                        without_lines(app, "p6spy - "), 2));
+  CHECK(is_linked(server, app, 1));
+  CHECK_FALSE(is_linked(with_first("undo log entries 4", "undo log entries 2"), app, 1));
+}
+
 /// The records whose first line has `part`, or else all the others.
 std::string records(const std::string& log, std::string_view part, bool having) {
   std::string kept;

@@ -176,8 +176,7 @@ TEST_CASE("a wrong count leads to its run: the steps, the fault, and both values
       page, {"document.querySelector('.remedies tr:last-child [data-heading^=Crash] a').focus()",
              "key:Enter", text_of(".run[open] summary"), text_of(".run[open] .fault"),
              text_of(".run[open] .fault ~ li b"),
-             "document.querySelector('.run[open] .values .bad').textContent - "
-             "document.querySelector('.run[open] .values .good').textContent"});
+             text_of(".run[open] .values .bad") + " - " + text_of(".run[open] .values .good")});
   CHECK_SAYS(
       run,
       "per_batch_redis, after a crash that follows a commit: counted 1 too many | T1 crashes here");

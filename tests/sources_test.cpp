@@ -101,6 +101,20 @@ TEST_CASE("a binlog with rows alone gives the changed row, unless its second has
             .is_null());
 }
 
+TEST_CASE(
+    "a thread's statement at another time, or a lone row that nothing confirms, is no match") {
+  const auto timeline_with = [](const std::string& folder, const std::string& arguments) {
+    return analyzed(folder, arguments + " schema.sql")["deadlocks"].at(0)["timeline"];
+  };
+  CHECK_FALSE(timeline_with("workloads/shop-01", "report.log slow.txt").empty());
+  CHECK(timeline_with("workloads/shop-01", "<(sed s/19:37:01/19:44:09/ report.log) slow.txt")
+            .empty());
+  CHECK(timeline_with("captures/sysbench-mariadb-plain-binlog",
+                      "<(sed -E 's/undo log entries [0-9]+/undo log entries 40/' error.log) <(sed "
+                      "/^COMMIT/q binlog.txt)")
+            .empty());
+}
+
 TEST_CASE("a statement that is in several logs appears once, with what each knows") {
   const std::string folder = "captures/rails-counter-cache-mysql84";
   const json all = analyzed(

@@ -67,6 +67,24 @@ TEST_CASE("a split that rests on one report says when it would be wrong") {
   CHECK(logged.groups.at(0).remedies.at(0).caveat.empty());
 }
 
+TEST_CASE("InnoDB's table of conflicts") {
+  const auto waits = [](LockMode mode, LockKind kind, LockMode held_mode, LockKind held_kind,
+                        std::uint32_t heap_no = 5) {
+    return must_wait({.mode = mode, .kind = kind, .records = {{.heap_no = heap_no}}},
+                     {.mode = held_mode, .kind = held_kind});
+  };
+  using enum LockKind;
+  using enum LockMode;
+  CHECK(waits(shared, record, exclusive, next_key));
+  CHECK(waits(exclusive, next_key, shared, record));
+  CHECK(waits(exclusive, insert_intention, shared, gap));
+  CHECK_FALSE(waits(shared, record, shared, next_key));
+  CHECK_FALSE(waits(exclusive, record, exclusive, gap));
+  CHECK_FALSE(waits(exclusive, gap, exclusive, next_key));
+  CHECK_FALSE(waits(exclusive, insert_intention, exclusive, record));
+  CHECK_FALSE(waits(exclusive, next_key, exclusive, next_key, Record::supremum));
+}
+
 TEST_CASE("a thousand like deadlocks print as one group") {
   const std::string report = server_report("share_then_update");
   std::string log;

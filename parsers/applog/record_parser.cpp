@@ -118,11 +118,18 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
     if (!complete(*chosen, *first, events.back())) events.clear();
   }
   if (timed_out) add_timeout(record, first ? first->begin : record.text.size(), holds_sql);
-  if (!has_error && !failed) return parsed_;
+  if (has_error || failed) add_error(record, first, holds_sql);
+  return parsed_;
+}
 
-  Event error{.kind = EventKind::deadlock,
-              .error = std::make_shared<VictimError>(read_error(record, after_sql)),
-              .source = record.source};
+void RecordParser::add_error(const LogRecord& record, const std::optional<Match>& first,
+                             bool holds_sql) {
+  std::vector<Event>& events = parsed_.events;
+  const bool failed = holds_sql && !(*first)["failure"].empty();
+  Event error{
+      .kind = EventKind::deadlock,
+      .error = std::make_shared<VictimError>(read_error(record, holds_sql ? first->end : 0)),
+      .source = record.source};
   // A stack trace that is printed bare after a statement may be any thread's.
   if (!holds_sql || failed) add_context(record, first ? first->begin : record.text.size(), error);
   if (!holds_sql) add_trailing_context(record, error);
@@ -137,7 +144,6 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
     error.message = events[0].message;
   }
   events.insert(holds_sql ? events.end() : events.begin(), std::move(error));
-  return parsed_;
 }
 
 void RecordParser::add_timeout(const LogRecord& record, std::size_t message_start, bool holds_sql) {

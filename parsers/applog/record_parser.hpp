@@ -41,6 +41,7 @@ class RecordParser {
     std::vector<std::string> literals{};
   };
 
+  void add_error(const LogRecord& record, const std::optional<Match>& first, bool holds_sql);
   void add_timeout(const LogRecord& record, std::size_t message_start, bool holds_sql);
   void add_context(const LogRecord& record, std::size_t message_start, Event& event);
 

@@ -144,15 +144,17 @@ class Watcher {
     warn({{"", "so far " + verdict.problem, {verdict.name}, verdict.quote}});
   }
 
-  void take(parsers::Parsed parsed) {
+  void note_trouble(const Event& event) {
     constexpr std::size_t max_errors = 10'000;
+    if (event.error && event.logger != Logger::history && errors_.size() < max_errors)
+      errors_.emplace_back(Clock::now() + wait_for_server, event.source);
+    if (!logged_wait_ && (event.kind == EventKind::timeout || event.elapsed >= min_wait_ + 1ms))
+      logged_wait_ = Clock::now();
+  }
+
+  void take(parsers::Parsed parsed) {
     for (AppLog& log : parsed.logs) {
-      for (const Event& event : log.events) {
-        if (event.error && event.logger != Logger::history && errors_.size() < max_errors)
-          errors_.emplace_back(Clock::now() + wait_for_server, event.source);
-        if (!logged_wait_ && (event.kind == EventKind::timeout || event.elapsed >= min_wait_ + 1ms))
-          logged_wait_ = Clock::now();
-      }
+      for (const Event& event : log.events) note_trouble(event);
       recent_.add(std::move(log));
     }
     if (!parsed.snapshots.empty() && wait_news_.has_news(parsed.snapshots))

@@ -14,7 +14,7 @@ namespace unknot::io {
 namespace {
 
 constexpr std::size_t kept_in_memory = std::size_t{8} * 1024 * 1024;
-constexpr std::size_t block = std::size_t{64} * 1024;
+constexpr std::size_t least_written = std::size_t{64} * 1024;
 
 /// /tmp is often in memory, which is what a spool is meant to spare.
 std::string folder() {
@@ -43,7 +43,7 @@ void Spool::append(std::string_view bytes, std::string_view name) {
                     "archives, or raise --max-spool and give TMPDIR twice the room",
                     name, max_bytes_ / 1024 / 1024));
   }
-  if (tail_.size() + bytes.size() <= (descriptor_ < 0 ? kept_in_memory : block)) {
+  if (tail_.size() + bytes.size() <= (descriptor_ < 0 ? kept_in_memory : least_written)) {
     tail_ += bytes;
     return;
   }

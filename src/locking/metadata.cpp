@@ -30,7 +30,7 @@ std::vector<MetadataLock> locks_of_command(sql::Tokens tokens) {
   } else if (tokens[0].is("truncate")) {
     locks.push_back({table_at(tokens.subspan(1)), exclusive});
   } else if (tokens[0].is_any({"alter", "drop", "rename", "optimize", "create"}) &&
-             object < tokens.size() && !(tokens[0].is("create") && !tokens[object].is("on"))) {
+             object < tokens.size() && (!tokens[0].is("create") || tokens[object].is("on"))) {
     locks.push_back({table_at(tokens.subspan(object + 1)), exclusive});
   }
   std::erase_if(locks, [](const MetadataLock& lock) { return lock.table.empty(); });

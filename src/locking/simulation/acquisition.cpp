@@ -168,9 +168,9 @@ class Acquirer {
     }
     if (left == 0) return;
     meet_new_rows(*requests.front(), {range});
+    const std::optional<std::size_t> next =
+        end < entries.size() ? std::optional(entries[end]) : std::nullopt;
     for (const LockRequest* request : requests) {
-      const std::optional<std::size_t> next =
-          end < entries.size() ? std::optional(entries[end]) : std::nullopt;
       if (request->when == When::absent ? matched.empty() : request->extent == Extent::above)
         take(lock_on(*request, next, end, certain));
     }

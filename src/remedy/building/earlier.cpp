@@ -57,7 +57,6 @@ class EarlierStatements {
                     const std::string& waiters_statement)
       : waiting_(waiting),
         holder_(holder),
-        waiter_(waiter),
         lock_(waiter.awaited),
         table_(waiter.table()),
         index_(table_.index(lock_.index.value_or(""))),
@@ -313,7 +312,6 @@ class EarlierStatements {
 
   const History& waiting_;
   const Side& holder_;
-  const Side& waiter_;
   const Lock& lock_;
   const Table& table_;
   const Index* index_;

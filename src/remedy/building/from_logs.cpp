@@ -215,6 +215,34 @@ void continue_victim(const Logged& victim, const std::vector<Logged>& sides, His
   }
 }
 
+/// With a `relevance`, it is cut down to what plays a part.
+History history_of(const Logged& side, const std::vector<Logged>& sides, const Relevance* relevance,
+                   const Deadlock& deadlock, const Schema& schema) {
+  History history;
+  std::size_t left_out = 0;
+  for (std::size_t i = 0; i < side.steps.size(); ++i) {
+    const ParsedStep& step = side.steps[i];
+    const bool is_work =
+        !step.is(sql::Verb::other) || step.statement.command == sql::Command::opaque;
+    if (history.statements.size() > max_steps) break;
+    if (side.is_essential(i) ||
+        (is_work && (relevance == nullptr || relevance->plays_a_part(side, i)))) {
+      add_statement(side, i, deadlock, schema, history);
+    } else {
+      left_out += is_work ? 1 : 0;
+    }
+  }
+  if (relevance != nullptr) continue_victim(side, sides, history);
+  if (history.statements.size() > max_steps)
+    throw Missing(
+        fmt::format("a transaction of more than {} statements is not replayed whole", max_steps));
+  if (left_out > 0)
+    history.assumptions.push_back(
+        fmt::format("left out: {} of T{}'s, on rows that nobody in the cycle waits for",
+                    counted(left_out, "statement"), side.party.number));
+  return history;
+}
+
 }  // namespace
 
 std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock, const Schema& schema,
@@ -231,28 +259,8 @@ std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock, c
   const Relevance relevance(sides);
   std::vector<std::optional<History>> histories(deadlock.parties.size());
   for (const Logged& side : sides) {
-    History history;
-    std::size_t left_out = 0;
-    for (std::size_t i = 0; i < side.steps.size(); ++i) {
-      const ParsedStep& step = side.steps[i];
-      const bool is_work =
-          !step.is(sql::Verb::other) || step.statement.command == sql::Command::opaque;
-      if (history.statements.size() > max_steps) break;
-      if (side.is_essential(i) || (is_work && (!cut_down || relevance.plays_a_part(side, i)))) {
-        add_statement(side, i, deadlock, schema, history);
-      } else {
-        left_out += is_work ? 1 : 0;
-      }
-    }
-    if (cut_down) continue_victim(side, sides, history);
-    if (history.statements.size() > max_steps)
-      throw Missing(
-          fmt::format("a transaction of more than {} statements is not replayed whole", max_steps));
-    if (left_out > 0)
-      history.assumptions.push_back(
-          fmt::format("left out: {} of T{}'s, on rows that nobody in the cycle waits for",
-                      counted(left_out, "statement"), side.party.number));
-    histories[static_cast<std::size_t>(&side.party - deadlock.parties.data())] = std::move(history);
+    histories[static_cast<std::size_t>(&side.party - deadlock.parties.data())] =
+        history_of(side, sides, cut_down ? &relevance : nullptr, deadlock, schema);
   }
   return histories;
 }

@@ -28,6 +28,7 @@ void merge_in(Steps& steps, const Schema& schema, const Merge& merge) {
     const auto found = std::find_if(
         steps.begin(), insert, [&](const ParsedStep& step) { return looks_for(step, *insert); });
     if (found == insert) continue;
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `steps` changes below.
     const ParsedStep search = *found;
     if (table->unique_key_within(search.where_columns) == nullptr) {
       throw DoesNotFit(

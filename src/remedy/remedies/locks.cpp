@@ -19,6 +19,18 @@ sql::Expression holds(const std::string& column, const std::string& variable) {
   return sql::operation(sql::Operator::equal, {sql::column(column), sql::variable(variable)});
 }
 
+Steps reads_by_unique_keys(const locking::Access& access) {
+  Steps reads;
+  for (const Index& index : access.definition->indexes) {
+    const auto keys = locking::restricted_to(access.filter, index.columns());
+    for (const sql::Row& key : locking::rows_of(index.unique ? keys : locking::KeyRanges(), 100)) {
+      ParsedStep read(select_of(access.definition->name, key));
+      if (key.size() == index.parts.size() && read.keyed()) reads.push_back(std::move(read));
+    }
+  }
+  return reads;
+}
+
 /// A read of each row that `step` names by a key: itself, or through a trigger or a foreign key.
 Steps rows_named_by(const ParsedStep& step, const Prediction& prediction, bool only_changed) {
   Steps reads;
@@ -33,17 +45,10 @@ Steps rows_named_by(const ParsedStep& step, const Prediction& prediction, bool o
   for (const locking::Access& access : prediction.plan(step).plan.accesses) {
     const bool changes =
         access.action == locking::Action::update || access.action == locking::Action::remove;
-    if (access.definition == nullptr || (step.keyed() && access.is_in_text()) ||
-        !(changes || (!only_changed && (access.mode || access.action == locking::Action::insert))))
-      continue;
-    for (const Index& index : access.definition->indexes) {
-      const auto keys = locking::restricted_to(access.filter, index.columns());
-      for (const sql::Row& key :
-           locking::rows_of(index.unique ? keys : locking::KeyRanges(), 100)) {
-        ParsedStep read(select_of(access.definition->name, key));
-        if (key.size() == index.parts.size() && read.keyed()) reads.push_back(std::move(read));
-      }
-    }
+    const bool locks = access.mode || access.action == locking::Action::insert;
+    const bool is_listed = step.keyed() && access.is_in_text();
+    if (access.definition != nullptr && !is_listed && (changes || (locks && !only_changed)))
+      append(reads, reads_by_unique_keys(access));
   }
   return reads;
 }
