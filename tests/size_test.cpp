@@ -309,6 +309,25 @@ TEST_CASE("what is bounded says so") {
              "the application logged too much");
 }
 
+TEST_CASE("too many waiters, code paths or lost retries are reported") {
+  CHECK_SAYS(warnings_of("unknot_generate waiters 100500 | unknot analyze"), "25,000 sessions");
+  CHECK_SAYS(
+      warnings_of(
+          generated_spy_log(
+              R"(seq 21000 | sed 's/.*/DELETE FROM a& WHERE id = 1\nDELETE FROM b& WHERE id = 1\ncommit/')") +
+          " | unknot lint"),
+      "could be checked only in part");
+  const std::string server = scratch("lost-retries.log");
+  const std::string log = scratch("lost-retries-app.log");
+  output_of(fmt::format("unknot_generate incident 60 600 {} | grep -v reconsumeTimes=1 > {}",
+                        server, log));
+  const app::Options options{.input = {.paths = {server, log}}};
+  app::Intake intake(options);
+  CHECK_SAYS(
+      as_text(app::Corpus(intake, false, {.weight = 1'000'000, .block_bytes = 32'768}).analyze({})),
+      "too many victims' messages came again late, or never");
+}
+
 TEST_CASE("past a limit, a skip that is reported") {
   const std::string statement = "1741054502113|1|statement|connection";
   const std::string commit = "echo '1741054502113|1|commit|connection0|'; ";

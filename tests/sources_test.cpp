@@ -130,6 +130,27 @@ TEST_CASE("a statement that is in several logs appears once, with what each know
   CHECK(victims[0]["count"] == 4);
 }
 
+TEST_CASE("a pasted slow log, and a history that has been through a spreadsheet, read the same") {
+  const auto statements_with = [](const std::string& logs) {
+    std::string statements;
+    const json report =
+        analyzed("captures/rails-counter-cache-mysql84", "error.log schema.sql " + logs);
+    for (const json& deadlock : report["deadlocks"]) {
+      for (const json& entry : deadlock["timeline"]) statements += entry["statement"].dump();
+    }
+    return statements;
+  };
+  CHECK(statements_with("<(sed 's/$/  /' slow.log)") == statements_with("slow.log"));
+  const std::string clean = statements_with("history.tsv threads.tsv");
+  REQUIRE_FALSE(clean.empty());
+  for (const char* change :
+       {R"(s/\t/;/g)", R"(s/^|$/"/g; s/\t/"\t"/g)", R"(3s/^/ \n/)", R"(s/^[0-9]+/&.0/)",
+        R"(:again; s/(\t[0-9]+)([0-9]{3}[\t,])/\1,\2/; t again)"})
+    CHECK_MESSAGE(statements_with(fmt::format("<(sed -E {} history.tsv) threads.tsv",
+                                              shell_word(change))) == clean,
+                  change);
+}
+
 TEST_CASE("logs of statements alone are never a clean bill") {
   const std::string slow = "tests/data/captures/rails-counter-cache-mysql84/slow.log";
   CHECK_SAYS(output_of("unknot analyze " + slow), "Inconclusive");

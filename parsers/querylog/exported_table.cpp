@@ -5,6 +5,7 @@
 #include "model/text.hpp"
 #include "parsers/envelope/client_output.hpp"
 #include "parsers/querylog/text_logs.hpp"
+#include "parsers/regex.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -21,7 +22,7 @@ bool holds_sql(const std::string& column) {
 }
 
 /// With quotes doubled, or with backslashes. Nothing while a quote is open.
-std::optional<std::vector<std::string>> csv_cells(std::string_view text) {
+std::optional<std::vector<std::string>> csv_cells(std::string_view text, char separator) {
   std::vector<std::string> cells(1);
   bool quoted = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -30,7 +31,7 @@ std::optional<std::vector<std::string>> csv_cells(std::string_view text) {
       cells.back() += text[++at];
     } else if (text[at] == '"') {
       quoted = !quoted;
-    } else if (text[at] == ',' && !quoted) {
+    } else if (text[at] == separator && !quoted) {
       cells.emplace_back();
     } else {
       cells.back() += text[at];
@@ -43,7 +44,8 @@ std::optional<std::vector<std::string>> csv_cells(std::string_view text) {
 /// row goes on in the next line.
 std::optional<std::vector<std::string>> cells_of(std::string_view text, char separator,
                                                  const std::vector<std::string>& columns) {
-  if (separator == ',') return csv_cells(text);
+  if (separator == ',' || separator == ';' || text.starts_with('"'))
+    return csv_cells(text, separator);
   if (separator == '|') {
     if (!text.ends_with(" |")) return std::nullopt;
     text = text.substr(1, text.size() - 2);
@@ -72,16 +74,27 @@ char separator_in(std::string_view line) {
   if (line.starts_with("server ts ")) return ' ';  // pt-deadlock-logger without --tab.
   if (line.starts_with('"')) line.remove_prefix(1);
   if (line.empty() || !is_letter(line[0])) return 0;
-  const auto* const end = std::ranges::find_if_not(line, is_name_character);
-  if (end == line.end()) return 0;
-  if (*end == '"') return ',';
-  return *end == '\t' || *end == ',' ? *end : '\0';
+  const auto* end = std::ranges::find_if_not(line, is_name_character);
+  if (end != line.end() && (*end == '"' || *end == ' ')) ++end;
+  return end != line.end() && (*end == '\t' || *end == ',' || *end == ';') ? *end : '\0';
+}
+
+/// A spreadsheet may have made "1,204" or "1204.0" of an id or a timer, which is always whole.
+void restore_whole_number(const std::string& column, std::string& cell) {
+  static const Regex formatted(R"(^(?:\d{1,3}(?:(?:[,. ]|\xc2\xa0|\xe2\x80\xaf)\d{3})+|\d+\.0)$)");
+  const bool is_whole =
+      column.ends_with("id") || column.starts_with("timer_") || column.ends_with("errno");
+  if (!is_whole || !formatted.found_in(cell)) return;
+  if (cell.ends_with(".0")) cell.resize(cell.size() - 2);
+  std::erase_if(cell, std::not_fn(is_digit));
 }
 
 std::vector<std::string> columns_in(std::string_view line) {
   const char separator = separator_in(line);
   if (separator == 0) return {};
-  return cells_of(lowered(line), separator, {}).value_or(std::vector<std::string>());
+  auto columns = cells_of(lowered(line), separator, {}).value_or(std::vector<std::string>());
+  for (std::string& column : columns) column = std::string(trim(column));
+  return columns;
 }
 
 }  // namespace
@@ -140,6 +153,7 @@ bool ExportedTable::feed_vertical(std::string_view line) {
 bool ExportedTable::feed_row(std::string_view line, Source source) {
   if (unfinished_.empty()) {
     if (separator_ == '|' && line.starts_with("+-")) return true;
+    if (line.find_first_not_of(" \t,;") == std::string_view::npos) return true;
     row_.source = source;
   }
   const bool fits = !unfinished_.empty() || separator_ != '|' || line.starts_with("| ");
@@ -152,6 +166,8 @@ bool ExportedTable::feed_row(std::string_view line, Source source) {
     return false;
   }
   row_.cells = std::move(*cells);
+  for (std::size_t i = 0; i < row_.cells.size(); ++i)
+    restore_whole_number(row_.columns[i], row_.cells[i]);
   sink_(row_);
   row_.is_first = false;
   return true;

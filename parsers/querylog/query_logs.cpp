@@ -37,6 +37,7 @@ bool is_wanted(const std::vector<std::string>& columns) {
 
 /// The server writes these three lines whenever it opens its slow or general log.
 bool is_banner(std::string_view line) {
+  line = trim(line);
   return line.ends_with("started with:") || line.starts_with("Tcp port: ") ||
          line.starts_with("TCP Port: ") || (line.starts_with("Time") && line.ends_with("Argument"));
 }

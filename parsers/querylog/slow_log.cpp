@@ -19,7 +19,7 @@ std::string_view field(std::string_view line, std::string_view label) {
 bool is_preamble(std::string_view line) {
   const bool sets_time = line.starts_with("SET timestamp=") ||
                          (line.starts_with("SET ") && contains(line, ",timestamp="));
-  return line.ends_with(';') && (sets_time || line.starts_with("use "));
+  return trim(line).ends_with(';') && (sets_time || line.starts_with("use "));
 }
 
 }  // namespace

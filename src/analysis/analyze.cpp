@@ -117,7 +117,7 @@ Analysis Analyzer::finish() {
     if (!listener_) group.example.story = tell_story(group.example, model_, options_.logs);
   }
   if (waits_.is_full())
-    warn_once({"past_limit", "past a limit: only the first 100,000 waiters for locks are listed"});
+    warn_once({"past_limit", "past a limit: only the first 25,000 waiters for locks are listed"});
   std::vector<WaitTree> trees = waits_.finish();
   finish_victims(trees);
   finish_waits(std::move(trees));

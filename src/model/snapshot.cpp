@@ -47,6 +47,10 @@ void merge(ShownSession& known, ShownSession more) {
 
 void Snapshot::add(ShownSession session) {
   const ShownSession* known = find(session.id);
+  if (known == nullptr && sessions_.size() == max_sessions) {
+    all_sessions = false;
+    return;
+  }
   const std::size_t position =
       known == nullptr ? sessions_.size() : static_cast<std::size_t>(known - sessions_.data());
   if (session.id.thread != 0) by_thread_.emplace(session.id.thread, position);

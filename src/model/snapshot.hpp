@@ -65,9 +65,12 @@ struct ShownSession {
 
 class Snapshot {
  public:
+  static constexpr std::size_t max_sessions = 25'000;
+
   Snapshot(View shown_by, std::optional<Timestamp> taken) : view(shown_by), time(taken) {}
 
-  /// Merges it into the session that has one of its ids, if there is one.
+  /// Merges it into the session that has one of its ids, if there is one. A new one past
+  /// `max_sessions` is left out.
   void add(ShownSession session);
 
   [[nodiscard]] const ShownSession* find(const SessionId& id) const;

@@ -12,7 +12,7 @@ namespace unknot::analysis {
 /// Gathers the lock waits of the snapshots, and then of each batch of logs.
 class WaitFinder {
  public:
-  static constexpr std::size_t max_waiters = 100'000;
+  static constexpr std::size_t max_waiters = 25'000;
 
   WaitFinder(std::vector<Snapshot> snapshots, const Schema& schema);
 

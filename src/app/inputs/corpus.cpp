@@ -152,13 +152,13 @@ void Corpus::add(AppLog history) {
 
 /// One with no waits only says who else was there, so a log that is full of them loses nothing.
 void Corpus::add(Snapshot snapshot) {
-  constexpr std::size_t max_sessions = 100'000;
+  constexpr std::size_t max_sessions = Snapshot::max_sessions;
   const bool has_waits = snapshot.has_waits();
   if (sessions_ >= (has_waits ? max_sessions : max_sessions / 5)) return;
   sessions_ += snapshot.sessions().size();
   if (has_waits && sessions_ >= max_sessions) {
     intake_.warn({{"past_limit",
-                   "past a limit: the snapshots show 100,000 sessions, so later ones were not read "
+                   "past a limit: the snapshots show 25,000 sessions, so later ones were not read "
                    "for lock waits",
                    snapshot.sessions().back().source}});
   }
