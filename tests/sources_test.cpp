@@ -143,9 +143,9 @@ TEST_CASE("a pasted slow log, and a history that has been through a spreadsheet,
   CHECK(statements_with("<(sed 's/$/  /' slow.log)") == statements_with("slow.log"));
   const std::string clean = statements_with("history.tsv threads.tsv");
   REQUIRE_FALSE(clean.empty());
-  for (const char* change :
-       {R"(s/\t/;/g)", R"(s/^|$/"/g; s/\t/"\t"/g)", R"(3s/^/ \n/)", R"(s/^[0-9]+/&.0/)",
-        R"(:again; s/(\t[0-9]+)([0-9]{3}[\t,])/\1,\2/; t again)"})
+  for (const std::string_view change :
+       {R"(s/[^\t]*;[^\t]*/"&"/g; s/\t/;/g)", R"(s/^|$/"/g; s/\t/"\t"/g)", R"(3s/^/ \n/)",
+        R"(s/^[0-9]+/&.0/)", R"(:again; s/(\t[0-9]+)([0-9]{3}[\t,])/\1,\2/; t again)"})
     CHECK_MESSAGE(statements_with(fmt::format("<(sed -E {} history.tsv) threads.tsv",
                                               shell_word(change))) == clean,
                   change);
