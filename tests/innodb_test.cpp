@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include <functional>
+#include <utility>
 
+#include "remedy/advisor.hpp"
 #include "support/support.hpp"
 
 namespace unknot::test {
@@ -126,10 +128,13 @@ TEST_CASE("a report cut at any byte still counts, invents nothing, and warns") {
   for (const std::string server : {"mysql-5.7", "mysql-8.4", "mariadb-10.11"}) {
     const std::string text = server_report("gap_select_for_update", server);
     const Report whole = parse(text).reports.at(0);
+    std::string last_facts;
     for (std::size_t size = text.find('\n'); size < text.rfind(')'); ++size) {
       INFO(fmt::format("{} cut after: {}", server, text.substr(size - 20, 20)));
-      const Analysed analysis = analyze_texts({text.substr(0, size)});
+      Analysed analysis = diagnose_texts({text.substr(0, size)});
       REQUIRE(analysis.deadlocks.size() == 1);
+      const std::string facts = facts_of({analysis.deadlocks[0].report});
+      if (std::exchange(last_facts, facts) != facts) remedy::advise(analysis, {Schema{}});
       check_nothing_invented(analysis.deadlocks[0].report, whole);
       CHECK_SAYS(as_text(analysis), "the report lacks");
     }

@@ -77,7 +77,7 @@ Score simulated(const Setting& setting, Given given, unsigned first_seed, unsign
          given == Given::one_report ? each_report(logs.server) : std::vector{logs.server}) {
       std::vector<std::string> inputs{server, logs.instances[1]};
       if (setting.both_instances) inputs.push_back(logs.instances[0]);
-      score.count(fmt::format("seed {}", world.seed), analyze_texts(inputs),
+      score.count(fmt::format("seed {}", world.seed), diagnose_texts(inputs),
                   [&](const Report&, const Transaction& side) {
                     return logs.trace_of.at(side.trx_id.value_or(""));
                   });
@@ -133,7 +133,7 @@ TEST_CASE("one report of an incident is matched as it is among the others, or no
       if (log != server) inputs.push_back(read(log));
     }
     std::map<std::pair<Micros, std::optional<std::string>>, std::string> traces;
-    for (const Deadlock& deadlock : analyze_texts(inputs).deadlocks) {
+    for (const Deadlock& deadlock : diagnose_texts(inputs).deadlocks) {
       for (const Transaction& side : deadlock.report.transactions) {
         if (const Link* link = deadlock.link(side.number))
           traces[name_of(deadlock.report, side)] = link->transaction.trace;
@@ -141,7 +141,7 @@ TEST_CASE("one report of an incident is matched as it is among the others, or no
     }
     for (const std::string& alone : each_report(inputs[0])) {
       inputs[0] = alone;
-      score.count(server, analyze_texts(inputs),
+      score.count(server, diagnose_texts(inputs),
                   [&](const Report& report, const Transaction& side) {
                     return traces.at(name_of(report, side));
                   });

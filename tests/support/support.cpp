@@ -72,8 +72,8 @@ std::string server_report(const std::string& name, const std::string& server) {
   return status.substr(start, status.find("------------\nTRANSACTIONS", start) - start);
 }
 
-Analysed analyze_texts(const std::vector<std::string>& texts, const std::string& ddl,
-                       const parsers::Rules& rules) {
+Analysed diagnose_texts(const std::vector<std::string>& texts, const std::string& ddl,
+                        const parsers::Rules& rules) {
   std::vector<Report> reports;
   std::vector<AppLog> logs;
   std::vector<Warning> warnings;
@@ -95,6 +95,12 @@ Analysed analyze_texts(const std::vector<std::string>& texts, const std::string&
   analysis.inputs = {"input-1.log"};
 
   std::ranges::move(warnings, std::back_inserter(analysis.warnings));
+  return analysis;
+}
+
+Analysed analyze_texts(const std::vector<std::string>& texts, const std::string& ddl,
+                       const parsers::Rules& rules) {
+  Analysed analysis = diagnose_texts(texts, ddl, rules);
   remedy::advise(analysis, {sql::parse_schema(ddl)});
   return analysis;
 }

@@ -37,6 +37,9 @@ struct Analysed : Analysis {
 /// Each text is an input of its own.
 Analysed analyze_texts(const std::vector<std::string>& texts, const std::string& ddl = {},
                        const parsers::Rules& rules = parsers::builtin_rules());
+/// The same without the advice, which takes most of the time.
+Analysed diagnose_texts(const std::vector<std::string>& texts, const std::string& ddl = {},
+                        const parsers::Rules& rules = parsers::builtin_rules());
 std::string as_text(const Analysis& analysis);
 
 /// Every fact of the reports on one line each, for comparing two readings.
