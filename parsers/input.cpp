@@ -29,11 +29,14 @@ bool is_a_rule(std::string_view line) {
   return std::ranges::all_of(line, [](char c) { return c == '-'; });
 }
 
-/// Three lines in four of a report start in one of these ways, and no entry of a query log does.
-bool starts_like_a_dump(std::string_view line) {
-  return line.size() < 2 || (line[0] == ' ' && is_digit(line[1]) && contains(line, ": len ")) ||
+/// Nearly all lines of a report start in one of these ways, and no entry of a query log does.
+bool starts_like_a_report(std::string_view line) {
+  return line.size() < 2 ||
+         (line[0] == ' ' && is_digit(line[1]) && line.substr(2).starts_with(": len ")) ||
          line.starts_with("*** ") || line.starts_with("RECORD LOCKS ") ||
-         line.starts_with("Record lock, ");
+         line.starts_with("Record lock, ") || line.starts_with("TRANSACTION ") ||
+         line.starts_with("mysql tables in use ") || line.starts_with("LOCK WAIT ") ||
+         line.starts_with("MySQL thread id ");
 }
 
 /// Records that are still to be parsed, each with the reader of its program.
@@ -99,7 +102,7 @@ struct InputReader::State {
     Readers& readers = current->second;
     readers.server.repairs = wants_reports;
     const bool goes_on_with_a_report =
-        readers.server.in_report() && !readers.after_a_query && starts_like_a_dump(line.text);
+        readers.server.in_report() && !readers.after_a_query && starts_like_a_report(line.text);
     const bool is_a_query = !goes_on_with_a_report && readers.queries.feed(line.text, line.source);
     readers.after_a_query = is_a_query;
     if (!is_a_query) readers.transactions.feed(line.text, line.source);

@@ -89,8 +89,8 @@ class InputReader {
   /// which is more than half of the work, to the jobs that `put_off_taking` gives out.
   void put_off_parsing();
 
-  /// The job may run on another thread while more is fed. It must be done before the next one runs,
-  /// and before any other function is called.
+  /// The job may run on another thread while more is fed and the next is given out. It must be done
+  /// before the next one runs, and before any other function is called.
   std::function<Parsed()> put_off_taking();
 
   /// On the lines so far.
@@ -104,8 +104,7 @@ class InputReader {
   std::unique_ptr<State> state_;
 };
 
-/// Puts the part that a parsed has at the end of the log that it goes on from, or else after all
-/// of them.
+/// Puts `part` at the end of the log that it goes on from, or else after all of them.
 void join_part(std::vector<AppLog>& logs, AppLog part);
 
 Input read_string(std::string_view text, std::string_view name,

@@ -11,6 +11,8 @@
 #include "io/needles.hpp"
 #include "io/spool.hpp"
 #include "model/bytes.hpp"
+#include "model/errors.hpp"
+#include "reading/parts.hpp"
 #include "sql/literals.hpp"
 #include "sql/outline.hpp"
 #include "sql/parser.hpp"
@@ -89,6 +91,33 @@ TEST_CASE("parsing on another thread gives the same events, warnings and verdict
     CHECK(facts_in({.logs = logs}) == facts_in({.logs = whole.logs}));
     CHECK(warnings.size() == whole.warnings.size());
     CHECK(last.content == whole.content);
+  }
+}
+
+TEST_CASE("two threads hand over the parts of a log in order, and an error stops both") {
+  const std::string sample = read("samples/sms-callback/app.log");
+  std::string text;
+  while (text.size() < 4'000'000) text += sample;
+  const std::string path = write_scratch("long.log", text);
+  const auto read_with = [&](const reading::PartHandler& handle) {
+    return reading::read_in_parts(path, "", parsers::builtin_rules(), handle);
+  };
+  std::vector<AppLog> logs;
+  std::size_t bytes = 0;
+  const auto take = [&](parsers::Parsed parsed, std::size_t more) {
+    for (AppLog& part : parsed.logs) parsers::join_part(logs, std::move(part));
+    bytes += more;
+  };
+  take(read_with(take), 0);
+  CHECK(bytes == text.size());
+  CHECK(facts_in({.logs = logs}) == facts_in({.logs = parsers::read_string(text, path).logs}));
+
+  for (const int failing : {1, 2}) {
+    int parts = 0;
+    const auto fail = [&](const parsers::Parsed& /*parsed*/, std::size_t /*bytes*/) {
+      if (++parts == failing) throw InputError("it failed");
+    };
+    CHECK_THROWS_WITH_AS(read_with(fail), "it failed", InputError);
   }
 }
 

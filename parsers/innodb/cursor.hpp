@@ -60,12 +60,16 @@ class Cursor {
   std::optional<std::uint64_t> take_number() {
     constexpr std::size_t always_fits = 19;
     std::uint64_t number = 0;
-    const std::string_view digits = take_while([&](char c) {
-      if (is_digit(c)) number = (number * 10) + static_cast<unsigned>(c - '0');
-      return is_digit(c);
-    });
-    return !digits.empty() && digits.size() <= always_fits ? number
-                                                           : to_number<std::uint64_t>(digits);
+    std::size_t count = 0;
+    for (const char c : rest_) {
+      if (!is_digit(c)) break;
+      number = (number * 10) + static_cast<unsigned>(c - '0');
+      ++count;
+    }
+    if (count == 0) return std::nullopt;
+    const std::string_view digits(rest_.data(), count);
+    skip(count);
+    return count <= always_fits ? number : to_number<std::uint64_t>(digits);
   }
 
   [[gnu::always_inline]] std::optional<std::uint64_t> take_number_after(std::string_view phrase) {

@@ -123,6 +123,14 @@ LineKind kind_of_body(Cursor cursor) {
   return is_filler(cursor.rest()) ? LineKind::blank : kind_by_shape(cursor);
 }
 
+/// Half the lines of a report dump its locks, and start in exactly these ways.
+std::optional<LineKind> kind_in_a_dump(std::string_view text) {
+  if (is_digit(text.front()) && text.substr(1).starts_with(": len ")) return LineKind::field;
+  if (text.starts_with("Record lock, heap no ")) return LineKind::record;
+  if (text.starts_with("RECORD LOCKS space id ")) return LineKind::lock;
+  return std::nullopt;
+}
+
 }  // namespace
 
 ClassifiedLine classify(std::string_view line) {
@@ -132,8 +140,12 @@ ClassifiedLine classify(std::string_view line) {
     result.kind = LineKind::blank;
     return result;
   }
-  if (is_digit(text.front()) && !text.substr(1).starts_with(':'))
-    result.time = take_timestamp(text);
+  result.body = text;
+  if (const auto kind = kind_in_a_dump(text)) {
+    result.kind = *kind;
+    return result;
+  }
+  if (is_digit(text.front())) result.time = take_timestamp(text);
   Cursor cursor(text);
   if (result.time || text.starts_with("InnoDB:")) take_log_prefix(cursor, result);
   if (result.logged) cursor = Cursor(without_source_location(cursor.rest()));

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <future>
 #include <utility>
 
 #include "analysis/lint/linter.hpp"
@@ -8,73 +7,41 @@
 #include "app/inputs/intake.hpp"
 #include "app/prover.hpp"
 #include "app/settings.hpp"
-#include "io/lines.hpp"
 #include "io/output.hpp"
-#include "io/stream.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "reading/parts.hpp"
 #include "remedy/advisor.hpp"
 
 namespace unknot::app {
 namespace {
 
-/// Feeds logs to a linter, in parts. A second thread parses each part while the next is being read.
-class Feeder {
- public:
-  Feeder(Intake& intake, analysis::lint::Linter& linter)
-      : intake_(intake),
-        linter_(linter),
-        expected_bytes_(static_cast<double>(intake.known_bytes())) {}
-
-  void feed(const Path& path) {
-    constexpr std::size_t lines_at_a_time = 2048;
-    constexpr double bytes_at_a_time = 8e6;
-    double handed_over = bytes_;
-    parsers::InputReader reader(io::display_name(path.name), intake_.rules);
-    reader.put_off_parsing();
-    std::future<parsers::Parsed> parsing;
-    const auto catch_up = [&] { return parsing.valid() ? parsing.get() : parsers::Parsed{}; };
-    io::for_each_line(path.name, intake_.options.encoding_of(path.name),
-                      [&](std::string_view text, std::size_t number) {
-                        reader.feed(text, number);
-                        bytes_ += static_cast<double>(text.size() + 1);
-                        if (number % lines_at_a_time != 0 && bytes_ < handed_over + bytes_at_a_time)
-                          return;
-                        handed_over = bytes_;
-                        parsers::Parsed parsed = catch_up();
-                        parsing = std::async(reader.put_off_taking());
-                        take(std::move(parsed));
-                      });
-    take(catch_up());
-    parsers::Input last = reader.finish();
-    if (intake_.judge(path, last)) take(std::move(last));
-    linter_.end_file();
-  }
-
- private:
-  void take(parsers::Parsed parsed) {
-    for (AppLog& log : parsed.logs) linter_.add(std::move(log));
+void feed(Intake& intake, analysis::lint::Linter& linter) {
+  ProgressBar bar;
+  const auto expected = static_cast<double>(intake.known_bytes());
+  double done = 0;
+  const auto take = [&](parsers::Parsed parsed, std::size_t bytes) {
+    for (AppLog& log : parsed.logs) linter.add(std::move(log));
     // What a report lacks is nothing to a linter.
     std::erase_if(parsed.warnings, [](const Warning& warning) {
       return warning.code != "partly_understood" && warning.code != "past_limit";
     });
-    intake_.warn(std::move(parsed.warnings));
-    bar_.show(fmt::format("linting, {:.0f} MiB", bytes_ / 1024 / 1024),
-              bytes_ <= expected_bytes_ ? bytes_ / expected_bytes_ : 0);
+    intake.warn(std::move(parsed.warnings));
+    done += static_cast<double>(bytes);
+    bar.show(fmt::format("linting, {:.0f} MiB", done / 1024 / 1024),
+             done <= expected ? done / expected : 0);
+  };
+  for (const Path& path : intake.logs) {
+    parsers::Input last = reading::read_in_parts(path.name, intake.options.encoding_of(path.name),
+                                                 intake.rules, take);
+    if (intake.judge(path, last)) take(std::move(last), 0);
+    linter.end_file();
   }
-
-  Intake& intake_;
-  analysis::lint::Linter& linter_;
-  ProgressBar bar_;
-  double expected_bytes_;
-  double bytes_ = 0;
-};
+}
 
 Lint lint_logs(Intake& intake) {
   analysis::lint::Linter linter(intake.schema, server_facts_from(intake.options));
-  Feeder feeder(intake, linter);
-  for (const Path& path : intake.logs) feeder.feed(path);
-
+  feed(intake, linter);
   Lint lint = linter.finish();
   lint.inputs = intake.files;
   std::vector<Warning> warnings = intake.conclude();

@@ -108,6 +108,7 @@ Timestamp take_fraction(std::string_view& text, Micros whole) {
 }
 
 std::optional<Micros> take_zone(std::string_view& text) {
+  if (text.empty()) return std::nullopt;
   if (take_one_of(text, "Z")) return Micros{};
   std::string_view rest = text;
   const bool spaced = take_one_of(rest, " ");

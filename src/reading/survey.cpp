@@ -11,27 +11,40 @@
 namespace unknot::reading {
 namespace {
 
-constexpr std::size_t report_marks = 8;  // They come first.
+/// Strings that show a block to have something, each with the flag that it sets.
+class Marks {
+ public:
+  explicit Marks(bool with_reports) : needles_(list(with_reports)) {}
 
-std::vector<std::string> wait_hints() {
-  std::vector<std::string> hints = parsers::error_hints(parsers::RuleKind::timeout);
-  hints.emplace_back("rrno: 1205");
-  return hints;
-}
+  /// Stops at a report, since InnoDB's phrases are too many to visit each.
+  void search(std::string_view lines, Block& block) const {
+    needles_.search(lines, [&](std::size_t found, std::size_t /*offset*/) {
+      block.*flags_[found] = true;
+      return flags_[found] != &Block::has_report;
+    });
+  }
 
-/// Those of reports, of waits, and then of victims.
-const io::Needles& marks() {
-  static const io::Needles needles = [] {
-    std::vector<std::string> all{"TRANSACTION:",      "TRANSACTION (",     "lock struct(s)",
-                                 "DETECTED DEADLOCK", "deadlock detected", "RECORD LOCKS",
-                                 "Record lock,",      "MONITOR OUTPUT"};
-    append(all, wait_hints());
-    all.emplace_back("rrno: 1213");
-    append(all, parsers::error_hints());
-    return io::Needles(std::move(all));
-  }();
-  return needles;
-}
+ private:
+  std::vector<std::string> list(bool with_reports) {
+    std::vector<std::string> all;
+    const auto add = [&](bool Block::* flag, std::vector<std::string> more) {
+      append(all, std::move(more));
+      flags_.resize(all.size(), flag);
+    };
+    add(&Block::has_wait, parsers::error_hints(parsers::RuleKind::timeout));
+    add(&Block::has_wait, {"rrno: 1205"});
+    add(&Block::has_error, parsers::error_hints());
+    add(&Block::has_error, {"rrno: 1213"});
+    if (with_reports)
+      add(&Block::has_report,
+          {"TRANSACTION:", "TRANSACTION (", "lock struct(s)", "DETECTED DEADLOCK",
+           "deadlock detected", "RECORD LOCKS", "Record lock,", "MONITOR OUTPUT"});
+    return all;
+  }
+
+  std::vector<bool Block::*> flags_;
+  io::Needles needles_;
+};
 
 /// Whether a slow log has an entry that waited for a second or more.
 bool has_long_lock_time(std::string_view text) {
@@ -112,19 +125,10 @@ class Surveyor {
   }
 
   void mark(std::string_view lines, Block& block) {
-    static const std::size_t first_error = report_marks + wait_hints().size();
-    marks().search(lines, [&](std::size_t found, std::size_t /*offset*/) {
-      block.has_report |= found < report_marks;
-      block.has_wait |= found >= report_marks && found < first_error;
-      block.has_error |= found >= first_error;
-      return !block.has_report;
-    });
-    if (block.has_report) {  // InnoDB's phrases are too many to visit each.
-      static const io::Needles error(parsers::error_hints());
-      static const io::Needles wait(wait_hints());
-      block.has_error |= error.found_in(lines);
-      block.has_wait |= wait.found_in(lines);
-    }
+    static const Marks all(true);
+    static const Marks but_for_reports(false);
+    if (!block.has_report) all.search(lines, block);
+    if (block.has_report) but_for_reports.search(lines, block);
     if (blocks_.size() == 1) is_slow_log_ |= contains(lines, "# Query_time: ");
     block.has_wait |= is_slow_log_ && has_long_lock_time(lines);
     for (const parsers::Rule& rule : rules_) {

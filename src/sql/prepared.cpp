@@ -22,6 +22,7 @@ std::shared_ptr<const Template> template_for(const std::string& key, std::string
   }
   auto made = std::make_shared<Template>(
       Template{quick_hash(key), std::string(text), parse_statement(text, cut)});
+  for (const TableRef* table : tables_of(made->tree)) made->tables.push_back(table->name);
   made->bindings = bindings_of(made->tree);
   made->signature = signature_of(text);
   return known[key] = std::move(made);
@@ -61,6 +62,10 @@ void Prepared::read_signature(Signature& signature) const {
 }
 
 std::optional<Statement> command_in(std::string_view text) {
+  // Most start in one of these ways, which is seen without cutting out a token.
+  for (const std::string_view verb : {"select ", "update ", "insert ", "delete "}) {
+    if (equal_ignoring_case(text.substr(0, verb.size()), verb)) return std::nullopt;
+  }
   Tokenizer tokenizer(text);
   Token first;
   while (tokenizer.next(first) && first.kind == TokenKind::comment) continue;

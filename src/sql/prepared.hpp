@@ -16,6 +16,7 @@ struct Template {
   std::uint64_t id = 0;
   std::string text{};
   Statement tree{};
+  std::vector<std::string> tables{};
   Row bindings{};
   Signature signature{};
 };

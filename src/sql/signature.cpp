@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "model/bytes.hpp"
 #include "model/text.hpp"
 #include "model/time.hpp"
 #include "sql/literals.hpp"
@@ -42,15 +43,14 @@ bool is_lossy(const Value& value) {
 
 /// BigDecimal prints 100 as 1E+2, and p6spy puts a space for a line break.
 std::string plain_spelling(const Value& value) {
-  const bool has_exponent =
-      value.kind == Value::Kind::number && value.text.find_first_of("eE") != std::string::npos;
+  const bool has_exponent = value.kind == Value::Kind::number && has_any<'e', 'E'>(value.text);
   if (const auto number = has_exponent ? to_number<double>(value.text) : std::nullopt) {
     std::array<char, 400> digits{};
     return {digits.data(),
             std::to_chars(digits.begin(), digits.end(), *number, std::chars_format::fixed).ptr};
   }
   std::string text(canonical(value));
-  if (text.find_first_of("\r\n") != std::string::npos)
+  if (has_any<'\r', '\n'>(text))
     text = replace_all(replace_all(replace_all(text, "\r\n", " "), "\n", " "), "\r", " ");
   return text;
 }

@@ -116,8 +116,7 @@ std::string Token::unquoted() const {
   const char quote = text[opening];
   const std::string_view body =
       text.substr(opening + 1, text.size() - opening - (unclosed ? 1 : 2));
-  if (body.find(quote) == std::string_view::npos && body.find('\\') == std::string_view::npos)
-    return std::string(body);
+  if (!has_any<'\'', '"', '`', '\\'>(body)) return std::string(body);
   std::string result;
   for (std::size_t at = 0; at < body.size(); ++at) {
     if (body[at] == '\\' && quote != '`') {

@@ -7,7 +7,6 @@
 #include "analysis/cycle/field_decoder.hpp"
 #include "model/text.hpp"
 #include "sql/ddl.hpp"
-#include "sql/outline.hpp"
 #include "sql/prepared.hpp"
 
 namespace unknot::analysis {
@@ -157,13 +156,28 @@ Key guess_key(const Record& record, const Lock& lock, sql::Row bindings) {
   return key;
 }
 
-sql::Row bindings_on(std::string_view table, std::span<const sql::Prepared> statements) {
-  sql::Row bindings;
-  for (const sql::Prepared& statement : statements) {
-    if (sql::names_table(statement.tree(), table)) append(bindings, statement.bindings());
+/// The values that a report's statements give to columns. Only a guess needs them, and most
+/// reports are about one table.
+class Clues {
+ public:
+  explicit Clues(const Report& report) : report_(report) {}
+
+  const sql::Row& on(const std::string& table) {
+    if (table_ == table) return bindings_;
+    table_ = table;
+    bindings_.clear();
+    for (const Transaction& transaction : report_.transactions) {
+      const sql::Prepared statement(transaction.text(), transaction.statement_cut);
+      if (has_name(statement.shared()->tables, table)) append(bindings_, statement.bindings());
+    }
+    return bindings_;
   }
-  return bindings;
-}
+
+ private:
+  const Report& report_;
+  std::optional<std::string> table_;
+  sql::Row bindings_;
+};
 
 /// What one transaction holds is as a rule what another waits for.
 const Key* guessed_before(const Record& record, const Lock& lock, const Report& report) {
@@ -201,8 +215,7 @@ void share_column_names(Lock& lock) {
 }
 
 /// Returns what is wrong with the schema, if anything.
-std::string decode_lock(Lock& lock, const Schema& schema, const Report& report,
-                        std::span<const sql::Prepared> statements) {
+std::string decode_lock(Lock& lock, const Schema& schema, const Report& report, Clues& clues) {
   const Table* table = schema.table(lock.table, lock.schema.value_or(""));
   const Index* index = table != nullptr ? table->index(lock.index.value_or("")) : nullptr;
   std::string problem;
@@ -211,8 +224,7 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report,
     if (index != nullptr) record.key = decode_with(record, *table, *index);
     if (record.key) continue;
     const Key* known = guessed_before(record, lock, report);
-    record.key =
-        known != nullptr ? *known : guess_key(record, lock, bindings_on(lock.table, statements));
+    record.key = known != nullptr ? *known : guess_key(record, lock, clues.on(lock.table));
     // The schema does not say what type an expression has.
     if (schema.tables.empty() ||
         (index != nullptr &&
@@ -234,12 +246,9 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report,
 
 std::vector<Warning> decode_keys(Report& report, const Schema& schema, bool only_awaited) {
   std::vector<Warning> warnings;
-  std::vector<sql::Prepared> statements;
-  statements.reserve(report.transactions.size());
-  for (const Transaction& transaction : report.transactions)
-    statements.emplace_back(transaction.text(), transaction.statement_cut);
+  Clues clues(report);
   const auto decode = [&](Lock& lock) {
-    const std::string problem = decode_lock(lock, schema, report, statements);
+    const std::string problem = decode_lock(lock, schema, report, clues);
     if (problem.empty()) return;
     warnings.push_back({"schema_mismatch", problem + ", so its keys are guesses", lock.source});
   };

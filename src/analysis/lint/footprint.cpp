@@ -1,5 +1,6 @@
 #include "analysis/lint/footprint.hpp"
 
+#include "model/bytes.hpp"
 #include "sql/collation.hpp"
 
 namespace unknot::analysis::lint {
@@ -171,6 +172,10 @@ Witness Footprint::witness(
 }
 
 std::weak_ordering compare_naturally(std::string_view a, std::string_view b) {
+  const auto is_plain_number = [](std::string_view text) {
+    return !any_byte(text, [](auto c) { return (c < '0') | (c > '9'); });
+  };
+  if (a.size() == b.size() && is_plain_number(a) && is_plain_number(b)) return a <=> b;
   const auto is_signed = [](std::string_view text) {
     return text.starts_with('-') || contains(text, ".");
   };
