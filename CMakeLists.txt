@@ -63,6 +63,11 @@ unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
 target_compile_options(unknot_parsers PRIVATE
   "$<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150;--param=early-inlining-insns=30>")
 
+# Nothing in these runs for each line or each deadlock, so more would only make the first build longer.
+foreach(layer IN ITEMS remedy lab app cli)
+  target_compile_options(unknot_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
 unknot_embed(parsers builtin_formats "parsers/formats/*.format")
 unknot_embed(reports assets "reports/html/assets/*")
 unknot_embed(app pages "docs/explain/*.md")
