@@ -56,7 +56,7 @@ const reports::Format& format_for(std::string_view input) {
   return reports::formats()[input.size() % reports::formats().size()];
 }
 
-void analyze(std::string_view input, parsers::Input parsed) {
+void analyze(std::string_view input, parsers::Input parsed, Depth depth) {
   const reports::Format& format = format_for(input);
   reading::UniqueReports unique;
   for (Report& report : std::exchange(parsed.reports, {})) unique.add(std::move(report));
@@ -73,6 +73,7 @@ void analyze(std::string_view input, parsers::Input parsed) {
         if (format.deadlock != nullptr)
           require_harmless(format.deadlock(deadlock, 0, {.width = 40, .strict_width = true}));
       });
+  if (depth == Depth::analysis) return;
   remedy::advise(analysis, {some_schema()});
   for (const Group& group : analysis.groups) {
     const remedy::Candidates candidates = remedy::build_scenarios(group.example, {some_schema()});
@@ -82,10 +83,11 @@ void analyze(std::string_view input, parsers::Input parsed) {
   require_harmless(format.analysis(analysis, {}));
 }
 
-void lint(std::string_view input, std::vector<AppLog> logs) {
+void lint(std::string_view input, std::vector<AppLog> logs, Depth depth) {
   analysis::lint::Linter linter(some_schema());
   for (AppLog& log : logs) linter.add(std::move(log));
   Lint found = linter.finish();
+  if (depth == Depth::analysis) return;
   for (Finding& finding : found.findings) {
     finding.remedies = remedy::advise(finding, {some_schema()}, found.framework);
     remedy::build_scenarios(finding, {some_schema()});
@@ -93,18 +95,18 @@ void lint(std::string_view input, std::vector<AppLog> logs) {
   if (const auto render = format_for(input).lint) require_harmless(render(found, {}));
 }
 
-void innodb(std::string_view input) {
-  analyze(input, parsers::read_string(input, "input", parsers::builtin_rules(), true));
+void innodb(std::string_view input, Depth depth) {
+  analyze(input, parsers::read_string(input, "input", parsers::builtin_rules(), true), depth);
 }
 
-void statement_log(std::string_view input) {
+void statement_log(std::string_view input, Depth depth) {
   parsers::tells_of_a_victim(input);
   parsers::Input parsed = parsers::read_string(input, "input");
-  lint(input, parsed.logs);
-  analyze(input, std::move(parsed));
+  lint(input, parsed.logs, depth);
+  analyze(input, std::move(parsed), depth);
 }
 
-void statements(std::string_view input) {
+void statements(std::string_view input, Depth depth) {
   sql::to_sql(sql::parse_statement(input));
   const LockListing listing = locking::list_locks(input, "input", some_schema(), {});
   if (const auto render = format_for(input).locks) require_harmless(render(listing, {}));
@@ -118,11 +120,11 @@ void statements(std::string_view input) {
                           .sql = std::string(text),
                           .source = {"input", log.events.size() + 1}});
   }
-  lint(input, {log});
+  lint(input, {log}, depth);
   sql::confine(input, {"msg", "t"});
 }
 
-void schema(std::string_view input) {
+void schema(std::string_view input, Depth /*depth*/) {
   const Schema read = sql::parse_schema(input);
   for (const Table& table : read.tables) {
     sql::parse_schema(sql::create_table(table));
@@ -140,7 +142,7 @@ void schema(std::string_view input) {
   }
 }
 
-void scenario(std::string_view input) {
+void scenario(std::string_view input, Depth /*depth*/) {
   if (!remedy::is_scenario(input)) return;
   const Scenario read = remedy::read_scenario(input, "input");
   remedy::write_scenario(read);
@@ -152,10 +154,10 @@ void scenario(std::string_view input) {
 }
 
 /// These are answers, where any other exception is a fault.
-template <void (*Run)(std::string_view)>
-void allowing_refusal(std::string_view input) {
+template <void (*Run)(std::string_view, Depth)>
+void allowing_refusal(std::string_view input, Depth depth) {
   try {
-    Run(input);
+    Run(input, depth);
   } catch (const InputError&) {
     return;
   } catch (const remedy::DoesNotFit&) {

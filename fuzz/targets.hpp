@@ -8,9 +8,12 @@
 
 namespace unknot::fuzz {
 
+/// The advice takes far longer than all that comes before it.
+enum class Depth { analysis, advice };
+
 struct Target {
   std::string_view name;
-  void (*run)(std::string_view input);
+  void (*run)(std::string_view input, Depth depth);
 };
 
 std::span<const Target> targets();

@@ -281,7 +281,7 @@ TEST_CASE("the fuzzers' targets take damaged input") {
     const std::vector<std::string>& own = seeds.at(target.name);
     for (std::size_t round = 0; round < 100; ++round) {
       const std::string input = damaged(own[round % own.size()], random);
-      CHECK_NOTHROW_MESSAGE(target.run(input), input);
+      CHECK_NOTHROW_MESSAGE(target.run(input, fuzz::Depth::advice), input);
     }
   }
 }
