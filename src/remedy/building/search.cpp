@@ -6,36 +6,13 @@
 #include <memory>
 #include <numeric>
 
-#include "remedy/building/history.hpp"
+#include "remedy/building/staging.hpp"
 
 namespace unknot::remedy {
 namespace {
 
-using Order = std::vector<std::size_t>;
-
 constexpr std::size_t max_combinations = 60;
 constexpr std::size_t max_candidates = 600;
-
-/// A transaction of one statement that the report does not print, and that goes first.
-struct Third {
-  std::string statement{};
-  StepKind ending = StepKind::commit;
-  bool is_awaited = true;  ///< It ends only when all the others wait for it.
-  std::string_view what{};
-};
-
-/// A history for each party.
-struct Combination {
-  std::vector<const History*> histories{};
-  int cost = 0;
-  std::optional<Third> third{};
-};
-
-struct Staging {
-  Order waits{};  ///< The order in which they come to wait; empty for the logged one.
-  std::string gate{};
-  int cost = 0;
-};
 
 struct Setting {
   Isolation isolation = Isolation::repeatable_read;
@@ -162,9 +139,7 @@ class HistorySearch {
                                                                  return side.lock_structs &&
                                                                         side.undo_entries < 2;
                                                                })}};
-    for (std::size_t party = 0; party < combination.histories.size(); ++party)
-      add_actor(party, *combination.histories[party], scenario);
-    schedule(combination, staging, scenario);
+    stage(deadlock_.parties, combination, staging, scenario);
     model_reads(scenario);
 
     const std::vector<Aim> aims = aims_of(combination, scenario);
@@ -303,47 +278,6 @@ class HistorySearch {
       }
     }
     return all;
-  }
-
-  void add_actor(std::size_t party, const History& history, Scenario& scenario) const {
-    const Party& own = deadlock_.parties[party];
-    const std::string name = fmt::format("T{}", own.number);
-    const bool has_id = own.link && own.link->message && !own.link->message->id.empty();
-    TransactionSteps transaction;
-    for (const std::string& text : history.statements) transaction.push_back({StepKind::sql, text});
-    transaction.push_back({StepKind::commit});
-    scenario.actors.push_back({name, has_id ? own.link->message->id : name, {transaction}});
-    append(scenario.assumptions, history.assumptions);
-    if (history.begins_with_a_guess) scenario.provenance.guessed.push_back(name);
-  }
-
-  static void schedule(const Combination& combination, const Staging& staging, Scenario& scenario) {
-    std::vector<std::pair<std::pair<Micros, std::size_t>, std::size_t>> turns;
-    for (std::size_t party = 0; party < combination.histories.size(); ++party) {
-      const History& history = *combination.histories[party];
-      for (std::size_t i = 0; i < history.waiting + (staging.waits.empty() ? 1 : 0); ++i)
-        turns.emplace_back(history.sent.empty() ? std::pair(Micros::min(), i) : history.sent[i],
-                           party);
-    }
-    std::ranges::sort(turns);
-    const std::size_t third = scenario.actors.size();
-    if (combination.third) scenario.schedule.push_back(third);
-    for (const auto& turn : turns) scenario.schedule.push_back(turn.second);
-    append(scenario.schedule, staging.waits);
-    if (const std::optional<Third>& other = combination.third) {
-      scenario.schedule.insert(
-          other->is_awaited ? scenario.schedule.end() : scenario.schedule.begin(), third);
-      scenario.actors.push_back(
-          {"T0", "T0", {{{StepKind::sql, other->statement}, {other->ending}}}});
-      scenario.assumptions.push_back(
-          fmt::format("a transaction that is not printed, T0, {}", other->what));
-    }
-    if (staging.gate.empty()) return;
-    scenario.gates = {staging.gate};
-    scenario.gate_opens = scenario.schedule.size();
-    scenario.assumptions.emplace_back(
-        "the statements ran at the same moment; here a third session, the gate, holds one up "
-        "halfway");
   }
 
   [[nodiscard]] std::vector<Aim> aims_of(const Combination& combination,

@@ -1,0 +1,56 @@
+#include "remedy/building/staging.hpp"
+
+#include <fmt/core.h>
+
+namespace unknot::remedy {
+namespace {
+
+void add_actor(const Party& own, const History& history, Scenario& scenario) {
+  const std::string name = fmt::format("T{}", own.number);
+  const bool has_id = own.link && own.link->message && !own.link->message->id.empty();
+  TransactionSteps transaction;
+  for (const std::string& text : history.statements) transaction.push_back({StepKind::sql, text});
+  transaction.push_back({StepKind::commit});
+  scenario.actors.push_back({name, has_id ? own.link->message->id : name, {transaction}});
+  append(scenario.assumptions, history.assumptions);
+  if (history.begins_with_a_guess) scenario.provenance.guessed.push_back(name);
+}
+
+void schedule(const Combination& combination, const Staging& staging, Scenario& scenario) {
+  std::vector<std::pair<std::pair<Micros, std::size_t>, std::size_t>> turns;
+  for (std::size_t party = 0; party < combination.histories.size(); ++party) {
+    const History& history = *combination.histories[party];
+    for (std::size_t i = 0; i < history.waiting + (staging.waits.empty() ? 1 : 0); ++i)
+      turns.emplace_back(history.sent.empty() ? std::pair(Micros::min(), i) : history.sent[i],
+                         party);
+  }
+  std::ranges::sort(turns);
+  const std::size_t third = scenario.actors.size();
+  if (combination.third) scenario.schedule.push_back(third);
+  for (const auto& turn : turns) scenario.schedule.push_back(turn.second);
+  append(scenario.schedule, staging.waits);
+  if (const std::optional<Third>& other = combination.third) {
+    scenario.schedule.insert(
+        other->is_awaited ? scenario.schedule.end() : scenario.schedule.begin(), third);
+    scenario.actors.push_back({"T0", "T0", {{{StepKind::sql, other->statement}, {other->ending}}}});
+    scenario.assumptions.push_back(
+        fmt::format("a transaction that is not printed, T0, {}", other->what));
+  }
+  if (staging.gate.empty()) return;
+  scenario.gates = {staging.gate};
+  scenario.gate_opens = scenario.schedule.size();
+  scenario.assumptions.emplace_back(
+      "the statements ran at the same moment; here a third session, the gate, holds one up "
+      "halfway");
+}
+
+}  // namespace
+
+void stage(const std::vector<Party>& parties, const Combination& combination,
+           const Staging& staging, Scenario& scenario) {
+  for (std::size_t party = 0; party < combination.histories.size(); ++party)
+    add_actor(parties[party], *combination.histories[party], scenario);
+  schedule(combination, staging, scenario);
+}
+
+}  // namespace unknot::remedy

@@ -1,0 +1,34 @@
+#pragma once
+
+// What a statement asks of the rows that it is to find.
+
+#include <array>
+
+#include "remedy/building/population.hpp"
+
+namespace unknot::remedy {
+
+/// Two columns that must be equal, each of one access.
+struct Join {
+  std::array<std::size_t, 2> accesses;
+  std::array<std::string, 2> columns;
+};
+
+/// A step, and the row that each of its accesses is to find.
+struct Visit {
+  sql::Statement tree;
+  locking::Plan plan;
+  std::vector<WantedRow*> aimed_at{};
+  bool waits = false;
+  std::vector<WantedRow*> found{};
+
+  [[nodiscard]] std::optional<std::size_t> access_of(const sql::Expression& column) const;
+};
+
+/// The conditions that must hold, in the statement and in those subqueries that are to find a row.
+std::vector<const sql::Expression*> conditions_of(const Visit& visit);
+
+/// Those of its conditions, and those that its foreign keys and triggers imply.
+std::vector<Join> joins_of(const Visit& visit);
+
+}  // namespace unknot::remedy
