@@ -15,6 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     if (found == targets().end()) std::exit(EXIT_FAILURE);
     return *found;
   }();
+  // Few inputs get the slow advice. The size picks them, so that a fault can be run again.
   target.run({reinterpret_cast<const char*>(bytes), size},
              size % 61 == 0 ? Depth::advice : Depth::analysis);
   return 0;

@@ -42,7 +42,7 @@ class Marks {
     return all;
   }
 
-  std::vector<bool Block::*> flags_;
+  std::vector<bool Block::*> flags_;  ///< Comes first, since making the needles fills it.
   io::Needles needles_;
 };
 
