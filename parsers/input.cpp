@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "io/lines.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "parsers/applog/event_reader.hpp"
@@ -39,9 +40,6 @@ bool starts_like_a_report(std::string_view line) {
          line.starts_with("MySQL thread id ");
 }
 
-/// Records that are still to be parsed, each with the reader of its program.
-using Backlog = std::vector<std::pair<EventReader*, LogRecord>>;
-
 using Accountant = std::function<void(std::size_t, Account)>;
 
 Account account_of(const std::vector<Event>& events) {
@@ -56,20 +54,22 @@ Account account_of(const std::vector<Event>& events) {
 
 /// For the lines of one program.
 struct Readers {
-  Readers(const Rules& rules, std::string_view stream, bool keep_text,
-          std::optional<Backlog>& backlog, const Accountant& note)
+  Readers(const Rules& rules, Stencils& stencils, std::string_view stream, bool keep_text,
+          const Accountant& note)
       : server(keep_text),
         queries(stream),
-        events(rules, stream),
-        records(rules, [this, &backlog, &note](LogRecord& record) {
-          if (backlog) {
-            backlog->emplace_back(&events, std::move(record));
-          } else if (note) {
+        events(rules, stencils, stream),
+        records(rules, [this, &note](const LogRecord& record) {
+          if (note) {
             note(record.source.line, account_of(events.peek(record)));
           } else {
             events.read(record);
           }
         }) {}
+
+  [[nodiscard]] bool server_is_idle() const {
+    return server.is_idle() && queries.is_idle() && transactions.is_idle();
+  }
 
   ServerReader server;
   OpenTransactions transactions;
@@ -93,13 +93,31 @@ struct InputReader::State {
         keep_text(keeps_text),
         envelopes{[this](const Line& line) { route(line); }} {}
 
+  void count(std::string_view text) {
+    if (std::ranges::all_of(text, [](char c) { return is_space(c); }) || lines++ > 0) return;
+    first_line = shortened(text, 400);
+    returns_in_first_line = std::ranges::count(text, '\r');
+  }
+
+  Readers& readers_of(std::string_view stream) {
+    if (current == nullptr || current->first != stream)
+      current = &*streams.try_emplace(std::string(stream), rules, stencils, stream, keep_text, note)
+                      .first;
+    return current->second;
+  }
+
+  /// A line that fits a stencil is an application's, so no other reader need see it.
   void route(const Line& line) {
-    if (current == nullptr || current->first != line.stream)
-      current =
-          &*streams
-                .try_emplace(std::string(line.stream), rules, line.stream, keep_text, backlog, note)
-                .first;
-    Readers& readers = current->second;
+    Readers& readers = readers_of(line.stream);
+    if (const LogRecord* previous = readers.records.plain_record()) {
+      if (const Findings* findings = line.fields == nullptr ? stencils.find(line.text) : nullptr)
+        return readers.records.open(line, *findings);
+      if (previous->fits_a_stencil) readers.server.pass_over(previous->text, previous->source);
+    }
+    offer(line, readers);
+  }
+
+  void offer(const Line& line, Readers& readers) const {
     readers.server.repairs = wants_reports;
     const bool goes_on_with_a_report =
         readers.server.in_report() && !readers.after_a_query && starts_like_a_report(line.text);
@@ -114,7 +132,7 @@ struct InputReader::State {
                  ? Account::data
                  : Account::servers);
     } else if (readers.records.in_record() || line.fields != nullptr || !is_a_rule(line.text)) {
-      readers.records.feed(line, readers.server.in_status());
+      readers.records.feed(line, readers.server.in_status(), readers.server_is_idle());
     }
   }
 
@@ -140,7 +158,9 @@ struct InputReader::State {
   bool keep_text;
   Envelopes envelopes;
   Unwrapper unwrapper{envelopes};
-  std::optional<Backlog> backlog;
+  Stencils stencils{
+      rules,
+      {"TRANSACTION", "DETECTED DEADLOCK", "deadlock detected", "MONITOR OUTPUT", "started with:"}};
   Accountant note;
   std::map<std::string, Readers> streams;
   std::pair<const std::string, Readers>* current = nullptr;
@@ -157,12 +177,26 @@ InputReader::InputReader(std::string_view name, const Rules& rules, bool keep_te
 InputReader::~InputReader() = default;
 
 void InputReader::feed(std::string_view text, std::size_t number) {
-  if (!std::ranges::all_of(text, [](char c) { return is_space(c); }) && state_->lines++ == 0) {
-    state_->first_line = shortened(text, 400);
-    state_->returns_in_first_line = std::ranges::count(text, '\r');
-  }
+  state_->count(text);
   state_->paused = false;
   state_->unwrapper.feed(text, {state_->name, number});
+}
+
+std::size_t InputReader::feed_lines(std::string_view lines, std::size_t first_number) {
+  State& state = *state_;
+  const bool has_marks = Unwrapper::has_marks(lines);
+  state.paused &= lines.empty();
+  Line line{.source = {state.name, first_number}};
+  for (; !lines.empty(); ++line.source.line) {
+    line.text = io::take_line(lines);
+    state.count(line.text);
+    if (!has_marks && state.unwrapper.lets_through(line.text)) {
+      state.route(line);
+    } else {
+      state.unwrapper.feed(line.text, line.source);
+    }
+  }
+  return line.source.line - first_number;
 }
 
 void InputReader::pause() {
@@ -202,21 +236,12 @@ std::optional<Micros> InputReader::first_time() const {
   return of_an_event ? of_an_event : readers.records.first_time();
 }
 
-Parsed InputReader::take() {
-  return put_off_taking()();
-}
-
 void InputReader::skim_reports() {
   state_->wants_reports = false;
 }
 
-void InputReader::put_off_parsing() {
-  state_->backlog.emplace();
-}
-
-std::function<Parsed()> InputReader::put_off_taking() {
+Parsed InputReader::take() {
   Parsed all;
-  std::vector<EventReader*> programs;
   for (auto& [stream, readers] : state_->streams) {
     append(all.reports, readers.server.take_reports());
     append(all.warnings, readers.server.take_warnings());
@@ -224,19 +249,10 @@ std::function<Parsed()> InputReader::put_off_taking() {
     append(all.logs, readers.queries.events.take(state_->paused));
     append(all.snapshots, readers.transactions.take());
     append(all.snapshots, readers.queries.views.take(state_->paused));
-    programs.push_back(&readers.events);
   }
-  Backlog backlog;
-  if (state_->backlog) {
-    backlog.reserve(state_->backlog->size());
-    backlog.swap(*state_->backlog);
-  }
-  return [all = std::move(all), programs = std::move(programs), backlog = std::move(backlog),
-          paused = state_->paused]() mutable {
-    for (const auto& [reader, record] : backlog) reader->read(record);
-    for (EventReader* reader : programs) append(all.logs, reader->take_logs(paused));
-    return std::move(all);
-  };
+  for (auto& [stream, readers] : state_->streams)
+    append(all.logs, readers.events.take_logs(state_->paused));
+  return all;
 }
 
 Verdict InputReader::verdict() const {

@@ -62,6 +62,9 @@ class InputReader {
   /// Throws InputError.
   void feed(std::string_view text, std::size_t number);
 
+  /// The same for each of some whole lines, but faster. Returns how many they are.
+  std::size_t feed_lines(std::string_view lines, std::size_t first_number);
+
   /// Ends the record and the report in progress, since the writer has fallen silent.
   void pause();
 
@@ -84,14 +87,6 @@ class InputReader {
   void skim_reports();
 
   Parsed take();
-
-  /// From now on `feed` only cuts an application's lines into records, and leaves the parsing,
-  /// which is more than half of the work, to the jobs that `put_off_taking` gives out.
-  void put_off_parsing();
-
-  /// The job may run on another thread while more is fed and the next is given out. It must be done
-  /// before the next one runs, and before any other function is called.
-  std::function<Parsed()> put_off_taking();
 
   /// On the lines so far.
   [[nodiscard]] Verdict verdict() const;

@@ -53,11 +53,25 @@ pcre2_match_data* scratch() {
 
 }  // namespace
 
+void GroupNames::add(GroupName name) {
+  std::size_t slot = name.hash() % slots_.size();
+  while (slots_.at(slot).position != max_names) slot = (slot + 1) % slots_.size();
+  slots_.at(slot) = {name.hash(), count_++};
+}
+
+void Match::move_to(std::string_view text, std::optional<GroupName> tail) {
+  text_ = text.data();
+  if (!tail) return;
+  auto& [start, size] = groups_.at(names_->find(*tail));
+  end = text.size();
+  size = static_cast<std::uint32_t>(end - start);
+}
+
 struct Regex::Compiled {
   std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code{nullptr, pcre2_code_free};
   bool has_machine_code = false;
   std::vector<std::string_view> names;
-  std::vector<GroupName> keys;  ///< The same.
+  GroupNames keys;  ///< The same.
   std::vector<Group> groups;
 };
 
@@ -73,12 +87,12 @@ Regex::Regex(std::string_view pattern) {
   }
   compiled->has_machine_code = pcre2_jit_compile(compiled->code.get(), PCRE2_JIT_COMPLETE) == 0;
   compiled->groups = named_groups(compiled->code.get(), compiled->names);
-  for (const std::string_view name : compiled->names) compiled->keys.emplace_back(name);
   std::uint32_t groups = 0;
   pcre2_pattern_info(compiled->code.get(), PCRE2_INFO_CAPTURECOUNT, &groups);
-  if (groups > max_groups || compiled->names.size() > Match::max_names)
+  if (groups > max_groups || compiled->names.size() > GroupNames::max_names)
     throw InputError(fmt::format("bad pattern: it has more than {} groups, or {} names", max_groups,
-                                 Match::max_names));
+                                 GroupNames::max_names));
+  for (const std::string_view name : compiled->names) compiled->keys.add(GroupName(name));
   compiled_ = std::move(compiled);
 }
 
@@ -121,7 +135,7 @@ std::vector<std::string> Regex::group_names() const {
 }
 
 bool Regex::has_group(GroupName name) const {
-  return has(compiled_->keys, name);
+  return compiled_->keys.find(name) != GroupNames::max_names;
 }
 
 std::string regex_literal(std::string_view text) {

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,36 +20,62 @@ class GroupName {
   }
 
   bool operator==(const GroupName&) const = default;
+  [[nodiscard]] constexpr std::uint64_t hash() const { return hash_; }
 
  private:
   std::uint64_t hash_ = 0;
 };
 
-/// It must not outlive its pattern or its text.
-class Match {
+/// The names of a pattern's groups, in a table by their hashes.
+class GroupNames {
  public:
   static constexpr std::size_t max_names = 10;
 
+  void add(GroupName name);
+
+  /// Its position in the order in which they were added; `max_names` if it is none of them.
+  [[nodiscard]] std::size_t find(GroupName name) const {
+    std::size_t slot = name.hash() % slots_.size();
+    while (slots_[slot].position != max_names && slots_[slot].hash != name.hash())
+      slot = (slot + 1) % slots_.size();
+    return slots_[slot].position;
+  }
+
+ private:
+  struct Slot {
+    std::uint64_t hash = 0;
+    std::size_t position = max_names;
+  };
+
+  std::array<Slot, 32> slots_{};
+  std::size_t count_ = 0;
+};
+
+/// It must not outlive its pattern or its text.
+class Match {
+ public:
   /// A named group; empty if it took no part in the match.
   [[nodiscard]] std::string_view operator[](GroupName name) const {
-    const auto found = std::ranges::find(names_, name);
-    if (found == names_.end()) return {};
-    const auto [start, size] = groups_[static_cast<std::size_t>(found - names_.begin())];
+    const auto [start, size] = groups_[names_->find(name)];
     return size == 0 ? std::string_view() : std::string_view(text_ + start, size);
   }
+
+  /// Makes it the match in `text`, which has all at the same offsets as the one that was searched;
+  /// but the group `tail` goes on to its end.
+  void move_to(std::string_view text, std::optional<GroupName> tail);
 
   std::size_t begin = 0;
   std::size_t end = 0;
 
  private:
   friend class Regex;
-  Match(std::span<const GroupName> names, const char* text, std::size_t from, std::size_t to)
-      : begin(from), end(to), names_(names), text_(text) {}
+  Match(const GroupNames& names, const char* text, std::size_t from, std::size_t to)
+      : begin(from), end(to), names_(&names), text_(text) {}
 
-  std::span<const GroupName> names_;
+  const GroupNames* names_;
   const char* text_ = nullptr;
-  /// Start and size. Small, since clearing a larger one took a twentieth of all the time.
-  std::array<std::array<std::uint32_t, 2>, max_names> groups_{};
+  /// Start and size. The last is empty, for any other name.
+  std::array<std::array<std::uint32_t, 2>, GroupNames::max_names + 1> groups_{};
 };
 
 /// A PCRE2 pattern over bytes, so that invalid UTF-8 stops nothing.

@@ -52,9 +52,12 @@ bool complete_earlier(std::vector<Event>& events, const std::string& prepared, E
 void EventReader::read(const LogRecord& record) {
   try {
     ParsedRecord& parsed = parser_.parse(record);
-    count_unread(record, parsed.matched);
+    const std::size_t unread = tally_.unread_lines;
+    if (!record.fits_a_stencil) count_unread(record, parsed.matched);
+    if (parsed.lesson && tally_.unread_lines == unread)
+      stencils_.learn(record.text, *parsed.lesson);
     if (!parsed.events.empty() && !repeats_an_error(record, parsed.events.front()))
-      add(parsed, record.fields.time);
+      add(parsed, record.time());
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", to_string(record.source), error.what()));
   }
@@ -65,7 +68,7 @@ void EventReader::read(const LogRecord& record) {
 bool EventReader::repeats_an_error(const LogRecord& record, const Event& event) {
   if (!event.error || !event.thread.empty() || !event.trace.empty()) return false;
   std::string words = record.text.substr(0, record.text.find("Deadlock found"));
-  std::string time = record.fields.time.substr(0, std::string_view("2025-03-04 10:15:02").size());
+  std::string time(record.time().substr(0, std::string_view("2025-03-04 10:15:02").size()));
   std::erase_if(words, std::not_fn(is_letter));
   std::erase_if(time, std::not_fn(is_digit));
   const bool follows = record.source.line <= last_error_.line + 1 && !time.empty() &&

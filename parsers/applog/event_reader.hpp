@@ -22,7 +22,8 @@ struct EventTally {
 /// Reads the records of one program, and puts their events on one clock.
 class EventReader {
  public:
-  EventReader(const Rules& rules, std::string_view stream) : parser_(rules), stream_(stream) {}
+  EventReader(const Rules& rules, Stencils& stencils, std::string_view stream)
+      : parser_(rules), stencils_(stencils), stream_(stream) {}
 
   /// Throws InputError.
   void read(const LogRecord& record);
@@ -44,6 +45,7 @@ class EventReader {
   AppLog& log_for(const std::optional<Timestamp>& time, bool dated, bool prefixed, Source source);
 
   RecordParser parser_;
+  Stencils& stencils_;
   std::string stream_;
   std::optional<Micros> latest_;
   bool prefixed_ = false;

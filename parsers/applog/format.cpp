@@ -149,16 +149,20 @@ class FormatReader {
       hints_.emplace_back(value);
     } else if (key == "needs") {
       needs_ = compile(trim(value));
+    } else if (key == "tail") {
+      tail_.emplace(trim(value));
     } else if (key == "orm" && (trim(value) == "yes" || trim(value) == "no")) {
       of_an_orm_ = trim(value) == "yes";
     } else {
       fail(line_,
-           fmt::format("expected 'pattern', 'sample', 'hint', 'needs' or 'orm = yes', not '{}'",
-                       key));
+           fmt::format(
+               "expected 'pattern', 'sample', 'hint', 'needs', 'tail' or 'orm = yes', not '{}'",
+               key));
     }
   }
 
-  [[nodiscard]] Regex compile(std::string_view text) const {
+  Regex compile(std::string_view text) {
+    names_digits_ |= names_digits(text);
     try {
       return compile_pattern(text);
     } catch (const InputError& error) {
@@ -179,6 +183,8 @@ class FormatReader {
   void close_rule() {
     if (kind_ == nullptr) return;
     if (!pattern_ || samples_.empty()) fail(rule_line_, "a rule needs a pattern and a sample");
+    if (tail_ && !pattern_->has_group(*tail_))
+      fail(rule_line_, "the tail is no group of the pattern");
     for (const Sample& sample : samples_) {
       const auto match = pattern_->search(sample.text);
       if (!match) fail(sample.line, "the pattern does not match this sample");
@@ -195,7 +201,9 @@ class FormatReader {
       }
     }
     rules_.push_back({kind_->kind, std::string(name_), *pattern_, std::exchange(hints_, {}),
-                      std::exchange(needs_, {}), false, std::exchange(of_an_orm_, false)});
+                      std::exchange(needs_, {}), std::exchange(tail_, {}),
+                      std::exchange(names_digits_, false), false,
+                      std::exchange(of_an_orm_, false)});
     pattern_.reset();
     samples_.clear();
   }
@@ -210,6 +218,8 @@ class FormatReader {
   std::optional<Regex> pattern_;
   std::vector<std::string> hints_;
   std::optional<Regex> needs_;
+  std::optional<GroupName> tail_;
+  bool names_digits_ = false;
   bool of_an_orm_ = false;
   std::vector<Sample> samples_;
 };
@@ -234,6 +244,11 @@ Framework framework_of(std::string_view rule) {
 }
 
 }  // namespace
+
+bool names_digits(std::string_view pattern) {
+  static const Regex harmless(R"(\{\d+,?\d*\}|0-9|\\x[0-24-9a-f][0-9a-f]|p6spy)");
+  return std::ranges::any_of(harmless.erase_all(pattern), is_digit);
+}
 
 Regex compile_pattern(std::string_view pattern) {
   std::string expanded(pattern);

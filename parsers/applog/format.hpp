@@ -37,6 +37,8 @@ struct Rule {
   Regex pattern;
   std::vector<std::string> hints{};  ///< If there are any, a match has one near its start.
   std::optional<Regex> needs{};      ///< A cheaper pattern, which matches within twice that reach.
+  std::optional<GroupName> tail{};   ///< A group that takes the rest of a line, whatever that is.
+  bool names_digits = false;         ///< Otherwise one digit is to its patterns as good as another.
   bool built_in = false;
   bool of_an_orm = false;
   Framework framework = Framework::unknown;  ///< Whose SQL it finds, as its name tells.
@@ -66,6 +68,9 @@ const Rules& builtin_rules();
 
 /// The hints of the built-in rules for a victim's error, or for a timeout.
 std::vector<std::string> error_hints(RuleKind kind = RuleKind::deadlock);
+
+/// Whether a pattern has a digit that stands for itself.
+bool names_digits(std::string_view pattern);
 
 /// Compiles a pattern in which `%{time}` and its like may stand.
 Regex compile_pattern(std::string_view pattern);

@@ -90,6 +90,7 @@ Rules rules_for_p6spy_format(std::string_view format) {
   const std::string first_line = pattern_for_format(text.substr(0, text.find('\n')));
   Rules rules{
       {RuleKind::sql, "p6spy-format", compile_pattern(pattern_for_format(text) + "(?m: *$)")}};
+  rules[0].names_digits = names_digits(pattern_for_format(text));
   // In a bare spy.log the format is all that starts a record. The SQL itself cannot serve.
   if (!text.starts_with("%(sql") && !text.starts_with("%(effectiveSql")) {
     rules.push_back(

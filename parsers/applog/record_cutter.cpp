@@ -10,65 +10,78 @@ constexpr std::size_t max_record_bytes = std::size_t{16} * 1024 * 1024;
 
 }  // namespace
 
-RecordCutter::RecordCutter(const Rules& rules, std::function<void(LogRecord&)> sink)
+RecordCutter::RecordCutter(const Rules& rules, std::function<void(const LogRecord&)> sink)
     : rules_(rules), sink_(std::move(sink)) {
   for (const Rule& rule : rules) {
     if (rule.kind == RuleKind::layout) layouts_.push_back(&rule.pattern);
   }
 }
 
-void RecordCutter::feed(const Line& line, bool excused) {
-  if (line.fields != nullptr) {
-    flush();
-    record_.fields = *line.fields;
-    open(line);
+void RecordCutter::feed(const Line& line, bool excused, bool only_ours) {
+  if (line.fields != nullptr) return open_json(line, *line.fields);
+  if (const std::optional<Findings> findings = by_layout(line.text)) {
+    open(line, *findings);
+    record_.fits_a_stencil = false;
+    record_.may_be_a_stencil = only_ours;
     return;
   }
-  if (open_by_layout(line)) return;
   // Where no layout is known, each event is a record of its own.
   const bool is_full = lines_ == max_record_lines || record_.text.size() > max_record_bytes;
   if (in_record() && (excused || is_full || (!record_.has_layout && holds_event(line.text))))
     close();
   if (excused) return;
   if (lines_++ > 0) {
-    record_.text.append("\n").append(line.text);
+    extend(line.text);
   } else {
     record_ = {.text = std::string(line.text), .source = line.source};
   }
 }
 
-bool RecordCutter::open_by_layout(const Line& line) {
-  for (const Regex* layout : layouts_) {
-    const auto match = layout->search(line.text);
-    if (!match) continue;
-    flush();
-    const std::string_view time = (*match)["time"];
-    record_.fields.time = time;
-    record_.fields.thread = trim((*match)["thread"]);
-    record_.fields.trace = trim((*match)["trace"]);
-    record_.fields.logger.clear();
-    open(line);
-    if (time.data() == line.text.data()) record_.after_time = time.size();
-    return true;
-  }
-  return false;
+void RecordCutter::open(const Line& line, const Findings& findings) {
+  flush();
+  record_.text = line.text;
+  record_.fields.reset();
+  record_.findings = findings;
+  record_.fits_a_stencil = true;
+  record_.may_be_a_stencil = false;
+  begin(line.source);
 }
 
-void RecordCutter::open(const Line& line) {
-  const RecordFields& fields = record_.fields;
+std::optional<Findings> RecordCutter::by_layout(std::string_view line) const {
+  for (const Regex* layout : layouts_) {
+    if (const auto match = layout->search(line)) {
+      return Findings{
+          Part::of((*match)["time"], line),
+          {Part::of(trim((*match)["thread"]), line), Part::of(trim((*match)["trace"]), line)}};
+    }
+  }
+  return std::nullopt;
+}
+
+void RecordCutter::open_json(const Line& line, const RecordFields& fields) {
+  flush();
+  record_ = {.text = concat({fields.logger, fields.logger.empty() ? "" : " - ", line.text}),
+             .fields = fields};
+  begin(line.source);
+}
+
+void RecordCutter::begin(Source source) {
   if (!first_time_) {
-    const auto dated = parse_timestamp(fields.time);
-    if (const auto time = dated ? dated : parse_time_of_day(fields.time))
+    const auto dated = parse_timestamp(record_.time());
+    if (const auto time = dated ? dated : parse_time_of_day(record_.time()))
       first_time_ = time->instant();
   }
-  record_.text.clear();
-  if (!fields.logger.empty()) record_.text.append(fields.logger).append(" - ");
-  record_.text += line.text;
-  record_.source = line.source;
-  record_.after_time = 0;
+  record_.source = source;
   record_.has_layout = true;
   lines_ = 1;
   ++records_;
+}
+
+/// A stencil is of a whole record, so the rules have to read this one after all.
+void RecordCutter::extend(std::string_view line) {
+  if (record_.fits_a_stencil) record_.findings = by_layout(record_.text).value_or(Findings{});
+  record_.fits_a_stencil = record_.may_be_a_stencil = false;
+  record_.text.append("\n").append(line);
 }
 
 void RecordCutter::close() {

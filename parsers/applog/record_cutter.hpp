@@ -6,6 +6,7 @@
 
 #include "model/time.hpp"
 #include "parsers/applog/rule_search.hpp"
+#include "parsers/applog/stencils.hpp"
 #include "parsers/line.hpp"
 
 namespace unknot::parsers {
@@ -13,20 +14,34 @@ namespace unknot::parsers {
 /// One call of a logger: a line with a prefix, and the lines after it that have none.
 struct LogRecord {
   std::string text{};
-  RecordFields fields{};  ///< As far as the layout gave them.
   Source source{};
+  std::optional<RecordFields> fields{};  ///< Of a JSON record.
+  Findings findings{};                   ///< Those of its layout, or all if it `fits_a_stencil`.
   bool has_layout = false;
-  std::size_t after_time = 0;  ///< Where the part of its prefix starts that other records share.
+  bool fits_a_stencil = false;
+  bool may_be_a_stencil = false;  ///< It is one line, for which no other reader had a use.
+
+  [[nodiscard]] std::string_view time() const {
+    return fields ? fields->time : findings.time.in(text);
+  }
 };
 
 /// Cuts one program's output into records.
 class RecordCutter {
  public:
-  /// The sink may take what it wants from the record.
-  RecordCutter(const Rules& rules, std::function<void(LogRecord&)> sink);
+  RecordCutter(const Rules& rules, std::function<void(const LogRecord&)> sink);
 
-  /// With `excused`, a line that starts no record is not held against the file.
-  void feed(const Line& line, bool excused);
+  /// With `excused`, a line that starts no record is not held against the file. With `only_ours`,
+  /// no other reader is in the middle of anything.
+  void feed(const Line& line, bool excused, bool only_ours);
+
+  /// Starts a record with a line that fits a stencil.
+  void open(const Line& line, const Findings& findings);
+
+  /// The record in progress, if it is one line and a line that fits a stencil may follow it.
+  [[nodiscard]] const LogRecord* plain_record() const {
+    return lines_ == 1 && (record_.fits_a_stencil || record_.may_be_a_stencil) ? &record_ : nullptr;
+  }
 
   /// Ends the record in progress, since something else's output follows.
   void flush() {
@@ -42,14 +57,16 @@ class RecordCutter {
   [[nodiscard]] std::optional<Micros> first_time() const { return first_time_; }
 
  private:
-  bool open_by_layout(const Line& line);
-  void open(const Line& line);
+  [[nodiscard]] std::optional<Findings> by_layout(std::string_view line) const;
+  void open_json(const Line& line, const RecordFields& fields);
+  void begin(Source source);
+  void extend(std::string_view line);
   void close();
   bool holds_event(std::string_view line);
 
   const Rules& rules_;
   std::vector<const Regex*> layouts_;
-  std::function<void(LogRecord&)> sink_;
+  std::function<void(const LogRecord&)> sink_;
   std::optional<RuleSearch> search_;  ///< Few logs need it.
   LogRecord record_;                  ///< Used again, to save allocations.
   std::size_t lines_ = 0;             ///< Of `record_`.

@@ -12,39 +12,7 @@ namespace unknot::parsers {
 namespace {
 
 constexpr std::size_t max_prefix_bytes = 512;
-
-/// "123, -28" gives two bytes.
-std::string from_decimal_bytes(std::string_view list) {
-  std::string bytes;
-  bytes.reserve(list.size() / 3);
-  int number = 0;
-  int sign = 1;
-  for (const char c : list) {
-    if (is_digit(c)) {
-      number = ((number * 10) + (c - '0')) & 0xFF;
-    } else if (c == ',') {
-      bytes += static_cast<char>(std::exchange(number, 0) * std::exchange(sign, 1));
-    } else if (c == '-') {
-      sign = -1;
-    }
-  }
-  bytes += static_cast<char>(number * sign);
-  return bytes;
-}
-
-/// Words long enough to be an order number or the like.
-void add_words(std::string_view text, std::vector<std::string>& words) {
-  constexpr std::size_t max_words = 256;
-  constexpr std::size_t shortest = 4;
-  const auto is_part = [](char c) {
-    return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '@' || c == '-';
-  };
-  while (!text.empty() && words.size() < max_words) {
-    const std::string_view word(text.begin(), std::ranges::find_if_not(text, is_part));
-    if (word.size() >= shortest && std::ranges::any_of(word, is_digit)) words.emplace_back(word);
-    text.remove_prefix(std::min(word.size() + 1, text.size()));
-  }
-}
+constexpr std::size_t max_body_bytes = std::size_t{64} * 1024;
 
 Message to_message(const Rule& rule, const Match& match) {
   Message message{.broker = rule.name.substr(0, rule.name.find('-')),
@@ -55,9 +23,10 @@ Message to_message(const Rule& rule, const Match& match) {
     message.id = fmt::format("{}-{}@{}", message.topic, match["partition"], match["offset"]);
   }
   if (const auto retries = to_number<short>(match["retries"])) message.attempt = *retries + 1;
-  add_words(match["keys"], message.values);
-  if (!match["body"].starts_with("[B@")) add_words(match["body"], message.values);
-  add_words(from_decimal_bytes(match["body_bytes"]), message.values);
+  const std::string_view body = match["body"].starts_with("[B@") ? "" : match["body"];
+  message.contents = concat({match["keys"], " ", body.substr(0, max_body_bytes)});
+  const std::string_view list = match["body_bytes"].substr(0, max_body_bytes);
+  message.body_bytes = list.substr(0, list.find(']'));
   return message;
 }
 
@@ -96,9 +65,57 @@ std::string sql_with_values(const Match& match) {
                                  : from_listed(match["sql"], match["values"]);
 }
 
+Context context_in(std::string_view prefix, const Rules& rules) {
+  Context context;
+  auto& [thread, trace] = context;
+  for (const Rule& rule : rules) {
+    if (rule.kind != RuleKind::context || rule.of_an_orm) continue;
+    const bool adds = (thread.size == 0 && rule.pattern.has_group("thread")) ||
+                      (trace.size == 0 && rule.pattern.has_group("trace"));
+    if (const auto match = adds ? rule.pattern.search(prefix) : std::nullopt) {
+      if (thread.size == 0) thread = Part::of((*match)["thread"], prefix);
+      if (trace.size == 0) trace = Part::of((*match)["trace"], prefix);
+    }
+  }
+  return context;
+}
+
+/// An event of the record's writer.
+Event event_of(const LogRecord& record, const Context& context) {
+  const auto& [text, fields] = std::tie(record.text, record.fields);
+  const bool has_thread = fields && !fields->thread.empty();
+  const bool has_trace = fields && !fields->trace.empty();
+  return {.thread = std::string(has_thread ? fields->thread : context.thread.in(text)),
+          .trace = std::string(trace_in(has_trace ? fields->trace : context.trace.in(text))),
+          .source = record.source};
+}
+
 }  // namespace
 
 ParsedRecord& RecordParser::parse(const LogRecord& record) {
+  parsed_.events.clear();
+  parsed_.completes.clear();
+  parsed_.sql_time.reset();
+  parsed_.lesson.reset();
+  const Findings& known = record.findings;
+  if (!record.fits_a_stencil) {
+    apply_rules(record);
+  } else if (std::optional<Match> match = known.match) {
+    match->move_to(record.text, known.has_tail ? known.rule->tail : std::nullopt);
+    add_event(record, *known.rule, *match, known.context);
+  }
+  return parsed_;
+}
+
+void RecordParser::add_event(const LogRecord& record, const Rule& rule, const Match& match,
+                             const Context& context) {
+  if (rule.finds_sql()) parsed_.sql_time = parse_timestamp(match["time"]);
+  Event& event = parsed_.events.emplace_back(event_of(record, context));
+  if (rule.of_an_orm) add_trailing_context(record, event);
+  if (!complete(rule, match, event)) parsed_.events.clear();
+}
+
+void RecordParser::apply_rules(const LogRecord& record) {
   search_.look_at(record.text);
   const auto [chosen, first] = search_.first_event();
   const bool holds_sql = first && chosen->finds_sql();
@@ -107,31 +124,26 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
   const bool timed_out = !has_error && search_.says(RuleKind::timeout, 0) &&
                          !(holds_sql && contains((*first)["sql"], "Lock wait timeout"));
   const bool failed = holds_sql && !(*first)["failure"].empty();
-  std::vector<Event>& events = parsed_.events;
-  events.clear();
-  parsed_.completes.clear();
-  parsed_.sql_time = holds_sql ? parse_timestamp((*first)["time"]) : std::nullopt;
   parsed_.matched = first || has_error || timed_out;
-  if (first) {
-    add_context(record, first->begin, events.emplace_back());
-    if (chosen->of_an_orm) add_trailing_context(record, events.back());
-    if (!complete(*chosen, *first, events.back())) events.clear();
-  }
+  const Context context = first ? context_of(record, first->begin) : Context{};
+  if (first) add_event(record, *chosen, *first, context);
   if (timed_out) add_timeout(record, first ? first->begin : record.text.size(), holds_sql);
   if (has_error || failed) add_error(record, first, holds_sql);
-  return parsed_;
+  if (record.may_be_a_stencil && !timed_out && !has_error && !failed)
+    parsed_.lesson = {record.findings.time, context, chosen, first};
 }
 
 void RecordParser::add_error(const LogRecord& record, const std::optional<Match>& first,
                              bool holds_sql) {
   std::vector<Event>& events = parsed_.events;
   const bool failed = holds_sql && !(*first)["failure"].empty();
-  Event error{
-      .kind = EventKind::deadlock,
-      .error = std::make_shared<VictimError>(read_error(record, holds_sql ? first->end : 0)),
-      .source = record.source};
   // A stack trace that is printed bare after a statement may be any thread's.
-  if (!holds_sql || failed) add_context(record, first ? first->begin : record.text.size(), error);
+  Event error =
+      holds_sql && !failed
+          ? Event{.source = record.source}
+          : event_of(record, context_of(record, first ? first->begin : record.text.size()));
+  error.kind = EventKind::deadlock;
+  error.error = std::make_shared<VictimError>(read_error(record, holds_sql ? first->end : 0));
   if (!holds_sql) add_trailing_context(record, error);
   if (failed && !events.empty()) {
     error.error = std::make_shared<VictimError>(
@@ -148,37 +160,27 @@ void RecordParser::add_error(const LogRecord& record, const std::optional<Match>
 
 void RecordParser::add_timeout(const LogRecord& record, std::size_t message_start, bool holds_sql) {
   std::vector<Event>& events = parsed_.events;
-  Event timeout{.kind = EventKind::timeout, .sql = read_error(record, 0).sql};
-  add_context(record, message_start, timeout);
+  Event timeout = event_of(record, context_of(record, message_start));
+  timeout.kind = EventKind::timeout;
+  timeout.sql = read_error(record, 0).sql;
   add_trailing_context(record, timeout);
   if (!events.empty() && events[0].kind == EventKind::received) events[0].kind = EventKind::failed;
   events.insert(holds_sql ? events.end() : events.begin(), std::move(timeout));
 }
 
-void RecordParser::add_context(const LogRecord& record, std::size_t message_start, Event& event) {
+Context RecordParser::context_of(const LogRecord& record, std::size_t message_start) {
   const std::string_view head =
       std::string_view(record.text).substr(0, std::min(message_start, max_prefix_bytes));
   const std::string_view prefix = head.substr(0, head.find('\n'));
-  const std::string_view shared = prefix.substr(std::min(record.after_time, prefix.size()));
+  const Part time = record.findings.time;
+  const std::size_t start = time.start == 0 ? std::min<std::size_t>(time.size, prefix.size()) : 0;
+  const std::string_view shared = prefix.substr(start);
   KnownPrefix& known = prefixes_[quick_hash(shared) % prefixes_.size()];
-  if (known.prefix != shared) {
-    known.prefix = shared;
-    known.thread.clear();
-    known.trace.clear();
-    for (const Rule& rule : rules_) {
-      if (!known.thread.empty() && !known.trace.empty()) break;
-      if (rule.kind != RuleKind::context || rule.of_an_orm) continue;
-      const bool adds = (known.thread.empty() && rule.pattern.has_group("thread")) ||
-                        (known.trace.empty() && rule.pattern.has_group("trace"));
-      if (const auto match = adds ? rule.pattern.search(prefix) : std::nullopt) {
-        fill(known.thread, (*match)["thread"]);
-        fill(known.trace, (*match)["trace"]);
-      }
-    }
-  }
-  event.thread = record.fields.thread.empty() ? known.thread : record.fields.thread;
-  event.trace = trace_in(record.fields.trace.empty() ? known.trace : record.fields.trace);
-  event.source = record.source;
+  if (known.prefix != shared || known.start != start)
+    known = {std::string(shared), start, context_in(prefix, rules_)};
+  const auto& [thread, trace] = record.findings.context;
+  return {thread.size > 0 ? thread : known.context.thread,
+          trace.size > 0 ? trace : known.context.trace};
 }
 
 void RecordParser::add_trailing_context(const LogRecord& record, Event& event) const {

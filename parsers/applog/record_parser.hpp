@@ -16,6 +16,7 @@ struct ParsedRecord {
   std::optional<Timestamp> sql_time{};  ///< p6spy's own.
   std::string completes{};  ///< The statement, logged before, to which its event gives the values.
   bool matched = false;     ///< A rule took it, even if that gave no event.
+  std::optional<Findings> lesson{};  ///< What a stencil of it would have to give.
 };
 
 /// Applies the rules to each record.
@@ -30,8 +31,8 @@ class RecordParser {
   /// A thread writes several lines for each trace, so most prefixes have been seen.
   struct KnownPrefix {
     std::string prefix{};
-    std::string thread{};
-    std::string trace{};
+    std::size_t start = 0;
+    Context context{};
   };
 
   /// A statement whose values are logged after it.
@@ -41,12 +42,15 @@ class RecordParser {
     std::vector<std::string> literals{};
   };
 
+  void apply_rules(const LogRecord& record);
+  void add_event(const LogRecord& record, const Rule& rule, const Match& match,
+                 const Context& context);
   void add_error(const LogRecord& record, const std::optional<Match>& first, bool holds_sql);
   void add_timeout(const LogRecord& record, std::size_t message_start, bool holds_sql);
-  void add_context(const LogRecord& record, std::size_t message_start, Event& event);
+  Context context_of(const LogRecord& record, std::size_t message_start);
+  void add_trailing_context(const LogRecord& record, Event& event) const;
 
   /// False if it makes no event after all.
-  void add_trailing_context(const LogRecord& record, Event& event) const;
   bool complete(const Rule& rule, const Match& match, Event& event);
   bool complete_sql(const Match& match, Event& event);
   bool complete_sending(const Match& match, Event& event);

@@ -47,6 +47,11 @@ std::string without_backslashes(std::string_view line) {
   return text;
 }
 
+bool ClientOutput::may_start_in(std::string_view lines) {
+  return contains(lines, "\\n") ||
+         (contains(lines, "<") && (contains(lines, "<field ") || contains(lines, "<TD>")));
+}
+
 std::optional<std::string> ClientOutput::decode(std::string_view line) {
   static const Regex opening(R"((?:<field name="Status"[^>]*>|<TD>InnoDB</TD><TD></TD><TD>))");
   static const Regex closing("</field>|</TD>");

@@ -16,6 +16,9 @@ class ClientOutput {
   /// The line as the server sent it, perhaps now several lines; nothing if it was not escaped.
   std::optional<std::string> decode(std::string_view line);
 
+  /// False if `decode` would find no escaping that starts in the middle of one of `lines`.
+  [[nodiscard]] static bool may_start_in(std::string_view lines);
+
   [[nodiscard]] bool in_markup() const { return in_markup_ || in_string_; }
 
  private:

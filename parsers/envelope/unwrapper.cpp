@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "io/lines.hpp"
-#include "model/bytes.hpp"
 #include "model/text.hpp"
 #include "parsers/regex.hpp"
 
@@ -24,7 +23,7 @@ Unwrapper::Unwrapper(Envelopes& all, std::string stream, int depth)
     : all_(all), stream_(std::move(stream)), depth_(depth) {}
 
 void Unwrapper::feed(std::string_view text, Source source) {
-  if (is_bare(text)) {
+  if (lets_through(text) && !has_marks(text)) {
     all_.sink({text, source, stream_});
   } else if (contains(text, "\x1b") || contains(text, no_break_space)) {
     feed_clean(without_terminal_marks(text), source);
@@ -39,11 +38,9 @@ void Unwrapper::finish() {
   for (const auto& entry : inner_) entry.second->finish();
 }
 
-/// A quick test, which nearly all the lines of a plain log pass.
-bool Unwrapper::is_bare(std::string_view text) const {
-  return json_.empty() && !client_.in_markup() && !text.starts_with('{') &&
-         !text.starts_with('[') && !text.starts_with("INSERT INTO ") &&
-         !has_any<'\x1b', no_break_space[0], '<', '\\'>(text) && !prefixes_.may_strip(text);
+bool Unwrapper::has_marks(std::string_view lines) {
+  return contains(lines, "\x1b") || contains(lines, no_break_space) ||
+         ClientOutput::may_start_in(lines);
 }
 
 void Unwrapper::feed_clean(std::string_view text, Source source) {

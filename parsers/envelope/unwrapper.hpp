@@ -30,8 +30,17 @@ class Unwrapper {
   void feed(std::string_view text, Source source);
   void finish();
 
+  /// False if only the start of each of `lines` can show an envelope, as in nearly any plain log.
+  [[nodiscard]] static bool has_marks(std::string_view lines);
+
+  /// Whether `feed` would hand on as it is a line that has no marks.
+  [[nodiscard]] bool lets_through(std::string_view text) const {
+    return json_.empty() && !client_.in_markup() && !text.starts_with('{') &&
+           !text.starts_with('[') && !text.starts_with("INSERT INTO ") &&
+           !prefixes_.may_strip(text);
+  }
+
  private:
-  [[nodiscard]] bool is_bare(std::string_view text) const;
   void feed_clean(std::string_view text, Source source);
   void feed_part(std::string_view text, Source source, bool unfinished);
   void flush_json();

@@ -15,6 +15,8 @@ class OpenTransactions {
   /// Ends the section in progress.
   void flush();
 
+  [[nodiscard]] bool is_idle() const { return !snapshot_; }
+
   std::vector<Snapshot> take() { return std::exchange(snapshots_, {}); }
 
  private:

@@ -44,6 +44,11 @@ void PassageReader::finish() {
   close();
 }
 
+void PassageReader::pass_over(std::string_view text, Source source) {
+  previous_.text = text.substr(0, 256);
+  previous_.source = source;
+}
+
 LineKind PassageReader::step(std::string_view text, Source source) {
   const ClassifiedLine line = classify(text);
   if (thread_line_size_) {
@@ -62,10 +67,7 @@ LineKind PassageReader::read_outside(const ClassifiedLine& line, std::string_vie
   const bool other_error =
       line.kind == LineKind::transaction && trim(previous_.text).ends_with("Transaction:");
   if (other_error || !(starts_report(line.kind) || mentions_report(text))) {
-    if (line.kind != LineKind::blank) {
-      previous_.text = text.substr(0, 256);
-      previous_.source = source;
-    }
+    if (line.kind != LineKind::blank) pass_over(text, source);
     return line.kind;
   }
   // The line before may be the report's time, even where only a repair can tell.

@@ -32,6 +32,9 @@ class PassageReader {
   LineKind feed(std::string_view text, Source source);
   void finish();
 
+  /// For a line outside any passage.
+  void pass_over(std::string_view text, Source source);
+
   [[nodiscard]] bool in_passage() const { return draft_.has_value(); }
   [[nodiscard]] bool awaits_victim() const { return draft_ && draft_->has_headings(); }
 

@@ -23,6 +23,10 @@ class ServerReader {
   /// Whether the last line was inside a status dump, most of which we have no use for.
   [[nodiscard]] bool in_status() const { return in_status_; }
   [[nodiscard]] bool in_report() const { return passages_.awaits_victim(); }
+  [[nodiscard]] bool is_idle() const { return !passages_.in_passage(); }
+
+  /// Tells it of the last of some lines that it was not fed, since they are an application's.
+  void pass_over(std::string_view text, Source source) { passages_.pass_over(text, source); }
 
   /// Ends the report in progress.
   void flush();

@@ -30,6 +30,7 @@ class ExportedTable {
 
   bool feed(std::string_view line, Source source);
   void flush();
+  [[nodiscard]] bool is_idle() const { return separator_ == 0 && !vertical_; }
 
   /// Whether `line` names the columns of such a table.
   [[nodiscard]] static bool is_heading(std::string_view line, Filter is_wanted);

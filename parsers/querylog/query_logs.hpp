@@ -22,6 +22,11 @@ class QueryLogs {
   /// Ends the entry in progress.
   void flush();
 
+  /// Whether only the start of an entry would be its own.
+  [[nodiscard]] bool is_idle() const {
+    return slow_.is_idle() && general_.is_idle() && binlog_.is_idle() && table_.is_idle();
+  }
+
   /// Whether it has met rows that no survey would find by their time or their words.
   [[nodiscard]] bool needs_every_line() const {
     return has_history_ || deadlocks.has_any() || views.has_any();

@@ -19,6 +19,7 @@ class SlowLog {
 
   bool feed(std::string_view line, Source source);
   void flush();
+  [[nodiscard]] bool is_idle() const { return !entry_; }
 
  private:
   void read_heading(std::string_view line);
@@ -35,6 +36,7 @@ class GeneralLog {
 
   bool feed(std::string_view line, Source source);
   void flush();
+  [[nodiscard]] bool is_idle() const { return !entry_; }
 
  private:
   ServerEvents& events_;
@@ -53,6 +55,7 @@ class Binlog {
 
   bool feed(std::string_view line, Source source);
   void flush();
+  [[nodiscard]] bool is_idle() const { return reading_ == Reading::nothing; }
 
  private:
   enum class Reading : std::uint8_t { nothing, query, annotation, rows, other };

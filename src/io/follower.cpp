@@ -88,7 +88,7 @@ class LiveStream : public Stream {
 
 class Follower::File {
  public:
-  File(const std::string& path, const std::string& encoding) : splitter_(display_name(path)) {
+  File(const std::string& path, const std::string& encoding) : joiner_(display_name(path)) {
     auto stream = std::make_unique<LiveStream>(path);
     raw_ = stream.get();
     text_ = as_utf8(std::move(stream), encoding);
@@ -96,17 +96,17 @@ class Follower::File {
 
   bool read(const LineHandler& handle) {
     std::string_view block = text_->next();
-    if (raw_->ended() && block.empty()) splitter_.finish(handle);
+    if (raw_->ended() && block.empty()) joiner_.finish(line_by_line(handle));
     if (block.empty()) return false;
     // A writer that kept its place when the file was truncated leaves a hole of zeros.
-    if (splitter_.between_lines())
+    if (joiner_.between_lines())
       block.remove_prefix(std::min(block.find_first_not_of('\0'), block.size()));
-    splitter_.feed(block, handle);
+    joiner_.feed(block, line_by_line(handle));
     last_read_ = Clock::now();
     return true;
   }
 
-  void finish(const LineHandler& handle) { splitter_.finish(handle); }
+  void finish(const LineHandler& handle) { joiner_.finish(line_by_line(handle)); }
   void expect_more() { last_read_ = Clock::now(); }
 
   [[nodiscard]] const LiveStream& raw() const { return *raw_; }
@@ -115,7 +115,7 @@ class Follower::File {
  private:
   LiveStream* raw_ = nullptr;
   std::unique_ptr<Stream> text_;
-  LineSplitter splitter_;
+  LineJoiner joiner_;
   Clock::time_point last_read_;
 };
 

@@ -8,33 +8,31 @@
 #include "io/stream.hpp"
 
 namespace unknot::io {
-namespace {
 
-std::string_view without_framing(std::string_view line) {
-  constexpr std::string_view bom = "\uFEFF";  // On any line, since files get concatenated.
-  if (line.starts_with(bom)) line.remove_prefix(bom.size());
-  while (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
+LinesHandler line_by_line(const LineHandler& handle) {
+  return [&handle](std::string_view lines, std::size_t first_number) {
+    std::size_t count = 0;
+    while (!lines.empty()) handle(take_line(lines), first_number + count++);
+    return count;
+  };
 }
 
-}  // namespace
-
-void LineSplitter::feed(std::string_view block, const LineHandler& handle) {
-  for (auto end = block.find('\n'); end != std::string_view::npos; end = block.find('\n')) {
-    if (unfinished_.empty()) {
-      handle(without_framing(block.substr(0, end)), number_++);
-    } else {
-      unfinished_ += block.substr(0, end);
-      finish(handle);
-    }
-    block.remove_prefix(end + 1);
+void LineJoiner::feed(std::string_view piece, const LinesHandler& handle) {
+  if (const std::size_t end = piece.find('\n') + 1; end > 0 && !unfinished_.empty()) {
+    unfinished_ += piece.substr(0, end);
+    finish(handle);
+    piece.remove_prefix(end);
   }
-  if (unfinished_.size() + block.size() > max_line_bytes) refuse_long_line(name_, number_);
-  unfinished_ += block;
+  if (const std::size_t end = piece.rfind('\n') + 1; end > 0) {
+    number_ += handle(piece.substr(0, end), number_);
+    piece.remove_prefix(end);
+  }
+  if (unfinished_.size() + piece.size() > max_line_bytes) refuse_long_line(name_, number_);
+  unfinished_ += piece;
 }
 
-void LineSplitter::finish(const LineHandler& handle) {
-  if (!unfinished_.empty()) handle(without_framing(std::exchange(unfinished_, {})), number_++);
+void LineJoiner::finish(const LinesHandler& handle) {
+  if (!unfinished_.empty()) number_ += handle(std::exchange(unfinished_, {}), number_);
 }
 
 void refuse_long_line(std::string_view name, std::size_t number) {
@@ -45,10 +43,11 @@ void refuse_long_line(std::string_view name, std::size_t number) {
 void for_each_line(const std::string& path, const std::string& encoding,
                    const LineHandler& handle) {
   const auto stream = open_text(path, encoding);
-  LineSplitter splitter(display_name(path));
-  for (auto block = stream->next(); !block.empty(); block = stream->next())
-    splitter.feed(block, handle);
-  splitter.finish(handle);
+  LineJoiner joiner(display_name(path));
+  const LinesHandler each = line_by_line(handle);
+  for (auto piece = stream->next(); !piece.empty(); piece = stream->next())
+    joiner.feed(piece, each);
+  joiner.finish(each);
 }
 
 std::string read_text(const std::string& path, const std::string& encoding, const SizeLimit& limit,

@@ -11,17 +11,34 @@ constexpr std::size_t max_line_bytes = std::size_t{64} * 1024 * 1024;
 
 using LineHandler = std::function<void(std::string_view text, std::size_t number)>;
 
-/// Puts lines together from blocks, and gives them out without their BOM or line end.
-class LineSplitter {
+/// Is given whole lines, of which the last may lack its end. Returns how many they are.
+using LinesHandler = std::function<std::size_t(std::string_view lines, std::size_t first_number)>;
+
+/// Moves past the first of `lines`, and gives it without its BOM or line end.
+inline std::string_view take_line(std::string_view& lines) {
+  constexpr std::string_view bom = "\uFEFF";  // On any line, since files get concatenated.
+  const std::size_t end = std::min(lines.find('\n'), lines.size());
+  std::string_view line(lines.data(), end);
+  lines.remove_prefix(std::min(end + 1, lines.size()));
+  if (line.starts_with(bom[0]) && line.starts_with(bom)) line.remove_prefix(bom.size());
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+/// It must not outlive `handle`.
+LinesHandler line_by_line(const LineHandler& handle);
+
+/// Makes runs of whole lines from pieces that may end anywhere.
+class LineJoiner {
  public:
-  explicit LineSplitter(std::string name, std::size_t first_number = 1)
+  explicit LineJoiner(std::string name, std::size_t first_number = 1)
       : name_(std::move(name)), number_(first_number) {}
 
   /// Throws ReadError for a line that is too long.
-  void feed(std::string_view block, const LineHandler& handle);
+  void feed(std::string_view piece, const LinesHandler& handle);
 
   /// Gives out a last line that has no end.
-  void finish(const LineHandler& handle);
+  void finish(const LinesHandler& handle);
 
   [[nodiscard]] bool between_lines() const { return unfinished_.empty(); }
 

@@ -29,8 +29,12 @@ struct Message {
   std::string broker{};  ///< "rocketmq", "kafka", "rabbitmq".
   std::string id{};      ///< The same on every delivery. Empty if none was logged.
   std::string topic{};
-  std::optional<int> attempt{};       ///< From 1.
-  std::vector<std::string> values{};  ///< Its keys, and the words of its body.
+  std::optional<int> attempt{};  ///< From 1.
+  std::string contents{};        ///< Its keys, and its body if that was logged as text.
+  std::string body_bytes{};      ///< "123, 34, ...", as Java prints them.
+
+  /// The words in those two that a statement might have as values. Few messages are ever asked.
+  [[nodiscard]] std::vector<std::string> values() const;
 };
 
 /// Who wrote a statement down, which says what else its log shows and leaves out.

@@ -11,6 +11,20 @@
 
 namespace unknot {
 
+using Bytes [[gnu::vector_size(16)]] = std::uint8_t;
+
+inline Bytes load_bytes(const char* first) {
+  Bytes bytes;
+  std::memcpy(&bytes, first, sizeof bytes);
+  return bytes;
+}
+
+/// For what a comparison of two vectors gives.
+inline bool any_set(auto truths) {
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(truths);
+  return (halves[0] | halves[1]) != 0;
+}
+
 /// `is_odd` is given a vector of signed bytes, so it joins its tests with `|`.
 template <typename Predicate>
 bool any_byte(std::string_view text, const Predicate& is_odd) {
@@ -32,19 +46,36 @@ bool any_byte(std::string_view text, const Predicate& is_odd) {
   } else {
     for (const char c : text) found |= is_odd(Run{} + static_cast<std::int8_t>(c));
   }
-  const auto halves = std::bit_cast<Halves>(found);
-  return (halves[0] | halves[1]) != 0;
+  return any_set(found);
 }
 
-template <char... Bytes>
+/// The position of the first such byte from `at` on, or else the size of `text`.
+template <typename Predicate>
+std::size_t find_byte(std::string_view text, std::size_t at, const Predicate& is_wanted) {
+  constexpr bool little_endian = std::endian::native == std::endian::little;
+  for (; little_endian && at + sizeof(Bytes) <= text.size(); at += sizeof(Bytes)) {
+    const auto [first, second] =
+        std::bit_cast<std::array<std::uint64_t, 2>>(is_wanted(load_bytes(text.data() + at)));
+    if (first != 0) return at + (static_cast<std::size_t>(std::countr_zero(first)) / 8);
+    if (second != 0) return at + 8 + (static_cast<std::size_t>(std::countr_zero(second)) / 8);
+  }
+  while (at < text.size() && !is_wanted(static_cast<std::uint8_t>(text[at]))) ++at;
+  return at;
+}
+
+template <char... Wanted>
 bool has_any(std::string_view text) {
-  return any_byte(text, [](auto c) { return ((c == static_cast<std::int8_t>(Bytes)) | ...); });
+  return any_byte(text, [](auto c) { return ((c == static_cast<std::int8_t>(Wanted)) | ...); });
 }
 
-/// Whether `text` has a control character, a byte that is not ASCII, or any of `Bytes`.
-template <char... Bytes>
+inline bool has_only_digits(std::string_view text) {
+  return !any_byte(text, [](auto c) { return (c < '0') | (c > '9'); });
+}
+
+/// Whether `text` has a control character, a byte that is not ASCII, or any of `Wanted`.
+template <char... Wanted>
 bool has_unprintable_or(std::string_view text) {
-  return any_byte(text, [](auto c) { return (((c < ' ') | (c > '~')) | ... | (c == Bytes)); });
+  return any_byte(text, [](auto c) { return (((c < ' ') | (c > '~')) | ... | (c == Wanted)); });
 }
 
 }  // namespace unknot

@@ -97,13 +97,14 @@ std::optional<Micros> take_date_and_clock(std::string_view& text) {
   return *date + *clock;
 }
 
-Timestamp take_fraction(std::string_view& text, Micros whole) {
-  constexpr std::array transactions{1'000'000, 100'000, 10'000, 1000, 100, 10, 1};
+inline Timestamp take_fraction(std::string_view& text, Micros whole) {
   if (text.size() < 2 || !is_digit(text[1]) || !take_one_of(text, ".,:")) return {whole};
+  constexpr std::size_t max_digits = 6;
+  static constexpr std::array units{1'000'000, 100'000, 10'000, 1000, 100, 10, 1};
   const std::size_t size = text.size();
-  const int fraction = take_digits(text, 1, transactions.size() - 1).value_or(0);
-  const Micros unit(transactions.at(size - text.size()));
-  text.remove_prefix(leading_digits(text));
+  const int fraction = take_digits(text, 1, max_digits).value_or(0);
+  const Micros unit(units.at(size - text.size()));
+  while (!text.empty() && is_digit(text[0])) text.remove_prefix(1);
   return {.wall = whole + (fraction * unit), .resolution = unit};
 }
 
@@ -131,9 +132,9 @@ std::optional<Micros> take_zone(std::string_view& text) {
 std::optional<Timestamp> take_timestamp(std::string_view& text) {
   constexpr std::size_t epoch_digits = 13;
   if (text.size() < epoch_digits || !is_digit(text[0])) return std::nullopt;
-  if (leading_digits(text) == epoch_digits) {
-    const milliseconds epoch(to_number<std::int64_t>(text.substr(0, epoch_digits)).value_or(0));
-
+  if (is_digit(text[4]) && leading_digits(text) == epoch_digits) {
+    milliseconds epoch{};
+    for (const char c : text.substr(0, epoch_digits)) epoch = (epoch * 10) + milliseconds(c - '0');
     text.remove_prefix(epoch_digits);
     return Timestamp{.wall = epoch, .zone = Micros{}, .resolution = milliseconds(1)};
   }

@@ -36,9 +36,7 @@ void Excerpt::read_run(BlockId first, std::size_t count) {
   segment.survey->prime(reader, *blocks.front().block);
   std::vector<AppLog>& logs = runs_[first];
   for (const TimedBlock& timed : blocks) {
-    segment.survey->read_lines(*timed.block, [&](std::string_view text, std::size_t number) {
-      reader.feed(text, number);
-    });
+    segment.survey->feed(*timed.block, reader);
     for (AppLog& part : reader.take().logs) parsers::join_part(logs, std::move(part));
     // With some to spare for the runs that follow, since fresh memory is slow to come by.
     if (&timed == blocks.data() && logs.size() == 1)

@@ -1,6 +1,7 @@
 #include "reading/parts.hpp"
 
-#include <atomic>
+#include <condition_variable>
+#include <deque>
 #include <future>
 #include <mutex>
 
@@ -10,75 +11,87 @@
 namespace unknot::reading {
 namespace {
 
-/// A part is cut into records, parsed, and handled. Each of those steps needs the one before it of
-/// its kind, but different steps can overlap. One thread takes a part through all three, so that
-/// the part stays in its core's cache.
-class Relay {
+struct ParsedPart {
+  parsers::Parsed parsed;
+  std::size_t bytes;
+};
+
+/// From the thread that parses to the one that handles. It holds several parts, so that neither
+/// has to wait for the other to wake.
+class PartQueue {
  public:
-  Relay(const std::string& path, const std::string& encoding, const parsers::Rules& rules)
-      : stream_(io::open_text(path, encoding)),
-        splitter_(io::display_name(path)),
-        reader_(io::display_name(path), rules) {
-    reader_.put_off_parsing();
+  /// False once it is closed.
+  bool push(ParsedPart part) {
+    std::unique_lock lock(mutex_);
+    if (parts_.size() == capacity)
+      changed_.wait(lock, [this] { return closed_ || parts_.size() <= capacity / 2; });
+    parts_.push_back(std::move(part));
+    if (parts_.size() == capacity / 2) changed_.notify_one();
+    return !closed_;
   }
 
-  /// A thread gets the next step's lock before it gives up the last, so none can overtake.
-  void run(const PartHandler& handle) try {
-    for (std::unique_lock step(cutting_); !done_; step = std::unique_lock(cutting_)) {
-      const std::size_t bytes = cut_part();
-      const std::function<parsers::Parsed()> parse = reader_.put_off_taking();
-      step = std::unique_lock(parsing_);
-      parsers::Parsed parsed = parse();
-      step = std::unique_lock(handling_);
-      handle(std::move(parsed), bytes);
-      step.unlock();
-    }
-  } catch (...) {
-    done_ = true;
-    throw;
+  /// Nothing once it is closed and empty.
+  std::optional<ParsedPart> pop() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return closed_ || !parts_.empty(); });
+    if (parts_.empty()) return std::nullopt;
+    ParsedPart part = std::move(parts_.front());
+    parts_.pop_front();
+    if (parts_.size() == capacity / 2) changed_.notify_one();
+    return part;
   }
 
-  parsers::Input finish() {
-    splitter_.finish(feed_);
-    return reader_.finish();
+  /// Either side does, however it ends.
+  void close() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    changed_.notify_all();
   }
 
  private:
-  /// The parts are the same however the bytes arrive, and so is the result.
-  std::size_t cut_part() {
-    constexpr std::size_t part_bytes = std::size_t{512} * 1024;
-    std::size_t bytes = 0;
-    while (bytes < part_bytes && !done_) {
-      if (rest_.empty()) rest_ = stream_->next();
-      if (rest_.empty()) done_ = true;
-      const std::string_view piece = rest_.substr(0, part_bytes - bytes);
-      splitter_.feed(piece, feed_);
-      rest_.remove_prefix(piece.size());
-      bytes += piece.size();
-    }
-    return bytes;
-  }
+  static constexpr std::size_t capacity = 16;
 
-  std::unique_ptr<io::Stream> stream_;
-  std::string_view rest_;  ///< Of the stream's last block.
-  io::LineSplitter splitter_;
-  parsers::InputReader reader_;
-  io::LineHandler feed_ = std::bind_front(&parsers::InputReader::feed, &reader_);
-  std::mutex cutting_;
-  std::mutex parsing_;
-  std::mutex handling_;
-  std::atomic<bool> done_ = false;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<ParsedPart> parts_;
+  bool closed_ = false;
 };
+
+using Closer = std::unique_ptr<PartQueue, decltype([](PartQueue* queue) { queue->close(); })>;
+
+/// The parts are the same however the bytes arrive, and so is the result.
+parsers::Input parse_in_parts(io::Stream& stream, const std::string& name,
+                              const parsers::Rules& rules, PartQueue& queue) {
+  constexpr std::size_t part_bytes = std::size_t{512} * 1024;
+  const Closer closer(&queue);
+  parsers::InputReader reader(name, rules);
+  const io::LinesHandler feed = std::bind_front(&parsers::InputReader::feed_lines, &reader);
+  io::LineJoiner joiner(name);
+  std::size_t bytes = 0;
+  for (std::string_view rest; !rest.empty() || !(rest = stream.next()).empty();) {
+    const std::string_view piece = rest.substr(0, part_bytes - bytes);
+    joiner.feed(piece, feed);
+    rest.remove_prefix(piece.size());
+    bytes = (bytes + piece.size()) % part_bytes;
+    if (bytes == 0 && !queue.push({reader.take(), part_bytes})) return {};
+  }
+  queue.push({reader.take(), bytes});
+  joiner.finish(feed);
+  return reader.finish();
+}
 
 }  // namespace
 
 parsers::Input read_in_parts(const std::string& path, const std::string& encoding,
                              const parsers::Rules& rules, const PartHandler& handle) {
-  Relay relay(path, encoding, rules);
-  std::future<void> second = std::async(std::launch::async, [&] { relay.run(handle); });
-  relay.run(handle);
-  second.get();
-  return relay.finish();
+  const auto stream = io::open_text(path, encoding);
+  PartQueue queue;
+  std::future<parsers::Input> last = std::async(std::launch::async, [&] {
+    return parse_in_parts(*stream, io::display_name(path), rules, queue);
+  });
+  const Closer closer(&queue);
+  while (std::optional<ParsedPart> part = queue.pop()) handle(std::move(part->parsed), part->bytes);
+  return last.get();
 }
 
 }  // namespace unknot::reading

@@ -20,9 +20,7 @@ Accounts accounts_of(const Survey& survey, std::size_t block, const Rules& rules
   const std::size_t first = block - std::min<std::size_t>(block, 1);
   survey.prime(reader, survey.blocks()[first]);
   for (std::size_t i = first; i < std::min(block + 2, survey.blocks().size()); ++i) {
-    survey.read_lines(survey.blocks()[i], [&](std::string_view text, std::size_t number) {
-      reader.feed(text, number);
-    });
+    survey.feed(survey.blocks()[i], reader);
     reader.take();
   }
   reader.pause();

@@ -75,30 +75,9 @@ class Surveyor {
   Surveyor(std::string_view name, const Rules& rules, std::uint64_t offset, std::size_t block_bytes)
       : name_(name), rules_(rules), block_bytes_(block_bytes), blocks_{{.offset = offset}} {}
 
-  void feed(std::string_view bytes) {
-    const std::size_t first_end = bytes.find('\n') + 1;  // 0 if there is none.
-    const std::size_t last_end = bytes.rfind('\n') + 1;
-    if (first_end > 0) {
-      add(unfinished_.append(bytes.substr(0, first_end)));
-      unfinished_.clear();
-      add(bytes.substr(first_end, last_end - first_end));
-    }
-    if (unfinished_.size() + bytes.size() - last_end > io::max_line_bytes)
-      io::refuse_long_line(name_, blocks_.back().first_line + blocks_.back().lines);
-    unfinished_ += bytes.substr(last_end);
-  }
-
-  std::vector<Block> finish() {
-    add(unfinished_);
-    return std::move(blocks_);
-  }
-
-  std::string heading;
-
- private:
-  static constexpr std::size_t heading_reach = 4;
-
-  void add(std::string_view lines) {
+  /// Returns how many they are.
+  std::size_t feed(std::string_view lines) {
+    const std::size_t before = blocks_.back().first_line + blocks_.back().lines;
     while (!lines.empty()) {
       if (blocks_.back().size >= block_bytes_) open_block();
       const std::size_t room = block_bytes_ - blocks_.back().size;
@@ -106,7 +85,15 @@ class Surveyor {
       examine(lines.substr(0, end), blocks_.back());
       lines.remove_prefix(end);
     }
+    return blocks_.back().first_line + blocks_.back().lines - before;
   }
+
+  std::vector<Block> finish() { return std::move(blocks_); }
+
+  std::string heading;
+
+ private:
+  static constexpr std::size_t heading_reach = 4;
 
   void open_block() {
     const Block& last = blocks_.back();
@@ -171,7 +158,6 @@ class Surveyor {
   const Rules& rules_;
   std::size_t block_bytes_;
   std::vector<Block> blocks_;
-  std::string unfinished_;
   std::size_t lines_probed_ = 0;
   bool is_slow_log_ = false;
 };
@@ -184,41 +170,54 @@ Survey::Survey(std::string path, const std::string& encoding, const Rules& rules
   const auto stream = io::open_text(path_, encoding);
   if (!stream->is_plain_file()) spool_ = &spool;
   Surveyor surveyor(name_, rules, spool_ != nullptr ? spool.size() : 0, block_bytes);
+  io::LineJoiner joiner{std::string(name_)};
+  const io::LinesHandler feed = [&](std::string_view lines, std::size_t /*first_number*/) {
+    return surveyor.feed(lines);
+  };
   for (auto bytes = stream->next(); !bytes.empty(); bytes = stream->next()) {
-    surveyor.feed(bytes);
+    joiner.feed(bytes, feed);
     if (spool_ != nullptr) spool.append(bytes, name_);
     progress(bytes.size());
   }
+  joiner.finish(feed);
   blocks_ = surveyor.finish();
   heading_ = std::move(surveyor.heading);
 }
 
+void Survey::feed(const Block& block, InputReader& reader) const {
+  read_runs(block, std::bind_front(&InputReader::feed_lines, &reader));
+}
+
 void Survey::read_lines(const Block& block, const io::LineHandler& handle) const {
-  io::LineSplitter splitter(std::string(name_), block.first_line);
-  const io::LineHandler own = [&](std::string_view text, std::size_t number) {
-    if (number > lines_given_away_) handle(text, number);
+  read_runs(block, io::line_by_line(handle));
+}
+
+void Survey::read_runs(const Block& block, const io::LinesHandler& handle) const {
+  const io::LinesHandler own = [&](std::string_view lines, std::size_t first) {
+    std::size_t given_away = 0;
+    for (; first + given_away <= lines_given_away_ && !lines.empty(); ++given_away)
+      io::take_line(lines);
+    return given_away + handle(lines, first + given_away);
   };
-  read_bytes(block, [&](std::string_view bytes) {
-    splitter.feed(bytes, lines_given_away_ == 0 ? handle : own);
-  });
-  splitter.finish(own);
-  for (std::size_t i = 0; &block == &blocks_.back() && i < lines_taken_over_.size(); ++i)
-    handle(lines_taken_over_[i], block.first_line + block.lines + i);
+  io::LineJoiner joiner(std::string(name_), block.first_line);
+  read_bytes(block, [&](std::string_view bytes) { joiner.feed(bytes, own); });
+  joiner.finish(own);
+  if (&block == &blocks_.back()) handle(lines_taken_over_, block.first_line + block.lines);
 }
 
 void Survey::take_over_start_of(Survey& next, const Rules& rules) {
   if (!next.heading_.empty() || next.blocks_[0].has_report) return;
   InputReader reader(next.name_, rules);
-  std::vector<std::string> start;
+  std::string start;
   std::optional<bool> by_an_application;
   next.read_lines(next.blocks_[0], [&](std::string_view text, std::size_t number) {
     if (by_an_application) return;
     reader.feed(text, number);
     if (reader.first_time()) by_an_application = reader.in_record();
-    if (!by_an_application) start.emplace_back(text);
+    if (!by_an_application) start.append(text).push_back('\n');
   });
   if (by_an_application != true) return;
-  next.lines_given_away_ = start.size();
+  next.lines_given_away_ = count_lines(start);
   lines_taken_over_ = std::move(start);
   blocks_.back().has_error |= !lines_taken_over_.empty() && next.blocks_[0].has_error;
 }

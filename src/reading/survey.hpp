@@ -42,6 +42,7 @@ class Survey {
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
 
   /// Several threads may read at once.
+  void feed(const Block& block, InputReader& reader) const;
   void read_lines(const Block& block, const io::LineHandler& handle) const;
 
   /// Gives a reader that starts at `block` the names of the columns, if the input is a table.
@@ -58,13 +59,15 @@ class Survey {
   void take_over_start_of(Survey& next, const Rules& rules);
 
  private:
+  void read_runs(const Block& block, const io::LinesHandler& handle) const;
+
   std::string path_;
   std::string_view name_;
   const io::Spool* spool_ = nullptr;  ///< Null if the file itself can be read again.
   std::vector<Block> blocks_;
   std::string heading_;
   std::size_t lines_given_away_ = 0;
-  std::vector<std::string> lines_taken_over_;
+  std::string lines_taken_over_;
 };
 
 }  // namespace unknot::reading

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "model/bytes.hpp"
 #include "model/time.hpp"
 
 namespace unknot::sql {
@@ -124,7 +125,7 @@ std::optional<std::weak_ordering> compare(const Value& a, const Value& b, const 
 std::uint64_t collation_hash(const Value& value, const Column* column, std::uint64_t seed) {
   const std::string& text = value.text;
   // Most keys are whole numbers, which are spelled in only one way.
-  const bool plain = !text.empty() && text[0] != '0' && std::ranges::all_of(text, is_digit) &&
+  const bool plain = !text.empty() && text[0] != '0' && has_only_digits(text) &&
                      (column == nullptr || column->family != TypeFamily::enumeration);
   return plain ? quick_hash(text, seed) : quick_hash(collation_key(value, column), seed);
 }

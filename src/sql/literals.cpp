@@ -1,7 +1,5 @@
 #include "sql/literals.hpp"
 
-#include <array>
-
 #include "model/bytes.hpp"
 #include "sql/value.hpp"
 
@@ -9,12 +7,10 @@ namespace unknot::sql {
 namespace {
 
 /// The characters at which a literal, a comment or a quoted name can begin, or be recognised.
-constexpr auto is_notable = [] {
-  std::array<bool, 256> table{};
-  for (const char c : std::string_view("0123456789'\"`?/#-"))
-    table.at(static_cast<unsigned char>(c)) = true;
-  return table;
-}();
+constexpr auto is_notable = [](auto c) {
+  return ((c >= '/') & (c <= '9')) | (c == '\'') | (c == '"') | (c == '`') | (c == '?') |
+         (c == '#') | (c == '-');
+};
 
 /// A digit may be part of a name or follow a point, and a quote may follow a prefix such as
 /// `_binary`.
@@ -43,11 +39,8 @@ bool scan(std::string_view text, const OnText& on_text, const OnLiteral& on_lite
   std::size_t copied = 0;
   std::size_t read = 0;
   for (std::size_t at = 0; at < text.size();) {
-    const auto* const notable = std::find_if(text.begin() + at, text.end(), [](char c) {
-      return is_notable[static_cast<unsigned char>(c)];
-    });
-    if (notable == text.end()) break;
-    at = static_cast<std::size_t>(notable - text.begin());
+    at = find_byte(text, at, is_notable);
+    if (at == text.size()) break;
     std::size_t start = start_of_token(text, read, at);
     Tokenizer(text.substr(start)).next(token);
     read = at = start + token.text.size();

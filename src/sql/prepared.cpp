@@ -1,5 +1,6 @@
 #include "sql/prepared.hpp"
 
+#include <cstring>
 #include <unordered_map>
 
 #include "sql/literals.hpp"
@@ -26,6 +27,19 @@ std::shared_ptr<const Template> template_for(const std::string& key, std::string
   made->bindings = bindings_of(made->tree);
   made->signature = signature_of(text);
   return known[key] = std::move(made);
+}
+
+/// In any case of its letters, and whatever follows the space.
+bool starts_with_a_usual_verb(std::string_view text) {
+  const auto number_for = [](const char* eight_bytes) {
+    std::uint64_t number = 0;
+    std::memcpy(&number, eight_bytes, sizeof number);
+    return number;
+  };
+  if (text.size() < sizeof(std::uint64_t)) return false;
+  const std::uint64_t verb = (number_for(text.data()) | number_for("      \0\xff"));
+  return verb == number_for("select \xff") || verb == number_for("update \xff") ||
+         verb == number_for("insert \xff") || verb == number_for("delete \xff");
 }
 
 }  // namespace
@@ -63,9 +77,7 @@ void Prepared::read_signature(Signature& signature) const {
 
 std::optional<Statement> command_in(std::string_view text) {
   // Most start in one of these ways, which is seen without cutting out a token.
-  for (const std::string_view verb : {"select ", "update ", "insert ", "delete "}) {
-    if (equal_ignoring_case(text.substr(0, verb.size()), verb)) return std::nullopt;
-  }
+  if (starts_with_a_usual_verb(text)) return std::nullopt;
   Tokenizer tokenizer(text);
   Token first;
   while (tokenizer.next(first) && first.kind == TokenKind::comment) continue;

@@ -15,7 +15,9 @@ inline std::size_t skip_while(std::string_view text, std::size_t at, bool (*acce
 Token quoted_token(TokenKind kind, std::string_view text, std::size_t opening) {
   const char quote = text[opening];
   for (std::size_t at = opening + 1; at < text.size(); ++at) {
-    if (text[at] != quote && text[at] != '\\') continue;
+    at = find_byte(text, at,
+                   [&](auto c) { return (c == static_cast<std::uint8_t>(quote)) | (c == '\\'); });
+    if (at == text.size()) break;
     const bool doubled = text[at] == quote && at + 1 < text.size() && text[at + 1] == quote;
     if (doubled || (text[at] == '\\' && quote != '`')) {
       ++at;

@@ -54,6 +54,10 @@ std::optional<Value> take_value(Tokens& tokens) {
 
 Value value_of(Tokens tokens) {
   if (!tokens.empty() && tokens.back().unclosed) return {};
+  if (tokens.size() == 1 && tokens[0].kind == TokenKind::string)
+    return {Value::Kind::string, tokens[0].unquoted()};
+  if (tokens.size() == 1 && tokens[0].kind == TokenKind::number)
+    return {Value::Kind::number, std::string(tokens[0].text)};
   auto value = take_value(tokens);
   return value && tokens.empty() ? std::move(*value) : Value{};
 }

@@ -10,7 +10,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-using DeliveriesByValue = std::unordered_map<std::string_view, std::vector<std::size_t>>;
+using DeliveriesByValue =
+    std::unordered_map<std::string, std::vector<std::size_t>>;  ///< Each list is sorted.
 
 /// Both files are one process's, so their clocks can differ only by a zone.
 Micros time_between(Micros earlier, Micros later) {
@@ -43,7 +44,7 @@ std::optional<std::size_t> delivery_by_value(const Activity& activity,
     const Delivery& delivery = activity.deliveries[id];
     const Micros age = time_between(delivery.time.value_or(Micros{}), first_locking->end);
     const auto in_message = [&](const std::string& value) {
-      return has(delivery.message.values, value);
+      return std::ranges::binary_search(by_value.at(value), id);
     };
     if (age < 0ms || age > 60s || !std::ranges::all_of(values, in_message)) continue;
     by_age[age] = id;
@@ -60,7 +61,7 @@ void tie_deliveries(Activity& activity) {
   }
   for (std::size_t id = 0; id < activity.deliveries.size(); ++id) {
     if (taken[id]) continue;
-    for (const std::string& value : activity.deliveries[id].message.values)
+    for (const std::string& value : activity.deliveries[id].message.values())
       by_value[value].push_back(id);
   }
   if (by_value.empty()) return;

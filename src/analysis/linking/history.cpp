@@ -11,8 +11,9 @@ namespace {
 
 /// A message with no id is known again by its contents.
 std::string identity_of(const Message& message) {
-  if (!message.id.empty() || message.values.empty()) return message.id;
-  return message.topic + '\n' + join(message.values, "\n");
+  if (!message.id.empty()) return message.id;
+  const std::vector<std::string> values = message.values();
+  return values.empty() ? "" : message.topic + '\n' + join(values, "\n");
 }
 
 }  // namespace

@@ -172,10 +172,7 @@ Witness Footprint::witness(
 }
 
 std::weak_ordering compare_naturally(std::string_view a, std::string_view b) {
-  const auto is_plain_number = [](std::string_view text) {
-    return !any_byte(text, [](auto c) { return (c < '0') | (c > '9'); });
-  };
-  if (a.size() == b.size() && is_plain_number(a) && is_plain_number(b)) return a <=> b;
+  if (a.size() == b.size() && has_only_digits(a) && has_only_digits(b)) return a <=> b;
   const auto is_signed = [](std::string_view text) {
     return text.starts_with('-') || contains(text, ".");
   };

@@ -2,6 +2,7 @@
 
 #include "analysis/lint/findings.hpp"
 #include "analysis/lint/lock_order.hpp"
+#include "model/bytes.hpp"
 
 namespace unknot::analysis::lint {
 namespace {
@@ -65,9 +66,28 @@ bool keeps(const Order& order, const RowAccess& a, const RowAccess& b) {
   return true;
 }
 
+/// Most keys are one number, and those that follow each other have as many digits.
+std::optional<bool> rises_in_any_order(const RowAccess& a, const RowAccess& b) {
+  constexpr std::size_t uuid_size = 36;
+  if (a.key.size() != 1 || a.key_kind != b.key_kind || b.key.size() != 1 ||
+      a.key[0].hash == b.key[0].hash)
+    return std::nullopt;
+  const std::string& x = a.key[0].value.text;
+  const std::string& y = b.key[0].value.text;
+  const bool alike =
+      x.size() == y.size() && x.size() < uuid_size && has_only_digits(x) && has_only_digits(y);
+  return alike ? std::optional(x < y) : std::nullopt;
+}
+
 /// Those of `candidates` in which `b` may follow `a`.
 std::uint8_t orders_kept(std::uint8_t candidates, const RowAccess& a, const RowAccess& b) {
   unsigned kept = 0;
+  if (const std::optional<bool> rises = rises_in_any_order(a, b)) {
+    const bool is_text = a.key[0].value.kind != sql::Value::Kind::number;
+    for (std::size_t i = 0; i < orders.size(); ++i)
+      kept |= orders[i].descending != *rises && (is_text || !orders[i].only_text) ? 1U << i : 0;
+    return static_cast<std::uint8_t>(kept & candidates);
+  }
   for (std::size_t i = 0; i < orders.size(); ++i) {
     if ((candidates >> i & 1U) != 0 && keeps(orders.at(i), a, b)) kept |= 1U << i;
   }

@@ -51,7 +51,8 @@ void redact(Lock& lock, const std::vector<std::string>& literals, Redactor& reda
 void redact(Message& message, Redactor& redactor) {
   message.id =
       redactor.stand_in(message.id, Kind::message);  // RocketMQ's holds the sender's address.
-  message.values.clear();
+  message.contents.clear();
+  message.body_bytes.clear();
 }
 
 void redact(std::vector<Contender>& contenders, Redactor& redactor) {

@@ -105,7 +105,6 @@ Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
 
 /// Of a large log it parses the reports, and as much of the rest as it takes to tell what it is.
 void Corpus::read(const Path& path, const reading::Survey& survey) {
-  constexpr std::size_t lines_at_a_time = 2048;
   const std::vector<reading::Block>& blocks = survey.blocks();
   parsers::InputReader reader(survey.name(), intake_.rules, keep_text_);
   std::vector<bool> only_server(blocks.size());
@@ -115,10 +114,7 @@ void Corpus::read(const Path& path, const reading::Survey& survey) {
         reader.verdict().content == parsers::Content::useful)
       continue;
     const std::size_t events_before = events_;
-    survey.read_lines(blocks[i], [&](std::string_view text, std::size_t number) {
-      reader.feed(text, number);
-      if (number % lines_at_a_time == 0) take(reader.take());
-    });
+    survey.feed(blocks[i], reader);
     if (i + 1 == blocks.size()) reader.pause();
     take(reader.take());
     only_server[i] = blocks[i].has_report && events_ == events_before;

@@ -1,0 +1,160 @@
+#include "parsers/applog/stencils.hpp"
+
+#include "model/text.hpp"
+
+namespace unknot::parsers {
+namespace {
+
+constexpr std::size_t chunk_bytes = sizeof(Bytes);
+
+std::string with_zeros_for_digits(std::string_view text) {
+  std::string result(text);
+  std::ranges::replace_if(result, is_digit, '0');
+  return result;
+}
+
+/// The part of a line that a stencil spells out. A pattern may look at a statement's first word.
+std::size_t head_of(std::string_view line, const Findings& findings) {
+  if (!findings.match || !findings.rule->tail) return line.size();
+  const std::string_view tail = (*findings.match)[*findings.rule->tail];
+  if (tail.empty() || tail.end() != line.end()) return line.size();
+  const bool is_sql = findings.rule->kind <= RuleKind::sending;
+  const std::size_t verb = is_sql ? std::min(tail.find(' '), tail.size() - 1) + 1 : 0;
+  return line.size() - tail.size() + verb;
+}
+
+/// For each byte that is part of an id, the last letter that may stand there; for the others, 0.
+std::string id_letters(std::string_view text, Part trace) {
+  constexpr std::size_t shortest_id = 16;
+  constexpr std::size_t shortest_trace = 8;
+  const auto is_hex_or_dash = [](char c) { return is_hex(c) || c == '-'; };
+  std::string letters(text.size(), '\0');
+  const auto mark = [&](std::size_t start, std::string_view id, std::size_t shortest) {
+    if (id.size() < shortest || std::ranges::none_of(id, is_digit) ||
+        std::ranges::none_of(id, is_letter))
+      return;
+    const char last = std::ranges::all_of(id, is_hex_or_dash) ? 'f' : 'z';
+    for (std::size_t i = 0; i < id.size(); ++i)
+      letters[start + i] = is_digit(id[i]) || is_letter(id[i]) ? last : '\0';
+  };
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = text.substr(at);
+    const std::string_view run(rest.begin(), std::ranges::find_if_not(rest, is_hex_or_dash));
+    mark(at, run, shortest_id);
+    at += run.size();
+  }
+  mark(trace.start, trace.in(text), shortest_trace);
+  return letters;
+}
+
+}  // namespace
+
+inline bool Stencils::Chunk::admits(std::string_view line) const {
+  if (offset + chunk_bytes > line.size()) return false;
+  const Bytes bytes = load_bytes(line.data() + offset);
+  return !any_set((bytes - low > span) & ((bytes | ' ') - low_letter > letter_span));
+}
+
+bool Stencils::Chunk::is_like(const Chunk& other) const {
+  return offset == other.offset &&
+         !any_set((low != other.low) | (span != other.span) | (letter_span != other.letter_span));
+}
+
+const Findings* Stencils::find(std::string_view line) {
+  // Counters gain digits, so in a long log the old stencils go out of use.
+  constexpr std::size_t max_chunks = 32'000;
+  if (chunks_ > max_chunks) {
+    stencils_.clear();
+    first_ = nullptr;
+    chunks_ = 0;
+  }
+  const Stencil* stencil = *search(line).link;
+  if (stencil == nullptr || (stencil->findings.has_tail &&
+                             alarm_search_->found_in(line.substr(stencil->head - chunk_bytes))))
+    return nullptr;
+  return &stencil->findings;
+}
+
+inline Stencils::Place Stencils::search(std::string_view line) {
+  Place place{&first_};
+  for (Stencil* stencil = first_; stencil != nullptr; stencil = *place.link) {
+    std::vector<Chunk>& chunks = stencil->chunks;
+    auto chunk = chunks.begin() + static_cast<std::ptrdiff_t>(stencil->inherited);
+    while (chunk != chunks.end() && chunk->admits(line)) ++chunk;
+    if (chunk == chunks.end() && stencil->findings.has_tail == (line.size() > stencil->head)) break;
+    place = {chunk == chunks.end() ? &stencil->otherwise : &chunk->otherwise, stencil,
+             static_cast<std::size_t>(chunk - chunks.begin()), place.depth + 1};
+  }
+  return place;
+}
+
+void Stencils::learn(std::string_view line, const Findings& findings) {
+  // Where no two lines are alike, learning each would be a loss.
+  constexpr std::size_t lessons_for_each_learnt = 4;
+  constexpr std::size_t max_depth = 48;
+  constexpr std::size_t max_head = 2048;
+  if (++lessons_ % lessons_for_each_learnt != 0) return;
+  if (!alarm_search_) prepare();
+  const std::string_view head =
+      line.substr(0, allows_tails_ ? head_of(line, findings) : line.size());
+  const Place place = search(line);
+  if (*place.link != nullptr || place.depth > max_depth || head.size() < chunk_bytes ||
+      head.size() > max_head || findings.context.trace.start >= head.size() ||
+      tells_digits_apart(head))
+    return;
+  Stencil& stencil =
+      stencils_.emplace_back(Stencil{.chunks = chunks_for(head, findings.context.trace),
+                                     .head = head.size(),
+                                     .findings = findings});
+  stencil.findings.has_tail = head.size() < line.size();
+  while (stencil.inherited < std::min(place.passed, stencil.chunks.size()) &&
+         stencil.chunks[stencil.inherited].is_like(place.parent->chunks[stencil.inherited]))
+    ++stencil.inherited;
+  chunks_ += stencil.chunks.size();
+  *place.link = &stencil;
+}
+
+/// An error may be told of anywhere in a line.
+void Stencils::prepare() {
+  for (const Rule& rule : rules_) {
+    if (!rule.finds_error()) continue;
+    allows_tails_ &= !rule.hints.empty();
+    append(alarms_, rule.hints);
+  }
+  alarm_search_.emplace(alarms_);
+}
+
+/// Whether, with other digits, it could be a line for a rule such as that for error 1205.
+bool Stencils::tells_digits_apart(std::string_view line) const {
+  return std::ranges::any_of(rules_, [&](const Rule& rule) {
+    if (!rule.names_digits) return false;
+    const std::string shape = with_zeros_for_digits(line);
+    return rule.hints.empty() || std::ranges::any_of(rule.hints, [&](const std::string& hint) {
+             return contains(shape, with_zeros_for_digits(hint));
+           });
+  });
+}
+
+/// The last overlaps the one before it, so that none reaches past the head.
+std::vector<Stencils::Chunk> Stencils::chunks_for(std::string_view head, Part trace) {
+  const std::string letters = id_letters(head, trace);
+  std::vector<Chunk> chunks((head.size() + chunk_bytes - 1) / chunk_bytes);
+  std::size_t offset = 0;
+  for (Chunk& chunk : chunks) {
+    chunk.offset = std::min(offset, head.size() - chunk_bytes);
+    offset += chunk_bytes;
+    for (std::size_t i = 0; i < chunk_bytes; ++i) {
+      const char last_letter = letters[chunk.offset + i];
+      const char own = head[chunk.offset + i];
+      const bool is_hole = is_digit(own) || last_letter != 0;
+      chunk.low[i] = static_cast<std::uint8_t>(is_hole ? '0' : own);
+      chunk.span[i] = is_hole ? 9 : 0;
+      if (last_letter == 0) continue;
+      chunk.low_letter[i] = 'a';
+      chunk.letter_span[i] = static_cast<std::uint8_t>(last_letter - 'a');
+    }
+  }
+  return chunks;
+}
+
+}  // namespace unknot::parsers
