@@ -95,12 +95,23 @@ void lint(std::string_view input, std::vector<AppLog> logs, Depth depth) {
   if (const auto render = format_for(input).lint) require_harmless(render(found, {}));
 }
 
+/// The readers take their shortcuts only in what is like something that they have read.
+void read_repeatedly(std::string_view input) {
+  constexpr int times = 5;
+  parsers::InputReader reader("input", parsers::builtin_rules(), true);
+  std::size_t lines = 0;
+  for (int time = 0; time < times; ++time) lines += reader.feed_lines(input, lines + 1);
+  reader.finish();
+}
+
 void innodb(std::string_view input, Depth depth) {
+  read_repeatedly(input);
   analyze(input, parsers::read_string(input, "input", parsers::builtin_rules(), true), depth);
 }
 
 void statement_log(std::string_view input, Depth depth) {
   parsers::tells_of_a_victim(input);
+  read_repeatedly(input);
   parsers::Input parsed = parsers::read_string(input, "input");
   lint(input, parsed.logs, depth);
   analyze(input, std::move(parsed), depth);

@@ -30,16 +30,6 @@ bool is_a_rule(std::string_view line) {
   return std::ranges::all_of(line, [](char c) { return c == '-'; });
 }
 
-/// Nearly all lines of a report start in one of these ways, and no entry of a query log does.
-bool starts_like_a_report(std::string_view line) {
-  return line.size() < 2 ||
-         (line[0] == ' ' && is_digit(line[1]) && line.substr(2).starts_with(": len ")) ||
-         line.starts_with("*** ") || line.starts_with("RECORD LOCKS ") ||
-         line.starts_with("Record lock, ") || line.starts_with("TRANSACTION ") ||
-         line.starts_with("mysql tables in use ") || line.starts_with("LOCK WAIT ") ||
-         line.starts_with("MySQL thread id ");
-}
-
 using Accountant = std::function<void(std::size_t, Account)>;
 
 Account account_of(const std::vector<Event>& events) {
@@ -117,10 +107,22 @@ struct InputReader::State {
     offer(line, readers);
   }
 
+  /// For lines that have no envelope, after one that `route` was given.
+  void read_on_in_a_report(std::string_view& rest, Source& source) {
+    Readers& readers = current->second;
+    if (readers.server.is_idle() || note || readers.after_a_query || readers.records.in_record() ||
+        !readers.transactions.is_idle())
+      return;
+    const std::size_t first = source.line;
+    readers.server.feed_intact(rest, source);
+    lines += source.line - first;
+  }
+
   void offer(const Line& line, Readers& readers) const {
     readers.server.repairs = wants_reports;
-    const bool goes_on_with_a_report =
-        readers.server.in_report() && !readers.after_a_query && starts_like_a_report(line.text);
+    const bool goes_on_with_a_report = readers.server.in_report() && !readers.after_a_query &&
+                                       (line.text.size() < 2 || line.text.starts_with("*** ") ||
+                                        classify_intact(line.text).kind != LineKind::text);
     const bool is_a_query = !goes_on_with_a_report && readers.queries.feed(line.text, line.source);
     readers.after_a_query = is_a_query;
     if (!is_a_query) readers.transactions.feed(line.text, line.source);
@@ -187,13 +189,16 @@ std::size_t InputReader::feed_lines(std::string_view lines, std::size_t first_nu
   const bool has_marks = Unwrapper::has_marks(lines);
   state.paused &= lines.empty();
   Line line{.source = {state.name, first_number}};
-  for (; !lines.empty(); ++line.source.line) {
+  while (!lines.empty()) {
     line.text = io::take_line(lines);
     state.count(line.text);
     if (!has_marks && state.unwrapper.lets_through(line.text)) {
       state.route(line);
+      ++line.source.line;
+      state.read_on_in_a_report(lines, line.source);
     } else {
       state.unwrapper.feed(line.text, line.source);
+      ++line.source.line;
     }
   }
   return line.source.line - first_number;

@@ -43,13 +43,6 @@ class SavedLines {
 
   [[nodiscard]] std::string_view text() const { return text_; }
 
-  [[nodiscard]] std::vector<SavedLine> apart() const {
-    std::vector<SavedLine> lines;
-    lines.reserve(size());
-    for (std::size_t i = 0; i < size(); ++i) lines.push_back({std::string((*this)[i]), source(i)});
-    return lines;
-  }
-
  private:
   std::string text_;
   std::vector<std::pair<std::size_t, Source>> starts_;

@@ -134,7 +134,7 @@ Row identity_of(const Deadlock& deadlock, const Party& party) {
   Row lines{party.hidden ? "not in the report" : join(ids, ", ")};
   if (!party.link) return lines;
   const Link& link = *party.link;
-  if (!link.transaction.trace.empty()) lines.push_back("trace " + link.transaction.trace);
+  if (!link.transaction.trace.empty()) lines.push_back("trace " + link.transaction.trace.text());
   if (link.message)
     lines.push_back("message " +
                     (link.message->id.empty() ? "from " + link.message->topic : link.message->id));

@@ -20,12 +20,12 @@ add_dependencies(unknot_tests unknot unknot_generate)
 
 # Those that start neither a server nor unknot itself, for scripts/sanitize.
 unknot_test_program(unknot_unit_tests EXCLUDE_FROM_ALL advice_test.cpp applog_test.cpp envelope_test.cpp innodb_test.cpp
-  matching_test.cpp property_test.cpp remedy_test.cpp sql_test.cpp story_test.cpp
+  matching_test.cpp property_test.cpp remedy_test.cpp shortcuts_test.cpp sql_test.cpp story_test.cpp
   support/main.cpp support/random_sql.cpp support/simulation.cpp support/support.cpp)
 
 # One test a suite, so that two can run at once. They find their files from the top folder.
 foreach(suite IN ITEMS matching verify mysql reproduce_mysql reproduce fixes_mysql fixes advice size watch install browser manual safety confirm redaction gate waits formats lab analyze
-    lock_model lock_model_mysql locks lint sources property innodb envelope applog story sql remedy)
+    lock_model lock_model_mysql locks lint sources property shortcuts innodb envelope applog story sql remedy)
   add_test(NAME ${suite} COMMAND unknot_tests --test-suite=${suite} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${suite} PROPERTIES
     ENVIRONMENT "UNKNOT=$<TARGET_FILE:unknot>"

@@ -24,8 +24,8 @@ std::string transactions_in(const std::string& log, const parsers::Rules& rules 
       parsers::read_string(log, "app.log", with_builtin(rules)).logs, model, {});
   std::string text;
   for (const AppTransaction& t : activity.transactions) {
-    text += fmt::format("{}/{}/{} {}:", t.thread, t.trace, t.connection,
-                        t.delivery ? activity.deliveries[*t.delivery].message.id : "");
+    text += fmt::format("{}/{}/{} {}:", t.thread.text(), t.trace.text(), t.connection,
+                        t.delivery ? activity.deliveries[*t.delivery].message->id : "");
     for (const AppStatement& sent : t.statements)
       text += fmt::format(" {} ({});", squeezed(sent.sql), format_duration(sent.end - sent.start));
     text +=

@@ -82,7 +82,7 @@ std::string summary_of(const Analysed& analysis) {
   for (const Deadlock& deadlock : analysis.deadlocks) {
     text += facts_of({deadlock.report});
     for (const Party& party : deadlock.parties)
-      text += party.link ? party.link->transaction.trace + "\n" : "no link\n";
+      text += party.link ? party.link->transaction.trace.text() + "\n" : "no link\n";
   }
   return text;
 }

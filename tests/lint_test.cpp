@@ -371,7 +371,8 @@ TEST_CASE("the incidents are predicted from the transactions that did not deadlo
     for (const std::string& file : files_under(folder, ".log")) {
       for (AppLog& log : parsers::read_string(read(file), file).logs) {
         removed += std::erase_if(log.events, [&](const Event& event) {
-          return has(deadlocked, event.trace.empty() ? to_string(event.source) : event.trace);
+          return has(deadlocked,
+                     event.trace.empty() ? to_string(event.source) : event.trace.text());
         });
         linter.add(std::move(log));
       }

@@ -156,8 +156,9 @@ std::string links_of(const Analysed& analysis) {
   std::string text;
   for (const Deadlock& deadlock : analysis.deadlocks) {
     for (const Party& party : deadlock.parties)
-      text += party.link ? fmt::format("{}/{} ", party.link->transaction.trace, party.link->blocked)
-                         : "none ";
+      text += party.link
+                  ? fmt::format("{}/{} ", party.link->transaction.trace.text(), party.link->blocked)
+                  : "none ";
   }
   return text;
 }
@@ -229,13 +230,13 @@ TEST_CASE("an application log alone gives the victims, and their true other side
   REQUIRE(group.victims.size() == full.deadlocks.size());
   for (const Deadlock& deadlock : full.deadlocks) {
     const int victim = deadlock.report.victim.value_or(0);
-    const auto listed = std::ranges::find(group.victims, deadlock.link(victim)->transaction.trace,
-                                          &UnreportedVictim::trace);
+    const auto listed = std::ranges::find(
+        group.victims, deadlock.link(victim)->transaction.trace.text(), &UnreportedVictim::trace);
     REQUIRE(listed != group.victims.end());
     REQUIRE(listed->other_side.size() == 1);
     CHECK(listed->other_side[0].trace ==
           deadlock.link(std::ranges::find(deadlock.edges, victim, &Edge::from)->to)
-              ->transaction.trace);
+              ->transaction.trace.text());
   }
 }
 

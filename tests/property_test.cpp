@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <future>
 #include <map>
 #include <random>
 
@@ -32,7 +31,7 @@ std::string facts_in(const parsers::Parsed& parsed) {
   for (const AppLog& log : parsed.logs) {
     for (const Event& event : log.events)
       text += fmt::format("{} {} {} {}\n", event.source.line, static_cast<int>(event.kind),
-                          event.trace, event.sql);
+                          event.trace.text(), event.sql);
   }
   return text;
 }
@@ -45,59 +44,26 @@ TEST_CASE("an input gives the same in any blocks, whenever it is harvested") {
   for (const std::string& file : files) {
     const std::string text = read(file);
     parsers::InputReader reader(file, parsers::builtin_rules());
-    const io::LineHandler feed = [&](std::string_view line, std::size_t number) {
-      reader.feed(line, number);
-    };
-    io::LineSplitter splitter(file);
+    const io::LinesHandler feed = std::bind_front(&parsers::InputReader::feed_lines, &reader);
+    io::LineJoiner joiner(file);
     std::string facts;
     const std::size_t longest = std::size_t{1} << (random() % 12);
     for (std::string_view rest = text; !rest.empty();) {
       const std::string block(rest.substr(0, 1 + (random() % longest)));
-      splitter.feed(block, feed);
+      joiner.feed(block, feed);
       if (random() % 8 == 0) facts += facts_in(reader.take());
       rest.remove_prefix(block.size());
     }
-    splitter.finish(feed);
+    joiner.finish(feed);
     CHECK_MESSAGE(facts + facts_in(reader.finish()) == facts_in(parsers::read_string(text, file)),
                   file);
-  }
-}
-
-TEST_CASE("parsing on another thread gives the same events, warnings and verdict") {
-  std::mt19937 random(4);
-  for (const std::string& file : files_under("tests/data", ".log")) {
-    const std::string text = read(file);
-    parsers::InputReader reader(file, parsers::builtin_rules());
-    reader.put_off_parsing();
-    std::vector<AppLog> logs;
-    std::vector<Warning> warnings;
-    const auto take = [&](parsers::Parsed parsed) {
-      for (AppLog& part : parsed.logs) parsers::join_part(logs, std::move(part));
-      append(warnings, parsed.warnings);
-    };
-    auto parsing = std::async(reader.put_off_taking());
-    std::size_t number = 0;
-    for (const std::string_view line : split(text, '\n')) {
-      reader.feed(line, ++number);
-      if (random() % 50 != 0) continue;
-      take(parsing.get());
-      parsing = std::async(reader.put_off_taking());
-    }
-    take(parsing.get());
-    const parsers::Input last = reader.finish();
-    take(last);
-    const parsers::Input whole = parsers::read_string(text, file);
-    INFO(file);
-    CHECK(facts_in({.logs = logs}) == facts_in({.logs = whole.logs}));
-    CHECK(warnings.size() == whole.warnings.size());
-    CHECK(last.content == whole.content);
   }
 }
 
 TEST_CASE("two threads hand over the parts of a log in order, and an error stops both") {
   const std::string sample = read("samples/sms-callback/app.log");
   std::string text;
-  while (text.size() < 4'000'000) text += sample;
+  while (text.size() < 10'000'000) text += sample;
   const std::string path = write_scratch("long.log", text);
   const auto read_with = [&](const reading::PartHandler& handle) {
     return reading::read_in_parts(path, "", parsers::builtin_rules(), handle);

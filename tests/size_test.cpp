@@ -120,6 +120,52 @@ TEST_CASE("a slow log is read in windows too, alone and beside an application's"
   CHECK_SAYS(read(scratch("out")), "T1 was matched by thread id");
 }
 
+TEST_CASE("a record is read whole, wherever a block ends") {
+  const std::string app = scratch("app.log");
+  const std::string server = scratch("error.log");
+  output_of(fmt::format("unknot_generate storm 3000 {} > {}", server, app));
+  // Half of this log is stack traces, and the end of one would be a victim with no report.
+  for (const std::string& side :
+       read_with({server, app}, {.weight = 6'000'000, .block_bytes = 2048}))
+    CHECK_FALSE(side.starts_with("unreported"));
+}
+
+TEST_CASE("a record that stands alone between reports is read") {
+  const std::string reports = output_of("unknot_generate reports 40");
+  const std::string error =
+      "2025-03-04 10:15:02.113 [exec-1] ERROR Listener - it failed\n"
+      "java.sql.SQLException: Deadlock found when trying to get lock\n";
+  const std::size_t place = reports.find("-----", reports.find("WE ROLL BACK", 20'000));
+  const std::string mixed = write_scratch("mixed.log", std::string(reports).insert(place, error));
+  for (const std::size_t block_bytes : {place - 1, place + 1, place + 70, place + error.size()}) {
+    const std::vector<std::string> all =
+        read_with({mixed}, {.weight = 1, .block_bytes = block_bytes});
+    CHECK_MESSAGE(all.back().starts_with("unreported"), block_bytes);
+  }
+}
+
+TEST_CASE("a survey on two threads gives the blocks that one gives") {
+  const std::string app = scratch("app.log");
+  output_of(fmt::format("unknot_generate incident 3 20 {} > {}; gzip -kf1 {}", scratch("error.log"),
+                        app, app));
+  const auto blocks_of = [](const std::string& path) {
+    io::Spool spool(UINT64_MAX);
+    const reading::Survey survey(
+        path, "", parsers::builtin_rules(), spool, [](std::uint64_t) {}, 65'536);
+    std::string text;
+    for (const reading::Block& block : survey.blocks())
+      text += fmt::format("{} {} {} {} {}\n", block.offset, block.first_line, block.lines,
+                          block.time.value_or(Micros{}).count(), block.has_error);
+    return text;
+  };
+  CHECK(std::ranges::count(blocks_of(app), '\n') > 40);
+  CHECK(blocks_of(app) == blocks_of(app + ".gz"));
+  check_refused(
+      fmt::format("(yes | head -c 70M; yes | tr -d '\\n' | head -c 65M) > {0}; unknot analyze {0}",
+                  app),
+      "app.log:36700161: the line is longer");
+}
+
 TEST_CASE("each incident is found among hours of other lines") {
   for (const std::string& expected : files_under("tests/data/incidents", "/expected.json")) {
     std::vector<std::string> paths = files_under(expected.substr(0, expected.rfind('/')), ".log");

@@ -225,7 +225,7 @@ TEST_CASE("a trace in a statement's comment needs no log") {
     const Analysed analysis = analyze_texts(
         {replace_all(server_report("two_tables"), "\nUPDATE ", "\n" + comment + " UPDATE ")});
     const Link* link = analysis.deadlocks.at(0).link(1);
-    return link == nullptr ? "none" : link->transaction.trace;
+    return link == nullptr ? "none" : link->transaction.trace.text();
   };
   CHECK(
       trace_with(

@@ -90,9 +90,8 @@ void RecordCutter::close() {
 }
 
 bool RecordCutter::holds_event(std::string_view line) {
-  if (!search_) search_.emplace(rules_);
-  search_->look_at(line);
-  return search_->first_event().first != nullptr;
+  search_.look_at(line);
+  return search_.first_event().first != nullptr;
 }
 
 }  // namespace unknot::parsers

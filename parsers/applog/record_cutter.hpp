@@ -67,9 +67,9 @@ class RecordCutter {
   const Rules& rules_;
   std::vector<const Regex*> layouts_;
   std::function<void(const LogRecord&)> sink_;
-  std::optional<RuleSearch> search_;  ///< Few logs need it.
-  LogRecord record_;                  ///< Used again, to save allocations.
-  std::size_t lines_ = 0;             ///< Of `record_`.
+  RuleSearch search_{rules_};
+  LogRecord record_;       ///< Used again, to save allocations.
+  std::size_t lines_ = 0;  ///< Of `record_`.
   std::size_t records_ = 0;
   std::optional<Micros> first_time_;
 };

@@ -12,6 +12,7 @@ namespace unknot::parsers {
 namespace {
 
 constexpr std::size_t max_prefix_bytes = 512;
+constexpr std::size_t max_known_prefixes = 128;
 constexpr std::size_t max_body_bytes = std::size_t{64} * 1024;
 
 Message to_message(const Rule& rule, const Match& match) {
@@ -51,7 +52,7 @@ std::optional<EventKind> kind_of_category(std::string_view category) {
 }
 
 const std::string& writer_of(const Event& event) {
-  return event.thread.empty() ? event.trace : event.thread;
+  return (event.thread.empty() ? event.trace : event.thread).text();
 }
 
 Micros elapsed_in(const Match& match) {
@@ -85,8 +86,8 @@ Event event_of(const LogRecord& record, const Context& context) {
   const auto& [text, fields] = std::tie(record.text, record.fields);
   const bool has_thread = fields && !fields->thread.empty();
   const bool has_trace = fields && !fields->trace.empty();
-  return {.thread = std::string(has_thread ? fields->thread : context.thread.in(text)),
-          .trace = std::string(trace_in(has_trace ? fields->trace : context.trace.in(text))),
+  return {.thread = has_thread ? fields->thread : context.thread.in(text),
+          .trace = trace_in(has_trace ? fields->trace : context.trace.in(text)),
           .source = record.source};
 }
 
@@ -175,6 +176,7 @@ Context RecordParser::context_of(const LogRecord& record, std::size_t message_st
   const Part time = record.findings.time;
   const std::size_t start = time.start == 0 ? std::min<std::size_t>(time.size, prefix.size()) : 0;
   const std::string_view shared = prefix.substr(start);
+  prefixes_.resize(max_known_prefixes);
   KnownPrefix& known = prefixes_[quick_hash(shared) % prefixes_.size()];
   if (known.prefix != shared || known.start != start)
     known = {std::string(shared), start, context_in(prefix, rules_)};
@@ -188,7 +190,7 @@ void RecordParser::add_trailing_context(const LogRecord& record, Event& event) c
     if (!event.trace.empty()) return;
     if (rule.kind != RuleKind::context || !rule.of_an_orm) continue;
     if (const auto match = rule.pattern.search(record.text)) {
-      fill(event.thread, (*match)["thread"]);
+      if (event.thread.empty()) event.thread = (*match)["thread"];
       event.trace = trace_in((*match)["trace"]);
     }
   }

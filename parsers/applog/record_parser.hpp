@@ -61,7 +61,7 @@ class RecordParser {
   const Rules& rules_;
   RuleSearch search_;
   ParsedRecord parsed_;
-  std::vector<KnownPrefix> prefixes_ = std::vector<KnownPrefix>(128);  ///< By hash.
+  std::vector<KnownPrefix> prefixes_;       ///< By hash.
   std::map<std::string, Pending> pending_;  ///< By thread, or else by trace.
 };
 

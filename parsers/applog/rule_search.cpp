@@ -9,9 +9,10 @@ constexpr std::size_t nowhere = std::string_view::npos;
 
 }  // namespace
 
-RuleSearch::RuleSearch(const Rules& rules) {
+/// Not before the first text: a survey makes a reader for each block, only to ask it the time.
+void RuleSearch::gather_hints() {
   std::vector<std::string> hints;
-  for (const Rule& rule : rules) {
+  for (const Rule& rule : rules_) {
     if (!rule.finds_event() && !rule.finds_error()) continue;
     hints.insert(hints.end(), rule.hints.begin(), rule.hints.end());
     rule_of_hint_.resize(hints.size(), &rule);
@@ -21,6 +22,7 @@ RuleSearch::RuleSearch(const Rules& rules) {
 }
 
 void RuleSearch::look_at(std::string_view text) {
+  if (!hints_) gather_hints();
   text_ = text;
   entries_ = without_hints_;
   hints_->search(text, [this](std::size_t hint, std::size_t offset) {

@@ -8,7 +8,7 @@ namespace unknot::parsers {
 /// Tries rules on a text, passing over those that their hints rule out. One pass finds all hints.
 class RuleSearch {
  public:
-  explicit RuleSearch(const Rules& rules);
+  explicit RuleSearch(const Rules& rules) : rules_(rules) {}
 
   /// The text for the calls that follow.
   void look_at(std::string_view text);
@@ -25,6 +25,9 @@ class RuleSearch {
     std::size_t start;  ///< Where in the text a match can start.
   };
 
+  void gather_hints();
+
+  const Rules& rules_;
   std::vector<Entry> without_hints_;
   std::vector<Entry> entries_;  ///< The rules that may match the text, in their order.
   std::vector<const Rule*> rule_of_hint_;

@@ -12,44 +12,44 @@ namespace unknot::parsers {
 /// Walks along a line. A space in a phrase matches any run of spaces, or none: pastes vary.
 class Cursor {
  public:
-  explicit Cursor(std::string_view text) : rest_(trim(text)) {}
+  explicit Cursor(std::string_view text) : at_(trim(text).begin()), end_(trim(text).end()) {}
 
-  [[nodiscard]] std::string_view rest() const { return rest_; }
-  [[nodiscard]] bool done() const { return rest_.empty(); }
+  [[nodiscard]] std::string_view rest() const { return {at_, end_}; }
+  [[nodiscard]] bool done() const { return at_ == end_; }
 
-  void skip(std::size_t count) {
-    rest_.remove_prefix(std::min(count, rest_.size()));
-    while (!rest_.empty() && is_space(rest_.front())) rest_.remove_prefix(1);
-  }
+  void skip(std::size_t count) { move_to(at_ + std::min(count, left())); }
 
   /// Moves past `phrase` if it comes next.
   [[gnu::always_inline]] bool take(std::string_view phrase) {  // So that the phrase is a constant.
-    if (rest_.empty() || rest_.front() != phrase.front()) return false;
-    if (phrase.size() > 1 && phrase[1] != ' ' && !rest_.substr(1).starts_with(phrase[1]))
-      return false;
-    if (rest_.size() < phrase.size() ||
-        std::memcmp(rest_.data(), phrase.data(), phrase.size()) != 0)
-      return take_loosely(phrase);
-    skip(phrase.size());
-    return true;
+    if (left() >= phrase.size() && std::memcmp(at_, phrase.data(), phrase.size()) == 0) {
+      move_to(at_ + phrase.size());
+      return true;
+    }
+    if (done() || *at_ != phrase.front()) return false;
+    const char* const end = loose_end(rest(), phrase);
+    if (end != nullptr) move_to(end);
+    return end != nullptr;
   }
 
   /// Moves past the next `phrase`, and gives the text before it.
   [[gnu::always_inline]] std::optional<std::string_view> take_through(std::string_view phrase) {
-    const std::string_view all = rest_;
+    const std::string_view all = rest();
+    if (take(phrase)) return all.substr(0, 0);
     for (auto at = all.find(phrase[0]); at != std::string_view::npos;
          at = all.find(phrase[0], at + 1)) {
-      rest_ = all.substr(at);
-      if (take(phrase)) return trim(all.substr(0, at));
+      at_ = all.data() + at;
+      if (take(phrase)) return trim({all.data(), at});
     }
-    rest_ = all;
+    at_ = all.data();
     return std::nullopt;
   }
 
   template <typename Predicate>
   std::string_view take_while(const Predicate& accept) {
-    const std::string_view taken(rest_.begin(), std::ranges::find_if_not(rest_, accept));
-    skip(taken.size());
+    const char* end = at_;
+    while (end != end_ && accept(*end)) ++end;
+    const std::string_view taken(at_, end);
+    move_to(end);
     return taken;
   }
 
@@ -57,19 +57,18 @@ class Cursor {
     return take_while([](char c) { return !is_space(c); });
   }
 
-  std::optional<std::uint64_t> take_number() {
+  [[gnu::always_inline]] std::optional<std::uint64_t> take_number() {
     constexpr std::size_t always_fits = 19;
     std::uint64_t number = 0;
-    std::size_t count = 0;
-    for (const char c : rest_) {
-      if (!is_digit(c)) break;
-      number = (number * 10) + static_cast<unsigned>(c - '0');
-      ++count;
-    }
-    if (count == 0) return std::nullopt;
-    const std::string_view digits(rest_.data(), count);
-    skip(count);
-    return count <= always_fits ? number : to_number<std::uint64_t>(digits);
+    const char* end = at_;
+    for (; end != end_ && is_digit(*end); ++end)
+      number = (number * 10) + static_cast<unsigned>(*end - '0');
+    const std::string_view digits(at_, end);
+    if (digits.empty()) return std::nullopt;
+    move_to(end);
+    if (digits.size() > always_fits) [[unlikely]]
+      return to_number<std::uint64_t>(digits);
+    return number;
   }
 
   [[gnu::always_inline]] std::optional<std::uint64_t> take_number_after(std::string_view phrase) {
@@ -77,22 +76,30 @@ class Cursor {
   }
 
  private:
-  [[gnu::noinline]] bool take_loosely(std::string_view phrase) {
-    std::size_t at = 0;
-    for (const char wanted : phrase) {
-      if (wanted == ' ') {
-        while (at < rest_.size() && is_space(rest_[at])) ++at;
-      } else if (at < rest_.size() && rest_[at] == wanted) {
-        ++at;
-      } else {
-        return false;
-      }
-    }
-    skip(at);
-    return true;
+  [[nodiscard]] std::size_t left() const { return static_cast<std::size_t>(end_ - at_); }
+
+  void move_to(const char* place) {
+    while (place != end_ && is_space(*place)) ++place;
+    at_ = place;
   }
 
-  std::string_view rest_;
+  /// Where `phrase` ends in `text`, whatever its spaces there; null if it does not start it.
+  [[gnu::noinline]] static const char* loose_end(std::string_view text, std::string_view phrase) {
+    const char* at = text.begin();
+    for (const char wanted : phrase) {
+      if (wanted == ' ') {
+        while (at != text.end() && is_space(*at)) ++at;
+      } else if (at != text.end() && *at == wanted) {
+        ++at;
+      } else {
+        return nullptr;
+      }
+    }
+    return at;
+  }
+
+  const char* at_;
+  const char* end_;
 };
 
 }  // namespace unknot::parsers

@@ -2,7 +2,6 @@
 
 #include "parsers/innodb/cursor.hpp"
 #include "parsers/innodb/line_parsers.hpp"
-#include "sql/literals.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -10,7 +9,7 @@ namespace {
 /// MariaDB prints an address for a transaction that has only read, and 0 on its locks.
 bool has_id(const Transaction& transaction, const std::string& id) {
   return transaction.trx_id == id ||
-         (id == "0" && transaction.trx_id.value_or("").starts_with('('));
+         (id == "0" && transaction.trx_id && transaction.trx_id->starts_with('('));
 }
 
 /// Servers cut a statement without saying so, at one of three sizes, less a split character.
@@ -19,11 +18,8 @@ bool is_cut(std::string_view statement, std::size_t thread_line_size) {
     return size <= limit + 1 && size + 4 >= limit;
   };
   const std::size_t with_thread_line = statement.size() + thread_line_size + 1;
-  if (just_under(with_thread_line, 1023) || just_under(with_thread_line, 3071) ||
-      just_under(statement.size(), 3000)) {
-    return true;
-  }
-  return sql::ends_unclosed(statement);
+  return just_under(with_thread_line, 1023) || just_under(with_thread_line, 3071) ||
+         just_under(statement.size(), 3000);
 }
 
 }  // namespace
@@ -77,10 +73,10 @@ bool Draft::add(const ClassifiedLine& line, Source source) {
   }
 }
 
-void Draft::set_statement(std::string text, std::size_t thread_line_size) {
+void Draft::set_statement(std::string_view text, std::size_t thread_line_size, bool ends_unclosed) {
   if (text.empty()) return;
-  report_.transactions.back().statement_cut = is_cut(text, thread_line_size);
-  report_.transactions.back().statement = std::move(text);
+  report_.transactions.back().statement_cut = ends_unclosed || is_cut(text, thread_line_size);
+  report_.transactions.back().statement.emplace(text);
 }
 
 bool Draft::ends_before(const ClassifiedLine& line) const {
@@ -121,7 +117,9 @@ Transaction& Draft::current(int number, Source source) {
 
 void Draft::open_transaction(int number, Source source) {
   const int next = report_.transactions.empty() ? 1 : report_.transactions.back().number + 1;
-  report_.transactions.push_back({.number = number > 0 ? number : next, .source = source});
+  Transaction& opened = report_.transactions.emplace_back();
+  opened.number = number > 0 ? number : next;
+  opened.source = source;
   section_ = Section::none;
   in_lock_ = false;
 }
@@ -136,19 +134,24 @@ bool Draft::open_section(Section section, const ClassifiedLine& line, Source sou
 }
 
 bool Draft::add_lock(std::string_view line, Source source) {
-  std::optional<Lock> lock;
-  const bool whole = read_lock_line(line, lock);
+  PrintedLock& printed = locks_.emplace_back();
+  Lock& lock = printed.lock;
+  const LockLine read = read_lock_line(line, lock);
   // An awaited lock ends in "waiting". Without it the line is cut, perhaps before its kind.
-  const bool cut = lock && section_ == Section::waiting && !lock->waiting && !galera_ &&
-                   (lock->kind == LockKind::next_key || lock->kind == LockKind::gap);
-  in_lock_ = lock && !cut;
-  if (!lock || cut) return false;
-  lock->source = source;
+  const bool cut = section_ == Section::waiting && !lock.waiting && !galera_ &&
+                   (lock.kind == LockKind::next_key || lock.kind == LockKind::gap);
+  in_lock_ = read != LockLine::unreadable && !cut;
+  if (!in_lock_) {
+    locks_.pop_back();
+    return false;
+  }
+  lock.source = source;
   Transaction& transaction = current(0, source);
-  if (!transaction.trx_id && section_ != Section::conflicting) transaction.trx_id = lock->owner;
-  locks_.emplace_back(std::move(*lock), section_, report_.transactions.size() - 1);
+  if (!transaction.trx_id && section_ != Section::conflicting) transaction.trx_id = lock.owner;
+  printed.section = section_;
+  printed.under = report_.transactions.size() - 1;
   if (section_ == Section::waiting) section_ = Section::none;  // There is only ever one.
-  return whole;
+  return read == LockLine::whole;
 }
 
 /// A lock lists its records in order. One that is out of order is of a lock whose line was lost.

@@ -15,7 +15,7 @@ class Draft {
 
   /// False if the line has no place here, or is not whole.
   bool add(const ClassifiedLine& line, Source source);
-  void set_statement(std::string text, std::size_t thread_line_size);
+  void set_statement(std::string_view text, std::size_t thread_line_size, bool ends_unclosed);
 
   /// Whether `line` starts the next report instead.
   [[nodiscard]] bool ends_before(const ClassifiedLine& line) const;
@@ -33,9 +33,9 @@ class Draft {
  private:
   enum class Section { none, holds, waiting, conflicting };
   struct PrintedLock {
-    Lock lock;
-    Section section;
-    std::size_t under;  ///< The transaction under which it stands.
+    Lock lock{};
+    Section section = Section::none;
+    std::size_t under = 0;  ///< The transaction under which it stands.
   };
 
   Transaction& current(int number, Source source);

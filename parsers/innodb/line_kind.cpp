@@ -4,7 +4,7 @@
 #include <span>
 
 #include "io/needles.hpp"
-
+#include "model/bytes.hpp"
 #include "parsers/innodb/cursor.hpp"
 #include "parsers/regex.hpp"
 
@@ -123,28 +123,63 @@ LineKind kind_of_body(Cursor cursor) {
   return is_filler(cursor.rest()) ? LineKind::blank : kind_by_shape(cursor);
 }
 
-/// Half the lines of a report dump its locks, and start in exactly these ways.
-std::optional<LineKind> kind_in_a_dump(std::string_view text) {
-  if (is_digit(text.front()) && text.substr(1).starts_with(": len ")) return LineKind::field;
-  if (text.starts_with("Record lock, heap no ")) return LineKind::record;
-  if (text.starts_with("RECORD LOCKS space id ")) return LineKind::lock;
-  return std::nullopt;
+/// "*** (1) HOLDS THE LOCK(S):"
+ClassifiedLine intact_heading(std::string_view line) {
+  constexpr std::size_t digit = 5;
+  if (line.size() < digit + 3 || !line.starts_with("*** (") || !is_digit(line[digit])) return {};
+  const std::string_view words = line.substr(digit + 1);
+  const auto heading = [&](LineKind kind) {
+    return ClassifiedLine{.kind = kind, .number = line[digit] - '0'};
+  };
+  if (words == ") TRANSACTION:") return heading(LineKind::transaction_heading);
+  if (words == ") HOLDS THE LOCK(S):") return heading(LineKind::holds_heading);
+  if (words == ") WAITING FOR THIS LOCK TO BE GRANTED:") return heading(LineKind::waiting_heading);
+  return {};
+}
+
+bool has_counters(std::string_view line) {
+  Cursor cursor(line);
+  return cursor.take_number_after("LOCK WAIT") && cursor.take("lock struct(s)");
+}
+
+LineKind intact_kind(std::string_view line) {
+  const auto kind_if = [](bool fits, LineKind kind) { return fits ? kind : LineKind::text; };
+  switch (line[0]) {
+    case ' ':
+      return kind_if(line.size() > 2 && is_digit(line[1]) && line.substr(2).starts_with(": len "),
+                     LineKind::field);
+    case 'R':
+      if (line.starts_with("Record lock, heap no ")) return LineKind::record;
+      return kind_if(line.starts_with("RECORD LOCKS space id "), LineKind::lock);
+    case 'T':
+      return kind_if(line.starts_with("TRANSACTION ") && contains(line, ","),
+                     LineKind::transaction);
+    case 'm': return kind_if(line.starts_with("mysql tables in use "), LineKind::tables);
+    case 'L': return kind_if(has_counters(line), LineKind::counters);
+    case 'M':
+      return kind_if(line.starts_with("MySQL thread id ") || line.starts_with("MariaDB thread id "),
+                     LineKind::thread);
+    default: return LineKind::text;
+  }
 }
 
 }  // namespace
 
+ClassifiedLine classify_intact(std::string_view line) {
+  if (line.empty()) return {LineKind::blank};
+  return line[0] == '*' ? intact_heading(line) : ClassifiedLine{intact_kind(line), trim(line)};
+}
+
 ClassifiedLine classify(std::string_view line) {
+  if (const ClassifiedLine intact = classify_intact(line); intact.kind != LineKind::text)
+    return intact;
   ClassifiedLine result;
   std::string_view text = trim(line);
-  if (text.empty()) {
+  if (!any_byte(text, [](auto c) { return c != '-'; })) {
     result.kind = LineKind::blank;
     return result;
   }
   result.body = text;
-  if (const auto kind = kind_in_a_dump(text)) {
-    result.kind = *kind;
-    return result;
-  }
   if (is_digit(text.front())) result.time = take_timestamp(text);
   Cursor cursor(text);
   if (result.time || text.starts_with("InnoDB:")) take_log_prefix(cursor, result);

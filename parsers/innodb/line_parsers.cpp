@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "model/bytes.hpp"
 #include "parsers/innodb/cursor.hpp"
 
 namespace unknot::parsers {
@@ -12,66 +13,78 @@ namespace {
 constexpr std::size_t max_fields = 1024;  // InnoDB's own limit.
 
 bool is_address(std::string_view word) {
-  const bool dotted = std::ranges::count(word, '.') == 3 && is_digit(word.front());
-  return dotted || std::ranges::count(word, ':') >= 2;
+  const bool dotted = !word.empty() && is_digit(word[0]) && std::ranges::count(word, '.') == 3;
+  return dotted || (has_any<':'>(word) && std::ranges::count(word, ':') >= 2);
 }
 
 /// In backticks, in double quotes (ANSI_QUOTES), or bare where a paste has eaten the quotes.
-std::string take_name(Cursor& cursor) {
+/// Inside a name its quote is still doubled.
+std::string_view take_name(Cursor& cursor) {
   const std::string_view text = cursor.rest();
-  if (!text.starts_with('`') && !text.starts_with('"')) {
-    return std::string(cursor.take_while([](char c) { return c != '.' && !is_space(c); }));
-  }
-  std::size_t end = std::min(text.find(text[0], 1), text.size());
-  std::string name(text.substr(1, end - 1));
-  while (end + 1 < text.size() &&
-         text[end + 1] == text[0]) {  // Inside a name, the quote is doubled.
-    const std::size_t start = end + 1;
-    end = std::min(text.find(text[0], start + 1), text.size());
-    name += text.substr(start, end - start);
-  }
+  if (!text.starts_with('`') && !text.starts_with('"'))
+    return cursor.take_while([](char c) { return c != '.' && !is_space(c); });
+  const auto is_quote = [quote = static_cast<std::uint8_t>(text[0])](auto c) { return c == quote; };
+  std::size_t end = find_byte(text, 1, is_quote);
+  while (end + 1 < text.size() && text[end + 1] == text[0])
+    end = find_byte(text, end + 2, is_quote);
   cursor.skip(end + 1);
-  return name;
+  return text.substr(0, end);
+}
+
+/// Of what `take_name` gives.
+std::string unquoted(std::string_view name) {
+  if (!name.starts_with('`') && !name.starts_with('"')) return std::string(name);
+  const std::string_view quote = name.substr(0, 1);
+  name.remove_prefix(1);
+  return contains(name, quote) ? replace_all(name, concat({quote, quote}), quote)
+                               : std::string(name);
 }
 
 void take_table(Cursor& cursor, Lock& lock) {
-  lock.table = take_name(cursor);
+  const std::string_view first = take_name(cursor);
   if (cursor.take(".")) {
-    lock.schema = std::move(lock.table);
-    lock.table = take_name(cursor);
-  } else if (const std::size_t slash = lock.table.find('/'); slash != std::string::npos) {
-    lock.schema = lock.table.substr(0, slash);
-    lock.table.erase(0, slash + 1);
+    lock.schema.emplace(unquoted(first));
+    lock.table = unquoted(take_name(cursor));
+  } else {
+    lock.table = unquoted(first);
+    if (const std::size_t slash = lock.table.find('/'); slash != std::string::npos) {
+      lock.schema = lock.table.substr(0, slash);
+      lock.table.erase(0, slash + 1);
+    }
   }
-  if (const std::size_t mark = std::min(lock.table.find("#p#"), lock.table.find("#P#"));
-      mark != std::string::npos) {
+  const std::size_t mark = contains(lock.table, "#")
+                               ? std::min(lock.table.find("#p#"), lock.table.find("#P#"))
+                               : std::string::npos;
+  if (mark != std::string::npos) {
     lock.partition = lock.table.substr(mark + 3);
     lock.table.erase(mark);
   }
   if (cursor.take("/*")) {  // The word before the name is translated, or missing.
     Cursor comment(cursor.take_through("*/").value_or(""));
     comment.take_while([](char c) { return c != '`' && c != '"'; });
-    if (!comment.done()) lock.partition = take_name(comment);
+    if (!comment.done()) lock.partition = unquoted(take_name(comment));
   }
 }
 
 bool take_page_and_index(Cursor& cursor, Lock& lock) {
   const auto space = cursor.take_number_after("RECORD LOCKS space id");
   const auto page = cursor.take_number_after("page no");
+  cursor.take_number_after("n bits");
   const auto index = cursor.take_through("index") ? cursor.take_through("of table") : std::nullopt;
   if (!space || !page || !index) return false;
   lock.space = *space;
   lock.page = *page;
   Cursor name(*index);
-  lock.index =
-      index->starts_with('`') || index->starts_with('"') ? take_name(name) : std::string(*index);
+  lock.index.emplace(
+      unquoted(index->starts_with('`') || index->starts_with('"') ? take_name(name) : *index));
   return true;
 }
 
 std::optional<LockMode> take_mode(Cursor& cursor) {
   using enum LockMode;
   if (!cursor.take("_mode") && !cursor.take("mode")) return std::nullopt;
-  for (const LockMode mode : {intention_shared, intention_exclusive, auto_inc, shared, exclusive}) {
+  if (cursor.take("X")) return exclusive;
+  for (const LockMode mode : {shared, intention_shared, intention_exclusive, auto_inc}) {
     if (cursor.take(name_of(mode))) return mode;
   }
   return std::nullopt;
@@ -85,23 +98,23 @@ LockKind take_kind(Cursor& cursor) {
 }
 
 /// `text` follows "N:". Only the hex can be trusted: asc blanks what is not ASCII.
-Field read_field(std::string_view text) {
+void read_field(std::string_view text, Field& field) {
   Cursor cursor(text);
-  if (cursor.take("SQL NULL")) return {.null = true};
-  if (!cursor.take("len")) return {.partial = true};  // SQL DEFAULT
+  field.null = cursor.take("SQL NULL");
+  field.partial = !field.null;
+  if (field.null || !cursor.take("len")) return;  // SQL DEFAULT
   cursor.take("=");
   const auto length = cursor.take_number();
-  if (!cursor.take_through("hex")) return {.partial = true};
+  if (!cursor.take("; hex") && !cursor.take_through("hex")) return;
   cursor.take("=");
-  Field field{.bytes = from_hex(cursor.rest())};
+  field.bytes = from_hex(cursor.rest());
   const bool cut_by_server =
       field.bytes.size() >= 30 && (contains(text, "(total ") || contains(text, "(truncated)"));
   field.partial = cut_by_server || field.bytes.size() != length;
-  return field;
 }
 
 std::size_t find_field(std::string_view text, std::uint64_t position) {
-  if (!contains(text, ":")) return std::string_view::npos;
+  if (!contains(text, ": ")) return std::string_view::npos;
   return std::min(text.find(fmt::format(" {}: len", position)),
                   text.find(fmt::format(" {}: SQL ", position)));
 }
@@ -147,7 +160,7 @@ bool read_counters_line(std::string_view line, Transaction& transaction) {
 
 bool read_thread_line(std::string_view line, Transaction& transaction) {
   Cursor cursor(line);
-  cursor.take_through("thread id");
+  if (!cursor.take("MySQL thread id")) cursor.take_through("thread id");
   const auto thread_id = cursor.take_number();
   if (!cursor.take(",")) return false;
   transaction.thread_id = thread_id;
@@ -160,39 +173,41 @@ bool read_thread_line(std::string_view line, Transaction& transaction) {
   return !word.empty();
 }
 
-bool read_lock_line(std::string_view line, std::optional<Lock>& lock) {
+LockLine read_lock_line(std::string_view line, Lock& lock) {
   Cursor cursor(line);
-  Lock read;
   const bool on_table = cursor.take("TABLE LOCK table");
-  if (!on_table && !take_page_and_index(cursor, read)) return false;
-  take_table(cursor, read);
+  if (!on_table && !take_page_and_index(cursor, lock)) return LockLine::unreadable;
+  take_table(cursor, lock);
   const auto owner = cursor.take_through("trx id") ? cursor.take_through("lock") : std::nullopt;
   const auto mode = take_mode(cursor);
-  if (!owner || !mode) return false;
-  read.owner = squeezed(*owner);
-  read.mode = *mode;
-  read.kind = on_table ? LockKind::table : take_kind(cursor);
-  read.waiting = cursor.take("waiting");
+  if (!owner || !mode) return LockLine::unreadable;
+  lock.owner = squeezed(*owner);
+  lock.mode = *mode;
+  lock.kind = on_table ? LockKind::table : take_kind(cursor);
+  lock.waiting = cursor.take("waiting");
   if (cursor.take_number_after("lock hold time"))
     cursor.take_number_after("wait time before grant");
   // Half a qualifier leaves the kind unknown, and next-key would be a guess.
-  const bool cut_in_kind = read.kind == LockKind::next_key && !read.waiting &&
+  const bool cut_in_kind = lock.kind == LockKind::next_key && !lock.waiting &&
                            (cursor.rest().starts_with('l') || cursor.rest().starts_with('i'));
-  if (!cut_in_kind) lock = std::move(read);
-  return cursor.done();
+  if (cut_in_kind) return LockLine::unreadable;
+  return cursor.done() ? LockLine::whole : LockLine::runs_on;
 }
 
 bool read_record_line(std::string_view line, Source source, Lock& lock) {
   Cursor cursor(line);
   const auto heap_no = cursor.take_number_after("Record lock, heap no");
   if (!heap_no) return false;
-  lock.records.push_back({.heap_no = static_cast<std::uint32_t>(*heap_no), .source = source});
+  Record& record = lock.records.emplace_back();
+  record.heap_no = static_cast<std::uint32_t>(*heap_no);
+  record.source = source;
   if (cursor.done()) return true;  // InnoDB could not get the page.
-  lock.records.back().fields.reserve(std::min<std::uint64_t>(
+  record.fields.reserve(std::min<std::uint64_t>(
       cursor.take_number_after("PHYSICAL RECORD: n_fields").value_or(0), 32));
+  cursor.take("; compact format;");
   if (!cursor.take_through("info bits")) return false;
   constexpr std::uint64_t delete_mark = 32;
-  lock.records.back().deleted = (cursor.take_number().value_or(0) & delete_mark) != 0;
+  record.deleted = (cursor.take_number().value_or(0) & delete_mark) != 0;
   return cursor.done();
 }
 
@@ -203,7 +218,7 @@ bool read_field_line(std::string_view line, Record& record) {
     cursor.take(":");
     const std::string_view text = cursor.rest().substr(0, find_field(cursor.rest(), *position + 1));
     if (*position > record.fields.size()) record.fields.resize(*position, {.partial = true});
-    record.fields.push_back(read_field(text));
+    read_field(text, record.fields.emplace_back());
     cursor.skip(text.size());
   }
   return trim(line).ends_with(';');

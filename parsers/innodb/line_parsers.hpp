@@ -3,7 +3,6 @@
 // One function for each kind of line in a report. Each returns false if the line is not whole, or
 // runs on into something else, and keeps what it could read up to there.
 
-#include <optional>
 #include <string_view>
 
 #include "model/report.hpp"
@@ -18,8 +17,12 @@ bool read_tables_line(std::string_view line, Transaction& transaction);
 bool read_counters_line(std::string_view line, Transaction& transaction);
 /// "MySQL thread id 8, OS thread handle 1403, query id 74 localhost 127.0.0.1 app updating"
 bool read_thread_line(std::string_view line, Transaction& transaction);
-/// "RECORD LOCKS space id 23 ..." or "TABLE LOCK table ...". `lock` stays empty without a mode.
-bool read_lock_line(std::string_view line, std::optional<Lock>& lock);
+
+enum class LockLine { unreadable, runs_on, whole };
+
+/// "RECORD LOCKS space id 23 ..." or "TABLE LOCK table ...". It is unreadable without its mode and
+/// kind.
+LockLine read_lock_line(std::string_view line, Lock& lock);
 /// "Record lock, heap no 144 PHYSICAL RECORD: n_fields 2; compact format; info bits 0"
 bool read_record_line(std::string_view line, Source source, Lock& lock);
 /// " 0: len 4; hex 80000001; asc     ;;", of which old servers print several on a line.

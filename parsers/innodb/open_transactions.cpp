@@ -108,14 +108,12 @@ bool OpenTransactions::read_fact(std::string_view line, ShownSession& session) {
 
 void OpenTransactions::read_lock(std::string_view line, Source source, ShownSession& session) {
   if (line.starts_with("RECORD LOCKS") || line.starts_with("TABLE LOCK")) {
-    std::optional<Lock> lock;
-    read_lock_line(line, lock);
+    Lock lock{.source = source};
     in_statement_ = false;
     lock_ = nullptr;
-    if (!lock) return;
-    lock->source = source;
-    lock_ = lock->waiting ? &session.waits_for.emplace(std::move(*lock))
-                          : &session.holds.emplace_back(std::move(*lock));
+    if (read_lock_line(line, lock) == LockLine::unreadable) return;
+    lock_ = lock.waiting ? &session.waits_for.emplace(std::move(lock))
+                         : &session.holds.emplace_back(std::move(lock));
   } else if (lock_ != nullptr && line.starts_with("Record lock")) {
     if (lock_->records.size() < max_records) read_record_line(line, source, *lock_);
   } else if (lock_ != nullptr && !lock_->records.empty() && !line.empty() && is_digit(line[0])) {

@@ -6,6 +6,7 @@
 #include "parsers/innodb/line_parsers.hpp"
 #include "parsers/regex.hpp"
 #include "sql/literals.hpp"
+#include "sql/prepared.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -24,6 +25,17 @@ bool starts_report(LineKind kind) {
          kind == LineKind::too_deep || kind == LineKind::transaction || is_heading(kind);
 }
 
+/// Whether a statement has taken in a line of the report, whose line break was lost.
+bool has_swallowed_a_line(std::string_view statement) {
+  // Each of the words has one of these, and few statements do.
+  if (!contains(statement, "CTI") && !contains(statement, "KS") && !contains(statement, "GR"))
+    return false;
+  return mentions_innodb(statement) &&
+         std::ranges::any_of(sql::tokenize(statement), [](const sql::Token& token) {
+           return token.text == "TRANSACTION" || token.text == "LOCKS" || token.text == "GRANTED";
+         });
+}
+
 bool ends_statement(LineKind kind) {
   return kind != LineKind::text && kind != LineKind::blank;
 }
@@ -34,6 +46,45 @@ LineKind PassageReader::feed(std::string_view text, Source source) {
   const LineKind kind = step(text, source);
   if (!to_replay_.empty()) replay();
   return kind;
+}
+
+void PassageReader::feed_intact(std::string_view& lines, Source& source) {
+  const bool may_reach_a_limit = passage_.lines.size() + lines.size() > max_passage_lines ||
+                                 passage_.lines.bytes() + lines.size() > max_passage_bytes;
+  if (!draft_ || !draft_->has_headings() || thread_line_size_ || may_reach_a_limit) return;
+  const std::string_view all = lines;
+  const Source first = source;
+  for (std::string_view rest = lines; rest.ends_with('\n') && !thread_line_size_; lines = rest) {
+    const ClassifiedLine line = classify_intact(io::take_line(rest));
+    if (line.kind == LineKind::text || draft_->ends_before(line)) break;
+    if (line.kind != LineKind::blank) add_to_draft(line, source);
+    ++source.line;
+    if (line.kind != LineKind::thread) continue;
+    if (take_intact_statement(rest, line.body.size())) {
+      ++source.line;
+    } else {
+      thread_line_size_ = line.body.size();
+    }
+  }
+  if (source.line == first.line) return;
+  foreign_lines_ = 0;
+  passage_.lines.add_run(all.substr(0, all.size() - lines.size()), first, source.line - first.line);
+}
+
+/// One that is whole and on one line, with a heading after it.
+bool PassageReader::take_intact_statement(std::string_view& lines, std::size_t thread_line_size) {
+  std::string_view rest = lines;
+  const std::string_view statement = io::take_line(rest);
+  std::string_view ahead = rest;
+  std::string_view next = io::take_line(ahead);
+  if (next.empty()) next = io::take_line(ahead);
+  if (!draft_ || !sql::starts_with_a_usual_verb(statement) ||
+      !is_heading(classify_intact(next).kind) || statement.size() >= max_printed_statement_bytes ||
+      sql::ends_unclosed(statement) || has_swallowed_a_line(statement))
+    return false;
+  draft_->set_statement(trim(statement), thread_line_size, false);
+  lines = rest;
+  return true;
 }
 
 void PassageReader::finish() {
@@ -87,11 +138,8 @@ void PassageReader::read_inside(const ClassifiedLine& line, std::string_view tex
   static const Regex last_words(R"(ROLL BACK TRANSACTION \(\d+\)\W*$)");
   if (!draft_) return;
   passage_.lines.add(text, source);
-  const bool understood = draft_->add(line, source);
-  if (!understood && !passage_.first_unread) passage_.first_unread = source;
+  const bool understood = add_to_draft(line, source);
   const bool foreign = line.kind >= LineKind::log_message && !mentions_innodb(text);
-  passage_.unread_in_middle |= understood && line.kind < LineKind::log_message &&
-                               line.kind != LineKind::blank && passage_.first_unread;
   foreign_lines_ = foreign ? foreign_lines_ + 1 : 0;
   if (line.kind == LineKind::thread) {
     thread_line_size_ = line.body.size();
@@ -99,10 +147,18 @@ void PassageReader::read_inside(const ClassifiedLine& line, std::string_view tex
              foreign_lines_ > max_foreign_lines) {
     close();
   } else if (passage_.lines.size() > max_passage_lines ||
-             passage_.lines.text().size() > max_passage_bytes) {
+             passage_.lines.bytes() > max_passage_bytes) {
     passage_.too_long = true;
     close();
   }
+}
+
+bool PassageReader::add_to_draft(const ClassifiedLine& line, Source source) {
+  const bool understood = draft_ && draft_->add(line, source);
+  if (!understood && !passage_.first_unread) passage_.first_unread = source;
+  passage_.unread_in_middle |= understood && line.kind < LineKind::log_message &&
+                               line.kind != LineKind::blank && passage_.first_unread;
+  return understood;
 }
 
 /// A string in a statement can imitate any heading, and a statement that the server cut can end
@@ -113,12 +169,12 @@ void PassageReader::read_statement(const ClassifiedLine& line, std::string_view 
   statement_lines_.add(text, source);
   const std::string_view so_far = statement_lines_.text_of_first(end);
 
-  std::optional<Lock> lock;
-  if (line.kind == LineKind::lock) read_lock_line(line.body, lock);
-
+  Lock lock;
+  const bool is_lock =
+      line.kind == LineKind::lock && read_lock_line(line.body, lock) != LockLine::unreadable;
   if (ends_statement(line.kind) && !sql::ends_unclosed(so_far)) {
     end_statement(end);
-  } else if (lock && draft_ && draft_->owns(*lock)) {
+  } else if (is_lock && draft_ && draft_->owns(lock)) {
     const auto is_framing = [](LineKind kind) { return kind <= LineKind::victim; };
     while (end > 0 && is_framing(classify(statement_lines_[end - 1]).kind)) --end;
     end_statement(end);
@@ -132,16 +188,11 @@ void PassageReader::end_statement(std::size_t line_count) {
   while (line_count > 0 && classify(statement_lines_[line_count - 1]).kind == LineKind::blank) {
     --line_count;
   }
-  std::string statement(trim(statement_lines_.text_of_first(line_count)));
-
-  if (mentions_innodb(statement) && !passage_.first_unread) {
-    const auto tokens = sql::tokenize(statement);
-    const bool swallowed = std::ranges::any_of(tokens, [](const sql::Token& token) {
-      return token.text == "TRANSACTION" || token.text == "LOCKS" || token.text == "GRANTED";
-    });
-    if (swallowed) passage_.first_unread = statement_lines_.source(0);
-  }
-  if (draft_) draft_->set_statement(std::move(statement), thread_line_size_.value_or(0));
+  const std::string_view statement = trim(statement_lines_.text_of_first(line_count));
+  if (!passage_.first_unread && has_swallowed_a_line(statement))
+    passage_.first_unread = statement_lines_.source(0);
+  if (draft_)
+    draft_->set_statement(statement, thread_line_size_.value_or(0), sql::ends_unclosed(statement));
   for (std::size_t i = 0; i < line_count; ++i)
     passage_.lines.add(statement_lines_[i], statement_lines_.source(i));
   for (std::size_t i = statement_lines_.size(); i-- > line_count;)

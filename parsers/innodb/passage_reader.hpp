@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "parsers/innodb/draft.hpp"
+#include "parsers/innodb/transcript.hpp"
 #include "parsers/line.hpp"
 #include "parsers/saved_lines.hpp"
 
@@ -14,7 +15,7 @@ namespace unknot::parsers {
 /// A run of lines that is, or may be, one report, with what the plain reading made of it.
 struct Passage {
   Report report{};
-  SavedLines lines{};
+  Transcript lines{};
   std::optional<Source> first_unread{};  ///< The first line that did not fit, or was not whole.
   bool unread_in_middle = false;         ///< Good lines came after it.
   bool announced = false;
@@ -32,6 +33,10 @@ class PassageReader {
   LineKind feed(std::string_view text, Source source);
   void finish();
 
+  /// Reads on in a report, and moves past the lines that it has read: up to one that is not intact,
+  /// or that would end the report. No other reader has a use for those.
+  void feed_intact(std::string_view& lines, Source& source);
+
   /// For a line outside any passage.
   void pass_over(std::string_view text, Source source);
 
@@ -42,6 +47,8 @@ class PassageReader {
   LineKind step(std::string_view text, Source source);
   LineKind read_outside(const ClassifiedLine& line, std::string_view text, Source source);
   void read_inside(const ClassifiedLine& line, std::string_view text, Source source);
+  bool add_to_draft(const ClassifiedLine& line, Source source);
+  bool take_intact_statement(std::string_view& lines, std::size_t thread_line_size);
   void read_statement(const ClassifiedLine& line, std::string_view text, Source source);
   void end_statement(std::size_t line_count);
   [[nodiscard]] std::size_t first_heading_in_statement() const;

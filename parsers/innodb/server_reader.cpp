@@ -36,6 +36,23 @@ std::size_t facts_in(const std::vector<Transaction>& transactions) {
   return facts;
 }
 
+bool has_facts(const Report& report) {
+  return std::ranges::any_of(report.transactions,
+                             [](const Transaction& t) { return t.trx_id || facts_in(t) > 0; });
+}
+
+/// Its first line may be the one before it, which counts only if it gave the time.
+std::string text_of(const Passage& passage) {
+  std::string text;
+  const std::vector<SavedLine> lines = passage.lines.apart();
+  for (const SavedLine& line : lines) {
+    if (&line != lines.data() || line.source == passage.report.source ||
+        classify(line.text).kind == LineKind::time)
+      text.append(line.text).append("\n");
+  }
+  return text;
+}
+
 /// More facts are better; among equals, fewer passages with lines left over in the middle.
 std::pair<std::size_t, int> merit_of(const std::vector<Passage>& reading) {
   std::pair<std::size_t, int> merit;
@@ -125,7 +142,7 @@ bool ServerReader::feed(std::string_view text, Source source) {
 void ServerReader::flush() {
   passages_.finish();
   accept_headless(rings_.finish());
-  give_out(std::exchange(opening_, std::nullopt));
+  give_out_opening();
 }
 
 void ServerReader::conclude() {
@@ -172,7 +189,7 @@ void ServerReader::weigh(Passage& passage) {
 
 void ServerReader::accept(Passage& passage) {
   Report& report = passage.report;
-  if (!passage.announced && facts_in(report.transactions) == 0) {
+  if (!passage.announced && !has_facts(report)) {
     // Headings alone may be quoted anywhere, but they are never "no deadlocks".
     if (!report.has_headings) return;
     incomplete_ = recognised_ = true;
@@ -193,13 +210,7 @@ void ServerReader::accept(Passage& passage) {
          "this line of the report is damaged or foreign; what could be read was kept",
          *passage.first_unread);
   }
-  // Its first line may be the one before it, which counts only if it gave the time.
-  for (std::size_t i = 0; keep_text_ && i < passage.lines.size(); ++i) {
-    if (i > 0 || passage.lines.source(0) == report.source ||
-        classify(passage.lines[0]).kind == LineKind::time)
-      report.text.append(passage.lines[i]).append("\n");
-  }
-
+  if (keep_text_) report.text = text_of(passage);
   if (!report.has_headings && report.transactions.size() == 1) {
     accept_headless(rings_.add(std::move(report)));
     return;
@@ -209,7 +220,7 @@ void ServerReader::accept(Passage& passage) {
     if (opening_->time) report.time = opening_->time;
     opening_.reset();
   }
-  give_out(std::exchange(opening_, std::nullopt));
+  give_out_opening();
   if (report.transactions.empty()) {
     opening_ = std::move(report);
   } else {
@@ -230,22 +241,26 @@ void ServerReader::accept_headless(std::optional<Report> report) {
             "log_error_verbosity = 3 logs them",
             report->source);
   report->from_error_log = true;
-  give_out(std::exchange(opening_, std::nullopt));
-  give_out(std::move(report));
+  give_out_opening();
+  give_out(std::move(*report));
 }
 
-void ServerReader::give_out(std::optional<Report> report) {
-  if (!report) return;
-  if (report->victim && facts_in(report->transactions) == 0) {
+void ServerReader::give_out_opening() {
+  if (opening_) give_out(std::move(*opening_));
+  opening_.reset();
+}
+
+void ServerReader::give_out(Report&& report) {
+  if (report.victim && !has_facts(report)) {
     warn_once("headings_only",
               "only the reports' headings are here; with the JSON log sink the rest goes to the "
               "plain error log or stderr, so pass that file too",
-              report->source);
-  } else if (const auto gaps = gaps_in(*report); !gaps.empty()) {
-    warn("incomplete_report", "the report lacks " + listed(gaps), report->source);
+              report.source);
+  } else if (const auto gaps = gaps_in(report); !gaps.empty()) {
+    warn("incomplete_report", "the report lacks " + listed(gaps), report.source);
   }
   found_any_ = true;
-  reports_.push_back(std::move(*report));
+  reports_.push_back(std::move(report));
 }
 
 void ServerReader::warn(std::string code, std::string text, Source source) {

@@ -20,6 +20,10 @@ class ServerReader {
 
   /// Returns whether the line is the server's.
   bool feed(std::string_view text, Source source);
+  /// As for a PassageReader; but until there is a report, each line bears on the verdict.
+  void feed_intact(std::string_view& lines, Source& source) {
+    if (found_any_) passages_.feed_intact(lines, source);
+  }
   /// Whether the last line was inside a status dump, most of which we have no use for.
   [[nodiscard]] bool in_status() const { return in_status_; }
   [[nodiscard]] bool in_report() const { return passages_.awaits_victim(); }
@@ -49,7 +53,8 @@ class ServerReader {
   void weigh(Passage& passage);
   void accept(Passage& passage);
   void accept_headless(std::optional<Report> report);
-  void give_out(std::optional<Report> report);
+  void give_out_opening();
+  void give_out(Report&& report);
   void warn(std::string code, std::string text, Source source);
   void warn_once(std::string code, std::string text, Source source);
 

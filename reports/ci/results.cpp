@@ -33,9 +33,10 @@ Result result_of(const Group& group, const Style& style) {
   for (const Party& party : deadlock.parties) {
     if (!party.link) continue;
     const AppTransaction& transaction = party.link->transaction;
-    result.places.push_back({Basis::inferred,
-                             fmt::format("T{} waits: {}", party.number, who(transaction.trace, "")),
-                             {transaction.statements[party.link->blocked].source}});
+    result.places.push_back(
+        {Basis::inferred,
+         fmt::format("T{} waits: {}", party.number, who(transaction.trace.text(), "")),
+         {transaction.statements[party.link->blocked].source}});
   }
   return result;
 }

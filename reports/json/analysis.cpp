@@ -59,8 +59,8 @@ void write_holds(JsonWriter& json, const std::vector<Lock>& locks) {
 
 void write_delivery(JsonWriter& json, const Delivery& delivery) {
   json.field("time", to_the_millisecond(delivery.time));
-  json.field("attempt", delivery.message.attempt);
-  json.text_or_null("trace_id", delivery.trace);
+  json.field("attempt", delivery.message->attempt);
+  json.text_or_null("trace_id", delivery.trace.text());
   json.text_or_null("outcome",
                     delivery.outcome == Outcome::unknown ? "" : name_of(delivery.outcome));
   json.field("source", delivery.source);
@@ -87,7 +87,7 @@ void write_error(JsonWriter& json, const VictimError& error) {
 void write_party(JsonWriter& json, const Party& party) {
   static const Link none;
   const Link& link = party.link ? *party.link : none;
-  json.text_or_null("trace_id", link.transaction.trace);
+  json.text_or_null("trace_id", link.transaction.trace.text());
   json.object_or_null("message", link.message, [&](JsonWriter& out, const Message& message) {
     out.text_or_null("id", message.id);
     out.field("broker", message.broker);

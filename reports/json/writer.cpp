@@ -29,14 +29,18 @@ char* put_in_quotes(char* at, std::string_view text) {
 
 }  // namespace
 
-JsonWriter& JsonWriter::key(Name name) {
-  end_at(colon(put_in_quotes(begin_item(name.text.size() + 4), name.text)));
+JsonWriter& JsonWriter::key(const Name& name) {
+  char* const at = begin_item(name.quoted.size());
+  std::memcpy(at, name.quoted.data(), name.quoted.size());
+  end_at(at + name.size - (layout_ == Layout::one_line ? 1 : 0));
+  after_key_ = true;
   return *this;
 }
 
 JsonWriter& JsonWriter::escaped_key(std::string_view name) {
   value(name);
-  end_at(colon(make_room(2)));
+  end_at(put(make_room(2), layout_ == Layout::indented ? ": " : ":"));
+  after_key_ = true;
   return *this;
 }
 
@@ -67,7 +71,7 @@ void JsonWriter::value(const Source& source) {
   }
 }
 
-void JsonWriter::text_or_null(Name name, std::string_view text) {
+void JsonWriter::text_or_null(const Name& name, std::string_view text) {
   field(name, text.empty() ? std::nullopt : std::optional(text));
 }
 
@@ -102,11 +106,6 @@ inline char* JsonWriter::new_line(char* at) const {
   if (layout_ == Layout::one_line) return at;
   put(at, indented_line);
   return at + std::min(1 + (depth_ * 2), indented_line.size());
-}
-
-inline char* JsonWriter::colon(char* at) {
-  after_key_ = true;
-  return layout_ == Layout::indented ? put(at, ": ") : put(at, ":");
 }
 
 void JsonWriter::raw(std::string_view text) {

@@ -16,9 +16,14 @@ constexpr int schema_version = 1;
 
 /// The name of a field. Since it is known when this is compiled, it needs no escapes.
 struct Name {
-  consteval Name(const char* literal) : text(literal) {}
+  consteval Name(const char* literal) {
+    quoted.at(size++) = '"';
+    for (const char c : std::string_view(literal)) quoted.at(size++) = c;
+    for (const char c : {'"', ':', ' '}) quoted.at(size++) = c;
+  }
 
-  std::string_view text;
+  std::array<char, 31> quoted{};  ///< With its colon. Copying all of it takes two instructions.
+  std::uint8_t size = 0;
 };
 
 /// Writes indented JSON as it goes, so that a long report is never also held as a tree.
@@ -31,7 +36,7 @@ class JsonWriter {
   /// Goes on inside `depth` brackets that another writer opened, after some items or none.
   JsonWriter(std::size_t depth, bool after_an_item) : depth_(depth), empty_(!after_an_item) {}
 
-  JsonWriter& key(Name name);
+  JsonWriter& key(const Name& name);
 
   /// For a name that is data.
   JsonWriter& escaped_key(std::string_view name);
@@ -58,11 +63,11 @@ class JsonWriter {
   }
 
   template <typename Value>
-  void field(Name name, const Value& content) {
+  void field(const Name& name, const Value& content) {
     key(name).value(content);
   }
   /// Null if `text` is empty.
-  void text_or_null(Name name, std::string_view text);
+  void text_or_null(const Name& name, std::string_view text);
 
   void object(const auto& write_fields) {
     open('{');
@@ -70,20 +75,20 @@ class JsonWriter {
     close('}');
   }
   /// An array with an object for each item, whose fields `write(*this, item)` gives.
-  void objects(Name name, const auto& items, const auto& write) {
+  void objects(const Name& name, const auto& items, const auto& write) {
     key(name).open('[');
     for (const auto& item : items) object([&] { write(*this, item); });
     close(']');
   }
   /// An object like those, or null.
-  void object_or_null(Name name, const auto& maybe, const auto& write) {
+  void object_or_null(const Name& name, const auto& maybe, const auto& write) {
     if (maybe) {
       key(name).object([&] { write(*this, *maybe); });
     } else {
       field(name, std::nullopt);
     }
   }
-  void values(Name name, const auto& items) {
+  void values(const Name& name, const auto& items) {
     key(name).open('[');
     for (const auto& item : items) value(item);
     close(']');
@@ -108,7 +113,6 @@ class JsonWriter {
   /// Writes what stands before an item of up to `size` bytes, and returns where that goes.
   char* begin_item(std::size_t size);
   char* new_line(char* at) const;
-  char* colon(char* at);
   void raw(std::string_view text);
 
   Layout layout_ = Layout::indented;

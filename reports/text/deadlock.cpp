@@ -132,7 +132,7 @@ void add_deliveries(Page& page, const Party& party) {
         fmt::format("T{} msg", party.number),
         fmt::format("{} {}{}", delivery.time ? format_time(*delivery.time, 3).substr(11) : "",
                     name_of(delivery.outcome),
-                    delivery.trace.empty() ? "" : ", trace " + delivery.trace),
+                    delivery.trace.empty() ? "" : ", trace " + delivery.trace.text()),
         {delivery.source});
   }
 }

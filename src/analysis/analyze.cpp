@@ -83,10 +83,13 @@ std::optional<bool> in_baseline(const Options& options, const std::string& finge
 void Analyzer::add(std::vector<Report> reports, std::vector<AppLog> logs) {
   logs.insert(logs.end(), options_.histories.begin(), options_.histories.end());
   for (const AppLog& log : logs) options_.logs = std::max(options_.logs, logs_given(log));
-  std::vector<Deadlock> deadlocks;
-  deadlocks.reserve(reports.size());
-  for (Report& report : reports) deadlocks.push_back(examine(std::move(report)));
-
+  std::vector<Deadlock> deadlocks(reports.size());
+  std::vector<Waiting> waiting;
+  waiting.reserve(reports.size());
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    deadlocks[i].report = std::move(reports[i]);
+    waiting.push_back(examine(deadlocks[i]));
+  }
   apply_zones(logs, options_.zone_of);
   Linkage linkage = link_to_logs(deadlocks, std::move(logs), model_, options_.max_skew,
                                  options_.with_bystanders, [this](const Activity& activity) {
@@ -94,14 +97,15 @@ void Analyzer::add(std::vector<Report> reports, std::vector<AppLog> logs) {
                                  });
   victims_.add(std::move(linkage.unreported), linkage.reported);
   note_clocks(std::move(linkage.clocks));
-  for (Deadlock& deadlock : deadlocks) {
+  for (std::size_t i = 0; i < deadlocks.size(); ++i) {
+    Deadlock& deadlock = deadlocks[i];
     waits_.leave_out(deadlock);
     if (!deadlock.report.time && (options_.filter.since || options_.filter.until)) {
       warn_once({"no_time", "reports that have no time are left out by --since and --until",
                  deadlock.report.source});
     }
     if (selects(options_.filter, deadlock)) {
-      explain(std::move(deadlock));
+      explain(deadlock, waiting[i]);
     } else {
       ++analysis_.filtered_out;
     }
@@ -134,26 +138,33 @@ Analysis Analyzer::finish() {
   return std::move(analysis_);
 }
 
-Deadlock Analyzer::examine(Report report) {
-  for (Warning& warning : decode_keys(report, options_.schema, only_counts()))
-    warn_once(std::move(warning));
-  Deadlock deadlock{.edges = build_edges(report), .fingerprint = fingerprint_of(report)};
-  deadlock.in_baseline = in_baseline(options_, deadlock.fingerprint);
+Analyzer::Waiting Analyzer::examine(Deadlock& deadlock) {
+  Report& report = deadlock.report;
+  const locking::Session session = locking::session_of(report, model_);
+  Waiting waiting;
+  waiting.reserve(report.transactions.size());
   deadlock.parties.reserve(report.transactions.size());
-  for (const Transaction& transaction : report.transactions)
-    deadlock.parties.push_back({.number = transaction.number});
-  deadlock.report = std::move(report);
-  return deadlock;
+  for (const Transaction& side : report.transactions) {
+    waiting.push_back(model_.plan(side.text(), session, side.statement_cut));
+    deadlock.parties.emplace_back().number = side.number;
+  }
+  // Only decoding shows whether the schema fits.
+  if (!only_counts() || options_.for_browsing || !options_.schema.tables.empty() ||
+      keys_may_matter(report, waiting)) {
+    for (Warning& warning :
+         decode_keys(report, options_.schema, only_counts() ? Dumps::awaited : Dumps::all))
+      warn_once(std::move(warning));
+  }
+  deadlock.edges = build_edges(report);
+  deadlock.fingerprint = fingerprint_of(report, waiting);
+  deadlock.in_baseline = in_baseline(options_, deadlock.fingerprint);
+  return waiting;
 }
 
-void Analyzer::explain(Deadlock deadlock) {
-  const locking::Session session = locking::session_of(deadlock.report, model_);
-  std::vector<locking::PlannedStatement> waiting;
-  waiting.reserve(deadlock.report.transactions.size());
-  for (const Transaction& side : deadlock.report.transactions) {
-    waiting.push_back(model_.plan(side.text(), session, side.statement_cut));
-    if (deadlock.link(side.number) == nullptr)
-      note_if_unreadable(waiting.back().tree(), side.source);
+void Analyzer::explain(Deadlock& deadlock, const Waiting& waiting) {
+  for (std::size_t i = 0; i < waiting.size(); ++i) {
+    const Transaction& side = deadlock.report.transactions[i];
+    if (deadlock.link(side.number) == nullptr) note_if_unreadable(waiting[i].tree(), side.source);
   }
   name_pattern(deadlock, waiting, model_);
   for (Party& party : deadlock.parties) {

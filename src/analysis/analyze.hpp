@@ -56,13 +56,16 @@ class Analyzer {
     Source first{};
   };
 
-  /// Then nothing looks at the locks that a deadlock holds, unless it is an example.
+  /// Then little looks at the keys of a deadlock, unless it is an example.
   [[nodiscard]] bool only_counts() const {
     return !listener_ && options_.logs == LogsGiven::none && options_.redactor == nullptr;
   }
 
-  Deadlock examine(Report report);
-  void explain(Deadlock deadlock);
+  /// The statement of each transaction of a report, into whose text it points.
+  using Waiting = std::vector<locking::PlannedStatement>;
+
+  Waiting examine(Deadlock& deadlock);
+  void explain(Deadlock& deadlock, const Waiting& waiting);
   void note_if_unreadable(const sql::Statement& statement, const Source& source);
   void note_clocks(std::vector<ClockReading> readings);
   void finish_victims(const std::vector<WaitTree>& trees);

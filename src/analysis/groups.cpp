@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "analysis/cycle/keys.hpp"
 #include "analysis/story/wording.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -27,16 +28,13 @@ auto fitness_as_example(const Deadlock& deadlock) {
                     -std::ssize(deadlock.parties));
 }
 
-std::vector<HotKey> hottest_of(const std::unordered_map<std::string, std::size_t>& counts) {
-  constexpr std::size_t shown = 5;
-  std::vector<HotKey> all;
-  all.reserve(counts.size());
-  for (const auto& [key, count] : counts) all.push_back({key, count});
-  std::vector<HotKey> hottest(std::min(all.size(), shown));
-  std::ranges::partial_sort_copy(all, hottest, [](const HotKey& a, const HotKey& b) {
-    return std::tie(b.deadlocks, a.key) < std::tie(a.deadlocks, b.key);
-  });
-  return hottest;
+std::optional<std::uint64_t> hash_of_key(const Lock& lock) {
+  const std::span<const Field> fields = key_fields_of(lock);
+  if (fields.empty()) return std::nullopt;
+  std::uint64_t hash = quick_hash(lock.table, lock.kind == LockKind::insert_intention ? 1 : 0);
+  if (lock.index) hash = quick_hash(*lock.index, hash);
+  for (const Field& field : fields) hash = quick_hash(field.bytes, field.null ? ~hash : hash);
+  return hash;
 }
 
 void add_member(Group& group, const Deadlock& deadlock) {
@@ -61,7 +59,7 @@ void add_member(Group& group, const Deadlock& deadlock) {
 
 }  // namespace
 
-void Grouper::add(Deadlock deadlock) {
+void Grouper::add(Deadlock&& deadlock) {
   const auto [entry, is_new] = by_fingerprint_.try_emplace(deadlock.fingerprint, tallies_.size());
   if (is_new && tallies_.size() == max_groups) {
     throw InputError(
@@ -82,17 +80,21 @@ void Grouper::add(Deadlock deadlock) {
   ++count_;
 }
 
-void Grouper::count_keys(Tally& tally, const Report& report) {
-  std::vector<std::string> keys;
+/// Most keys come only once, and only a report that has them all decoded lists one of those.
+void Grouper::count_keys(Tally& tally, Report& report) {
+  counted_.clear();
   for (const Transaction& transaction : report.transactions) {
-    if (!transaction.waits_for || transaction.waits_for->key() == nullptr) continue;
+    if (!transaction.waits_for) continue;
     const Lock& lock = *transaction.waits_for;
-    std::string key =
-        concat({lock.table, lock.kind == LockKind::insert_intention ? ": below " : ": ",
-                describe_key(lock.key()->parts)});
-    if (!has(keys, key)) keys.push_back(std::move(key));
+    const std::optional<std::uint64_t> hash = hash_of_key(lock);
+    if (!hash || has(counted_, *hash)) continue;
+    KeyCount& count = tally.keys[counted_.emplace_back(*hash)];
+    keys_ += count.deadlocks++ == 0 ? 1 : 0;
+    if (count.deadlocks == 2 && lock.key() == nullptr) decode_keys(report, {}, Dumps::awaited);
+    if (count.deadlocks > 2 || lock.key() == nullptr) continue;
+    count.key = concat({lock.table, lock.kind == LockKind::insert_intention ? ": below " : ": ",
+                        describe_key(lock.key()->parts)});
   }
-  for (std::string& key : keys) keys_ += tally.keys[std::move(key)]++ == 0 ? 1 : 0;
   if (keys_ > max_counted_keys) forget_cold_keys();
 }
 
@@ -101,7 +103,8 @@ void Grouper::count_keys(Tally& tally, const Report& report) {
 void Grouper::forget_cold_keys() {
   for (std::size_t cold = 1; keys_ > max_counted_keys / 2; cold *= 2) {
     for (Tally& tally : tallies_)
-      keys_ -= std::erase_if(tally.keys, [&](const auto& entry) { return entry.second <= cold; });
+      keys_ -= std::erase_if(tally.keys,
+                             [&](const auto& entry) { return entry.second.deadlocks <= cold; });
   }
 }
 
@@ -131,6 +134,19 @@ void Grouper::add_search_terms(Group& group, const Deadlock& deadlock) {
     for (const KeyPart& part : transaction.waits_for->key()->parts)
       add_term(part.value.value_or(""), searchable_keys_, max_searchable_keys);
   }
+}
+
+std::vector<HotKey> Grouper::hottest_of(const KeyCounts& counts) {
+  constexpr std::size_t shown = 5;
+  std::vector<HotKey> all;
+  for (const auto& [hash, count] : counts) {
+    if (!count.key.empty()) all.push_back({count.key, count.deadlocks});
+  }
+  std::vector<HotKey> hottest(std::min(all.size(), shown));
+  std::ranges::partial_sort_copy(all, hottest, [](const HotKey& a, const HotKey& b) {
+    return std::tie(b.deadlocks, a.key) < std::tie(a.deadlocks, b.key);
+  });
+  return hottest;
 }
 
 std::vector<Group> Grouper::finish() {

@@ -15,8 +15,9 @@ class Grouper {
 
   explicit Grouper(bool searchable = false) : searchable_(searchable) {}
 
-  /// Throws InputError past `max_groups`.
-  void add(Deadlock deadlock);
+  /// It guesses the keys that it wants, if they are not decoded yet. Throws InputError past
+  /// `max_groups`.
+  void add(Deadlock&& deadlock);
 
   [[nodiscard]] std::size_t count() const { return count_; }
 
@@ -31,13 +32,21 @@ class Grouper {
     std::size_t position = 0;
   };
 
+  struct KeyCount {
+    std::size_t deadlocks = 0;
+    std::string key{};  ///< May be empty while there is only one.
+  };
+
+  using KeyCounts = std::unordered_map<std::uint64_t, KeyCount>;  ///< By a hash of the dump.
+
   struct Tally {
     Group group{};
     std::map<Pattern, Reading> readings{};
-    std::unordered_map<std::string, std::size_t> keys{};
+    KeyCounts keys{};
   };
 
-  void count_keys(Tally& tally, const Report& report);
+  static std::vector<HotKey> hottest_of(const KeyCounts& counts);
+  void count_keys(Tally& tally, Report& report);
   void forget_cold_keys();
   void add_search_terms(Group& group, const Deadlock& deadlock);
 
@@ -46,6 +55,7 @@ class Grouper {
   std::unordered_map<std::string, std::size_t> by_fingerprint_;
   std::size_t count_ = 0;
   std::size_t keys_ = 0;
+  std::vector<std::uint64_t> counted_;  ///< Of the report in hand.
   std::size_t searchable_keys_ = 0;
   std::size_t searchable_ids_ = 0;
 };

@@ -182,10 +182,10 @@ sql::Row row_of(const std::vector<KeyPart>& parts) {
   sql::Row row;
   for (const KeyPart& part : parts) {
     if (part.column.empty() || part.partial || part.prefix) continue;
-    const std::string text = part.value.value_or("NULL");
-    row.push_back({lowered(part.column), part.quoted && part.value
-                                             ? Value{Value::Kind::string, text}
-                                             : sql::value_of(sql::tokenize(text))});
+    row.push_back(
+        {lowered(part.column), part.quoted && part.value
+                                   ? Value{Value::Kind::string, *part.value}
+                                   : sql::value_of(sql::tokenize(part.value.value_or("NULL")))});
   }
   return row;
 }
@@ -247,6 +247,7 @@ const LockRequest* awaited_request(const PlannedStatement& statement,
   const WantedLock place = wanted_on(lock, nullptr);
   const bool on_a_record = !place.is_gap() && place.kind != LockKind::table;
   std::vector<const LockRequest*> fitting;
+  fitting.reserve(statement.plan->requests.size());
   for (const LockRequest& request : statement.plan->requests) {
     if (request.mode == place.mode && request.purpose != Purpose::new_entry &&
         (on_a_record ? request.locks_record() : request.kind == place.kind) &&
@@ -284,8 +285,7 @@ Cover cover_of(const PlannedStatement& statement, const WantedLock& wanted) {
 }
 
 Cover cover_so_far(const PlannedStatement& statement, const Transaction& transaction,
-                   const WantedLock& wanted) {
-  const LockRequest* awaited = awaited_request(statement, transaction);
+                   const LockRequest* awaited, const WantedLock& wanted) {
   const bool at_first_row = awaited != nullptr && is_at_first_row(statement, transaction, *awaited);
   const Cover best = best_cover(statement, wanted, [&](const LockRequest& request) {
     return !at_first_row || &request < awaited;

@@ -50,7 +50,7 @@ Cover cover_of(const PlannedStatement& statement, const WantedLock& wanted);
 
 /// The same for one that is still waiting, with the locks that it has got so far.
 Cover cover_so_far(const PlannedStatement& statement, const Transaction& transaction,
-                   const WantedLock& wanted);
+                   const LockRequest* awaited, const WantedLock& wanted);
 
 bool locks_table(const PlannedStatement& statement, std::string_view table);
 

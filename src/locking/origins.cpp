@@ -97,8 +97,8 @@ class OriginFinder {
 
   /// A cascade locks the entry of its foreign key shared, and the rest of the row exclusively.
   void add_parents(bool exclusive) {
-    for (const ForeignKey& key :
-         table_ != nullptr ? table_->foreign_keys : std::vector<ForeignKey>()) {
+    if (table_ == nullptr) return;
+    for (const ForeignKey& key : table_->foreign_keys) {
       const bool cascades =
           key.on_delete != ReferenceAction::restrict || key.on_update != ReferenceAction::restrict;
       if (exclusive ? cascades : table_->index_starting_with(key.columns) == index_)
@@ -139,7 +139,7 @@ bool has_written_nothing_before(const Holder& holder) {
   if (transaction.undo_entries != 1 || !transaction.waits_for ||
       transaction.waits_for->on_clustered_index())
     return false;
-  const LockRequest* awaited = awaited_request(holder.statement, transaction);
+  const LockRequest* awaited = holder.awaited;
   return awaited != nullptr &&
          (awaited->purpose == Purpose::insertion || awaited->purpose == Purpose::old_entry ||
           awaited->purpose == Purpose::duplicate_check);
@@ -175,7 +175,7 @@ bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Schema& schem
 
 Origins origins_of(const Holder& holder, const Lock& awaited, const WantedLock& wanted,
                    const Schema& schema) {
-  Origins origins{cover_so_far(holder.statement, holder.transaction, wanted)};
+  Origins origins{cover_so_far(holder.statement, holder.transaction, holder.awaited, wanted)};
   if (wanted.kind == LockKind::table) {
     if (wanted.mode != LockMode::auto_inc) origins.earlier = {{table_lock}};
     return origins;

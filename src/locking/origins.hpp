@@ -47,6 +47,7 @@ bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Schema& schem
 struct Holder {
   const Transaction& transaction;
   const PlannedStatement& statement;  ///< The one with which it waits itself.
+  const LockRequest* awaited;         ///< The `awaited_request` of that.
   const Lock* lock;                   ///< That is in the way, if it is shown.
 };
 

@@ -126,10 +126,11 @@ std::vector<sql::Row> rows_of(const KeyRanges& ranges, std::size_t limit) {
 
 sql::Row fixed_columns(const KeyRanges& ranges, const sql::Prepared& statement) {
   sql::Row row;
-  for (const Comparison& comparison : ranges.size() == 1 ? ranges[0] : KeyRange()) {
+  if (ranges.size() != 1) return row;
+  for (const Comparison& comparison : ranges[0]) {
     if (!comparison.is_equality() || comparison.values.size() != 1) continue;
-    const sql::Value value = statement.bind(comparison.values[0]);
-    if (value.known()) row.push_back({comparison.column, value});
+    sql::Value value = statement.bind(comparison.values[0]);
+    if (value.known()) row.push_back({comparison.column, std::move(value)});
   }
   return row;
 }

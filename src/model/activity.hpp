@@ -34,8 +34,8 @@ struct AppTransaction {
   Framework framework = Framework::unknown;
   std::uint64_t server_thread = 0;
   std::string connection{};
-  std::string thread{};
-  std::string trace{};
+  SharedText thread{};
+  SharedText trace{};
   std::vector<AppStatement> statements{};
   /// The transaction before it, if the rollback between them may have been only to a savepoint.
   std::optional<std::size_t> resumes{};
@@ -56,11 +56,11 @@ enum class Outcome { unknown, succeeded, deadlocked, rolled_back, failed };
 std::string_view name_of(Outcome outcome);
 
 struct Delivery {
-  Message message{};
+  std::shared_ptr<const Message> message{};  ///< Never null.
   std::size_t instance = 0;
   std::optional<Micros> time{};
-  std::string thread{};
-  std::string trace{};
+  SharedText thread{};
+  SharedText trace{};
   Source source{};
   Outcome outcome = Outcome::unknown;
   Source outcome_source{};

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "model/evidence.hpp"
+#include "model/shared_text.hpp"
 #include "model/time.hpp"
 
 namespace unknot {
@@ -100,8 +101,8 @@ struct Event {
   Micros elapsed{};
   Micros lock_time{};               ///< Of that, what a slow log says was spent waiting.
   std::uint64_t server_thread = 0;  ///< The id that a report prints; 0 if it is not known.
-  std::string thread{};
-  std::string trace{};
+  SharedText thread{};
+  SharedText trace{};
   std::string connection{};
   std::string sql{};                         ///< With its values, in the server's spelling.
   std::shared_ptr<const Message> message{};  ///< These two are large, and most events have neither.
@@ -111,7 +112,7 @@ struct Event {
   /// What ties a transaction's statements together: the connection, or else the thread or trace.
   [[nodiscard]] std::string channel() const {
     if (!connection.empty()) return "#" + connection;
-    return thread.empty() ? trace : thread;
+    return (thread.empty() ? trace : thread).text();
   }
 };
 

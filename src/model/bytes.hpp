@@ -43,6 +43,11 @@ bool any_byte(std::string_view text, const Predicate& is_odd) {
   } else if (size >= sizeof(Run) / 2) {
     using Half = std::uint64_t;
     found = is_odd(std::bit_cast<Run>(Halves{load(0, Half{}), load(size - sizeof(Half), Half{})}));
+  } else if (size >= sizeof(Run) / 4) {
+    using Quarter = std::uint32_t;
+    const Quarter first = load(0, Quarter{});
+    const Quarter last = load(size - sizeof(Quarter), Quarter{});
+    found = is_odd(std::bit_cast<Run>(std::array{first, last, first, last}));
   } else {
     for (const char c : text) found |= is_odd(Run{} + static_cast<std::int8_t>(c));
   }
@@ -52,15 +57,20 @@ bool any_byte(std::string_view text, const Predicate& is_odd) {
 /// The position of the first such byte from `at` on, or else the size of `text`.
 template <typename Predicate>
 std::size_t find_byte(std::string_view text, std::size_t at, const Predicate& is_wanted) {
-  constexpr bool little_endian = std::endian::native == std::endian::little;
-  for (; little_endian && at + sizeof(Bytes) <= text.size(); at += sizeof(Bytes)) {
-    const auto [first, second] =
-        std::bit_cast<std::array<std::uint64_t, 2>>(is_wanted(load_bytes(text.data() + at)));
-    if (first != 0) return at + (static_cast<std::size_t>(std::countr_zero(first)) / 8);
-    if (second != 0) return at + 8 + (static_cast<std::size_t>(std::countr_zero(second)) / 8);
+  constexpr Bytes places{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  if (std::endian::native != std::endian::little || text.size() < sizeof(Bytes)) {
+    while (at < text.size() && !is_wanted(static_cast<std::uint8_t>(text[at]))) ++at;
+    return at;
   }
-  while (at < text.size() && !is_wanted(static_cast<std::uint8_t>(text[at]))) ++at;
-  return at;
+  for (; at < text.size(); at += sizeof(Bytes)) {
+    const std::size_t start = std::min(at, text.size() - sizeof(Bytes));
+    auto found = is_wanted(load_bytes(text.data() + start));
+    if (start < at) found &= places >= static_cast<std::uint8_t>(at - start);
+    const auto [first, second] = std::bit_cast<std::array<std::uint64_t, 2>>(found);
+    if (first != 0) return start + (static_cast<std::size_t>(std::countr_zero(first)) / 8);
+    if (second != 0) return start + 8 + (static_cast<std::size_t>(std::countr_zero(second)) / 8);
+  }
+  return text.size();
 }
 
 template <char... Wanted>

@@ -65,7 +65,8 @@ bool Lock::on_supremum() const {
 }
 
 bool Lock::on_clustered_index() const {
-  return index == "PRIMARY" || index == "GEN_CLUST_INDEX";
+  using namespace std::literals;
+  return index == "PRIMARY"sv || index == "GEN_CLUST_INDEX"sv;
 }
 
 bool same_target(const Lock& wanted, const Lock& other) {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "model/bytes.hpp"
 
 namespace unknot {
@@ -13,18 +11,9 @@ bool is_continuation(char c) {
   return (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
 }
 
-/// Below 0 for what is no digit. A table, since digits and letters alternate at random.
-int hex_value(char c) {
-  static constexpr auto values = [] {
-    std::array<std::int8_t, 256> table{};
-    table.fill(-1);
-    for (std::int8_t value = 0; value < 16; ++value) {
-      table.at(static_cast<unsigned char>("0123456789abcdef"[value])) = value;
-      table.at(static_cast<unsigned char>("0123456789ABCDEF"[value])) = value;
-    }
-    return table;
-  }();
-  return values[static_cast<unsigned char>(c)];
+/// Of one digit, or of a vector of them.
+auto hex_value(auto digit) {
+  return (digit & 0xF) + ((digit >> 6 & 1) * 9);
 }
 
 }  // namespace
@@ -146,14 +135,23 @@ std::string to_hex(std::string_view bytes) {
 }
 
 std::string from_hex(std::string_view digits) {
-  std::size_t count = 0;
-  while (count < digits.size() && hex_value(digits[count]) >= 0) ++count;
+  const std::size_t count = find_byte(digits, 0, [](auto c) {
+    return ((c < '0') | (c > '9')) & (((c | ' ') < 'a') | ((c | ' ') > 'f'));
+  });
   std::string bytes(count / 2, '\0');
-  const char* pair = digits.data();
-  for (char& byte : bytes) {
-    byte = static_cast<char>((hex_value(pair[0]) * 16) + hex_value(pair[1]));
-    pair += 2;
+  std::size_t done = 0;
+  using Pairs [[gnu::vector_size(16)]] = std::uint16_t;
+  using Eight [[gnu::vector_size(8)]] = std::uint8_t;
+  for (; std::endian::native == std::endian::little && done + sizeof(Eight) <= bytes.size();
+       done += sizeof(Eight)) {
+    const auto pairs = std::bit_cast<Pairs>(load_bytes(&digits[2 * done]));
+    const auto eight =
+        __builtin_convertvector((hex_value(pairs) << 4) | hex_value(pairs >> 8), Eight);
+    std::memcpy(&bytes[done], &eight, sizeof eight);
   }
+  for (; done < bytes.size(); ++done)
+    bytes[done] =
+        static_cast<char>((hex_value(digits[2 * done]) << 4) | hex_value(digits[(2 * done) + 1]));
   return bytes;
 }
 

@@ -11,7 +11,7 @@
 namespace unknot {
 
 constexpr bool is_space(char c) {
-  return c == ' ' || (c >= '\t' && c <= '\r');
+  return c <= ' ' && (c == ' ' || (c >= '\t' && c <= '\r'));
 }
 constexpr bool is_digit(char c) {
   return c >= '0' && c <= '9';
@@ -27,9 +27,11 @@ constexpr bool is_hex(char c) {
 }
 
 constexpr std::string_view trim(std::string_view text) {
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
+  const char* first = text.begin();
+  const char* end = text.end();
+  while (first != end && is_space(*first)) ++first;
+  while (first != end && is_space(end[-1])) --end;
+  return {first, end};
 }
 std::string lowered(std::string_view text);
 std::string raised(std::string_view text);
@@ -87,9 +89,14 @@ std::uint64_t stable_hash(std::string_view text);
 /// That hash as sixteen hex digits.
 std::string fingerprint_from(std::string_view description);
 
+/// One hash of two numbers, for tables in memory.
+constexpr std::uint64_t mixed(std::uint64_t hash, std::uint64_t more) {
+  return more ^ ((hash ^ (hash >> 29U)) * 0x9E3779B97F4A7C15);
+}
+
 /// A hash for tables in memory: faster than `stable_hash`, and never stored.
 inline std::uint64_t quick_hash(std::string_view text, std::uint64_t seed = 0) {
-  return std::hash<std::string_view>{}(text) ^ ((seed ^ (seed >> 29U)) * 0x9E3779B97F4A7C15);
+  return mixed(seed, std::hash<std::string_view>{}(text));
 }
 
 template <typename Item>

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 
+#include "model/bytes.hpp"
 #include "model/text.hpp"
 
 namespace unknot {
@@ -17,7 +18,8 @@ std::size_t leading_digits(std::string_view text) {
       std::ranges::find_if_not(text, [](char c) { return is_digit(c); }) - text.begin());
 }
 
-inline std::optional<int> take_digits(std::string_view& text, std::size_t least, std::size_t most) {
+[[gnu::always_inline]] inline std::optional<int> take_digits(std::string_view& text,
+                                                             std::size_t least, std::size_t most) {
   int number = 0;
   std::size_t count = 0;
   for (; count < std::min(most, text.size()) && is_digit(text[count]); ++count)
@@ -132,9 +134,11 @@ std::optional<Micros> take_zone(std::string_view& text) {
 std::optional<Timestamp> take_timestamp(std::string_view& text) {
   constexpr std::size_t epoch_digits = 13;
   if (text.size() < epoch_digits || !is_digit(text[0])) return std::nullopt;
-  if (is_digit(text[4]) && leading_digits(text) == epoch_digits) {
+  const std::string_view digits = text.substr(0, epoch_digits);
+  if (has_only_digits(digits) && (text.size() == epoch_digits || !is_digit(text[epoch_digits]))) {
     milliseconds epoch{};
-    for (const char c : text.substr(0, epoch_digits)) epoch = (epoch * 10) + milliseconds(c - '0');
+#pragma GCC unroll 13
+    for (const char c : digits) epoch = (epoch * 10) + milliseconds(c - '0');
     text.remove_prefix(epoch_digits);
     return Timestamp{.wall = epoch, .zone = Micros{}, .resolution = milliseconds(1)};
   }

@@ -5,70 +5,97 @@
 #include "model/text.hpp"
 
 namespace unknot::reading {
+namespace {
 
 using namespace std::chrono_literals;
 
-void Excerpt::read(const BlockIds& wanted) {
-  BlockIds missing = wanted;
-  std::erase_if(missing, [this](const BlockId& id) { return blocks_.contains(id); });
-  // The block in which one segment ends and the next begins is read for only one of them.
-  std::erase_if(missing, [&](const BlockId& id) {
-    if (id.first == 0 || id.second != 0) return false;
-    const BlockId twin{id.first - 1, index_.segments[id.first - 1].blocks.size() - 1};
-    return index_.at(twin).block == index_.at(id).block &&
-           (wanted.contains(twin) || blocks_.contains(twin));
-  });
-  for (auto first = missing.begin(); first != missing.end();) {
-    std::size_t count = 0;
-    auto last = first;
-    for (; last != missing.end() && *last == BlockId(first->first, first->second + count); ++last)
-      ++count;
-    read_run(*first, count);
-    first = last;
+/// Whether one reader would have taken the two for one log, had it read what lies between.
+bool is_of_one_kind(const AppLog& a, const AppLog& b) {
+  return a.file == b.file && a.stream == b.stream && a.utc == b.utc && a.dated == b.dated;
+}
+
+void add_landmarks(const AppLog& log, std::vector<Landmark>& landmarks) {
+  const std::uint64_t program = quick_hash(log.stream, log.serial);
+  for (const Event& event : log.events) {
+    const std::uint64_t writer = mixed(program, event.thread.hash());
+    if (event.kind == EventKind::deadlock) landmarks.push_back({writer});
+    if (event.kind == EventKind::received && event.message)
+      landmarks.push_back(
+          {writer, event.message.get(), quick_hash(event.message->id), event.source});
   }
+}
+
+}  // namespace
+
+void Excerpt::read(const BlockIds& wanted) {
+  std::vector<BlockId> run;
+  for (const BlockId& id : wanted) {
+    const TimedBlock& timed = index_.at(id);
+    if (!by_serial_.emplace(timed.serial, timed.block).second) continue;
+    if (!run.empty() && index_.at(run.back()).serial + 1 != timed.serial)
+      read_run(std::exchange(run, {}));
+    run.push_back(id);
+  }
+  if (!run.empty()) read_run(run);
   blocks_.insert(wanted.begin(), wanted.end());
 }
 
-void Excerpt::read_run(BlockId first, std::size_t count) {
-  const Segment& segment = index_.segments[first.first];
-  InputReader reader(segment.survey->name(), index_.rules());
-  const auto blocks = std::span(segment.blocks).subspan(first.second, count);
-  segment.survey->prime(reader, *blocks.front().block);
-  std::vector<AppLog>& logs = runs_[first];
-  for (const TimedBlock& timed : blocks) {
-    segment.survey->feed(*timed.block, reader);
-    for (AppLog& part : reader.take().logs) parsers::join_part(logs, std::move(part));
+void Excerpt::read_run(std::span<const BlockId> run) {
+  const Survey& survey = *index_.segments[run[0].first].survey;
+  const TimedBlock& first = index_.at(run[0]);
+  InputReader reader(survey.name(), index_.rules());
+  reader.skim_reports();
+  survey.prime(reader, *first.block);
+  std::vector<AppLog>& logs = runs_[first.serial];
+  const auto keep = [&](std::vector<AppLog> parts) {
+    for (AppLog& part : parts) {
+      if (part.is_timeless()) continue;  // The corpus has it.
+      add_landmarks(part, landmarks_[first.serial]);
+      parsers::join_part(logs, std::move(part));
+    }
+  };
+  for (const BlockId& id : run) {
+    survey.feed(*index_.at(id).block, reader);
+    keep(reader.take().logs);
     // With some to spare for the runs that follow, since fresh memory is slow to come by.
-    if (&timed == blocks.data() && logs.size() == 1)
-      logs[0].events.reserve(logs[0].events.size() * count * 5 / 4);
+    if (&id == run.data() && logs.size() == 1)
+      logs[0].events.reserve(logs[0].events.size() * run.size() * 5 / 4);
   }
-  for (AppLog& part : reader.finish().logs) parsers::join_part(logs, std::move(part));
+  keep(reader.finish().logs);
 
-  std::erase_if(logs, [](const AppLog& log) { return log.is_timeless(); });  // The corpus has it.
   for (AppLog& log : logs) {
     if (log.dated) continue;
     const Micros days = std::chrono::round<std::chrono::days>(
-        index_.at(first).time - log.events.front().time.value_or(Micros{}));
+        first.time - log.events.front().time.value_or(Micros{}));
     for (Event& event : log.events) event.time = event.time.value_or(Micros{}) + days;
   }
 }
 
+std::size_t Excerpt::serial_of(const Event& event, std::size_t first) const {
+  auto block = by_serial_.find(first);
+  for (auto next = std::next(block); next != by_serial_.end() && next->first == block->first + 1 &&
+                                     next->second->first_line <= event.source.line;)
+    block = next++;
+  return block->first;
+}
+
 void Excerpt::absorb(Excerpt other) {
   for (auto& [first, logs] : other.runs_) {
-    const std::vector<TimedBlock>& all = index_.segments[first.first].blocks;
-    const auto block_of = [&, segment = first.first](const Event& event) {
-      const auto after =
-          std::ranges::upper_bound(all, event.source.line, {},
-                                   [](const TimedBlock& timed) { return timed.block->first_line; });
-      return BlockId(segment, std::max<std::ptrdiff_t>(after - all.begin(), 1) - 1);
-    };
     for (AppLog& log : logs) {
-      std::erase_if(log.events,
-                    [&](const Event& event) { return blocks_.contains(block_of(event)); });
-      if (!log.events.empty()) runs_[block_of(log.events.front())].push_back(std::move(log));
+      std::size_t serial = first;
+      std::optional<std::size_t> start;
+      std::erase_if(log.events, [&, &run = first](const Event& event) {
+        const bool went_back = event.source.line < other.by_serial_.at(serial)->first_line;
+        serial = other.serial_of(event, went_back ? run : serial);
+        if (by_serial_.contains(serial)) return true;
+        start = start.value_or(serial);
+        return false;
+      });
+      if (start) runs_[*start].push_back(std::move(log));
     }
   }
   blocks_.merge(other.blocks_);
+  by_serial_.merge(other.by_serial_);
 }
 
 std::size_t Excerpt::events() const {
@@ -83,23 +110,18 @@ void Excerpt::for_each_log(const std::function<void(const AppLog&)>& visit) cons
 
 std::vector<AppLog> Excerpt::finish() {
   std::vector<AppLog> all;
-  std::optional<BlockId> previous;
-  const auto has_gap = [this](std::optional<BlockId> from, BlockId to) {
-    return from && from->first == to.first &&
-           std::cmp_less(std::distance(blocks_.find(*from), blocks_.find(to)),
-                         to.second - from->second);
-  };
+  std::optional<std::size_t> previous;
   for (auto& [first, logs] : runs_) {
     // Blocks that have no events may lie between two runs.
-    const bool after_a_gap = first.second == 0 ||
-                             !blocks_.contains({first.first, first.second - 1}) ||
-                             has_gap(previous, first);
+    const bool after_a_gap =
+        previous && std::cmp_less(std::distance(by_serial_.find(*previous), by_serial_.find(first)),
+                                  first - *previous);
     previous = first;
+    const auto of_earlier_runs = std::ssize(all);
     for (AppLog& log : logs) {
-      const auto goes_on = std::find_if(all.rbegin(), all.rend(), [&](const AppLog& earlier) {
-        return earlier.file == log.file && earlier.stream == log.stream && earlier.utc == log.utc &&
-               earlier.dated == log.dated;
-      });
+      const auto goes_on =
+          std::find_if(all.rend() - of_earlier_runs, all.rend(),
+                       [&](const AppLog& earlier) { return is_of_one_kind(earlier, log); });
       const auto start = log.events.front().time;
       if (goes_on == all.rend() ||
           (start && !log.from_server && goes_on->events.back().time > *start + 1500ms)) {

@@ -6,6 +6,14 @@
 
 namespace unknot::reading {
 
+/// The arrival of a message, or a victim's error.
+struct Landmark {
+  std::uint64_t writer = 0;          ///< A hash of its program and thread.
+  const Message* message = nullptr;  ///< Null for an error.
+  std::uint64_t id = 0;              ///< A hash of the message's.
+  Source source{};
+};
+
 /// The events of some blocks, which may be read in several turns.
 class Excerpt {
  public:
@@ -21,15 +29,25 @@ class Excerpt {
   [[nodiscard]] const BlockIds& blocks() const { return blocks_; }
   void for_each_log(const std::function<void(const AppLog&)>& visit) const;
 
+  /// Of what `read` has read, by run and in order. Going through all the events would take longer.
+  [[nodiscard]] const std::map<std::size_t, std::vector<Landmark>>& landmarks() const {
+    return landmarks_;
+  }
+
   /// In the order of their files, with a gap wherever blocks were left out.
   std::vector<AppLog> finish();
 
  private:
-  void read_run(BlockId first, std::size_t count);
+  void read_run(std::span<const BlockId> run);
+
+  /// Of the block that has `event`, which is `first` or one that goes on from it.
+  [[nodiscard]] std::size_t serial_of(const Event& event, std::size_t first) const;
 
   const TimeIndex& index_;
   BlockIds blocks_;
-  std::map<BlockId, std::vector<AppLog>> runs_;
+  std::map<std::size_t, const Block*> by_serial_;    ///< The same blocks.
+  std::map<std::size_t, std::vector<AppLog>> runs_;  ///< By the serial of the first block.
+  std::map<std::size_t, std::vector<Landmark>> landmarks_;
 };
 
 }  // namespace unknot::reading

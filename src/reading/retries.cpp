@@ -26,27 +26,25 @@ struct Failed {
   Source last_delivery{};
 };
 
-/// The messages that deadlocked, by id.
-std::map<std::string, Failed> failed_in(const Excerpt& excerpt) {
-  std::map<std::string, Failed> failed;
-  std::vector<const Event*> deliveries;
-  excerpt.for_each_log([&](const AppLog& log) {
-    std::unordered_map<std::string_view, const Message*> in_hand;
-    for (const Event& event : log.events) {
-      if (event.kind == EventKind::received && event.message) {
-        in_hand[event.thread] = event.message.get();
-        deliveries.push_back(&event);
-      } else if (event.kind == EventKind::deadlock) {
-        if (const Message* message = std::exchange(in_hand[event.thread], nullptr))
-          ++failed.try_emplace(message->id, Failed{spelling_of(*message)}).first->second.failures;
-      }
+/// The messages that deadlocked, by the hash of their ids.
+std::unordered_map<std::uint64_t, Failed> failed_in(const Excerpt& excerpt) {
+  std::unordered_map<std::uint64_t, Failed> failed;
+  for (const auto& [run, landmarks] : excerpt.landmarks()) {
+    std::unordered_map<std::uint64_t, const Landmark*> in_hand;
+    for (const Landmark& mark : landmarks) {
+      const bool is_error = mark.message == nullptr;
+      const Landmark* last = std::exchange(in_hand[mark.writer], is_error ? nullptr : &mark);
+      if (is_error && last != nullptr)
+        ++failed.try_emplace(last->id, Failed{spelling_of(*last->message)}).first->second.failures;
     }
-  });
-  for (const Event* delivery : deliveries) {
-    const auto found = failed.find(delivery->message->id);
-    if (found == failed.end()) continue;
-    ++found->second.deliveries;
-    found->second.last_delivery = delivery->source;
+  }
+  for (const auto& [run, landmarks] : excerpt.landmarks()) {
+    for (const Landmark& mark : landmarks) {
+      const auto found = mark.message == nullptr ? failed.end() : failed.find(mark.id);
+      if (found == failed.end()) continue;
+      ++found->second.deliveries;
+      found->second.last_delivery = mark.source;
+    }
   }
   return failed;
 }

@@ -1,187 +1,98 @@
 #include "reading/survey.hpp"
 
-#include <fmt/core.h>
+#include <filesystem>
+#include <future>
 
 #include "io/errors.hpp"
-#include "io/stream.hpp"
 #include "model/text.hpp"
-#include "parsers/envelope/json_records.hpp"
-#include "parsers/querylog/query_logs.hpp"
 
 namespace unknot::reading {
-namespace {
-
-/// Strings that show a block to have something, each with the flag that it sets.
-class Marks {
- public:
-  explicit Marks(bool with_reports) : needles_(list(with_reports)) {}
-
-  /// Stops at a report, since InnoDB's phrases are too many to visit each.
-  void search(std::string_view lines, Block& block) const {
-    needles_.search(lines, [&](std::size_t found, std::size_t /*offset*/) {
-      block.*flags_[found] = true;
-      return flags_[found] != &Block::has_report;
-    });
-  }
-
- private:
-  std::vector<std::string> list(bool with_reports) {
-    std::vector<std::string> all;
-    const auto add = [&](bool Block::* flag, std::vector<std::string> more) {
-      append(all, std::move(more));
-      flags_.resize(all.size(), flag);
-    };
-    add(&Block::has_wait, parsers::error_hints(parsers::RuleKind::timeout));
-    add(&Block::has_wait, {"rrno: 1205"});
-    add(&Block::has_error, parsers::error_hints());
-    add(&Block::has_error, {"rrno: 1213"});
-    if (with_reports)
-      add(&Block::has_report,
-          {"TRANSACTION:", "TRANSACTION (", "lock struct(s)", "DETECTED DEADLOCK",
-           "deadlock detected", "RECORD LOCKS", "Record lock,", "MONITOR OUTPUT"});
-    return all;
-  }
-
-  std::vector<bool Block::*> flags_;  ///< Comes first, since making the needles fills it.
-  io::Needles needles_;
-};
-
-/// Whether a slow log has an entry that waited for a second or more.
-bool has_long_lock_time(std::string_view text) {
-  constexpr std::string_view label = "k_time: ";  // Its first letter is rare.
-  for (std::size_t at = text.find(label); at != std::string_view::npos;
-       at = text.find(label, at + label.size())) {
-    if (!text.substr(at + label.size()).starts_with('0')) return true;
-  }
-  return false;
-}
-
-std::size_t count_lines(std::string_view text) {
-  // In runs short enough for a byte to count them, so that the compiler can use vectors.
-  constexpr std::size_t run = 128;
-  std::size_t lines = 0;
-  for (; text.size() >= run; text.remove_prefix(run)) {
-    const char* bytes = text.data();
-    std::uint8_t count = 0;
-    for (std::size_t i = 0; i < run; ++i) count += bytes[i] == '\n' ? 1 : 0;
-    lines += count;
-  }
-  return lines + static_cast<std::size_t>(std::ranges::count(text, '\n'));
-}
-
-/// Cuts a stream into blocks, and marks them.
-class Surveyor {
- public:
-  Surveyor(std::string_view name, const Rules& rules, std::uint64_t offset, std::size_t block_bytes)
-      : name_(name), rules_(rules), block_bytes_(block_bytes), blocks_{{.offset = offset}} {}
-
-  /// Returns how many they are.
-  std::size_t feed(std::string_view lines) {
-    const std::size_t before = blocks_.back().first_line + blocks_.back().lines;
-    while (!lines.empty()) {
-      if (blocks_.back().size >= block_bytes_) open_block();
-      const std::size_t room = block_bytes_ - blocks_.back().size;
-      const std::size_t end = std::min(lines.find('\n', room - 1), lines.size() - 1) + 1;
-      examine(lines.substr(0, end), blocks_.back());
-      lines.remove_prefix(end);
-    }
-    return blocks_.back().first_line + blocks_.back().lines - before;
-  }
-
-  std::vector<Block> finish() { return std::move(blocks_); }
-
-  std::string heading;
-
- private:
-  static constexpr std::size_t heading_reach = 4;
-
-  void open_block() {
-    const Block& last = blocks_.back();
-    blocks_.push_back(
-        {.offset = last.offset + last.size, .first_line = last.first_line + last.lines});
-    lines_probed_ = 0;
-  }
-
-  void examine(std::string_view lines, Block& block) {
-    if (blocks_.size() == 1 && block.size == 0 && starts_a_document(lines)) block_bytes_ = SIZE_MAX;
-    if (blocks_.size() == 1 && block.lines < heading_reach) look_for_heading(lines);
-    mark(lines, block);
-    if (!block.time) block.time = first_time_in(lines);
-    block.size += lines.size();
-    block.lines += count_lines(lines);
-  }
-
-  void mark(std::string_view lines, Block& block) {
-    static const Marks all(true);
-    static const Marks but_for_reports(false);
-    if (!block.has_report) all.search(lines, block);
-    if (block.has_report) but_for_reports.search(lines, block);
-    if (blocks_.size() == 1) is_slow_log_ |= contains(lines, "# Query_time: ");
-    block.has_wait |= is_slow_log_ && has_long_lock_time(lines);
-    for (const parsers::Rule& rule : rules_) {
-      if (rule.finds_error() && !rule.built_in && rule.pattern.found_in(lines))
-        (rule.kind == parsers::RuleKind::deadlock ? block.has_error : block.has_wait) = true;
-    }
-  }
-
-  void look_for_heading(std::string_view text) {
-    for (std::size_t i = 0; i < heading_reach && !text.empty(); ++i) {
-      const std::string_view line = text.substr(0, text.find('\n'));
-      if (parsers::QueryLogs::is_heading(trim(line))) heading = trim(line);
-      text.remove_prefix(std::min(line.size() + 1, text.size()));
-    }
-  }
-
-  /// An export that is one JSON value can only be read whole.
-  static bool starts_a_document(std::string_view text) {
-    const std::string_view line = trim(text.substr(0, text.find('\n')));
-    return parsers::JsonDocument::starts_with(line) && !line.ends_with('}');
-  }
-
-  std::optional<Micros> first_time_in(std::string_view text) {
-    constexpr std::size_t max_lines = 100;
-    constexpr std::size_t max_line_bytes = 64 * std::size_t{1024};
-    if (lines_probed_ >= max_lines) return std::nullopt;
-    InputReader reader(name_, rules_);
-    reader.skim_reports();
-    reader.feed(heading, 1);
-    for (; !text.empty() && !reader.first_time() && lines_probed_ < max_lines; ++lines_probed_) {
-      const std::string_view line = text.substr(0, text.find('\n'));
-      reader.feed(trim(line.substr(0, max_line_bytes)), blocks_.back().first_line + lines_probed_);
-      text.remove_prefix(std::min(line.size() + 1, text.size()));
-    }
-    if (!reader.first_time() && !reader.in_report()) reader.pause();
-    return reader.first_time();
-  }
-
-  std::string_view name_;
-  const Rules& rules_;
-  std::size_t block_bytes_;
-  std::vector<Block> blocks_;
-  std::size_t lines_probed_ = 0;
-  bool is_slow_log_ = false;
-};
-
-}  // namespace
 
 Survey::Survey(std::string path, const std::string& encoding, const Rules& rules, io::Spool& spool,
                const Progress& progress, std::size_t block_bytes)
-    : path_(std::move(path)), name_(intern(io::display_name(path_))) {
+    : path_(std::move(path)), name_(intern(io::display_name(path_))), spool_offset_(spool.size()) {
   const auto stream = io::open_text(path_, encoding);
   if (!stream->is_plain_file()) spool_ = &spool;
-  Surveyor surveyor(name_, rules, spool_ != nullptr ? spool.size() : 0, block_bytes);
+  surveyor_ = std::make_unique<Surveyor>(
+      name_, rules, stream->peek(usual_block_bytes).substr(0, usual_block_bytes), block_bytes);
+  survey(*stream, spool, progress);
+  align_with_records(blocks_);
+  look_closer(0);
+}
+
+/// Another thread takes the second half of a large file.
+void Survey::survey(io::Stream& stream, io::Spool& spool, const Progress& progress) {
+  std::error_code error;
+  const std::uint64_t size = spool_ == nullptr ? std::filesystem::file_size(path_, error) : 0;
+  std::uint64_t left = middle_of(error ? 0 : size).value_or(UINT64_MAX);
+  std::future<std::vector<Block>> second_half;
+  if (left != UINT64_MAX)
+    second_half =
+        std::async(std::launch::async, [this, left, size] { return survey_part(left, size); });
+
   io::LineJoiner joiner{std::string(name_)};
-  const io::LinesHandler feed = [&](std::string_view lines, std::size_t /*first_number*/) {
-    return surveyor.feed(lines);
+  const io::LinesHandler add = [this](std::string_view lines, std::size_t /*first_number*/) {
+    return surveyor_->add(lines, blocks_);
   };
-  for (auto bytes = stream->next(); !bytes.empty(); bytes = stream->next()) {
-    joiner.feed(bytes, feed);
+  for (std::string_view rest; !rest.empty() || !(rest = stream.next()).empty();) {
+    const std::string_view bytes = rest.substr(0, left);
+    joiner.feed(bytes, add);
     if (spool_ != nullptr) spool.append(bytes, name_);
     progress(bytes.size());
+    rest.remove_prefix(bytes.size());
+    if ((left -= bytes.size()) > 0) continue;
+    const std::vector<Block> later = second_half.get();
+    for (Block block : later) {
+      block.first_line = blocks_.back().first_line + blocks_.back().lines;
+      blocks_.push_back(block);
+      progress(block.size);
+    }
+    if (!later.empty()) return;
+    left = UINT64_MAX;
   }
-  joiner.finish(feed);
-  blocks_ = surveyor.finish();
-  heading_ = std::move(surveyor.heading);
+  joiner.finish(add);
+}
+
+/// The start of a block, if the file is worth dividing.
+std::optional<std::uint64_t> Survey::middle_of(std::uint64_t size) const {
+  constexpr std::uint64_t fewest_blocks = 16;
+  const std::uint64_t blocks = size / surveyor_->block_bytes();
+  if (blocks < fewest_blocks) return std::nullopt;
+  const std::uint64_t start = (blocks / 2 * surveyor_->block_bytes()) - 1;
+  std::string bytes(surveyor_->block_bytes(), '\0');
+  io::read_again(path_, start, bytes);
+  const std::size_t line_end = bytes.find('\n');
+  return line_end == std::string::npos ? std::nullopt : std::optional(start + line_end + 1);
+}
+
+/// Empty if it fails, since only a survey from the start can say on which line.
+std::vector<Block> Survey::survey_part(std::uint64_t from, std::uint64_t to) const try {
+  std::vector<Block> blocks{{.offset = from}};
+  io::LineJoiner joiner{std::string(name_)};
+  const io::LinesHandler add = [&](std::string_view lines, std::size_t /*first_number*/) {
+    return surveyor_->add(lines, blocks);
+  };
+  std::vector<char> room(usual_block_bytes);
+  while (from < to) {
+    const std::span piece =
+        std::span(room).first(std::min(to - from, room.size() - (from % room.size())));
+    io::read_again(path_, from, piece);
+    joiner.feed({piece.data(), piece.size()}, add);
+    from += piece.size();
+  }
+  joiner.finish(add);
+  return blocks;
+} catch (const std::runtime_error&) {
+  return {};
+}
+
+void Survey::look_closer(std::size_t block) {
+  if (!blocks_[block].has_report) return;
+  blocks_[block].time.reset();
+  read_runs(blocks_[block], [&](std::string_view lines, std::size_t /*first_number*/) {
+    surveyor_->look_closer(lines, blocks_[block]);
+    return count_lines(lines);
+  });
 }
 
 void Survey::feed(const Block& block, InputReader& reader) const {
@@ -206,7 +117,7 @@ void Survey::read_runs(const Block& block, const io::LinesHandler& handle) const
 }
 
 void Survey::take_over_start_of(Survey& next, const Rules& rules) {
-  if (!next.heading_.empty() || next.blocks_[0].has_report) return;
+  if (!next.surveyor_->heading().empty() || next.blocks_[0].has_report) return;
   InputReader reader(next.name_, rules);
   std::string start;
   std::optional<bool> by_an_application;
@@ -223,7 +134,7 @@ void Survey::take_over_start_of(Survey& next, const Rules& rules) {
 }
 
 void Survey::prime(InputReader& reader, const Block& block) const {
-  if (!heading_.empty() && block.first_line > 1) reader.feed(heading_, 1);
+  if (!surveyor_->heading().empty() && block.first_line > 1) reader.feed(surveyor_->heading(), 1);
 }
 
 void Survey::search(const Block& block, const io::Needles& needles,
@@ -245,7 +156,7 @@ void Survey::read_bytes(const Block& block,
     const std::span piece =
         std::span(room).first(std::min<std::uint64_t>(block.size - done, max_piece));
     if (spool_ != nullptr) {
-      spool_->read(block.offset + done, piece);
+      spool_->read(spool_offset_ + block.offset + done, piece);
     } else {
       io::read_again(path_, block.offset + done, piece);
     }

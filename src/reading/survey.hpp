@@ -9,24 +9,10 @@
 #include "io/lines.hpp"
 #include "io/needles.hpp"
 #include "io/spool.hpp"
-#include "parsers/input.hpp"
+#include "io/stream.hpp"
+#include "reading/surveyor.hpp"
 
 namespace unknot::reading {
-
-using parsers::InputReader;
-using parsers::Rules;
-
-/// Whole lines.
-struct Block {
-  std::uint64_t offset = 0;
-  std::uint64_t size = 0;
-  std::size_t first_line = 1;
-  std::size_t lines = 0;
-  std::optional<Micros> time{};  ///< Of an application's first record in it.
-  bool has_report = false;       ///< It has some of InnoDB's phrases.
-  bool has_error = false;        ///< It may have a victim's exception.
-  bool has_wait = false;         ///< It may have a timeout, or a statement that waited long.
-};
 
 class Survey {
  public:
@@ -40,6 +26,9 @@ class Survey {
 
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
+
+  /// A block that has a report has its time and its errors only after this. Few have any.
+  void look_closer(std::size_t block);
 
   /// Several threads may read at once.
   void feed(const Block& block, InputReader& reader) const;
@@ -59,13 +48,17 @@ class Survey {
   void take_over_start_of(Survey& next, const Rules& rules);
 
  private:
+  void survey(io::Stream& stream, io::Spool& spool, const Progress& progress);
+  [[nodiscard]] std::optional<std::uint64_t> middle_of(std::uint64_t size) const;
+  [[nodiscard]] std::vector<Block> survey_part(std::uint64_t from, std::uint64_t to) const;
   void read_runs(const Block& block, const io::LinesHandler& handle) const;
 
   std::string path_;
   std::string_view name_;
   const io::Spool* spool_ = nullptr;  ///< Null if the file itself can be read again.
-  std::vector<Block> blocks_;
-  std::string heading_;
+  std::uint64_t spool_offset_ = 0;
+  std::unique_ptr<const Surveyor> surveyor_;
+  std::vector<Block> blocks_ = std::vector<Block>(1);
   std::size_t lines_given_away_ = 0;
   std::string lines_taken_over_;
 };

@@ -33,12 +33,13 @@ std::uint64_t weight_of(const Block& block) {
   return block.size + (per_line * block.lines);
 }
 
-void TimeIndex::add(const Survey& survey, const std::vector<bool>& only_server,
+void TimeIndex::add(const Survey& survey, const std::vector<std::size_t>& positions,
                     bool of_the_server) {
   const std::size_t first = segments.size();
-  for (std::size_t i = 0; i < survey.blocks().size(); ++i) {
-    if (only_server[i]) continue;
-    const Block& block = survey.blocks()[i];
+  ++next_serial_;
+  for (const std::size_t position : positions) {
+    const Block& block = survey.blocks()[position];
+    weight_ += reading::weight_of(block);
     if (segments.size() == first) segments.push_back({&survey});
     const Micros latest =
         segments.back().blocks.empty() ? Micros{} : segments.back().blocks.back().time;
@@ -48,7 +49,8 @@ void TimeIndex::add(const Survey& survey, const std::vector<bool>& only_server,
       time += std::chrono::round<std::chrono::days>(latest - time);
     if (segments.back().timed && time < latest - max_disorder) {
       // Another file was appended, somewhere in the block before.
-      segments.push_back({&survey, {{segments.back().blocks.back().block, time - 1h}}});
+      segments.push_back(
+          {&survey, {{segments.back().blocks.back().block, time - 1h, next_serial_ - 1}}});
     } else if (segments.back().timed) {
       time = std::max(time, latest);
     } else {
@@ -56,7 +58,7 @@ void TimeIndex::add(const Survey& survey, const std::vector<bool>& only_server,
     }
     segments.back().timed |= block.time.has_value();
     segments.back().dated = dated;
-    segments.back().blocks.push_back({&block, time});
+    segments.back().blocks.push_back({&block, time, next_serial_++});
   }
   for (Segment& segment : std::span(segments).subspan(first)) {
     segment.of_the_server = of_the_server;
@@ -64,6 +66,15 @@ void TimeIndex::add(const Survey& survey, const std::vector<bool>& only_server,
     segment.end =
         is_last ? end_of(survey, segment.blocks.back(), rules_) : segment.blocks.back().time + 1h;
   }
+}
+
+BlockIds TimeIndex::all() const {
+  BlockIds ids;
+  for (std::size_t segment = 0; segment < segments.size(); ++segment) {
+    for (std::size_t position = 0; position < segments[segment].blocks.size(); ++position)
+      ids.emplace_hint(ids.end(), segment, position);
+  }
+  return ids;
 }
 
 BlockIds TimeIndex::during(std::size_t segment, const Span& span) const {

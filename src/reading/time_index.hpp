@@ -11,6 +11,9 @@ namespace unknot::reading {
 struct TimedBlock {
   const Block* block = nullptr;
   Micros time{};  ///< At its start, on its log's clock. It never goes back within a segment.
+  /// Its place among all blocks. It is one more than that of the block that it goes on from, and a
+  /// block in which one segment ends and the next begins has the same in both.
+  std::size_t serial = 0;
 };
 
 /// A stretch of one input in which time moves forward.
@@ -35,8 +38,11 @@ class TimeIndex {
  public:
   explicit TimeIndex(const Rules& rules) : rules_(rules) {}
 
-  /// Leaves out the blocks that `only_server` marks.
-  void add(const Survey& survey, const std::vector<bool>& only_server, bool of_the_server);
+  /// Adds the blocks at `positions`, which leave out only what has no event.
+  void add(const Survey& survey, const std::vector<std::size_t>& positions, bool of_the_server);
+
+  [[nodiscard]] BlockIds all() const;
+  [[nodiscard]] std::uint64_t weight() const { return weight_; }
 
   /// The blocks of a segment that may have lines in `span`, on its own clock.
   [[nodiscard]] BlockIds during(std::size_t segment, const Span& span) const;
@@ -66,6 +72,8 @@ class TimeIndex {
 
  private:
   const Rules& rules_;
+  std::size_t next_serial_ = 0;
+  std::uint64_t weight_ = 0;
 };
 
 }  // namespace unknot::reading

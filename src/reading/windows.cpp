@@ -14,29 +14,35 @@ namespace {
 
 class Batcher {
  public:
-  Batcher(const TimeIndex& index, std::uint64_t budget, const BatchHandler& handle)
-      : index_(index), budget_(budget), handle_(handle) {
-    for (std::size_t segment = 0; segment < index.segments.size(); ++segment) {
-      for (std::size_t position = 0; position < index.segments[segment].blocks.size(); ++position) {
-        const Block& block = *index.at({segment, position}).block;
-        search_allowance_ += 2 * block.size;
-        if (block.has_error) errors_left_.emplace(segment, position);
-      }
+  Batcher(const TimeIndex& index, const UniqueReports& reports, const Windows& windows,
+          const BatchHandler& handle)
+      : index_(index),
+        reports_(reports),
+        budget_(windows.budget),
+        max_reports_(windows.reports_in_a_batch),
+        handle_(handle) {
+    for (const BlockId& id : index.all()) {
+      search_allowance_ += 2 * index.at(id).block->size;
+      if (index.at(id).block->has_error) errors_left_.insert(id);
     }
     // A report with no time may be any error's.
     for (const BlockId& error : errors_left_) {
       BlockIds more = index.around(error);
-      if (index.weight_of(first_errors_) + index.weight_of(more) > budget) break;
+      if (index.weight_of(first_errors_) + index.weight_of(more) > budget_) break;
       first_errors_.merge(more);
     }
   }
 
-  void add(Report report) {
-    BlockIds window = report.time ? index_.around(report) : first_errors_;
-    if (trim(window, budget_) && windows_cut_++ == 0) first_cut_ = report.source;
-    if (reports_.size() == max_reports_in_a_batch) flush();
-    include(window);
-    reports_.push_back(std::move(report));
+  void add_next_report() {
+    if (pending_ == max_reports_) flush();
+    if (index_.weight() > budget_) {
+      const Report report = reports_.get(added_);
+      BlockIds window = report.time ? index_.around(report) : first_errors_;
+      if (trim(window, budget_) && windows_cut_++ == 0) first_cut_ = report.source;
+      include(window);
+    }
+    ++added_;
+    ++pending_;
   }
 
   /// Half a budget each, so that a log that is full of waits is parsed twice at most.
@@ -46,15 +52,12 @@ class Batcher {
       trim(window, budget_);
       include(window);
     }
-    for (std::size_t segment = 0; segment < index_.segments.size(); ++segment) {
-      for (std::size_t position = 0; position < index_.segments[segment].blocks.size();
-           ++position) {
-        if (!index_.at({segment, position}).block->has_wait) continue;
-        BlockIds window = index_.before_wait({segment, position});
-        trim(window, budget_ / 2);
-        window.emplace(segment, position);
-        include(window);
-      }
+    for (const BlockId& id : index_.all()) {
+      if (!index_.at(id).block->has_wait) continue;
+      BlockIds window = index_.before_wait(id);
+      trim(window, budget_ / 2);
+      window.insert(id);
+      include(window);
     }
   }
 
@@ -88,10 +91,16 @@ class Batcher {
   }
 
  private:
+  /// A batch first follows retries on its own allowance, and only then draws on the common one.
+  struct Reading {
+    Excerpt excerpt;
+    std::uint64_t allowance;
+    bool retries_followed = false;
+  };
+
   struct Batch {
-    std::vector<Report> reports;
-    std::uint64_t weight;
-    std::future<Excerpt> excerpt;
+    std::size_t reports;  ///< How many. They stay in their store until their turn.
+    std::future<Reading> reading;
   };
 
   /// Drops the earliest blocks of the largest segment's share. Returns whether it had to.
@@ -114,7 +123,8 @@ class Batcher {
   void include(const BlockIds& window) {
     BlockIds missing = window;
     std::erase_if(missing, [this](const BlockId& id) { return blocks_.contains(id); });
-    if (!missing.empty() && weight_ + index_.weight_of(missing) > budget_) {
+    if (!missing.empty() && index_.weight() > budget_ &&
+        weight_ + index_.weight_of(missing) > budget_) {
       flush();
       missing = window;
     }
@@ -122,34 +132,38 @@ class Batcher {
     blocks_.merge(missing);
   }
 
-  /// Parsing takes about twice as long as the rest, so two batches are parsed while one is
-  /// analysed.
+  /// Two batches are parsed while one is analysed.
   void flush() {
     constexpr std::size_t parsed_at_once = 2;
-    if (reports_.empty() && blocks_.empty()) return;
+    constexpr std::uint64_t searched_for_each_parsed = 4;  // So that searching stays linear.
+    if (index_.weight() <= budget_) blocks_ = index_.all();
+    // There is always one, since the handler may have logs of its own.
+    if (std::exchange(has_flushed_, true) && pending_ == 0 && blocks_.empty()) return;
     // An error on the first block of a window may have its statements on the one before.
     for (const BlockId& id : blocks_) {
       if (id.second == 0 || blocks_.contains({id.first, id.second - 1})) errors_left_.erase(id);
     }
-    auto parse = [&index = index_, blocks = std::exchange(blocks_, {})] {
-      Excerpt excerpt(index);
-      excerpt.read(blocks);
-      return excerpt;
+    const std::launch launch = blocks_.empty() ? std::launch::deferred : std::launch::async;
+    auto parse = [&index = index_, budget = budget_ / 2, blocks = std::exchange(blocks_, {}),
+                  allowance = searched_for_each_parsed * std::exchange(weight_, 0)] {
+      Reading reading{Excerpt(index), allowance};
+      reading.excerpt.read(blocks);
+      reading.retries_followed = follow_retries(index, reading.excerpt, budget, reading.allowance);
+      return reading;
     };
-    ahead_.push_back(
-        {std::exchange(reports_, {}), std::exchange(weight_, 0), std::async(std::move(parse))});
+    ahead_.push_back({std::exchange(pending_, 0), std::async(launch, std::move(parse))});
     if (ahead_.size() > parsed_at_once) take_next();
   }
 
   void take_next() {
-    constexpr std::uint64_t searched_for_each_parsed = 4;  // So that searching stays linear.
     Batch batch = std::move(ahead_.front());
     ahead_.pop_front();
-    Excerpt excerpt = batch.excerpt.get();
-    search_allowance_ += searched_for_each_parsed * batch.weight;
-    retries_followed_ &= follow_retries(index_, excerpt, budget_ / 2, search_allowance_);
-    if (gathered_.size() + batch.reports.size() > max_reports_in_a_batch) hand_over();
-    append(gathered_, std::move(batch.reports));
+    auto [excerpt, allowance_left, retries_followed] = batch.reading.get();
+    search_allowance_ += allowance_left;
+    retries_followed_ &=
+        retries_followed || follow_retries(index_, excerpt, budget_ / 2, search_allowance_);
+    if (gathered_ + batch.reports > max_reports_) hand_over();
+    gathered_ += batch.reports;
     if (events_) {
       events_->absorb(std::move(excerpt));
     } else {
@@ -161,22 +175,33 @@ class Batcher {
   }
 
   void hand_over() {
-    if (events_) handle_(std::exchange(gathered_, {}), events_->finish());
+    if (!events_) return;
+    std::vector<Report> reports;
+    reports.reserve(gathered_);
+    for (; gathered_ > 0; --gathered_) reports.push_back(reports_.get(handed_over_++));
+    std::vector<AppLog> logs = events_->finish();
     events_.reset();
+    handle_(std::move(reports), std::move(logs));
   }
 
   const TimeIndex& index_;
+  const UniqueReports& reports_;
   std::uint64_t budget_;
+  std::size_t max_reports_;
   const BatchHandler& handle_;
   std::deque<Batch> ahead_;
-  std::vector<Report> gathered_;  ///< Parsed, with `events_`, and still to be analysed.
-  std::optional<Excerpt> events_;
-  std::vector<Report> reports_;
+  std::optional<Excerpt> events_;  ///< Parsed, and still to be analysed.
+  // Counts of reports.
+  std::size_t added_ = 0;
+  std::size_t pending_ = 0;   ///< With `blocks_`.
+  std::size_t gathered_ = 0;  ///< With `events_`.
+  std::size_t handed_over_ = 0;
   BlockIds blocks_;
   std::uint64_t weight_ = 0;
   BlockIds errors_left_;
   BlockIds first_errors_;
   std::uint64_t search_allowance_ = 0;
+  bool has_flushed_ = false;
   bool retries_followed_ = true;
   std::size_t windows_cut_ = 0;
   Source first_cut_;
@@ -185,15 +210,14 @@ class Batcher {
 }  // namespace
 
 std::vector<Warning> read_in_windows(const TimeIndex& index, const UniqueReports& reports,
-                                     const std::optional<std::vector<Span>>& waits,
-                                     std::uint64_t budget, const BatchHandler& handle,
+                                     const Windows& windows, const BatchHandler& handle,
                                      const std::function<void(std::size_t done)>& progress) {
-  Batcher batcher(index, budget, handle);
+  Batcher batcher(index, reports, windows, handle);
   for (std::size_t i = 0; i < reports.size(); ++i) {
-    batcher.add(reports.get(i));
+    batcher.add_next_report();
     progress(i);
   }
-  if (waits) batcher.add_waits(*waits);
+  if (windows.waits) batcher.add_waits(*windows.waits);
   return batcher.finish();
 }
 

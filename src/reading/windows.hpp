@@ -5,16 +5,20 @@
 
 namespace unknot::reading {
 
-constexpr std::size_t max_reports_in_a_batch = 4000;
+struct Windows {
+  std::uint64_t budget = 0;  ///< The weight of the blocks in one batch.
+  std::size_t reports_in_a_batch = 4000;
+  /// If lock waits are wanted: the times at which snapshots show some.
+  std::optional<std::vector<Span>> waits{};
+};
 
 using BatchHandler = std::function<void(std::vector<Report>, std::vector<AppLog>)>;
 
-/// Gives `handle` the reports, in order and in batches, each with the blocks around it up to
-/// `budget`; and then the blocks around the errors that are left. Returns what a limit left out.
-/// With `waits`, the times that snapshots show, it reads around those and around each logged wait.
+/// Gives `handle` the reports, in order and in batches, each with the blocks around it; and then
+/// the blocks around the waits, and around the errors that are left. If all the blocks fit in one
+/// batch, each window is all of them. Returns what a limit left out.
 std::vector<Warning> read_in_windows(const TimeIndex& index, const UniqueReports& reports,
-                                     const std::optional<std::vector<Span>>& waits,
-                                     std::uint64_t budget, const BatchHandler& handle,
+                                     const Windows& windows, const BatchHandler& handle,
                                      const std::function<void(std::size_t done)>& progress);
 
 }  // namespace unknot::reading

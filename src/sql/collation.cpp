@@ -119,6 +119,7 @@ std::optional<std::weak_ordering> compare(const Value& a, const Value& b, const 
     return x && y ? std::optional(std::weak_order(*x, *y)) : std::nullopt;
   }
   if (holds_bytes(column, a) || holds_bytes(column, b)) return bytes_of(a) <=> bytes_of(b);
+  if (has_only_digits(a.text) && has_only_digits(b.text)) return a.text <=> b.text;
   return text_key(a, column) <=> text_key(b, column);
 }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "model/bytes.hpp"
 #include "sql/literals.hpp"
 #include "sql/outline.hpp"
 #include "sql/parser.hpp"
@@ -25,11 +26,24 @@ std::shared_ptr<const Template> template_for(const std::string& key, std::string
       Template{quick_hash(key), std::string(text), parse_statement(text, cut)});
   for (const TableRef* table : tables_of(made->tree)) made->tables.push_back(table->name);
   made->bindings = bindings_of(made->tree);
+  made->of_a_trigger = is_of_a_trigger(made->tree);
   made->signature = signature_of(text);
   return known[key] = std::move(made);
 }
 
-/// In any case of its letters, and whatever follows the space.
+/// The value of a literal that can be spelled in only one way, as most are.
+std::optional<std::string_view> word_in(const Token& literal) {
+  if (literal.kind == TokenKind::number && has_only_digits(literal.text)) return literal.text;
+  if (literal.kind != TokenKind::string || literal.unclosed || literal.text[0] != '\'')
+    return std::nullopt;
+  const std::string_view text = literal.text.substr(1, literal.text.size() - 2);
+  if (has_unprintable_or<'\'', '\\', '.', ':', '-'>(text)) return std::nullopt;
+  return text;
+}
+
+}  // namespace
+
+/// Eight bytes at once: the mask lowers six letters, and hides the byte after the space.
 bool starts_with_a_usual_verb(std::string_view text) {
   const auto number_for = [](const char* eight_bytes) {
     std::uint64_t number = 0;
@@ -41,8 +55,6 @@ bool starts_with_a_usual_verb(std::string_view text) {
   return verb == number_for("select \xff") || verb == number_for("update \xff") ||
          verb == number_for("insert \xff") || verb == number_for("delete \xff");
 }
-
-}  // namespace
 
 Prepared::Prepared(std::string_view text, bool cut) {
   thread_local Normalized normalized;
@@ -63,6 +75,13 @@ Value Prepared::bind(const Value& value) const {
   return own;
 }
 
+Row Prepared::bindings() const {
+  Row row;
+  row.reserve(shared_->bindings.size());
+  for (const Binding& cell : shared_->bindings) row.push_back({cell.column, bind(cell.value)});
+  return row;
+}
+
 Row Prepared::bind(Row row) const {
   for (Binding& cell : row) cell.value = bind(cell.value);
   return row;
@@ -73,6 +92,22 @@ void Prepared::read_signature(Signature& signature) const {
   signature.digest = first.digest;
   signature.values.clear();
   for (const Value& value : first.values) signature.values.push_back(bind(value));
+}
+
+std::optional<std::uint64_t> Prepared::value_digest() const {
+  std::uint64_t digest = 0;
+  for (const Value& first : shared_->signature.values) {
+    const bool is_literal = first.slot >= 0 && first.slot < std::ssize(literals_) && !first.negated;
+    if (const auto word =
+            is_literal ? word_in(literals_[static_cast<std::size_t>(first.slot)]) : std::nullopt) {
+      digest = quick_hash(*word, digest);
+    } else if (const Value own = bind(first); own.known()) {
+      digest = sql::value_digest(digest, own);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return digest;
 }
 
 std::optional<Statement> command_in(std::string_view text) {

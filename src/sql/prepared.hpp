@@ -19,6 +19,7 @@ struct Template {
   std::vector<std::string> tables{};
   Row bindings{};
   Signature signature{};
+  bool of_a_trigger = false;
 };
 
 /// It points into the text that it was made from.
@@ -35,13 +36,19 @@ class Prepared {
   [[nodiscard]] Row bind(Row row) const;
 
   /// `bindings_of` and `signature_of` this statement.
-  [[nodiscard]] Row bindings() const { return bind(shared_->bindings); }
+  [[nodiscard]] Row bindings() const;
   void read_signature(Signature& signature) const;
+
+  /// The `value_digest` of that; nothing if a value is not known.
+  [[nodiscard]] std::optional<std::uint64_t> value_digest() const;
 
  private:
   std::shared_ptr<const Template> shared_;
   std::vector<Token> literals_;
 };
+
+/// Whether it starts with SELECT, UPDATE, INSERT or DELETE, and a space.
+bool starts_with_a_usual_verb(std::string_view text);
 
 /// The tree of a COMMIT, a SET or the like. For the statements that fill a log it is nothing, and
 /// costs one token.

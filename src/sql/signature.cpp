@@ -126,9 +126,12 @@ bool same_statement(const Signature& printed, bool cut, const Signature& sent) {
 
 std::uint64_t value_digest(const Signature& signature) {
   std::uint64_t digest = 0;
-  for (const Value& value : signature.values)
-    digest = quick_hash(as_time(value) ? "" : plain_spelling(value), digest);
+  for (const Value& value : signature.values) digest = value_digest(digest, value);
   return digest;
+}
+
+std::uint64_t value_digest(std::uint64_t so_far, const Value& value) {
+  return quick_hash(as_time(value) ? "" : plain_spelling(value), so_far);
 }
 
 bool has_exact_values(const Signature& printed) {

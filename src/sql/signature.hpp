@@ -24,6 +24,9 @@ bool same_statement(const Signature& printed, bool cut, const Signature& sent);
 /// `printed` has only exact values.
 std::uint64_t value_digest(const Signature& signature);
 
+/// That hash after one more value.
+std::uint64_t value_digest(std::uint64_t so_far, const Value& value);
+
 /// False if it has a `?`, bytes, or characters that the server replaced.
 bool has_exact_values(const Signature& printed);
 

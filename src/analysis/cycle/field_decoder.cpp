@@ -29,10 +29,15 @@ std::int64_t signed_big_endian(std::string_view bytes) {
 }
 
 Decoded decode_integer(std::string_view bytes, const Column& column) {
-  static const std::map<std::string_view, std::size_t> widths{{"tinyint", 1},   {"bool", 1},
-                                                              {"boolean", 1},   {"smallint", 2},
-                                                              {"mediumint", 3}, {"bigint", 8}};
-  const auto width = widths.find(column.type);
+  constexpr auto widths =
+      std::to_array<std::pair<std::string_view, std::size_t>>({{"bigint", 8},
+                                                               {"tinyint", 1},
+                                                               {"bool", 1},
+                                                               {"boolean", 1},
+                                                               {"smallint", 2},
+                                                               {"mediumint", 3}});
+  const auto* const width =
+      std::ranges::find(widths, column.type, [](const auto& entry) { return entry.first; });
   if (bytes.size() != (width == widths.end() ? 4 : width->second)) return std::nullopt;
   return column.is_unsigned ? std::to_string(big_endian(bytes))
                             : std::to_string(signed_big_endian(bytes));
@@ -168,7 +173,7 @@ std::string to_utf8(std::string bytes, std::string_view charset) {
 
 std::string decode_text(std::string_view bytes, const Column& column) {
   std::string text = to_utf8(std::string(bytes), column.charset);
-  if (column.type == "char") text.erase(text.find_last_not_of(' ') + 1);
+  if (column.type == std::string_view("char")) text.erase(text.find_last_not_of(' ') + 1);
   return text;
 }
 

@@ -5,56 +5,71 @@
 #include "analysis/cycle/graph.hpp"
 #include "analysis/cycle/statement_terms.hpp"
 #include "model/text.hpp"
-#include "sql/prepared.hpp"
 
 namespace unknot::analysis {
 namespace {
 
-/// A log repeats a few statements with other values.
-const std::string& describe_statement(std::string_view text) {
-  constexpr std::size_t max_known = 4096;
-  thread_local std::unordered_map<std::uint64_t, std::string> known;
-  if (known.size() == max_known) known.clear();
-  const auto [entry, is_new] = known.try_emplace(sql::Prepared(text).shared()->id);
-  if (is_new) entry->second = statement_terms(text);
-  return entry->second;
+/// Record and next-key locks count as one: servers and isolation levels differ in that.
+std::string_view awaited_by(const Report& report, const Transaction& transaction,
+                            const Lock& lock) {
+  if (lock.kind == LockKind::table) return "table";
+  if (lock.kind == LockKind::insert_intention) return "gap";
+  const Transaction* holder = next_in_ring(report, transaction);
+  const bool is_the_same =
+      holder != nullptr && !lock.records.empty() && same_awaited_target(transaction, *holder);
+  return is_the_same ? "same row" : "row";
 }
 
-/// Record and next-key locks count as one: servers and isolation levels differ in that.
 std::string describe_wait(const Report& report, const Transaction& transaction) {
   if (!transaction.waits_for) return "";
   const Lock& lock = *transaction.waits_for;
-  const Transaction* holder = next_in_ring(report, transaction);
-  std::string_view what = "row";
-  if (lock.kind == LockKind::table) {
-    what = "table";
-  } else if (lock.kind == LockKind::insert_intention) {
-    what = "gap";
-  } else if (holder != nullptr && !lock.records.empty() &&
-             same_awaited_target(transaction, *holder)) {
-    what = "same row";
-  }
   return concat({lowered(lock.table), " ", lowered(lock.index.value_or("")), " ",
-                 name_of(lock.mode), " ", what});
+                 name_of(lock.mode), " ", awaited_by(report, transaction, lock)});
 }
 
-}  // namespace
-
-std::string fingerprint_of(const Report& report) {
+std::string describe(const Report& report) {
   std::vector<std::string> sides;
   sides.reserve(report.transactions.size());
   for (const Transaction& transaction : report.transactions)
     sides.push_back(concat(
-        {describe_statement(transaction.text()), " waits ", describe_wait(report, transaction)}));
+        {statement_terms(transaction.text()), " waits ", describe_wait(report, transaction)}));
   if (report.too_deep) sides.emplace_back("too deep");
   std::ranges::sort(sides);
-  sides.erase(std::ranges::unique(sides).begin(),
-              sides.end());  // So a longer ring of the same statements is alike.
-  return fingerprint_from(join(sides, "\n"));
+  // So that a longer ring of the same statements is alike.
+  sides.erase(std::ranges::unique(sides).begin(), sides.end());
+  return join(sides, "\n");
+}
+
+/// Of all that `describe` goes by.
+std::uint64_t hash_of(const Report& report, const std::vector<locking::PlannedStatement>& waiting) {
+  std::uint64_t hash = report.too_deep ? 1 : 0;
+  for (std::size_t i = 0; i < waiting.size(); ++i) {
+    const Transaction& transaction = report.transactions[i];
+    hash = mixed(hash, waiting[i].statement.shared()->id);
+    if (!transaction.waits_for) continue;
+    const Lock& lock = *transaction.waits_for;
+    hash = quick_hash(lock.table, mixed(hash, static_cast<unsigned>(lock.mode)));
+    hash = quick_hash(awaited_by(report, transaction, lock),
+                      lock.index ? quick_hash(*lock.index, hash) : hash);
+  }
+  return hash;
+}
+
+}  // namespace
+
+/// A log repeats a few deadlocks with other values.
+std::string fingerprint_of(const Report& report,
+                           const std::vector<locking::PlannedStatement>& waiting) {
+  constexpr std::size_t max_known = 16'384;
+  thread_local std::unordered_map<std::uint64_t, std::string> known;
+  if (known.size() == max_known) known.clear();
+  const auto [entry, is_new] = known.try_emplace(hash_of(report, waiting));
+  if (is_new) entry->second = fingerprint_from(describe(report));
+  return entry->second;
 }
 
 std::string fingerprint_of_statement(std::string_view text) {
-  return fingerprint_from(describe_statement(text));
+  return fingerprint_from(statement_terms(text));
 }
 
 }  // namespace unknot::analysis

@@ -67,6 +67,7 @@ bool same_awaited_target(const Transaction& a, const Transaction& b) {
 
 std::vector<Edge> build_edges(const Report& report) {
   std::vector<Edge> edges;
+  edges.reserve(report.transactions.size());
   for (const Transaction& waiter : report.transactions) {
     const Transaction* holder = next_in_ring(report, waiter);
     if (holder == nullptr || !waiter.waits_for) continue;

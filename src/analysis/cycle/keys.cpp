@@ -142,12 +142,22 @@ KeyPart guess_part(const Field& field, sql::Row& bindings) {
   return std::move(likeliest).value_or(KeyPart{});
 }
 
-Key guess_key(const Record& record, const Lock& lock, sql::Row bindings) {
-  // A secondary record ends in the primary key, which is most often one column.
+/// A secondary record ends in the primary key, which is most often one column.
+std::size_t guess_key_size(const Record& record, const Lock& lock) {
   const std::size_t count = record.fields.size();
-  const std::size_t key_size = record.clustered_key_size().value_or(
+  return record.clustered_key_size().value_or(
       lock.on_clustered_index() ? count : std::max<std::size_t>(count - 1, 1));
+}
+
+bool has_a_key(const Record& record) {
+  return !record.fields.empty() && record.heap_no > Record::supremum;
+}
+
+Key guess_key(const Record& record, const Lock& lock, sql::Row bindings) {
+  const std::size_t count = record.fields.size();
+  const std::size_t key_size = guess_key_size(record, lock);
   Key key{.guessed = true};
+  key.parts.reserve(key_size);
   for (std::size_t i = 0; i < key_size; ++i)
     key.parts.push_back(guess_part(record.fields[i], bindings));
   if (key_size + 1 == count && !record.clustered_key_size()) {
@@ -220,7 +230,7 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report, 
   const Index* index = table != nullptr ? table->index(lock.index.value_or("")) : nullptr;
   std::string problem;
   for (Record& record : lock.records) {
-    if (record.fields.empty() || record.heap_no <= Record::supremum) continue;
+    if (record.key || !has_a_key(record)) continue;
     if (index != nullptr) record.key = decode_with(record, *table, *index);
     if (record.key) continue;
     const Key* known = guessed_before(record, lock, report);
@@ -244,7 +254,7 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report, 
 
 }  // namespace
 
-std::vector<Warning> decode_keys(Report& report, const Schema& schema, bool only_awaited) {
+std::vector<Warning> decode_keys(Report& report, const Schema& schema, Dumps wanted) {
   std::vector<Warning> warnings;
   Clues clues(report);
   const auto decode = [&](Lock& lock) {
@@ -254,9 +264,16 @@ std::vector<Warning> decode_keys(Report& report, const Schema& schema, bool only
   };
   for (Transaction& transaction : report.transactions) {
     if (transaction.waits_for) decode(*transaction.waits_for);
-    if (!only_awaited) std::ranges::for_each(transaction.holds, decode);
+    if (wanted == Dumps::all) std::ranges::for_each(transaction.holds, decode);
   }
   return warnings;
+}
+
+std::span<const Field> key_fields_of(const Lock& lock) {
+  const Record* record = lock.record();
+  if (record == nullptr || !has_a_key(*record)) return {};
+  return std::span(record->fields)
+      .first(record->key ? record->key->parts.size() : guess_key_size(*record, lock));
 }
 
 std::optional<bool> same_row(const Lock& a, const Lock& b) {

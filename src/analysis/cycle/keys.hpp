@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "model/report.hpp"
@@ -7,10 +8,15 @@
 
 namespace unknot::analysis {
 
-/// Sets the key of every dumped record: from the schema where it fits, and otherwise as a guess
-/// that the report's own statements help to name. Returns a warning for each table that the schema
-/// lacks or contradicts.
-std::vector<Warning> decode_keys(Report& report, const Schema& schema, bool only_awaited = false);
+enum class Dumps { awaited, all };
+
+/// Sets the key of each of those records that has none yet: from the schema where it fits, and
+/// otherwise as a guess that the report's own statements help to name. Returns a warning for each
+/// table that the schema lacks or contradicts.
+std::vector<Warning> decode_keys(Report& report, const Schema& schema, Dumps wanted = Dumps::all);
+
+/// The fields that are the index's own in the first record of `lock`, decoded or not.
+std::span<const Field> key_fields_of(const Lock& lock);
 
 /// Whether two records, one of them from a secondary index, are of one row. Nothing if the dumps do
 /// not say.

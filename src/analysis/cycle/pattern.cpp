@@ -199,7 +199,10 @@ Cycle cycle_of(const Deadlock& deadlock, const std::vector<PlannedStatement>& wa
   const auto statement_of = [&](const Transaction* transaction) -> const PlannedStatement& {
     return waiting[static_cast<std::size_t>(transaction - report.transactions.data())];
   };
-  for (const Edge& edge : build_edges(report)) {
+  // A hidden party changes the edges, but the rules are about those that were printed.
+  const bool has_hidden = deadlock.parties.size() > report.transactions.size();
+  const std::vector<Edge> printed = has_hidden ? build_edges(report) : std::vector<Edge>();
+  for (const Edge& edge : has_hidden ? printed : deadlock.edges) {
     const Transaction* waiter = report.find(edge.from);
     const Transaction* holder = report.find(edge.to);
     if (!waiter->waits_for) continue;
@@ -217,6 +220,16 @@ Cycle cycle_of(const Deadlock& deadlock, const std::vector<PlannedStatement>& wa
 }
 
 }  // namespace
+
+/// The rules ask only where a shared lock is held, and which check of an insert it is that waits.
+bool keys_may_matter(const Report& report, const std::vector<PlannedStatement>& waiting) {
+  const auto shares = [](const Transaction& transaction) {
+    return std::ranges::find(transaction.holds, LockMode::shared, &Lock::mode) !=
+           transaction.holds.end();
+  };
+  return std::ranges::any_of(report.transactions, shares) ||
+         std::ranges::any_of(waiting, &sql::Statement::inserts, &PlannedStatement::tree);
+}
 
 void name_pattern(Deadlock& deadlock, const std::vector<PlannedStatement>& waiting,
                   const locking::LockModel& model) {

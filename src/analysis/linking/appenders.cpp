@@ -12,7 +12,7 @@ namespace {
 using Marks = std::unordered_set<std::uint64_t>;
 
 std::uint64_t record_of(const Event& event) {
-  return stable_hash(event.thread + event.connection) ^
+  return stable_hash(event.thread.text() + event.connection) ^
          static_cast<std::uint64_t>((event.time.value_or(Micros{}).count() * 16) +
                                     static_cast<int>(event.kind));
 }
@@ -22,9 +22,10 @@ struct Traits {
   explicit Traits(const InstanceLog& log) {
     for (const Event& event : log.events) {
       if (event.thread.empty()) continue;
-      threads.insert(stable_hash(event.thread));
+      threads.insert(event.thread.hash());
       records.insert(record_of(event));
-      if (!event.trace.empty()) traced_threads.insert(stable_hash(event.thread + event.trace));
+      if (!event.trace.empty())
+        traced_threads.insert(mixed(event.thread.hash(), event.trace.hash()));
       has_sql |= !event.sql.empty();
     }
   }

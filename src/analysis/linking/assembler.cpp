@@ -14,9 +14,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool agree(const std::string& a, const std::string& b) {
+template <typename Text>
+bool agree(const Text& a, const Text& b) {
   return a.empty() || b.empty() || a == b;
 }
+
+constexpr std::size_t usual_statements = 6;  // Of a transaction that has more than one.
 
 struct Thread {
   std::optional<std::size_t> delivery;  ///< The message in hand.
@@ -28,9 +31,10 @@ struct Thread {
 };
 
 /// Who waits for an event's statement to return.
-const std::string& sender_of(const Event& event) {
+SharedText sender_of(const Event& event) {
   if (!event.thread.empty()) return event.thread;
-  return event.trace.empty() && event.logger == Logger::orm ? event.connection : event.trace;
+  return event.trace.empty() && event.logger == Logger::orm ? SharedText(event.connection)
+                                                            : event.trace;
 }
 
 class Assembler {
@@ -155,6 +159,7 @@ class Assembler {
       open_.erase(channel);
     }
     transaction.logger = std::max(transaction.logger, event.logger);
+    if (transaction.statements.size() == 1) transaction.statements.reserve(usual_statements);
     transaction.statements.push_back(statement_of(event));
     return id;
   }
@@ -223,7 +228,7 @@ class Assembler {
     const Delivery* previous =
         thread.delivery && !thread.worked ? &activity_.deliveries[*thread.delivery] : nullptr;
     const bool at_once = previous != nullptr && now_ - previous->time.value_or(now_) < 20ms;
-    if (at_once && previous->message.id == event.message->id) return;  // Logged by two layers.
+    if (at_once && previous->message->id == event.message->id) return;  // Logged by two layers.
     thread.crowded = at_once;
     thread.worked = false;
     thread.delivery = activity_.deliveries.size();
@@ -231,7 +236,7 @@ class Assembler {
       by_trace_[event.trace] =
           at_once && previous->trace == event.trace ? std::nullopt : thread.delivery;
     }
-    activity_.deliveries.push_back({.message = *event.message,
+    activity_.deliveries.push_back({.message = event.message,
                                     .instance = instance_,
                                     .time = event.time,
                                     .thread = event.thread,
@@ -242,7 +247,7 @@ class Assembler {
   void acknowledge(const Event& event, Thread& thread) {
     if (!thread.delivery || !event.message) return;
     Delivery& delivery = activity_.deliveries[*thread.delivery];
-    if (!agree(delivery.message.id, event.message->id)) return;
+    if (!agree(delivery.message->id, event.message->id)) return;
     delivery.outcome = event.kind == EventKind::consumed ? Outcome::succeeded : Outcome::failed;
     delivery.outcome_source = event.source;
     thread.worked = true;
@@ -309,7 +314,7 @@ class Assembler {
     if (!transaction->delivery && event.message && !event.message->id.empty()) {
       transaction->delivery = activity_.deliveries.size();
       activity_.deliveries.push_back(
-          {*event.message, instance_, event.time, event.thread, transaction->trace, event.source});
+          {event.message, instance_, event.time, event.thread, transaction->trace, event.source});
     }
   }
 
@@ -319,9 +324,9 @@ class Assembler {
   bool logs_commits_ = false;
   Micros now_{};
   Cutter cutter_;
-  std::unordered_map<std::string, Thread> threads_;
+  std::unordered_map<SharedText, Thread> threads_;
   std::unordered_map<std::string, std::size_t> open_;  ///< By channel.
-  std::unordered_map<std::string, std::optional<std::size_t>> by_trace_;
+  std::unordered_map<SharedText, std::optional<std::size_t>> by_trace_;
 };
 
 }  // namespace

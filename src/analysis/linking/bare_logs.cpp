@@ -48,7 +48,7 @@ std::optional<std::size_t> delivery_by_value(const Activity& activity,
     };
     if (age < 0ms || age > 60s || !std::ranges::all_of(values, in_message)) continue;
     by_age[age] = id;
-    ids.insert(delivery.message.id);
+    ids.insert(delivery.message->id);
   }
   return ids.size() == 1 ? std::optional(by_age.begin()->second) : std::nullopt;
 }
@@ -61,7 +61,7 @@ void tie_deliveries(Activity& activity) {
   }
   for (std::size_t id = 0; id < activity.deliveries.size(); ++id) {
     if (taken[id]) continue;
-    for (const std::string& value : activity.deliveries[id].message.values())
+    for (const std::string& value : activity.deliveries[id].message->values())
       by_value[value].push_back(id);
   }
   if (by_value.empty()) return;

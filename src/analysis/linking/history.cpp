@@ -16,25 +16,31 @@ std::string identity_of(const Message& message) {
   return values.empty() ? "" : message.topic + '\n' + join(values, "\n");
 }
 
+auto with_hash(const std::vector<std::pair<std::uint64_t, std::size_t>>& sorted,
+               std::uint64_t hash) {
+  return std::ranges::equal_range(sorted, hash, {}, [](const auto& entry) { return entry.first; });
+}
+
 }  // namespace
 
 History::History(const Activity& activity) : activity_(activity) {
-  for (std::size_t id = 0; id < activity.deliveries.size(); ++id) {
-    const std::string identity = identity_of(activity.deliveries[id].message);
-    if (!identity.empty()) by_message_[identity].push_back(id);
-  }
-  for (auto& entry : by_message_) {
-    std::ranges::stable_sort(entry.second, {}, [&](std::size_t id) {
-      return std::tuple(activity.deliveries[id].message.attempt, activity.deliveries[id].time);
-    });
-  }
-  for (std::size_t id = 0; id < activity.transactions.size(); ++id)
-    by_trace_[activity.transactions[id].trace].push_back(id);
+  for (std::size_t id = 0; id < activity.deliveries.size(); ++id)
+    by_message_.emplace_back(quick_hash(identity_of(*activity.deliveries[id].message)), id);
+  std::ranges::sort(by_message_);
 }
 
 std::vector<std::size_t> History::deliveries_like(std::size_t delivery) const {
-  const auto found = by_message_.find(identity_of(activity_.deliveries[delivery].message));
-  return found == by_message_.end() ? std::vector{delivery} : found->second;
+  const std::vector<Delivery>& all = activity_.deliveries;
+  const std::string identity = identity_of(*all[delivery].message);
+  if (identity.empty()) return {delivery};
+  std::vector<std::size_t> alike;
+  for (const auto& [hash, id] : with_hash(by_message_, quick_hash(identity))) {
+    if (identity_of(*all[id].message) == identity) alike.push_back(id);
+  }
+  std::ranges::stable_sort(alike, {}, [&](std::size_t id) {
+    return std::tuple(all[id].message->attempt, all[id].time);
+  });
+  return alike;
 }
 
 Retry History::redelivery_of(std::size_t delivery) const {
@@ -55,10 +61,10 @@ Retry History::redelivery_of(std::size_t delivery) const {
     return {true,
             {Basis::logged,
              fmt::format("retry succeeded: the message came again{} (delivery {})", delay,
-                         attempt.message.attempt.value_or(later - all.begin() + 1)),
+                         attempt.message->attempt.value_or(later - all.begin() + 1)),
              {attempt.source, attempt.outcome_source}}};
   }
-  if (identity_of(activity_.deliveries[delivery].message).empty()) {
+  if (identity_of(*activity_.deliveries[delivery].message).empty()) {
     return {false,
             {Basis::unknown, "retry cannot be followed: the message is logged with no id or body"}};
   }
@@ -77,11 +83,16 @@ std::optional<Retry> History::retry_of(std::size_t victim) const {
   const AppTransaction& failed = activity_.transactions[victim];
   if (failed.delivery) return redelivery_of(*failed.delivery);
   if (failed.trace.empty()) return std::nullopt;
-  for (const std::size_t id : by_trace_.at(failed.trace)) {
+  if (by_trace_.empty()) {
+    for (const AppTransaction& transaction : activity_.transactions)
+      by_trace_.emplace_back(transaction.trace.hash(), by_trace_.size());
+    std::ranges::sort(by_trace_);
+  }
+  for (const auto& [hash, id] : with_hash(by_trace_, failed.trace.hash())) {
     const AppTransaction& later = activity_.transactions[id];
     const bool repeats = std::ranges::find(later.statements, failed.statements.back().sql,
                                            &AppStatement::sql) != later.statements.end();
-    if (id > victim && repeats && later.ending == Ending::commit) {
+    if (id > victim && later.trace == failed.trace && repeats && later.ending == Ending::commit) {
       return Retry{true,
                    {Basis::inferred,
                     "retry succeeded: the trace ran the statement again and committed",
@@ -95,7 +106,7 @@ std::optional<Retry> History::retry_of(std::size_t victim) const {
 
 Contender History::contender(std::size_t transaction, std::size_t position) const {
   const AppTransaction& found = activity_.transactions[transaction];
-  return {found.trace, found.delivery ? activity_.deliveries[*found.delivery].message.id : "",
+  return {found.trace, found.delivery ? activity_.deliveries[*found.delivery].message->id : "",
           found.statements[position].source};
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "analysis/linking/activity.hpp"
@@ -25,9 +24,12 @@ class History {
  private:
   [[nodiscard]] Retry redelivery_of(std::size_t delivery) const;
 
+  /// Positions in a list of the activity's, sorted by a hash. Only a few are ever looked up.
+  using ByHash = std::vector<std::pair<std::uint64_t, std::size_t>>;
+
   const Activity& activity_;
-  std::unordered_map<std::string, std::vector<std::size_t>> by_message_;
-  std::unordered_map<std::string_view, std::vector<std::size_t>> by_trace_;
+  ByHash by_message_;
+  mutable ByHash by_trace_;  ///< Made when a victim has no message.
 };
 
 }  // namespace unknot::analysis

@@ -126,7 +126,7 @@ Link PartyMaker::link_for(const Report& report, const Candidate& candidate) cons
   link.transaction.end_time -= candidate.shift;
   if (by_server) link.transaction.thread = link.transaction.connection = "";
   if (!original.delivery || clocks_ == nullptr) return link;
-  link.message = activity_.deliveries[*original.delivery].message;
+  link.message = *activity_.deliveries[*original.delivery].message;
   for (const std::size_t id : history_.deliveries_like(*original.delivery)) {
     Delivery delivery = activity_.deliveries[id];
     if (delivery.time) *delivery.time -= clocks_->shift(report, delivery.instance);

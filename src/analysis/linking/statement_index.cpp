@@ -55,19 +55,23 @@ bool is_printed_for(const Transaction& side, std::string_view sent) {
 }
 
 StatementIndex::StatementIndex(const Activity& activity) : activity_(activity) {
-  sql::Signature signature;
+  std::unordered_map<std::uint64_t, Executions*> by_template;
   for (std::size_t id = 0; id < activity.transactions.size(); ++id) {
     const std::vector<AppStatement>& statements = activity.transactions[id].statements;
     for (std::size_t position = 0; position < statements.size(); ++position) {
-      sql::Prepared(statements[position].sql).read_signature(signature);
+      const sql::Prepared sent(statements[position].sql);
+      const std::string& digest = sent.shared()->signature.digest;
       has_batches_ |= statements[position].batch != 0;
-      if (signature.digest.empty()) {
+      if (digest.empty()) {
         wildcards_.push_back({id, position});
-      } else if (std::ranges::all_of(signature.values, &sql::Value::known)) {
-        by_digest_[signature.digest].by_values.emplace_back(sql::value_digest(signature),
-                                                            Place{id, position});
+        continue;
+      }
+      Executions*& alike = by_template[sent.shared()->id];
+      if (alike == nullptr) alike = &by_digest_[digest];
+      if (const std::optional<std::uint64_t> values = sent.value_digest()) {
+        alike->by_values.emplace_back(*values, Place{id, position});
       } else {
-        by_digest_[signature.digest].with_placeholders.push_back({id, position});
+        alike->with_placeholders.push_back({id, position});
       }
     }
   }

@@ -12,8 +12,8 @@ namespace unknot::analysis::lint {
 
 /// Statements that one piece of code sent, one after another.
 struct LoggedTransaction {
-  std::string thread{};
-  std::string trace{};
+  SharedText thread{};
+  SharedText trace{};
   std::string message_id{};
   std::vector<AppStatement> statements{};
   /// That they are one transaction: logged if its end is, inferred from a trace or a message in a
@@ -61,7 +61,7 @@ class Collector {
     bool logs_commits = false;
     Cutter cutter{};
     std::unordered_map<std::string, Open> open{};
-    std::unordered_map<std::string, Thread> threads{};
+    std::unordered_map<SharedText, Thread> threads{};
   };
 
   void add(Stream& stream, Event& event);

@@ -65,7 +65,11 @@ void redact(Link& link, Redactor& redactor) {
     statement.sql = redactor.sql(statement.sql);
   if (auto& error = link.transaction.error) error->sql = redactor.sql(error->sql);
   if (link.message) redact(*link.message, redactor);
-  for (Delivery& delivery : link.deliveries) redact(delivery.message, redactor);
+  for (Delivery& delivery : link.deliveries) {
+    auto own = std::make_shared<Message>(*delivery.message);
+    redact(*own, redactor);
+    delivery.message = std::move(own);
+  }
 }
 
 void redact(Client& client, Redactor& redactor) {

@@ -58,7 +58,7 @@ std::optional<std::string> tables_wanted(const Sides& sides) {
         sides.schema.table(side.awaited->table, side.awaited->schema.value_or("")) != nullptr)
       continue;
     std::vector<std::string> words{shell_word(side.awaited->schema.value_or("DATABASE"))};
-    for (const std::string& table : sides.tables()) words.push_back(shell_word(table));
+    for (const std::string& table : sides.tables) words.push_back(shell_word(table));
     const bool like_option =
         std::ranges::any_of(words, [](const std::string& word) { return word.starts_with('-'); });
     return fmt::format("the tables, for --schema: mysqldump --no-data {}{}",

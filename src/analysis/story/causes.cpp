@@ -103,7 +103,7 @@ std::optional<Claim> trigger(const Suspect& suspect) {
     return suspect.claim(fmt::format("{} locks {} through the trigger {}", side.name,
                                      code(access->table), code(access->trigger)));
   }
-  if (sql::is_of_a_trigger(side.statement.tree())) {
+  if (side.statement.statement.shared()->of_a_trigger) {
     return suspect.claim(fmt::format(
         "{}'s statement is a trigger's, since it uses NEW or OLD; the application sent another",
         side.name));

@@ -25,10 +25,12 @@ std::string purpose_of(const locking::PlannedStatement& statement, const locking
 /// What can have taken the lock, where no log shows it.
 std::string possible_origins(const Wait& wait) {
   const auto& [own, earlier, trace] = wait.origins;
-  const std::string waiting =
-      fmt::format("its waiting {}{}", name_of(wait.holder.statement.tree().verb),
-                  purpose_of(wait.holder.statement, own));
   std::string text = locking::describe(earlier);
+  const std::string waiting =
+      !text.empty() && own.certainty == locking::Certainty::no
+          ? ""
+          : fmt::format("its waiting {}{}", name_of(wait.holder.statement.tree().verb),
+                        purpose_of(wait.holder.statement, own));
   if (text.empty()) {
     text = waiting;
   } else if (own.certainty >= locking::Certainty::probably) {

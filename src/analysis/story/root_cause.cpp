@@ -35,7 +35,7 @@ std::string key_named_by(const Side& side) {
 }
 
 std::string opposite_order_cause(const Sides& sides) {
-  const bool several_tables = sides.tables().size() > 1;
+  const bool several_tables = sides.tables.size() > 1;
   std::vector<std::string> keys;
   for (const Side& side : sides.all) {
     const std::string key = key_named_by(side);

@@ -41,8 +41,9 @@ Wait wait_of(const Edge& edge, const Side& waiter, const Side& holder, const Sch
   if (waiter.awaited != nullptr && holder.printed != nullptr && !edge.queued) {
     wait.blocker = blocking_lock(*waiter.printed, *holder.printed);
     wanted.blocker = mode_in_the_way(*waiter.printed, *holder.printed);
-    wait.origins = locking::origins_of({*holder.printed, holder.statement, wait.blocker},
-                                       *waiter.awaited, wanted, schema);
+    wait.origins =
+        locking::origins_of({*holder.printed, holder.statement, holder.request, wait.blocker},
+                            *waiter.awaited, wanted, schema);
   }
   if (holder.link != nullptr && holder.link->took_lock && !edge.queued) {
     wait.took_lock = &holder.statements[holder.link->took_lock.value_or(0)];
@@ -72,9 +73,8 @@ bool looks_like_another(const Lock& lock, const std::vector<Side>& sides) {
          });
 }
 
-std::string describe(const Side& side, const std::vector<Side>& sides, bool name_table,
-                     bool name_index) {
-  const locking::WantedLock wanted = side.wanted.value_or(locking::WantedLock{});
+std::string describe(const Side& side, const locking::WantedLock& wanted,
+                     const std::vector<Side>& sides, bool name_table, bool name_index) {
   if (side.awaited == nullptr)
     return (name_table ? code(wanted.table) + " " : "") + sql::to_sql(wanted.hints);
   const Lock& lock = *side.awaited;
@@ -107,6 +107,9 @@ Sides::Sides(const Deadlock& source, const locking::LockModel& model)
     : deadlock(source), schema(model.schema()) {
   all.reserve(deadlock.parties.size());
   for (const Party& party : deadlock.parties) all.push_back(side_of(deadlock, party, model));
+  for (const Side& waiter : all) {
+    if (waiter.wanted) add_once(tables, waiter.wanted->table);
+  }
   name_targets();
   waits.reserve(deadlock.edges.size());
   for (const Edge& edge : deadlock.edges)
@@ -118,7 +121,8 @@ void Sides::name_targets() {
   for (const Side& waiter : all) {
     if (waiter.awaited != nullptr) add_once(indexes, waiter.awaited->index.value_or(""));
   }
-  const bool several_tables = tables().size() > 1;
+  targets.reserve(all.size());
+  const bool several_tables = tables.size() > 1;
   for (Side& waiter : all) {
     if (!waiter.wanted) continue;
     auto target = std::ranges::find_if(targets, [&](const Target& earlier) {
@@ -128,9 +132,10 @@ void Sides::name_targets() {
     });
     if (target == targets.end()) {
       const std::size_t count = targets.size();
-      targets.push_back({count < 19 ? std::string(1, static_cast<char>('A' + count))
-                                    : fmt::format("R{}", count + 1),
-                         describe(waiter, all, several_tables, indexes.size() > 1)});
+      targets.push_back(
+          {count < 19 ? std::string(1, static_cast<char>('A' + count))
+                      : fmt::format("R{}", count + 1),
+           describe(waiter, *waiter.wanted, all, several_tables, indexes.size() > 1)});
       target = std::prev(targets.end());
     }
     target->waiters.push_back(waiter.number);
@@ -155,14 +160,6 @@ std::vector<std::string> Sides::labels() const {
   std::vector<std::string> names;
   names.reserve(targets.size());
   for (const Target& target : targets) names.push_back(target.label);
-  return names;
-}
-
-std::vector<std::string> Sides::tables() const {
-  std::vector<std::string> names;
-  for (const Side& waiter : all) {
-    if (waiter.wanted) add_once(names, waiter.wanted->table);
-  }
   return names;
 }
 

@@ -51,14 +51,13 @@ struct Sides {
   /// The label of the awaited row that `statement` names, if any.
   [[nodiscard]] std::string label_for(const locking::PlannedStatement& statement) const;
   [[nodiscard]] std::vector<std::string> labels() const;
-  /// The awaited tables, each once.
-  [[nodiscard]] std::vector<std::string> tables() const;
 
   const Deadlock& deadlock;
   const Schema& schema;
   std::vector<Side> all;
   std::vector<Wait> waits;
   std::vector<Target> targets;
+  std::vector<std::string> tables;  ///< Those that are awaited, each once.
 
  private:
   void name_targets();

@@ -25,14 +25,13 @@ bool is_between_updates(const Wait& wait) {
   return held_for_one && (wait.waiter.awaited == nullptr || updates(wait.waiter.access()));
 }
 
-std::string opposite_order_headline(const Sides& sides, const std::string& who) {
-  const std::string tables = table_names(sides.tables());
+std::string opposite_order_headline(const Sides& sides, const std::string& who,
+                                    const std::string& tables) {
   const std::string_view verb =
       std::ranges::all_of(sides.waits, is_between_updates) ? "updated" : "locked";
   if (sides.all.size() > 2)
     return fmt::format("{} {} {} rows in orders that form a ring", who, verb, tables);
-  if (sides.tables().size() > 1)
-    return fmt::format("{} {} {} in opposite orders", who, verb, tables);
+  if (sides.tables.size() > 1) return fmt::format("{} {} {} in opposite orders", who, verb, tables);
   if (std::ranges::any_of(sides.waits, holds_a_new_row))
     return fmt::format("a search of {} ran into a row that the other had just inserted", tables);
   return fmt::format("{} {} the same two {} rows in opposite orders", who, verb, tables);
@@ -56,9 +55,9 @@ std::string gap_headline(const Sides& sides, const std::string& who) {
 std::string headline_of(const Sides& sides) {
   const std::string who =
       in_words(sides.all.size()) + (all_have_messages(sides) ? " messages" : " transactions");
-  const std::string tables = table_names(sides.tables());
+  const std::string tables = table_names(sides.tables);
   switch (sides.deadlock.pattern) {
-    case Pattern::opposite_order: return opposite_order_headline(sides, who);
+    case Pattern::opposite_order: return opposite_order_headline(sides, who, tables);
     case Pattern::gap_insert: return gap_headline(sides, who);
     case Pattern::duplicate_key:
       if (all_meet_duplicates(sides))

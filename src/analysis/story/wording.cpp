@@ -21,8 +21,9 @@ std::string describe_part(const KeyPart& part) {
 std::string describe_record(const Lock& lock, bool with_primary_key) {
   const Key* key = lock.key();
   if (key != nullptr && !key->parts.empty()) {
-    std::vector<KeyPart> parts = key->parts;
-    if (with_primary_key) append(parts, key->rest);
+    std::vector<KeyPart> whole;
+    if (with_primary_key) append(whole = key->parts, key->rest);
+    const std::vector<KeyPart>& parts = with_primary_key ? whole : key->parts;
     const bool named = std::ranges::none_of(parts, &std::string::empty, &KeyPart::column);
     return named ? describe_key(parts)
                  : fmt::format("{} ({})", lock.index.value_or("key"), describe_key(parts));

@@ -79,7 +79,7 @@ class LogReading {
       client.thread_id = transaction.server_thread;
     if (!transaction.trace.empty()) client.trace = transaction.trace;
     if (transaction.delivery)
-      client.message_id = activity_.deliveries[*transaction.delivery].message.id;
+      client.message_id = activity_.deliveries[*transaction.delivery].message->id;
   }
 
   void add_new(const Sent& sent) {

@@ -21,10 +21,10 @@ double share(std::uint64_t part, std::uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max({part, whole, std::uint64_t{1}}));
 }
 
-/// A report may begin in the block before its first phrase, and end in the one after its last.
-bool is_near_a_report(const std::vector<reading::Block>& blocks, std::size_t i) {
-  return blocks[i].has_report || (i > 0 && blocks[i - 1].has_report) ||
-         (i + 1 < blocks.size() && blocks[i + 1].has_report);
+/// A report or a record may begin in the block before the one that shows it, and end in the next.
+bool is_near(std::size_t block, std::size_t blocks, const auto& shows) {
+  return shows(block) || (block > 0 && shows(block - 1)) ||
+         (block + 1 < blocks && shows(block + 1));
 }
 
 /// Of one log's files, each goes on from the one that began before it.
@@ -98,33 +98,42 @@ Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
       weight += block.has_report ? 0 : weight_of(block);
     }
   }
-  whole_ = weight <= budget.weight;
   mend_rotations(surveys_, intake.rules);
-  for (std::size_t i = 0; i < surveys_.size(); ++i) read(intake.logs[i], surveys_[i]);
+  for (std::size_t i = 0; i < surveys_.size(); ++i)
+    read(intake.logs[i], surveys_[i], weight <= budget.weight);
 }
 
-/// Of a large log it parses the reports, and as much of the rest as it takes to tell what it is.
-void Corpus::read(const Path& path, const reading::Survey& survey) {
+/// It parses the reports, and at least as much of the rest as it takes to tell what that is.
+void Corpus::read(const Path& path, reading::Survey& survey, bool every_block) {
   const std::vector<reading::Block>& blocks = survey.blocks();
   parsers::InputReader reader(survey.name(), intake_.rules, keep_text_);
-  std::vector<bool> only_server(blocks.size());
+  std::vector<bool> may_have_events(blocks.size(), true);
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     bytes_read_ += blocks[i].size;
-    if (!whole_ && !is_near_a_report(blocks, i) && !reader.needs_every_line() &&
-        reader.verdict().content == parsers::Content::useful)
+    const auto has_report = [&](std::size_t block) { return blocks[block].has_report; };
+    if (!every_block && !is_near(i, blocks.size(), has_report) && !reader.needs_every_line() &&
+        reader.verdict().content == parsers::Content::useful) {
+      has_unread_ |= blocks[i].time.has_value();
       continue;
-    const std::size_t events_before = events_;
+    }
     survey.feed(blocks[i], reader);
     if (i + 1 == blocks.size()) reader.pause();
-    take(reader.take());
-    only_server[i] = blocks[i].has_report && events_ == events_before;
+    may_have_events[i] = take(reader.take());
     bar_.show("reading reports", share(bytes_read_, bytes_));
   }
   parsers::Input last = reader.finish();
   if (!intake_.judge(path, last)) return;
   const bool of_the_server = last.only_statements;
   take(std::move(last));
-  index_.add(survey, only_server, of_the_server);
+  if (!has(may_have_events, true)) return;
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    const auto has_events = [&](std::size_t block) { return bool(may_have_events[block]); };
+    if (blocks[i].has_report && !is_near(i, blocks.size(), has_events)) continue;
+    survey.look_closer(i);
+    positions.push_back(i);
+  }
+  index_.add(survey, positions, of_the_server);
 }
 
 void Corpus::add(Report report) {
@@ -161,7 +170,8 @@ void Corpus::add(Snapshot snapshot) {
   snapshots_.push_back(std::move(snapshot));
 }
 
-void Corpus::take(parsers::Parsed parsed) {
+bool Corpus::take(parsers::Parsed parsed) {
+  bool has_events = false;
   for (Report& report : parsed.reports) add(std::move(report));
   intake_.warn(std::move(parsed.warnings));
   for (Snapshot& snapshot : parsed.snapshots) add(std::move(snapshot));
@@ -171,27 +181,23 @@ void Corpus::take(parsers::Parsed parsed) {
       continue;
     }
     logs_given_ = std::max(logs_given_, analysis::logs_given(log));
-    events_ += log.events.size();
-    if (whole_) parsers::join_part(logs_, std::move(log));
+    has_events = true;
   }
-  // A file that has reports all through may have an application's lines between them.
-  constexpr std::size_t bytes_per_event = 240;
-  if (events_ * bytes_per_event <= budget_.weight) return;
-  whole_ = false;
-  logs_ = {};
+  return has_events;
 }
 
 Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener) {
   reports_.conclude();
   options.schema = intake_.schema;
-  const bool has_unread = !whole_ && std::ranges::any_of(index_.segments, &reading::Segment::timed);
-  options.logs = logs_given_ == analysis::LogsGiven::none && has_unread
+  options.logs = logs_given_ == analysis::LogsGiven::none && has_unread_
                      ? analysis::LogsGiven::of_applications
                      : logs_given_;
   options.histories = std::move(histories_);
-  std::optional<std::vector<Span>> waits;
+  reading::Windows windows{budget_.weight};
+  // Without logs to match, small batches stay in the processor's cache.
+  if (index_.segments.empty() && history_events_ == 0) windows.reports_in_a_batch = 16;
   if (options.with_waits) {
-    waits = spans_of_waits(snapshots_);
+    windows.waits = spans_of_waits(snapshots_);
     options.snapshots = std::move(snapshots_);
   }
   const std::optional<Micros> max_skew = options.max_skew;
@@ -202,14 +208,10 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
   const auto progress = [this](std::size_t done) {
     bar_.show("analysing", share(done, reports_.size()));
   };
-  if (whole_) {
-    analyze_whole(analyzer);
-  } else {
-    find_offsets(index_, reports_, max_skew, budget_.weight);
-    append(warnings, reading::read_in_windows(index_, reports_, waits, budget_.weight,
-                                              std::bind_front(&analysis::Analyzer::add, &analyzer),
-                                              progress));
-  }
+  if (index_.weight() > budget_.weight) find_offsets(index_, reports_, max_skew, budget_.weight);
+  append(warnings,
+         reading::read_in_windows(index_, reports_, windows,
+                                  std::bind_front(&analysis::Analyzer::add, &analyzer), progress));
   bar_.wipe();
   Analysis analysis = analyzer.finish();
   analysis.inputs = intake_.files;
@@ -239,19 +241,6 @@ void Corpus::audit(Analysis& analysis) const {
     analysis.incomplete = true;
     analysis.has_unread_victim |= sign->kind == parsers::Sign::Kind::error;
   }
-}
-
-void Corpus::analyze_whole(analysis::Analyzer& analyzer) {
-  // Without logs to match, small batches stay in the processor's cache.
-  const std::size_t batch_size =
-      logs_.empty() && history_events_ == 0 ? 16 : reading::max_reports_in_a_batch;
-  std::vector<Report> batch;
-  for (std::size_t i = 0; i < reports_.size(); ++i) {
-    if (batch.size() == batch_size) analyzer.add(std::exchange(batch, {}), logs_);
-    batch.push_back(reports_.get(i));
-    bar_.show("analysing", share(i, reports_.size()));
-  }
-  analyzer.add(std::move(batch), std::move(logs_));
 }
 
 }  // namespace unknot::app

@@ -16,8 +16,8 @@ struct Budget {
   std::size_t block_bytes = reading::Survey::usual_block_bytes;
 };
 
-/// All the logs of one run. Application logs that fit the budget are read whole; of larger ones,
-/// only the windows around the deadlocks.
+/// All the logs of one run. It reads their reports first, and the applications' lines later, in
+/// windows around those.
 class Corpus {
  public:
   /// Reads every report, and has `intake` judge every log. With `keep_text`, reports keep their
@@ -41,9 +41,10 @@ class Corpus {
   void wipe_progress() { bar_.wipe(); }
 
  private:
-  void read(const Path& path, const reading::Survey& survey);
-  void take(parsers::Parsed parsed);
-  void analyze_whole(analysis::Analyzer& analyzer);
+  void read(const Path& path, reading::Survey& survey, bool every_block);
+
+  /// Returns whether it had events, which are read again when they are needed.
+  bool take(parsers::Parsed parsed);
 
   Intake& intake_;
   bool keep_text_;
@@ -54,9 +55,7 @@ class Corpus {
   reading::UniqueReports reports_;
   reading::TimeIndex index_;
   bool has_replays_ = false;
-  bool whole_ = true;
-  std::vector<AppLog> logs_;  ///< While `whole_`.
-  std::size_t events_ = 0;
+  bool has_unread_ = false;  ///< The first reading passed over blocks that have times.
   analysis::LogsGiven logs_given_ = analysis::LogsGiven::none;
   std::vector<AppLog> histories_;
   std::size_t history_events_ = 0;

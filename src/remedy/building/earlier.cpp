@@ -72,8 +72,10 @@ class EarlierStatements {
     if (held == holds.end() && !wanted_.is_gap() && !lock_.records.empty() &&
         same_target(lock_, holder.awaited) && holder.awaited.kind != LockKind::insert_intention)
       wanted_.blocker = LockMode::shared;  // Two can wait for one record only if both share it.
-    origins_ = locking::origins_of({holder.printed, own_, held == holds.end() ? nullptr : &*held},
-                                   lock_, wanted_, holder.schema);
+    origins_ =
+        locking::origins_of({holder.printed, own_, locking::awaited_request(own_, holder.printed),
+                             held == holds.end() ? nullptr : &*held},
+                            lock_, wanted_, holder.schema);
     record_ = lock_.record() != nullptr ? cells_of(*lock_.record()) : Row();
     if (record_.empty()) record_ = waiter.key();
   }

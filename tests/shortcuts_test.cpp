@@ -1,0 +1,178 @@
+// The readers' shortcuts must give what the long way does, whatever the input.
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "io/lines.hpp"
+#include "model/bytes.hpp"
+#include "parsers/applog/stencils.hpp"
+#include "sql/prepared.hpp"
+#include "support/support.hpp"
+
+namespace unknot::test {
+namespace {
+
+TEST_SUITE_BEGIN("shortcuts");
+
+std::string all_that_is_in(const parsers::Input& input) {
+  std::string text = fmt::format("{} {}\n", static_cast<int>(input.content), input.incomplete);
+  text += facts_of(input.reports);
+  for (const Report& report : input.reports) text += to_string(report.victim_source) + report.text;
+  for (const Warning& warning : input.warnings)
+    text += fmt::format("{} {}\n", warning.source.line, warning.message());
+  for (const AppLog& log : input.logs) {
+    for (const Event& event : log.events) {
+      const Message message = event.message ? *event.message : Message{};
+      text += fmt::format("{} {} {} {} {} {} {} {} {} {} {}\n", event.source.line,
+                          static_cast<int>(event.kind), event.time.value_or(Micros{}).count(),
+                          event.elapsed.count(), event.thread.text(), event.trace.text(),
+                          event.connection, event.sql, message.id, message.attempt.value_or(0),
+                          join(message.values(), " "));
+    }
+  }
+  return text;
+}
+
+/// No stencil is made beside a rule that may tell any two numbers apart.
+parsers::Rules rules_without_stencils() {
+  parsers::Rules rules = parsers::builtin_rules();
+  append(rules, parsers::parse_format(
+                    "unknot-log-format 1\n[detail never]\npattern = ^~1~\nsample = ~1~", "never"));
+  return rules;
+}
+
+std::string by_the_long_way(std::string_view text) {
+  static const parsers::Rules rules = rules_without_stencils();
+  parsers::InputReader reader("input", rules, true);
+  for (std::size_t number = 1; !text.empty(); ++number) reader.feed(io::take_line(text), number);
+  return all_that_is_in(reader.finish());
+}
+
+std::string with_shortcuts(std::string_view text) {
+  parsers::InputReader reader("input", parsers::builtin_rules(), true);
+  reader.feed_lines(text, 1);
+  return all_that_is_in(reader.finish());
+}
+
+void check_both_ways(const std::string& text, const std::string& name) {
+  const std::string fast = with_shortcuts(text);
+  const std::string slow = by_the_long_way(text);
+  const std::size_t line_end =
+      fast.rfind('\n', std::ranges::mismatch(fast, slow).in1 - fast.begin());
+  const std::size_t line = line_end == std::string::npos ? 0 : line_end;
+  CHECK_MESSAGE(fast.substr(line, 2000) == slow.substr(line, 2000), name);
+}
+
+std::string with_other_digits(std::string text, std::mt19937& random) {
+  for (char& c : text) {
+    if (is_digit(c) && random() % 12 == 0) c = static_cast<char>('0' + (random() % 10));
+  }
+  return text;
+}
+
+/// A few bytes are lost, doubled or replaced.
+std::string with_slips(std::string text, std::mt19937& random) {
+  constexpr std::string_view strays = "\n\n\r '*:|a7";
+  for (std::size_t slips = 1 + (text.size() / 1500); slips > 0 && !text.empty(); --slips) {
+    const std::size_t at = random() % text.size();
+    text.replace(at, random() % 3, random() % 3, strays[random() % strays.size()]);
+  }
+  return text;
+}
+
+TEST_CASE("any log gives the same with other numbers, and with slips") {
+  std::mt19937 random(1);
+  std::vector<std::string> files = files_under("tests/data", ".log");
+  REQUIRE(files.size() > 100);
+  for (const std::string& file : files) {
+    const std::string whole = read(file);
+    const std::string text = whole.substr(0, whole.rfind('\n', 12'000) + 1);
+    std::string copies = text + text;
+    for (int copy = 0; copy < 4; ++copy) copies += with_other_digits(text, random);
+    check_both_ways(copies + with_slips(text, random) + with_slips(text, random), file);
+  }
+}
+
+std::string times_over(int count, const std::string& lines) {
+  std::string text;
+  while (count-- > 0) text += lines;
+  return text;
+}
+
+const std::string spy_prefix =
+    "2025-03-04 10:15:02.113 [exec-1] INFO [traceId=9c41e07a55b3] p6spy - "
+    "1741054502113|1|statement|connection 3|url jdbc:mysql://db/shop||";
+
+TEST_CASE("a line that is like many before it may still be another") {
+  const std::string usual = times_over(20, spy_prefix + "UPDATE t SET n = 1\n");
+  const std::string report = server_report("opposite-order");
+  for (const std::string& odd :
+       {spy_prefix +
+            "UPDATE t SET n = 2\njava.sql.SQLException: Deadlock found when trying to get lock\n",
+        spy_prefix + "UPDATE t SET n = 2" + report.substr(report.find("*** (1) TRANSACTION")),
+        spy_prefix + "UPDATE t SET n = 2\n" + report.substr(report.find("*** (1) TRANSACTION")),
+        spy_prefix + "UPDATE t SET note = 'Lock wait timeout exceeded'\n"})
+    check_both_ways(usual + odd + usual, odd);
+
+  const std::string error =
+      "2025-03-04 10:15:02.113 [exec-1] WARN SqlExceptionHelper - SQL Error: ";
+  const parsers::Input input = parsers::read_string(
+      times_over(20, error + "1064, SQLState: 42000\n") + error + "1205, SQLState: 40001", "input");
+  REQUIRE(input.logs.size() == 1);
+  CHECK(input.logs[0].events.at(0).kind == EventKind::timeout);
+}
+
+TEST_CASE("a stencil has holes for digits, ids and its rule's tail, and for nothing else") {
+  const parsers::Rules& rules = parsers::builtin_rules();
+  const parsers::Rule& rule = *std::ranges::find(rules, "p6spy-single-line", &parsers::Rule::name);
+  const std::string line = spy_prefix + "UPDATE t SET n = 1";
+  const parsers::Part trace{static_cast<std::uint32_t>(line.find("9c41")), 12};
+  parsers::Stencils stencils(rules, {"TRANSACTION"});
+  for (int lesson = 0; lesson < 4; ++lesson)
+    stencils.learn(
+        line, {.context = {.trace = trace}, .rule = &rule, .match = rule.pattern.search(line)});
+  const auto fits = [&](std::string_view from, std::string_view to) {
+    return stencils.find(replace_all(line, from, to)) != nullptr;
+  };
+  CHECK(fits("10:15:02", "23:59:59"));
+  CHECK(fits("9c41e07a55b3", "fa0000000b1e"));
+  CHECK(fits("UPDATE t SET n = 1", "|anything"));
+  CHECK_FALSE(fits("connection 3", "connection 31"));
+  CHECK_FALSE(fits("exec", "exed"));
+  CHECK_FALSE(fits("9c41e07a55b3", "9c41e07a55b]"));
+  CHECK_FALSE(fits("n = 1", "n = 1*** (1) TRANSACTION:"));
+  CHECK_FALSE(fits("n = 1", "n = 1 Deadlock found when trying to get lock"));
+}
+
+TEST_CASE("a statement's values have the same digest with and without its signature") {
+  for (const std::string_view value :
+       {"7", "-7", "- 7", "7.50", "1E+2", "'7'", "'7.50'", "'ab c'", "'O''Neil'", "'a\\nb'",
+        "\"x\"", "'10:15'", "'2025-03-04'", "_utf8'x'", "0x1F", "NULL", "TRUE", "''", "'\u00e9'"}) {
+    const std::string text = fmt::format("UPDATE t SET a = {0}, b = b - {0} WHERE id = 5", value);
+    CHECK_MESSAGE(sql::Prepared(text).value_digest() == sql::value_digest(sql::signature_of(text)),
+                  text);
+  }
+  CHECK_FALSE(sql::Prepared("UPDATE t SET a = ?").value_digest());
+}
+
+TEST_CASE("a byte is found, and hex is decoded, at any place in a text of any size") {
+  for (std::size_t size = 0; size < 70; ++size) {
+    std::string bytes;
+    for (std::size_t i = 0; i < size; ++i) bytes += static_cast<char>((37 * i) + 250);
+    CHECK(from_hex(to_hex(bytes) + "; asc abcdef0123456789") == bytes);
+    CHECK(from_hex(raised(to_hex(bytes)) + "F") == bytes);
+    for (std::size_t place = 0; place < size; ++place) {
+      std::string text(size, '.');
+      text[place] = '!';
+      const auto is_it = [](auto c) { return c == '!'; };
+      CHECK((find_byte(text, place / 2, is_it) == place &&
+             find_byte(text, place + 1, is_it) == size));
+    }
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace unknot::test
