@@ -106,7 +106,7 @@ const std::string spy_prefix =
 
 TEST_CASE("a line that is like many before it may still be another") {
   const std::string usual = times_over(20, spy_prefix + "UPDATE t SET n = 1\n");
-  const std::string report = server_report("opposite-order");
+  const std::string report = server_report("two_tables");
   for (const std::string& odd :
        {spy_prefix +
             "UPDATE t SET n = 2\njava.sql.SQLException: Deadlock found when trying to get lock\n",
