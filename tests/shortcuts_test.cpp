@@ -137,12 +137,21 @@ TEST_CASE("a stencil has holes for digits, ids and its rule's tail, and for noth
   };
   CHECK(fits("10:15:02", "23:59:59"));
   CHECK(fits("9c41e07a55b3", "fa0000000b1e"));
-  CHECK(fits("UPDATE t SET n = 1", "|anything"));
+  CHECK(fits("t SET n = 1", "|anything"));
+  CHECK_FALSE(fits("UPDATE", "UPDATA"));  // A pattern may look at the first word.
   CHECK_FALSE(fits("connection 3", "connection 31"));
   CHECK_FALSE(fits("exec", "exed"));
   CHECK_FALSE(fits("9c41e07a55b3", "9c41e07a55b]"));
   CHECK_FALSE(fits("n = 1", "n = 1*** (1) TRANSACTION:"));
   CHECK_FALSE(fits("n = 1", "n = 1 Deadlock found when trying to get lock"));
+}
+
+TEST_CASE("a pattern tells digits apart if it names one, or compares two places") {
+  for (const char* pattern :
+       {"error 1213", "[0-5]", R"((?<id>\d+) \k<id>)", R"((?P<id>\d+) (?P=id))", R"((\d) \g{-1})"})
+    CHECK_MESSAGE(parsers::names_digits(pattern), pattern);
+  for (const char* pattern : {R"(\d{4}-\d{1,2})", "[0-9a-f]+", "p6spy"})
+    CHECK_FALSE_MESSAGE(parsers::names_digits(pattern), pattern);
 }
 
 TEST_CASE("a statement's values have the same digest with and without its signature") {

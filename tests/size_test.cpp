@@ -194,6 +194,14 @@ TEST_CASE("memory does not grow with the input, from a file or a pipe") {
   CHECK(std::ranges::count(read(scratch("out")), '\n') == 100'001);
 }
 
+TEST_CASE("watch keeps only so much of large messages") {
+  const std::string line =
+      "2025-03-04 10:15:02.113 [exec-1] INFO a.Listener - ConsumerRecord(topic = t, partition = 2, "
+      "offset = 91, key = a, value = " +
+      std::string(60'000, 'x') + ")";
+  CHECK(peak_megabytes(fmt::format("yes '{}' | head -n 4000 |", line), "watch") < 128);
+}
+
 TEST_CASE("deadlocks all through a log are each matched, the same from a file and a pipe") {
   const std::string app = scratch("app.log");
   const std::string server = scratch("error.log");

@@ -247,7 +247,8 @@ Framework framework_of(std::string_view rule) {
 
 bool names_digits(std::string_view pattern) {
   static const Regex harmless(R"(\{\d+,?\d*\}|0-9|\\x[0-24-9a-f][0-9a-f]|p6spy)");
-  return std::ranges::any_of(harmless.erase_all(pattern), is_digit);
+  static const Regex telling(R"(\d|\\[kg]|\(\?P=)");
+  return telling.found_in(harmless.erase_all(pattern));
 }
 
 Regex compile_pattern(std::string_view pattern) {

@@ -69,7 +69,7 @@ const Rules& builtin_rules();
 /// The hints of the built-in rules for a victim's error, or for a timeout.
 std::vector<std::string> error_hints(RuleKind kind = RuleKind::deadlock);
 
-/// Whether a pattern has a digit that stands for itself.
+/// Whether a pattern has a digit that stands for itself, or a backreference, which may compare two.
 bool names_digits(std::string_view pattern);
 
 /// Compiles a pattern in which `%{time}` and its like may stand.

@@ -18,7 +18,10 @@ constexpr std::size_t max_earlier_reports = 100;
 
 void Recent::add(AppLog part) {
   std::size_t bytes = sizeof(Part) + (part.events.capacity() * sizeof(Event));
-  for (const Event& event : part.events) bytes += event.sql.size();
+  for (const Event& event : part.events) {
+    bytes += event.sql.size();
+    if (event.message) bytes += event.message->contents.size() + event.message->body_bytes.size();
+  }
   parts_.push_back({Clock::now(), std::move(part), bytes});
   bytes_ += bytes;
   unseen_bytes_ += bytes;
