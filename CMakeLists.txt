@@ -8,7 +8,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# Small values that were just written field by field are slow to read back as vectors.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -fno-tree-slp-vectorize -fno-plt")
 
 option(UNKNOT_WERROR "Treat compiler warnings as errors" OFF)
 option(UNKNOT_TESTS "Build the tests" OFF)
@@ -59,9 +60,11 @@ unknot_layer(app src/app USES reading analysis remedy lab reports LIBS system::c
 
 unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
 
-# The parsers match short phrases on every line. By default GCC leaves each a call to strlen and memcmp.
-target_compile_options(unknot_parsers PRIVATE
-  "$<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150;--param=early-inlining-insns=30>")
+# These match short phrases on every line. By default GCC leaves each a call to strlen and memcmp.
+foreach(layer IN ITEMS parsers sql)
+  target_compile_options(unknot_${layer} PRIVATE
+    "$<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150;--param=early-inlining-insns=30>")
+endforeach()
 
 # Nothing in these runs for each line or each deadlock, so more would only make the first build longer.
 foreach(layer IN ITEMS remedy lab app cli)
@@ -77,6 +80,7 @@ target_compile_definitions(unknot_app PUBLIC UNKNOT_VERSION="${PROJECT_VERSION}"
 target_link_libraries(unknot PRIVATE unknot_cli unknot_warnings)
 if(NOT UNKNOT_SANITIZE)
   # A log is millions of small strings. With glibc's allocator it takes a third longer.
+  # src/main.cpp has its settings.
   target_link_libraries(unknot PRIVATE system::jemalloc)
 endif()
 

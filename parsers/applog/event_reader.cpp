@@ -130,14 +130,15 @@ void EventReader::add(ParsedRecord& parsed, std::string_view prefix_time) {
     time->wall += days_passed_;
   }
   const bool prefixed = !parsed.events.front().thread.empty();
-  if (!time) time = parsed.sql_time;
+  const std::optional<Timestamp> own = parse_timestamp(parsed.sql_time);
+  if (!time) time = own;
   AppLog& log = log_for(time, !time_of_day, prefixed, parsed.events.front().source);
 
   std::optional<Micros> instant;
   if (time) {
     instant = time->instant();
     if (time->zone && !prefix_time.empty()) log.zone = time->zone;
-    if (const auto& own = parsed.sql_time; own && own->resolution <= 1ms) {
+    if (own && own->resolution <= 1ms) {
       // p6spy reads the clock as the statement returns; the logger may get to it later.
       const Micros zone = nearest_zone(*instant - own->instant());
       if (own->zone && !time->zone && !time_of_day) log.zone = zone;

@@ -81,14 +81,14 @@ Context context_in(std::string_view prefix, const Rules& rules) {
   return context;
 }
 
-/// An event of the record's writer.
-Event event_of(const LogRecord& record, const Context& context) {
+/// Makes `event` one of the record's writer.
+void attribute(Event& event, const LogRecord& record, const Context& context) {
   const auto& [text, fields] = std::tie(record.text, record.fields);
   const bool has_thread = fields && !fields->thread.empty();
   const bool has_trace = fields && !fields->trace.empty();
-  return {.thread = has_thread ? fields->thread : context.thread.in(text),
-          .trace = trace_in(has_trace ? fields->trace : context.trace.in(text)),
-          .source = record.source};
+  event.thread = has_thread ? fields->thread : context.thread.in(text);
+  event.trace = trace_in(has_trace ? fields->trace : context.trace.in(text));
+  event.source = record.source;
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ Event event_of(const LogRecord& record, const Context& context) {
 ParsedRecord& RecordParser::parse(const LogRecord& record) {
   parsed_.events.clear();
   parsed_.completes.clear();
-  parsed_.sql_time.reset();
+  parsed_.sql_time = {};
   parsed_.lesson.reset();
   const Findings& known = record.findings;
   if (!record.fits_a_stencil) {
@@ -110,8 +110,9 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
 
 void RecordParser::add_event(const LogRecord& record, const Rule& rule, const Match& match,
                              const Context& context) {
-  if (rule.finds_sql()) parsed_.sql_time = parse_timestamp(match["time"]);
-  Event& event = parsed_.events.emplace_back(event_of(record, context));
+  if (rule.finds_sql()) parsed_.sql_time = match["time"];
+  Event& event = parsed_.events.emplace_back();
+  attribute(event, record, context);
   if (rule.of_an_orm) add_trailing_context(record, event);
   if (!complete(rule, match, event)) parsed_.events.clear();
 }
@@ -139,10 +140,9 @@ void RecordParser::add_error(const LogRecord& record, const std::optional<Match>
   std::vector<Event>& events = parsed_.events;
   const bool failed = holds_sql && !(*first)["failure"].empty();
   // A stack trace that is printed bare after a statement may be any thread's.
-  Event error =
-      holds_sql && !failed
-          ? Event{.source = record.source}
-          : event_of(record, context_of(record, first ? first->begin : record.text.size()));
+  Event error{.source = record.source};
+  if (!holds_sql || failed)
+    attribute(error, record, context_of(record, first ? first->begin : record.text.size()));
   error.kind = EventKind::deadlock;
   error.error = std::make_shared<VictimError>(read_error(record, holds_sql ? first->end : 0));
   if (!holds_sql) add_trailing_context(record, error);
@@ -161,8 +161,8 @@ void RecordParser::add_error(const LogRecord& record, const std::optional<Match>
 
 void RecordParser::add_timeout(const LogRecord& record, std::size_t message_start, bool holds_sql) {
   std::vector<Event>& events = parsed_.events;
-  Event timeout = event_of(record, context_of(record, message_start));
-  timeout.kind = EventKind::timeout;
+  Event timeout{.kind = EventKind::timeout};
+  attribute(timeout, record, context_of(record, message_start));
   timeout.sql = read_error(record, 0).sql;
   add_trailing_context(record, timeout);
   if (!events.empty() && events[0].kind == EventKind::received) events[0].kind = EventKind::failed;

@@ -12,8 +12,8 @@
 namespace unknot::parsers {
 
 struct ParsedRecord {
-  std::vector<Event> events{};          ///< Without their times, which need the whole log's clock.
-  std::optional<Timestamp> sql_time{};  ///< p6spy's own.
+  std::vector<Event> events{};  ///< Without their times, which need the whole log's clock.
+  std::string_view sql_time{};  ///< p6spy's own.
   std::string completes{};  ///< The statement, logged before, to which its event gives the values.
   bool matched = false;     ///< A rule took it, even if that gave no event.
   std::optional<Findings> lesson{};  ///< What a stencil of it would have to give.

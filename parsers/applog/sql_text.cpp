@@ -57,12 +57,9 @@ Micros from_milliseconds(double milliseconds) {
 }
 
 LoggedSql split_prepared(std::string_view both) {
-  std::size_t bar = both.find('|');
-  std::size_t line_end = both.find('\n');
-  for (auto at = std::min(bar, line_end); at != std::string_view::npos;
-       at = std::min(bar, line_end)) {
-    (at == bar ? bar : line_end) = both.find(both[at], at + 1);
-
+  const auto may_divide = [](auto c) { return (c == '|') | (c == '\n'); };
+  for (std::size_t at = find_byte(both, 0, may_divide); at < both.size();
+       at = find_byte(both, at + 1, may_divide)) {
     const std::string_view prepared = trim(both.substr(0, at));
     const std::string_view filled = trim(both.substr(at + 1));
     // The two agree up to the first value.
@@ -72,11 +69,13 @@ LoggedSql split_prepared(std::string_view both) {
 }
 
 std::string from_p6spy(const LoggedSql& logged) {
-  std::string text(without_terminator(logged.filled.empty() ? logged.prepared : logged.filled));
+  const std::string_view logged_text =
+      without_terminator(logged.filled.empty() ? logged.prepared : logged.filled);
+  if (!has_any<'\\', '[', '-'>(logged_text)) return std::string(logged_text);
+  std::string text(logged_text);
   // Those that the prepared text has are the programmer's own escapes.
   if (contains(text, "\\") && !contains(logged.prepared, "\\"))
     text = replace_all(text, "\\", "\\\\");
-  if (!has_any<'[', '-'>(text)) return text;
   if (contains(text, "'[binary]'")) text = replace_all(text, "'[binary]'", "?");
   return contains(text, "-- ") && !contains(text, "\n") ? with_comments_ended(std::move(text))
                                                         : text;

@@ -89,11 +89,13 @@ inline Stencils::Place Stencils::search(std::string_view line) {
 }
 
 void Stencils::learn(std::string_view line, const Findings& findings) {
-  // Where no two lines are alike, learning each would be a loss.
+  // Where no two lines are alike, learning each would be a loss. The first are the likeliest to
+  // come again.
+  constexpr std::size_t first_lessons = 100;
   constexpr std::size_t lessons_for_each_learnt = 4;
   constexpr std::size_t max_depth = 48;
   constexpr std::size_t max_head = 2048;
-  if (++lessons_ % lessons_for_each_learnt != 0) return;
+  if (++lessons_ > first_lessons && lessons_ % lessons_for_each_learnt != 0) return;
   if (!alarm_search_) prepare();
   const std::string_view head =
       line.substr(0, allows_tails_ ? head_of(line, findings) : line.size());

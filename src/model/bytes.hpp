@@ -19,17 +19,31 @@ inline Bytes load_bytes(const char* first) {
   return bytes;
 }
 
-/// For what a comparison of two vectors gives.
+/// A bit for each place in what a comparison of two vectors gives, the first place lowest.
+inline unsigned bits_of(auto truths) {
+#ifdef __SSE2__
+  using Chars [[gnu::vector_size(16)]] = char;
+  return static_cast<unsigned>(__builtin_ia32_pmovmskb128(std::bit_cast<Chars>(truths)));
+#else
+  constexpr Bytes weights{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  const auto sum_of_bytes = [](std::uint64_t half) { return (half * 0x0101010101010101) >> 56U; };
+  const auto [low, high] =
+      std::bit_cast<std::array<std::uint64_t, 2> >(std::bit_cast<Bytes>(truths) & weights);
+  return static_cast<unsigned>(sum_of_bytes(low) | (sum_of_bytes(high) << 8U));
+#endif
+}
+
 inline bool any_set(auto truths) {
-  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(truths);
-  return (halves[0] | halves[1]) != 0;
+  return bits_of(truths) != 0;
 }
 
 /// `is_odd` is given a vector of signed bytes, so it joins its tests with `|`.
 template <typename Predicate>
 bool any_byte(std::string_view text, const Predicate& is_odd) {
   using Run [[gnu::vector_size(16)]] = std::int8_t;
-  using Halves = std::array<std::uint64_t, 2>;
+  // Vectors too: an array would be put together in memory, and reading it back stalls.
+  using Halves [[gnu::vector_size(16)]] = std::uint64_t;
+  using Quarters [[gnu::vector_size(16)]] = std::uint32_t;
   const std::size_t size = text.size();
   const auto load = [&]<typename Piece>(std::size_t at, Piece piece) {
     std::memcpy(&piece, text.data() + at, sizeof piece);
@@ -47,7 +61,7 @@ bool any_byte(std::string_view text, const Predicate& is_odd) {
     using Quarter = std::uint32_t;
     const Quarter first = load(0, Quarter{});
     const Quarter last = load(size - sizeof(Quarter), Quarter{});
-    found = is_odd(std::bit_cast<Run>(std::array{first, last, first, last}));
+    found = is_odd(std::bit_cast<Run>(Quarters{first, last, first, last}));
   } else {
     for (const char c : text) found |= is_odd(Run{} + static_cast<std::int8_t>(c));
   }
@@ -57,18 +71,14 @@ bool any_byte(std::string_view text, const Predicate& is_odd) {
 /// The position of the first such byte from `at` on, or else the size of `text`.
 template <typename Predicate>
 std::size_t find_byte(std::string_view text, std::size_t at, const Predicate& is_wanted) {
-  constexpr Bytes places{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  if (std::endian::native != std::endian::little || text.size() < sizeof(Bytes)) {
+  if (text.size() < sizeof(Bytes)) {
     while (at < text.size() && !is_wanted(static_cast<std::uint8_t>(text[at]))) ++at;
     return at;
   }
   for (; at < text.size(); at += sizeof(Bytes)) {
     const std::size_t start = std::min(at, text.size() - sizeof(Bytes));
-    auto found = is_wanted(load_bytes(text.data() + start));
-    if (start < at) found &= places >= static_cast<std::uint8_t>(at - start);
-    const auto [first, second] = std::bit_cast<std::array<std::uint64_t, 2>>(found);
-    if (first != 0) return start + (static_cast<std::size_t>(std::countr_zero(first)) / 8);
-    if (second != 0) return start + 8 + (static_cast<std::size_t>(std::countr_zero(second)) / 8);
+    if (const unsigned found = bits_of(is_wanted(load_bytes(text.data() + start))) >> (at - start))
+      return at + static_cast<std::size_t>(std::countr_zero(found));
   }
   return text.size();
 }

@@ -99,19 +99,18 @@ std::optional<Micros> take_date_and_clock(std::string_view& text) {
   return *date + *clock;
 }
 
-inline Timestamp take_fraction(std::string_view& text, Micros whole) {
-  if (text.size() < 2 || !is_digit(text[1]) || !take_one_of(text, ".,:")) return {whole};
+inline void take_fraction(std::string_view& text, Timestamp& time) {
+  if (text.size() < 2 || !is_digit(text[1]) || !take_one_of(text, ".,:")) return;
   constexpr std::size_t max_digits = 6;
   static constexpr std::array units{1'000'000, 100'000, 10'000, 1000, 100, 10, 1};
   const std::size_t size = text.size();
   const int fraction = take_digits(text, 1, max_digits).value_or(0);
-  const Micros unit(units.at(size - text.size()));
+  time.resolution = Micros(units.at(size - text.size()));
+  time.wall += fraction * time.resolution;
   while (!text.empty() && is_digit(text[0])) text.remove_prefix(1);
-  return {.wall = whole + (fraction * unit), .resolution = unit};
 }
 
 std::optional<Micros> take_zone(std::string_view& text) {
-  if (text.empty()) return std::nullopt;
   if (take_one_of(text, "Z")) return Micros{};
   std::string_view rest = text;
   const bool spaced = take_one_of(rest, " ");
@@ -129,35 +128,54 @@ std::optional<Micros> take_zone(std::string_view& text) {
   return (hours(*hour) + minutes(minute.value_or(0))) * (west ? -1 : 1);
 }
 
+constexpr std::size_t epoch_digits = 13;
+
+bool take_epoch(std::string_view& text, Timestamp& time) {
+  const std::string_view digits = text.substr(0, epoch_digits);
+  if (!has_only_digits(digits) || (text.size() > epoch_digits && is_digit(text[epoch_digits])))
+    return false;
+  milliseconds epoch{};
+#pragma GCC unroll 13
+  for (const char c : digits) epoch = (epoch * 10) + milliseconds(c - '0');
+  text.remove_prefix(epoch_digits);
+  time.wall = epoch;
+  time.zone.emplace();
+  time.resolution = milliseconds(1);
+  return true;
+}
+
+bool take_calendar_time(std::string_view& text, Timestamp& time) {
+  const auto whole = take_date_and_clock(text);
+  if (!whole) return false;
+  time.wall = *whole;
+  take_fraction(text, time);
+  if (!text.empty()) time.zone = take_zone(text);
+  return true;
+}
+
 }  // namespace
 
+// These two fill in the caller's value: copying one that was just written takes as long as the
+// parsing.
 std::optional<Timestamp> take_timestamp(std::string_view& text) {
-  constexpr std::size_t epoch_digits = 13;
-  if (text.size() < epoch_digits || !is_digit(text[0])) return std::nullopt;
-  const std::string_view digits = text.substr(0, epoch_digits);
-  if (has_only_digits(digits) && (text.size() == epoch_digits || !is_digit(text[epoch_digits]))) {
-    milliseconds epoch{};
-#pragma GCC unroll 13
-    for (const char c : digits) epoch = (epoch * 10) + milliseconds(c - '0');
-    text.remove_prefix(epoch_digits);
-    return Timestamp{.wall = epoch, .zone = Micros{}, .resolution = milliseconds(1)};
-  }
-  const auto whole = take_date_and_clock(text);
-  if (!whole) return std::nullopt;
-  Timestamp time = take_fraction(text, *whole);
-  time.zone = take_zone(text);
+  std::optional<Timestamp> time(std::in_place);
+  if (text.size() < epoch_digits || !is_digit(text[0]) ||
+      !(take_epoch(text, *time) || take_calendar_time(text, *time)))
+    time.reset();
   return time;
 }
 
 std::optional<Timestamp> parse_timestamp(std::string_view text) {
-  const auto time = take_timestamp(text);
-  return text.empty() ? time : std::nullopt;
+  std::optional<Timestamp> time = take_timestamp(text);
+  if (!text.empty()) time.reset();
+  return time;
 }
 
 std::optional<Timestamp> parse_time_of_day(std::string_view text) {
   const auto whole = take_clock(text);
   if (!whole) return std::nullopt;
-  const Timestamp time = take_fraction(text, *whole);
+  Timestamp time{*whole};
+  take_fraction(text, time);
   return text.empty() ? std::optional(time) : std::nullopt;
 }
 

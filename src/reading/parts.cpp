@@ -1,9 +1,8 @@
 #include "reading/parts.hpp"
 
-#include <condition_variable>
-#include <deque>
 #include <future>
 #include <mutex>
+#include <utility>
 
 #include "io/lines.hpp"
 #include "io/stream.hpp"
@@ -11,87 +10,76 @@
 namespace unknot::reading {
 namespace {
 
-struct ParsedPart {
-  parsers::Parsed parsed;
-  std::size_t bytes;
-};
-
-/// From the thread that parses to the one that handles. It holds several parts, so that neither
-/// has to wait for the other to wake.
-class PartQueue {
+/// Two threads take turns: one parses a part while the other handles the one before. Each handles
+/// what it has parsed itself, since moving events to another core's cache is slow.
+class Turns {
  public:
-  /// False once it is closed.
-  bool push(ParsedPart part) {
-    std::unique_lock lock(mutex_);
-    if (parts_.size() == capacity)
-      changed_.wait(lock, [this] { return closed_ || parts_.size() <= capacity / 2; });
-    parts_.push_back(std::move(part));
-    if (parts_.size() == capacity / 2) changed_.notify_one();
-    return !closed_;
+  Turns(const std::string& path, const std::string& encoding, const parsers::Rules& rules,
+        const PartHandler& handle)
+      : stream_(io::open_text(path, encoding)),
+        joiner_(io::display_name(path)),
+        reader_(io::display_name(path), rules),
+        handle_(handle) {}
+
+  /// Until the input ends, or either thread fails. The locks are taken hand over hand, which keeps
+  /// the parts in order.
+  void take() {
+    while (true) {
+      std::unique_lock parsing(parsing_);
+      if (!std::exchange(may_parse_, false)) return;
+      const std::size_t bytes = parse_part();
+      parsers::Parsed parsed = reader_.take();
+      const std::lock_guard handling(handling_);
+      if (!std::exchange(may_handle_, false)) return;
+      may_parse_ = bytes == part_bytes;
+      parsing.unlock();
+      handle_(std::move(parsed), bytes);
+      may_handle_ = true;
+    }
   }
 
-  /// Nothing once it is closed and empty.
-  std::optional<ParsedPart> pop() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return closed_ || !parts_.empty(); });
-    if (parts_.empty()) return std::nullopt;
-    ParsedPart part = std::move(parts_.front());
-    parts_.pop_front();
-    if (parts_.size() == capacity / 2) changed_.notify_one();
-    return part;
-  }
-
-  /// Either side does, however it ends.
-  void close() {
-    const std::lock_guard lock(mutex_);
-    closed_ = true;
-    changed_.notify_all();
+  parsers::Input finish() {
+    joiner_.finish(feed_);
+    return reader_.finish();
   }
 
  private:
-  static constexpr std::size_t capacity = 16;
+  static constexpr std::size_t part_bytes = std::size_t{1024} * 1024;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<ParsedPart> parts_;
-  bool closed_ = false;
-};
-
-using Closer = std::unique_ptr<PartQueue, decltype([](PartQueue* queue) { queue->close(); })>;
-
-/// The parts are the same however the bytes arrive, and so is the result.
-parsers::Input parse_in_parts(io::Stream& stream, const std::string& name,
-                              const parsers::Rules& rules, PartQueue& queue) {
-  constexpr std::size_t part_bytes = std::size_t{512} * 1024;
-  const Closer closer(&queue);
-  parsers::InputReader reader(name, rules);
-  const io::LinesHandler feed = std::bind_front(&parsers::InputReader::feed_lines, &reader);
-  io::LineJoiner joiner(name);
-  std::size_t bytes = 0;
-  for (std::string_view rest; !rest.empty() || !(rest = stream.next()).empty();) {
-    const std::string_view piece = rest.substr(0, part_bytes - bytes);
-    joiner.feed(piece, feed);
-    rest.remove_prefix(piece.size());
-    bytes = (bytes + piece.size()) % part_bytes;
-    if (bytes == 0 && !queue.push({reader.take(), part_bytes})) return {};
+  /// The parts are the same however the bytes arrive, and so is the result.
+  std::size_t parse_part() {
+    std::size_t bytes = 0;
+    while (bytes < part_bytes && (!rest_.empty() || !(rest_ = stream_->next()).empty())) {
+      const std::string_view piece = rest_.substr(0, part_bytes - bytes);
+      joiner_.feed(piece, feed_);
+      rest_.remove_prefix(piece.size());
+      bytes += piece.size();
+    }
+    return bytes;
   }
-  queue.push({reader.take(), bytes});
-  joiner.finish(feed);
-  return reader.finish();
-}
+
+  std::mutex parsing_;
+  std::unique_ptr<io::Stream> stream_;
+  std::string_view rest_;
+  io::LineJoiner joiner_;
+  parsers::InputReader reader_;
+  io::LinesHandler feed_ = std::bind_front(&parsers::InputReader::feed_lines, &reader_);
+  bool may_parse_ = true;
+
+  std::mutex handling_;
+  const PartHandler& handle_;
+  bool may_handle_ = true;
+};
 
 }  // namespace
 
 parsers::Input read_in_parts(const std::string& path, const std::string& encoding,
                              const parsers::Rules& rules, const PartHandler& handle) {
-  const auto stream = io::open_text(path, encoding);
-  PartQueue queue;
-  std::future<parsers::Input> last = std::async(std::launch::async, [&] {
-    return parse_in_parts(*stream, io::display_name(path), rules, queue);
-  });
-  const Closer closer(&queue);
-  while (std::optional<ParsedPart> part = queue.pop()) handle(std::move(part->parsed), part->bytes);
-  return last.get();
+  Turns turns(path, encoding, rules, handle);
+  std::future<void> other = std::async(std::launch::async, [&] { turns.take(); });
+  turns.take();
+  other.get();
+  return turns.finish();
 }
 
 }  // namespace unknot::reading

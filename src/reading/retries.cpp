@@ -1,6 +1,6 @@
 #include "reading/retries.hpp"
 
-#include <unordered_map>
+#include <map>
 #include <utility>
 
 namespace unknot::reading {
@@ -27,10 +27,10 @@ struct Failed {
 };
 
 /// The messages that deadlocked, by the hash of their ids.
-std::unordered_map<std::uint64_t, Failed> failed_in(const Excerpt& excerpt) {
-  std::unordered_map<std::uint64_t, Failed> failed;
+std::map<std::uint64_t, Failed> failed_in(const Excerpt& excerpt) {
+  std::map<std::uint64_t, Failed> failed;
   for (const auto& [run, landmarks] : excerpt.landmarks()) {
-    std::unordered_map<std::uint64_t, const Landmark*> in_hand;
+    std::map<std::uint64_t, const Landmark*> in_hand;
     for (const Landmark& mark : landmarks) {
       const bool is_error = mark.message == nullptr;
       const Landmark* last = std::exchange(in_hand[mark.writer], is_error ? nullptr : &mark);

@@ -47,8 +47,8 @@ class Assembler {
     }
   }
 
-  /// Takes its SQL.
-  void add(Event& event) {
+  /// By value, so that it is freed while it is still in the cache.
+  void add(Event event) {
     now_ = event.time.value_or(now_);
     Thread& thread = threads_[sender_of(event)];
     if (thread.in_flight) {
@@ -334,7 +334,7 @@ class Assembler {
 void assemble(std::vector<Event> events, Activity& activity) {
   const std::size_t first = activity.transactions.size();
   Assembler assembler(events, activity);
-  for (Event& event : events) assembler.add(event);
+  for (Event& event : events) assembler.add(std::move(event));
   assembler.finish();
   for (AppTransaction& transaction : std::span(activity.transactions).subspan(first)) {
     if (transaction.trace.empty()) transaction.trace = trace_in_comments(transaction.statements);

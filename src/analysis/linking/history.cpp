@@ -16,17 +16,12 @@ std::string identity_of(const Message& message) {
   return values.empty() ? "" : message.topic + '\n' + join(values, "\n");
 }
 
-auto with_hash(const std::vector<std::pair<std::uint64_t, std::size_t>>& sorted,
-               std::uint64_t hash) {
-  return std::ranges::equal_range(sorted, hash, {}, [](const auto& entry) { return entry.first; });
-}
-
 }  // namespace
 
 History::History(const Activity& activity) : activity_(activity) {
   for (std::size_t id = 0; id < activity.deliveries.size(); ++id)
-    by_message_.emplace_back(quick_hash(identity_of(*activity.deliveries[id].message)), id);
-  std::ranges::sort(by_message_);
+    by_message_.add(quick_hash(identity_of(*activity.deliveries[id].message)), id);
+  by_message_.sort();
 }
 
 std::vector<std::size_t> History::deliveries_like(std::size_t delivery) const {
@@ -34,7 +29,7 @@ std::vector<std::size_t> History::deliveries_like(std::size_t delivery) const {
   const std::string identity = identity_of(*all[delivery].message);
   if (identity.empty()) return {delivery};
   std::vector<std::size_t> alike;
-  for (const auto& [hash, id] : with_hash(by_message_, quick_hash(identity))) {
+  for (const auto& [hash, id] : by_message_.with(quick_hash(identity))) {
     if (identity_of(*all[id].message) == identity) alike.push_back(id);
   }
   std::ranges::stable_sort(alike, {}, [&](std::size_t id) {
@@ -83,12 +78,12 @@ std::optional<Retry> History::retry_of(std::size_t victim) const {
   const AppTransaction& failed = activity_.transactions[victim];
   if (failed.delivery) return redelivery_of(*failed.delivery);
   if (failed.trace.empty()) return std::nullopt;
-  if (by_trace_.empty()) {
-    for (const AppTransaction& transaction : activity_.transactions)
-      by_trace_.emplace_back(transaction.trace.hash(), by_trace_.size());
-    std::ranges::sort(by_trace_);
+  if (by_trace_.all().empty()) {
+    for (std::size_t id = 0; id < activity_.transactions.size(); ++id)
+      by_trace_.add(activity_.transactions[id].trace.hash(), id);
+    by_trace_.sort();
   }
-  for (const auto& [hash, id] : with_hash(by_trace_, failed.trace.hash())) {
+  for (const auto& [hash, id] : by_trace_.with(failed.trace.hash())) {
     const AppTransaction& later = activity_.transactions[id];
     const bool repeats = std::ranges::find(later.statements, failed.statements.back().sql,
                                            &AppStatement::sql) != later.statements.end();

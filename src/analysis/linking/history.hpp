@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/linking/activity.hpp"
+#include "analysis/linking/by_hash.hpp"
 #include "model/deadlock.hpp"
 
 namespace unknot::analysis {
@@ -24,12 +25,9 @@ class History {
  private:
   [[nodiscard]] Retry redelivery_of(std::size_t delivery) const;
 
-  /// Positions in a list of the activity's, sorted by a hash. Only a few are ever looked up.
-  using ByHash = std::vector<std::pair<std::uint64_t, std::size_t>>;
-
   const Activity& activity_;
-  ByHash by_message_;
-  mutable ByHash by_trace_;  ///< Made when a victim has no message.
+  ByHash<std::size_t> by_message_;        ///< Deliveries.
+  mutable ByHash<std::size_t> by_trace_;  ///< Transactions, once a victim has no message.
 };
 
 }  // namespace unknot::analysis

@@ -69,13 +69,13 @@ StatementIndex::StatementIndex(const Activity& activity) : activity_(activity) {
       Executions*& alike = by_template[sent.shared()->id];
       if (alike == nullptr) alike = &by_digest_[digest];
       if (const std::optional<std::uint64_t> values = sent.value_digest()) {
-        alike->by_values.emplace_back(*values, Place{id, position});
+        alike->by_values.add(*values, {id, position});
       } else {
         alike->with_placeholders.push_back({id, position});
       }
     }
   }
-  for (auto& entry : by_digest_) std::ranges::sort(entry.second.by_values);
+  for (auto& entry : by_digest_) entry.second.by_values.sort();
 }
 
 Places StatementIndex::find(const Transaction& printed) const {
@@ -149,13 +149,13 @@ std::vector<Place> StatementIndex::find_triggering(const Transaction& printed) c
     return has(triggers, access.trigger);
   };
   for (const auto& [key, alike] : by_digest_) {
-    if (triggers.empty() || alike.by_values.empty() ||
+    const std::span executions = alike.by_values.all();
+    if (triggers.empty() || executions.empty() ||
         std::ranges::none_of(
-            activity_.model.plan(at(alike.by_values[0].second).sql, activity_.session)
-                .plan->accesses,
+            activity_.model.plan(at(executions[0].second).sql, activity_.session).plan->accesses,
             is_theirs))
       continue;
-    for (const auto& entry : alike.by_values) {
+    for (const auto& entry : executions) {
       const locking::PlannedStatement sent =
           activity_.model.plan(at(entry.second).sql, activity_.session);
       if (locking::may_wait_for(sent, *printed.waits_for)) found.push_back(entry.second);
@@ -171,12 +171,11 @@ StatementIndex::Frequency StatementIndex::frequency_of(Place place) const {
   const auto alike = by_digest_.find(signature.digest);
   if (alike == by_digest_.end()) return {wildcards_.size()};
   const auto& [by_values, with_placeholders] = alike->second;
-  const auto same = std::ranges::equal_range(by_values, sql::value_digest(signature), {},
-                                             [](const auto& entry) { return entry.first; });
-  Frequency frequency{by_values.size() + with_placeholders.size()};
-  if (!same.empty() && !signature.values.empty())
-    frequency.share =
-        (static_cast<double>(same.size() - 1) + unseen) / static_cast<double>(by_values.size());
+  const std::size_t all = by_values.all().size();
+  const std::size_t same = by_values.with(sql::value_digest(signature)).size();
+  Frequency frequency{all + with_placeholders.size()};
+  if (same > 0 && !signature.values.empty())
+    frequency.share = (static_cast<double>(same - 1) + unseen) / static_cast<double>(all);
   return frequency;
 }
 
@@ -194,10 +193,9 @@ void StatementIndex::collect(const Executions& alike, const sql::Signature& want
     if (fits) found.push_back(place);
   };
   std::ranges::for_each(alike.with_placeholders, add_if_it_fits);
-  std::span same_values(alike.by_values);
-  if (!cut && sql::has_exact_values(wanted))
-    same_values = std::ranges::equal_range(same_values, sql::value_digest(wanted), {},
-                                           [](const auto& entry) { return entry.first; });
+  const std::span same_values = !cut && sql::has_exact_values(wanted)
+                                    ? alike.by_values.with(sql::value_digest(wanted))
+                                    : alike.by_values.all();
   for (const auto& entry : same_values) add_if_it_fits(entry.second);
 }
 

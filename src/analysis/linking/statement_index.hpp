@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/linking/activity.hpp"
+#include "analysis/linking/by_hash.hpp"
 #include "model/report.hpp"
 #include "sql/signature.hpp"
 
@@ -43,7 +44,7 @@ class StatementIndex {
 
  private:
   struct Executions {
-    std::vector<std::pair<std::uint64_t, Place>> by_values;  ///< Sorted, by their digest.
+    ByHash<Place> by_values;
     std::vector<Place> with_placeholders;
   };
 
