@@ -32,7 +32,9 @@ std::vector<std::string> read_with(const std::vector<std::string>& paths, app::B
       });
   for (const VictimGroup& group : analysis.unreported_victims) {
     for (const UnreportedVictim& victim : group.victims)
-      all.push_back("unreported " + to_string(victim.source));
+      all.push_back(fmt::format("unreported {} {} {}", to_string(victim.source),
+                                victim.other_side.size(),
+                                victim.retry ? victim.retry->claim.text : ""));
   }
   return all;
 }
@@ -105,6 +107,12 @@ TEST_CASE("reading in windows gives what reading whole does") {
     output_of(fmt::format("sed -i '/02:00:2/,$d' {}", server));
     check_same_in_windows({server, app}, small);
   }
+}
+
+TEST_CASE("a victim that is first seen beside another's retry has its own retry followed") {
+  const std::string app = scratch("app.log");
+  output_of(fmt::format("unknot_generate incident 40 80 {} > {}", scratch("error.log"), app));
+  check_same_in_windows({app}, {.weight = 16'000'000, .block_bytes = 131'072});
 }
 
 TEST_CASE("a slow log is read in windows too, alone and beside an application's") {

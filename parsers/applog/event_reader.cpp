@@ -158,7 +158,7 @@ void EventReader::append_events(std::vector<Event>& events, std::optional<Micros
                                 AppLog& log) {
   tally_.events += events.size();
   for (Event& event : events) {
-    event.time = instant;
+    if (instant) event.time = *instant;
     if (event.sql.size() > max_statement_bytes) {
       event.sql = event.sql.substr(0, max_statement_bytes);
       if (!tally_.first_cut) tally_.first_cut = event.source;

@@ -9,6 +9,15 @@
 #include "sql/signature.hpp"
 
 namespace unknot::analysis {
+namespace {
+
+/// How far a victim's message was followed.
+std::pair<bool, std::size_t> reach_of(const std::optional<Retry>& retry) {
+  if (!retry) return {};
+  return {retry->succeeded, retry->claim.sources.empty() ? 0 : retry->claim.sources[0].line};
+}
+
+}  // namespace
 
 void VictimList::add(std::vector<VictimGroup> unreported, const std::vector<Source>& reported) {
   const auto is_reported = [this](const Source& source) {
@@ -30,7 +39,11 @@ void VictimList::add(std::vector<VictimGroup> unreported, const std::vector<Sour
     for (UnreportedVictim& victim : victims) {
       if (is_reported(victim.source)) continue;
       Sighting& known = by_line_[{victim.source.file, victim.source.line}];
+      // One stretch may show its other side, and another its retry.
+      const std::optional<Retry> retry =
+          reach_of(known.victim.retry) > reach_of(victim.retry) ? known.victim.retry : victim.retry;
       if (known.victim.other_side.empty()) known = {&group, std::move(victim)};
+      known.victim.retry = retry;
     }
   }
   if (by_line_.size() > max_victims) {

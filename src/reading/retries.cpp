@@ -49,9 +49,11 @@ std::map<std::uint64_t, Failed> failed_in(const Excerpt& excerpt) {
   return failed;
 }
 
-Unsettled unsettled_in(const Excerpt& excerpt) {
+Unsettled unsettled_in(const std::map<std::uint64_t, Failed>& failed,
+                       const std::map<std::uint64_t, Failed>& followed) {
   Unsettled unsettled;
-  for (const auto& [id, message] : failed_in(excerpt)) {
+  for (const auto& [id, message] : failed) {
+    if (!followed.contains(id)) continue;
     if (message.deliveries > message.failures) {
       unsettled.redeliveries.push_back(message.last_delivery);
     } else if (message.spelling.size() >= io::Needles::shortest) {
@@ -117,9 +119,11 @@ BlockIds endings_of(const std::vector<Source>& deliveries, const TimeIndex& inde
 bool follow_retries(const TimeIndex& index, Excerpt& excerpt, std::uint64_t budget,
                     std::uint64_t& allowance) {
   constexpr int max_rounds = 16;  // RocketMQ tries as often.
+  // The blocks of a retry may have other victims. Those have windows of their own.
+  const std::map<std::uint64_t, Failed> followed = failed_in(excerpt);
   std::set<std::string> not_found;
   for (int round = 0; round < max_rounds; ++round) {
-    Unsettled unsettled = unsettled_in(excerpt);
+    Unsettled unsettled = unsettled_in(round == 0 ? followed : failed_in(excerpt), followed);
     std::vector<std::string>& sought = unsettled.needles;
     BlockIds hits = endings_of(unsettled.redeliveries, index, excerpt.blocks());
     std::erase_if(sought, [&](const std::string& needle) { return not_found.contains(needle); });

@@ -134,9 +134,12 @@ std::string Token::unquoted() const {
 bool Tokenizer::next(Token& token) {
   const std::size_t start = skip_while(rest_, 0, is_space);
   if (start == rest_.size()) return false;
-  token = first_token(rest_.substr(start), after_name_ && start == 0);
+  const auto [kind, text, unclosed] = first_token(rest_.substr(start), after_name_ && start == 0);
+  token.kind = kind;  // One by one: copying the whole, just after it was written, stalls.
+  token.text = text;
+  token.unclosed = unclosed;
   after_name_ = token.is_name();
-  rest_.remove_prefix(start + token.text.size());
+  rest_.remove_prefix(start + text.size());
   return true;
 }
 

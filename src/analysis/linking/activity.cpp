@@ -17,9 +17,9 @@ bool has_event(const AppLog& log, bool (*wanted)(const Event&)) {
 /// A bare spy.log repeats the statements that MyBatis logs, but without their threads and traces.
 void drop_doubled_statements(std::vector<AppLog>& logs) {
   const auto has_only_mybatis = [](const AppLog& log) {
-    return has_event(log, [](const Event& e) { return e.kind == EventKind::sending; }) &&
-           !has_event(
-               log, [](const Event& e) { return e.logger == Logger::p6spy && !e.thread.empty(); });
+    return !has_event(log, [](const Event& e) {
+      return e.logger == Logger::p6spy && !e.thread.empty();
+    }) && has_event(log, [](const Event& e) { return e.kind == EventKind::sending; });
   };
   if (std::ranges::none_of(logs, has_only_mybatis)) return;
   for (AppLog& log : logs) {

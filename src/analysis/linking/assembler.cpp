@@ -44,13 +44,14 @@ class Assembler {
     for (const Event& event : events) {
       has_p6spy_ |= event.logger == Logger::p6spy && !event.sql.empty();
       logs_commits_ |= event.kind == EventKind::commit;
+      if (has_p6spy_ && logs_commits_) break;
     }
   }
 
   /// By value, so that it is freed while it is still in the cache.
   void add(Event event) {
     now_ = event.time.value_or(now_);
-    Thread& thread = threads_[sender_of(event)];
+    Thread& thread = event.thread.empty() ? threads_[sender_of(event)] : threads_[event.thread];
     if (thread.in_flight) {
       AppStatement& statement = activity_.transactions[*thread.in_flight].statements.back();
       statement.end = now_;
