@@ -95,7 +95,8 @@ void Stencils::learn(std::string_view line, const Findings& findings) {
   constexpr std::size_t lessons_for_each_learnt = 4;
   constexpr std::size_t max_depth = 48;
   constexpr std::size_t max_head = 2048;
-  if (++lessons_ > first_lessons && lessons_ % lessons_for_each_learnt != 0) return;
+  ++lessons_;
+  if (lessons_ > first_lessons && lessons_ % lessons_for_each_learnt != 0) return;
   if (!alarm_search_) prepare();
   const std::string_view head =
       line.substr(0, allows_tails_ ? head_of(line, findings) : line.size());

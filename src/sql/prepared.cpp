@@ -51,7 +51,8 @@ bool starts_with_a_usual_verb(std::string_view text) {
     return number;
   };
   if (text.size() < sizeof(std::uint64_t)) return false;
-  const std::uint64_t verb = (number_for(text.data()) | number_for("      \0\xff"));
+  constexpr std::array mask{' ', ' ', ' ', ' ', ' ', ' ', '\0', '\xff'};
+  const std::uint64_t verb = number_for(text.data()) | number_for(mask.data());
   return verb == number_for("select \xff") || verb == number_for("update \xff") ||
          verb == number_for("insert \xff") || verb == number_for("delete \xff");
 }
