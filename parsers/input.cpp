@@ -113,9 +113,7 @@ struct InputReader::State {
     if (readers.server.is_idle() || note || readers.after_a_query || readers.records.in_record() ||
         !readers.transactions.is_idle())
       return;
-    const std::size_t first = source.line;
-    readers.server.feed_intact(rest, source);
-    lines += source.line - first;
+    lines += readers.server.feed_intact(rest, source);
   }
 
   void offer(const Line& line, Readers& readers) const {

@@ -123,6 +123,47 @@ TEST_CASE("a line that is like many before it may still be another") {
   CHECK(input.logs[0].events.at(0).kind == EventKind::timeout);
 }
 
+TEST_CASE("what one rule's tail has is taken by no other, whichever line comes first") {
+  std::vector<std::string> samples;
+  for (const std::string& file : files_under("parsers/formats", ".format")) {
+    const std::string format = read(file);
+    constexpr std::string_view key = "sample = ";
+    for (const std::string_view line : split(format, '\n')) {
+      if (line.starts_with(key)) samples.emplace_back(line.substr(key.size()));
+    }
+  }
+  REQUIRE(samples.size() > 50);
+  for (const std::string& sample : samples) {
+    const std::string line = "2025-03-04 10:15:02.113 [exec-1] INFO Log - " + sample;
+    std::string text = times_over(3, line + "\n");
+    for (const std::string& other : samples) text += concat({line, " ", other, "\n"});
+    check_both_ways(text, sample);
+  }
+
+  const std::string update =
+      "2025-03-04 10:15:02.113 [exec-1] INFO p6spy - 1ms | UPDATE batch SET n = 1";
+  const parsers::Input input = parsers::read_string(update, "input");
+  CHECK(input.logs.at(0).events.at(0).sql == "UPDATE batch SET n = 1");
+}
+
+TEST_CASE("a user's rule sees what a built-in one takes for its tail") {
+  parsers::Rules rules = parsers::parse_format(
+      "unknot-log-format 1\n[commit own]\npattern = p6spy - .*\\|CALL commit_tx\n"
+      "sample = p6spy - |CALL commit_tx",
+      "own");
+  append(rules, parsers::builtin_rules());
+  const parsers::Input input = parsers::read_string(
+      times_over(20, spy_prefix + "CALL begin_tx()\n") + spy_prefix + "CALL commit_tx()", "input",
+      rules);
+  CHECK(input.logs.at(0).events.back().kind == EventKind::commit);
+}
+
+TEST_CASE("lines are counted alike in a report that is intact") {
+  check_both_ways(times_over(3, server_report("two_tables")) + spy_prefix + "UPDATE t SET n = 1\n" +
+                      server_report("two_tables") + "> update t set n = 2\n",
+                  "a warning with the count");
+}
+
 TEST_CASE("a stencil has holes for digits, ids and its rule's tail, and for nothing else") {
   const parsers::Rules& rules = parsers::builtin_rules();
   const parsers::Rule& rule = *std::ranges::find(rules, "p6spy-single-line", &parsers::Rule::name);
@@ -142,6 +183,7 @@ TEST_CASE("a stencil has holes for digits, ids and its rule's tail, and for noth
   CHECK_FALSE(fits("connection 3", "connection 31"));
   CHECK_FALSE(fits("exec", "exed"));
   CHECK_FALSE(fits("9c41e07a55b3", "9c41e07a55b]"));
+  CHECK_FALSE(fits("9c41e07a55b3", "9C41E07A55B3"));
   CHECK_FALSE(fits("n = 1", "n = 1*** (1) TRANSACTION:"));
   CHECK_FALSE(fits("n = 1", "n = 1 Deadlock found when trying to get lock"));
 }

@@ -7,6 +7,12 @@ namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
 
+/// Whether `rest` of the record lies in the rule's tail. Then it is data, whatever it looks like.
+bool quotes(const Rule& rule, const Match& match, std::string_view rest) {
+  const std::string_view tail = rule.tail ? match[*rule.tail] : "";
+  return !tail.empty() && tail.begin() <= rest.begin() && rest.begin() < tail.end();
+}
+
 }  // namespace
 
 /// Not before the first text: a survey makes a reader for each block, only to ask it the time.
@@ -46,14 +52,15 @@ std::pair<const Rule*, std::optional<Match>> RuleSearch::first_event() const {
     const Rule& rule = *entry.rule;
     if (entry.start > (first ? first->begin : first_line_end) || !rule.finds_event()) continue;
     const bool has_sql = chosen != nullptr && chosen->kind == RuleKind::sql;
-    if (has_sql && (rule.finds_sql() || rule.kind == RuleKind::end) &&
-        (rule.of_an_orm || rule.kind != RuleKind::parameters))
-      continue;
+    const bool yields = has_sql && (rule.finds_sql() || rule.kind == RuleKind::end) &&
+                        (rule.of_an_orm || rule.kind != RuleKind::parameters);
+    if (yields && !(chosen->built_in && rule.tail)) continue;
     if (rule.needs &&
         !rule.needs->found_in(text_.substr(0, first ? first->begin + (2 * hint_reach) : nowhere)))
       continue;
     auto match = rule.pattern.search(text_, entry.start);
-    if (!match || match->begin > first_line_end || (first && first->begin <= match->begin))
+    if (!match || match->begin > first_line_end || (first && first->begin <= match->begin) ||
+        (yields && first && !quotes(rule, *match, text_.substr(first->begin))))
       continue;
     chosen = &rule;
     first = match;

@@ -7,6 +7,10 @@ namespace {
 
 constexpr std::size_t chunk_bytes = sizeof(Bytes);
 
+bool is_hex_or_dash(char c) {
+  return is_hex(c) || c == '-';
+}
+
 std::string with_zeros_for_digits(std::string_view text) {
   std::string result(text);
   std::ranges::replace_if(result, is_digit, '0');
@@ -23,27 +27,34 @@ std::size_t head_of(std::string_view line, const Findings& findings) {
   return line.size() - tail.size() + verb;
 }
 
+/// The letters that may stand for one of `word`'s: 'F', 'f', 'Z' or 'z' is the last of them.
+char last_letter_like(std::string_view word) {
+  const auto is_capital = [](char c) { return to_lower(c) != c; };
+  const bool is_upper_case = std::ranges::any_of(word, is_capital);
+  if (std::ranges::all_of(word, is_hex_or_dash)) return is_upper_case ? 'F' : 'f';
+  return is_upper_case ? 'Z' : 'z';
+}
+
 /// For each byte that is part of an id, the last letter that may stand there; for the others, 0.
+/// An id is a long run of hex, or a part of the trace, that has both digits and letters.
 std::string id_letters(std::string_view text, Part trace) {
   constexpr std::size_t shortest_id = 16;
-  constexpr std::size_t shortest_trace = 8;
-  const auto is_hex_or_dash = [](char c) { return is_hex(c) || c == '-'; };
+  constexpr std::size_t shortest_in_a_trace = 4;
   std::string letters(text.size(), '\0');
-  const auto mark = [&](std::size_t start, std::string_view id, std::size_t shortest) {
-    if (id.size() < shortest || std::ranges::none_of(id, is_digit) ||
-        std::ranges::none_of(id, is_letter))
-      return;
-    const char last = std::ranges::all_of(id, is_hex_or_dash) ? 'f' : 'z';
-    for (std::size_t i = 0; i < id.size(); ++i)
-      letters[start + i] = is_digit(id[i]) || is_letter(id[i]) ? last : '\0';
+  const auto mark_runs = [&](Part part, bool (*is_of_it)(char), std::size_t shortest) {
+    for (std::size_t at = part.start; at < part.start + part.in(text).size(); ++at) {
+      const std::string_view rest = part.in(text).substr(at - part.start);
+      const std::string_view run(rest.begin(), std::ranges::find_if_not(rest, is_of_it));
+      const bool is_id = run.size() >= shortest && std::ranges::any_of(run, is_digit) &&
+                         std::ranges::any_of(run, is_letter);
+      const char last = is_id ? last_letter_like(run) : '\0';
+      for (std::size_t i = 0; is_id && i < run.size(); ++i)
+        letters[at + i] = run[i] == '-' ? '\0' : last;
+      at += run.size();
+    }
   };
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view rest = text.substr(at);
-    const std::string_view run(rest.begin(), std::ranges::find_if_not(rest, is_hex_or_dash));
-    mark(at, run, shortest_id);
-    at += run.size();
-  }
-  mark(trace.start, trace.in(text), shortest_trace);
+  mark_runs(Part::of(text, text), is_hex_or_dash, shortest_id);
+  mark_runs(trace, [](char c) { return is_digit(c) || is_letter(c); }, shortest_in_a_trace);
   return letters;
 }
 
@@ -52,12 +63,13 @@ std::string id_letters(std::string_view text, Part trace) {
 inline bool Stencils::Chunk::admits(std::string_view line) const {
   if (offset + chunk_bytes > line.size()) return false;
   const Bytes bytes = load_bytes(line.data() + offset);
-  return !any_set((bytes - low > span) & ((bytes | ' ') - low_letter > letter_span));
+  return !any_set((bytes - low > span) & (bytes - low_letter > letter_span));
 }
 
 bool Stencils::Chunk::is_like(const Chunk& other) const {
   return offset == other.offset &&
-         !any_set((low != other.low) | (span != other.span) | (letter_span != other.letter_span));
+         !any_set((low != other.low) | (span != other.span) | (low_letter != other.low_letter) |
+                  (letter_span != other.letter_span));
 }
 
 const Findings* Stencils::find(std::string_view line) {
@@ -98,8 +110,10 @@ void Stencils::learn(std::string_view line, const Findings& findings) {
   ++lessons_;
   if (lessons_ > first_lessons && lessons_ % lessons_for_each_learnt != 0) return;
   if (!alarm_search_) prepare();
-  const std::string_view head =
-      line.substr(0, allows_tails_ ? head_of(line, findings) : line.size());
+  // A user's rule may look at what a built-in one takes for its tail.
+  const bool has_tail = allows_tails_ && findings.rule != nullptr &&
+                        (!findings.rule->built_in || std::ranges::all_of(rules_, &Rule::built_in));
+  const std::string_view head = line.substr(0, has_tail ? head_of(line, findings) : line.size());
   const Place place = search(line);
   if (*place.link != nullptr || place.depth > max_depth || head.size() < chunk_bytes ||
       head.size() > max_head || findings.context.trace.start >= head.size() ||
@@ -150,11 +164,13 @@ std::vector<Stencils::Chunk> Stencils::chunks_for(std::string_view head, Part tr
       const char last_letter = letters[chunk.offset + i];
       const char own = head[chunk.offset + i];
       const bool is_hole = is_digit(own) || last_letter != 0;
+      const char first_letter = to_lower(last_letter) == last_letter ? 'a' : 'A';
       chunk.low[i] = static_cast<std::uint8_t>(is_hole ? '0' : own);
       chunk.span[i] = is_hole ? 9 : 0;
-      if (last_letter == 0) continue;
-      chunk.low_letter[i] = 'a';
-      chunk.letter_span[i] = static_cast<std::uint8_t>(last_letter - 'a');
+      chunk.low_letter[i] =
+          last_letter == 0 ? chunk.low[i] : static_cast<std::uint8_t>(first_letter);
+      chunk.letter_span[i] =
+          last_letter == 0 ? 0 : static_cast<std::uint8_t>(last_letter - first_letter);
     }
   }
   return chunks;

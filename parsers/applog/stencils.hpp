@@ -32,7 +32,7 @@ class Stencils {
   struct Chunk {
     Bytes low{};
     Bytes span{};
-    Bytes low_letter{};  ///< This range ignores case. With zeros it is empty.
+    Bytes low_letter{};
     Bytes letter_span{};
     std::size_t offset = 0;
     Stencil* otherwise = nullptr;  ///< The next to try, for a line that first differs here.

@@ -48,16 +48,21 @@ LineKind PassageReader::feed(std::string_view text, Source source) {
   return kind;
 }
 
-void PassageReader::feed_intact(std::string_view& lines, Source& source) {
+std::size_t PassageReader::feed_intact(std::string_view& lines, Source& source) {
   const bool may_reach_a_limit = passage_.lines.size() + lines.size() > max_passage_lines ||
                                  passage_.lines.bytes() + lines.size() > max_passage_bytes;
-  if (!draft_ || !draft_->has_headings() || thread_line_size_ || may_reach_a_limit) return;
+  if (!draft_ || !draft_->has_headings() || thread_line_size_ || may_reach_a_limit) return 0;
   const std::string_view all = lines;
   const Source first = source;
+  std::size_t blank = 0;
   for (std::string_view rest = lines; rest.ends_with('\n') && !thread_line_size_; lines = rest) {
     const ClassifiedLine line = classify_intact(io::take_line(rest));
     if (line.kind == LineKind::text || draft_->ends_before(line)) break;
-    if (line.kind != LineKind::blank) add_to_draft(line, source);
+    if (line.kind == LineKind::blank) {
+      ++blank;
+    } else {
+      add_to_draft(line, source);
+    }
     ++source.line;
     if (line.kind != LineKind::thread) continue;
     if (take_intact_statement(rest, line.body.size())) {
@@ -66,9 +71,10 @@ void PassageReader::feed_intact(std::string_view& lines, Source& source) {
       thread_line_size_ = line.body.size();
     }
   }
-  if (source.line == first.line) return;
+  if (source.line == first.line) return 0;
   foreign_lines_ = 0;
   passage_.lines.add_run(all.substr(0, all.size() - lines.size()), first, source.line - first.line);
+  return source.line - first.line - blank;
 }
 
 /// One that is whole and on one line, with a heading after it.

@@ -35,7 +35,8 @@ class PassageReader {
 
   /// Reads on in a report, and moves past the lines that it has read: up to one that is not intact,
   /// or that would end the report. No other reader has a use for those.
-  void feed_intact(std::string_view& lines, Source& source);
+  /// Returns how many were not blank.
+  std::size_t feed_intact(std::string_view& lines, Source& source);
 
   /// For a line outside any passage.
   void pass_over(std::string_view text, Source source);

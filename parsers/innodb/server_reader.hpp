@@ -21,8 +21,8 @@ class ServerReader {
   /// Returns whether the line is the server's.
   bool feed(std::string_view text, Source source);
   /// As for a PassageReader; but until there is a report, each line bears on the verdict.
-  void feed_intact(std::string_view& lines, Source& source) {
-    if (found_any_) passages_.feed_intact(lines, source);
+  std::size_t feed_intact(std::string_view& lines, Source& source) {
+    return found_any_ ? passages_.feed_intact(lines, source) : 0;
   }
   /// Whether the last line was inside a status dump, most of which we have no use for.
   [[nodiscard]] bool in_status() const { return in_status_; }
