@@ -13,13 +13,13 @@ constexpr const char* head =
     "unknot-scenario 1; CREATE TABLE t (k INT PRIMARY KEY, n INT, s CHAR(1));\n";
 
 /// The steps of a message after a remedy, or why the remedy does not fit.
-std::string after(std::string_view id, const std::string& steps) {
+std::string after(std::string_view id, const std::string& steps, const std::string& ddl = "") {
   const std::string message = steps + " COMMIT;";
   try {
     const std::string text = remedy::write_scenario(
         remedy::find_remedy(id)
             ->apply(remedy::read_scenario(
-                head + ("message A; " + message) + " message B; " + message, "test"))
+                head + (ddl + "message A; " + message) + " message B; " + message, "test"))
             .scenario);
     const std::size_t start = text.find("message A;") + 10;
     return squeezed(text.substr(start, text.find("message B") - start));
@@ -46,6 +46,15 @@ TEST_CASE("what must commit whole is not cut up") {
   CHECK_SAYS(
       after("per_batch_redis", "SELECT n INTO @n FROM t WHERE k=2; UPDATE t SET n=@n WHERE k=1;"),
       "read for one key is written to another");
+}
+
+TEST_CASE("a unique key is not advised for what several rows share") {
+  const std::string check = "SELECT k FROM t WHERE n = 1;";
+  const std::string insert = "INSERT INTO t (k, n, s) VALUES (1, 1, 'a');";
+  CHECK_SAYS(after("unique_key", check + insert), "COMMIT;");
+  CHECK_SAYS(after("unique_key", check + "DELETE FROM t WHERE n = 1;" + insert), "several rows");
+  CHECK_SAYS(after("unique_key", check + insert, "ALTER TABLE t ADD UNIQUE KEY u (n, s);"),
+             "several rows");
 }
 
 TEST_CASE("keys sort as numbers, and never across a read that may feed a write") {

@@ -82,6 +82,11 @@ TEST_CASE(
   CHECK(unnamed <= 1);
 }
 
+TEST_CASE("a row that is put back under a generated id was locked by its INSERT") {
+  const json deadlock = analyzed("reinserted", "report.log slow.txt schema.sql")["deadlocks"].at(0);
+  CHECK_SAYS(took_lock(deadlock, 2).dump(), "values (182,135,2)");
+}
+
 TEST_CASE("a binlog and a history show the survivor's statements") {
   for (const char* inputs : {"binlog.txt", "history.tsv threads.tsv"}) {
     const json report = analyzed("captures/rails-counter-cache-mysql84",

@@ -193,6 +193,7 @@ sql::Row row_of(const std::vector<KeyPart>& parts) {
 WantedLock wanted_on(const Lock& lock, const Record* record) {
   WantedLock wanted{lock.table, lock.index.value_or(""), lock.mode, lock.kind};
   if (record == nullptr || !record->key) return wanted;
+  wanted.is_live = !record->deleted;
   wanted.key = row_of(record->key->parts);
   const bool ends_in_its_key =
       !lock.on_clustered_index() && !record->key->guessed && !record->writer();

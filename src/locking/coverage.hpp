@@ -20,6 +20,7 @@ struct WantedLock {
   sql::Row key{};        ///< A statement that names other values misses the record.
   sql::Row hints{};      ///< One that names these finds it; but they may have changed since.
   KeyRanges inserted{};  ///< For an insert intention, the new rows.
+  bool is_live = false;  ///< Its dump shows no delete mark.
   std::optional<LockMode> blocker{};  ///< The mode of the lock in its way.
 
   [[nodiscard]] bool is_gap() const { return kind == LockKind::insert_intention; }

@@ -19,19 +19,29 @@ WantedLock as_it_may_have_been(WantedLock wanted, const PlannedStatement& read,
   return wanted;
 }
 
+/// A row that is deleted and put back under a generated id has new records.
+bool is_new_since_a_delete(const WantedLock& wanted, const PlannedStatement& insert) {
+  const sql::Row given = insert.statement.bindings();
+  return wanted.is_live && std::ranges::any_of(wanted.key, [&](const sql::Binding& cell) {
+           return value_in(given, cell.column) == nullptr;
+         });
+}
+
 /// The statement at `sure` names the record. But an earlier one may have locked it, if only to
 /// share it; and a search for a key that is then inserted has found no record to lock.
 std::size_t first_to_block(std::span<const PlannedStatement> statements, std::size_t sure,
                            WantedLock wanted) {
   const Cover cover = cover_of(statements[sure], wanted);
-  if (!wanted.is_gap() && !statements[sure].tree().writes() &&
-      cover.request->search == Search::unique) {
+  const bool deletes = statements[sure].tree().verb == sql::Verb::remove;
+  if (!wanted.is_gap() &&
+      (deletes || (!statements[sure].tree().writes() && cover.request->search == Search::unique))) {
     for (std::size_t i = sure + 1; i < statements.size(); ++i) {
       const sql::Statement& later = statements[i].tree();
       const Cover again = cover_of(statements[i], wanted);
       if (again.certainty != Certainty::yes) continue;
       if (later.inserts() && !later.upsert && !later.ignores &&
-          again.request->purpose == Purpose::new_entry)
+          (deletes ? is_new_since_a_delete(wanted, statements[i])
+                   : again.request->purpose == Purpose::new_entry))
         return i;
       break;
     }

@@ -74,6 +74,21 @@ Steps as_upsert(const ParsedStep& search, const ParsedStep& insert, const Table&
   return {ParsedStep(upsert), ParsedStep(Step{StepKind::require, "ROW_COUNT() > 0"})};
 }
 
+/// As an order has its lines: a unique key has more columns, or the rows are deleted and put back.
+bool may_have_several_rows(const Table& table, const std::vector<std::string>& key,
+                           const Steps& steps, const ParsedStep& insert) {
+  const auto is_wider = [&](const Index& index) {
+    return index.unique && std::ranges::all_of(key, [&](const std::string& name) {
+             return index.has_column(name);
+           });
+  };
+  return std::ranges::any_of(table.indexes, is_wider) ||
+         std::ranges::any_of(steps, [&](const ParsedStep& step) {
+           return step.is(sql::Verb::remove) && step.where_columns == key &&
+                  looks_for(step, insert);
+         });
+}
+
 }  // namespace
 
 Change insert_first(const Scenario& scenario) {
@@ -117,6 +132,8 @@ Change unique_key(const Scenario& scenario) {
     Change change{.scenario = scenario, .standing = Standing::direct};
     Table* table = check != steps.end() ? find_table(change.scenario, insert.table) : nullptr;
     if (table == nullptr || table->unique_key_within(check->where_columns) != nullptr) continue;
+    if (may_have_several_rows(*table, check->where_columns, steps, insert))
+      throw DoesNotFit(fmt::format("several rows of {} may have what is checked", table->name));
     Index index{.name = "added_unique", .unique = true};
     for (const std::string& name : check->where_columns)
       index.parts.push_back({table->column(name) != nullptr ? table->column(name)->name : name});
