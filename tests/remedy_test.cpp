@@ -53,7 +53,8 @@ TEST_CASE("a unique key is not advised for what several rows share") {
   const std::string insert = "INSERT INTO t (k, n, s) VALUES (1, 1, 'a');";
   CHECK_SAYS(after("unique_key", check + insert), "COMMIT;");
   CHECK_SAYS(after("unique_key", check + "DELETE FROM t WHERE n = 1;" + insert), "several rows");
-  CHECK_SAYS(after("unique_key", check + insert, "ALTER TABLE t ADD UNIQUE KEY u (n, s);"),
+  CHECK_SAYS(after("unique_key", replace_all(check + insert, " t ", " u "),
+                   "CREATE TABLE u (k INT PRIMARY KEY, n INT, s CHAR(1), UNIQUE KEY (n, s));"),
              "several rows");
 }
 
