@@ -47,7 +47,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 unknot_layer(model src/model)
-unknot_layer(io src/io LIBS system::archive ZLIB::ZLIB)
+unknot_layer(io src/io LIBS system::archive system::lz4 ZLIB::ZLIB)
 unknot_layer(sql src/sql USES model LIBS system::utf8proc)
 unknot_layer(locking src/locking USES model sql)
 unknot_layer(parsers parsers USES model io sql LIBS system::pcre2 nlohmann_json::nlohmann_json)

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <lz4.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "io/errors.hpp"
 
@@ -14,7 +16,6 @@ namespace unknot::io {
 namespace {
 
 constexpr std::size_t kept_in_memory = std::size_t{8} * 1024 * 1024;
-constexpr std::size_t least_written = std::size_t{64} * 1024;
 
 /// /tmp is often in memory, which is what a spool is meant to spare.
 std::string folder() {
@@ -36,46 +37,66 @@ Spool::~Spool() {
 }
 
 void Spool::append(std::string_view bytes, std::string_view name) {
-  if (size() + bytes.size() > max_bytes_) {
+  if (size() + bytes.size() > max_bytes_ || frame_starts_.back() > room_) {
     throw ReadError(
         fmt::format("{}: more than {} MiB would have to be kept in a temporary file; pass plain "
                     "files instead of pipes and "
                     "archives, or raise --max-spool and give TMPDIR twice the room",
-                    name, max_bytes_ / 1024 / 1024));
+                    name, (frame_starts_.back() > room_ ? room_ : max_bytes_) / 1024 / 1024));
   }
-  if (tail_.size() + bytes.size() <= (descriptor_ < 0 ? kept_in_memory : least_written)) {
-    tail_ += bytes;
-    return;
-  }
-  write_out(tail_);
-  tail_.clear();
-  write_out(bytes);
+  tail_ += bytes;
+  if (tail_.size() <= (descriptor_ < 0 ? kept_in_memory : frame_bytes)) return;
+  if (descriptor_ < 0) open();
+  std::string_view rest = tail_;
+  for (; rest.size() >= frame_bytes; rest.remove_prefix(frame_bytes))
+    write_frame(rest.substr(0, frame_bytes));
+  tail_.erase(0, tail_.size() - rest.size());
 }
 
 void Spool::read(std::uint64_t offset, std::span<char> into) const {
-  const std::size_t in_file =
-      std::min<std::uint64_t>(into.size(), written_ - std::min(offset, written_));
-  if (in_file > 0 && pread(descriptor_, into.data(), in_file, static_cast<off_t>(offset)) !=
-                         static_cast<ssize_t>(in_file))
-    fail();
-  if (in_file < into.size())
-    tail_.copy(into.data() + in_file, into.size() - in_file, offset + in_file - written_);
+  while (!into.empty() && offset < in_file()) {
+    const std::size_t count =
+        read_frame(offset / frame_bytes).copy(into.data(), into.size(), offset % frame_bytes);
+    into = into.subspan(count);
+    offset += count;
+  }
+  if (!into.empty()) tail_.copy(into.data(), into.size(), offset - in_file());
 }
 
-void Spool::write_out(std::string_view bytes) {
-  if (descriptor_ < 0) {
-    std::string path = folder() + "/unknot-XXXXXX";
-    descriptor_ = mkostemp(path.data(), O_CLOEXEC);
-    struct statvfs space{};
-    if (descriptor_ < 0 || unlink(path.c_str()) != 0 || fstatvfs(descriptor_, &space) != 0) fail();
-    max_bytes_ = std::min<std::uint64_t>(max_bytes_, space.f_bavail * space.f_frsize / 2);
-  }
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+void Spool::open() {
+  std::string path = folder() + "/unknot-XXXXXX";
+  descriptor_ = mkostemp(path.data(), O_CLOEXEC);
+  struct statvfs space{};
+  if (descriptor_ < 0 || unlink(path.c_str()) != 0 || fstatvfs(descriptor_, &space) != 0) fail();
+  room_ = space.f_bavail * space.f_frsize / 2;
+}
+
+void Spool::write_frame(std::string_view bytes) {
+  thread_local std::vector<char> packed(LZ4_COMPRESSBOUND(frame_bytes));
+  const auto size = static_cast<std::size_t>(
+      LZ4_compress_fast(bytes.data(), packed.data(), frame_bytes, static_cast<int>(packed.size()),
+                        static_cast<int>(packing_)));
+  for (std::size_t done = 0; done < size;) {
+    const ssize_t count = write(descriptor_, packed.data() + done, size - done);
     if (count < 0) fail();
-    written_ += static_cast<std::size_t>(count);
-    bytes.remove_prefix(static_cast<std::size_t>(count));
+    done += static_cast<std::size_t>(count);
   }
+  frame_starts_.push_back(frame_starts_.back() + size);
+}
+
+/// Valid until the thread's next call.
+std::string_view Spool::read_frame(std::size_t frame) const {
+  thread_local std::vector<char> packed(LZ4_COMPRESSBOUND(frame_bytes));
+  thread_local std::vector<char> bytes(frame_bytes);
+  const std::size_t size = frame_starts_[frame + 1] - frame_starts_[frame];
+  if (!std::cmp_equal(
+          pread(descriptor_, packed.data(), size, static_cast<off_t>(frame_starts_[frame])),
+          size) ||
+      !std::cmp_equal(
+          LZ4_decompress_safe(packed.data(), bytes.data(), static_cast<int>(size), frame_bytes),
+          frame_bytes))
+    fail();
+  return {bytes.data(), bytes.size()};
 }
 
 }  // namespace unknot::io

@@ -9,7 +9,7 @@ namespace unknot::reading {
 /// to another process.
 class ReportStore {
  public:
-  explicit ReportStore(std::uint64_t max_bytes) : spool_(max_bytes) {}
+  explicit ReportStore(std::uint64_t max_bytes) : spool_(max_bytes, io::Spool::Packing::loose) {}
 
   /// Returns the place from which `get` gives it back.
   std::uint64_t put(Report report);
