@@ -44,9 +44,16 @@ void Spool::append(std::string_view bytes, std::string_view name) {
                     "archives, or raise --max-spool and give TMPDIR twice the room",
                     name, (frame_starts_.back() > room_ ? room_ : max_bytes_) / 1024 / 1024));
   }
+  if (descriptor_ < 0 && tail_.size() + bytes.size() > kept_in_memory) {
+    open();
+    write_whole_frames();
+    tail_.shrink_to_fit();
+  }
   tail_ += bytes;
-  if (tail_.size() <= (descriptor_ < 0 ? kept_in_memory : frame_bytes)) return;
-  if (descriptor_ < 0) open();
+  if (descriptor_ >= 0) write_whole_frames();
+}
+
+void Spool::write_whole_frames() {
   std::string_view rest = tail_;
   for (; rest.size() >= frame_bytes; rest.remove_prefix(frame_bytes))
     write_frame(rest.substr(0, frame_bytes));

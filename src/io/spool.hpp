@@ -36,6 +36,7 @@ class Spool {
 
   [[nodiscard]] std::uint64_t in_file() const { return (frame_starts_.size() - 1) * frame_bytes; }
   void open();
+  void write_whole_frames();
   void write_frame(std::string_view bytes);
   [[nodiscard]] std::string_view read_frame(std::size_t frame) const;
 
