@@ -10,6 +10,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Small values that were just written field by field are slow to read back as vectors.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -fno-tree-slp-vectorize -fno-plt")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # Otherwise GCC clears a small struct with `rep stos`, which takes longer to start than a call.
+  string(APPEND CMAKE_CXX_FLAGS_RELEASE " -mstringop-strategy=libcall")
+endif()
 
 option(UNKNOT_WERROR "Treat compiler warnings as errors" OFF)
 option(UNKNOT_TESTS "Build the tests" OFF)
@@ -46,28 +50,26 @@ target_compile_options(unknot_warnings INTERFACE
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
-unknot_layer(model src/model)
+unknot_layer(model src/model HOT *.cpp)
 unknot_layer(io src/io LIBS system::archive system::lz4 ZLIB::ZLIB)
-unknot_layer(sql src/sql USES model LIBS system::utf8proc)
-unknot_layer(locking src/locking USES model sql)
-unknot_layer(parsers parsers USES model io sql LIBS system::pcre2 nlohmann_json::nlohmann_json)
+unknot_layer(sql src/sql USES model LIBS system::utf8proc HOT *.cpp)
+unknot_layer(locking src/locking USES model sql
+  HOT coverage.cpp model.cpp origins.cpp ranges.cpp wording.cpp)
+unknot_layer(parsers parsers USES model io sql LIBS system::pcre2 nlohmann_json::nlohmann_json
+  HOT *.cpp)
 unknot_layer(reading src/reading USES model io parsers LIBS Threads::Threads)
-unknot_layer(analysis src/analysis USES model sql locking)
+unknot_layer(analysis src/analysis USES model sql locking
+  HOT analyze.cpp groups.cpp cycle/*.cpp story/*.cpp cutter.cpp assembler.cpp statement_index.cpp)
 unknot_layer(remedy src/remedy USES model sql locking)
 unknot_layer(lab src/lab USES model sql LIBS system::mysql system::hiredis Threads::Threads)
-unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json system::utf8proc)
+unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json system::utf8proc
+  HOT json/analysis.cpp json/writer.cpp)
 unknot_layer(app src/app USES reading analysis remedy lab reports LIBS system::cctz Threads::Threads)
 
 unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
 
-# These match short phrases on every line. By default GCC leaves each a call to strlen and memcmp.
-foreach(layer IN ITEMS parsers sql)
-  target_compile_options(unknot_${layer} PRIVATE
-    "$<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150;--param=early-inlining-insns=30>")
-endforeach()
-
-# Nothing in these runs for each line or each deadlock, so more would only make the first build longer.
-foreach(layer IN ITEMS remedy lab app cli)
+# These take little of any run, but for their hot files, so more would only make the first build longer.
+foreach(layer IN ITEMS remedy lab reports app cli)
   target_compile_options(unknot_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -59,7 +59,7 @@ const reports::Format& format_for(std::string_view input) {
 void analyze(std::string_view input, parsers::Input parsed, Depth depth) {
   const reports::Format& format = format_for(input);
   reading::UniqueReports unique;
-  for (Report& report : std::exchange(parsed.reports, {})) unique.add(std::move(report));
+  for (const Report& report : std::exchange(parsed.reports, {})) unique.add(report);
   unique.conclude();
   for (std::size_t i = 0; i < unique.size(); ++i) parsed.reports.push_back(unique.get(i));
   analysis::Redactor redactor;
@@ -142,9 +142,11 @@ void schema(std::string_view input, Depth /*depth*/) {
     // Its own text serves as the bytes of a record.
     for (const Index& index : table.indexes) {
       Record record{.heap_no = 2};
-      for (std::size_t i = 0; i < table.columns.size(); ++i)
-        record.fields.push_back(
-            {.bytes = std::string(input.substr(i % input.size(), (input.size() + i) % 9))});
+      for (std::size_t i = 0; i < table.columns.size(); ++i) {
+        Field& field = record.fields.emplace_back();
+        field.size = static_cast<std::uint8_t>(
+            input.copy(field.room.data(), (input.size() + i) % 9, i % input.size()));
+      }
       const Lock lock{.table = table.name, .index = index.name, .records = {record}};
       analysis::analyze({{.transactions = {{.number = 1, .trx_id = "1", .waits_for = lock}},
                           .has_headings = true}},

@@ -78,7 +78,7 @@ struct AppTally : EventTally {
 
 struct InputReader::State {
   State(std::string_view file, const Rules& all_rules, bool keeps_text)
-      : name(intern(file)),
+      : name(Interned(file)),
         rules(all_rules),
         keep_text(keeps_text),
         envelopes{[this](const Line& line) { route(line); }} {}
@@ -102,7 +102,8 @@ struct InputReader::State {
     if (const LogRecord* previous = readers.records.plain_record()) {
       if (const Findings* findings = line.fields == nullptr ? stencils.find(line.text) : nullptr)
         return readers.records.open(line, *findings);
-      if (previous->fits_a_stencil) readers.server.pass_over(previous->text, previous->source);
+      if (previous->stencil == StencilUse::fits)
+        readers.server.pass_over(previous->text, previous->source);
     }
     offer(line, readers);
   }
@@ -111,7 +112,7 @@ struct InputReader::State {
   void read_on_in_a_report(std::string_view& rest, Source& source) {
     Readers& readers = current->second;
     if (readers.server.is_idle() || note || readers.after_a_query || readers.records.in_record() ||
-        !readers.transactions.is_idle())
+        !readers.transactions.is_idle() || !readers.queries.is_idle())
       return;
     lines += readers.server.feed_intact(rest, source);
   }
@@ -244,6 +245,13 @@ void InputReader::skim_reports() {
 }
 
 Parsed InputReader::take() {
+  constexpr std::size_t max_name_mebibytes = 32;
+  if (Interned::total_bytes() > max_name_mebibytes * 1024 * 1024) {
+    throw InputError(
+        fmt::format("{}: the reports have more than {} MiB of different names for tables, "
+                    "indexes, users and hosts; pass fewer at a time",
+                    state_->name, max_name_mebibytes));
+  }
   Parsed all;
   for (auto& [stream, readers] : state_->streams) {
     append(all.reports, readers.server.take_reports());

@@ -127,7 +127,8 @@ std::string section_on(const Group& group, const Style& style) {
   std::string text =
       heading(name_of(group.pattern), story.headline, deadlock.in_baseline) +
       item("Seen", fmt::format("{}; fingerprint `{}`", how_often(group), group.fingerprint)) +
-      item("Example", fmt::format("{} ({})", story.place, cite(deadlock.report.source, style)));
+      item("Example",
+           fmt::format("{} ({})", place_of(deadlock.report), cite(deadlock.report.source, style)));
   for (const Target& target : story.targets) text += item(target.label, target.description);
   text += item(fmt::format("Cause ({})", name_of(story.root_cause.basis)), story.root_cause.text);
   for (const Cause& cause : story.causes)

@@ -125,6 +125,30 @@ std::string_view novelty_of(std::optional<bool> in_baseline) {
   return *in_baseline ? "in the baseline" : "new";
 }
 
+std::string place_of(const Report& report) {
+  std::vector<std::string> tables;
+  std::vector<std::string> indexes;
+  std::vector<std::string> kinds;
+  for (const Transaction& transaction : report.transactions) {
+    if (!transaction.waits_for) continue;
+    const Lock& lock = *transaction.waits_for;
+    add_once(tables, lock.schema ? concat({*lock.schema, ".", lock.table}) : lock.table.text());
+    if (lock.index) add_once(indexes, *lock.index);
+    add_once(kinds, describe_kind(lock));
+  }
+  std::vector<std::string> parts;
+  if (const auto& time = report.time) {
+    parts.push_back(format_time(time->wall));
+    if (time->zone)
+      parts.back() += " " + (time->zone == Micros{} ? "UTC" : format_zone(*time->zone));
+  }
+  if (!tables.empty()) parts.push_back(listed(tables));
+  if (!indexes.empty())
+    parts.push_back((indexes.size() > 1 ? "indexes " : "index ") + listed(indexes));
+  if (!kinds.empty()) parts.push_back(listed(kinds) + " locks");
+  return join(parts, ", ");
+}
+
 Row identity_of(const Deadlock& deadlock, const Party& party) {
   Row ids;
   if (const Transaction* printed = party.hidden ? nullptr : deadlock.report.find(party.number)) {
@@ -149,7 +173,8 @@ Row caption_of(const Deadlock& deadlock, const Party& party) {
 }
 
 std::string account_of(const Transaction& transaction) {
-  return transaction.user + "@" + (transaction.ip.empty() ? transaction.host : transaction.ip);
+  return concat(
+      {transaction.user, "@", transaction.ip.empty() ? transaction.host : transaction.ip});
 }
 
 std::string who(const std::string& trace, const std::string& message_id,

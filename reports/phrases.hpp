@@ -25,6 +25,9 @@ std::string retries_of(const Group& group);
 /// "new", "in the baseline", or empty without one.
 std::string_view novelty_of(std::optional<bool> in_baseline);
 
+/// When it was, and on which tables, indexes and kinds of lock.
+std::string place_of(const Report& report);
+
 /// "trx 1309, thread 8", then the trace and the message where they are known.
 Row identity_of(const Deadlock& deadlock, const Party& party);
 

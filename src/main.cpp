@@ -5,8 +5,8 @@
 #include "io/errors.hpp"
 #include "model/errors.hpp"
 
-// For jemalloc. What one thread has parsed another frees, so they share an arena; and with small
-// pages a fifth of the time on a large log goes on faults.
+// For jemalloc. In `analyze` one thread frees what another has parsed, so they share an arena; and
+// with small pages a fifth of the time on a large log goes on faults.
 extern "C" {
 const char* malloc_conf = "narenas:1,thp:always";
 }

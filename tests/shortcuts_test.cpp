@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <future>
 #include <random>
 
+#include "analysis/cycle/keys.hpp"
 #include "io/lines.hpp"
 #include "model/bytes.hpp"
+#include "model/hash_table.hpp"
 #include "parsers/applog/stencils.hpp"
+#include "reading/report_store.hpp"
 #include "sql/prepared.hpp"
 #include "support/support.hpp"
 
@@ -15,10 +19,39 @@ namespace {
 
 TEST_SUITE_BEGIN("shortcuts");
 
+std::string details_of(const Lock& lock) {
+  std::string text = fmt::format("{} {} {} {}", to_string(lock.source), lock.space, lock.owner,
+                                 lock.partition.value_or(""));
+  for (const Record& record : lock.records) {
+    text += fmt::format(" {} {} {}", record.source.line, record.deleted, record.key != nullptr);
+    for (const Field& field : record.fields)
+      text += fmt::format(" {:d}{:d}", field.null, field.partial);
+  }
+  return text + "\n";
+}
+
+/// With all that `facts_of` leaves out.
+std::string all_that_is_in(const Report& report) {
+  std::string text = facts_of({report});
+  text += fmt::format("{} {} {} {} {} {}\n{}", to_string(report.source),
+                      to_string(report.victim_source), static_cast<int>(report.layout),
+                      report.mariadb, report.from_error_log,
+                      report.time ? report.time->instant().count() : 0, report.text);
+  for (const Transaction& t : report.transactions) {
+    text += fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}\n", t.source.line,
+                        t.query_id.value_or(0), t.active_seconds.value_or(0), t.operation,
+                        t.tables_in_use, t.lock_structs.value_or(0), t.row_locks.value_or(0),
+                        t.host, t.ip, t.statement_cut, t.blocks_from_queue, t.text());
+    for (const Lock& lock : t.holds) text += details_of(lock);
+    if (t.waits_for) text += details_of(*t.waits_for);
+  }
+  for (const Lock& lock : report.outsiders) text += details_of(lock);
+  return text;
+}
+
 std::string all_that_is_in(const parsers::Input& input) {
   std::string text = fmt::format("{} {}\n", static_cast<int>(input.content), input.incomplete);
-  text += facts_of(input.reports);
-  for (const Report& report : input.reports) text += to_string(report.victim_source) + report.text;
+  for (const Report& report : input.reports) text += all_that_is_in(report);
   for (const Warning& warning : input.warnings)
     text += fmt::format("{} {}\n", warning.source.line, warning.message());
   for (const AppLog& log : input.logs) {
@@ -164,6 +197,123 @@ TEST_CASE("lines are counted alike in a report that is intact") {
                   "a warning with the count");
 }
 
+/// As a file of reports has them, each with a rule above its title.
+std::string under_a_rule(const std::string& report) {
+  return "------------------------\n" + std::string(trim(report)) + "\n";
+}
+
+TEST_CASE("each server's reports give the same in a file of reports, whole and damaged") {
+  std::mt19937 random(2);
+  for (const std::string& file : files_under("tests/data/servers", ".log")) {
+    const std::string status = read(file);
+    const std::size_t title = status.find("LATEST DETECTED DEADLOCK");
+    const std::size_t end = status.find("------------\nTRANSACTIONS", title);
+    if (end == std::string::npos || end - title > 20'000) continue;
+    const std::string report = under_a_rule(status.substr(title, end - title));
+    std::string text = times_over(3, report) + replace_all(report, "\n", "\r\n");
+    for (int copy = 0; copy < 3; ++copy)
+      text += with_other_digits(report, random) + with_slips(report, random);
+    check_both_ways(text + report, file);
+  }
+}
+
+TEST_CASE("a line that is nearly as InnoDB prints it is left to the forgiving parser") {
+  const std::string report = under_a_rule(server_report("two_tables"));
+  for (const auto& [usual, odd] : std::initializer_list<std::pair<std::string_view, std::string>>{
+           {"page no ", "page no 99999999999999999999"},
+           {"heap no ", "heap no 4294967296"},
+           {"; asc ", "; asc  1: len 1; hex 41; asc "},
+           {";;\n", ";\r;\n"},
+           {"len 4; hex ", "len 30; hex " + std::string(52, '4')},
+           {"len 4; hex ", "len 34; hex " + std::string(60, '4')},
+           {"len 4; hex ", "len 5; hex "},
+           {" 1: len", " 01: len"},
+           {"` trx id", " trx id 7` trx id"},
+           {"` trx id", "` /* Partition `p1` */ trx id"},
+           {" waiting\n", "\n"},
+           {" lock_mode X", " lock mode X"},
+           {" sec starting index read", " sec"},
+           {" sec starting index read", " sec fetching rows, thread declared inside InnoDB 5"},
+           {"*** (2) TRANSACTION", "*** (1) TRANSACTION"},
+           {"*** (2) TRANSACTION", "*** (10001) TRANSACTION"},
+           {"*** (2) TRANSACTION:\n", ""},
+           {"TRANSACTION (", "TRANSACTION (0"},
+           {"------------------------\n2", "------------------------\n\n2"}}) {
+    REQUIRE_MESSAGE(contains(report, usual), usual);
+    check_both_ways(times_over(2, report) + times_over(3, replace_all(report, usual, odd)) + report,
+                    odd);
+  }
+}
+
+TEST_CASE("more tables and clients than are remembered are each read right") {
+  const std::string report = under_a_rule(server_report("two_tables"));
+  std::mt19937 random(3);
+  std::string text;
+  for (int copy = 0; copy < 300; ++copy) {
+    const std::string name = std::to_string(random() % 80);
+    text += replace_all(replace_all(report, "` trx", name + "` trx"), " localhost", " host" + name);
+  }
+  check_both_ways(text, "eighty shards");
+}
+
+TEST_CASE("a report comes back from the store as it was, into the memory of any other") {
+  reading::ReportStore store(UINT64_MAX);
+  std::vector<std::pair<std::uint64_t, std::string>> stored;
+  for (const std::string& file : files_under("tests/data/servers", ".log")) {
+    for (const Report& report :
+         parsers::read_string(read(file), file, parsers::builtin_rules(), true).reports)
+      stored.emplace_back(store.put(report), all_that_is_in(report));
+  }
+  REQUIRE(stored.size() > 50);
+  Report reused;
+  for (const bool in_order : {true, false}) {
+    if (!in_order) std::ranges::shuffle(stored, std::mt19937(4));
+    for (const auto& [place, original] : stored) {
+      store.get(place, reused);
+      CHECK(all_that_is_in(reused) == original);
+      analysis::decode_keys(reused, {});
+    }
+  }
+}
+
+TEST_CASE("a statement is prepared alike, whichever one came before it") {
+  const std::vector<std::string> values{
+      "7",     "-7",    "7.5",   ".5", "7e3",  "7x", "0x1F",   "'a'",     "''",        "'a''b'",
+      "'a\\'", "x'1F'", "\"a\"", "?",  "NULL", " 7", "7 OR 1", "'a' 'b'", "7 /* 8 */", "'a"};
+  for (const std::string_view form :
+       {"UPDATE t SET a = a -{} WHERE id = 5", "DELETE FROM t WHERE a IN (1,{})",
+        "SELECT * FROM t WHERE a LIKE{0} AND b = {0}"}) {
+    const auto text_with = [&](const std::string& value) {
+      return fmt::format(fmt::runtime(form), value);
+    };
+    for (const std::string& value : values) {
+      const std::string text = text_with(value);
+      // On a thread that has seen no other.
+      const auto summary = [&] {
+        const sql::Prepared prepared(text);
+        return fmt::format("{} {}", prepared.shared()->id, sql::to_sql(prepared.bindings()));
+      };
+      const std::string alone = std::async(std::launch::async, summary).get();
+      for (const std::string& other : values) {
+        const std::string before = text_with(other);
+        const sql::Prepared earlier(before);
+        CHECK_MESSAGE(summary() == alone, text, " after ", before);
+      }
+    }
+  }
+}
+
+TEST_CASE("a hash table keeps its values as it grows, and forgets only those that it is told to") {
+  HashTable<std::uint64_t> table;
+  for (std::uint64_t hash = 0; hash < 5000; ++hash) table[hash << 40U] = hash;
+  table.keep_if([](std::uint64_t value) { return value % 2 == 0; });
+  CHECK(table.size() == 2500);
+  std::uint64_t wrong = 0;
+  for (std::uint64_t hash = 0; hash < 5000; ++hash)
+    wrong += table[hash << 40U] == (hash % 2 == 0 ? hash : 0) ? 0 : 1;
+  CHECK(wrong == 0);
+}
+
 TEST_CASE("a stencil has holes for digits, ids and its rule's tail, and for nothing else") {
   const parsers::Rules& rules = parsers::builtin_rules();
   const parsers::Rule& rule = *std::ranges::find(rules, "p6spy-single-line", &parsers::Rule::name);
@@ -207,7 +357,9 @@ TEST_CASE("a statement's values have the same digest with and without its signat
   CHECK_FALSE(sql::Prepared("UPDATE t SET a = ?").value_digest());
 }
 
-TEST_CASE("a byte is found, and hex is decoded, at any place in a text of any size") {
+TEST_CASE(
+    "a byte is found, copied and compared, and hex is decoded, at any place in a text of any "
+    "size") {
   for (std::size_t size = 0; size < 70; ++size) {
     std::string bytes;
     for (std::size_t i = 0; i < size; ++i) bytes += static_cast<char>((37 * i) + 250);
@@ -216,6 +368,10 @@ TEST_CASE("a byte is found, and hex is decoded, at any place in a text of any si
     for (std::size_t place = 0; place < size; ++place) {
       std::string text(size, '.');
       text[place] = '!';
+      std::string copy(size, '.');
+      CHECK_FALSE(same_bytes(copy.data(), text.data(), size));
+      CHECK((copy_bytes(copy.data(), text) == copy.data() + size && copy == text &&
+             same_bytes(copy.data(), text.data(), size)));
       const auto is_it = [](auto c) { return c == '!'; };
       CHECK((find_byte(text, place / 2, is_it) == place &&
              find_byte(text, place + 1, is_it) == size));

@@ -226,6 +226,15 @@ TEST_CASE("deadlocks all through a log are each matched, the same from a file an
   }
 }
 
+TEST_CASE("a hot key is counted among more cold ones than are kept") {
+  const std::string hot_reports =
+      "for n in 1 2 3 4 5 6 7; do unknot_generate reports 1 | sed \"s/query id /&$n/\"; done";
+  const std::string groups = output_of(capped + "(" + hot_reports +
+                                       "; unknot_generate reports 40000) | "
+                                       "unknot analyze --format json | sed -n '/^  \"groups/,$p'");
+  CHECK_SAYS(groups, R"("key": "stock: sku = '1927183012550311991'", "count": 8)");
+}
+
 TEST_CASE("a storm on three rows is matched within the caps") {
   const std::string app = scratch("app.log");
   const std::string server = scratch("error.log");
@@ -283,6 +292,9 @@ TEST_CASE("past a limit, a refusal") {
                     "unknot_generate reports 10100 | awk '/^UPDATE|^SELECT|^DELETE/ { $0 = "
                     "\"DELETE FROM t\" NR } 1' | unknot analyze",
                 "more than 10000 kinds of deadlock");
+  check_refused(capped + "unknot_generate reports 20000 | sed -E \"s/([0-9]+) app-1/\\1 host\\1-" +
+                    times(1000, "x") + "/\" | unknot analyze",
+                "more than 32 MiB of different names");
 }
 
 TEST_CASE("past a limit on a count, or on a small file, a refusal too") {

@@ -53,7 +53,7 @@ void EventReader::read(const LogRecord& record) {
   try {
     ParsedRecord& parsed = parser_.parse(record);
     const std::size_t unread = tally_.unread_lines;
-    if (!record.fits_a_stencil) count_unread(record, parsed.matched);
+    if (record.stencil != StencilUse::fits) count_unread(record, parsed.matched);
     if (parsed.lesson && tally_.unread_lines == unread)
       stencils_.learn(record.text, *parsed.lesson);
     if (!parsed.events.empty() && !repeats_an_error(record, parsed.events.front()))

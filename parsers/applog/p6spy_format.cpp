@@ -87,14 +87,17 @@ Rules rules_for_p6spy_format(std::string_view format) {
     throw InputError("--p6spy-format: the format has no %(sql) or %(sqlSingleLine)");
   }
   const std::string text(trim(without_java_escapes(format)));
-  const std::string first_line = pattern_for_format(text.substr(0, text.find('\n')));
-  Rules rules{
-      {RuleKind::sql, "p6spy-format", compile_pattern(pattern_for_format(text) + "(?m: *$)")}};
-  rules[0].names_digits = names_digits(pattern_for_format(text));
+  const auto rule = [](RuleKind kind, const std::string& pattern) {
+    return Rule{.kind = kind,
+                .name = "p6spy-format",
+                .pattern = compile_pattern(pattern),
+                .names_digits = names_digits(pattern)};
+  };
+  Rules rules{rule(RuleKind::sql, pattern_for_format(text) + "(?m: *$)")};
   // In a bare spy.log the format is all that starts a record. The SQL itself cannot serve.
   if (!text.starts_with("%(sql") && !text.starts_with("%(effectiveSql")) {
-    rules.push_back(
-        {RuleKind::layout, "p6spy-format", compile_pattern("^(?=\\s*" + first_line + ")")});
+    const std::string first_line = pattern_for_format(text.substr(0, text.find('\n')));
+    rules.push_back(rule(RuleKind::layout, "^(?=\\s*" + first_line + ")"));
   }
   return rules;
 }

@@ -21,8 +21,7 @@ void RecordCutter::feed(const Line& line, bool excused, bool only_ours) {
   if (line.fields != nullptr) return open_json(line, *line.fields);
   if (const std::optional<Findings> findings = by_layout(line.text)) {
     open(line, *findings);
-    record_.fits_a_stencil = false;
-    record_.may_be_a_stencil = only_ours;
+    record_.stencil = only_ours ? StencilUse::may_teach : StencilUse::none;
     return;
   }
   // Where no layout is known, each event is a record of its own.
@@ -42,8 +41,7 @@ void RecordCutter::open(const Line& line, const Findings& findings) {
   record_.text = line.text;
   record_.fields.reset();
   record_.findings = findings;
-  record_.fits_a_stencil = true;
-  record_.may_be_a_stencil = false;
+  record_.stencil = StencilUse::fits;
   begin(line.source);
 }
 
@@ -79,8 +77,9 @@ void RecordCutter::begin(Source source) {
 
 /// A stencil is of a whole record, so the rules have to read this one after all.
 void RecordCutter::extend(std::string_view line) {
-  if (record_.fits_a_stencil) record_.findings = by_layout(record_.text).value_or(Findings{});
-  record_.fits_a_stencil = record_.may_be_a_stencil = false;
+  if (record_.stencil == StencilUse::fits)
+    record_.findings = by_layout(record_.text).value_or(Findings{});
+  record_.stencil = StencilUse::none;
   record_.text.append("\n").append(line);
 }
 

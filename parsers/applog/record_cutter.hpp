@@ -11,15 +11,20 @@
 
 namespace unknot::parsers {
 
+enum class StencilUse : std::uint8_t {
+  none,
+  may_teach,  ///< It is one line, for which no other reader had a use.
+  fits,
+};
+
 /// One call of a logger: a line with a prefix, and the lines after it that have none.
 struct LogRecord {
   std::string text{};
   Source source{};
   std::optional<RecordFields> fields{};  ///< Of a JSON record.
-  Findings findings{};                   ///< Those of its layout, or all if it `fits_a_stencil`.
+  Findings findings{};                   ///< Those of its layout, or all if it `fits` a stencil.
   bool has_layout = false;
-  bool fits_a_stencil = false;
-  bool may_be_a_stencil = false;  ///< It is one line, for which no other reader had a use.
+  StencilUse stencil = StencilUse::none;
 
   [[nodiscard]] std::string_view time() const {
     return fields ? fields->time : findings.time.in(text);
@@ -40,7 +45,7 @@ class RecordCutter {
 
   /// The record in progress, if it is one line and a line that fits a stencil may follow it.
   [[nodiscard]] const LogRecord* plain_record() const {
-    return lines_ == 1 && (record_.fits_a_stencil || record_.may_be_a_stencil) ? &record_ : nullptr;
+    return lines_ == 1 && record_.stencil != StencilUse::none ? &record_ : nullptr;
   }
 
   /// Ends the record in progress, since something else's output follows.

@@ -99,7 +99,7 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
   parsed_.sql_time = {};
   parsed_.lesson.reset();
   const Findings& known = record.findings;
-  if (!record.fits_a_stencil) {
+  if (record.stencil != StencilUse::fits) {
     apply_rules(record);
   } else if (std::optional<Match> match = known.match) {
     match->move_to(record.text, known.has_tail ? known.rule->tail : std::nullopt);
@@ -131,7 +131,7 @@ void RecordParser::apply_rules(const LogRecord& record) {
   if (first) add_event(record, *chosen, *first, context);
   if (timed_out) add_timeout(record, first ? first->begin : record.text.size(), holds_sql);
   if (has_error || failed) add_error(record, first, holds_sql);
-  if (record.may_be_a_stencil && !timed_out && !has_error && !failed)
+  if (record.stencil == StencilUse::may_teach && !timed_out && !has_error && !failed)
     parsed_.lesson = {record.findings.time, context, chosen, first};
 }
 
@@ -197,7 +197,7 @@ void RecordParser::add_trailing_context(const LogRecord& record, Event& event) c
 }
 
 bool RecordParser::complete(const Rule& rule, const Match& match, Event& event) {
-  event.connection = match["connection"];
+  event.connection += match["connection"];
   event.framework = rule.framework;
   if (rule.kind == RuleKind::sql || rule.kind == RuleKind::end) event.logger = Logger::p6spy;
   if (rule.kind == RuleKind::parameters) event.logger = Logger::mybatis;

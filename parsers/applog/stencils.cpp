@@ -111,8 +111,8 @@ void Stencils::learn(std::string_view line, const Findings& findings) {
   if (lessons_ > first_lessons && lessons_ % lessons_for_each_learnt != 0) return;
   if (!alarm_search_) prepare();
   // A user's rule may look at what a built-in one takes for its tail.
-  const bool has_tail = allows_tails_ && findings.rule != nullptr &&
-                        (!findings.rule->built_in || std::ranges::all_of(rules_, &Rule::built_in));
+  const bool has_tail =
+      allows_tails_ && findings.rule != nullptr && !(findings.rule->built_in && has_a_users_rule_);
   const std::string_view head = line.substr(0, has_tail ? head_of(line, findings) : line.size());
   const Place place = search(line);
   if (*place.link != nullptr || place.depth > max_depth || head.size() < chunk_bytes ||
@@ -134,6 +134,7 @@ void Stencils::learn(std::string_view line, const Findings& findings) {
 /// An error may be told of anywhere in a line.
 void Stencils::prepare() {
   for (const Rule& rule : rules_) {
+    has_a_users_rule_ |= !rule.built_in;
     if (!rule.finds_error()) continue;
     allows_tails_ &= !rule.hints.empty();
     append(alarms_, rule.hints);

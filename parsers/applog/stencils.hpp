@@ -12,7 +12,7 @@
 namespace unknot::parsers {
 
 /// Lines that the rules have read, each with a hole for every digit and id, and for its rule's
-/// `tail`. Holding a line against them is some twenty times faster than trying the rules.
+/// `tail`. Holding a line against them is much faster than trying the rules.
 class Stencils {
  public:
   /// No tail may have one of `alarms`, since another reader would then want the line.
@@ -66,6 +66,7 @@ class Stencils {
   std::vector<std::string> alarms_;
   std::optional<io::Needles> alarm_search_;  ///< Made at the first lesson.
   bool allows_tails_ = true;
+  bool has_a_users_rule_ = false;
   std::deque<Stencil> stencils_;
   Stencil* first_ = nullptr;
   std::size_t chunks_ = 0;

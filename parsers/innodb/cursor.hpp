@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "model/bytes.hpp"
 #include "model/text.hpp"
 
 namespace unknot::parsers {
@@ -12,7 +13,11 @@ namespace unknot::parsers {
 /// Walks along a line. A space in a phrase matches any run of spaces, or none: pastes vary.
 class Cursor {
  public:
-  explicit Cursor(std::string_view text) : at_(trim(text).begin()), end_(trim(text).end()) {}
+  explicit Cursor(std::string_view text) {
+    text = trim(text);
+    at_ = text.begin();
+    end_ = text.end();
+  }
 
   [[nodiscard]] std::string_view rest() const { return {at_, end_}; }
   [[nodiscard]] bool done() const { return at_ == end_; }
@@ -34,9 +39,8 @@ class Cursor {
   /// Moves past the next `phrase`, and gives the text before it.
   [[gnu::always_inline]] std::optional<std::string_view> take_through(std::string_view phrase) {
     const std::string_view all = rest();
-    if (take(phrase)) return all.substr(0, 0);
-    for (auto at = all.find(phrase[0]); at != std::string_view::npos;
-         at = all.find(phrase[0], at + 1)) {
+    const auto is_initial = [&](auto c) { return c == static_cast<std::uint8_t>(phrase[0]); };
+    for (std::size_t at = 0; at < all.size(); at = find_byte(all, at + 1, is_initial)) {
       at_ = all.data() + at;
       if (take(phrase)) return trim({all.data(), at});
     }
@@ -78,8 +82,13 @@ class Cursor {
  private:
   [[nodiscard]] std::size_t left() const { return static_cast<std::size_t>(end_ - at_); }
 
+  /// The line does not end in a space, so a run of them needs no check for its end.
   void move_to(const char* place) {
-    while (place != end_ && is_space(*place)) ++place;
+    if (place != end_) {
+      place += *place == ' ' ? 1 : 0;
+      while (is_space(*place)) [[unlikely]]
+        ++place;
+    }
     at_ = place;
   }
 

@@ -94,7 +94,7 @@ std::string_view without_source_location(std::string_view text) {
 bool read_heading(Cursor cursor, ClassifiedLine& line) {
   cursor.take_while([](char c) { return c == '*'; });
   const auto number = cursor.take_number_after("(");
-  if (number && (*number > 10'000 || !cursor.take(")"))) return false;
+  if (number && (*number > max_heading_number || !cursor.take(")"))) return false;
   const auto kind = take_any<heading_phrases>(cursor);
   if (!kind) return false;
   line.kind = *kind;
@@ -142,12 +142,16 @@ bool has_counters(std::string_view line) {
   return cursor.take_number_after("LOCK WAIT") && cursor.take("lock struct(s)");
 }
 
+bool is_a_field(std::string_view line) {
+  const std::size_t colon = std::min(line.find_first_not_of("0123456789", 1), line.size());
+  return colon > 1 &&
+         (line.substr(colon).starts_with(": len ") || line.substr(colon) == ": SQL NULL;");
+}
+
 LineKind intact_kind(std::string_view line) {
   const auto kind_if = [](bool fits, LineKind kind) { return fits ? kind : LineKind::text; };
   switch (line[0]) {
-    case ' ':
-      return kind_if(line.size() > 2 && is_digit(line[1]) && line.substr(2).starts_with(": len "),
-                     LineKind::field);
+    case ' ': return kind_if(is_a_field(line), LineKind::field);
     case 'R':
       if (line.starts_with("Record lock, heap no ")) return LineKind::record;
       return kind_if(line.starts_with("RECORD LOCKS space id "), LineKind::lock);

@@ -35,6 +35,8 @@ enum class LineKind {
   text,
 };
 
+constexpr std::uint64_t max_heading_number = 10'000;
+
 struct ClassifiedLine {
   LineKind kind = LineKind::text;
   std::string_view body{};  ///< Without the error log's prefix; for a heading, what follows it.

@@ -10,8 +10,6 @@
 namespace unknot::parsers {
 namespace {
 
-constexpr std::size_t max_fields = 1024;  // InnoDB's own limit.
-
 bool is_address(std::string_view word) {
   const bool dotted = !word.empty() && is_digit(word[0]) && std::ranges::count(word, '.') == 3;
   return dotted || (has_any<':'>(word) && std::ranges::count(word, ':') >= 2);
@@ -32,33 +30,30 @@ std::string_view take_name(Cursor& cursor) {
 }
 
 /// Of what `take_name` gives.
-std::string unquoted(std::string_view name) {
-  if (!name.starts_with('`') && !name.starts_with('"')) return std::string(name);
+Interned unquoted(std::string_view name) {
+  if (!name.starts_with('`') && !name.starts_with('"')) return name;
   const std::string_view quote = name.substr(0, 1);
   name.remove_prefix(1);
-  return contains(name, quote) ? replace_all(name, concat({quote, quote}), quote)
-                               : std::string(name);
+  if (!has_any<'`', '"'>(name)) return name;
+  return replace_all(name, concat({quote, quote}), quote);
+}
+
+/// Old servers print a table as its file is named: "shop/orders#p#p1".
+void split_file_name(Lock& lock) {
+  std::string_view name = lock.table;
+  if (const std::size_t slash = name.find('/'); !lock.schema && slash != std::string_view::npos) {
+    lock.schema = name.substr(0, slash);
+    name.remove_prefix(slash + 1);
+  }
+  const std::size_t mark = std::min(name.find("#p#"), name.find("#P#"));
+  if (mark != std::string_view::npos) lock.partition = name.substr(mark + 3);
+  lock.table = name.substr(0, mark);
 }
 
 void take_table(Cursor& cursor, Lock& lock) {
-  const std::string_view first = take_name(cursor);
-  if (cursor.take(".")) {
-    lock.schema.emplace(unquoted(first));
-    lock.table = unquoted(take_name(cursor));
-  } else {
-    lock.table = unquoted(first);
-    if (const std::size_t slash = lock.table.find('/'); slash != std::string::npos) {
-      lock.schema = lock.table.substr(0, slash);
-      lock.table.erase(0, slash + 1);
-    }
-  }
-  const std::size_t mark = contains(lock.table, "#")
-                               ? std::min(lock.table.find("#p#"), lock.table.find("#P#"))
-                               : std::string::npos;
-  if (mark != std::string::npos) {
-    lock.partition = lock.table.substr(mark + 3);
-    lock.table.erase(mark);
-  }
+  lock.table = unquoted(take_name(cursor));
+  if (cursor.take(".")) lock.schema = std::exchange(lock.table, unquoted(take_name(cursor)));
+  if (has_any<'/', '#'>(lock.table)) split_file_name(lock);
   if (cursor.take("/*")) {  // The word before the name is translated, or missing.
     Cursor comment(cursor.take_through("*/").value_or(""));
     comment.take_while([](char c) { return c != '`' && c != '"'; });
@@ -107,21 +102,20 @@ void read_field(std::string_view text, Field& field) {
   const auto length = cursor.take_number();
   if (!cursor.take("; hex") && !cursor.take_through("hex")) return;
   cursor.take("=");
-  field.bytes = from_hex(cursor.rest());
-  const bool cut_by_server =
-      field.bytes.size() >= 30 && (contains(text, "(total ") || contains(text, "(truncated)"));
-  field.partial = cut_by_server || field.bytes.size() != length;
+  field.size = static_cast<std::uint8_t>(from_hex(cursor.rest(), field.room));
+  const bool cut_by_server = field.size == field.room.size() &&
+                             (contains(text, "(total ") || contains(text, "(truncated)"));
+  field.partial = cut_by_server || field.size != length;
 }
 
 std::size_t find_field(std::string_view text, std::uint64_t position) {
-  if (!contains(text, ": ")) return std::string_view::npos;
   return std::min(text.find(fmt::format(" {}: len", position)),
                   text.find(fmt::format(" {}: SQL ", position)));
 }
 
 }  // namespace
 
-bool read_transaction_line(std::string_view line, Transaction& transaction) {
+[[gnu::noinline]] bool read_transaction_line(std::string_view line, Transaction& transaction) {
   Cursor cursor(line);
   cursor.take("TRANSACTION");
   const auto id = cursor.take_through(",");
@@ -158,7 +152,7 @@ bool read_counters_line(std::string_view line, Transaction& transaction) {
   return cursor.done();
 }
 
-bool read_thread_line(std::string_view line, Transaction& transaction) {
+[[gnu::noinline]] bool read_thread_line(std::string_view line, Transaction& transaction) {
   Cursor cursor(line);
   if (!cursor.take("MySQL thread id")) cursor.take_through("thread id");
   const auto thread_id = cursor.take_number();
@@ -173,7 +167,7 @@ bool read_thread_line(std::string_view line, Transaction& transaction) {
   return !word.empty();
 }
 
-LockLine read_lock_line(std::string_view line, Lock& lock) {
+[[gnu::noinline]] LockLine read_lock_line(std::string_view line, Lock& lock) {
   Cursor cursor(line);
   const bool on_table = cursor.take("TABLE LOCK table");
   if (!on_table && !take_page_and_index(cursor, lock)) return LockLine::unreadable;
@@ -194,19 +188,24 @@ LockLine read_lock_line(std::string_view line, Lock& lock) {
   return cursor.done() ? LockLine::whole : LockLine::runs_on;
 }
 
+Record& add_record(Lock& lock, std::uint64_t heap_no, std::uint64_t fields, Source source) {
+  Record& record = lock.records.emplace_back();
+  record.heap_no = static_cast<std::uint32_t>(heap_no);
+  record.source = source;
+  record.fields.reserve(std::min<std::uint64_t>(fields, 32));
+  return record;
+}
+
 bool read_record_line(std::string_view line, Source source, Lock& lock) {
   Cursor cursor(line);
   const auto heap_no = cursor.take_number_after("Record lock, heap no");
   if (!heap_no) return false;
-  Record& record = lock.records.emplace_back();
-  record.heap_no = static_cast<std::uint32_t>(*heap_no);
-  record.source = source;
-  if (cursor.done()) return true;  // InnoDB could not get the page.
-  record.fields.reserve(std::min<std::uint64_t>(
-      cursor.take_number_after("PHYSICAL RECORD: n_fields").value_or(0), 32));
+  const bool has_no_dump = cursor.done();  // InnoDB could not get the page.
+  Record& record = add_record(
+      lock, *heap_no, cursor.take_number_after("PHYSICAL RECORD: n_fields").value_or(0), source);
+  if (has_no_dump) return true;
   cursor.take("; compact format;");
   if (!cursor.take_through("info bits")) return false;
-  constexpr std::uint64_t delete_mark = 32;
   record.deleted = (cursor.take_number().value_or(0) & delete_mark) != 0;
   return cursor.done();
 }
@@ -216,7 +215,8 @@ bool read_field_line(std::string_view line, Record& record) {
     const auto position = cursor.take_number();
     if (!position || *position >= max_fields || *position < record.fields.size()) return false;
     cursor.take(":");
-    const std::string_view text = cursor.rest().substr(0, find_field(cursor.rest(), *position + 1));
+    std::string_view text = cursor.rest();
+    if (has_any<':'>(text)) text = text.substr(0, find_field(text, *position + 1));
     if (*position > record.fields.size()) record.fields.resize(*position, {.partial = true});
     read_field(text, record.fields.emplace_back());
     cursor.skip(text.size());

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "model/text.hpp"
+#include "parsers/innodb/intact_lines.hpp"
 #include "parsers/innodb/line_parsers.hpp"
 #include "parsers/regex.hpp"
 #include "sql/literals.hpp"
@@ -12,6 +13,7 @@ namespace unknot::parsers {
 namespace {
 
 constexpr std::size_t max_printed_statement_bytes = 8192;  // Servers print about 3,000 at most.
+constexpr std::size_t title_lines = 4;                     // With its two rules and the time.
 constexpr std::size_t max_foreign_lines = 200;
 constexpr std::size_t max_passage_lines = 500'000;
 constexpr std::size_t max_passage_bytes = std::size_t{8} * 1024 * 1024;
@@ -27,9 +29,6 @@ bool starts_report(LineKind kind) {
 
 /// Whether a statement has taken in a line of the report, whose line break was lost.
 bool has_swallowed_a_line(std::string_view statement) {
-  // Each of the words has one of these, and few statements do.
-  if (!contains(statement, "CTI") && !contains(statement, "KS") && !contains(statement, "GR"))
-    return false;
   return mentions_innodb(statement) &&
          std::ranges::any_of(sql::tokenize(statement), [](const sql::Token& token) {
            return token.text == "TRANSACTION" || token.text == "LOCKS" || token.text == "GRANTED";
@@ -52,45 +51,71 @@ std::size_t PassageReader::feed_intact(std::string_view& lines, Source& source) 
   const bool may_reach_a_limit = passage_.lines.size() + lines.size() > max_passage_lines ||
                                  passage_.lines.bytes() + lines.size() > max_passage_bytes;
   if (!draft_ || !draft_->has_headings() || thread_line_size_ || may_reach_a_limit) return 0;
-  const std::string_view all = lines;
-  const Source first = source;
-  std::size_t blank = 0;
-  for (std::string_view rest = lines; rest.ends_with('\n') && !thread_line_size_; lines = rest) {
-    const ClassifiedLine line = classify_intact(io::take_line(rest));
-    if (line.kind == LineKind::text || draft_->ends_before(line)) break;
-    if (line.kind == LineKind::blank) {
-      ++blank;
-    } else {
-      add_to_draft(line, source);
-    }
-    ++source.line;
-    if (line.kind != LineKind::thread) continue;
-    if (take_intact_statement(rest, line.body.size())) {
-      ++source.line;
-    } else {
-      thread_line_size_ = line.body.size();
-    }
-  }
-  if (source.line == first.line) return 0;
-  foreign_lines_ = 0;
-  passage_.lines.add_run(all.substr(0, all.size() - lines.size()), first, source.line - first.line);
-  return source.line - first.line - blank;
+  Scanner text(lines);
+  std::size_t count = read_intact_body(text, source);
+  while (!draft_ && open_intact(text, source))
+    count += title_lines + read_intact_body(text, source);
+  lines = text.rest();
+  return count;
 }
 
-/// One that is whole and on one line, with a heading after it.
-bool PassageReader::take_intact_statement(std::string_view& lines, std::size_t thread_line_size) {
-  std::string_view rest = lines;
-  const std::string_view statement = io::take_line(rest);
-  std::string_view ahead = rest;
-  std::string_view next = io::take_line(ahead);
-  if (next.empty()) next = io::take_line(ahead);
-  if (!draft_ || !sql::starts_with_a_usual_verb(statement) ||
-      !is_heading(classify_intact(next).kind) || statement.size() >= max_printed_statement_bytes ||
-      sql::ends_unclosed(statement) || has_swallowed_a_line(statement))
-    return false;
-  draft_->set_statement(trim(statement), thread_line_size, false);
-  lines = rest;
+/// In a file of reports, the next one's title follows at once.
+bool PassageReader::open_intact(Scanner& lines, Source& source) {
+  Scanner text = lines;
+  if (!take_rule(text)) return false;
+  const char* const start = text.rest().data();
+  std::optional<Timestamp> time;
+  if (!take_title(text, time)) return false;
+  const Source title{source.file, source.line + 1};
+  draft_.emplace(title, std::nullopt).add({.kind = LineKind::status_opener, .time = time}, title);
+  passage_.lines.add_run({start, text.rest().data()}, title, title_lines - 1);
+  source.line += title_lines;
+  lines = text;
   return true;
+}
+
+// Flattened, so that the scanner can stay in registers.
+[[gnu::flatten]] std::size_t PassageReader::read_intact_body(Scanner& lines, Source& source) {
+  Scanner text = lines;
+  Source at = source;
+  std::size_t blank = 0;
+  for (LineKind kind = LineKind::blank; draft_ && kind != LineKind::victim && !thread_line_size_;
+       ++at.line) {
+    const char* const start = text.rest().data();
+    if (kind = draft_->add_intact(text, at); kind == LineKind::text) break;
+    blank += kind == LineKind::blank ? 1 : 0;
+    if (kind == LineKind::thread)
+      at.line += read_intact_statement(text, trim({start, text.rest().data()}).size());
+  }
+  const std::size_t count = at.line - source.line;
+  if (count == 0) return 0;
+  foreign_lines_ = 0;
+  passage_.unread_in_middle |= count > blank && passage_.first_unread;
+  passage_.lines.add_run({lines.rest().data(), text.rest().data()}, source, count);
+  lines = text;
+  source = at;
+  if (draft_ && draft_->has_victim_line()) close();
+  return count - blank;
+}
+
+/// One that is whole and on one line, with a heading after it. Any other is left to `feed`. Returns
+/// how many lines it has read.
+[[gnu::noinline]] std::size_t PassageReader::read_intact_statement(Scanner& lines,
+                                                                   std::size_t thread_line_size) {
+  std::string_view rest = lines.rest();
+  const std::string_view statement = io::take_line(rest);
+  Scanner ahead(rest);
+  ahead.take(Scanner::LineEnd{});
+  ClassifiedLine heading;
+  if (!draft_ || !sql::starts_with_a_usual_verb(statement) || !take_heading(ahead, heading) ||
+      statement.size() >= max_printed_statement_bytes || sql::ends_unclosed(statement) ||
+      has_swallowed_a_line(statement)) {
+    thread_line_size_ = thread_line_size;
+    return 0;
+  }
+  draft_->set_statement(trim(statement), thread_line_size, false);
+  lines = Scanner(rest);
+  return 1;
 }
 
 void PassageReader::finish() {
@@ -224,7 +249,7 @@ void PassageReader::replay() {
   }
 }
 
-void PassageReader::close() {
+[[gnu::noinline]] void PassageReader::close() {
   if (!draft_) return;
   passage_.announced = draft_->announced();
   passage_.galera = draft_->is_galera();

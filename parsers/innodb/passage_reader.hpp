@@ -33,9 +33,8 @@ class PassageReader {
   LineKind feed(std::string_view text, Source source);
   void finish();
 
-  /// Reads on in a report, and moves past the lines that it has read: up to one that is not intact,
-  /// or that would end the report. No other reader has a use for those.
-  /// Returns how many were not blank.
+  /// Reads on in a report, and in those that follow it, up to a line that is not intact. It moves
+  /// past those lines, for which no idle reader has a use. Returns how many were not blank.
   std::size_t feed_intact(std::string_view& lines, Source& source);
 
   /// For a line outside any passage.
@@ -49,7 +48,9 @@ class PassageReader {
   LineKind read_outside(const ClassifiedLine& line, std::string_view text, Source source);
   void read_inside(const ClassifiedLine& line, std::string_view text, Source source);
   bool add_to_draft(const ClassifiedLine& line, Source source);
-  bool take_intact_statement(std::string_view& lines, std::size_t thread_line_size);
+  bool open_intact(Scanner& lines, Source& source);
+  std::size_t read_intact_body(Scanner& lines, Source& source);
+  std::size_t read_intact_statement(Scanner& lines, std::size_t thread_line_size);
   void read_statement(const ClassifiedLine& line, std::string_view text, Source source);
   void end_statement(std::size_t line_count);
   [[nodiscard]] std::size_t first_heading_in_statement() const;

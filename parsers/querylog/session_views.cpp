@@ -157,7 +157,8 @@ ShownSession row_lock_in(const ExportedRow& row) {
   sql::Normalized data;
   data.read(row["lock_data"]);
   if (!lock.records.empty() && !data.literals.empty()) {
-    Key& key = lock.records[0].key.emplace(Key{.guessed = true});
+    Key& key = lock.records[0].own_key();
+    key.guessed = true;
     for (const sql::Token& value : data.literals)
       key.parts.push_back(
           {.value = sql::text_in(value), .quoted = value.kind != sql::TokenKind::number});

@@ -27,7 +27,7 @@ void add_terms(Row& terms, const Transaction& side) {
                  side.user});
   if (!side.waits_for) return;
   const Lock& lock = *side.waits_for;
-  append(terms, {lock.schema.value_or("") + "." + lock.table, lock.index.value_or("")});
+  append(terms, {concat({lock.schema.value_or(""), ".", lock.table}), lock.index.value_or("")});
   if (lock.key() == nullptr) return;
   for (const KeyPart& part : lock.key()->parts)
     append(terms, {part.column, part.value.value_or("")});

@@ -129,8 +129,9 @@ Html section_on(const Group& group, const Verification* verification, const std:
                        sentence(story.headline)) +
          tag("p.faint",
              fmt::format("Seen {}; fingerprint {}", how_often(group), group.fingerprint)) +
-         tag("p.faint", "This example: " + story.place) + titled("Cause", list_of(causes)) +
-         cycle_of(deadlock, style) + titled("The locks in the index", index_pictures(deadlock)) +
+         tag("p.faint", "This example: " + place_of(deadlock.report)) +
+         titled("Cause", list_of(causes)) + cycle_of(deadlock, style) +
+         titled("The locks in the index", index_pictures(deadlock)) +
          titled("Timeline", swimlanes(deadlock, style)) + tally_of(group) +
          (verification != nullptr ? proven_remedy(*verification) + proof_of(*verification, anchor)
                                   : remedies_of(group.remedies, false)) +

@@ -34,11 +34,11 @@ void write_lock_on(JsonWriter& json, const Lock& lock, const Record* record, con
   json.field("table", lock.table);
   json.field("partition", lock.partition);
   json.field("index", lock.index);
-  json.field("mode", name_of(lock.mode));
+  json.word("mode", name_of(lock.mode));
   json.text_or_null("kind",
                     lock.summarised && lock.kind != LockKind::table ? "" : name_of(lock.kind));
   json.field("heap_no", record != nullptr ? std::optional(record->heap_no) : std::nullopt);
-  write_key(json, record != nullptr && record->key ? &*record->key : nullptr);
+  write_key(json, record != nullptr ? record->key.get() : nullptr);
   json.field("source", source);
 }
 
@@ -155,13 +155,13 @@ void write_deadlock(JsonWriter& json, const Deadlock& deadlock) {
   json.field("source", report.source);
   json.field("victim", report.victim);
   json.field("victim_in_application", deadlock.failed_party());
-  json.field("pattern", name_of(deadlock.pattern));
+  json.word("pattern", name_of(deadlock.pattern));
   json.field("fingerprint", deadlock.fingerprint);
   json.field("in_baseline", deadlock.in_baseline);
   json.objects("edges", deadlock.edges, [](JsonWriter& out, const Edge& edge) {
     out.field("from", edge.from);
     out.field("to", edge.to);
-    out.field("evidence", name_of(edge.basis));
+    out.word("evidence", name_of(edge.basis));
     out.field("queued", edge.queued);
   });
   const std::span parties(deadlock.parties);
@@ -184,7 +184,7 @@ void write_deadlock(JsonWriter& json, const Deadlock& deadlock) {
 
 void write_group(JsonWriter& json, const Group& group) {
   json.field("fingerprint", group.fingerprint);
-  json.field("pattern", name_of(group.pattern));
+  json.word("pattern", name_of(group.pattern));
   json.field("count", group.count);
   json.field("in_baseline", group.example.in_baseline);
   json.field("first_seen", to_the_second(group.first_seen));
@@ -240,7 +240,7 @@ JsonWriter among_deadlocks(std::size_t written) {
 }  // namespace
 
 void write_claim(JsonWriter& json, const Claim& claim) {
-  json.field("evidence", name_of(claim.basis));
+  json.word("evidence", name_of(claim.basis));
   json.field("text", claim.text);
   json.values("sources", claim.sources);
 }

@@ -12,7 +12,8 @@ namespace unknot::reports {
 
 namespace {
 
-constexpr std::string_view indented_line = "\n                               ";
+/// Copying all the spaces is faster than counting them out.
+constexpr std::string_view next_item = ",\n                              ";
 
 bool is_plain(std::string_view text) {
   return !has_unprintable_or<'"', '\\'>(text);
@@ -23,93 +24,105 @@ char* put(char* at, std::string_view text) {
   return at + text.size();
 }
 
-char* put_in_quotes(char* at, std::string_view text) {
-  return put(put(put(at, "\""), text), "\"");
-}
-
 }  // namespace
 
-JsonWriter& JsonWriter::key(const Name& name) {
-  char* const at = begin_item(name.quoted.size());
-  std::memcpy(at, name.quoted.data(), name.quoted.size());
-  end_at(at + name.size - (layout_ == Layout::one_line ? 1 : 0));
-  after_key_ = true;
-  return *this;
+JsonWriter::JsonWriter(std::size_t depth, bool after_an_item) {
+  set_depth(depth);
+  if (after_an_item) {
+    end_item(make_room(0));
+  } else {
+    end_line(make_room(0));
+  }
 }
 
 JsonWriter& JsonWriter::escaped_key(std::string_view name) {
   value(name);
+  end_last_item();
   end_at(put(make_room(2), layout_ == Layout::indented ? ": " : ":"));
-  after_key_ = true;
   return *this;
 }
 
-void JsonWriter::value(std::string_view text) {
-  if (is_plain(text)) {
-    end_at(put_in_quotes(begin_item(text.size() + 2), text));
+[[gnu::flatten]] void JsonWriter::value(std::string_view text) {
+  if (is_plain(text)) [[likely]] {
+    plain(text);
   } else {
-    // JSON allows C1 controls as they are, but a terminal obeys them.
-    const bool only_ascii = has_any<'\xc2', '\x7f'>(text);
-    raw(nlohmann::json(text).dump(-1, ' ', only_ascii, nlohmann::json::error_handler_t::replace));
+    escaped(text);
   }
+}
+
+[[gnu::flatten]] void JsonWriter::plain(std::string_view text) {
+  end_item(put(copy_bytes(put(make_room(text.size() + 2), "\""), text), "\""));
+}
+
+[[gnu::noinline]] void JsonWriter::escaped(std::string_view text) {
+  // JSON allows C1 controls as they are, but a terminal obeys them.
+  const bool only_ascii = has_any<'\xc2', '\x7f'>(text);
+  raw(nlohmann::json(text).dump(-1, ' ', only_ascii, nlohmann::json::error_handler_t::replace));
+}
+
+[[gnu::flatten]] void JsonWriter::value(std::nullopt_t /*unknown*/) {
+  raw("null");
 }
 
 void JsonWriter::value(double number) {
   raw(fmt::format("{}", number));
 }
 
-void JsonWriter::value(const Source& source) {
-  constexpr std::size_t max_digits = 20;
+[[gnu::flatten]] void JsonWriter::value(const Source& source) {
   if (source.file.empty()) {
     value(std::nullopt);
   } else if (source.line == 0 || !is_plain(source.file)) {
-    value(to_string(source));
+    escaped(to_string(source));
   } else {
-    char* const at =
-        put(put(put(begin_item(source.file.size() + max_digits + 3), "\""), source.file), ":");
-    end_at(put(std::to_chars(at, at + max_digits, source.line).ptr, "\""));
+    char* const at = put(
+        copy_bytes(put(make_room(source.file.size() + max_digits + 3), "\""), source.file), ":");
+    end_item(put(std::to_chars(at, at + max_digits, source.line).ptr, "\""));
   }
 }
 
-void JsonWriter::text_or_null(const Name& name, std::string_view text) {
-  field(name, text.empty() ? std::nullopt : std::optional(text));
+[[gnu::flatten]] void JsonWriter::open(char bracket) {
+  set_depth(depth_ + 1);
+  end_line(put(make_room(1), {&bracket, 1}));
 }
 
-void JsonWriter::open(char bracket) {
-  end_at(put(begin_item(1), {&bracket, 1}));
-  ++depth_;
-  empty_ = true;
+[[gnu::flatten]] void JsonWriter::close(char bracket) {
+  const bool has_items = end_last_item();
+  set_depth(depth_ - 1);
+  if (has_items) end_line(make_room(0));
+  end_item(put(make_room(1), {&bracket, 1}));
 }
 
-void JsonWriter::close(char bracket) {
-  --depth_;
-  char* const at = make_room(indented_line.size() + 1);
-  end_at(put(empty_ ? at : new_line(at), {&bracket, 1}));
-  empty_ = false;
+std::string JsonWriter::so_far() {
+  end_last_item();
+  text_.resize(size_);
+  return std::move(text_);
 }
 
-inline char* JsonWriter::make_room(std::size_t size) {
-  if (size_ + size > text_.size()) [[unlikely]]
-    text_.resize((2 * (size_ + size)) + 8192);
-  return text_.data() + size_;
+void JsonWriter::set_depth(std::size_t depth) {
+  depth_ = depth;
+  indent_ = layout_ == Layout::one_line ? 0 : std::min(1 + (2 * depth), next_item.size() - 1);
 }
 
-inline char* JsonWriter::begin_item(std::size_t size) {
-  char* at = make_room(1 + indented_line.size() + size);
-  if (!after_key_ && depth_ > 0) at = new_line(empty_ ? at : put(at, ","));
-  after_key_ = empty_ = false;
-  return at;
+void JsonWriter::grow(std::size_t size) {
+  text_.resize((2 * (size_ + size)) + 8192);
 }
 
-/// Copying all the spaces is faster than counting them out.
-inline char* JsonWriter::new_line(char* at) const {
-  if (layout_ == Layout::one_line) return at;
-  put(at, indented_line);
-  return at + std::min(1 + (depth_ * 2), indented_line.size());
+void JsonWriter::end_item(char* at) {
+  static_assert(next_item.size() <= room_after_an_item);
+  put(at, next_item);
+  end_at(at + 1 + indent_);
 }
 
-void JsonWriter::raw(std::string_view text) {
-  end_at(put(begin_item(text.size()), text));
+void JsonWriter::end_line(char* at) {
+  put(at, next_item.substr(1));
+  end_at(at + indent_);
+}
+
+bool JsonWriter::end_last_item() {
+  size_ -= indent_;
+  const bool has_one = size_ > 0 && text_[size_ - 1] == ',';
+  size_ -= has_one ? 1 : 0;
+  return has_one;
 }
 
 void write_warning(JsonWriter& json, const Warning& warning) {

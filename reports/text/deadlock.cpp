@@ -142,7 +142,7 @@ void add_deliveries(Page& page, const Party& party) {
 void add_deadlock(Page& page, const Deadlock& deadlock) {
   const Story& story = deadlock.story;
   page.heading(fmt::format("deadlock[{}]", name_of(deadlock.pattern)), story.headline);
-  page.note(story.place);
+  page.note(place_of(deadlock.report));
   page.gap();
   add_cycle(page, deadlock);
   std::string_view label = "where";

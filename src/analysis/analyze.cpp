@@ -80,7 +80,7 @@ std::optional<bool> in_baseline(const Options& options, const std::string& finge
 
 }  // namespace
 
-void Analyzer::add(std::vector<Report> reports, std::vector<AppLog> logs) {
+void Analyzer::add(std::span<Report> reports, std::vector<AppLog> logs) {
   logs.insert(logs.end(), options_.histories.begin(), options_.histories.end());
   for (const AppLog& log : logs) options_.logs = std::max(options_.logs, logs_given(log));
   std::vector<Deadlock> deadlocks(reports.size());
@@ -98,17 +98,18 @@ void Analyzer::add(std::vector<Report> reports, std::vector<AppLog> logs) {
   victims_.add(std::move(linkage.unreported), linkage.reported);
   note_clocks(std::move(linkage.clocks));
   for (std::size_t i = 0; i < deadlocks.size(); ++i) {
-    Deadlock& deadlock = deadlocks[i];
+    Deadlock deadlock = std::move(deadlocks[i]);  // So that it is freed while it is in the cache.
     waits_.leave_out(deadlock);
     if (!deadlock.report.time && (options_.filter.since || options_.filter.until)) {
       warn_once({"no_time", "reports that have no time are left out by --since and --until",
                  deadlock.report.source});
     }
     if (selects(options_.filter, deadlock)) {
-      explain(deadlock, waiting[i]);
+      explain(deadlock, std::move(waiting[i]));
     } else {
       ++analysis_.filtered_out;
     }
+    reports[i] = std::move(deadlock.report);
   }
 }
 
@@ -152,7 +153,7 @@ Analyzer::Waiting Analyzer::examine(Deadlock& deadlock) {
   if (!only_counts() || options_.for_browsing || !options_.schema.tables.empty() ||
       keys_may_matter(report, waiting)) {
     for (Warning& warning :
-         decode_keys(report, options_.schema, only_counts() ? Dumps::awaited : Dumps::all))
+         decode_keys(report, options_.schema, only_counts() ? Dumps::awaited : Dumps::all, waiting))
       warn_once(std::move(warning));
   }
   deadlock.edges = build_edges(report);
@@ -161,7 +162,7 @@ Analyzer::Waiting Analyzer::examine(Deadlock& deadlock) {
   return waiting;
 }
 
-void Analyzer::explain(Deadlock& deadlock, const Waiting& waiting) {
+void Analyzer::explain(Deadlock& deadlock, Waiting waiting) {
   for (std::size_t i = 0; i < waiting.size(); ++i) {
     const Transaction& side = deadlock.report.transactions[i];
     if (deadlock.link(side.number) == nullptr) note_if_unreadable(waiting[i].tree(), side.source);
@@ -183,13 +184,14 @@ void Analyzer::explain(Deadlock& deadlock, const Waiting& waiting) {
   // Before the story, so that no sentence of it can hold a real value.
   if (options_.redactor != nullptr) {
     if (options_.for_browsing) rank_records(deadlock.report);
+    waiting.clear();  // They have the real values.
     redact(deadlock, *options_.redactor);
   }
   if (listener_) {
-    deadlock.story = tell_story(deadlock, model_, options_.logs);
+    deadlock.story = tell_story(deadlock, model_, options_.logs, waiting);
     listener_(deadlock);
   }
-  grouper_.add(std::move(deadlock));
+  grouper_.add(deadlock);
 }
 
 void Analyzer::note_if_unreadable(const sql::Statement& statement, const Source& source) {
@@ -258,7 +260,7 @@ void Analyzer::warn_once(Warning warning) {
 Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, Options options,
                  Listener listener) {
   Analyzer analyzer(std::move(options), std::move(listener));
-  analyzer.add(std::move(reports), std::move(logs));
+  analyzer.add(reports, std::move(logs));
   return analyzer.finish();
 }
 

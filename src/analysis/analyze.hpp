@@ -45,8 +45,9 @@ class Analyzer {
   Analyzer(const Analyzer&) = delete;
   Analyzer& operator=(const Analyzer&) = delete;
 
-  /// Reports that have no repeats, and the logs around them. Throws InputError.
-  void add(std::vector<Report> reports, std::vector<AppLog> logs);
+  /// Reports that have no repeats, and the logs around them. It decodes and redacts the reports
+  /// where they are. Throws InputError.
+  void add(std::span<Report> reports, std::vector<AppLog> logs);
 
   Analysis finish();
 
@@ -65,7 +66,7 @@ class Analyzer {
   using Waiting = std::vector<locking::PlannedStatement>;
 
   Waiting examine(Deadlock& deadlock);
-  void explain(Deadlock& deadlock, const Waiting& waiting);
+  void explain(Deadlock& deadlock, Waiting waiting);
   void note_if_unreadable(const sql::Statement& statement, const Source& source);
   void note_clocks(std::vector<ClockReading> readings);
   void finish_victims(const std::vector<WaitTree>& trees);

@@ -31,9 +31,9 @@ auto fitness_as_example(const Deadlock& deadlock) {
 std::optional<std::uint64_t> hash_of_key(const Lock& lock) {
   const std::span<const Field> fields = key_fields_of(lock);
   if (fields.empty()) return std::nullopt;
-  std::uint64_t hash = quick_hash(lock.table, lock.kind == LockKind::insert_intention ? 1 : 0);
-  if (lock.index) hash = quick_hash(*lock.index, hash);
-  for (const Field& field : fields) hash = quick_hash(field.bytes, field.null ? ~hash : hash);
+  std::uint64_t hash = mixed(lock.kind == LockKind::insert_intention ? 1 : 0, lock.table.id());
+  hash = mixed(hash, lock.index.value_or("").id());
+  for (const Field& field : fields) hash = quick_hash(field.bytes(), field.null ? ~hash : hash);
   return hash;
 }
 
@@ -59,7 +59,7 @@ void add_member(Group& group, const Deadlock& deadlock) {
 
 }  // namespace
 
-void Grouper::add(Deadlock&& deadlock) {
+void Grouper::add(Deadlock& deadlock) {
   const auto [entry, is_new] = by_fingerprint_.try_emplace(deadlock.fingerprint, tallies_.size());
   if (is_new && tallies_.size() == max_groups) {
     throw InputError(
@@ -70,41 +70,45 @@ void Grouper::add(Deadlock&& deadlock) {
   if (is_new) tallies_.push_back({.group = {.fingerprint = deadlock.fingerprint}});
   Tally& tally = tallies_[entry->second];
   add_member(tally.group, deadlock);
-  count_keys(tally, deadlock.report);
+  count_keys(entry->second, deadlock.report);
   if (searchable_) add_search_terms(tally.group, deadlock);
   Reading& reading = tally.readings[deadlock.pattern];
   if (reading.count++ == 0 || fitness_as_example(deadlock) > fitness_as_example(reading.example)) {
-    reading.example = std::move(deadlock);
+    reading.example = deadlock;
     reading.position = count_;
   }
   ++count_;
 }
 
-/// Most keys come only once, and only a report that has them all decoded lists one of those.
-void Grouper::count_keys(Tally& tally, Report& report) {
+/// Most keys come only once. One of those is listed only if it is decoded already, and keys are
+/// few.
+void Grouper::count_keys(std::size_t group, Report& report) {
   counted_.clear();
   for (const Transaction& transaction : report.transactions) {
     if (!transaction.waits_for) continue;
     const Lock& lock = *transaction.waits_for;
     const std::optional<std::uint64_t> hash = hash_of_key(lock);
     if (!hash || has(counted_, *hash)) continue;
-    KeyCount& count = tally.keys[counted_.emplace_back(*hash)];
-    keys_ += count.deadlocks++ == 0 ? 1 : 0;
-    if (count.deadlocks == 2 && lock.key() == nullptr) decode_keys(report, {}, Dumps::awaited);
-    if (count.deadlocks > 2 || lock.key() == nullptr) continue;
-    count.key = concat({lock.table, lock.kind == LockKind::insert_intention ? ": below " : ": ",
-                        describe_key(lock.key()->parts)});
+    const std::uint32_t count = ++key_counts_[mixed(counted_.emplace_back(*hash), group)];
+    if (count == 2 && lock.key() == nullptr) decode_keys(report, {}, Dumps::awaited);
+    if (count == 1 && (lock.key() == nullptr || has_forgotten_keys_)) continue;
+    HotKey& key = tallies_[group].keys[*hash];
+    key.deadlocks = count;
+    if (count > 2 || lock.key() == nullptr) continue;
+    key.key = concat({lock.table, lock.kind == LockKind::insert_intention ? ": below " : ": ",
+                      describe_key(lock.key()->parts)});
   }
-  if (keys_ > max_counted_keys) forget_cold_keys();
+  if (key_counts_.size() > max_counted_keys) forget_cold_keys();
 }
 
 /// A key that was forgotten starts again from nothing, so past `max_counted_keys` counts can be too
 /// low.
 void Grouper::forget_cold_keys() {
-  for (std::size_t cold = 1; keys_ > max_counted_keys / 2; cold *= 2) {
+  has_forgotten_keys_ = true;
+  for (std::size_t cold = 1; key_counts_.size() > max_counted_keys / 2; cold *= 2) {
+    key_counts_.keep_if([&](std::uint32_t count) { return count > cold; });
     for (Tally& tally : tallies_)
-      keys_ -= std::erase_if(tally.keys,
-                             [&](const auto& entry) { return entry.second.deadlocks <= cold; });
+      std::erase_if(tally.keys, [&](const auto& entry) { return entry.second.deadlocks <= cold; });
   }
 }
 
@@ -136,11 +140,11 @@ void Grouper::add_search_terms(Group& group, const Deadlock& deadlock) {
   }
 }
 
-std::vector<HotKey> Grouper::hottest_of(const KeyCounts& counts) {
+std::vector<HotKey> Grouper::hottest_of(const NamedKeys& keys) {
   constexpr std::size_t shown = 5;
   std::vector<HotKey> all;
-  for (const auto& [hash, count] : counts) {
-    if (!count.key.empty()) all.push_back({count.key, count.deadlocks});
+  for (const auto& [hash, key] : keys) {
+    if (!key.key.empty()) all.push_back(key);
   }
   std::vector<HotKey> hottest(std::min(all.size(), shown));
   std::ranges::partial_sort_copy(all, hottest, [](const HotKey& a, const HotKey& b) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/analysis.hpp"
+#include "model/hash_table.hpp"
 
 namespace unknot::analysis {
 
@@ -17,7 +18,7 @@ class Grouper {
 
   /// It guesses the keys that it wants, if they are not decoded yet. Throws InputError past
   /// `max_groups`.
-  void add(Deadlock&& deadlock);
+  void add(Deadlock& deadlock);
 
   [[nodiscard]] std::size_t count() const { return count_; }
 
@@ -32,21 +33,16 @@ class Grouper {
     std::size_t position = 0;
   };
 
-  struct KeyCount {
-    std::size_t deadlocks = 0;
-    std::string key{};  ///< May be empty while there is only one.
-  };
-
-  using KeyCounts = std::unordered_map<std::uint64_t, KeyCount>;  ///< By a hash of the dump.
+  using NamedKeys = std::unordered_map<std::uint64_t, HotKey>;  ///< By a hash of the dump.
 
   struct Tally {
     Group group{};
     std::map<Pattern, Reading> readings{};
-    KeyCounts keys{};
+    NamedKeys keys{};  ///< Those that may be listed.
   };
 
-  static std::vector<HotKey> hottest_of(const KeyCounts& counts);
-  void count_keys(Tally& tally, Report& report);
+  static std::vector<HotKey> hottest_of(const NamedKeys& keys);
+  void count_keys(std::size_t group, Report& report);
   void forget_cold_keys();
   void add_search_terms(Group& group, const Deadlock& deadlock);
 
@@ -54,7 +50,8 @@ class Grouper {
   std::vector<Tally> tallies_;
   std::unordered_map<std::string, std::size_t> by_fingerprint_;
   std::size_t count_ = 0;
-  std::size_t keys_ = 0;
+  HashTable<std::uint32_t> key_counts_;  ///< By a hash of the group and the dump.
+  bool has_forgotten_keys_ = false;
   std::vector<std::uint64_t> counted_;  ///< Of the report in hand.
   std::size_t searchable_keys_ = 0;
   std::size_t searchable_ids_ = 0;

@@ -36,7 +36,7 @@ void add_snapshot(const lab::MysqlAddress& address, bool keep_text, Intake& inta
       corpus.add(std::move(log));
     }
   }
-  for (Report& report : status.reports) corpus.add(std::move(report));
+  for (const Report& report : status.reports) corpus.add(report);
 }
 
 /// Whether nothing that was found would trip the gate, if there is one.

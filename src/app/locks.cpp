@@ -34,7 +34,7 @@ Script script_from(const Options& options) {
   }
   refuse_to_overwrite(path, options.output.path);
   return {io::read_text(path, options.input.encoding_of(path), limit),
-          intern(io::display_name(path))};
+          Interned(io::display_name(path))};
 }
 
 void refuse_if_unreadable(const LockListing& listing, std::string_view name) {

@@ -101,8 +101,8 @@ struct Wait {
   }
 
   [[nodiscard]] std::string description() const {
-    return fmt::format("{} for {} lock on {}.{}", name_of(statement.verb),
-                       analysis::describe_kind(*lock), lock->table, lock->index.value_or("*"));
+    return fmt::format("{} for {} lock on {}.{}", name_of(statement.verb), describe_kind(*lock),
+                       lock->table, lock->index.value_or("*"));
   }
 
   const Transaction* transaction;
@@ -200,8 +200,8 @@ class Searcher {
       add_once(differences,
                fmt::format("here the {} waits for a lock that is {}, and in the report {}: the two "
                            "servers differ in that",
-                           name_of(other.statement.verb), analysis::describe_kind(*other.lock),
-                           analysis::describe_kind(*wanted.lock)));
+                           name_of(other.statement.verb), describe_kind(*other.lock),
+                           describe_kind(*wanted.lock)));
       return true;
     };
     const bool all_seen = std::ranges::all_of(wanted_, [&](const Wait& wanted) {

@@ -24,9 +24,9 @@ bool is_predicted(const TakenLock& taken, const std::vector<ListedLock>& expecte
 /// As performance_schema has it: the values of a secondary entry end in the primary key.
 std::string key_text(const Record& record, const Lock& lock) {
   if (record.heap_no == Record::supremum) return std::string(TakenLock::end_of_page);
-  std::vector<KeyPart> parts = record.key.value_or(Key{}).parts;
-  if (!lock.on_clustered_index() && !record.writer())
-    append(parts, record.key.value_or(Key{}).rest);
+  if (!record.key) return "";
+  std::vector<KeyPart> parts = record.key->parts;
+  if (!lock.on_clustered_index() && !record.writer()) append(parts, record.key->rest);
   for (KeyPart& part : parts) part.column.clear();
   return analysis::describe_key(parts);
 }

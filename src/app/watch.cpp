@@ -186,7 +186,8 @@ class Watcher {
       if (std::ranges::any_of(news, is_it))
         output_.write(format_.deadlock(deadlock, printed_++, style_));
     });
-    analyzer.add(reports, recent_.logs());
+    std::vector<Report> copies = reports;
+    analyzer.add(copies, recent_.logs());
     Analysis analysis = analyzer.finish();
     output_.flush();
     warn(std::move(analysis.warnings));
@@ -203,7 +204,8 @@ class Watcher {
     settings.with_waits = true;
     settings.snapshots = std::move(snapshots);
     analysis::Analyzer analyzer(std::move(settings));
-    analyzer.add(recent_.reports(0), std::move(logs));
+    std::vector<Report> reports = recent_.reports(0);
+    analyzer.add(reports, std::move(logs));
     const locking::LockModel model(settings_.schema, settings_.server);
     for (LockWait& wait : analyzer.finish().lock_waits) {
       if (!wait_news_.is_news(wait)) continue;

@@ -16,6 +16,9 @@ class Spool {
   /// LZ4's "acceleration". What is small beside its input is not worth the time to pack well.
   enum class Packing : std::uint16_t { tight = 1, loose = 1000 };
 
+  /// Each is packed by itself.
+  static constexpr std::size_t frame_bytes = std::size_t{64} * 1024;
+
   /// `max_bytes` is before packing. It also leaves half of the free space alone.
   explicit Spool(std::uint64_t max_bytes, Packing packing = Packing::tight)
       : max_bytes_(max_bytes), packing_(packing) {}
@@ -32,8 +35,6 @@ class Spool {
   void read(std::uint64_t offset, std::span<char> into) const;
 
  private:
-  static constexpr std::size_t frame_bytes = std::size_t{64} * 1024;
-
   [[nodiscard]] std::uint64_t in_file() const { return (frame_starts_.size() - 1) * frame_bytes; }
   void open();
   void write_whole_frames();

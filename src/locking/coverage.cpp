@@ -1,5 +1,6 @@
 #include "locking/coverage.hpp"
 
+#include "model/bytes.hpp"
 #include "sql/collation.hpp"
 
 namespace unknot::locking {
@@ -172,6 +173,14 @@ bool is_at_first_row(const PlannedStatement& statement, const Transaction& trans
           first.definition != nullptr);
 }
 
+Value value_of(const KeyPart& part) {
+  if (!part.value) return {Value::Kind::null, "NULL"};
+  if (part.quoted) return {Value::Kind::string, *part.value};
+  if (!part.value->empty() && has_only_digits(*part.value))
+    return {Value::Kind::number, *part.value};
+  return sql::value_of(sql::tokenize(*part.value));
+}
+
 bool is_writing(const Transaction& transaction) {
   return transaction.operation == "inserting" || transaction.operation == "updating or deleting";
 }
@@ -182,10 +191,7 @@ sql::Row row_of(const std::vector<KeyPart>& parts) {
   sql::Row row;
   for (const KeyPart& part : parts) {
     if (part.column.empty() || part.partial || part.prefix) continue;
-    row.push_back(
-        {lowered(part.column), part.quoted && part.value
-                                   ? Value{Value::Kind::string, *part.value}
-                                   : sql::value_of(sql::tokenize(part.value.value_or("NULL")))});
+    row.push_back({lowered(part.column), value_of(part)});
   }
   return row;
 }

@@ -76,7 +76,12 @@ class OriginFinder {
 
  private:
   void add(std::initializer_list<OriginKind> kinds) {
-    for (const OriginKind kind : kinds) add_once(found, {kind});
+    for (const OriginKind kind : kinds) {
+      const auto is_it = [&](const Origin& origin) {
+        return origin.kind == kind && origin.name.empty();
+      };
+      if (std::ranges::none_of(found, is_it)) found.emplace_back().kind = kind;
+    }
   }
 
   [[nodiscard]] bool is_gap() const { return awaited_.kind == LockKind::insert_intention; }

@@ -256,8 +256,9 @@ std::string describe(const std::vector<Origin>& origins) {
     return !statement_name(origin.kind).empty();
   };
   const auto statements = static_cast<std::size_t>(std::ranges::count_if(origins, is_a_statement));
-  std::string text = statements > 0 ? "an earlier " : "";
+  std::string text;
   text.reserve(200);
+  if (statements > 0) text += "an earlier ";
   std::size_t position = 0;
   for (const Origin& origin : origins) {
     if (is_a_statement(origin))

@@ -42,6 +42,10 @@ void add_words(std::string_view text, std::vector<std::string>& words) {
 
 }  // namespace
 
+std::string Event::channel() const {
+  return connection.empty() ? (thread.empty() ? trace : thread).text() : concat({"#", connection});
+}
+
 std::vector<std::string> Message::values() const {
   std::vector<std::string> words;
   add_words(contents, words);

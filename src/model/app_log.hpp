@@ -110,10 +110,7 @@ struct Event {
   Source source{};
 
   /// What ties a transaction's statements together: the connection, or else the thread or trace.
-  [[nodiscard]] std::string channel() const {
-    if (!connection.empty()) return "#" + connection;
-    return (thread.empty() ? trace : thread).text();
-  }
+  [[nodiscard]] std::string channel() const;
 };
 
 /// A stretch of one process's log in which time moves forward.

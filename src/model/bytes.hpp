@@ -83,6 +83,45 @@ std::size_t find_byte(std::string_view text, std::size_t at, const Predicate& is
   return text.size();
 }
 
+/// As `memcmp` would say. For a few dozen bytes the call to that takes longer than comparing them.
+[[gnu::always_inline]] inline bool same_bytes(const char* a, const char* b, std::size_t size) {
+  const auto same_at = [&]<typename Piece>(std::size_t at, Piece /*of this size*/) {
+    return std::memcmp(a + at, b + at, sizeof(Piece)) == 0;
+  };
+  using Word = std::uint64_t;
+  using Half = std::uint32_t;
+  if (size < sizeof(Half))
+    return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
+  if (size < sizeof(Word)) return same_at(0, Half{}) && same_at(size - sizeof(Half), Half{});
+#pragma GCC unroll 4
+  for (std::size_t at = 0; at + sizeof(Word) < size; at += sizeof(Word)) {
+    if (!same_at(at, Word{})) return false;
+  }
+  return same_at(size - sizeof(Word), Word{});
+}
+
+/// As `memcpy`, but with no call for a short text. Returns the end of the copy.
+[[gnu::always_inline]] inline char* copy_bytes(char* to, std::string_view text) {
+  const std::size_t size = text.size();
+  const auto copy_both_ends = [&]<typename Piece>(Piece /*of this size*/) {
+    std::memcpy(to, text.data(), sizeof(Piece));
+    std::memcpy(to + size - sizeof(Piece), text.data() + size - sizeof(Piece), sizeof(Piece));
+  };
+  if (size > 2 * sizeof(Bytes)) {
+    std::memcpy(to, text.data(), size);
+  } else if (size >= sizeof(Bytes)) {
+    copy_both_ends(Bytes{});
+  } else if (size >= sizeof(std::uint64_t)) {
+    copy_both_ends(std::uint64_t{});
+  } else if (size >= sizeof(std::uint32_t)) {
+    copy_both_ends(std::uint32_t{});
+  } else if (size > 0) {
+    copy_both_ends(char{});
+    to[size / 2] = text[size / 2];
+  }
+  return to + size;
+}
+
 template <char... Wanted>
 bool has_any(std::string_view text) {
   return any_byte(text, [](auto c) { return ((c == static_cast<std::int8_t>(Wanted)) | ...); });

@@ -96,7 +96,6 @@ struct Cause {
 /// The deadlock in words.
 struct Story {
   std::string headline{};
-  std::string place{};
   std::vector<Target> targets{};
   std::vector<TimelineEntry> timeline{};
   Claim root_cause{};

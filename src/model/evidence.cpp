@@ -2,17 +2,7 @@
 
 #include "model/text.hpp"
 
-#include <mutex>
-#include <set>
-
 namespace unknot {
-
-std::string_view intern(std::string_view name) {
-  static std::set<std::string, std::less<>> names;
-  static std::mutex guard;
-  const std::scoped_lock lock(guard);
-  return *names.emplace(name).first;
-}
 
 std::string to_string(const Source& source) {
   if (source.line == 0) return std::string(source.file);

@@ -7,16 +7,13 @@
 
 namespace unknot {
 
-/// A line of an input. `file` comes from `intern`, so a Source is cheap to copy and never dangles.
+/// A line of an input. `file` is `Interned`, so a Source is cheap to copy and never dangles.
 struct Source {
   std::string_view file{};
   std::size_t line = 0;
 
   bool operator==(const Source&) const = default;
 };
-
-/// A copy of `name` that lives as long as the program.
-std::string_view intern(std::string_view name);
 
 /// "file:line", or the file alone if the line is 0.
 std::string to_string(const Source& source);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/text.hpp"
+
 namespace unknot {
 namespace {
 
@@ -37,9 +39,16 @@ std::string_view name_of(LockKind kind) {
   return "table";
 }
 
+Key& Record::own_key() {
+  const auto own = std::make_shared<Key>(key ? *key : Key{});
+  key = own;
+  return *own;
+}
+
 std::optional<std::size_t> Record::clustered_key_size() const {
   for (std::size_t i = 1; i < fields.size(); ++i) {
-    if (fields[i].bytes.size() == 6 && (i + 1 == fields.size() || fields[i + 1].bytes.size() == 7))
+    if (fields[i].bytes().size() == 6 &&
+        (i + 1 == fields.size() || fields[i + 1].bytes().size() == 7))
       return i;
   }
   return std::nullopt;
@@ -48,16 +57,14 @@ std::optional<std::size_t> Record::clustered_key_size() const {
 std::optional<Writer> Record::writer() const {
   const std::size_t at = clustered_key_size().value_or(fields.size());
   if (at + 1 >= fields.size()) return std::nullopt;
-  Writer last{.inserted = static_cast<unsigned char>(fields[at + 1].bytes[0]) >= 0x80};
-  for (const char byte : fields[at].bytes)
+  Writer last{.inserted = static_cast<unsigned char>(fields[at + 1].bytes()[0]) >= 0x80};
+  for (const char byte : fields[at].bytes())
     last.trx_id = (last.trx_id << 8U) | static_cast<unsigned char>(byte);
   return last;
 }
 
 const Key* Lock::key() const {
-  if (records.empty()) return nullptr;
-  const std::optional<Key>& first = records.front().key;
-  return first ? &*first : nullptr;
+  return records.empty() ? nullptr : records.front().key.get();
 }
 
 bool Lock::on_supremum() const {
@@ -67,6 +74,14 @@ bool Lock::on_supremum() const {
 bool Lock::on_clustered_index() const {
   using namespace std::literals;
   return index == "PRIMARY"sv || index == "GEN_CLUST_INDEX"sv;
+}
+
+std::string describe_kind(const Lock& lock) {
+  if (lock.kind == LockKind::insert_intention) return "insert intention";
+  if (lock.kind == LockKind::table) return concat({name_of(lock.mode), " table"});
+  if (lock.summarised) return lock.mode == LockMode::shared ? "shared" : "exclusive";
+  return concat({lock.mode == LockMode::shared ? "shared " : "exclusive ",
+                 lock.kind == LockKind::next_key ? "next-key" : name_of(lock.kind)});
 }
 
 bool same_target(const Lock& wanted, const Lock& other) {

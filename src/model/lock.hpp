@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "model/evidence.hpp"
+#include "model/interned.hpp"
 
 namespace unknot {
 
@@ -17,9 +20,13 @@ std::string_view name_of(LockKind kind);
 
 /// One field of an index record, as dumped.
 struct Field {
-  std::string bytes{};
+  std::array<char, 30> room{};  ///< InnoDB prints no more.
+  std::uint8_t size = 0;
   bool null = false;
-  bool partial = false;  ///< InnoDB prints 30 bytes at most, and pastes leave fields out.
+  bool partial = false;  ///< It is longer than that, or a paste has left it out.
+
+  [[nodiscard]] std::string_view bytes() const { return {room.data(), size}; }
+  bool operator==(const Field&) const = default;
 };
 
 /// One decoded column of an index record.
@@ -51,9 +58,12 @@ struct Record {
   std::uint32_t heap_no = 0;
   bool deleted = false;
   std::vector<Field> fields{};
-  std::optional<Key> key{};
+  std::shared_ptr<const Key> key{};  ///< What one transaction holds another often waits for.
   Source source{};
   std::uint32_t rank = 0;  ///< Among the report's records, by key and from 1; 0 if not worked out.
+
+  /// Its key, to be changed: a copy that no other record shares, or a new one.
+  Key& own_key();
 
   /// The number of fields before the transaction id and the roll pointer, if it has those.
   [[nodiscard]] std::optional<std::size_t> clustered_key_size() const;
@@ -61,10 +71,10 @@ struct Record {
 };
 
 struct Lock {
-  std::optional<std::string> schema{};
-  std::string table{};
-  std::optional<std::string> partition{};
-  std::optional<std::string> index{};
+  std::optional<Interned> schema{};
+  Interned table{};
+  std::optional<Interned> partition{};
+  std::optional<Interned> index{};
   std::uint64_t space = 0;
   std::uint64_t page = 0;
   std::string owner{};  ///< The `trx id` on the lock's line.
@@ -80,6 +90,9 @@ struct Lock {
   [[nodiscard]] bool on_supremum() const;
   [[nodiscard]] bool on_clustered_index() const;
 };
+
+/// "exclusive record", "insert intention", ...
+std::string describe_kind(const Lock& lock);
 
 /// Whether `other` covers the record or table of `wanted`. Where a report dumps no records, one
 /// page is as near as it can tell.

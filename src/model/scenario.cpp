@@ -16,7 +16,7 @@ std::vector<std::string> awaited_indexes(const Report& report) {
   std::vector<std::string> indexes;
   for (const Transaction& transaction : report.transactions) {
     if (const auto& lock = transaction.waits_for)
-      add_once(indexes, lowered(lock->table + "." + lock->index.value_or("")));
+      add_once(indexes, lowered(concat({lock->table, ".", lock->index.value_or("")})));
   }
   std::ranges::sort(indexes);
   return indexes;

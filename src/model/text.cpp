@@ -79,6 +79,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  if (parts.size() == 1) return parts[0];
   std::size_t size = 0;
   for (const std::string& part : parts) size += part.size() + separator.size();
   std::string result;
@@ -90,12 +91,12 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return result;
 }
 
-std::string concat(std::initializer_list<std::string_view> parts) {
+[[gnu::flatten]] std::string concat(std::initializer_list<std::string_view> parts) {
   std::size_t size = 0;
   for (const std::string_view part : parts) size += part.size();
   std::string result(size, ' ');
   char* end = result.data();
-  for (const std::string_view part : parts) end = std::copy(part.begin(), part.end(), end);
+  for (const std::string_view part : parts) end = copy_bytes(end, part);
   return result;
 }
 
@@ -135,24 +136,31 @@ std::string to_hex(std::string_view bytes) {
 }
 
 std::string from_hex(std::string_view digits) {
+  std::string bytes(digits.size() / 2, '\0');
+  bytes.resize(from_hex(digits, bytes));
+  return bytes;
+}
+
+std::size_t from_hex(std::string_view digits, std::span<char> room) {
   const std::size_t count = find_byte(digits, 0, [](auto c) {
     return ((c < '0') | (c > '9')) & (((c | ' ') < 'a') | ((c | ' ') > 'f'));
   });
-  std::string bytes(count / 2, '\0');
-  std::size_t done = 0;
+  const std::size_t size = std::min(count / 2, room.size());
   using Pairs [[gnu::vector_size(16)]] = std::uint16_t;
   using Eight [[gnu::vector_size(8)]] = std::uint8_t;
-  for (; std::endian::native == std::endian::little && done + sizeof(Eight) <= bytes.size();
-       done += sizeof(Eight)) {
-    const auto pairs = std::bit_cast<Pairs>(load_bytes(&digits[2 * done]));
+  if (std::endian::native != std::endian::little || size < sizeof(Eight)) {
+    for (std::size_t i = 0; i < size; ++i)
+      room[i] = static_cast<char>((hex_value(digits[2 * i]) << 4) | hex_value(digits[(2 * i) + 1]));
+    return size;
+  }
+  for (std::size_t done = 0; done < size; done += sizeof(Eight)) {
+    const std::size_t at = std::min(done, size - sizeof(Eight));
+    const auto pairs = std::bit_cast<Pairs>(load_bytes(digits.data() + (2 * at)));
     const auto eight =
         __builtin_convertvector((hex_value(pairs) << 4) | hex_value(pairs >> 8), Eight);
-    std::memcpy(&bytes[done], &eight, sizeof eight);
+    std::memcpy(room.data() + at, &eight, sizeof eight);
   }
-  for (; done < bytes.size(); ++done)
-    bytes[done] =
-        static_cast<char>((hex_value(digits[2 * done]) << 4) | hex_value(digits[(2 * done) + 1]));
-  return bytes;
+  return size;
 }
 
 std::size_t utf8_length(std::string_view text) {

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,7 +39,7 @@ std::string raised(std::string_view text);
 constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
   if (a.size() != b.size()) return false;
   for (std::size_t i = 0; i < a.size(); ++i) {
-    if (to_lower(a[i]) != to_lower(b[i])) return false;
+    if (a[i] != b[i] && to_lower(a[i]) != to_lower(b[i])) return false;
   }
   return true;
 }
@@ -77,6 +78,8 @@ std::string shell_word(std::string_view text);
 std::string to_hex(std::string_view bytes);
 /// Decodes whole pairs of digits, and stops at the first character that is not one.
 std::string from_hex(std::string_view digits);
+/// The same, for as many bytes as there is room for. Returns how many they are.
+std::size_t from_hex(std::string_view digits, std::span<char> room);
 
 /// The length of the UTF-8 character that starts `text`; 0 if the bytes are not one.
 std::size_t utf8_length(std::string_view text);

@@ -50,7 +50,7 @@ std::optional<int> take_month_name(std::string_view& text) {
 }
 
 std::optional<Micros> take_date(std::string_view& text) {
-  const std::size_t width = leading_digits(text);
+  const std::size_t width = leading_digits(text.substr(0, sizeof "20250527"));
   const bool packed = width == 6 || width == 8;
   auto first = take_digits(text, 1, packed ? width - 4 : 4);
   if (!first || (!packed && !take_one_of(text, "-/. "))) return std::nullopt;
@@ -188,18 +188,22 @@ std::string format_time(Micros wall, int digits, char separator) {
   const days midnight = floor<days>(wall);
   const year_month_day date{sys_days(midnight)};
   const hh_mm_ss clock(wall - midnight);
-  std::string text = std::to_string(static_cast<int>(date.year()));
-  text.insert(0, 4 - std::min<std::size_t>(text.size(), 4), '0');
+  std::array<char, 15> rest{};
+  auto* at = rest.begin();
   const auto add = [&](char before, std::int64_t number) {  // fmt takes ten times as long.
-    text +=
-        {before, static_cast<char>('0' + (number / 10)), static_cast<char>('0' + (number % 10))};
+    *at++ = before;
+    *at++ = static_cast<char>('0' + (number / 10));
+    *at++ = static_cast<char>('0' + (number % 10));
   };
   add('-', static_cast<unsigned>(date.month()));
   add('-', static_cast<unsigned>(date.day()));
   add(separator, clock.hours().count());
   add(':', clock.minutes().count());
   add(':', clock.seconds().count());
-
+  const std::string year = std::to_string(static_cast<int>(date.year()));
+  std::string text = concat({std::string_view("0000").substr(std::min<std::size_t>(year.size(), 4)),
+                             year,
+                             {rest.begin(), rest.end()}});
   if (digits > 0) {
     text += fmt::format(".{:06}", clock.subseconds().count())
                 .substr(0, static_cast<std::size_t>(digits) + 1);

@@ -12,12 +12,15 @@ class ReportStore {
   explicit ReportStore(std::uint64_t max_bytes) : spool_(max_bytes, io::Spool::Packing::loose) {}
 
   /// Returns the place from which `get` gives it back.
-  std::uint64_t put(Report report);
+  std::uint64_t put(const Report& report);
   Report get(std::uint64_t place);
 
+  /// The same, into the memory of a report that is no longer needed.
+  void get(std::uint64_t place, Report& report);
+
  private:
-  /// At least `size` bytes from `place` on.
-  std::string_view read(std::uint64_t place, std::size_t size);
+  /// `size` bytes from `place` on. They last until the next call.
+  const char* read(std::uint64_t place, std::size_t size);
 
   io::Spool spool_;
   std::string packed_;

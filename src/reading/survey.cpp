@@ -10,7 +10,9 @@ namespace unknot::reading {
 
 Survey::Survey(std::string path, const std::string& encoding, const Rules& rules, io::Spool& spool,
                const Progress& progress, std::size_t block_bytes)
-    : path_(std::move(path)), name_(intern(io::display_name(path_))), spool_offset_(spool.size()) {
+    : path_(std::move(path)),
+      name_(Interned(io::display_name(path_))),
+      spool_offset_(spool.size()) {
   const auto stream = io::open_text(path_, encoding);
   if (!stream->is_plain_file()) spool_ = &spool;
   surveyor_ = std::make_unique<Surveyor>(

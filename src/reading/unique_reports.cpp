@@ -23,11 +23,11 @@ std::uint64_t identity_of(const Report& report) {
                                   : to_string(report.source));
   }
   const Transaction& first = report.transactions.front();
-  std::uint64_t identity = quick_hash(first.trx_id.value_or(""));
+  std::uint64_t identity = first.trx_id ? quick_hash(*first.trx_id) : 0;
   if (report.is_summarised() && report.time)
     identity += static_cast<std::uint64_t>(report.time->wall.count());
   for (const auto& number : {first.thread_id, first.query_id, first.row_locks})
-    identity = quick_hash("", identity + number.value_or(0));
+    identity = mixed(identity, number.value_or(0));
   return identity;
 }
 
@@ -63,26 +63,24 @@ constexpr Micros no_time = Micros::min();
 
 }  // namespace
 
-void UniqueReports::add(Report report) {
+void UniqueReports::add(const Report& report) {
   constexpr std::size_t max_compared = 16;  // So that a flood of look-alikes stays linear.
-  const std::uint64_t identity = identity_of(report);
-  std::uint32_t& bucket = buckets_[identity % buckets_.size()];
-  std::uint32_t at = bucket;
+  std::uint32_t& latest = latest_[identity_of(report)];
+  std::uint32_t at = latest;
   for (std::size_t compared = 0; at != 0 && compared < max_compared;
-       at = entries_[at - 1].next, ++compared) {
+       at = entries_[at - 1].earlier, ++compared) {
     Entry& entry = entries_[at - 1];
-    if (entry.identity != identity) continue;
     const Report earlier = store_.get(entry.place);
     if (!can_be_one(earlier, report)) continue;
-    if (completeness(report) > completeness(earlier)) keep(entry, std::move(report));
+    if (completeness(report) > completeness(earlier)) keep(entry, report);
     return;
   }
-  keep(entries_.emplace_back(Entry{.identity = identity, .next = bucket}), std::move(report));
-  bucket = static_cast<std::uint32_t>(entries_.size());
-  if (entries_.size() > buckets_.size()) rehash();
+  keep(entries_.emplace_back(Entry{.earlier = latest}), report);
+  latest = static_cast<std::uint32_t>(entries_.size());
 }
 
 void UniqueReports::conclude() {
+  latest_ = {};
   drop_summaries();
   rejoin_halves();
 }
@@ -131,7 +129,7 @@ void UniqueReports::rejoin_halves() {
     body.victim = heading.victim;
     body.victim_source = heading.victim_source;
     body.has_headings = true;
-    keep(*bodies[i], std::move(body));
+    keep(*bodies[i], body);
   }
   std::erase_if(entries_, [](const Entry& entry) { return entry.only_headings; });
 }
@@ -140,20 +138,13 @@ std::optional<Micros> UniqueReports::time_of(std::size_t position) const {
   return entries_[position].time == no_time ? std::nullopt : std::optional(entries_[position].time);
 }
 
-void UniqueReports::keep(Entry& entry, Report report) {
+void UniqueReports::keep(Entry& entry, const Report& report) {
   entry.time = report.time ? report.time->instant() : no_time;
   entry.transactions = static_cast<std::uint8_t>(report.transactions.size());
   entry.only_headings = has_only_headings(report);
   entry.summarised = report.is_summarised();
   entry.has_headings = report.has_headings;
-  entry.place = store_.put(std::move(report));
-}
-
-void UniqueReports::rehash() {
-  buckets_.assign((2 * buckets_.size()) + 1, 0);
-  std::uint32_t number = 0;
-  for (Entry& entry : entries_)
-    entry.next = std::exchange(buckets_[entry.identity % buckets_.size()], ++number);
+  entry.place = store_.put(report);
 }
 
 bool same_deadlock(const Report& a, const Report& b) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <deque>
-#include <vector>
 
+#include "model/hash_table.hpp"
 #include "reading/report_store.hpp"
 
 namespace unknot::reading {
@@ -15,7 +15,7 @@ class UniqueReports {
  public:
   explicit UniqueReports(std::uint64_t max_bytes = UINT64_MAX) : store_(max_bytes) {}
 
-  void add(Report report);
+  void add(const Report& report);
 
   /// Call it after the last `add`.
   void conclude();
@@ -25,15 +25,18 @@ class UniqueReports {
     return store_.get(entries_[position].place);
   }
 
+  void get(std::size_t position, Report& report) const {
+    store_.get(entries_[position].place, report);
+  }
+
   /// Its instant, without a visit to the store.
   [[nodiscard]] std::optional<Micros> time_of(std::size_t position) const;
 
  private:
   struct Entry {
-    std::uint64_t identity = 0;
     std::uint64_t place = 0;
     Micros time{};
-    std::uint32_t next = 0;  ///< The entry before it in its bucket, from 1.
+    std::uint32_t earlier = 0;  ///< The last before it that has its identity, from 1.
     std::uint8_t transactions = 0;
     bool summarised = false;
     bool only_headings = false;
@@ -43,12 +46,11 @@ class UniqueReports {
   /// Those of pt-deadlock-logger, where the whole report is there too.
   void drop_summaries();
   void rejoin_halves();
-  void keep(Entry& entry, Report report);
-  void rehash();
+  void keep(Entry& entry, const Report& report);
 
   mutable ReportStore store_;
   std::deque<Entry> entries_;
-  std::vector<std::uint32_t> buckets_ = std::vector<std::uint32_t>(64);
+  HashTable<std::uint32_t> latest_;  ///< The last entry that has each identity, from 1.
 };
 
 /// Whether two printings are of one deadlock.

@@ -19,6 +19,7 @@ class Batcher {
       : index_(index),
         reports_(reports),
         budget_(windows.budget),
+        all_fits_(index.weight() <= budget_),
         max_reports_(windows.reports_in_a_batch),
         handle_(handle) {
     for (const BlockId& id : index.all()) {
@@ -35,7 +36,7 @@ class Batcher {
 
   void add_next_report() {
     if (pending_ == max_reports_) flush();
-    if (index_.weight() > budget_) {
+    if (!all_fits_) {
       const Report report = reports_.get(added_);
       BlockIds window = report.time ? index_.around(report) : first_errors_;
       if (trim(window, budget_) && windows_cut_++ == 0) first_cut_ = report.source;
@@ -123,8 +124,7 @@ class Batcher {
   void include(const BlockIds& window) {
     BlockIds missing = window;
     std::erase_if(missing, [this](const BlockId& id) { return blocks_.contains(id); });
-    if (!missing.empty() && index_.weight() > budget_ &&
-        weight_ + index_.weight_of(missing) > budget_) {
+    if (!missing.empty() && !all_fits_ && weight_ + index_.weight_of(missing) > budget_) {
       flush();
       missing = window;
     }
@@ -136,7 +136,7 @@ class Batcher {
   void flush() {
     constexpr std::size_t parsed_at_once = 2;
     constexpr std::uint64_t searched_for_each_parsed = 4;  // So that searching stays linear.
-    if (index_.weight() <= budget_) blocks_ = index_.all();
+    if (all_fits_) blocks_ = index_.all();
     // There is always one, since the handler may have logs of its own.
     if (std::exchange(has_flushed_, true) && pending_ == 0 && blocks_.empty()) return;
     // An error on the first block of a window may have its statements on the one before.
@@ -176,20 +176,21 @@ class Batcher {
 
   void hand_over() {
     if (!events_) return;
-    std::vector<Report> reports;
-    reports.reserve(gathered_);
-    for (; gathered_ > 0; --gathered_) reports.push_back(reports_.get(handed_over_++));
+    batch_.resize(std::exchange(gathered_, 0));
+    for (Report& report : batch_) reports_.get(handed_over_++, report);
     std::vector<AppLog> logs = events_->finish();
     events_.reset();
-    handle_(std::move(reports), std::move(logs));
+    handle_(batch_, std::move(logs));
   }
 
   const TimeIndex& index_;
   const UniqueReports& reports_;
   std::uint64_t budget_;
+  bool all_fits_;  ///< Then each window is all the blocks.
   std::size_t max_reports_;
   const BatchHandler& handle_;
   std::deque<Batch> ahead_;
+  std::vector<Report> batch_;
   std::optional<Excerpt> events_;  ///< Parsed, and still to be analysed.
   // Counts of reports.
   std::size_t added_ = 0;

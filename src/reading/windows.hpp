@@ -12,7 +12,8 @@ struct Windows {
   std::optional<std::vector<Span>> waits{};
 };
 
-using BatchHandler = std::function<void(std::vector<Report>, std::vector<AppLog>)>;
+/// It may change the reports. Their memory then serves for the next.
+using BatchHandler = std::function<void(std::span<Report>, std::vector<AppLog>)>;
 
 /// Gives `handle` the reports, in order and in batches, each with the blocks around it; and then
 /// the blocks around the waits, and around the errors that are left. If all the blocks fit in one

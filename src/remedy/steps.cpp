@@ -3,16 +3,32 @@
 #include <map>
 #include <set>
 #include <span>
+#include <unordered_map>
 
 #include "model/text.hpp"
 #include "sql/collation.hpp"
 
 namespace unknot::remedy {
+namespace {
+
+/// Each remedy reads the same few statements, and a tree is quicker to copy than to parse.
+const sql::Statement& tree_of(const std::string& text) {
+  constexpr std::size_t max_bytes = std::size_t{64} * 1024;
+  thread_local std::unordered_map<std::string, sql::Statement> known;
+  thread_local std::size_t bytes = 0;
+  if (const auto found = known.find(text); found != known.end()) return found->second;
+  if ((bytes += text.size()) > max_bytes) {
+    known.clear();
+    bytes = text.size();
+  }
+  return known[text] = sql::parse_statement(text);
+}
+
+}  // namespace
 
 ParsedStep::ParsedStep(Step from)
     : step(std::move(from)),
-      statement(step.kind <= StepKind::collect ? sql::parse_statement(step.text)
-                                               : sql::Statement()) {}
+      statement(step.kind <= StepKind::collect ? tree_of(step.text) : sql::Statement()) {}
 
 bool ParsedStep::keyed() const {
   return on_one_table() && !equalities.empty() &&

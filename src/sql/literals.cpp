@@ -62,8 +62,10 @@ bool scan(std::string_view text, const OnText& on_text, const OnLiteral& on_lite
 }
 
 bool has_odd_quote(std::string_view text) {
+  const auto is_quote = [](auto c) { return c == '\''; };
   bool odd = false;
-  for (auto at = text.find('\''); at != std::string_view::npos; at = text.find('\'', at + 1))
+  for (auto at = find_byte(text, 0, is_quote); at < text.size();
+       at = find_byte(text, at + 1, is_quote))
     odd = !odd;
   return odd;
 }

@@ -5,6 +5,8 @@
 namespace unknot::sql {
 namespace {
 
+using namespace std::string_view_literals;
+
 std::string binary_text(const Token& token) {
   if (token.text.starts_with("0x")) return lowered(token.text);
   return "0x" +
@@ -84,19 +86,21 @@ const Value* value_in(const Row& row, std::string_view column) {
 }
 
 std::string to_sql(const Row& row) {
-  std::vector<std::string> conditions;
-  for (const auto& [column, first] : row) {
-    if (value_in(row, column) != &first) continue;
-    std::vector<std::string> values;
+  std::string text;
+  for (const Binding& first : row) {
+    if (value_in(row, first.column) != &first.value) continue;
+    std::string others;
     for (const Binding& cell : row) {
-      if (cell.column == column) values.push_back(to_sql(cell.value));
+      if (&cell > &first && cell.column == first.column) others += ", " + to_sql(cell.value);
     }
-    conditions.push_back(
-        values.size() > 1 ? concat({readable_name(column), " IN (", join(values, ", "), ")"})
-                          : concat({readable_name(column),
-                                    first.kind == Value::Kind::null ? " IS " : " = ", values[0]}));
+    if (!text.empty()) text += " AND ";
+    text = others.empty() ? concat({text, readable_name(first.column),
+                                    first.value.kind == Value::Kind::null ? " IS "sv : " = "sv,
+                                    to_sql(first.value)})
+                          : concat({text, readable_name(first.column), " IN (", to_sql(first.value),
+                                    others, ")"});
   }
-  return join(conditions, " AND ");
+  return text;
 }
 
 Value negative_of(Value value) {

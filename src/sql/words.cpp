@@ -5,14 +5,13 @@
 namespace unknot::sql {
 
 Words::Words(std::string_view list) {
-  for (const std::string_view word : split(list, ' '))
-    by_initial_.at(initial_of(word)).push_back(word);
+  for (const std::string_view word : split(list, ' ')) piles_.at(pile_of(word)).push_back(word);
 }
 
 bool Words::has(std::string_view word) const {
   return !word.empty() &&
-         std::ranges::any_of(by_initial_.at(initial_of(word)), [&](std::string_view known) {
-           return known.size() == word.size() && equal_ignoring_case(known, word);
+         std::ranges::any_of(piles_.at(pile_of(word)), [&](std::string_view known) {
+           return equal_ignoring_case(known, word);
          });
 }
 

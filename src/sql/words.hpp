@@ -15,11 +15,15 @@ class Words {
   [[nodiscard]] bool has(std::string_view word) const;
 
  private:
-  static std::size_t initial_of(std::string_view word) {
-    return static_cast<unsigned char>(word[0]) % 32U;
+  static constexpr std::size_t letters = 32;
+  static constexpr std::size_t sizes = 8;
+
+  /// By its initial, in either case, and its size.
+  static std::size_t pile_of(std::string_view word) {
+    return (static_cast<unsigned char>(word[0]) % letters * sizes) + (word.size() % sizes);
   }
 
-  std::array<std::vector<std::string_view>, 32> by_initial_;
+  std::array<std::vector<std::string_view>, letters * sizes> piles_;
 };
 
 /// Whether some release of MySQL or MariaDB takes `word` for a name only in backticks.

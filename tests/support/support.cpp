@@ -23,7 +23,7 @@ std::string facts_of(const Lock& lock) {
                                  name_of(lock.mode), name_of(lock.kind), lock.page);
   for (const Record& record : lock.records) {
     text += fmt::format(" heap {}", record.heap_no);
-    for (const Field& field : record.fields) text += " " + to_hex(field.bytes);
+    for (const Field& field : record.fields) text += " " + to_hex(field.bytes());
   }
   return text + "\n";
 }
@@ -85,7 +85,7 @@ Analysed diagnose_texts(const std::vector<std::string>& texts, const std::string
     std::ranges::move(input.warnings, std::back_inserter(warnings));
   }
   reading::UniqueReports unique;
-  for (Report& report : std::exchange(reports, {})) unique.add(std::move(report));
+  for (const Report& report : std::exchange(reports, {})) unique.add(report);
   unique.conclude();
   for (std::size_t i = 0; i < unique.size(); ++i) reports.push_back(unique.get(i));
   Analysed analysis;

@@ -157,7 +157,7 @@ std::string to_utf8(std::string bytes, std::string_view charset) {
       {"sjis", "CP932"},       {"cp932", "CP932"},       {"ujis", "EUC-JP"},
       {"euckr", "EUC-KR"},     {"ucs2", "UTF-16BE"},     {"utf16", "UTF-16BE"},
       {"utf16le", "UTF-16LE"}, {"utf32", "UTF-32BE"}};
-  const auto name = charset.empty() ? iconv_names.end() : iconv_names.find(charset);
+  const auto name = iconv_names.find(charset);
   if (name == iconv_names.end()) return bytes;
   iconv_t converter = iconv_open("UTF-8", name->second);
   if (reinterpret_cast<std::intptr_t>(converter) == -1) return bytes;
@@ -172,7 +172,8 @@ std::string to_utf8(std::string bytes, std::string_view charset) {
 }
 
 std::string decode_text(std::string_view bytes, const Column& column) {
-  std::string text = to_utf8(std::string(bytes), column.charset);
+  std::string text(bytes);
+  if (!column.charset.empty()) text = to_utf8(std::move(text), column.charset);
   if (column.type == std::string_view("char")) text.erase(text.find_last_not_of(' ') + 1);
   return text;
 }

@@ -48,9 +48,9 @@ std::uint64_t hash_of(const Report& report, const std::vector<locking::PlannedSt
     hash = mixed(hash, waiting[i].statement.shared()->id);
     if (!transaction.waits_for) continue;
     const Lock& lock = *transaction.waits_for;
-    hash = quick_hash(lock.table, mixed(hash, static_cast<unsigned>(lock.mode)));
+    hash = mixed(mixed(hash, lock.table.id()), lock.index.value_or("").id());
     hash = quick_hash(awaited_by(report, transaction, lock),
-                      lock.index ? quick_hash(*lock.index, hash) : hash);
+                      mixed(hash, static_cast<unsigned>(lock.mode)));
   }
   return hash;
 }

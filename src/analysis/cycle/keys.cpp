@@ -17,7 +17,7 @@ constexpr std::size_t system_fields = 2;  // A clustered record's transaction id
 std::optional<KeyPart> decode_part(const Field& field, const Column& column) {
   KeyPart part{.column = column.name, .quoted = is_quoted(column), .partial = field.partial};
   if (field.null) return part;
-  part.value = decode_field(field.bytes, column);
+  part.value = decode_field(field.bytes(), column);
   if (!part.value && !field.partial) return std::nullopt;
   if (!part.value) part.value = "";
   return part;
@@ -42,17 +42,18 @@ std::vector<std::string> trailing_columns(const Table& table, const Index& index
   return names;
 }
 
-/// Nothing if the record cannot be of this index.
-std::optional<Key> decode_with(const Record& record, const Table& table, const Index& index) {
+/// Null if the record cannot be of this index.
+std::shared_ptr<const Key> decode_with(const Record& record, const Table& table,
+                                       const Index& index) {
   Key key;
   for (std::size_t i = 0; i < std::min(index.parts.size(), record.fields.size()); ++i) {
     const Column* column = table.column(index.parts[i].column);
-    if (column == nullptr) return std::nullopt;
+    if (column == nullptr) return nullptr;
     const auto part = decode_part(record.fields[i], *column);
-    if (!part) return std::nullopt;
+    if (!part) return nullptr;
     // A value that is shorter than the prefix is whole.
     key.parts.emplace_back(*part).prefix =
-        index.parts[i].prefix > 0 && std::ssize(record.fields[i].bytes) >= index.parts[i].prefix;
+        index.parts[i].prefix > 0 && std::ssize(record.fields[i].bytes()) >= index.parts[i].prefix;
   }
   std::size_t at = index.parts.size() + (&index == table.clustered_index() ? system_fields : 0);
   for (const std::string& name : trailing_columns(table, index)) {
@@ -63,7 +64,7 @@ std::optional<Key> decode_with(const Record& record, const Table& table, const I
     if (!part) break;  // After an instant ALTER the row's order is not the table's.
     key.rest.push_back(*part);
   }
-  return key;
+  return std::make_shared<Key>(std::move(key));
 }
 
 /// The types that a field may be of, the likeliest first; but for the sign of an integer.
@@ -96,50 +97,61 @@ const std::vector<Guess>& guesses() {
   return all;
 }
 
-std::optional<KeyPart> read_as(const Field& field, const Guess& guess) {
+std::optional<std::string> read_as(const Field& field, const Guess& guess) {
   const TypeFamily family = guess.column.family;
-
-  if (!guess.first_bytes.empty() && !has(guess.first_bytes, field.bytes[0])) return std::nullopt;
-  if (family == TypeFamily::text &&
-      !is_readable(std::string_view(field.bytes).substr(0, field.partial ? 8 : SIZE_MAX)) &&
-      !is_readable(field.bytes)) {
+  const std::string_view bytes = field.bytes();
+  if (!guess.first_bytes.empty() && !has(guess.first_bytes, bytes[0])) return std::nullopt;
+  if (family == TypeFamily::text && !is_readable(bytes) &&
+      !(field.partial && is_readable(bytes.substr(0, 8))))
     return std::nullopt;
-  }
-  auto part = decode_part(field, guess.column);
-  const bool is_date = part && part->value && part->quoted && family != TypeFamily::text;
-  if (is_date && !(part->value->starts_with("20") &&
-                   parse_timestamp((*part->value + " 00:00:00").substr(0, 19))))
-    part.reset();
-  return part;
+  std::optional<std::string> value = decode_field(bytes, guess.column);
+  const bool is_date = value && family != TypeFamily::text && is_quoted(guess.column);
+  if (is_date &&
+      !(value->starts_with("20") && parse_timestamp((*value + " 00:00:00").substr(0, 19))))
+    value.reset();
+  return value;
+}
+
+/// The values of a report's statements that no field of a record has been taken for yet.
+using Unclaimed = std::vector<const sql::Binding*>;
+
+/// The column that is given `text`, or what starts with it; empty if there is none.
+std::string_view claim(Unclaimed& bindings, std::string_view text, bool partial) {
+  const auto match = std::ranges::find_if(bindings, [&](const sql::Binding* binding) {
+    return partial ? binding->value.text.starts_with(text) : binding->value.text == text;
+  });
+  if (match == bindings.end() || text.empty()) return {};
+  const std::string_view column = (*match)->column;
+  std::erase_if(bindings, [&](const sql::Binding* binding) { return binding->column == column; });
+  return column;
+}
+
+bool is_in_hex(const sql::Binding* binding) {
+  return binding->value.text.starts_with("0x");
 }
 
 /// A reading that a statement's value bears out, or else the likeliest.
-KeyPart guess_part(const Field& field, sql::Row& bindings) {
-  const bool looks_unsigned =
-      field.bytes.empty() || static_cast<unsigned char>(field.bytes[0]) < 0x70;
-  std::optional<KeyPart> likeliest;
+KeyPart guess_part(const Field& field, Unclaimed& bindings) {
+  if (field.null) return {.column = std::string(claim(bindings, "NULL", false))};
+  const bool looks_unsigned = field.size == 0 || static_cast<unsigned char>(field.room[0]) < 0x70;
+  KeyPart part{.partial = field.partial};
   for (const Guess& guess : guesses()) {
+    if (guess.size != 0 && (field.size != guess.size || field.partial)) continue;
+    if (part.value && guess.column.family == TypeFamily::binary &&
+        std::ranges::none_of(bindings, is_in_hex))
+      break;
+    std::optional<std::string> value = read_as(field, guess);
+    if (!value) continue;
+    const std::string_view column = claim(bindings, *value, field.partial);
     const bool likely =
         guess.column.family != TypeFamily::integer || guess.column.is_unsigned == looks_unsigned;
-    if (!field.null && guess.size != 0 && (field.partial || field.bytes.size() != guess.size))
-      continue;
-    std::optional<KeyPart> reading = field.null ? KeyPart{} : read_as(field, guess);
-    if (!reading) continue;
-    const std::string_view text = reading->value ? std::string_view(*reading->value) : "NULL";
-    const auto match = std::ranges::find_if(bindings, [&](const sql::Binding& binding) {
-      return !binding.column.empty() && !text.empty() &&
-             (reading->partial ? binding.value.text.starts_with(text) : binding.value.text == text);
-    });
-    if (match != bindings.end()) {
-      reading->column = match->column;
-      std::erase_if(bindings,
-                    [&](const sql::Binding& binding) { return binding.column == reading->column; });
-      return std::move(*reading);
-    }
-    if (likely && !likeliest) likeliest = std::move(reading);
-    if (likeliest && bindings.empty()) break;
+    if (column.empty() && (part.value || !likely)) continue;
+    part.value = std::move(value);
+    part.quoted = is_quoted(guess.column);
+    part.column += column;
+    if (!column.empty() || bindings.empty()) break;
   }
-  return std::move(likeliest).value_or(KeyPart{});
+  return part;
 }
 
 /// A secondary record ends in the primary key, which is most often one column.
@@ -153,7 +165,12 @@ bool has_a_key(const Record& record) {
   return !record.fields.empty() && record.heap_no > Record::supremum;
 }
 
-Key guess_key(const Record& record, const Lock& lock, sql::Row bindings) {
+Key guess_key(const Record& record, const Lock& lock, const sql::Row& clues) {
+  Unclaimed bindings;
+  bindings.reserve(clues.size());
+  for (const sql::Binding& clue : clues) {
+    if (!clue.column.empty()) bindings.push_back(&clue);
+  }
   const std::size_t count = record.fields.size();
   const std::size_t key_size = guess_key_size(record, lock);
   Key key{.guessed = true};
@@ -170,40 +187,42 @@ Key guess_key(const Record& record, const Lock& lock, sql::Row bindings) {
 /// reports are about one table.
 class Clues {
  public:
-  explicit Clues(const Report& report) : report_(report) {}
+  Clues(const Report& report, std::span<const locking::PlannedStatement> waiting)
+      : report_(report), waiting_(waiting) {}
 
-  const sql::Row& on(const std::string& table) {
+  const sql::Row& on(Interned table) {
     if (table_ == table) return bindings_;
     table_ = table;
     bindings_.clear();
-    for (const Transaction& transaction : report_.transactions) {
-      const sql::Prepared statement(transaction.text(), transaction.statement_cut);
+    const auto add = [&](const sql::Prepared& statement) {
       if (has_name(statement.shared()->tables, table)) append(bindings_, statement.bindings());
-    }
+    };
+    for (const locking::PlannedStatement& planned : waiting_) add(planned.statement);
+    for (const Transaction& transaction : std::span(report_.transactions).subspan(waiting_.size()))
+      add(sql::Prepared(transaction.text(), transaction.statement_cut));
     return bindings_;
   }
 
  private:
   const Report& report_;
-  std::optional<std::string> table_;
+  std::span<const locking::PlannedStatement> waiting_;
+  std::optional<Interned> table_;
   sql::Row bindings_;
 };
 
 /// What one transaction holds is as a rule what another waits for.
-const Key* guessed_before(const Record& record, const Lock& lock, const Report& report) {
-  const auto content = [](const Field& field) {
-    return std::tie(field.bytes, field.null, field.partial);
-  };
+std::shared_ptr<const Key> guessed_before(const Record& record, const Lock& lock,
+                                          const Report& report) {
   const auto is_twin = [&](const Lock& other) {
     return other.records.size() == 1 && other.key() != nullptr && other.key()->guessed &&
            other.table == lock.table && other.index == lock.index &&
-           std::ranges::equal(other.record()->fields, record.fields, {}, content, content);
+           other.record()->fields == record.fields;
   };
   for (const Transaction& transaction : report.transactions) {
     if (transaction.waits_for && is_twin(*transaction.waits_for))
-      return transaction.waits_for->key();
+      return transaction.waits_for->record()->key;
     if (!transaction.holds.empty() && is_twin(transaction.holds[0]))
-      return transaction.holds[0].key();
+      return transaction.holds[0].record()->key;
   }
   return nullptr;
 }
@@ -215,10 +234,11 @@ void share_column_names(Lock& lock) {
   for (const bool apply : {false, true}) {
     for (Record& record : lock.records) {
       for (std::size_t i = 0; record.key && i < record.key->parts.size(); ++i) {
-        KeyPart& part = record.key->parts[i];
+        const KeyPart& part = record.key->parts[i];
         if (!part.column.empty()) known[i] = {part.column, part.quoted};
         // Only text reads the same whatever its type's size and sign.
-        if (apply && known[i].second && part.quoted) part.column = known[i].first;
+        if (apply && known[i].second && part.quoted && part.column.empty())
+          record.own_key().parts[i].column = known[i].first;
       }
     }
   }
@@ -233,8 +253,9 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report, 
     if (record.key || !has_a_key(record)) continue;
     if (index != nullptr) record.key = decode_with(record, *table, *index);
     if (record.key) continue;
-    const Key* known = guessed_before(record, lock, report);
-    record.key = known != nullptr ? *known : guess_key(record, lock, clues.on(lock.table));
+    record.key = guessed_before(record, lock, report);
+    if (!record.key)
+      record.key = std::make_shared<Key>(guess_key(record, lock, clues.on(lock.table)));
     // The schema does not say what type an expression has.
     if (schema.tables.empty() ||
         (index != nullptr &&
@@ -254,9 +275,10 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report, 
 
 }  // namespace
 
-std::vector<Warning> decode_keys(Report& report, const Schema& schema, Dumps wanted) {
+std::vector<Warning> decode_keys(Report& report, const Schema& schema, Dumps wanted,
+                                 std::span<const locking::PlannedStatement> waiting) {
   std::vector<Warning> warnings;
-  Clues clues(report);
+  Clues clues(report, waiting);
   const auto decode = [&](Lock& lock) {
     const std::string problem = decode_lock(lock, schema, report, clues);
     if (problem.empty()) return;
@@ -285,7 +307,7 @@ std::optional<bool> same_row(const Lock& a, const Lock& b) {
   if (!key_size || entry.size() < 2) return std::nullopt;
   // A key column that the index has anyway is not repeated at its end.
   return std::ranges::all_of(std::span(row.fields).first(*key_size), [&](const Field& field) {
-    return std::ranges::find(entry, field.bytes, &Field::bytes) != entry.end();
+    return std::ranges::find(entry, field.bytes(), &Field::bytes) != entry.end();
   });
 }
 

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "locking/model.hpp"
 #include "model/report.hpp"
 #include "model/schema.hpp"
 
@@ -12,8 +13,10 @@ enum class Dumps { awaited, all };
 
 /// Sets the key of each of those records that has none yet: from the schema where it fits, and
 /// otherwise as a guess that the report's own statements help to name. Returns a warning for each
-/// table that the schema lacks or contradicts.
-std::vector<Warning> decode_keys(Report& report, const Schema& schema, Dumps wanted = Dumps::all);
+/// table that the schema lacks or contradicts. `waiting` has those statements, if they are planned
+/// already.
+std::vector<Warning> decode_keys(Report& report, const Schema& schema, Dumps wanted = Dumps::all,
+                                 std::span<const locking::PlannedStatement> waiting = {});
 
 /// The fields that are the index's own in the first record of `lock`, decoded or not.
 std::span<const Field> key_fields_of(const Lock& lock);

@@ -87,7 +87,7 @@ Diagnosis crossed_upgrades(const Cycle& cycle) {
   const bool found = std::ranges::any_of(cycle, [](const WaitingSide& wait) {
     if (wait.blocker == nullptr || wait.blocker->mode != LockMode::shared ||
         wants_to_insert(wait) ||
-        wait.holder_statement.statement.shared() != wait.statement.statement.shared())
+        wait.holder_statement.statement.shared()->id != wait.statement.statement.shared()->id)
       return false;
     locking::WantedLock lock = wait.wanted_lock();
     lock.blocker = LockMode::exclusive;

@@ -16,8 +16,8 @@ SortKey sort_key_of(const Record& record) {
   const std::size_t size = record.clustered_key_size().value_or(record.fields.size());
   for (const Field& field : std::span(record.fields).first(size)) {
     const bool is_text = record.key && key.size() < record.key->parts.size() &&
-                         record.key->parts[key.size()].quoted && is_readable(field.bytes);
-    key.emplace_back(is_text ? lowered(field.bytes) : field.bytes);
+                         record.key->parts[key.size()].quoted && is_readable(field.bytes());
+    key.emplace_back(is_text ? lowered(field.bytes()) : std::string(field.bytes()));
     if (field.null) key.back().reset();
   }
   return key;

@@ -23,6 +23,7 @@ inline std::vector<int> lightest_transactions(const Report& report) {
   if (all.size() < 2 || !std::ranges::all_of(all, weighed)) return {};
   const std::uint64_t least = weight_of(*std::ranges::min_element(all, {}, weight_of));
   std::vector<int> numbers;
+  numbers.reserve(all.size());
   for (const Transaction& transaction : all) {
     if (weight_of(transaction) == least) numbers.push_back(transaction.number);
   }

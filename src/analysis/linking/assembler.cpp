@@ -8,6 +8,7 @@
 #include "analysis/linking/batches.hpp"
 #include "analysis/linking/comments.hpp"
 #include "locking/metadata.hpp"
+#include "model/hash_table.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -98,8 +99,7 @@ class Assembler {
       if (delivery.trace.empty()) delivery.trace = event.trace;  // It is set inside the listener.
       if (agree(delivery.trace, event.trace)) return thread.delivery;
     }
-    const auto traced = by_trace_.find(event.trace);  // The work was handed to another thread.
-    return traced == by_trace_.end() ? std::nullopt : traced->second;
+    return by_trace_[event.trace.hash()];  // The work was handed to another thread.
   }
 
   /// p6spy logs a rollback to a savepoint like any other.
@@ -211,8 +211,9 @@ class Assembler {
   }
 
   void close(const Event& event) {
-    cutter_.end(event.channel());
-    const auto open = open_.find(event.channel());
+    const std::string channel = event.channel();
+    cutter_.end(channel);
+    const auto open = open_.find(channel);
     if (open == open_.end() || open->first.empty()) return;
     AppTransaction& transaction = activity_.transactions[open->second];
     open_.erase(open);
@@ -234,7 +235,7 @@ class Assembler {
     thread.worked = false;
     thread.delivery = activity_.deliveries.size();
     if (!event.trace.empty()) {
-      by_trace_[event.trace] =
+      by_trace_[event.trace.hash()] =
           at_once && previous->trace == event.trace ? std::nullopt : thread.delivery;
     }
     activity_.deliveries.push_back({.message = event.message,
@@ -327,7 +328,7 @@ class Assembler {
   Cutter cutter_;
   std::unordered_map<SharedText, Thread> threads_;
   std::unordered_map<std::string, std::size_t> open_;  ///< By channel.
-  std::unordered_map<SharedText, std::optional<std::size_t>> by_trace_;
+  HashTable<std::optional<std::size_t>> by_trace_;
 };
 
 }  // namespace

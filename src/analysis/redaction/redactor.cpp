@@ -37,7 +37,8 @@ std::vector<std::string> literals_in(const Report& report) {
 void redact(Lock& lock, const std::vector<std::string>& literals, Redactor& redactor) {
   for (Record& record : lock.records) {
     if (!record.key) continue;
-    for (std::vector<KeyPart>* parts : {&record.key->parts, &record.key->rest}) {
+    Key& key = record.own_key();
+    for (std::vector<KeyPart>* parts : {&key.parts, &key.rest}) {
       for (KeyPart& part : *parts) {
         if (!part.value) continue;
         complete(part, literals);

@@ -57,12 +57,15 @@ std::optional<std::string> tables_wanted(const Sides& sides) {
         !side.awaited->key()->guessed ||
         sides.schema.table(side.awaited->table, side.awaited->schema.value_or("")) != nullptr)
       continue;
-    std::vector<std::string> words{shell_word(side.awaited->schema.value_or("DATABASE"))};
-    for (const std::string& table : sides.tables) words.push_back(shell_word(table));
-    const bool like_option =
-        std::ranges::any_of(words, [](const std::string& word) { return word.starts_with('-'); });
-    return fmt::format("the tables, for --schema: mysqldump --no-data {}{}",
-                       like_option ? "-- " : "", join(words, " "));
+    std::string words = shell_word(side.awaited->schema.value_or("DATABASE"));
+    bool like_option = words.starts_with('-');
+    for (const std::string& table : sides.tables) {
+      const std::string word = shell_word(table);
+      like_option |= word.starts_with('-');
+      words = concat({words, " ", word});
+    }
+    return concat(
+        {"the tables, for --schema: mysqldump --no-data ", like_option ? "-- " : "", words});
   }
   return std::nullopt;
 }
@@ -72,6 +75,7 @@ std::optional<std::string> tables_wanted(const Sides& sides) {
 std::vector<std::string> worth_capturing(const Sides& sides, LogsGiven logs) {
   const Report& report = sides.deadlock.report;
   std::vector<std::string> wanted;
+  wanted.reserve(4);
   if (!report.has_headings) {
     wanted.emplace_back(
         "the reports' headings, for times and victims: SET GLOBAL log_error_verbosity = 3");
@@ -79,7 +83,7 @@ std::vector<std::string> worth_capturing(const Sides& sides, LogsGiven logs) {
     wanted.emplace_back(
         "every report, whole, in the error log: SET GLOBAL innodb_print_all_deadlocks = ON");
   }
-  const std::string when = report.time ? " around " + format_time(report.time->wall) : "";
+  const std::string when = report.time ? concat({" around ", format_time(report.time->wall)}) : "";
   const auto lacks_trace = [](const Side& side) {
     return side.link == nullptr || (side.link->transaction.trace.empty() && !side.link->message);
   };
@@ -92,7 +96,7 @@ std::vector<std::string> worth_capturing(const Sides& sides, LogsGiven logs) {
     wanted.push_back(cheapest_source(sides, logs));
   }
   if (logs != LogsGiven::of_applications && std::ranges::any_of(sides.all, lacks_trace))
-    wanted.push_back(fmt::format("the application's own log{}, for traces and messages", when));
+    wanted.push_back(concat({"the application's own log", when, ", for traces and messages"}));
   if (auto tables = tables_wanted(sides)) wanted.push_back(std::move(*tables));
   return wanted;
 }

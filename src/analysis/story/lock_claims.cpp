@@ -39,7 +39,8 @@ std::string possible_origins(const Wait& wait) {
     text += ", or with " + waiting;
   }
   const std::string evidence = locking::describe(trace, "it");
-  return evidence.empty() ? text : concat({text, "; the report shows that ", evidence});
+  if (!evidence.empty()) text += "; the report shows that " + evidence;
+  return text;
 }
 
 Claim logged_origin(const Wait& wait) {
@@ -77,9 +78,10 @@ void add_wait(const Wait& wait, std::vector<Claim>& claims) {
                       waits + "; InnoDB printed only the last two of the ring",
                       {waiter.link->transaction.statements[waiter.link->blocked].source}});
   } else if (blocker != nullptr) {
-    const std::string how = describe_kind(*blocker) == describe_kind(*waiter.awaited)
-                                ? ""
-                                : fmt::format(" ({} lock)", describe_kind(*blocker));
+    const std::string how =
+        blocker->mode == waiter.awaited->mode && blocker->kind == waiter.awaited->kind
+            ? ""
+            : fmt::format(" ({} lock)", describe_kind(*blocker));
     claims.push_back({Basis::logged,
                       concat({waits, "; ", holder.name, " holds ", waiter.label, how}),
                       {waiter.awaited->source, source_of(*blocker, *waiter.awaited)}});

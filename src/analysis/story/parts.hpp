@@ -9,7 +9,7 @@
 
 namespace unknot::analysis {
 
-/// Sets the headline, the place and the shared keys.
+/// Sets the headline and the shared keys.
 void summarise(const Sides& sides, Story& story);
 
 /// The pattern in the deadlock's own terms, and the mechanisms that the SQL does not show.
@@ -22,7 +22,7 @@ std::vector<TimelineEntry> timeline_of(const Sides& sides);
 std::vector<Claim> lock_claims(const Sides& sides);
 
 /// Who was rolled back, why, where in the code, and what became of the work.
-std::vector<Claim> victim_claims(const Sides& sides);
+void add_victim_claims(const Sides& sides, std::vector<Claim>& claims);
 
 /// Scans, index merges, foreign keys, cascades, triggers and long transactions.
 std::vector<Cause> hidden_causes(const Sides& sides);

@@ -7,18 +7,21 @@
 namespace unknot::analysis {
 namespace {
 
+using namespace std::string_view_literals;
+
 /// "T1 locked B, then A; T2 locked A, then B"
 std::string orders_of(const Sides& sides) {
-  std::vector<std::string> orders;
+  std::string orders;
   for (const Side& side : sides.all) {
     const auto wait =
         std::ranges::find(sides.waits, &side, [](const Wait& other) { return &other.holder; });
     if (wait == sides.waits.end() || side.label.empty()) continue;
-    orders.push_back(
-        concat({side.name, holds_a_new_row(*wait) ? " inserted " : " locked ", wait->waiter.label,
-                ", then ", holds_a_new_row(*wait) ? "came to " : "wanted ", side.label}));
+    const bool inserted = holds_a_new_row(*wait);
+    orders = concat({orders, orders.empty() ? ""sv : "; "sv, side.name,
+                     inserted ? " inserted "sv : " locked "sv, wait->waiter.label,
+                     inserted ? ", then came to "sv : ", then wanted "sv, side.label});
   }
-  return join(orders, "; ");
+  return orders;
 }
 
 /// The one key by which the statement of `side` names the row that it waits for, if it does.
@@ -37,17 +40,19 @@ std::string key_named_by(const Side& side) {
 std::string opposite_order_cause(const Sides& sides) {
   const bool several_tables = sides.tables.size() > 1;
   std::vector<std::string> keys;
+  keys.reserve(sides.all.size());
   for (const Side& side : sides.all) {
-    const std::string key = key_named_by(side);
+    std::string key = key_named_by(side);
     if (key.empty() || !side.wanted) break;
-    add_once(keys, several_tables ? concat({key, " in ", code(side.wanted->table)}) : key);
+    if (several_tables) key += " in " + code(side.wanted->table);
+    if (!has(keys, key)) keys.push_back(std::move(key));
   }
   const bool named = keys.size() == sides.all.size();
   const bool pair = sides.all.size() == 2;
   const std::string_view order = pair ? "opposite orders" : "a ring";
   if (!named || !all_have_messages(sides)) {
-    return fmt::format("{} were locked in {}, and each lock is kept until commit: {}",
-                       listed(named ? keys : sides.labels()), order, orders_of(sides));
+    return concat({named ? listed(keys) : listed(sides.labels()), " were locked in ", order,
+                   ", and each lock is kept until commit: ", orders_of(sides)});
   }
   return fmt::format("{} {} and were locked in {}: {}", listed(keys),
                      pair ? "arrived in both messages" : "each arrived in two of the messages",

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "analysis/cycle/graph.hpp"
 #include "analysis/story/wording.hpp"
 #include "model/text.hpp"
@@ -10,20 +12,27 @@
 namespace unknot::analysis {
 namespace {
 
-Side side_of(const Deadlock& deadlock, const Party& party, const locking::LockModel& model) {
-  locking::Session session = locking::session_of(deadlock.report, model);
-  if (party.link && !session.isolation) session.isolation = party.link->transaction.isolation;
+Side side_of(const Deadlock& deadlock, const Party& party, const locking::LockModel& model,
+             std::span<const locking::PlannedStatement> waiting) {
   const Transaction* printed = party.hidden ? nullptr : deadlock.report.find(party.number);
-  Side side{.statement = printed != nullptr
-                             ? model.plan(printed->text(), session, printed->statement_cut)
-                             : model.plan("", session),
+  const auto plan = [&](std::string_view text, bool cut) {
+    locking::Session session = locking::session_of(deadlock.report, model);
+    if (party.link && !session.isolation) session.isolation = party.link->transaction.isolation;
+    return model.plan(text, session, cut);
+  };
+  const auto as_printed = [&] {
+    if (printed == nullptr) return plan("", false);
+    if (party.link || waiting.empty()) return plan(printed->text(), printed->statement_cut);
+    return waiting[static_cast<std::size_t>(printed - deadlock.report.transactions.data())];
+  };
+  Side side{.statement = as_printed(),
             .number = party.number,
-            .name = "T" + std::to_string(party.number),
+            .name = concat({"T", std::to_string(party.number)}),
             .printed = printed,
             .link = party.link ? &*party.link : nullptr};
   if (side.link != nullptr) {
     for (const AppStatement& sent : side.link->transaction.statements)
-      side.statements.push_back(model.plan(sent.sql, session));
+      side.statements.push_back(plan(sent.sql, false));
     if (!side.link->transaction.only_error) side.statement = side.statements[side.link->blocked];
   }
   if (printed != nullptr && printed->waits_for) {
@@ -35,9 +44,10 @@ Side side_of(const Deadlock& deadlock, const Party& party, const locking::LockMo
   return side;
 }
 
-Wait wait_of(const Edge& edge, const Side& waiter, const Side& holder, const Schema& schema) {
+Wait wait_of(const Edge& edge, Side& waiter, const Side& holder, const Schema& schema) {
   Wait wait{edge, waiter, holder};
-  locking::WantedLock wanted = waiter.wanted.value_or(locking::WantedLock{});
+  locking::WantedLock unknown;
+  locking::WantedLock& wanted = waiter.wanted ? *waiter.wanted : unknown;
   if (waiter.awaited != nullptr && holder.printed != nullptr && !edge.queued) {
     wait.blocker = blocking_lock(*waiter.printed, *holder.printed);
     wanted.blocker = mode_in_the_way(*waiter.printed, *holder.printed);
@@ -51,6 +61,7 @@ Wait wait_of(const Edge& edge, const Side& waiter, const Side& holder, const Sch
     wanted.blocker.reset();  // It may have been raised since.
     if (wait.cover.request == nullptr) wait.cover = locking::cover_of(*wait.took_lock, wanted);
   }
+  wanted.blocker.reset();
   return wait;
 }
 
@@ -68,7 +79,7 @@ bool looks_like_another(const Lock& lock, const std::vector<Side>& sides) {
   return lock.key() != nullptr && !lock.on_clustered_index() &&
          std::ranges::any_of(sides, [&](const Side& other) {
            const Key* key = other.awaited != nullptr ? other.awaited->key() : nullptr;
-           return key != nullptr && key->parts == lock.key()->parts &&
+           return key != nullptr && key != lock.key() && key->parts == lock.key()->parts &&
                   key->rest != lock.key()->rest;
          });
 }
@@ -83,8 +94,8 @@ std::string describe(const Side& side, const locking::WantedLock& wanted,
   if (lock.key() == nullptr && !lock.on_supremum() && !wanted.hints.empty())
     text += fmt::format(" (its statement names {})", sql::to_sql(wanted.hints));
   if (name_table) text += " in " + code(lock.table);
-  if (name_index) text += ", index " + lock.index.value_or("");
-  if (lock.partition) text += ", partition " + *lock.partition;
+  if (name_index) text += ", index " + lock.index.value_or("").text();
+  if (lock.partition) text += ", partition " + lock.partition->text();
   if (lock.record() != nullptr && lock.record()->deleted && !wanted.is_gap())
     text += ", marked deleted";
   if (lock.kind == LockKind::next_key && !lock.on_supremum()) text += ", with the gap below it";
@@ -103,23 +114,29 @@ bool Side::passes_over_an_index() const {
          (request->purpose == locking::Purpose::row && awaited->kind == LockKind::next_key);
 }
 
-Sides::Sides(const Deadlock& source, const locking::LockModel& model)
+Sides::Sides(const Deadlock& source, const locking::LockModel& model,
+             std::span<const locking::PlannedStatement> waiting)
     : deadlock(source), schema(model.schema()) {
   all.reserve(deadlock.parties.size());
-  for (const Party& party : deadlock.parties) all.push_back(side_of(deadlock, party, model));
+  for (const Party& party : deadlock.parties)
+    all.push_back(side_of(deadlock, party, model, waiting));
   for (const Side& waiter : all) {
     if (waiter.wanted) add_once(tables, waiter.wanted->table);
   }
   name_targets();
   waits.reserve(deadlock.edges.size());
   for (const Edge& edge : deadlock.edges)
-    waits.push_back(wait_of(edge, *side(edge.from), *side(edge.to), schema));
+    waits.push_back(
+        wait_of(edge, *std::ranges::find(all, edge.from, &Side::number), *side(edge.to), schema));
 }
 
 void Sides::name_targets() {
-  std::vector<std::string> indexes;
+  std::optional<Interned> index;
+  bool several_indexes = false;
   for (const Side& waiter : all) {
-    if (waiter.awaited != nullptr) add_once(indexes, waiter.awaited->index.value_or(""));
+    if (waiter.awaited == nullptr) continue;
+    const Interned own = waiter.awaited->index.value_or("");
+    several_indexes |= std::exchange(index, own).value_or(own) != own;
   }
   targets.reserve(all.size());
   const bool several_tables = tables.size() > 1;
@@ -132,10 +149,9 @@ void Sides::name_targets() {
     });
     if (target == targets.end()) {
       const std::size_t count = targets.size();
-      targets.push_back(
-          {count < 19 ? std::string(1, static_cast<char>('A' + count))
-                      : fmt::format("R{}", count + 1),
-           describe(waiter, *waiter.wanted, all, several_tables, indexes.size() > 1)});
+      targets.push_back({count < 19 ? std::string(1, static_cast<char>('A' + count))
+                                    : fmt::format("R{}", count + 1),
+                         describe(waiter, *waiter.wanted, all, several_tables, several_indexes)});
       target = std::prev(targets.end());
     }
     target->waiters.push_back(waiter.number);

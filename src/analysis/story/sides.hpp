@@ -43,7 +43,9 @@ struct Wait {
 
 /// The sides of a deadlock, and names for what they wait for.
 struct Sides {
-  Sides(const Deadlock& source, const locking::LockModel& model);
+  /// `waiting` is as for `tell_story`.
+  Sides(const Deadlock& source, const locking::LockModel& model,
+        std::span<const locking::PlannedStatement> waiting);
   Sides(const Sides&) = delete;
   Sides& operator=(const Sides&) = delete;
 

@@ -80,6 +80,13 @@ std::optional<Claim> isolation_claim(const Sides& sides) {
   return std::nullopt;
 }
 
+/// They are few, and nearly in order, so this is quicker than `stable_sort`.
+void sort_by_basis(std::vector<Claim>& claims) {
+  for (auto claim = claims.begin(); claim != claims.end(); ++claim)
+    std::rotate(std::ranges::upper_bound(claims.begin(), claim, claim->basis, {}, &Claim::basis),
+                claim, claim + 1);
+}
+
 }  // namespace
 
 bool may_hide_a_party(const Deadlock& deadlock) {
@@ -92,17 +99,17 @@ bool may_hide_a_party(const Deadlock& deadlock) {
   return !one_target && (first == nullptr || !first->took_lock);
 }
 
-Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, LogsGiven logs) {
-  const Sides sides(deadlock, model);
-  Story story{.targets = sides.targets,
-              .timeline = timeline_of(sides),
+Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, LogsGiven logs,
+                 std::span<const locking::PlannedStatement> waiting) {
+  Sides sides(deadlock, model, waiting);
+  Story story{.timeline = timeline_of(sides),
               .root_cause = root_cause_of(sides),
               .causes = hidden_causes(sides),
               .claims = lock_claims(sides),
               .to_capture = worth_capturing(sides, logs)};
   summarise(sides, story);
   std::vector<Claim>& claims = story.claims;
-  for (Claim& claim : victim_claims(sides)) claims.push_back(std::move(claim));
+  add_victim_claims(sides, claims);
   if (logs != LogsGiven::none) add_match_claims(deadlock, logs, claims);
   if (auto isolation = isolation_claim(sides)) claims.push_back(std::move(*isolation));
   if (may_hide_a_party(deadlock)) {
@@ -116,7 +123,8 @@ Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, Logs
          fmt::format("the pattern is not certain: {}. A log of the statements would settle it",
                      deadlock.doubt)});
   }
-  std::ranges::stable_sort(claims, {}, &Claim::basis);
+  sort_by_basis(claims);
+  story.targets = std::move(sides.targets);
   return story;
 }
 

@@ -12,8 +12,10 @@ inline LogsGiven logs_given(const AppLog& log) {
   return log.from_server ? LogsGiven::of_the_server : LogsGiven::of_applications;
 }
 
-/// Puts a deadlock into words. `logs` decides what is worth asking for.
-Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, LogsGiven logs);
+/// Puts a deadlock into words. `logs` decides what is worth asking for. `waiting` has the report's
+/// statements, if they are planned already.
+Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, LogsGiven logs,
+                 std::span<const locking::PlannedStatement> waiting = {});
 
 /// Whether InnoDB may have left out a transaction of the cycle, for all that the logs show.
 bool may_hide_a_party(const Deadlock& deadlock);

@@ -9,7 +9,9 @@
 namespace unknot::analysis {
 namespace {
 
-std::string table_names(std::vector<std::string> names) {
+std::string table_names(const std::vector<std::string>& tables) {
+  if (tables.size() == 1) return code(tables[0]);
+  std::vector<std::string> names = tables;
   for (std::string& name : names) name = code(name);
   return listed(names);
 }
@@ -34,7 +36,7 @@ std::string opposite_order_headline(const Sides& sides, const std::string& who,
   if (sides.tables.size() > 1) return fmt::format("{} {} {} in opposite orders", who, verb, tables);
   if (std::ranges::any_of(sides.waits, holds_a_new_row))
     return fmt::format("a search of {} ran into a row that the other had just inserted", tables);
-  return fmt::format("{} {} the same two {} rows in opposite orders", who, verb, tables);
+  return concat({who, " ", verb, " the same two ", tables, " rows in opposite orders"});
 }
 
 std::string gap_headline(const Sides& sides, const std::string& who) {
@@ -53,8 +55,8 @@ std::string gap_headline(const Sides& sides, const std::string& who) {
 }
 
 std::string headline_of(const Sides& sides) {
-  const std::string who =
-      in_words(sides.all.size()) + (all_have_messages(sides) ? " messages" : " transactions");
+  const std::string who = concat(
+      {in_words(sides.all.size()), all_have_messages(sides) ? " messages" : " transactions"});
   const std::string tables = table_names(sides.tables);
   switch (sides.deadlock.pattern) {
     case Pattern::opposite_order: return opposite_order_headline(sides, who, tables);
@@ -83,31 +85,6 @@ std::string headline_of(const Sides& sides) {
              ? "the report does not show what was locked"
              : fmt::format("a deadlock on {}; the report shows too little to name its cause",
                            tables);
-}
-
-std::string place_of(const Sides& sides) {
-  std::vector<std::string> tables;
-  std::vector<std::string> indexes;
-  std::vector<std::string> kinds;
-  for (const Side& side : sides.all) {
-    if (side.awaited == nullptr) continue;
-    const Lock& lock = *side.awaited;
-    add_once(tables, lock.schema ? concat({*lock.schema, ".", lock.table}) : lock.table);
-    if (lock.index) add_once(indexes, *lock.index);
-    add_once(kinds, describe_kind(lock));
-  }
-  std::vector<std::string> parts;
-  parts.reserve(4);
-  if (const auto& time = sides.deadlock.report.time) {
-    parts.push_back(format_time(time->wall));
-    if (time->zone)
-      parts.back() += " " + (time->zone == Micros{} ? "UTC" : format_zone(*time->zone));
-  }
-  if (!tables.empty()) parts.push_back(listed(tables));
-  if (!indexes.empty())
-    parts.push_back((indexes.size() > 1 ? "indexes " : "index ") + listed(indexes));
-  if (!kinds.empty()) parts.push_back(listed(kinds) + " locks");
-  return join(parts, ", ");
 }
 
 /// "msg: batch_name = 'a'"
@@ -148,8 +125,8 @@ std::vector<std::string> shared_keys_of(const Sides& sides) {
 }  // namespace
 
 void summarise(const Sides& sides, Story& story) {
-  story.headline = (sides.deadlock.doubt.empty() ? "" : "probably ") + headline_of(sides);
-  story.place = place_of(sides);
+  story.headline = headline_of(sides);
+  if (!sides.deadlock.doubt.empty()) story.headline.insert(0, "probably ");
   story.shared_keys = shared_keys_of(sides);
 }
 

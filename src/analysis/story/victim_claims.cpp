@@ -14,24 +14,24 @@ std::optional<Claim> why_chosen(const Report& report, const Transaction& victim)
   for (const Transaction& other : report.transactions) {
     if (&other != &victim) others.push_back(std::to_string(weight_of(other)));
   }
-  const std::string weights = fmt::format("rows changed plus lock structs: {} against {}",
-                                          weight_of(victim), listed(others));
+  const std::string weights =
+      concat({"(rows changed plus lock structs: ", std::to_string(weight_of(victim)), " against ",
+              listed(others), ")"});
   if (!has(lightest, victim.number)) {
     return Claim{
         Basis::unknown,
-        fmt::format("why T{} was chosen: it is not the lightest ({}); the other may have changed a "
+        fmt::format("why T{} was chosen: it is not the lightest {}; the other may have changed a "
                     "non-transactional table",
                     victim.number, weights),
         {victim.source}};
   }
-  return Claim{
-      Basis::inferred,
-      lightest.size() == 1
-          ? fmt::format("T{} was chosen as the cheapest to undo ({})", victim.number, weights)
-          : fmt::format("T{} was chosen in a tie, which goes against the last to wait ({})",
-                        victim.number, weights),
-      {victim.source},
-      true};
+  return Claim{Basis::inferred,
+               concat({"T", std::to_string(victim.number), " was chosen ",
+                       lightest.size() == 1 ? "as the cheapest to undo "
+                                            : "in a tie, which goes against the last to wait ",
+                       weights}),
+               {victim.source},
+               true};
 }
 
 void add_application_side(const Side& side, std::vector<Claim>& claims) {
@@ -47,13 +47,12 @@ void add_application_side(const Side& side, std::vector<Claim>& claims) {
 
 }  // namespace
 
-std::vector<Claim> victim_claims(const Sides& sides) {
+void add_victim_claims(const Sides& sides, std::vector<Claim>& claims) {
   const Report& report = sides.deadlock.report;
   const std::optional<int> failed = sides.deadlock.failed_party();
-  std::vector<Claim> claims;
   if (report.victim)
     claims.push_back({Basis::logged,
-                      fmt::format("InnoDB rolled back T{}", *report.victim),
+                      concat({"InnoDB rolled back T", std::to_string(*report.victim)}),
                       {report.victim_source}});
   if (failed && failed != report.victim) {
     claims.push_back(
@@ -77,7 +76,6 @@ std::vector<Claim> victim_claims(const Sides& sides) {
   for (const Side& side : sides.all) {
     if (side.link != nullptr) add_application_side(side, claims);
   }
-  return claims;
 }
 
 }  // namespace unknot::analysis

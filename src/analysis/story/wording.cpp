@@ -10,12 +10,15 @@
 namespace unknot::analysis {
 namespace {
 
+using namespace std::string_view_literals;
+
 std::string describe_part(const KeyPart& part) {
-  std::string value = part.value.value_or("NULL");
-  if (part.partial || part.prefix) value += "...";
-  if (part.quoted && part.value) value = sql::quote_string(value);
+  const std::string_view whole = part.value ? *part.value : std::string_view("NULL");
+  const std::string start = part.partial || part.prefix ? concat({whole, "..."}) : std::string();
+  const std::string_view text = start.empty() ? whole : start;
+  std::string value = part.quoted && part.value ? sql::quote_string(text) : std::string(text);
   if (part.column.empty()) return value;
-  return concat({sql::readable_name(part.column), part.value ? " = " : " IS ", value});
+  return concat({sql::readable_name(part.column), part.value ? " = "sv : " IS "sv, value});
 }
 
 std::string describe_record(const Lock& lock, bool with_primary_key) {
@@ -36,10 +39,9 @@ std::string describe_record(const Lock& lock, bool with_primary_key) {
 }  // namespace
 
 std::string describe_key(const std::vector<KeyPart>& parts) {
-  std::string text;
-  for (const KeyPart& part : parts)
-    text =
-        &part == parts.data() ? describe_part(part) : std::move(text) + ", " + describe_part(part);
+  if (parts.empty()) return "";
+  std::string text = describe_part(parts[0]);
+  for (const KeyPart& part : std::span(parts).subspan(1)) text += ", " + describe_part(part);
   return text;
 }
 
@@ -55,14 +57,6 @@ std::string describe_target(const Lock& lock, bool with_primary_key) {
                        describe_record(lock, with_primary_key));
   }
   return describe_record(lock, with_primary_key);
-}
-
-std::string describe_kind(const Lock& lock) {
-  if (lock.kind == LockKind::insert_intention) return "insert intention";
-  if (lock.kind == LockKind::table) return fmt::format("{} table", name_of(lock.mode));
-  if (lock.summarised) return lock.mode == LockMode::shared ? "shared" : "exclusive";
-  return concat({lock.mode == LockMode::shared ? "shared " : "exclusive ",
-                 lock.kind == LockKind::next_key ? "next-key" : name_of(lock.kind)});
 }
 
 std::string in_words(std::size_t number) {

@@ -13,9 +13,6 @@ std::string describe_key(const std::vector<KeyPart>& parts);
 /// The row, gap or table that `lock` is on: "batch_name = 'a'", "the gap below id = 30".
 std::string describe_target(const Lock& lock, bool with_primary_key = false);
 
-/// "exclusive record", "insert intention", ...
-std::string describe_kind(const Lock& lock);
-
 /// "two", "three", ... "12"
 std::string in_words(std::size_t number);
 

@@ -136,9 +136,9 @@ void Corpus::read(const Path& path, reading::Survey& survey, bool every_block) {
   index_.add(survey, positions, of_the_server);
 }
 
-void Corpus::add(Report report) {
+void Corpus::add(const Report& report) {
   if (!lab::is_test_schema(report.database())) {
-    reports_.add(std::move(report));
+    reports_.add(report);
   } else if (!std::exchange(has_replays_, true)) {
     intake_.warn({{"own_replays",
                    "the deadlocks that `unknot verify` caused in its own test schema are left out",
@@ -172,7 +172,7 @@ void Corpus::add(Snapshot snapshot) {
 
 bool Corpus::take(parsers::Parsed parsed) {
   bool has_events = false;
-  for (Report& report : parsed.reports) add(std::move(report));
+  for (const Report& report : parsed.reports) add(report);
   intake_.warn(std::move(parsed.warnings));
   for (Snapshot& snapshot : parsed.snapshots) add(std::move(snapshot));
   for (AppLog& log : parsed.logs) {
@@ -195,7 +195,7 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
   options.histories = std::move(histories_);
   reading::Windows windows{budget_.weight};
   // Without logs to match, small batches stay in the processor's cache.
-  if (index_.segments.empty() && history_events_ == 0) windows.reports_in_a_batch = 16;
+  if (index_.segments.empty() && history_events_ == 0) windows.reports_in_a_batch = 32;
   if (options.with_waits) {
     windows.waits = spans_of_waits(snapshots_);
     options.snapshots = std::move(snapshots_);

@@ -25,7 +25,7 @@ class Corpus {
   Corpus(Intake& intake, bool keep_text, Budget budget = {});
 
   /// One that comes from no file.
-  void add(Report report);
+  void add(const Report& report);
 
   /// A history of statements, which every batch of reports is shown.
   void add(AppLog history);

@@ -57,8 +57,9 @@ void name_columns(Key& key, const Lock& lock, const Table& table) {
 void complete_lock(Lock& lock, const Table& table, const Steps& statements, Remarks& assumptions) {
   for (Record& record : lock.records) {
     if (!record.key) continue;
-    if (record.key->guessed) name_columns(*record.key, lock, table);
-    for (KeyPart& part : record.key->parts) {
+    Key& key = record.own_key();
+    if (key.guessed) name_columns(key, lock, table);
+    for (KeyPart& part : key.parts) {
       if (!(part.partial || part.prefix) || !part.quoted || part.value.value_or("").empty())
         continue;
       const bool found = complete(part, statements);

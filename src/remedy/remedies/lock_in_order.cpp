@@ -175,7 +175,7 @@ class Orderer {
           !add(cycle->reached, tables) && !add(parents_of(tables), tables))
         return tables;
     }
-    for (std::size_t i = tables.size(); i-- > 0;) {
+    for (std::size_t i = tables.size(); i-- > 0 && tables.size() > 1;) {
       Tables fewer = tables;
       fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(i));
       if (!prediction_.cycle_of(with_locks(fewer).actors)) tables = std::move(fewer);
