@@ -59,7 +59,9 @@ unknot_layer(parsers parsers USES model io sql LIBS system::pcre2 nlohmann_json:
   HOT *.cpp)
 unknot_layer(reading src/reading USES model io parsers LIBS Threads::Threads)
 unknot_layer(analysis src/analysis USES model sql locking
-  HOT analyze.cpp groups.cpp cycle/*.cpp story/*.cpp cutter.cpp assembler.cpp statement_index.cpp)
+  HOT analyze.cpp groups.cpp cycle/*.cpp story/*.cpp cutter.cpp
+    assembler.cpp batches.cpp history.cpp statement_index.cpp
+    collector.cpp footprint.cpp key_order.cpp row_keys.cpp row_order.cpp)
 unknot_layer(remedy src/remedy USES model sql locking)
 unknot_layer(lab src/lab USES model sql LIBS system::mysql system::hiredis Threads::Threads)
 unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json system::utf8proc
@@ -68,7 +70,7 @@ unknot_layer(app src/app USES reading analysis remedy lab reports LIBS system::c
 
 unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
 
-# These take little of any run, but for their hot files, so more would only make the first build longer.
+# Apart from their hot files, these take little of a run. More would only make the first build longer.
 foreach(layer IN ITEMS remedy lab reports app cli)
   target_compile_options(unknot_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()

@@ -1,4 +1,4 @@
-# unknot_layer(NAME DIR [USES layer...] [LIBS library...] [HOT path...])
+# unknot_layer(NAME DIR [USES layer...] [LIBS library...] [HOT pattern...])
 #
 # One library per layer. A layer's headers are reachable only through a link that its own target
 # exports, so an #include against the arrows in docs/architecture.md does not compile.

@@ -115,6 +115,7 @@ std::size_t find_field(std::string_view text, std::uint64_t position) {
 
 }  // namespace
 
+// Those that `intact_lines` call are kept out of its flattened loop, which seldom needs them.
 [[gnu::noinline]] bool read_transaction_line(std::string_view line, Transaction& transaction) {
   Cursor cursor(line);
   cursor.take("TRANSACTION");

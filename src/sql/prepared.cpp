@@ -7,6 +7,7 @@
 #include "sql/literals.hpp"
 #include "sql/outline.hpp"
 #include "sql/parser.hpp"
+#include "sql/spellings.hpp"
 
 namespace unknot::sql {
 namespace {
@@ -30,71 +31,6 @@ std::shared_ptr<const Template> template_for(const std::string& key, std::string
   made->signature = signature_of(text);
   return known[key] = std::move(made);
 }
-
-/// Most statements are the same as a recent one but for some numbers and strings. Comparing them
-/// with it is quicker than reading them.
-class Spellings {
- public:
-  /// Gives its literals too. Null if `text` is like none.
-  const std::shared_ptr<const Template>* find(std::string_view text, std::vector<Token>& literals) {
-    for (const Spelling& spelling : bucket_of(text)) {
-      if (fits(spelling, text, literals)) return &spelling.shared;
-    }
-    return nullptr;
-  }
-
-  void learn(std::string_view text, Tokens literals, std::shared_ptr<const Template> shared) {
-    if (text.size() > max_bytes || !std::ranges::all_of(literals, is_usual)) return;
-    std::vector<Spelling>& bucket = bucket_of(text);
-    if (bucket.size() == max_in_a_bucket) bucket.erase(bucket.begin());
-    Spelling& spelling = bucket.emplace_back(Spelling{.shared = std::move(shared)});
-    for (const Token& literal : literals) {
-      spelling.starts.emplace_back(std::string(text.begin(), literal.text.begin()), literal.kind);
-      text = {literal.text.end(), text.end()};
-    }
-    spelling.end = text;
-  }
-
- private:
-  static constexpr std::size_t max_bytes = 1024;
-  static constexpr std::size_t max_in_a_bucket = 8;
-
-  struct Spelling {
-    std::vector<std::pair<std::string, TokenKind>> starts{};  ///< What stands before each literal.
-    std::string end{};
-    std::shared_ptr<const Template> shared{};
-  };
-
-  /// Where such a one begins does not depend on its text, as it does with a sign or a prefix.
-  static bool is_usual(const Token& literal) {
-    return !literal.unclosed && (literal.kind == TokenKind::number ? is_digit(literal.text[0])
-                                                                   : literal.text[0] == '\'');
-  }
-
-  static bool fits(const Spelling& spelling, std::string_view text, std::vector<Token>& literals) {
-    literals.clear();
-    for (const auto& [before, kind] : spelling.starts) {
-      if (text.size() <= before.size() || !same_bytes(text.data(), before.data(), before.size()))
-        return false;
-      text.remove_prefix(before.size());
-      Token& literal = literals.emplace_back();
-      if (!Tokenizer(text).next(literal) || literal.text.data() != text.data() ||
-          literal.kind != kind || !is_usual(literal))
-        return false;
-      text.remove_prefix(literal.text.size());
-    }
-    return text.size() == spelling.end.size() &&
-           same_bytes(text.data(), spelling.end.data(), text.size());
-  }
-
-  /// By its start, which as a rule has a table's name but no value.
-  std::vector<Spelling>& bucket_of(std::string_view text) {
-    constexpr std::size_t start_size = 16;
-    return buckets_[quick_hash(text.substr(0, start_size)) % buckets_.size()];
-  }
-
-  std::array<std::vector<Spelling>, 32> buckets_;
-};
 
 /// The value of a literal that can be spelled in only one way, as most are.
 std::optional<std::string_view> word_in(const Token& literal) {

@@ -175,6 +175,7 @@ class Orderer {
           !add(cycle->reached, tables) && !add(parents_of(tables), tables))
         return tables;
     }
+    // With no table at all, the cycle is back.
     for (std::size_t i = tables.size(); i-- > 0 && tables.size() > 1;) {
       Tables fewer = tables;
       fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(i));
