@@ -38,6 +38,7 @@ struct Column {
   bool is_unsigned = false;
   bool nullable = true;
   bool auto_increment = false;
+  bool invisible = false;  ///< `*`, and an INSERT that names no columns, pass over it.
   bool generated = false;
   bool stored = true;                  ///< A virtual column has no field in the row.
   std::vector<std::string> sources{};  ///< The names in a generated column's expression.
@@ -61,6 +62,7 @@ struct IndexPart {
   std::string column{};  ///< Empty for an expression.
   int prefix = 0;
   std::vector<std::string> sources{};  ///< The names in that expression.
+  bool descending = false;
 };
 
 struct Index {
@@ -95,6 +97,33 @@ struct Trigger {
   std::string body{};
 };
 
+struct View {
+  std::string schema{};
+  std::string name{};
+  std::vector<std::string> columns{};  ///< If the definition lists them.
+  std::string query{};
+  bool materialised = false;  ///< ALGORITHM = TEMPTABLE
+};
+
+/// A stored function or procedure.
+struct Routine {
+  struct Parameter {
+    std::string name{};
+    std::string type{};  ///< As written: "DECIMAL(5,2)".
+    bool is_in = true;
+    bool is_out = false;
+  };
+
+  std::string schema{};
+  std::string name{};
+  std::vector<Parameter> parameters{};
+  std::string returns{};  ///< The type of a function, as written; empty for a procedure.
+  bool deterministic = false;
+  std::string body{};
+
+  [[nodiscard]] bool is_function() const { return !returns.empty(); }
+};
+
 /// Names are looked up without regard to case, as MySQL does for columns and indexes, and for
 /// tables on some systems.
 struct Table {
@@ -121,7 +150,9 @@ struct Table {
 
 struct Schema {
   std::vector<Table> tables{};
-  std::vector<Trigger> triggers{};
+  std::vector<Trigger> triggers{};  ///< In the order in which they fire.
+  std::vector<View> views{};
+  std::vector<Routine> routines{};
 
   /// Prefers the table in database `schema`. Null if several fit and none is in that database.
   [[nodiscard]] const Table* table(std::string_view name, std::string_view schema = {}) const;
