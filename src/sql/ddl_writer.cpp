@@ -67,7 +67,7 @@ std::string column_definition(const Column& column) {
 
 std::optional<std::string> index_definition(const Index& index) {
   std::vector<std::string> parts;
-  for (const auto& [column, prefix, sources] : index.parts) {
+  for (const auto& [column, prefix, sources, descending] : index.parts) {
     if (column.empty()) return std::nullopt;
     parts.push_back(quote_name(column) + (prefix > 0 ? fmt::format("({})", prefix) : ""));
   }
