@@ -4,6 +4,7 @@ find_package(fmt REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(tsl-robin-map REQUIRED)
 
 # For libraries that ship no CMake package.
 function(unknot_find name header library)

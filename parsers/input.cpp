@@ -5,7 +5,6 @@
 #include <map>
 
 #include "io/lines.hpp"
-#include "model/errors.hpp"
 #include "model/text.hpp"
 #include "parsers/applog/event_reader.hpp"
 #include "parsers/envelope/unwrapper.hpp"
@@ -28,6 +27,12 @@ std::string quotable(std::string_view line) {
 /// Or empty: between a server's lines, and of no use to anyone.
 bool is_a_rule(std::string_view line) {
   return std::ranges::all_of(line, [](char c) { return c == '-'; });
+}
+
+/// Whether it is a heading, or of a transaction or a lock, and has no prefix.
+bool goes_on_with_a_report(const ClassifiedLine& line, std::string_view text) {
+  return text.size() < 2 || text.starts_with("*** ") ||
+         (!line.time && line.kind >= LineKind::transaction && line.kind <= LineKind::field);
 }
 
 using Accountant = std::function<void(std::size_t, Account)>;
@@ -78,7 +83,7 @@ struct AppTally : EventTally {
 
 struct InputReader::State {
   State(std::string_view file, const Rules& all_rules, bool keeps_text)
-      : name(Interned(file)),
+      : name(lasting_name(file)),
         rules(all_rules),
         keep_text(keeps_text),
         envelopes{[this](const Line& line) { route(line); }} {}
@@ -108,33 +113,31 @@ struct InputReader::State {
     offer(line, readers);
   }
 
-  /// For lines that have no envelope, after one that `route` was given.
-  void read_on_in_a_report(std::string_view& rest, Source& source) {
-    Readers& readers = current->second;
-    if (readers.server.is_idle() || note || readers.after_a_query || readers.records.in_record() ||
-        !readers.transactions.is_idle() || !readers.queries.is_idle())
-      return;
-    lines += readers.server.feed_intact(rest, source);
-  }
-
+  /// The logs of statements come first, but they are not asked about a report's own lines.
   void offer(const Line& line, Readers& readers) const {
+    const bool in_report = readers.server.in_report() && !readers.after_a_query;
+    if (!in_report && taken_as_a_query(line, readers)) return;
+    const ClassifiedLine classified = classify(line.text);
+    if (in_report && !goes_on_with_a_report(classified, line.text) &&
+        taken_as_a_query(line, readers))
+      return;
+    readers.transactions.feed(line.text, line.source);
     readers.server.repairs = wants_reports;
-    const bool goes_on_with_a_report = readers.server.in_report() && !readers.after_a_query &&
-                                       (line.text.size() < 2 || line.text.starts_with("*** ") ||
-                                        classify_intact(line.text).kind != LineKind::text);
-    const bool is_a_query = !goes_on_with_a_report && readers.queries.feed(line.text, line.source);
-    readers.after_a_query = is_a_query;
-    if (!is_a_query) readers.transactions.feed(line.text, line.source);
-    if (is_a_query || readers.server.feed(line.text, line.source)) {
+    if (readers.server.feed(classified, line.text, line.source)) {
       readers.records.flush();
-      if (note)
-        note(line.source.line,
-             is_a_query || readers.server.in_report() || readers.server.in_status()
-                 ? Account::data
-                 : Account::servers);
+      const bool is_data = readers.server.in_report() || readers.server.in_status();
+      if (note) note(line.source.line, is_data ? Account::data : Account::servers);
     } else if (readers.records.in_record() || line.fields != nullptr || !is_a_rule(line.text)) {
       readers.records.feed(line, readers.server.in_status(), readers.server_is_idle());
     }
+  }
+
+  bool taken_as_a_query(const Line& line, Readers& readers) const {
+    readers.after_a_query = readers.queries.feed(line.text, line.source);
+    if (!readers.after_a_query) return false;
+    readers.records.flush();
+    if (note) note(line.source.line, Account::data);
+    return true;
   }
 
   [[nodiscard]] AppTally app_tally() const {
@@ -193,12 +196,10 @@ std::size_t InputReader::feed_lines(std::string_view lines, std::size_t first_nu
     state.count(line.text);
     if (!has_marks && state.unwrapper.lets_through(line.text)) {
       state.route(line);
-      ++line.source.line;
-      state.read_on_in_a_report(lines, line.source);
     } else {
       state.unwrapper.feed(line.text, line.source);
-      ++line.source.line;
     }
+    ++line.source.line;
   }
   return line.source.line - first_number;
 }
@@ -245,13 +246,6 @@ void InputReader::skim_reports() {
 }
 
 Parsed InputReader::take() {
-  constexpr std::size_t max_name_mebibytes = 32;
-  if (Interned::total_bytes() > max_name_mebibytes * 1024 * 1024) {
-    throw InputError(
-        fmt::format("{}: the reports have more than {} MiB of different names for tables, "
-                    "indexes, users and hosts; pass fewer at a time",
-                    state_->name, max_name_mebibytes));
-  }
   Parsed all;
   for (auto& [stream, readers] : state_->streams) {
     append(all.reports, readers.server.take_reports());

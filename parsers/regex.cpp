@@ -45,6 +45,7 @@ std::vector<Group> named_groups(const pcre2_code* code, std::vector<std::string_
 
 constexpr std::uint32_t max_groups = 100;
 
+/// Room for one match. It cannot be a member, since threads share each `Regex`.
 pcre2_match_data* scratch() {
   thread_local const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> data(
       pcre2_match_data_create(max_groups + 1, nullptr), pcre2_match_data_free);

@@ -132,7 +132,7 @@ std::string place_of(const Report& report) {
   for (const Transaction& transaction : report.transactions) {
     if (!transaction.waits_for) continue;
     const Lock& lock = *transaction.waits_for;
-    add_once(tables, lock.schema ? concat({*lock.schema, ".", lock.table}) : lock.table.text());
+    add_once(tables, lock.schema ? concat({*lock.schema, ".", lock.table}) : lock.table);
     if (lock.index) add_once(indexes, *lock.index);
     add_once(kinds, describe_kind(lock));
   }

@@ -8,7 +8,6 @@
 #include "analysis/cycle/keys.hpp"
 #include "io/lines.hpp"
 #include "model/bytes.hpp"
-#include "model/hash_table.hpp"
 #include "parsers/applog/stencils.hpp"
 #include "reading/report_store.hpp"
 #include "sql/prepared.hpp"
@@ -191,71 +190,6 @@ TEST_CASE("a user's rule sees what a built-in one takes for its tail") {
   CHECK(input.logs.at(0).events.back().kind == EventKind::commit);
 }
 
-TEST_CASE("lines are counted alike in a report that is intact") {
-  check_both_ways(times_over(3, server_report("two_tables")) + spy_prefix + "UPDATE t SET n = 1\n" +
-                      server_report("two_tables") + "> update t set n = 2\n",
-                  "a warning with the count");
-}
-
-/// As a file of reports has them, each with a rule above its title.
-std::string under_a_rule(const std::string& report) {
-  return "------------------------\n" + std::string(trim(report)) + "\n";
-}
-
-TEST_CASE("each server's reports give the same in a file of reports, whole and damaged") {
-  std::mt19937 random(2);
-  for (const std::string& file : files_under("tests/data/servers", ".log")) {
-    const std::string status = read(file);
-    const std::size_t title = status.find("LATEST DETECTED DEADLOCK");
-    const std::size_t end = status.find("------------\nTRANSACTIONS", title);
-    if (end == std::string::npos || end - title > 20'000) continue;
-    const std::string report = under_a_rule(status.substr(title, end - title));
-    std::string text = times_over(3, report) + replace_all(report, "\n", "\r\n");
-    for (int copy = 0; copy < 3; ++copy)
-      text += with_other_digits(report, random) + with_slips(report, random);
-    check_both_ways(text + report, file);
-  }
-}
-
-TEST_CASE("a line that is nearly as InnoDB prints it is left to the forgiving parser") {
-  const std::string report = under_a_rule(server_report("two_tables"));
-  for (const auto& [usual, odd] : std::initializer_list<std::pair<std::string_view, std::string>>{
-           {"page no ", "page no 99999999999999999999"},
-           {"heap no ", "heap no 4294967296"},
-           {"; asc ", "; asc  1: len 1; hex 41; asc "},
-           {";;\n", ";\r;\n"},
-           {"len 4; hex ", "len 30; hex " + std::string(52, '4')},
-           {"len 4; hex ", "len 34; hex " + std::string(60, '4')},
-           {"len 4; hex ", "len 5; hex "},
-           {" 1: len", " 01: len"},
-           {"` trx id", " trx id 7` trx id"},
-           {"` trx id", "` /* Partition `p1` */ trx id"},
-           {" waiting\n", "\n"},
-           {" lock_mode X", " lock mode X"},
-           {" sec starting index read", " sec"},
-           {" sec starting index read", " sec fetching rows, thread declared inside InnoDB 5"},
-           {"*** (2) TRANSACTION", "*** (1) TRANSACTION"},
-           {"*** (2) TRANSACTION", "*** (10001) TRANSACTION"},
-           {"*** (2) TRANSACTION:\n", ""},
-           {"TRANSACTION (", "TRANSACTION (0"},
-           {"------------------------\n2", "------------------------\n\n2"}}) {
-    REQUIRE_MESSAGE(contains(report, usual), usual);
-    check_both_ways(times_over(2, report) + times_over(3, replace_all(report, usual, odd)) + report,
-                    odd);
-  }
-}
-
-TEST_CASE("more tables and clients than are remembered are each read right") {
-  const std::string report = under_a_rule(server_report("two_tables"));
-  std::mt19937 random(3);
-  std::string text;
-  for (int copy = 0; copy < 300; ++copy) {
-    const std::string name = std::to_string(random() % 80);
-    text += replace_all(replace_all(report, "` trx", name + "` trx"), " localhost", " host" + name);
-  }
-  check_both_ways(text, "eighty shards");
-}
-
 TEST_CASE("a report comes back from the store as it was, into the memory of any other") {
   reading::ReportStore store(UINT64_MAX);
   std::vector<std::pair<std::uint64_t, std::string>> stored;
@@ -301,17 +235,6 @@ TEST_CASE("a statement is prepared alike, whichever one came before it") {
       }
     }
   }
-}
-
-TEST_CASE("a hash table keeps its values as it grows, and forgets only those that it is told to") {
-  HashTable<std::uint64_t> table;
-  for (std::uint64_t hash = 0; hash < 5000; ++hash) table[hash << 40U] = hash;
-  table.keep_if([](std::uint64_t value) { return value % 2 == 0; });
-  CHECK(table.size() == 2500);
-  std::uint64_t wrong = 0;
-  for (std::uint64_t hash = 0; hash < 5000; ++hash)
-    wrong += table[hash << 40U] == (hash % 2 == 0 ? hash : 0) ? 0 : 1;
-  CHECK(wrong == 0);
 }
 
 TEST_CASE("a stencil has holes for digits, ids and its rule's tail, and for nothing else") {

@@ -292,9 +292,14 @@ TEST_CASE("past a limit, a refusal") {
                     "unknot_generate reports 10100 | awk '/^UPDATE|^SELECT|^DELETE/ { $0 = "
                     "\"DELETE FROM t\" NR } 1' | unknot analyze",
                 "more than 10000 kinds of deadlock");
-  check_refused(capped + "unknot_generate reports 20000 | sed -E \"s/([0-9]+) app-1/\\1 host\\1-" +
-                    times(1000, "x") + "/\" | unknot analyze",
-                "more than 32 MiB of different names");
+}
+
+TEST_CASE("the names in reports are not kept in memory, however many they are") {
+  const std::string reports = scratch("hosts.log");
+  output_of("unknot_generate reports 40000 | sed -E \"s/([0-9]+) app-1/\\1 host\\1-" +
+            times(1000, "x") + "/\" > " + reports);
+  CHECK(peak_megabytes("", "analyze " + reports) < 80);  // The names alone are more.
+  CHECK_SAYS(read(scratch("out")), "40000 deadlocks");
 }
 
 TEST_CASE("past a limit on a count, or on a small file, a refusal too") {

@@ -1,7 +1,6 @@
 #include "parsers/innodb/draft.hpp"
 
 #include "parsers/innodb/cursor.hpp"
-#include "parsers/innodb/intact_lines.hpp"
 #include "parsers/innodb/line_parsers.hpp"
 
 namespace unknot::parsers {
@@ -74,40 +73,6 @@ bool Draft::add(const ClassifiedLine& line, Source source) {
   }
 }
 
-LineKind Draft::add_intact(Scanner& lines, Source source) {
-  const auto kind_if = [](bool added, LineKind kind) { return added ? kind : LineKind::text; };
-  if (lines.take(Scanner::LineEnd{})) return LineKind::blank;
-  const std::string_view start = lines.rest();
-  if (start.starts_with('*')) {
-    ClassifiedLine heading;
-    Scanner after = lines;
-    if (!take_heading(after, heading) || ends_before(heading)) return LineKind::text;
-    add(heading, source);
-    lines = after;
-    return heading.kind;
-  }
-  if (start.empty() || report_.transactions.empty()) return LineKind::text;
-  Transaction& last = report_.transactions.back();
-  Lock* const lock = in_lock_ ? &locks_.back().lock : nullptr;
-  switch (start.front()) {
-    case 'T':
-      return kind_if(!last.trx_id && take_transaction_line(lines, last), LineKind::transaction);
-    case 'm': return kind_if(take_tables_line(lines, last), LineKind::tables);
-    case 'L': return kind_if(take_counters_line(lines, last), LineKind::counters);
-    case 'M':
-      if (last.thread_id || !take_thread_line(lines, last)) return LineKind::text;
-      report_.mariadb |= start.starts_with("MariaDB");
-      return LineKind::thread;
-    case 'R':
-      if (lock != nullptr && take_record_line(lines, source, *lock)) return LineKind::record;
-      return kind_if(add_intact_lock(lines, source), LineKind::lock);
-    default:
-      return kind_if(
-          lock != nullptr && !lock->records.empty() && take_field_line(lines, lock->records.back()),
-          LineKind::field);
-  }
-}
-
 void Draft::set_statement(std::string_view text, std::size_t thread_line_size, bool ends_unclosed) {
   if (text.empty()) return;
   report_.transactions.back().statement_cut = ends_unclosed || is_cut(text, thread_line_size);
@@ -173,16 +138,6 @@ bool Draft::add_lock(std::string_view line, Source source) {
   in_lock_ = read != LockLine::unreadable && place_last_lock(source);
   if (!in_lock_) locks_.pop_back();
   return in_lock_ && read == LockLine::whole;
-}
-
-bool Draft::add_intact_lock(Scanner& lines, Source source) {
-  Scanner after = lines;
-  if (!take_lock_line(after, locks_.emplace_back().lock) || !place_last_lock(source)) {
-    locks_.pop_back();
-    return false;
-  }
-  lines = after;
-  return in_lock_ = true;
 }
 
 /// An awaited lock ends in "waiting". Without it the line is cut, perhaps before its kind, and the

@@ -5,7 +5,6 @@
 
 #include "model/report.hpp"
 #include "parsers/innodb/line_kind.hpp"
-#include "parsers/innodb/scanner.hpp"
 
 namespace unknot::parsers {
 
@@ -16,10 +15,6 @@ class Draft {
 
   /// False if the line has no place here, or is not whole.
   bool add(const ClassifiedLine& line, Source source);
-
-  /// Moves past the first of `lines` if it is intact and in its usual place, and adds it. Otherwise
-  /// it returns `text`.
-  LineKind add_intact(Scanner& lines, Source source);
 
   void set_statement(std::string_view text, std::size_t thread_line_size, bool ends_unclosed);
 
@@ -48,7 +43,6 @@ class Draft {
   void open_transaction(int number, Source source);
   bool open_section(Section section, const ClassifiedLine& line, Source source);
   bool add_lock(std::string_view line, Source source);
-  bool add_intact_lock(Scanner& lines, Source source);
   bool place_last_lock(Source source);
   bool add_record(std::string_view line, Source source);
   bool add_victim(std::string_view text, Source source);

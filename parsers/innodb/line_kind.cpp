@@ -123,60 +123,9 @@ LineKind kind_of_body(Cursor cursor) {
   return is_filler(cursor.rest()) ? LineKind::blank : kind_by_shape(cursor);
 }
 
-/// "*** (1) HOLDS THE LOCK(S):"
-ClassifiedLine intact_heading(std::string_view line) {
-  constexpr std::size_t digit = 5;
-  if (line.size() < digit + 3 || !line.starts_with("*** (") || !is_digit(line[digit])) return {};
-  const std::string_view words = line.substr(digit + 1);
-  const auto heading = [&](LineKind kind) {
-    return ClassifiedLine{.kind = kind, .number = line[digit] - '0'};
-  };
-  if (words == ") TRANSACTION:") return heading(LineKind::transaction_heading);
-  if (words == ") HOLDS THE LOCK(S):") return heading(LineKind::holds_heading);
-  if (words == ") WAITING FOR THIS LOCK TO BE GRANTED:") return heading(LineKind::waiting_heading);
-  return {};
-}
-
-bool has_counters(std::string_view line) {
-  Cursor cursor(line);
-  return cursor.take_number_after("LOCK WAIT") && cursor.take("lock struct(s)");
-}
-
-bool is_a_field(std::string_view line) {
-  const std::size_t colon = std::min(line.find_first_not_of("0123456789", 1), line.size());
-  return colon > 1 &&
-         (line.substr(colon).starts_with(": len ") || line.substr(colon) == ": SQL NULL;");
-}
-
-LineKind intact_kind(std::string_view line) {
-  const auto kind_if = [](bool fits, LineKind kind) { return fits ? kind : LineKind::text; };
-  switch (line[0]) {
-    case ' ': return kind_if(is_a_field(line), LineKind::field);
-    case 'R':
-      if (line.starts_with("Record lock, heap no ")) return LineKind::record;
-      return kind_if(line.starts_with("RECORD LOCKS space id "), LineKind::lock);
-    case 'T':
-      return kind_if(line.starts_with("TRANSACTION ") && contains(line, ","),
-                     LineKind::transaction);
-    case 'm': return kind_if(line.starts_with("mysql tables in use "), LineKind::tables);
-    case 'L': return kind_if(has_counters(line), LineKind::counters);
-    case 'M':
-      return kind_if(line.starts_with("MySQL thread id ") || line.starts_with("MariaDB thread id "),
-                     LineKind::thread);
-    default: return LineKind::text;
-  }
-}
-
 }  // namespace
 
-ClassifiedLine classify_intact(std::string_view line) {
-  if (line.empty()) return {LineKind::blank};
-  return line[0] == '*' ? intact_heading(line) : ClassifiedLine{intact_kind(line), trim(line)};
-}
-
 ClassifiedLine classify(std::string_view line) {
-  if (const ClassifiedLine intact = classify_intact(line); intact.kind != LineKind::text)
-    return intact;
   ClassifiedLine result;
   std::string_view text = trim(line);
   if (!any_byte(text, [](auto c) { return c != '-'; })) {

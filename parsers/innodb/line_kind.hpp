@@ -48,10 +48,6 @@ struct ClassifiedLine {
 /// Goes by how the line starts; whether the rest is whole is for the other parsers to say.
 ClassifiedLine classify(std::string_view line);
 
-/// The same, but faster, for a line that starts exactly as InnoDB starts those inside a report. No
-/// other output does. Any other line is `text`.
-ClassifiedLine classify_intact(std::string_view line);
-
 /// Whether `text` has, anywhere in it, a phrase that opens a report.
 bool mentions_report(std::string_view text);
 

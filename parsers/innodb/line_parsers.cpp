@@ -10,6 +10,9 @@
 namespace unknot::parsers {
 namespace {
 
+constexpr std::size_t max_fields = 1024;   // InnoDB's own limit.
+constexpr std::uint64_t delete_mark = 32;  // Among a record's info bits.
+
 bool is_address(std::string_view word) {
   const bool dotted = !word.empty() && is_digit(word[0]) && std::ranges::count(word, '.') == 3;
   return dotted || (has_any<':'>(word) && std::ranges::count(word, ':') >= 2);
@@ -30,11 +33,11 @@ std::string_view take_name(Cursor& cursor) {
 }
 
 /// Of what `take_name` gives.
-Interned unquoted(std::string_view name) {
-  if (!name.starts_with('`') && !name.starts_with('"')) return name;
+std::string unquoted(std::string_view name) {
+  if (!name.starts_with('`') && !name.starts_with('"')) return std::string(name);
   const std::string_view quote = name.substr(0, 1);
   name.remove_prefix(1);
-  if (!has_any<'`', '"'>(name)) return name;
+  if (!has_any<'`', '"'>(name)) return std::string(name);
   return replace_all(name, concat({quote, quote}), quote);
 }
 
@@ -47,7 +50,7 @@ void split_file_name(Lock& lock) {
   }
   const std::size_t mark = std::min(name.find("#p#"), name.find("#P#"));
   if (mark != std::string_view::npos) lock.partition = name.substr(mark + 3);
-  lock.table = name.substr(0, mark);
+  lock.table = std::string(name.substr(0, mark));
 }
 
 void take_table(Cursor& cursor, Lock& lock) {
@@ -115,8 +118,7 @@ std::size_t find_field(std::string_view text, std::uint64_t position) {
 
 }  // namespace
 
-// Those that `intact_lines` call are kept out of its flattened loop, which seldom needs them.
-[[gnu::noinline]] bool read_transaction_line(std::string_view line, Transaction& transaction) {
+bool read_transaction_line(std::string_view line, Transaction& transaction) {
   Cursor cursor(line);
   cursor.take("TRANSACTION");
   const auto id = cursor.take_through(",");
@@ -153,7 +155,7 @@ bool read_counters_line(std::string_view line, Transaction& transaction) {
   return cursor.done();
 }
 
-[[gnu::noinline]] bool read_thread_line(std::string_view line, Transaction& transaction) {
+bool read_thread_line(std::string_view line, Transaction& transaction) {
   Cursor cursor(line);
   if (!cursor.take("MySQL thread id")) cursor.take_through("thread id");
   const auto thread_id = cursor.take_number();
@@ -168,7 +170,7 @@ bool read_counters_line(std::string_view line, Transaction& transaction) {
   return !word.empty();
 }
 
-[[gnu::noinline]] LockLine read_lock_line(std::string_view line, Lock& lock) {
+LockLine read_lock_line(std::string_view line, Lock& lock) {
   Cursor cursor(line);
   const bool on_table = cursor.take("TABLE LOCK table");
   if (!on_table && !take_page_and_index(cursor, lock)) return LockLine::unreadable;
@@ -189,22 +191,16 @@ bool read_counters_line(std::string_view line, Transaction& transaction) {
   return cursor.done() ? LockLine::whole : LockLine::runs_on;
 }
 
-Record& add_record(Lock& lock, std::uint64_t heap_no, std::uint64_t fields, Source source) {
-  Record& record = lock.records.emplace_back();
-  record.heap_no = static_cast<std::uint32_t>(heap_no);
-  record.source = source;
-  record.fields.reserve(std::min<std::uint64_t>(fields, 32));
-  return record;
-}
-
 bool read_record_line(std::string_view line, Source source, Lock& lock) {
   Cursor cursor(line);
   const auto heap_no = cursor.take_number_after("Record lock, heap no");
   if (!heap_no) return false;
-  const bool has_no_dump = cursor.done();  // InnoDB could not get the page.
-  Record& record = add_record(
-      lock, *heap_no, cursor.take_number_after("PHYSICAL RECORD: n_fields").value_or(0), source);
-  if (has_no_dump) return true;
+  Record& record = lock.records.emplace_back();
+  record.heap_no = static_cast<std::uint32_t>(*heap_no);
+  record.source = source;
+  if (cursor.done()) return true;  // InnoDB could not get the page.
+  const std::uint64_t fields = cursor.take_number_after("PHYSICAL RECORD: n_fields").value_or(0);
+  record.fields.reserve(std::min<std::uint64_t>(fields, 32));
   cursor.take("; compact format;");
   if (!cursor.take_through("info bits")) return false;
   record.deleted = (cursor.take_number().value_or(0) & delete_mark) != 0;

@@ -9,9 +9,6 @@
 
 namespace unknot::parsers {
 
-constexpr std::size_t max_fields = 1024;   // InnoDB's own limit.
-constexpr std::uint64_t delete_mark = 32;  // Among a record's info bits.
-
 /// "TRANSACTION 1309, ACTIVE 0 sec starting index read"
 bool read_transaction_line(std::string_view line, Transaction& transaction);
 /// "mysql tables in use 1, locked 1"
@@ -26,8 +23,6 @@ enum class LockLine { unreadable, runs_on, whole };
 /// "RECORD LOCKS space id 23 ..." or "TABLE LOCK table ...". It is unreadable without its mode and
 /// kind.
 LockLine read_lock_line(std::string_view line, Lock& lock);
-/// With room for about so many `fields`.
-Record& add_record(Lock& lock, std::uint64_t heap_no, std::uint64_t fields, Source source);
 /// "Record lock, heap no 144 PHYSICAL RECORD: n_fields 2; compact format; info bits 0"
 bool read_record_line(std::string_view line, Source source, Lock& lock);
 /// " 0: len 4; hex 80000001; asc     ;;", of which old servers print several on a line.

@@ -3,17 +3,15 @@
 #include <utility>
 
 #include "model/text.hpp"
-#include "parsers/innodb/intact_lines.hpp"
 #include "parsers/innodb/line_parsers.hpp"
 #include "parsers/regex.hpp"
 #include "sql/literals.hpp"
-#include "sql/prepared.hpp"
+#include "sql/token.hpp"
 
 namespace unknot::parsers {
 namespace {
 
 constexpr std::size_t max_printed_statement_bytes = 8192;  // Servers print about 3,000 at most.
-constexpr std::size_t title_lines = 4;                     // With its two rules and the time.
 constexpr std::size_t max_foreign_lines = 200;
 constexpr std::size_t max_passage_lines = 500'000;
 constexpr std::size_t max_passage_bytes = std::size_t{8} * 1024 * 1024;
@@ -41,81 +39,10 @@ bool ends_statement(LineKind kind) {
 
 }  // namespace
 
-LineKind PassageReader::feed(std::string_view text, Source source) {
-  const LineKind kind = step(text, source);
+LineKind PassageReader::feed(const ClassifiedLine& line, std::string_view text, Source source) {
+  const LineKind kind = step(line, text, source);
   if (!to_replay_.empty()) replay();
   return kind;
-}
-
-std::size_t PassageReader::feed_intact(std::string_view& lines, Source& source) {
-  const bool may_reach_a_limit = passage_.lines.size() + lines.size() > max_passage_lines ||
-                                 passage_.lines.bytes() + lines.size() > max_passage_bytes;
-  if (!draft_ || !draft_->has_headings() || thread_line_size_ || may_reach_a_limit) return 0;
-  Scanner text(lines);
-  std::size_t count = read_intact_body(text, source);
-  while (!draft_ && open_intact(text, source))
-    count += title_lines + read_intact_body(text, source);
-  lines = text.rest();
-  return count;
-}
-
-/// In a file of reports, the next one's title follows at once.
-bool PassageReader::open_intact(Scanner& lines, Source& source) {
-  Scanner text = lines;
-  if (!take_rule(text)) return false;
-  const char* const start = text.rest().data();
-  std::optional<Timestamp> time;
-  if (!take_title(text, time)) return false;
-  const Source title{source.file, source.line + 1};
-  draft_.emplace(title, std::nullopt).add({.kind = LineKind::status_opener, .time = time}, title);
-  passage_.lines.add_run({start, text.rest().data()}, title, title_lines - 1);
-  source.line += title_lines;
-  lines = text;
-  return true;
-}
-
-// Flattened, so that the scanner can stay in registers.
-[[gnu::flatten]] std::size_t PassageReader::read_intact_body(Scanner& lines, Source& source) {
-  Scanner text = lines;
-  Source at = source;
-  std::size_t blank = 0;
-  for (LineKind kind = LineKind::blank; draft_ && kind != LineKind::victim && !thread_line_size_;
-       ++at.line) {
-    const char* const start = text.rest().data();
-    if (kind = draft_->add_intact(text, at); kind == LineKind::text) break;
-    blank += kind == LineKind::blank ? 1 : 0;
-    if (kind == LineKind::thread)
-      at.line += read_intact_statement(text, trim({start, text.rest().data()}).size());
-  }
-  const std::size_t count = at.line - source.line;
-  if (count == 0) return 0;
-  foreign_lines_ = 0;
-  passage_.unread_in_middle |= count > blank && passage_.first_unread;
-  passage_.lines.add_run({lines.rest().data(), text.rest().data()}, source, count);
-  lines = text;
-  source = at;
-  if (draft_ && draft_->has_victim_line()) close();
-  return count - blank;
-}
-
-/// One that is whole and on one line, with a heading after it. Any other is left to `feed`. Returns
-/// how many lines it has read.
-[[gnu::noinline]] std::size_t PassageReader::read_intact_statement(Scanner& lines,
-                                                                   std::size_t thread_line_size) {
-  std::string_view rest = lines.rest();
-  const std::string_view statement = io::take_line(rest);
-  Scanner ahead(rest);
-  ahead.take(Scanner::LineEnd{});
-  ClassifiedLine heading;
-  if (!draft_ || !sql::starts_with_a_usual_verb(statement) || !take_heading(ahead, heading) ||
-      statement.size() >= max_printed_statement_bytes || sql::ends_unclosed(statement) ||
-      has_swallowed_a_line(statement)) {
-    thread_line_size_ = thread_line_size;
-    return 0;
-  }
-  draft_->set_statement(trim(statement), thread_line_size, false);
-  lines = Scanner(rest);
-  return 1;
 }
 
 void PassageReader::finish() {
@@ -131,8 +58,7 @@ void PassageReader::pass_over(std::string_view text, Source source) {
   previous_.source = source;
 }
 
-LineKind PassageReader::step(std::string_view text, Source source) {
-  const ClassifiedLine line = classify(text);
+LineKind PassageReader::step(const ClassifiedLine& line, std::string_view text, Source source) {
   if (thread_line_size_) {
     read_statement(line, text, source);
     return thread_line_size_ ? LineKind::remark : line.kind;
@@ -178,7 +104,7 @@ void PassageReader::read_inside(const ClassifiedLine& line, std::string_view tex
              foreign_lines_ > max_foreign_lines) {
     close();
   } else if (passage_.lines.size() > max_passage_lines ||
-             passage_.lines.bytes() > max_passage_bytes) {
+             passage_.lines.text().size() > max_passage_bytes) {
     passage_.too_long = true;
     close();
   }
@@ -245,11 +171,11 @@ void PassageReader::replay() {
   while (!to_replay_.empty()) {
     const SavedLine line = std::move(to_replay_.front());
     to_replay_.pop_front();
-    step(line.text, line.source);
+    step(classify(line.text), line.text, line.source);
   }
 }
 
-[[gnu::noinline]] void PassageReader::close() {
+void PassageReader::close() {
   if (!draft_) return;
   passage_.announced = draft_->announced();
   passage_.galera = draft_->is_galera();

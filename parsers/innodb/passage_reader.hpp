@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "parsers/innodb/draft.hpp"
-#include "parsers/innodb/transcript.hpp"
 #include "parsers/line.hpp"
 #include "parsers/saved_lines.hpp"
 
@@ -15,7 +14,7 @@ namespace unknot::parsers {
 /// A run of lines that is, or may be, one report, with what the plain reading made of it.
 struct Passage {
   Report report{};
-  Transcript lines{};
+  SavedLines lines{};
   std::optional<Source> first_unread{};  ///< The first line that did not fit, or was not whole.
   bool unread_in_middle = false;         ///< Good lines came after it.
   bool announced = false;
@@ -30,12 +29,8 @@ class PassageReader {
   explicit PassageReader(std::function<void(Passage&)> sink) : sink_(std::move(sink)) {}
 
   /// Returns what the line was taken for; a line of a statement counts as a remark.
-  LineKind feed(std::string_view text, Source source);
+  LineKind feed(const ClassifiedLine& line, std::string_view text, Source source);
   void finish();
-
-  /// Reads on in a report, and in those that follow it, up to a line that is not intact. It moves
-  /// past those lines, for which no idle reader has a use. Returns how many were not blank.
-  std::size_t feed_intact(std::string_view& lines, Source& source);
 
   /// For a line outside any passage.
   void pass_over(std::string_view text, Source source);
@@ -44,13 +39,10 @@ class PassageReader {
   [[nodiscard]] bool awaits_victim() const { return draft_ && draft_->has_headings(); }
 
  private:
-  LineKind step(std::string_view text, Source source);
+  LineKind step(const ClassifiedLine& line, std::string_view text, Source source);
   LineKind read_outside(const ClassifiedLine& line, std::string_view text, Source source);
   void read_inside(const ClassifiedLine& line, std::string_view text, Source source);
   bool add_to_draft(const ClassifiedLine& line, Source source);
-  bool open_intact(Scanner& lines, Source& source);
-  std::size_t read_intact_body(Scanner& lines, Source& source);
-  std::size_t read_intact_statement(Scanner& lines, std::size_t thread_line_size);
   void read_statement(const ClassifiedLine& line, std::string_view text, Source source);
   void end_statement(std::size_t line_count);
   [[nodiscard]] std::size_t first_heading_in_statement() const;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "io/lines.hpp"
 #include "model/text.hpp"
 #include "parsers/innodb/repair.hpp"
 
@@ -41,10 +42,19 @@ bool has_facts(const Report& report) {
                              [](const Transaction& t) { return t.trx_id || facts_in(t) > 0; });
 }
 
+std::vector<SavedLine> lines_of(const Passage& passage) {
+  std::vector<SavedLine> lines;
+  for (std::size_t i = 0; i < passage.lines.size(); ++i) {
+    std::string_view line = passage.lines[i];
+    lines.push_back({std::string(io::take_line(line)), passage.lines.source(i)});
+  }
+  return lines;
+}
+
 /// Its first line may be the one before it, which counts only if it gave the time.
 std::string text_of(const Passage& passage) {
   std::string text;
-  const std::vector<SavedLine> lines = passage.lines.apart();
+  const std::vector<SavedLine> lines = lines_of(passage);
   for (const SavedLine& line : lines) {
     if (&line != lines.data() || line.source == passage.report.source ||
         classify(line.text).kind == LineKind::time)
@@ -74,7 +84,7 @@ bool needs_repair(const Passage& passage) {
 std::vector<Passage> read_plainly(const std::vector<SavedLine>& lines) {
   std::vector<Passage> passages;
   PassageReader reader([&](Passage& passage) { passages.push_back(passage); });
-  for (const SavedLine& line : lines) reader.feed(line.text, line.source);
+  for (const SavedLine& line : lines) reader.feed(classify(line.text), line.text, line.source);
   reader.finish();
   return passages;
 }
@@ -108,8 +118,8 @@ std::vector<std::string> gaps_in(const Report& report) {
 ServerReader::ServerReader(bool keep_text)
     : passages_([this](Passage& passage) { weigh(passage); }), keep_text_(keep_text) {}
 
-bool ServerReader::feed(std::string_view text, Source source) {
-  const LineKind kind = passages_.feed(text, source);
+bool ServerReader::feed(const ClassifiedLine& line, std::string_view text, Source source) {
+  const LineKind kind = passages_.feed(line, text, source);
   switch (kind) {
     case LineKind::status_start:
       in_status_ = true;
@@ -175,7 +185,7 @@ void ServerReader::weigh(Passage& passage) {
     return;
   }
   std::vector<Passage> best{passage};
-  for (const std::vector<SavedLine>& lines : repairs_of(passage.lines.apart())) {
+  for (const std::vector<SavedLine>& lines : repairs_of(lines_of(passage))) {
     std::vector<Passage> reading = read_plainly(lines);
     if (merit_of(reading) <= merit_of(best)) continue;
     best = std::move(reading);

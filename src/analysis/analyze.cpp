@@ -5,7 +5,6 @@
 #include <span>
 #include <utility>
 
-#include "analysis/cycle/fingerprint.hpp"
 #include "analysis/cycle/graph.hpp"
 #include "analysis/cycle/keys.hpp"
 #include "analysis/cycle/pattern.hpp"
@@ -117,7 +116,6 @@ Analysis Analyzer::finish() {
   analysis_.count = grouper_.count();
   analysis_.groups = grouper_.finish();
   for (Group& group : analysis_.groups) {
-    if (only_counts()) decode_keys(group.example.report, options_.schema);
     if (options_.for_browsing && options_.redactor == nullptr) rank_records(group.example.report);
     if (!listener_) group.example.story = tell_story(group.example, model_, options_.logs);
   }
@@ -149,15 +147,10 @@ Analyzer::Waiting Analyzer::examine(Deadlock& deadlock) {
     waiting.push_back(model_.plan(side.text(), session, side.statement_cut));
     deadlock.parties.emplace_back().number = side.number;
   }
-  // Only decoding shows whether the schema fits.
-  if (!only_counts() || options_.for_browsing || !options_.schema.tables.empty() ||
-      keys_may_matter(report, waiting)) {
-    for (Warning& warning :
-         decode_keys(report, options_.schema, only_counts() ? Dumps::awaited : Dumps::all, waiting))
-      warn_once(std::move(warning));
-  }
+  for (Warning& warning : decode_keys(report, options_.schema, waiting))
+    warn_once(std::move(warning));
   deadlock.edges = build_edges(report);
-  deadlock.fingerprint = fingerprint_of(report, waiting);
+  deadlock.fingerprint = fingerprints_.of(report, waiting);
   deadlock.in_baseline = in_baseline(options_, deadlock.fingerprint);
   return waiting;
 }

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/cycle/fingerprint.hpp"
 #include "analysis/filter.hpp"
 #include "analysis/groups.hpp"
 #include "analysis/linking/instances.hpp"
@@ -57,11 +58,6 @@ class Analyzer {
     Source first{};
   };
 
-  /// Then little looks at the keys of a deadlock, unless it is an example.
-  [[nodiscard]] bool only_counts() const {
-    return !listener_ && options_.logs == LogsGiven::none && options_.redactor == nullptr;
-  }
-
   /// The statement of each transaction of a report, into whose text it points.
   using Waiting = std::vector<locking::PlannedStatement>;
 
@@ -76,6 +72,7 @@ class Analyzer {
   Options options_;
   locking::LockModel model_{options_.schema, options_.server};
   Listener listener_;
+  Fingerprints fingerprints_;
   Grouper grouper_{options_.for_browsing};
   VictimList victims_;
   WaitFinder waits_{std::move(options_.snapshots), options_.schema};

@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "analysis/cycle/keys.hpp"
 #include "analysis/story/wording.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -28,12 +27,11 @@ auto fitness_as_example(const Deadlock& deadlock) {
                     -std::ssize(deadlock.parties));
 }
 
-std::optional<std::uint64_t> hash_of_key(const Lock& lock) {
-  const std::span<const Field> fields = key_fields_of(lock);
-  if (fields.empty()) return std::nullopt;
-  std::uint64_t hash = mixed(lock.kind == LockKind::insert_intention ? 1 : 0, lock.table.id());
-  hash = mixed(hash, lock.index.value_or("").id());
-  for (const Field& field : fields) hash = quick_hash(field.bytes(), field.null ? ~hash : hash);
+std::uint64_t hash_of_key(const Lock& lock) {
+  std::uint64_t hash = quick_hash(lock.table, lock.kind == LockKind::insert_intention ? 1 : 0);
+  if (lock.index) hash = quick_hash(*lock.index, hash);
+  for (const Field& field : std::span(lock.record()->fields).first(lock.key()->parts.size()))
+    hash = quick_hash(field.bytes(), field.null ? ~hash : hash);
   return hash;
 }
 
@@ -59,7 +57,7 @@ void add_member(Group& group, const Deadlock& deadlock) {
 
 }  // namespace
 
-void Grouper::add(Deadlock& deadlock) {
+void Grouper::add(const Deadlock& deadlock) {
   const auto [entry, is_new] = by_fingerprint_.try_emplace(deadlock.fingerprint, tallies_.size());
   if (is_new && tallies_.size() == max_groups) {
     throw InputError(
@@ -80,21 +78,20 @@ void Grouper::add(Deadlock& deadlock) {
   ++count_;
 }
 
-/// Most keys come only once. One of those is listed only if it is decoded already, and keys are
-/// few.
-void Grouper::count_keys(std::size_t group, Report& report) {
+/// Most keys come only once. One of those is listed only while keys are few.
+void Grouper::count_keys(std::size_t group, const Report& report) {
   counted_.clear();
   for (const Transaction& transaction : report.transactions) {
-    if (!transaction.waits_for) continue;
+    if (!transaction.waits_for || transaction.waits_for->key() == nullptr) continue;
     const Lock& lock = *transaction.waits_for;
-    const std::optional<std::uint64_t> hash = hash_of_key(lock);
-    if (!hash || has(counted_, *hash)) continue;
-    const std::uint32_t count = ++key_counts_[mixed(counted_.emplace_back(*hash), group)];
-    if (count == 2 && lock.key() == nullptr) decode_keys(report, {}, Dumps::awaited);
-    if (count == 1 && (lock.key() == nullptr || has_forgotten_keys_)) continue;
-    HotKey& key = tallies_[group].keys[*hash];
+    const std::uint64_t hash = hash_of_key(lock);
+    if (has(counted_, hash)) continue;
+    counted_.push_back(hash);
+    const std::uint32_t count = ++key_counts_[mixed(hash, group)];
+    if (count == 1 && has_forgotten_keys_) continue;
+    HotKey& key = tallies_[group].keys[hash];
     key.deadlocks = count;
-    if (count > 2 || lock.key() == nullptr) continue;
+    if (count > 2) continue;
     key.key = concat({lock.table, lock.kind == LockKind::insert_intention ? ": below " : ": ",
                       describe_key(lock.key()->parts)});
   }
@@ -106,7 +103,8 @@ void Grouper::count_keys(std::size_t group, Report& report) {
 void Grouper::forget_cold_keys() {
   has_forgotten_keys_ = true;
   for (std::size_t cold = 1; key_counts_.size() > max_counted_keys / 2; cold *= 2) {
-    key_counts_.keep_if([&](std::uint32_t count) { return count > cold; });
+    for (auto entry = key_counts_.begin(); entry != key_counts_.end();)
+      entry = entry->second <= cold ? key_counts_.erase(entry) : std::next(entry);
     for (Tally& tally : tallies_)
       std::erase_if(tally.keys, [&](const auto& entry) { return entry.second.deadlocks <= cold; });
   }

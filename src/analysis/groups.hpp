@@ -1,11 +1,12 @@
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <map>
 #include <unordered_map>
 #include <vector>
 
 #include "model/analysis.hpp"
-#include "model/hash_table.hpp"
 
 namespace unknot::analysis {
 
@@ -16,9 +17,8 @@ class Grouper {
 
   explicit Grouper(bool searchable = false) : searchable_(searchable) {}
 
-  /// It guesses the keys that it wants, if they are not decoded yet. Throws InputError past
-  /// `max_groups`.
-  void add(Deadlock& deadlock);
+  /// Throws InputError past `max_groups`.
+  void add(const Deadlock& deadlock);
 
   [[nodiscard]] std::size_t count() const { return count_; }
 
@@ -42,7 +42,7 @@ class Grouper {
   };
 
   static std::vector<HotKey> hottest_of(const NamedKeys& keys);
-  void count_keys(std::size_t group, Report& report);
+  void count_keys(std::size_t group, const Report& report);
   void forget_cold_keys();
   void add_search_terms(Group& group, const Deadlock& deadlock);
 
@@ -50,7 +50,8 @@ class Grouper {
   std::vector<Tally> tallies_;
   std::unordered_map<std::string, std::size_t> by_fingerprint_;
   std::size_t count_ = 0;
-  HashTable<std::uint32_t> key_counts_;  ///< By a hash of the group and the dump.
+  tsl::robin_map<std::uint64_t, std::uint32_t>
+      key_counts_;  ///< By a hash of the group and the dump.
   bool has_forgotten_keys_ = false;
   std::vector<std::uint64_t> counted_;  ///< Of the report in hand.
   std::size_t searchable_keys_ = 0;

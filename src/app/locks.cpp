@@ -34,7 +34,7 @@ Script script_from(const Options& options) {
   }
   refuse_to_overwrite(path, options.output.path);
   return {io::read_text(path, options.input.encoding_of(path), limit),
-          Interned(io::display_name(path))};
+          lasting_name(io::display_name(path))};
 }
 
 void refuse_if_unreadable(const LockListing& listing, std::string_view name) {

@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -16,6 +17,7 @@ namespace unknot::io {
 namespace {
 
 constexpr std::size_t kept_in_memory = std::size_t{8} * 1024 * 1024;
+constexpr std::size_t max_packed_bytes = LZ4_COMPRESSBOUND(Spool::frame_bytes);
 
 /// /tmp is often in memory, which is what a spool is meant to spare.
 std::string folder() {
@@ -61,9 +63,11 @@ void Spool::write_whole_frames() {
 }
 
 void Spool::read(std::uint64_t offset, std::span<char> into) const {
+  std::array<char, frame_bytes> frame;
   while (!into.empty() && offset < in_file()) {
-    const std::size_t count =
-        read_frame(offset / frame_bytes).copy(into.data(), into.size(), offset % frame_bytes);
+    read_frame(offset / frame_bytes, frame);
+    const std::size_t count = std::string_view(frame.data(), frame.size())
+                                  .copy(into.data(), into.size(), offset % frame_bytes);
     into = into.subspan(count);
     offset += count;
   }
@@ -79,7 +83,7 @@ void Spool::open() {
 }
 
 void Spool::write_frame(std::string_view bytes) {
-  thread_local std::vector<char> packed(LZ4_COMPRESSBOUND(frame_bytes));
+  std::array<char, max_packed_bytes> packed;
   const auto size = static_cast<std::size_t>(
       LZ4_compress_fast(bytes.data(), packed.data(), frame_bytes, static_cast<int>(packed.size()),
                         static_cast<int>(packing_)));
@@ -91,10 +95,8 @@ void Spool::write_frame(std::string_view bytes) {
   frame_starts_.push_back(frame_starts_.back() + size);
 }
 
-/// Valid until the thread's next call.
-std::string_view Spool::read_frame(std::size_t frame) const {
-  thread_local std::vector<char> packed(LZ4_COMPRESSBOUND(frame_bytes));
-  thread_local std::vector<char> bytes(frame_bytes);
+void Spool::read_frame(std::size_t frame, std::span<char, frame_bytes> bytes) const {
+  std::array<char, max_packed_bytes> packed;
   const std::size_t size = frame_starts_[frame + 1] - frame_starts_[frame];
   if (!std::cmp_equal(
           pread(descriptor_, packed.data(), size, static_cast<off_t>(frame_starts_[frame])),
@@ -103,7 +105,6 @@ std::string_view Spool::read_frame(std::size_t frame) const {
           LZ4_decompress_safe(packed.data(), bytes.data(), static_cast<int>(size), frame_bytes),
           frame_bytes))
     fail();
-  return {bytes.data(), bytes.size()};
 }
 
 }  // namespace unknot::io

@@ -39,7 +39,7 @@ class Spool {
   void open();
   void write_whole_frames();
   void write_frame(std::string_view bytes);
-  [[nodiscard]] std::string_view read_frame(std::size_t frame) const;
+  void read_frame(std::size_t frame, std::span<char, frame_bytes> bytes) const;
 
   std::uint64_t max_bytes_;
   Packing packing_;

@@ -7,7 +7,10 @@
 
 namespace unknot {
 
-/// A line of an input. `file` is `Interned`, so a Source is cheap to copy and never dangles.
+/// A copy of an input's name that lasts as long as the program. There is one for each input.
+std::string_view lasting_name(std::string_view file);
+
+/// A line of an input. `file` is a `lasting_name`, so a Source is cheap to copy and never dangles.
 struct Source {
   std::string_view file{};
   std::size_t line = 0;

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "model/evidence.hpp"
-#include "model/interned.hpp"
 
 namespace unknot {
 
@@ -71,10 +70,10 @@ struct Record {
 };
 
 struct Lock {
-  std::optional<Interned> schema{};
-  Interned table{};
-  std::optional<Interned> partition{};
-  std::optional<Interned> index{};
+  std::optional<std::string> schema{};
+  std::string table{};
+  std::optional<std::string> partition{};
+  std::optional<std::string> index{};
   std::uint64_t space = 0;
   std::uint64_t page = 0;
   std::string owner{};  ///< The `trx id` on the lock's line.

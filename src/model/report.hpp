@@ -18,14 +18,14 @@ struct Transaction {
   std::optional<std::uint64_t> thread_id{};
   std::optional<std::uint64_t> query_id{};
   std::optional<std::uint64_t> active_seconds{};
-  Interned operation{};  ///< "starting index read", "inserting", ...
+  std::string operation{};  ///< "starting index read", "inserting", ...
   std::uint64_t tables_in_use = 0;
   std::optional<std::uint64_t> lock_structs{};
   std::optional<std::uint64_t> row_locks{};
   std::uint64_t undo_entries = 0;  ///< Rows changed so far.
-  Interned host{};
-  Interned ip{};
-  Interned user{};
+  std::string host{};
+  std::string ip{};
+  std::string user{};
   std::optional<std::string> statement{};
   bool statement_cut = false;
   std::optional<Lock> waits_for{};
@@ -60,7 +60,7 @@ struct Report {
   std::string text{};  ///< Its lines, if the reader was asked to keep them.
 
   /// That of the first lock that is waited for; empty if none is named.
-  [[nodiscard]] Interned database() const {
+  [[nodiscard]] std::string database() const {
     for (const Transaction& transaction : transactions) {
       if (transaction.waits_for) return transaction.waits_for->schema.value_or("");
     }

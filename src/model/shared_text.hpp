@@ -6,8 +6,7 @@
 
 namespace unknot {
 
-/// A name that many events have in common, such as a thread's. Those made on one thread in close
-/// succession share one copy of it, and of its hash.
+/// A name that is copied and looked up often, such as a thread's. Copies share its text and hash.
 class SharedText {
  public:
   SharedText() = default;

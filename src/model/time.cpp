@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <cstring>
 
 #include "model/bytes.hpp"
 #include "model/text.hpp"
@@ -76,25 +75,13 @@ std::optional<Micros> take_clock(std::string_view& text) {
   return hours(hour) + minutes(minute) + seconds(second);
 }
 
-/// A log's lines come many to a second, so the last one is remembered.
 std::optional<Micros> take_date_and_clock(std::string_view& text) {
-  constexpr std::size_t width = 19;  // 2025-05-27 10:00:29
-  thread_local std::array<char, width> last_text{};
-  thread_local Micros last_time{};
-  if (text.size() >= width && std::memcmp(text.data(), last_text.data(), width) == 0) {
-    text.remove_prefix(width);
-    return last_time;
-  }
   std::string_view rest = text;
   const auto date = take_date(rest);
   if (!date || !take_one_of(rest, "T _")) return std::nullopt;
   take_one_of(rest, " ");  // Old servers pad the hour.
   const auto clock = take_clock(rest);
   if (!clock) return std::nullopt;
-  if (text.size() - rest.size() == width) {
-    text.copy(last_text.data(), width);
-    last_time = *date + *clock;
-  }
   text = rest;
   return *date + *clock;
 }

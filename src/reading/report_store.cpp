@@ -46,10 +46,10 @@ void members(Is<Report> auto& report, auto& visit) {
         has_headings, source, victim_source, text);
 }
 
-/// These are kept as they are in memory. A name lives as long as the program.
+/// These are kept as they are in memory. A file's name lives as long as the program.
 template <typename Value>
-concept Plain = Is<Value, Interned> || Is<Value, std::string_view> || Is<Value, Micros> ||
-                Is<Value, Field> || Is<Value, bool>;
+concept Plain =
+    Is<Value, std::string_view> || Is<Value, Micros> || Is<Value, Field> || Is<Value, bool>;
 
 /// These are mostly small, so they take seven bits to a byte.
 template <typename Value>

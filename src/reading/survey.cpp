@@ -11,7 +11,7 @@ namespace unknot::reading {
 Survey::Survey(std::string path, const std::string& encoding, const Rules& rules, io::Spool& spool,
                const Progress& progress, std::size_t block_bytes)
     : path_(std::move(path)),
-      name_(Interned(io::display_name(path_))),
+      name_(lasting_name(io::display_name(path_))),
       spool_offset_(spool.size()) {
   const auto stream = io::open_text(path_, encoding);
   if (!stream->is_plain_file()) spool_ = &spool;
@@ -153,10 +153,10 @@ void Survey::search(const Block& block, const io::Needles& needles,
 void Survey::read_bytes(const Block& block,
                         const std::function<void(std::string_view)>& handle) const {
   constexpr std::size_t max_piece = 4 * usual_block_bytes;
-  thread_local std::vector<char> room(max_piece);
+  const auto room =
+      std::make_unique_for_overwrite<char[]>(std::min<std::uint64_t>(block.size, max_piece));
   for (std::uint64_t done = 0; done < block.size; done += max_piece) {
-    const std::span piece =
-        std::span(room).first(std::min<std::uint64_t>(block.size - done, max_piece));
+    const std::span piece(room.get(), std::min<std::uint64_t>(block.size - done, max_piece));
     if (spool_ != nullptr) {
       spool_->read(spool_offset_ + block.offset + done, piece);
     } else {

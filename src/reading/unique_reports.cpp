@@ -80,7 +80,7 @@ void UniqueReports::add(const Report& report) {
 }
 
 void UniqueReports::conclude() {
-  latest_ = {};
+  latest_ = decltype(latest_)();  // `clear` would keep its memory.
   drop_summaries();
   rejoin_halves();
 }

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <deque>
 
-#include "model/hash_table.hpp"
 #include "reading/report_store.hpp"
 
 namespace unknot::reading {
@@ -10,10 +11,12 @@ namespace unknot::reading {
 /// Each deadlock once, in order of first appearance and in its most complete printing. The status
 /// repeats one at every poll, and MySQL's JSON sink splits one between two files.
 ///
-/// It holds some 50 bytes for each; the rest is in the store.
+/// It holds some 75 bytes for each; the rest is in the store.
 class UniqueReports {
  public:
-  explicit UniqueReports(std::uint64_t max_bytes = UINT64_MAX) : store_(max_bytes) {}
+  explicit UniqueReports(std::uint64_t max_bytes = UINT64_MAX) : store_(max_bytes) {
+    latest_.max_load_factor(0.8F);  // Most of the memory for a million reports is this table.
+  }
 
   void add(const Report& report);
 
@@ -50,7 +53,8 @@ class UniqueReports {
 
   mutable ReportStore store_;
   std::deque<Entry> entries_;
-  HashTable<std::uint32_t> latest_;  ///< The last entry that has each identity, from 1.
+  /// The last entry that has each identity, from 1.
+  tsl::robin_map<std::uint64_t, std::uint32_t> latest_;
 };
 
 /// Whether two printings are of one deadlock.

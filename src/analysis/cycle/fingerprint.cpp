@@ -1,7 +1,5 @@
 #include "analysis/cycle/fingerprint.hpp"
 
-#include <unordered_map>
-
 #include "analysis/cycle/graph.hpp"
 #include "analysis/cycle/statement_terms.hpp"
 #include "model/text.hpp"
@@ -48,7 +46,8 @@ std::uint64_t hash_of(const Report& report, const std::vector<locking::PlannedSt
     hash = mixed(hash, waiting[i].statement.shared()->id);
     if (!transaction.waits_for) continue;
     const Lock& lock = *transaction.waits_for;
-    hash = mixed(mixed(hash, lock.table.id()), lock.index.value_or("").id());
+    hash = quick_hash(lock.table, hash);
+    if (lock.index) hash = quick_hash(*lock.index, hash);
     hash = quick_hash(awaited_by(report, transaction, lock),
                       mixed(hash, static_cast<unsigned>(lock.mode)));
   }
@@ -57,13 +56,11 @@ std::uint64_t hash_of(const Report& report, const std::vector<locking::PlannedSt
 
 }  // namespace
 
-/// A log repeats a few deadlocks with other values.
-std::string fingerprint_of(const Report& report,
-                           const std::vector<locking::PlannedStatement>& waiting) {
+std::string Fingerprints::of(const Report& report,
+                             const std::vector<locking::PlannedStatement>& waiting) {
   constexpr std::size_t max_known = 16'384;
-  thread_local std::unordered_map<std::uint64_t, std::string> known;
-  if (known.size() == max_known) known.clear();
-  const auto [entry, is_new] = known.try_emplace(hash_of(report, waiting));
+  if (known_.size() == max_known) known_.clear();
+  const auto [entry, is_new] = known_.try_emplace(hash_of(report, waiting));
   if (is_new) entry->second = fingerprint_from(describe(report));
   return entry->second;
 }

@@ -190,7 +190,7 @@ class Clues {
   Clues(const Report& report, std::span<const locking::PlannedStatement> waiting)
       : report_(report), waiting_(waiting) {}
 
-  const sql::Row& on(Interned table) {
+  const sql::Row& on(const std::string& table) {
     if (table_ == table) return bindings_;
     table_ = table;
     bindings_.clear();
@@ -206,7 +206,7 @@ class Clues {
  private:
   const Report& report_;
   std::span<const locking::PlannedStatement> waiting_;
-  std::optional<Interned> table_;
+  std::optional<std::string> table_;
   sql::Row bindings_;
 };
 
@@ -275,7 +275,7 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report, 
 
 }  // namespace
 
-std::vector<Warning> decode_keys(Report& report, const Schema& schema, Dumps wanted,
+std::vector<Warning> decode_keys(Report& report, const Schema& schema,
                                  std::span<const locking::PlannedStatement> waiting) {
   std::vector<Warning> warnings;
   Clues clues(report, waiting);
@@ -286,16 +286,9 @@ std::vector<Warning> decode_keys(Report& report, const Schema& schema, Dumps wan
   };
   for (Transaction& transaction : report.transactions) {
     if (transaction.waits_for) decode(*transaction.waits_for);
-    if (wanted == Dumps::all) std::ranges::for_each(transaction.holds, decode);
+    std::ranges::for_each(transaction.holds, decode);
   }
   return warnings;
-}
-
-std::span<const Field> key_fields_of(const Lock& lock) {
-  const Record* record = lock.record();
-  if (record == nullptr || !has_a_key(*record)) return {};
-  return std::span(record->fields)
-      .first(record->key ? record->key->parts.size() : guess_key_size(*record, lock));
 }
 
 std::optional<bool> same_row(const Lock& a, const Lock& b) {

@@ -9,17 +9,12 @@
 
 namespace unknot::analysis {
 
-enum class Dumps { awaited, all };
-
-/// Sets the key of each of those records that has none yet: from the schema where it fits, and
+/// Sets the key of each record that has none yet: from the schema where it fits, and
 /// otherwise as a guess that the report's own statements help to name. Returns a warning for each
 /// table that the schema lacks or contradicts. `waiting` has those statements, if they are planned
 /// already.
-std::vector<Warning> decode_keys(Report& report, const Schema& schema, Dumps wanted = Dumps::all,
+std::vector<Warning> decode_keys(Report& report, const Schema& schema,
                                  std::span<const locking::PlannedStatement> waiting = {});
-
-/// The fields that are the index's own in the first record of `lock`, decoded or not.
-std::span<const Field> key_fields_of(const Lock& lock);
 
 /// Whether two records, one of them from a secondary index, are of one row. Nothing if the dumps do
 /// not say.

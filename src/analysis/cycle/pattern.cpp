@@ -221,16 +221,6 @@ Cycle cycle_of(const Deadlock& deadlock, const std::vector<PlannedStatement>& wa
 
 }  // namespace
 
-/// The rules ask only where a shared lock is held, and which check of an insert it is that waits.
-bool keys_may_matter(const Report& report, const std::vector<PlannedStatement>& waiting) {
-  const auto shares = [](const Transaction& transaction) {
-    return std::ranges::find(transaction.holds, LockMode::shared, &Lock::mode) !=
-           transaction.holds.end();
-  };
-  return std::ranges::any_of(report.transactions, shares) ||
-         std::ranges::any_of(waiting, &sql::Statement::inserts, &PlannedStatement::tree);
-}
-
 void name_pattern(Deadlock& deadlock, const std::vector<PlannedStatement>& waiting,
                   const locking::LockModel& model) {
   if (deadlock.report.too_deep) {

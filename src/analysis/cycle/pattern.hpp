@@ -5,9 +5,6 @@
 
 namespace unknot::analysis {
 
-/// False if no key could change the pattern of a deadlock that has no links.
-bool keys_may_matter(const Report& report, const std::vector<locking::PlannedStatement>& waiting);
-
 /// Sets `pattern` and `doubt` from the report, its edges and, where it has them, its links.
 /// `waiting` has the statement of each transaction of the report.
 void name_pattern(Deadlock& deadlock, const std::vector<locking::PlannedStatement>& waiting,

@@ -1,5 +1,7 @@
 #include "analysis/linking/assembler.hpp"
 
+#include <tsl/robin_map.h>
+
 #include <deque>
 #include <ranges>
 #include <utility>
@@ -8,7 +10,6 @@
 #include "analysis/linking/batches.hpp"
 #include "analysis/linking/comments.hpp"
 #include "locking/metadata.hpp"
-#include "model/hash_table.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -328,7 +329,7 @@ class Assembler {
   Cutter cutter_;
   std::unordered_map<SharedText, Thread> threads_;
   std::unordered_map<std::string, std::size_t> open_;  ///< By channel.
-  HashTable<std::optional<std::size_t>> by_trace_;
+  tsl::robin_map<std::uint64_t, std::optional<std::size_t>> by_trace_;
 };
 
 }  // namespace

@@ -94,8 +94,8 @@ std::string describe(const Side& side, const locking::WantedLock& wanted,
   if (lock.key() == nullptr && !lock.on_supremum() && !wanted.hints.empty())
     text += fmt::format(" (its statement names {})", sql::to_sql(wanted.hints));
   if (name_table) text += " in " + code(lock.table);
-  if (name_index) text += ", index " + lock.index.value_or("").text();
-  if (lock.partition) text += ", partition " + lock.partition->text();
+  if (name_index) text += ", index " + lock.index.value_or("");
+  if (lock.partition) text += ", partition " + *lock.partition;
   if (lock.record() != nullptr && lock.record()->deleted && !wanted.is_gap())
     text += ", marked deleted";
   if (lock.kind == LockKind::next_key && !lock.on_supremum()) text += ", with the gap below it";
@@ -131,11 +131,11 @@ Sides::Sides(const Deadlock& source, const locking::LockModel& model,
 }
 
 void Sides::name_targets() {
-  std::optional<Interned> index;
+  std::optional<std::string> index;
   bool several_indexes = false;
   for (const Side& waiter : all) {
     if (waiter.awaited == nullptr) continue;
-    const Interned own = waiter.awaited->index.value_or("");
+    const std::string own = waiter.awaited->index.value_or("");
     several_indexes |= std::exchange(index, own).value_or(own) != own;
   }
   targets.reserve(all.size());

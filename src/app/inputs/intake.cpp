@@ -71,7 +71,7 @@ class Expander {
 
   void skip(const fs::path& entry, std::string_view reason) {
     skipped.push_back(
-        {"skipped_file", fmt::format("skipped: {}", reason), {Interned(entry.string())}});
+        {"skipped_file", fmt::format("skipped: {}", reason), {lasting_name(entry.string())}});
   }
 
   std::set<fs::path> seen_;
@@ -189,7 +189,7 @@ std::vector<Warning> Intake::conclude() {
 std::vector<std::string_view> Intake::names() const {
   std::vector<std::string_view> all;
   all.reserve(logs.size());
-  for (const Path& path : logs) all.push_back(Interned(io::display_name(path.name)));
+  for (const Path& path : logs) all.push_back(lasting_name(io::display_name(path.name)));
   return all;
 }
 
