@@ -5,7 +5,6 @@
 #include <array>
 
 #include "model/text.hpp"
-#include "reports/json/writer.hpp"
 #include "reports/renderers.hpp"
 
 namespace unknot::reports {
@@ -28,16 +27,6 @@ std::string analysis_as_ndjson(const Analysis& analysis, const Style& style) {
 
 std::string page_as_text(std::string_view /*id*/, std::string_view text) {
   return std::string(text);
-}
-
-std::string page_as_json(std::string_view id, std::string_view text) {
-  JsonWriter json;
-  json.object([&] {
-    json.field("schema_version", 1);
-    json.text_or_null("id", id);
-    json.field("text", text);
-  });
-  return json.finish();
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ std::string deadlock_as_json(const Deadlock& deadlock, std::size_t position, con
 std::string analysis_as_json(const Analysis& analysis, const Style& style);
 std::string proof_as_json(const Proof& proof, const Style& style);
 std::string lint_as_json(const Lint& lint, const Style& style);
+std::string page_as_json(std::string_view id, std::string_view text);
 
 std::string deadlock_as_ndjson(const Deadlock& deadlock, std::size_t position, const Style& style);
 std::string lint_as_ndjson(const Lint& lint, const Style& style);

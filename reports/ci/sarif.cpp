@@ -4,7 +4,7 @@
 
 #include "model/text.hpp"
 #include "reports/ci/results.hpp"
-#include "reports/json/writer.hpp"
+#include "reports/json/values.hpp"
 #include "reports/renderers.hpp"
 
 namespace unknot::reports {
@@ -20,82 +20,90 @@ std::string uri_of(std::string_view file) {
 }
 
 /// Brackets would make a link of it.
-void write_message(JsonWriter& json, Name name, std::string_view text) {
+Json sarif_message(std::string_view text) {
   std::string escaped;
   for (const char c : printable(text))
     escaped.append(has(std::string_view("\\[]"), c) ? "\\" : "").append(1, c);
-  json.key(name).object([&] { json.field("text", escaped); });
+  return object({{"text", escaped}});
 }
 
-void write_location(JsonWriter& json, const Claim& place) {
+Json sarif_location(const Claim& place) {
   const Source& source = place.sources.front();
-  json.key("physicalLocation").object([&] {
-    json.key("artifactLocation").object([&] { json.field("uri", uri_of(source.file)); });
-    json.key("region").object(
-        [&] { json.field("startLine", std::max<std::size_t>(source.line, 1)); });
+  Json physical = object({
+      {"artifactLocation", object({{"uri", uri_of(source.file)}})},
+      {"region", object({{"startLine", std::max<std::size_t>(source.line, 1)}})},
   });
-  write_message(json, "message", place.text);
+  return object(
+      {{"physicalLocation", std::move(physical)}, {"message", sarif_message(place.text)}});
 }
 
-void write_result(JsonWriter& json, const Result& result) {
-  json.field("ruleId", result.rule);
-  json.field("level", name_of(result.in_baseline == true ? Severity::note : result.severity));
-  write_message(json, "message",
-                result.title + (result.fix.empty() ? "." : ". Fix: " + result.fix + "."));
-  json.objects("locations", std::span(result.places).first(1), write_location);
-  int id = 0;
-  json.objects("relatedLocations", std::span(result.places).subspan(1),
-               [&](JsonWriter& out, const Claim& place) {
-                 out.field("id", ++id);
-                 write_location(out, place);
-               });
-  json.key("partialFingerprints").object([&] {
-    json.field("unknot/v1", result.fingerprint);
-    // GitHub goes by this one alone, and would otherwise hash a line of the log, which changes.
-    json.field("primaryLocationLineHash", result.fingerprint + ":1");
+Json sarif_result(const Result& result) {
+  Json related = Json::array();
+  for (std::size_t id = 1; id < result.places.size(); ++id)
+    related.push_back(joined(object({{"id", id}}), sarif_location(result.places[id])));
+  Json fingerprints = object({
+      {"unknot/v1", result.fingerprint},
+      // GitHub goes by this one alone, and would otherwise hash a line of the log, which changes.
+      {"primaryLocationLineHash", result.fingerprint + ":1"},
   });
-  json.field("occurrenceCount", result.count);
-  if (result.in_baseline) json.field("baselineState", *result.in_baseline ? "unchanged" : "new");
+  const std::string ending = result.fix.empty() ? "." : ". Fix: " + result.fix + ".";
+  Json json = object({
+      {"ruleId", result.rule},
+      {"level", name_of(result.in_baseline == true ? Severity::note : result.severity)},
+      {"message", sarif_message(result.title + ending)},
+      {"locations", array_of(std::span(result.places).first(1), sarif_location)},
+      {"relatedLocations", std::move(related)},
+      {"partialFingerprints", std::move(fingerprints)},
+      {"occurrenceCount", result.count},
+  });
+  if (result.in_baseline) json["baselineState"] = *result.in_baseline ? "unchanged" : "new";
+  return json;
 }
 
-void write_rule(JsonWriter& json, const std::string& rule) {
-  json.field("id", rule);
-  write_message(json, "shortDescription", replace_all(rule, "_", " "));
-  write_message(json, "help",
-                rule == "unreported_victim"
-                    ? "Capture the server's side: SET GLOBAL innodb_print_all_deadlocks = ON"
-                    : "Run: unknot explain " + rule);
+Json sarif_rule(const std::string& rule) {
+  const std::string help =
+      rule == "unreported_victim"
+          ? "Capture the server's side: SET GLOBAL innodb_print_all_deadlocks = ON"
+          : "Run: unknot explain " + rule;
+  return object({
+      {"id", rule},
+      {"shortDescription", sarif_message(replace_all(rule, "_", " "))},
+      {"help", sarif_message(help)},
+  });
 }
 
-void write_invocation(JsonWriter& json, const Results& results) {
-  json.field("executionSuccessful", !results.inconclusive);
-  json.objects("toolExecutionNotifications", results.warnings,
-               [](JsonWriter& out, const Warning& warning) {
-                 out.field("level", "warning");
-                 write_message(out, "message", trim(warning_line(warning)));
-               });
+Json sarif_notification(const Warning& warning) {
+  return object({{"level", "warning"}, {"message", sarif_message(trim(warning_line(warning)))}});
+}
+
+Json sarif_invocation(const Results& results) {
+  return object({
+      {"executionSuccessful", !results.inconclusive},
+      {"toolExecutionNotifications", array_of(results.warnings, sarif_notification)},
+  });
+}
+
+Json sarif_run(const Results& results, const Style& style) {
+  std::vector<std::string> rules;
+  for (const Result& result : results.all) add_once(rules, result.rule);
+  Json driver = object({
+      {"name", "unknot"},
+      {"version", style.version},
+      {"rules", array_of(rules, sarif_rule)},
+  });
+  return object({
+      {"tool", object({{"driver", std::move(driver)}})},
+      {"invocations", Json::array({sarif_invocation(results)})},
+      {"results", array_of(results.all, sarif_result)},
+  });
 }
 
 std::string as_sarif(const Results& results, const Style& style) {
-  std::vector<std::string> rules;
-  for (const Result& result : results.all) add_once(rules, result.rule);
-  JsonWriter json;
-  json.object([&] {
-    json.field("$schema", "https://json.schemastore.org/sarif-2.1.0.json");
-    json.field("version", "2.1.0");
-    json.objects("runs", std::span(&results, 1), [&](JsonWriter& out, const Results& run) {
-      out.key("tool").object([&] {
-        out.key("driver").object([&] {
-          out.field("name", "unknot");
-          out.field("version", style.version);
-          out.objects("rules", rules, write_rule);
-        });
-      });
-      out.objects("invocations", std::span(&run, 1), write_invocation);
-      out.objects("results", run.all, write_result);
-    });
-  });
-  return json.finish();
+  return as_document(object({
+      {"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+      {"version", "2.1.0"},
+      {"runs", Json::array({sarif_run(results, style)})},
+  }));
 }
 
 }  // namespace

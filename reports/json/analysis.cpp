@@ -1,278 +1,311 @@
-#include "reports/json/writer.hpp"
+#include <fmt/core.h>
+
+#include "model/text.hpp"
+#include "reports/json/values.hpp"
 #include "reports/renderers.hpp"
 
 namespace unknot::reports {
 namespace {
 
-using Text = std::optional<std::string>;
-
-Text to_the_second(const std::optional<Timestamp>& time) {
-  return time ? Text(format_time(time->wall, 0, 'T')) : std::nullopt;
+Json to_the_second(const std::optional<Timestamp>& time) {
+  return time ? Json(format_time(time->wall, 0, 'T')) : Json();
 }
 
-/// A guess has a field of its own, so that no script takes it for a fact.
-void write_key(JsonWriter& json, const Key* key) {
-  json.object_or_null("key", key != nullptr && !key->guessed ? key : nullptr,
-                      [](JsonWriter& out, const Key& known) {
-                        for (const KeyPart& part : known.parts) {
-                          if (!part.partial) out.escaped_key(part.column).value(part.value);
-                        }
-                      });
-  if (key == nullptr || !key->guessed) {
-    json.field("key_guess", std::nullopt);
-    return;
+Json zone_json(const std::optional<Micros>& zone) {
+  return zone ? Json(format_zone(*zone)) : Json();
+}
+
+Json key_json(const Key& key) {
+  Json columns = Json::object();
+  for (const KeyPart& part : key.parts) {
+    if (!part.partial) columns[part.column] = json_of(part.value);
   }
-  json.objects("key_guess", key->parts, [](JsonWriter& out, const KeyPart& part) {
-    out.text_or_null("column", part.column);
-    out.field("value", part.value);
-    out.field("cut", part.partial);
+  return columns;
+}
+
+Json guess_json(const KeyPart& part) {
+  return object({
+      {"column", text_or_null(part.column)},
+      {"value", part.value},
+      {"cut", part.partial},
   });
 }
 
-void write_lock_on(JsonWriter& json, const Lock& lock, const Record* record, const Source& source) {
-  json.field("schema", lock.schema);
-  json.field("table", lock.table);
-  json.field("partition", lock.partition);
-  json.field("index", lock.index);
-  json.word("mode", name_of(lock.mode));
-  json.text_or_null("kind",
-                    lock.summarised && lock.kind != LockKind::table ? "" : name_of(lock.kind));
-  json.field("heap_no", record != nullptr ? std::optional(record->heap_no) : std::nullopt);
-  write_key(json, record != nullptr ? record->key.get() : nullptr);
-  json.field("source", source);
+Json lock_on(const Lock& lock, const Record* record, const Source& source) {
+  const Key* key = record != nullptr ? record->key.get() : nullptr;
+  const bool has_kind = !lock.summarised || lock.kind == LockKind::table;
+  return object({
+      {"schema", lock.schema},
+      {"table", lock.table},
+      {"partition", lock.partition},
+      {"index", lock.index},
+      {"mode", name_of(lock.mode)},
+      {"kind", text_or_null(has_kind ? name_of(lock.kind) : "")},
+      {"heap_no", record != nullptr ? Json(record->heap_no) : Json()},
+      // A guess has a field of its own, so that no script takes it for a fact.
+      {"key", key != nullptr && !key->guessed ? key_json(*key) : Json()},
+      {"key_guess", key != nullptr && key->guessed ? array_of(key->parts, guess_json) : Json()},
+      {"source", source},
+  });
 }
 
-void write_lock(JsonWriter& json, const Lock& lock) {
-  write_lock_on(json, lock, lock.record(), lock.source);
+Json lock_json(const Lock& lock) {
+  return lock_on(lock, lock.record(), lock.source);
 }
 
 /// One entry for each record, so that a held lock has the same fields as an awaited one.
-void write_holds(JsonWriter& json, const std::vector<Lock>& locks) {
-  json.key("holds").open('[');
+Json holds_json(const std::vector<Lock>& locks) {
+  Json holds = Json::array();
   for (const Lock& lock : locks) {
-    if (lock.records.empty()) json.object([&] { write_lock(json, lock); });
+    if (lock.records.empty()) holds.push_back(lock_json(lock));
     for (const Record& record : lock.records)
-      json.object([&] { write_lock_on(json, lock, &record, record.source); });
+      holds.push_back(lock_on(lock, &record, record.source));
   }
-  json.close(']');
+  return holds;
 }
 
-void write_delivery(JsonWriter& json, const Delivery& delivery) {
-  json.field("time", to_the_millisecond(delivery.time));
-  json.field("attempt", delivery.message->attempt);
-  json.text_or_null("trace_id", delivery.trace.text());
-  json.text_or_null("outcome",
-                    delivery.outcome == Outcome::unknown ? "" : name_of(delivery.outcome));
-  json.field("source", delivery.source);
+Json delivery_json(const Delivery& delivery) {
+  return object({
+      {"time", to_the_millisecond(delivery.time)},
+      {"attempt", delivery.message->attempt},
+      {"trace_id", text_or_null(delivery.trace.text())},
+      {"outcome",
+       text_or_null(delivery.outcome == Outcome::unknown ? "" : name_of(delivery.outcome))},
+      {"source", delivery.source},
+  });
 }
 
-void write_contender(JsonWriter& json, const Contender& contender) {
-  json.text_or_null("trace_id", contender.trace);
-  json.text_or_null("message_id", contender.message_id);
-  json.field("source", contender.source);
+Json message_json(const Message& message, const std::vector<Delivery>& deliveries) {
+  return object({
+      {"id", text_or_null(message.id)},
+      {"broker", message.broker},
+      {"topic", text_or_null(message.topic)},
+      {"attempt", message.attempt},
+      {"deliveries", array_of(deliveries, delivery_json)},
+  });
 }
 
-void write_retry(JsonWriter& json, const Retry& retry) {
-  json.field("succeeded", retry.succeeded ? std::optional(true) : std::nullopt);
-  write_claim(json, retry.claim_about("its"));
+Json contender_json(const Contender& contender) {
+  return object({
+      {"trace_id", text_or_null(contender.trace)},
+      {"message_id", text_or_null(contender.message_id)},
+      {"source", contender.source},
+  });
 }
 
-void write_error(JsonWriter& json, const VictimError& error) {
-  json.text_or_null("mapper", error.mapper);
-  json.text_or_null("sql", error.sql);
-  json.text_or_null("frame", error.frame);
-  json.field("source", error.source);
+Json retry_json(const Retry& retry) {
+  return joined(object({{"succeeded", retry.succeeded ? Json(true) : Json()}}),
+                claim_json(retry.claim_about("its")));
 }
 
-void write_party(JsonWriter& json, const Party& party) {
+Json error_json(const VictimError& error) {
+  return object({
+      {"mapper", text_or_null(error.mapper)},
+      {"sql", text_or_null(error.sql)},
+      {"frame", text_or_null(error.frame)},
+      {"source", error.source},
+  });
+}
+
+Json party_json(const Party& party) {
   static const Link none;
   const Link& link = party.link ? *party.link : none;
-  json.text_or_null("trace_id", link.transaction.trace.text());
-  json.object_or_null("message", link.message, [&](JsonWriter& out, const Message& message) {
-    out.text_or_null("id", message.id);
-    out.field("broker", message.broker);
-    out.text_or_null("topic", message.topic);
-    out.field("attempt", message.attempt);
-    out.objects("deliveries", link.deliveries, write_delivery);
+  return object({
+      {"trace_id", text_or_null(link.transaction.trace.text())},
+      {"message", link.message ? message_json(*link.message, link.deliveries) : Json()},
+      {"statement_count", link.count_known ? Json(link.blocked + 1) : Json()},
+      {"error", or_null(link.transaction.error, error_json)},
+      {"retry", or_null(link.retry, retry_json)},
+      {"match_reasons", array_of(link.reasons, claim_json)},
+      {"candidates", array_of(party.contenders, contender_json)},
   });
-  json.field("statement_count", link.count_known ? std::optional(link.blocked + 1) : std::nullopt);
-  json.object_or_null("error", link.transaction.error, write_error);
-  json.object_or_null("retry", link.retry, write_retry);
-  json.objects("match_reasons", link.reasons, write_claim);
-  json.objects("candidates", party.contenders, write_contender);
 }
 
-void write_transaction(JsonWriter& json, const Transaction& transaction) {
-  json.field("trx_id", transaction.trx_id);
-  json.field("thread_id", transaction.thread_id);
-  json.text_or_null("user", transaction.user);
-  json.text_or_null("host", transaction.host);
-  json.text_or_null("ip", transaction.ip);
-  json.field("active_seconds", transaction.active_seconds);
-  json.field("row_locks", transaction.row_locks);
-  json.field("undo_entries",
-             transaction.lock_structs ? std::optional(transaction.undo_entries) : std::nullopt);
-  json.field("statement", transaction.statement);
-  json.field("statement_cut", transaction.statement_cut);
-  json.object_or_null("waits_for", transaction.waits_for, write_lock);
-  write_holds(json, transaction.holds);
-  json.field("source", transaction.source);
+Json hidden_party_json(const Party& party) {
+  Json known = object({{"number", party.number}});
+  if (party.link) known["statement"] = party.link->transaction.statements[party.link->blocked].sql;
+  return joined(std::move(known), party_json(party));
 }
 
-void write_story(JsonWriter& json, const Story& story) {
-  json.field("summary", story.headline);
-  json.key("root_cause").object([&] { write_claim(json, story.root_cause); });
-  json.objects("causes", story.causes, [](JsonWriter& out, const Cause& cause) {
-    out.field("id", cause.id);
-    write_claim(out, cause.claim);
+Json transaction_json(const Transaction& transaction) {
+  return object({
+      {"number", transaction.number},
+      {"trx_id", transaction.trx_id},
+      {"thread_id", transaction.thread_id},
+      {"user", text_or_null(transaction.user)},
+      {"host", text_or_null(transaction.host)},
+      {"ip", text_or_null(transaction.ip)},
+      {"active_seconds", transaction.active_seconds},
+      {"row_locks", transaction.row_locks},
+      {"undo_entries", transaction.lock_structs ? Json(transaction.undo_entries) : Json()},
+      {"statement", transaction.statement},
+      {"statement_cut", transaction.statement_cut},
+      {"waits_for", or_null(transaction.waits_for, lock_json)},
+      {"holds", holds_json(transaction.holds)},
+      {"source", transaction.source},
   });
-  json.objects("targets", story.targets, [](JsonWriter& out, const Target& target) {
-    out.field("label", target.label);
-    out.field("description", target.description);
-    out.values("waiters", target.waiters);
-  });
-  json.values("shared_keys", story.shared_keys);
-  json.objects("timeline", story.timeline, [](JsonWriter& out, const TimelineEntry& entry) {
-    out.field("time", to_the_millisecond(entry.time));
-    out.field("transaction", entry.transaction);
-    out.field("statement", entry.sql);
-    out.text_or_null("result", entry.result);
-    out.field("took_blocking_lock", entry.essential && entry.result == "ok");
-    out.field("source", entry.source);
-  });
-  json.objects("claims", story.claims, write_claim);
-  json.values("capture_next", story.to_capture);
 }
 
-void write_deadlock(JsonWriter& json, const Deadlock& deadlock) {
+Json cause_json(const Cause& cause) {
+  return joined(object({{"id", cause.id}}), claim_json(cause.claim));
+}
+
+Json target_json(const Target& target) {
+  return object({
+      {"label", target.label},
+      {"description", target.description},
+      {"waiters", array_of(target.waiters)},
+  });
+}
+
+Json timeline_entry_json(const TimelineEntry& entry) {
+  return object({
+      {"time", to_the_millisecond(entry.time)},
+      {"transaction", entry.transaction},
+      {"statement", entry.sql},
+      {"result", text_or_null(entry.result)},
+      {"took_blocking_lock", entry.essential && entry.result == "ok"},
+      {"source", entry.source},
+  });
+}
+
+Json edge_json(const Edge& edge) {
+  return object({
+      {"from", edge.from},
+      {"to", edge.to},
+      {"evidence", name_of(edge.basis)},
+      {"queued", edge.queued},
+  });
+}
+
+Json deadlock_json(const Deadlock& deadlock) {
   const Report& report = deadlock.report;
+  const Story& story = deadlock.story;
   const bool has_fraction = report.time && report.time->resolution < std::chrono::seconds(1);
-  json.field("time", to_the_second(report.time));
-  json.field("microsecond",
-             has_fraction ? std::optional(report.time->wall.count() % 1'000'000) : std::nullopt);
-  json.field("zone", report.time && report.time->zone ? Text(format_zone(*report.time->zone))
-                                                      : std::nullopt);
-  json.field("source", report.source);
-  json.field("victim", report.victim);
-  json.field("victim_in_application", deadlock.failed_party());
-  json.word("pattern", name_of(deadlock.pattern));
-  json.field("fingerprint", deadlock.fingerprint);
-  json.field("in_baseline", deadlock.in_baseline);
-  json.objects("edges", deadlock.edges, [](JsonWriter& out, const Edge& edge) {
-    out.field("from", edge.from);
-    out.field("to", edge.to);
-    out.word("evidence", name_of(edge.basis));
-    out.field("queued", edge.queued);
-  });
   const std::span parties(deadlock.parties);
-  json.objects("transactions", parties.first(report.transactions.size()),
-               [&](JsonWriter& out, const Party& party) {
-                 out.field("number", party.number);
-                 write_transaction(out, *report.find(party.number));
-                 write_party(out, party);
-               });
-  json.objects("hidden_transactions", parties.subspan(report.transactions.size()),
-               [](JsonWriter& out, const Party& party) {
-                 out.field("number", party.number);
-                 if (party.link)
-                   out.field("statement",
-                             party.link->transaction.statements[party.link->blocked].sql);
-                 write_party(out, party);
-               });
-  write_story(json, deadlock.story);
-}
-
-void write_group(JsonWriter& json, const Group& group) {
-  json.field("fingerprint", group.fingerprint);
-  json.word("pattern", name_of(group.pattern));
-  json.field("count", group.count);
-  json.field("in_baseline", group.example.in_baseline);
-  json.field("first_seen", to_the_second(group.first_seen));
-  json.field("last_seen", to_the_second(group.last_seen));
-  json.field("example", group.example_position);
-  json.objects("hottest_keys", group.hottest_keys, [](JsonWriter& out, const HotKey& key) {
-    out.field("key", key.key);
-    out.field("count", key.deadlocks);
+  const auto printed_party_json = [&](const Party& party) {
+    return joined(transaction_json(*report.find(party.number)), party_json(party));
+  };
+  return object({
+      {"time", to_the_second(report.time)},
+      {"microsecond", has_fraction ? Json(report.time->wall.count() % 1'000'000) : Json()},
+      {"zone", report.time ? zone_json(report.time->zone) : Json()},
+      {"source", report.source},
+      {"victim", report.victim},
+      {"victim_in_application", deadlock.failed_party()},
+      {"pattern", name_of(deadlock.pattern)},
+      {"fingerprint", deadlock.fingerprint},
+      {"in_baseline", deadlock.in_baseline},
+      {"edges", array_of(deadlock.edges, edge_json)},
+      {"transactions", array_of(parties.first(report.transactions.size()), printed_party_json)},
+      {"hidden_transactions",
+       array_of(parties.subspan(report.transactions.size()), hidden_party_json)},
+      {"summary", story.headline},
+      {"root_cause", claim_json(story.root_cause)},
+      {"causes", array_of(story.causes, cause_json)},
+      {"targets", array_of(story.targets, target_json)},
+      {"shared_keys", array_of(story.shared_keys)},
+      {"timeline", array_of(story.timeline, timeline_entry_json)},
+      {"claims", array_of(story.claims, claim_json)},
+      {"capture_next", array_of(story.to_capture)},
   });
-  json.objects("remedies", group.remedies, write_advice);
 }
 
-void write_victim(JsonWriter& json, const UnreportedVictim& victim) {
-  json.field("time", to_the_millisecond(victim.time));
-  json.text_or_null("trace_id", victim.trace);
-  json.text_or_null("message_id", victim.message_id);
-  json.text_or_null("statement", victim.statement);
-  json.object_or_null("retry", victim.retry, write_retry);
-  json.objects("likely_other_side", victim.other_side, write_contender);
-  json.field("source", victim.source);
+Json hot_key_json(const HotKey& key) {
+  return object({{"key", key.key}, {"count", key.deadlocks}});
 }
 
-void write_victim_group(JsonWriter& json, const VictimGroup& group) {
-  json.text_or_null("statement", group.statement);
-  json.text_or_null("mapper", group.mapper);
-  json.text_or_null("frame", group.frame);
-  json.field("fingerprint", group.fingerprint);
-  json.field("in_baseline", group.in_baseline);
-  json.field("count", group.victims.size());
-  json.field("at_commit", group.at_commit);
-  json.objects("victims", group.victims, write_victim);
+Json group_json(const Group& group) {
+  return object({
+      {"fingerprint", group.fingerprint},
+      {"pattern", name_of(group.pattern)},
+      {"count", group.count},
+      {"in_baseline", group.example.in_baseline},
+      {"first_seen", to_the_second(group.first_seen)},
+      {"last_seen", to_the_second(group.last_seen)},
+      {"example", group.example_position},
+      {"hottest_keys", array_of(group.hottest_keys, hot_key_json)},
+      {"remedies", array_of(group.remedies, advice_json)},
+  });
 }
 
-void write_clock(JsonWriter& json, const ClockReading& clock) {
-  json.values("files", clock.files);
-  json.field("zone", clock.zone ? Text(format_zone(*clock.zone)) : std::nullopt);
-  json.field("offset_from_reports", format_zone(clock.offset));
-  json.field("skew_ms", in_milliseconds(clock.skew));
-  json.field("uncertainty_ms", in_milliseconds(clock.uncertainty));
-  json.field("support", clock.support);
+Json victim_json(const UnreportedVictim& victim) {
+  return object({
+      {"time", to_the_millisecond(victim.time)},
+      {"trace_id", text_or_null(victim.trace)},
+      {"message_id", text_or_null(victim.message_id)},
+      {"statement", text_or_null(victim.statement)},
+      {"retry", or_null(victim.retry, retry_json)},
+      {"likely_other_side", array_of(victim.other_side, contender_json)},
+      {"source", victim.source},
+  });
 }
 
-/// A writer that stands in the list of deadlocks, after `written` of them.
-JsonWriter among_deadlocks(std::size_t written) {
-  if (written > 0) return {2, true};
-  JsonWriter json;
-  json.open('{');
-  json.field("schema_version", schema_version);
-  json.key("deadlocks").open('[');
-  return json;
+Json victim_group_json(const VictimGroup& group) {
+  return object({
+      {"statement", text_or_null(group.statement)},
+      {"mapper", text_or_null(group.mapper)},
+      {"frame", text_or_null(group.frame)},
+      {"fingerprint", group.fingerprint},
+      {"in_baseline", group.in_baseline},
+      {"count", group.victims.size()},
+      {"at_commit", group.at_commit},
+      {"victims", array_of(group.victims, victim_json)},
+  });
+}
+
+Json clock_json(const ClockReading& clock) {
+  return object({
+      {"files", array_of(clock.files)},
+      {"zone", zone_json(clock.zone)},
+      {"offset_from_reports", format_zone(clock.offset)},
+      {"skew_ms", in_milliseconds(clock.skew)},
+      {"uncertainty_ms", in_milliseconds(clock.uncertainty)},
+      {"support", clock.support},
+  });
+}
+
+/// The members that follow the deadlocks.
+Json conclusion_json(const Analysis& analysis) {
+  const auto with_its_example = [&](const WaitGroup& group) {
+    return wait_group_json(group, analysis.lock_waits[group.example]);
+  };
+  return object({
+      {"groups", array_of(analysis.groups, group_json)},
+      {"unreported_victims", array_of(analysis.unreported_victims, victim_group_json)},
+      {"lock_waits", array_of(analysis.lock_waits, lock_wait_json)},
+      {"wait_groups", array_of(analysis.wait_groups, with_its_example)},
+      {"clocks", array_of(analysis.clocks, clock_json)},
+      {"inconclusive", analysis.incomplete && !analysis.found_any()},
+      {"warnings", array_of(analysis.warnings, warning_json)},
+  });
+}
+
+/// Deadlocks are written as they pass, so the document around them is never one value.
+std::string up_to_the_deadlocks() {
+  return fmt::format("{{\n  \"schema_version\": {},\n  \"deadlocks\": [", schema_version);
 }
 
 }  // namespace
 
-void write_claim(JsonWriter& json, const Claim& claim) {
-  json.word("evidence", name_of(claim.basis));
-  json.field("text", claim.text);
-  json.values("sources", claim.sources);
-}
-
 std::string deadlock_as_json(const Deadlock& deadlock, std::size_t position,
                              const Style& /*style*/) {
-  JsonWriter json = among_deadlocks(position);
-  json.object([&] { write_deadlock(json, deadlock); });
-  return json.so_far();
+  constexpr std::string_view new_line = "\n    ";
+  const std::string text = as_document(deadlock_json(deadlock));
+  return concat({position == 0 ? up_to_the_deadlocks() : ",", new_line,
+                 replace_all(trim(text), "\n", new_line)});
 }
 
 std::string analysis_as_json(const Analysis& analysis, const Style& /*style*/) {
-  JsonWriter json = among_deadlocks(analysis.count);
-  json.close(']');
-  json.objects("groups", analysis.groups, write_group);
-  json.objects("unreported_victims", analysis.unreported_victims, write_victim_group);
-  write_lock_waits(json, analysis);
-  json.objects("clocks", analysis.clocks, write_clock);
-  json.field("inconclusive", analysis.incomplete && !analysis.found_any());
-  json.objects("warnings", analysis.warnings, write_warning);
-  json.close('}');
-  return json.finish();
+  std::string text = as_document(conclusion_json(analysis));
+  // In place of its opening brace.
+  text.replace(0, 1, analysis.count == 0 ? up_to_the_deadlocks() + "]," : "\n  ],");
+  return text;
 }
 
 std::string deadlock_as_ndjson(const Deadlock& deadlock, std::size_t /*position*/,
                                const Style& /*style*/) {
-  JsonWriter json(JsonWriter::Layout::one_line);
-  json.object([&] {
-    json.field("schema_version", schema_version);
-    write_deadlock(json, deadlock);
-  });
-  return json.finish();
+  return as_one_line(joined(object({{"schema_version", schema_version}}), deadlock_json(deadlock)));
 }
 
 }  // namespace unknot::reports

@@ -1,65 +1,66 @@
-#include "reports/json/writer.hpp"
+#include "reports/json/values.hpp"
 #include "reports/renderers.hpp"
 
 namespace unknot::reports {
 namespace {
 
-void write_witness(JsonWriter& json, const Witness& witness) {
-  json.text_or_null("trace_id", witness.trace);
-  json.text_or_null("thread", witness.thread);
-  json.text_or_null("message_id", witness.message_id);
-  json.objects("steps", witness.steps, [](JsonWriter& out, const WitnessStep& step) {
-    out.field("role", step.role);
-    out.field("table", step.table);
-    out.text_or_null("row", step.row);
-    out.field("statement", step.sql);
-    out.field("source", step.source);
+Json witness_step_json(const WitnessStep& step) {
+  return object({
+      {"role", step.role},
+      {"table", step.table},
+      {"row", text_or_null(step.row)},
+      {"statement", step.sql},
+      {"source", step.source},
   });
 }
 
-void write_finding(JsonWriter& json, const Finding& finding) {
-  json.field("rule", name_of(finding.rule));
-  json.field("severity", name_of(finding.severity));
-  json.field("fingerprint", finding.fingerprint);
-  json.field("in_baseline", finding.in_baseline);
-  json.field("summary", finding.summary);
-  json.values("tables", finding.tables);
-  json.values("key", finding.key);
-  json.values("columns", finding.columns);
-  json.field("count", finding.count);
-  json.objects("witnesses", finding.witnesses, write_witness);
-  json.field("hazard", finding.hazard);
-  json.values("unknowns", finding.doubts);
-  json.objects("remedies", finding.remedies, write_advice);
-  json.field("confirmed", finding.confirmation ? std::optional(finding.confirmed()) : std::nullopt);
-  json.object_or_null("verification", finding.confirmation, write_verification);
+Json witness_json(const Witness& witness) {
+  return object({
+      {"trace_id", text_or_null(witness.trace)},
+      {"thread", text_or_null(witness.thread)},
+      {"message_id", text_or_null(witness.message_id)},
+      {"steps", array_of(witness.steps, witness_step_json)},
+  });
+}
+
+Json finding_json(const Finding& finding) {
+  return object({
+      {"rule", name_of(finding.rule)},
+      {"severity", name_of(finding.severity)},
+      {"fingerprint", finding.fingerprint},
+      {"in_baseline", finding.in_baseline},
+      {"summary", finding.summary},
+      {"tables", array_of(finding.tables)},
+      {"key", array_of(finding.key)},
+      {"columns", array_of(finding.columns)},
+      {"count", finding.count},
+      {"witnesses", array_of(finding.witnesses, witness_json)},
+      {"hazard", finding.hazard},
+      {"unknowns", array_of(finding.doubts)},
+      {"remedies", array_of(finding.remedies, advice_json)},
+      {"confirmed", finding.confirmation ? Json(finding.confirmed()) : Json()},
+      {"verification", or_null(finding.confirmation, verification_json)},
+  });
 }
 
 }  // namespace
 
 std::string lint_as_json(const Lint& lint, const Style& /*style*/) {
-  JsonWriter json;
-  json.object([&] {
-    json.field("schema_version", schema_version);
-    json.objects("warnings", lint.warnings, write_warning);
-    json.field("statements", lint.statements);
-    json.field("transactions", lint.transactions);
-    json.text_or_null("server", lint.server);
-    json.objects("findings", lint.findings, write_finding);
-  });
-  return json.finish();
+  return as_document(object({
+      {"schema_version", schema_version},
+      {"warnings", array_of(lint.warnings, warning_json)},
+      {"statements", lint.statements},
+      {"transactions", lint.transactions},
+      {"server", text_or_null(lint.server)},
+      {"findings", array_of(lint.findings, finding_json)},
+  }));
 }
 
 std::string lint_as_ndjson(const Lint& lint, const Style& /*style*/) {
   std::string lines;
-  for (const Finding& finding : lint.findings) {
-    JsonWriter json(JsonWriter::Layout::one_line);
-    json.object([&] {
-      json.field("schema_version", schema_version);
-      write_finding(json, finding);
-    });
-    lines += json.finish();
-  }
+  for (const Finding& finding : lint.findings)
+    lines +=
+        as_one_line(joined(object({{"schema_version", schema_version}}), finding_json(finding)));
   return lines;
 }
 

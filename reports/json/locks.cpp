@@ -1,58 +1,61 @@
-#include "reports/json/writer.hpp"
+#include "reports/json/values.hpp"
 #include "reports/renderers.hpp"
 
 namespace unknot::reports {
 namespace {
 
-void write_place(JsonWriter& json, const auto& lock) {
-  json.field("table", lock.table);
-  json.text_or_null("index", lock.index);
-  json.field("mode", name_of(lock.mode));
-  json.field("kind", name_of(lock.kind));
-}
-
-void write_listed(JsonWriter& json, const ListedLock& lock) {
-  write_place(json, lock);
-  json.text_or_null("rows", lock.rows);
-  json.text_or_null("when", lock.when);
-  json.field("reason", lock.reason);
-  json.field("implicit", lock.implicit);
-}
-
-void write_run(JsonWriter& json, const ServerRun& run) {
-  json.text_or_null("error", run.error);
-  json.objects("locks", run.locks, [](JsonWriter& out, const TakenLock& lock) {
-    write_place(out, lock);
-    out.values("keys", lock.keys);
-    out.field("predicted", lock.predicted);
+Json place_json(const auto& lock) {
+  return object({
+      {"table", lock.table},
+      {"index", text_or_null(lock.index)},
+      {"mode", name_of(lock.mode)},
+      {"kind", name_of(lock.kind)},
   });
 }
 
-void write_statement(JsonWriter& json, const StatementLocks& entry) {
-  json.field("statement", entry.statement);
-  json.field("isolation", name_of(entry.isolation));
-  if (entry.locks) {
-    json.objects("locks", *entry.locks, write_listed);
-  } else {
-    json.field("locks", std::nullopt);
-  }
-  json.text_or_null("note", entry.note);
-  json.object_or_null("taken", entry.run, write_run);
+Json listed_lock_json(const ListedLock& lock) {
+  Json details = object({
+      {"rows", text_or_null(lock.rows)},
+      {"when", text_or_null(lock.when)},
+      {"reason", lock.reason},
+      {"implicit", lock.implicit},
+  });
+  return joined(place_json(lock), std::move(details));
+}
+
+Json taken_lock_json(const TakenLock& lock) {
+  return joined(place_json(lock),
+                object({{"keys", array_of(lock.keys)}, {"predicted", lock.predicted}}));
+}
+
+Json server_run_json(const ServerRun& run) {
+  return object({
+      {"error", text_or_null(run.error)},
+      {"locks", array_of(run.locks, taken_lock_json)},
+  });
+}
+
+Json statement_locks_json(const StatementLocks& entry) {
+  return object({
+      {"statement", entry.statement},
+      {"isolation", name_of(entry.isolation)},
+      {"locks", entry.locks ? array_of(*entry.locks, listed_lock_json) : Json()},
+      {"note", text_or_null(entry.note)},
+      {"taken", or_null(entry.run, server_run_json)},
+  });
 }
 
 }  // namespace
 
 std::string locks_as_json(const LockListing& listing, const Style& /*style*/) {
-  JsonWriter json;
-  json.object([&] {
-    json.field("schema_version", schema_version);
-    json.objects("warnings", listing.warnings, write_warning);
-    json.field("server_version", name_of(listing.version));
-    json.text_or_null("server", listing.server);
-    json.values("assumptions", listing.assumptions);
-    json.objects("statements", listing.statements, write_statement);
-  });
-  return json.finish();
+  return as_document(object({
+      {"schema_version", schema_version},
+      {"warnings", array_of(listing.warnings, warning_json)},
+      {"server_version", name_of(listing.version)},
+      {"server", text_or_null(listing.server)},
+      {"assumptions", array_of(listing.assumptions)},
+      {"statements", array_of(listing.statements, statement_locks_json)},
+  }));
 }
 
 }  // namespace unknot::reports

@@ -1,109 +1,134 @@
 #include <cmath>
+#include <functional>
 
-#include "reports/json/writer.hpp"
+#include "reports/json/values.hpp"
 #include "reports/renderers.hpp"
 
 namespace unknot::reports {
 namespace {
 
-void write_step(JsonWriter& json, const RunStep& step) {
-  json.field("actor", step.actor);
-  json.field("step", step.text);
-  json.text_or_null("result", step.result);
+/// 2 and not 2.0, which a script with types would refuse where it expects a count.
+Json amount_json(double amount) {
+  constexpr double max_exact = 1e15;
+  const bool is_whole = amount == std::round(amount) && std::abs(amount) <= max_exact;
+  return is_whole ? Json(std::llround(amount)) : Json(amount);
 }
 
-void write_miscount(JsonWriter& json, const Miscount& miscount) {
-  json.field("table", miscount.table);
-  json.field("key", miscount.key());
-  json.text_or_null("column", miscount.column);
-  json.field("expected", miscount.expected);
-  json.field("found", miscount.found);
-  json.field("over", std::max(0.0, miscount.excess));
-  json.field("under", std::max(0.0, -miscount.excess));
-}
-
-/// A field for each fault.
-void write_faults(JsonWriter& json, Name name, const std::optional<Trial>& maybe,
-                  const auto& write) {
-  json.object_or_null(name, maybe, [&](JsonWriter& out, const Trial& trial) {
-    for (const Fault fault : all_faults) write(out.escaped_key(name_of(fault)), trial.under(fault));
+Json run_step_json(const RunStep& step) {
+  return object({
+      {"actor", step.actor},
+      {"step", step.text},
+      {"result", text_or_null(step.result)},
   });
 }
 
-void write_trial(JsonWriter& json, const std::optional<Trial>& maybe) {
+Json miscount_json(const Miscount& miscount) {
+  return object({
+      {"table", miscount.table},
+      {"key", miscount.key()},
+      {"column", text_or_null(miscount.column)},
+      {"expected", miscount.expected},
+      {"found", miscount.found},
+      {"over", amount_json(std::max(0.0, miscount.excess))},
+      {"under", amount_json(std::max(0.0, -miscount.excess))},
+  });
+}
+
+Json verdict_json(const DataVerdict& verdict) {
+  return object({
+      {"runs", verdict.runs},
+      {"miscounts", array_of(verdict.miscounts, miscount_json)},
+      {"counter_example", array_of(verdict.counter_example, run_step_json)},
+  });
+}
+
+/// A member for each fault.
+Json by_fault(const Trial& trial, const auto& convert) {
+  Json faults = Json::object();
+  for (const Fault fault : all_faults)
+    faults[std::string(name_of(fault))] = json_of(std::invoke(convert, trial.under(fault)));
+  return faults;
+}
+
+Json load_json(const LoadResult& load) {
+  return object({
+      {"messages", load.messages},
+      {"per_second", amount_json(std::round(load.per_second))},
+      {"deadlocks", load.deadlocks},
+      {"retries", load.retries},
+  });
+}
+
+Json trial_json(const std::optional<Trial>& maybe) {
   static const Trial none;
   const Trial& trial = maybe ? *maybe : none;
-  const auto if_run = [&](auto value) { return maybe ? std::optional(value) : std::nullopt; };
-  json.field("deadlock_free", if_run(trial.deadlocks == 0));
-  json.field("interleavings", if_run(trial.interleavings));
-  json.field("deadlocks", if_run(trial.deadlocks));
-  json.field("exhaustive", if_run(trial.exhaustive));
-  json.objects("counter_example", trial.counter_example, write_step);
-  write_faults(json, "exact", maybe,
-               [](JsonWriter& out, const DataVerdict& verdict) { out.value(verdict.exact()); });
-  write_faults(json, "faults", maybe, [](JsonWriter& out, const DataVerdict& verdict) {
-    out.object([&] {
-      out.field("runs", verdict.runs);
-      out.objects("miscounts", verdict.miscounts, write_miscount);
-      out.objects("counter_example", verdict.counter_example, write_step);
-    });
-  });
-  json.object_or_null("load", trial.load, [](JsonWriter& out, const LoadResult& load) {
-    out.field("messages", load.messages);
-    out.field("per_second", std::round(load.per_second));
-    out.field("deadlocks", load.deadlocks);
-    out.field("retries", load.retries);
+  const auto if_run = [&](auto value) { return maybe ? Json(std::move(value)) : Json(); };
+  return object({
+      {"deadlock_free", if_run(trial.deadlocks == 0)},
+      {"interleavings", if_run(trial.interleavings)},
+      {"deadlocks", if_run(trial.deadlocks)},
+      {"exhaustive", if_run(trial.exhaustive)},
+      {"counter_example", array_of(trial.counter_example, run_step_json)},
+      {"exact", maybe ? by_fault(trial, &DataVerdict::exact) : Json()},
+      {"faults", maybe ? by_fault(trial, verdict_json) : Json()},
+      {"load", or_null(trial.load, load_json)},
   });
 }
 
-void write_remedy(JsonWriter& json, const RemedyResult& result) {
-  write_advice(json, result.advice);
-  json.field("applicable", result.trial.has_value());
-  json.text_or_null("reason", result.obstacle.text());
-  write_trial(json, result.trial);
-  json.object_or_null("reach", result.fails_on,
-                      [&](JsonWriter& out, const std::vector<std::size_t>& failures) {
-                        out.values("fails_on_histories", failures);
-                        out.field("other_transactions", result.bystanders);
-                        out.values("new_deadlocks_with", result.trades);
-                      });
+Json reach_json(const RemedyResult& result) {
+  if (!result.fails_on) return {};
+  return object({
+      {"fails_on_histories", array_of(*result.fails_on)},
+      {"other_transactions", result.bystanders},
+      {"new_deadlocks_with", array_of(result.trades)},
+  });
+}
+
+Json remedy_json(const RemedyResult& result) {
+  Json remedy = advice_json(result.advice);
+  remedy["applicable"] = result.trial.has_value();
+  remedy["reason"] = text_or_null(result.obstacle.text());
+  remedy.update(trial_json(result.trial));
+  remedy["reach"] = reach_json(result);
+  return remedy;
+}
+
+Json history_json(const Scenario& scenario) {
+  return object({{"assumptions", array_of(texts_of(scenario.assumptions))}});
 }
 
 }  // namespace
 
-void write_verification(JsonWriter& json, const Verification& verification) {
+Json verification_json(const Verification& verification) {
   const Scenario& scenario = verification.scenario;
-  json.text_or_null("fingerprint", scenario.fingerprint);
-  json.field("title", scenario.title);
-  json.text_or_null("pattern",
-                    scenario.expectation == Expectation::deadlock ? name_of(scenario.pattern) : "");
-  json.field("reproduced", verification.reproduced);
-  json.field("passed", verification.passed());
-  json.text_or_null("isolation", verification.original ? name_of(scenario.isolation) : "");
-  json.values("assumptions", texts_of(scenario.assumptions));
-  json.values("attempts", texts_of(verification.attempts));
-  json.values("missing", texts_of(verification.missing));
-  json.objects("reproduction", verification.reproduction, write_step);
-  json.objects("other_histories", verification.other_histories,
-               [](JsonWriter& out, const Scenario& other) {
-                 out.values("assumptions", texts_of(other.assumptions));
-               });
-  json.key("original").object([&] { write_trial(json, verification.original); });
-  json.text_or_null("recommended", verification.recommended);
-  json.text_or_null("recommended_all_or_nothing", verification.all_or_nothing);
-  json.objects("remedies", verification.remedies, write_remedy);
+  const bool is_a_deadlock = scenario.expectation == Expectation::deadlock;
+  return object({
+      {"fingerprint", text_or_null(scenario.fingerprint)},
+      {"title", scenario.title},
+      {"pattern", text_or_null(is_a_deadlock ? name_of(scenario.pattern) : "")},
+      {"reproduced", verification.reproduced},
+      {"passed", verification.passed()},
+      {"isolation", text_or_null(verification.original ? name_of(scenario.isolation) : "")},
+      {"assumptions", array_of(texts_of(scenario.assumptions))},
+      {"attempts", array_of(texts_of(verification.attempts))},
+      {"missing", array_of(texts_of(verification.missing))},
+      {"reproduction", array_of(verification.reproduction, run_step_json)},
+      {"other_histories", array_of(verification.other_histories, history_json)},
+      {"original", trial_json(verification.original)},
+      {"recommended", text_or_null(verification.recommended)},
+      {"recommended_all_or_nothing", text_or_null(verification.all_or_nothing)},
+      {"remedies", array_of(verification.remedies, remedy_json)},
+  });
 }
 
 std::string proof_as_json(const Proof& proof, const Style& /*style*/) {
-  JsonWriter json;
-  json.object([&] {
-    json.field("schema_version", schema_version);
-    json.objects("warnings", proof.analysis.warnings, write_warning);
-    json.text_or_null("server", proof.server);
-    json.values("server_settings", proof.settings);
-    json.objects("verifications", proof.verifications, write_verification);
-  });
-  return json.finish();
+  return as_document(object({
+      {"schema_version", schema_version},
+      {"warnings", array_of(proof.analysis.warnings, warning_json)},
+      {"server", text_or_null(proof.server)},
+      {"server_settings", array_of(proof.settings)},
+      {"verifications", array_of(proof.verifications, verification_json)},
+  }));
 }
 
 }  // namespace unknot::reports
