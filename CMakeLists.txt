@@ -8,12 +8,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-# Small values that were just written field by field are slow to read back as vectors.
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -fno-tree-slp-vectorize -fno-plt")
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  # Otherwise GCC clears a small struct with `rep stos`, which takes longer to start than a call.
-  string(APPEND CMAKE_CXX_FLAGS_RELEASE " -mstringop-strategy=libcall")
-endif()
+set(CMAKE_CXX_FLAGS_RELEASE -O2)
 
 option(UNKNOT_WERROR "Treat compiler warnings as errors" OFF)
 option(UNKNOT_TESTS "Build the tests" OFF)
@@ -50,27 +45,21 @@ target_compile_options(unknot_warnings INTERFACE
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
-unknot_layer(model src/model HOT *.cpp)
+unknot_layer(model src/model)
 unknot_layer(io src/io LIBS system::archive system::lz4 ZLIB::ZLIB)
-unknot_layer(sql src/sql USES model LIBS system::utf8proc HOT *.cpp)
-unknot_layer(locking src/locking USES model sql
-  HOT coverage.cpp model.cpp origins.cpp ranges.cpp wording.cpp)
-unknot_layer(parsers parsers USES model io sql LIBS system::pcre2 nlohmann_json::nlohmann_json
-  HOT *.cpp)
+unknot_layer(sql src/sql USES model LIBS system::utf8proc)
+unknot_layer(locking src/locking USES model sql)
+unknot_layer(parsers parsers USES model io sql LIBS system::pcre2 nlohmann_json::nlohmann_json)
 unknot_layer(reading src/reading USES model io parsers LIBS Threads::Threads)
-unknot_layer(analysis src/analysis USES model sql locking
-  HOT analyze.cpp groups.cpp cycle/*.cpp story/*.cpp cutter.cpp
-    assembler.cpp batches.cpp history.cpp statement_index.cpp
-    collector.cpp footprint.cpp key_order.cpp row_keys.cpp row_order.cpp)
+unknot_layer(analysis src/analysis USES model sql locking)
 unknot_layer(remedy src/remedy USES model sql locking)
 unknot_layer(lab src/lab USES model sql LIBS system::mysql system::hiredis Threads::Threads)
-unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json system::utf8proc
-  HOT json/analysis.cpp json/writer.cpp)
+unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json system::utf8proc)
 unknot_layer(app src/app USES reading analysis remedy lab reports LIBS system::cctz Threads::Threads)
 
 unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
 
-# Apart from their hot files, these take little of a run. More would only make the first build longer.
+# These take little of a run. More would only make the first build longer.
 foreach(layer IN ITEMS remedy lab reports app cli)
   target_compile_options(unknot_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
