@@ -39,8 +39,8 @@ void require_harmless(std::string_view report) {
             "a report is UTF-8 with no control characters");
 }
 
-const Schema& some_schema() {
-  static const Schema schema{
+const sql::Catalog& some_schema() {
+  static const sql::Catalog schema{
       sql::parse_schema("CREATE TABLE msg (id BIGINT PRIMARY KEY, batch_name VARCHAR(32), "
                         "success_count INT, KEY ix_batch_name (batch_name));"
                         "CREATE TABLE t (id INT PRIMARY KEY, a DECIMAL(9,2), b DATETIME(3), msg_id "
@@ -132,7 +132,7 @@ void statements(std::string_view input, Depth depth) {
                           .source = {"input", log.events.size() + 1}});
   }
   lint(input, {log}, depth);
-  sql::confine(input, {"msg", "t"});
+  sql::confine(input, {{"msg", "t"}});
 }
 
 void schema(std::string_view input, Depth /*depth*/) {
@@ -150,7 +150,7 @@ void schema(std::string_view input, Depth /*depth*/) {
       const Lock lock{.table = table.name, .index = index.name, .records = {record}};
       analysis::analyze({{.transactions = {{.number = 1, .trx_id = "1", .waits_for = lock}},
                           .has_headings = true}},
-                        {}, {.schema = read});
+                        {}, {.schema = sql::Catalog(read)});
     }
   }
 }

@@ -38,6 +38,13 @@ class StreamBuffer : public std::streambuf {
   std::size_t lines_ = 1;
 };
 
+void add_tables(const json& part, std::vector<std::string>& tables, bool is_a_table = false) {
+  if (is_a_table && part.is_string()) add_once(tables, part.get<std::string>());
+  if (!part.is_structured()) return;
+  for (const auto& [key, value] : part.items())
+    add_tables(value, tables, part.is_array() ? is_a_table : key == "table" || key == "tables");
+}
+
 void hand_over(const json& entry, const BaselineHandlers& handlers) {
   const auto give = [](const json& object, const char* field, const auto& handler) {
     if (object.contains(field) && object[field].is_string())
@@ -47,6 +54,9 @@ void hand_over(const json& entry, const BaselineHandlers& handlers) {
   give(entry, "statement", handlers.statement);
   for (const json& side : entry.value("transactions", json::array()))
     give(side, "statement", handlers.statement);
+  std::vector<std::string> tables;
+  add_tables(entry, tables);
+  handlers.tables(tables);
 }
 
 }  // namespace

@@ -2,12 +2,14 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace unknot::parsers {
 
 struct BaselineHandlers {
   std::function<void(const std::string&)> fingerprint;
   std::function<void(const std::string&)> statement;  ///< Of a deadlock's side, or of a victim.
+  std::function<void(const std::vector<std::string>&)> tables;  ///< Of one entry.
 };
 
 /// Reads an earlier JSON report of `command`, "analyze" or "lint", of any size. Throws InputError

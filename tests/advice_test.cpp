@@ -12,6 +12,13 @@
 namespace unknot::test {
 namespace {
 
+/// "Not known" is neither.
+bool can_deadlock(const Scenario& scenario) {
+  const remedy::Outlook outlook = remedy::outlook_of(scenario);
+  REQUIRE_MESSAGE((outlook.has_witness || outlook.is_safe()), outlook.doubt);
+  return outlook.has_witness;
+}
+
 constexpr const char* tables = R"(
   CREATE TABLE Cart (id INT PRIMARY KEY, code CHAR(2) NOT NULL, itemCount INT, UNIQUE KEY uk (code));
   CREATE TABLE line (id INT AUTO_INCREMENT PRIMARY KEY, cart_id INT NOT NULL, state INT, note INT,
@@ -28,10 +35,10 @@ Scenario scenario_of(const std::string& a, const std::string& b) {
 
 /// "ends it", "leaves it", or why the remedy does not fit.
 std::string effect_of(std::string_view id, const Scenario& scenario) {
-  REQUIRE(remedy::can_deadlock(scenario));
+  REQUIRE(can_deadlock(scenario));
   try {
-    return remedy::can_deadlock(remedy::find_remedy(id)->apply(scenario).scenario) ? "leaves it"
-                                                                                   : "ends it";
+    return can_deadlock(remedy::find_remedy(id)->apply(scenario).scenario) ? "leaves it"
+                                                                           : "ends it";
   } catch (const remedy::DoesNotFit& reason) {
     return reason.what();
   }
@@ -57,10 +64,10 @@ TEST_SUITE_BEGIN("advice");
 TEST_CASE("the model finds no cycle where the order is one, or a first lock keeps the two apart") {
   const std::string forwards = count(1, 10) + ";" + count(1, 20);
   const std::string backwards = count(1, 20) + ";" + count(1, 10);
-  CHECK(remedy::can_deadlock(scenario_of(forwards, backwards)));
-  CHECK_FALSE(remedy::can_deadlock(scenario_of(forwards, forwards)));
-  CHECK_FALSE(remedy::can_deadlock(
-      scenario_of(count(1, 30) + ";" + forwards, count(1, 30) + ";" + backwards)));
+  CHECK(can_deadlock(scenario_of(forwards, backwards)));
+  CHECK_FALSE(can_deadlock(scenario_of(forwards, forwards)));
+  CHECK_FALSE(
+      can_deadlock(scenario_of(count(1, 30) + ";" + forwards, count(1, 30) + ";" + backwards)));
 }
 
 TEST_CASE("a transfer is locked in order, and is never advised to split") {
@@ -158,7 +165,7 @@ TEST_CASE("workers pass each other in a queue, where the server can") {
 TEST_CASE("an upgrade is a remedy only for a cycle that the later server lacks") {
   Scenario scenario = scenario_of(
       "SELECT * FROM Cart WHERE id = 10 LOCK IN SHARE MODE;" + count(1, 10), count(1, 10));
-  CHECK_FALSE(remedy::can_deadlock(scenario));
+  CHECK_FALSE(can_deadlock(scenario));
   scenario.provenance.version = mysql_5_7;
   CHECK(effect_of("upgrade_server", scenario) == "ends it");
   scenario.actors = transfer().actors;

@@ -18,8 +18,7 @@ parsers::Rules with_builtin(parsers::Rules rules) {
 
 /// "thread/trace/connection message: statement (elapsed); ... ending", a transaction to a line.
 std::string transactions_in(const std::string& log, const parsers::Rules& rules = {}) {
-  const Schema none;
-  const locking::LockModel model(none);
+  const locking::LockModel model;
   const analysis::Activity activity = analysis::rebuild_activity(
       parsers::read_string(log, "app.log", with_builtin(rules)).logs, model, {});
   std::string text;

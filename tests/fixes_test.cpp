@@ -25,10 +25,10 @@ std::vector<Scenario> sample_scenarios() {
     scenarios.push_back(remedy::read_scenario(read(path), path));
   const auto add = [&](const Names& logs, const std::string& ddl) {
     const Analysed analysis = analyze_texts(logs, ddl);
-    scenarios.push_back(
-        remedy::build_scenarios(analysis.groups.at(0).example, {sql::parse_schema(ddl)})
-            .all.at(0)
-            .build());
+    scenarios.push_back(remedy::build_scenarios(analysis.groups.at(0).example,
+                                                {sql::Catalog(sql::parse_schema(ddl))})
+                            .all.at(0)
+                            .build());
   };
   add({read("samples/sms-callback/innodb.log"), read("samples/sms-callback/app.log")}, "");
   for (const std::filesystem::path report : files_under("tests/data/workloads", "report.log"))

@@ -134,7 +134,7 @@ TEST_CASE("a report cut at any byte still counts, invents nothing, and warns") {
       Analysed analysis = diagnose_texts({text.substr(0, size)});
       REQUIRE(analysis.deadlocks.size() == 1);
       const std::string facts = facts_of({analysis.deadlocks[0].report});
-      if (std::exchange(last_facts, facts) != facts) remedy::advise(analysis, {Schema{}});
+      if (std::exchange(last_facts, facts) != facts) remedy::advise(analysis, remedy::Sources());
       check_nothing_invented(analysis.deadlocks[0].report, whole);
       CHECK_SAYS(as_text(analysis), "the report lacks");
     }

@@ -41,7 +41,7 @@ std::string spy_log(std::string_view script) {
 }
 
 Lint lint_of(const std::string& log, const std::string& tables = ddl) {
-  const Schema schema = sql::parse_schema(tables);
+  const sql::Catalog schema(sql::parse_schema(tables));
   analysis::lint::Linter linter(schema);
   for (AppLog& part : parsers::read_string(log, "spy.log").logs) linter.add(std::move(part));
   return linter.finish();
@@ -365,7 +365,7 @@ TEST_CASE("the incidents are predicted from the transactions that did not deadlo
       for (const json& side : deadlock["transactions"])
         deadlocked.push_back(side["trace_id"].is_null() ? "" : side["trace_id"]);
     }
-    const Schema schema = sql::parse_schema(read(folder + "/schema.sql"));
+    const sql::Catalog schema(sql::parse_schema(read(folder + "/schema.sql")));
     analysis::lint::Linter linter(schema);
     std::size_t removed = 0;
     for (const std::string& file : files_under(folder, ".log")) {

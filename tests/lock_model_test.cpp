@@ -127,7 +127,8 @@ std::string name_of(const std::string& table, const std::string& index, LockMode
 class Judge {
  public:
   explicit Judge(const std::string& program) : probe_(program) {
-    probe_.load({.tables = schema_.tables, .triggers = schema_.triggers, .rows = rows()});
+    probe_.load(
+        {.tables = schema_.schema().tables, .triggers = schema_.schema().triggers, .rows = rows()});
   }
 
   /// The explicit row locks that are expected for its outcomes are the very ones that are taken.
@@ -172,7 +173,7 @@ class Judge {
     return recorder_.run(sql, locking::describe(plan));
   }
 
-  Schema schema_ = sql::parse_schema(read("tests/data/locks.sql"));
+  sql::Catalog schema_{sql::parse_schema(read("tests/data/locks.sql"))};
   lab::LockProbe probe_;
   app::LockRecorder recorder_{probe_, schema_};
 };

@@ -157,6 +157,7 @@ TEST_CASE("needles find what a plain search does") {
 }
 
 TEST_CASE("a statement's template has what parsing it gives, wherever it is cut") {
+  sql::Templates templates;
   for (const std::string_view whole :
        {"UPDATE /* a */ `t 1` t2 SET n = n - 1, s = 'it''s' WHERE t2.id IN (-1, 2.5e3, x'0f') AND "
         "2fa = _utf8mb4'a\\'' AND b = true",
@@ -170,7 +171,7 @@ TEST_CASE("a statement's template has what parsing it gives, wherever it is cut"
       const std::string_view text = whole.substr(0, size);
       INFO(std::string(text));
       const sql::Statement parsed = sql::parse_statement(text);
-      const sql::Prepared prepared(text);
+      const sql::Prepared prepared = templates.prepare(text);
       const sql::Statement& tree = prepared.tree();
       CHECK((tree.verb == parsed.verb && tree.upsert == parsed.upsert &&
              sql::main_table(tree) == sql::main_table(parsed)));

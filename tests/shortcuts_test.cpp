@@ -211,6 +211,7 @@ TEST_CASE("a report comes back from the store as it was, into the memory of any 
 }
 
 TEST_CASE("a statement is prepared alike, whichever one came before it") {
+  sql::Templates templates;
   const std::vector<std::string> values{
       "7",     "-7",    "7.5",   ".5", "7e3",  "7x", "0x1F",   "'a'",     "''",        "'a''b'",
       "'a\\'", "x'1F'", "\"a\"", "?",  "NULL", " 7", "7 OR 1", "'a' 'b'", "7 /* 8 */", "'a"};
@@ -224,13 +225,13 @@ TEST_CASE("a statement is prepared alike, whichever one came before it") {
       const std::string text = text_with(value);
       // On a thread that has seen no other.
       const auto summary = [&] {
-        const sql::Prepared prepared(text);
+        const sql::Prepared prepared = templates.prepare(text);
         return fmt::format("{} {}", prepared.shared()->id, sql::to_sql(prepared.bindings()));
       };
       const std::string alone = std::async(std::launch::async, summary).get();
       for (const std::string& other : values) {
         const std::string before = text_with(other);
-        const sql::Prepared earlier(before);
+        const sql::Prepared earlier = templates.prepare(before);
         CHECK_MESSAGE(summary() == alone, text, " after ", before);
       }
     }
@@ -270,14 +271,15 @@ TEST_CASE("a pattern tells digits apart if it names one, or compares two places"
 }
 
 TEST_CASE("a statement's values have the same digest with and without its signature") {
+  sql::Templates templates;
   for (const std::string_view value :
        {"7", "-7", "- 7", "7.50", "1E+2", "'7'", "'7.50'", "'ab c'", "'O''Neil'", "'a\\nb'",
         "\"x\"", "'10:15'", "'2025-03-04'", "_utf8'x'", "0x1F", "NULL", "TRUE", "''", "'\u00e9'"}) {
     const std::string text = fmt::format("UPDATE t SET a = {0}, b = b - {0} WHERE id = 5", value);
-    CHECK_MESSAGE(sql::Prepared(text).value_digest() == sql::value_digest(sql::signature_of(text)),
-                  text);
+    CHECK_MESSAGE(
+        templates.prepare(text).value_digest() == sql::value_digest(sql::signature_of(text)), text);
   }
-  CHECK_FALSE(sql::Prepared("UPDATE t SET a = ?").value_digest());
+  CHECK_FALSE(templates.prepare("UPDATE t SET a = ?").value_digest());
 }
 
 TEST_CASE(

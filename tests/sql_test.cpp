@@ -1,7 +1,7 @@
+#include "sql/binder.hpp"
 #include "sql/collation.hpp"
 #include "sql/confine.hpp"
 #include "sql/ddl.hpp"
-#include "sql/names.hpp"
 #include "sql/outline.hpp"
 #include "sql/parser.hpp"
 #include "sql/printer.hpp"
@@ -108,12 +108,14 @@ TEST_CASE("a statement that is cut short has what came before; a broken one says
 TEST_CASE("names are resolved, and spelled as in the schema") {
   const Schema schema = sql::parse_schema(
       "CREATE TABLE shop.Orders (Id INT, `key` INT); CREATE TABLE shop.line (id INT, n INT);");
-  sql::Statement statement = sql::parse_statement(
-      "select O.ID, N, nope from ORDERS o join shop.LINE on line.id = `KEY` join gone g on g.x");
-  const sql::Unresolved unknown = sql::resolve_names(statement, schema);
+  const sql::Bound bound =
+      sql::bind(sql::parse_statement("select O.ID, N, nope from ORDERS o join shop.LINE on line.id "
+                                     "= `KEY` join gone g on g.x"),
+                sql::Catalog(schema));
+  const sql::Statement& statement = bound.tree;
   CHECK(sql::to_sql(statement) ==
         "SELECT o.Id, n, nope FROM Orders o JOIN shop.line ON line.id = `key` JOIN gone g ON g.x");
-  CHECK(unknown.tables == std::vector<std::string>{"gone"});
+  CHECK(bound.unknown_tables == std::vector<std::string>{"gone"});
   CHECK(statement.query.items.at(1).expression.source == 1);
 }
 
@@ -150,11 +152,11 @@ TEST_CASE("triggers and the actions of foreign keys are read from a dump") {
   REQUIRE(schema.tables.size() == 2);
   CHECK(schema.tables[0].foreign_keys.at(0).on_delete == ReferenceAction::set_null);
   CHECK(schema.tables[0].foreign_keys.at(0).on_update == ReferenceAction::cascade);
-  CHECK(sql::confine(schema.triggers.at(0), {"c", "p"}) ==
+  CHECK(sql::confine(schema.triggers.at(0), {{"c", "p"}}) ==
         "CREATE TRIGGER `c_ai` AFTER INSERT ON `c` FOR EACH ROW BEGIN IF `NEW`.`p` > 0 THEN UPDATE "
         "`p` "
         "SET `n` = `n` + 1 WHERE `id` = `NEW`.`p`; END IF; END");
-  CHECK_THROWS_AS(sql::confine(schema.triggers.at(0), {"c"}), sql::Refused);
+  CHECK_THROWS_AS(sql::confine(schema.triggers.at(0), {{"c"}}), sql::Refused);
 }
 
 bool same(std::string_view printed, std::string_view sent, bool cut = false) {
@@ -212,7 +214,7 @@ TEST_CASE("nothing of a definition that reaches outside survives") {
 
 std::string confined(std::string_view text) {
   try {
-    return sql::confine(text, {"msg", "orders"});
+    return sql::confine(text, {{"msg", "orders"}});
   } catch (const sql::Refused&) {
     return "refused";
   }

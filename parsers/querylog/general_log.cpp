@@ -52,7 +52,7 @@ void add_command(std::string_view command, const ServerEntry& entry, ServerEvent
   if (command == "Query" || command == "Execute") {
     events.add_statement(entry);
   } else if (command == "Quit" || command == "Change user" || command == "Reset Connection") {
-    events.add(EventKind::end, entry);
+    events.add(EventKind::disconnect, entry);
   } else {
     events.add(EventKind::returned, entry);
   }

@@ -82,6 +82,7 @@ void ServerEvents::add_statement(const ServerEntry& entry) {
   if (entry.sql.size() > max_statement_bytes && !first_cut_) first_cut_ = entry.source;
   event.sql = without_terminator(entry.sql).substr(0, max_statement_bytes);
   event.kind = ending_in(event.sql).value_or(event.kind);
+  event.met_duplicate = entry.error == "1062" || entry.error == "1586";
   if (entry.error != "1213" && entry.error != "1205") return;
   Event error = event;
   error.kind = entry.error == "1213" ? EventKind::deadlock : EventKind::timeout;

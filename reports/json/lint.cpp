@@ -51,6 +51,7 @@ std::string lint_as_json(const Lint& lint, const Style& /*style*/) {
       {"warnings", array_of(lint.warnings, warning_json)},
       {"statements", lint.statements},
       {"transactions", lint.transactions},
+      {"kinds", lint.kinds},
       {"server", text_or_null(lint.server)},
       {"findings", array_of(lint.findings, finding_json)},
   }));

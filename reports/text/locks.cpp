@@ -57,7 +57,7 @@ void add_conditions(Page& page, const LockListing& listing) {
   std::vector<std::string> levels;
   bool any_implicit = false;
   for (const StatementLocks& entry : listing.statements) {
-    if (entry.runs) add_once(levels, std::string(name_of(entry.isolation)));
+    if (!entry.to_run.empty()) add_once(levels, std::string(name_of(entry.isolation)));
     any_implicit |= entry.locks && std::ranges::any_of(*entry.locks, &ListedLock::implicit);
   }
   std::vector<std::string> flags;

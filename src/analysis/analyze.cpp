@@ -72,9 +72,11 @@ constexpr auto doubt_kinds = std::to_array<DoubtKind>({
      "the logs do not single out a transaction's trace; --tz and --max-skew narrow the choice"},
 });
 
-std::optional<bool> in_baseline(const Options& options, const std::string& fingerprint) {
+std::optional<bool> in_baseline(
+    const Options& options, const std::string& fingerprint,
+    const std::function<std::string(const Naming&)>& fingerprint_under) {
   if (!options.baseline) return std::nullopt;
-  return options.baseline->contains(fingerprint);
+  return options.baseline->covers(fingerprint, fingerprint_under);
 }
 
 }  // namespace
@@ -151,20 +153,23 @@ Analyzer::Waiting Analyzer::examine(Deadlock& deadlock) {
     warn_once(std::move(warning));
   deadlock.edges = build_edges(report);
   deadlock.fingerprint = fingerprints_.of(report, waiting);
-  deadlock.in_baseline = in_baseline(options_, deadlock.fingerprint);
+  deadlock.in_baseline = in_baseline(options_, deadlock.fingerprint, [&](const Naming& naming) {
+    return fingerprint_of(report, naming);
+  });
   return waiting;
 }
 
 void Analyzer::explain(Deadlock& deadlock, Waiting waiting) {
   for (std::size_t i = 0; i < waiting.size(); ++i) {
     const Transaction& side = deadlock.report.transactions[i];
-    if (deadlock.link(side.number) == nullptr) note_if_unreadable(waiting[i].tree(), side.source);
+    if (deadlock.link(side.number) == nullptr) note_if_unreadable(*waiting[i].plan, side.source);
   }
   name_pattern(deadlock, waiting, model_);
+  const locking::Session session = locking::session_of(deadlock.report, model_);
   for (Party& party : deadlock.parties) {
     for (std::size_t i = 0; party.link && i < party.link->transaction.statements.size(); ++i) {
       const AppStatement& sent = party.link->transaction.statements[i];
-      if (!sent.sql.empty()) note_if_unreadable(sql::Prepared(sent.sql).tree(), sent.source);
+      if (!sent.sql.empty()) note_if_unreadable(*model_.plan(sent, session).plan, sent.source);
     }
     if (options_.live && party.link && party.link->retry && !party.link->retry->succeeded)
       party.link->retry.reset();
@@ -187,8 +192,8 @@ void Analyzer::explain(Deadlock& deadlock, Waiting waiting) {
   grouper_.add(deadlock);
 }
 
-void Analyzer::note_if_unreadable(const sql::Statement& statement, const Source& source) {
-  if (statement.problem.empty() && statement.command != sql::Command::opaque) return;
+void Analyzer::note_if_unreadable(const locking::Plan& plan, const Source& source) {
+  if (plan.complete() || (plan.tree().cut && plan.tree().problem.empty())) return;
   if (unreadable_.count++ == 0) unreadable_.first = source;
 }
 
@@ -213,7 +218,9 @@ void Analyzer::finish_waits(std::vector<WaitTree> trees) {
       continue;
     }
     wait.fingerprint = fingerprint_of(wait);
-    wait.in_baseline = in_baseline(options_, wait.fingerprint);
+    wait.in_baseline = in_baseline(options_, wait.fingerprint, [&own = wait](const Naming& naming) {
+      return fingerprint_of(own, naming);
+    });
     // Earlier releases stored it as a victim with no report.
     if (std::ranges::find_first_of(errors, errors_in_baseline_) != errors.end())
       wait.in_baseline = true;
@@ -228,7 +235,9 @@ void Analyzer::finish_victims(const std::vector<WaitTree>& trees) {
   std::vector<Source> explained;
   for (const WaitTree& tree : trees) append(explained, tree.errors);
   for (VictimGroup& group : victims_.finish()) {
-    group.in_baseline = in_baseline(options_, group.fingerprint);
+    group.in_baseline = in_baseline(options_, group.fingerprint, [&](const Naming& naming) {
+      return fingerprint_of_statement(group.statement, naming);
+    });
     std::erase_if(group.victims, [&](const UnreportedVictim& victim) {
       const bool is_explained = has(explained, victim.source);
       if (is_explained && group.in_baseline == true) errors_in_baseline_.push_back(victim.source);

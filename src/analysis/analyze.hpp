@@ -19,12 +19,12 @@
 namespace unknot::analysis {
 
 struct Options {
-  Schema schema{};
+  sql::Catalog schema{};
   ServerFacts server{};
   ZoneOverride zone_of{};
   std::optional<Micros> max_skew{};  ///< Without one, enough evidence can show any skew.
   Filter filter{};
-  std::optional<std::set<std::string>> baseline{};  ///< The fingerprints that are known.
+  std::optional<Baseline> baseline{};
   Redactor* redactor = nullptr;
   bool with_bystanders = false;
   bool for_browsing = false;  ///< Groups get their search terms, and records their ranks.
@@ -63,7 +63,7 @@ class Analyzer {
 
   Waiting examine(Deadlock& deadlock);
   void explain(Deadlock& deadlock, Waiting waiting);
-  void note_if_unreadable(const sql::Statement& statement, const Source& source);
+  void note_if_unreadable(const locking::Plan& plan, const Source& source);
   void note_clocks(std::vector<ClockReading> readings);
   void finish_victims(const std::vector<WaitTree>& trees);
   void finish_waits(std::vector<WaitTree> trees);
@@ -75,7 +75,7 @@ class Analyzer {
   Fingerprints fingerprints_;
   Grouper grouper_{options_.for_browsing};
   VictimList victims_;
-  WaitFinder waits_{std::move(options_.snapshots), options_.schema};
+  WaitFinder waits_{std::move(options_.snapshots), model_};
   std::vector<Source> errors_in_baseline_;  ///< Of metadata deadlocks.
   Analysis analysis_;
   Doubt unreadable_;                     ///< Statements of deadlocks.

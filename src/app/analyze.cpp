@@ -28,9 +28,9 @@ void add_snapshot(const lab::MysqlAddress& address, bool keep_text, Intake& inta
   for (const Report& report : subjects) {
     std::vector<Table> tables = observer.tables_of(report);
     std::erase_if(tables, [&](const Table& table) {
-      return intake.schema.table(table.name, table.schema) != nullptr;
+      return intake.catalog.table(table.name, table.schema) != nullptr;
     });
-    intake.schema.define({std::move(tables)});
+    intake.catalog = intake.catalog.with_tables(std::move(tables));
     for (AppLog& log : parsers::read_string(observer.history_of(report), "history").logs) {
       log.serial = static_cast<std::size_t>(&report - subjects.data());
       corpus.add(std::move(log));

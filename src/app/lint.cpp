@@ -1,13 +1,16 @@
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <utility>
 
+#include "analysis/lint/findings.hpp"
 #include "analysis/lint/linter.hpp"
 #include "app/commands.hpp"
 #include "app/inputs/intake.hpp"
 #include "app/prover.hpp"
 #include "app/settings.hpp"
 #include "io/output.hpp"
+#include "io/stream.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "reading/parts.hpp"
@@ -15,6 +18,16 @@
 
 namespace unknot::app {
 namespace {
+
+/// A pipe can be read only once, and so is not asked.
+bool starts_as_a_servers_log(const Path& path, const Intake& intake) {
+  constexpr std::size_t sample_bytes = std::size_t{64} * 1024;
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path.name, ignored)) return false;
+  const auto stream = io::open_text(path.name, intake.options.encoding_of(path.name));
+  const std::string_view start = stream->next().substr(0, sample_bytes);
+  return std::ranges::any_of(parsers::read_string(start, "start", intake.rules).logs,
+                             &AppLog::from_server);
+}
 
 void feed(Intake& intake, analysis::lint::Linter& linter) {
   ProgressBar bar;
@@ -31,7 +44,12 @@ void feed(Intake& intake, analysis::lint::Linter& linter) {
     bar.show(fmt::format("linting, {:.0f} MiB", done / 1024 / 1024),
              done <= expected ? done / expected : 0);
   };
-  for (const Path& path : intake.logs) {
+  // A server's log outranks an application's that shows no commits, so it has to be read first.
+  std::vector<Path> paths = intake.logs;
+  if (paths.size() > 1)
+    std::ranges::stable_partition(
+        paths, [&](const Path& path) { return starts_as_a_servers_log(path, intake); });
+  for (const Path& path : paths) {
     parsers::Input last = reading::read_in_parts(path.name, intake.options.encoding_of(path.name),
                                                  intake.rules, take);
     if (intake.judge(path, last)) take(std::move(last), 0);
@@ -40,10 +58,12 @@ void feed(Intake& intake, analysis::lint::Linter& linter) {
 }
 
 Lint lint_logs(Intake& intake) {
-  analysis::lint::Linter linter(intake.schema, server_facts_from(intake.options));
+  analysis::lint::Linter linter(intake.catalog, server_facts_from(intake.options));
   feed(intake, linter);
   Lint lint = linter.finish();
-  lint.inputs = intake.files;
+  for (const std::string_view name : intake.names()) {
+    if (has(intake.files, name)) lint.inputs.push_back(name);
+  }
   std::vector<Warning> warnings = intake.conclude();
   append(warnings, std::exchange(lint.warnings, {}));
   lint.warnings = std::move(warnings);
@@ -77,15 +97,15 @@ bool lint(const Options& options) {
   const lab::LabOptions lab_options = lab_options_from(options);
   if (!options.confirm && (lab_options.mysql || lab_options.redis || !lab_options.mysqld.empty()))
     throw InputError("a server is of use only with --confirm");
-  const auto baseline = baseline_from(options.input, "lint");
   Intake intake(options);
+  const auto baseline = baseline_from(options.input, "lint", intake.catalog);
   Lint lint = lint_logs(intake);
   std::erase_if(lint.findings, [&](const Finding& finding) {
     return has(options.ignored_rules, name_of(finding.rule));
   });
   if (options.output.redact) analysis::redact(lint.warnings);
   tell_warnings(lint.warnings);
-  const remedy::Sources sources{intake.schema, rows_from(options),
+  const remedy::Sources sources{intake.catalog, rows_from(options),
                                 server_facts_from(options.input)};
   for (Finding& finding : lint.findings)
     finding.remedies = remedy::advise(finding, sources, lint.framework);
@@ -93,7 +113,10 @@ bool lint(const Options& options) {
 
   analysis::Redactor redactor;
   for (Finding& finding : lint.findings) {
-    if (baseline) finding.in_baseline = baseline->contains(finding.fingerprint);
+    const auto fingerprint_under = [&](const Naming& naming) {
+      return analysis::lint::fingerprint_of(finding, naming);
+    };
+    if (baseline) finding.in_baseline = baseline->covers(finding.fingerprint, fingerprint_under);
     if (options.output.redact) analysis::redact(finding, redactor);
   }
   io::write_output(options.output.path, format.lint(lint, style_for(options, lint.inputs)));

@@ -54,7 +54,7 @@ void refuse_if_unreadable(const LockListing& listing, std::string_view name) {
 void load(lab::LockProbe& probe, const remedy::Sources& sources, LockListing& listing) {
   std::vector<std::string> statements;
   for (const StatementLocks& entry : listing.statements) {
-    if (entry.runs) statements.push_back(entry.statement);
+    if (!entry.to_run.empty()) statements.push_back(entry.to_run);
   }
   const Scenario scenario = remedy::build_scenario(statements, sources);
   listing.assumptions = texts_of(scenario.assumptions);
@@ -72,9 +72,9 @@ void confirm(lab::LockProbe& probe, const remedy::Sources& sources, LockListing&
   bool open = false;
   for (StatementLocks& entry : listing.statements) {
     open &= !entry.ends_transaction;
-    if (!entry.runs || !entry.locks) continue;
+    if (entry.to_run.empty() || !entry.locks) continue;
     if (!std::exchange(open, true)) recorder.begin(entry.isolation);
-    entry.run = recorder.run(entry.statement, *entry.locks);
+    entry.run = recorder.run(entry.to_run, *entry.locks);
   }
   if (recorder.missed_some()) {
     listing.warnings.push_back(
@@ -90,7 +90,7 @@ bool locks(const Options& options) {
   const reports::Format& format = format_named(options.output.format);
   if (!options.confirm && (!options.lab.mysqld.empty() || !options.lab.data.empty()))
     throw InputError("--mysqld and --data are of use only with --confirm");
-  remedy::Sources sources{schema_from(options), rows_from(options),
+  remedy::Sources sources{sql::Catalog(schema_from(options)), rows_from(options),
                           server_facts_from(options.input)};
   const Script script = script_from(options);
   const auto list = [&] {

@@ -8,6 +8,7 @@
 #include "locking/coverage.hpp"
 #include "parsers/input.hpp"
 #include "remedy/scenario_file.hpp"
+#include "remedy/steps.hpp"
 #include "sql/outline.hpp"
 #include "sql/parser.hpp"
 
@@ -86,10 +87,10 @@ void reproduce_as_given(const Scenario& scenario, lab::Lab& lab, Verification& v
 
 /// A statement and the lock that it waits for, without what differs between any two runs.
 struct Wait {
-  explicit Wait(const Transaction& side)
+  Wait(const Transaction& side, const sql::Catalog& catalog)
       : transaction(&side),
         lock(&side.waits_for.value()),
-        statement(sql::parse_statement(side.text(), side.statement_cut)) {}
+        statement(sql::bind(sql::parse_statement(side.text(), side.statement_cut), catalog).tree) {}
 
   [[nodiscard]] bool is_at_the_place_of(const Wait& other) const {
     return statement.verb == other.statement.verb &&
@@ -110,6 +111,13 @@ struct Wait {
   sql::Statement statement;
 };
 
+std::vector<Wait> waits_in(const Report& report, const sql::Catalog& catalog) {
+  std::vector<Wait> waits;
+  waits.reserve(report.transactions.size());
+  for (const Transaction& side : report.transactions) waits.emplace_back(side, catalog);
+  return waits;
+}
+
 std::string in_words(const std::vector<Wait>& waits) {
   std::vector<std::string> parts;
   for (const Wait& wait : waits) add_once(parts, wait.description());
@@ -126,8 +134,7 @@ class Searcher {
         verification_(verification),
         logged_on_(subject.server.value_or(ServerVersion{})),
         runs_on_(lab.version()),
-        wanted_(subject.logged->report.transactions.begin(),
-                subject.logged->report.transactions.end()) {}
+        wanted_(waits_in(subject.logged->report, subject.catalog)) {}
 
   void run() {
     const std::vector<remedy::Candidate>& all = subject_.candidates.all;
@@ -177,8 +184,7 @@ class Searcher {
   /// Whether the lock model has one statement ask for each of the two kinds, on the two servers.
   [[nodiscard]] bool differs_by_version(const Wait& wanted, const Wait& seen,
                                         const Scenario& scenario) const {
-    const Schema schema{scenario.tables, scenario.triggers};
-    const locking::LockModel model(schema);
+    const locking::LockModel model(remedy::catalog_of(scenario));
     const auto asks_for_it = [&](const Wait& wait, const ServerVersion& version) {
       const locking::PlannedStatement planned =
           model.plan(seen.transaction->text(), {scenario.isolation, version});
@@ -191,7 +197,7 @@ class Searcher {
 
   /// A server that prints two transactions of any cycle may show fewer waits than the other.
   bool is_the_same(const Report& report, Scenario& scenario) {
-    const std::vector<Wait> seen(report.transactions.begin(), report.transactions.end());
+    const std::vector<Wait> seen = waits_in(report, subject_.catalog);
     Remarks differences;
     const auto is_alike = [&](const Wait& wanted, const Wait& other) {
       if (!wanted.is_at_the_place_of(other)) return false;

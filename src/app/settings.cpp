@@ -7,10 +7,13 @@
 #include "app/console.hpp"
 #include "io/lines.hpp"
 #include "model/errors.hpp"
+#include "model/family.hpp"
 #include "model/text.hpp"
 #include "parsers/applog/p6spy_format.hpp"
 #include "parsers/baseline.hpp"
 #include "remedy/building/builder.hpp"
+#include "sql/binder.hpp"
+#include "sql/outline.hpp"
 
 namespace unknot::app {
 namespace {
@@ -138,15 +141,27 @@ analysis::Options analysis_options_from(const InputOptions& options,
           .baseline = baseline_from(options, "analyze")};
 }
 
-std::optional<std::set<std::string>> baseline_from(const InputOptions& options,
-                                                   std::string_view command) {
+std::optional<Baseline> baseline_from(const InputOptions& options, std::string_view command,
+                                      const sql::Catalog& catalog) {
   if (options.baseline.empty()) return std::nullopt;
-  std::set<std::string> known;
+  Baseline known;
+  const auto add_tables = [&](const std::vector<std::string>& tables) {
+    std::map<std::string, std::string> members;
+    for (const std::string& name : tables) {
+      // Release 0.1.0 took a view for a table.
+      const sql::Statement read{.verb = sql::Verb::select, .query = {.from = {{.name = name}}}};
+      const std::string family =
+          lowered(family_name(sql::main_table(sql::bind(read, catalog).tree)));
+      if (family != lowered(name)) members.emplace(family, name);
+    }
+    if (!members.empty()) known.add_tables(std::move(members));
+  };
   parsers::read_baseline(options.baseline, command,
-                         {[&](const std::string& fingerprint) { known.insert(fingerprint); },
+                         {[&](const std::string& fingerprint) { known.add(fingerprint); },
                           [&](const std::string& statement) {
-                            known.insert(analysis::fingerprint_of_statement(statement));
-                          }});
+                            known.add(analysis::fingerprint_of_statement(statement));
+                          },
+                          add_tables});
   return known;
 }
 

@@ -19,8 +19,8 @@ analysis::Options analysis_options_from(const InputOptions& options,
                                         const std::vector<std::string_view>& files);
 
 /// The fingerprints in the --baseline of `command`, if there is one.
-std::optional<std::set<std::string>> baseline_from(const InputOptions& options,
-                                                   std::string_view command);
+std::optional<Baseline> baseline_from(const InputOptions& options, std::string_view command,
+                                      const sql::Catalog& catalog = {});
 
 /// Nothing, if no server is named: there is no default host or socket to fall back on.
 std::optional<lab::MysqlAddress> mysql_from(const ServerOptions& options);

@@ -7,7 +7,8 @@ namespace unknot::app {
 /// Runs transactions on a probe, and tells for each statement which locks are new.
 class LockRecorder {
  public:
-  LockRecorder(lab::LockProbe& probe, const Schema& schema) : probe_(probe), schema_(schema) {}
+  LockRecorder(lab::LockProbe& probe, const sql::Catalog& schema)
+      : probe_(probe), schema_(schema) {}
 
   void begin(Isolation isolation);
 
@@ -21,7 +22,7 @@ class LockRecorder {
   std::vector<TakenLock> locks_in(const std::string& status);
 
   lab::LockProbe& probe_;
-  const Schema& schema_;
+  const sql::Catalog& schema_;
   std::set<std::tuple<std::string, std::string, LockMode, LockKind, std::vector<std::string>>>
       held_;
   bool missed_some_ = false;

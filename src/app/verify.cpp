@@ -36,7 +36,8 @@ std::vector<Scenario> bystanders_of(const Deadlock& deadlock, const remedy::Sour
   for (const AppTransaction& transaction : deadlock.bystanders) {
     std::vector<std::string> statements;
     for (const AppStatement& sent : transaction.statements) {
-      if (remedy::ParsedStep(sent.sql).locks()) statements.push_back(sent.sql);
+      if (remedy::ParsedStep(sent.sql).locks())
+        statements.push_back(remedy::as_replayed(sent, sources));
     }
     try {
       Scenario& scenario = scenarios.emplace_back(remedy::build_scenario(statements, sources));
@@ -60,7 +61,8 @@ std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>
                      locking::session_of(group.example.report,
                                          locking::LockModel(sources.schema, sources.server))
                          .version,
-                     sources.server.isolation.has_value(), bystanders_of(group.example, sources)});
+                     sources.server.isolation.has_value(), bystanders_of(group.example, sources),
+                     sources.schema});
   }
   for (Scenario scenario : scenarios) {
     scenario.isolation = sources.server.isolation.value_or(scenario.isolation);
@@ -140,7 +142,7 @@ bool verify(const Options& options) {
   Analysis analysis = Corpus(intake, format.for_browsing).analyze(std::move(settings));
   if (options.output.redact) analysis::redact(analysis.warnings);
   tell_warnings(analysis.warnings);
-  const remedy::Sources sources{intake.schema, rows_from(options),
+  const remedy::Sources sources{intake.catalog, rows_from(options),
                                 server_facts_from(options.input)};
   const std::vector<Case> cases = cases_in(analysis, intake.scenarios, sources, remedies);
 

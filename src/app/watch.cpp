@@ -59,7 +59,7 @@ class Watcher {
         output_(options.output.path, io::Output::Mode::append),
         min_wait_(
             std::chrono::round<Micros>(std::chrono::duration<double>(options.min_wait_seconds))) {
-    settings_.schema = intake_.schema;
+    settings_.schema = intake_.catalog;
     settings_.live = true;
     if (options.output.redact) settings_.redactor = &redactor_;
     std::error_code error;

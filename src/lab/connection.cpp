@@ -105,7 +105,7 @@ std::vector<ResultRow> Connection::run(const std::string& statement) {
     const std::unique_ptr<::sql::Statement> handle(connection_->createStatement());
     std::vector<ResultRow> rows;
     if (!handle->execute(statement)) return rows;
-    const std::unique_ptr<::sql::ResultSet> results(handle->getResultSet());
+    std::unique_ptr<::sql::ResultSet> results(handle->getResultSet());
     const unsigned columns = results->getMetaData()->getColumnCount();
     while (results->next()) {
       ResultRow& row = rows.emplace_back(columns);
@@ -113,6 +113,8 @@ std::vector<ResultRow> Connection::run(const std::string& statement) {
         if (!results->isNull(i)) row[i - 1] = results->getString(i).asStdString();
       }
     }
+    // A procedure gives a result for each SELECT, and its error may come after them.
+    while (handle->getMoreResults()) results.reset(handle->getResultSet());
     return rows;
   } catch (const ::sql::SQLException& error) {
     if (means_server_is_gone(error.getErrorCode()))

@@ -14,13 +14,14 @@ namespace unknot::lab {
 namespace {
 
 constexpr int snapshot_conflict = 1020;  // MariaDB with innodb_snapshot_isolation.
+constexpr int duplicate_key = 1062;
 constexpr int lock_wait_timeout = 1205;
 constexpr int deadlock_found = 1213;
 constexpr int auto_inc_victim = 1467;  // What MariaDB tells a victim that waited for AUTO-INC.
 
 /// A duplicate key, a foreign key's parent or child, and NOWAIT: the application would get them
 /// too.
-constexpr std::array errors_of_the_data{1062, 1216, 1217, 1451, 1452, 3572};
+constexpr std::array errors_of_the_data{duplicate_key, 1216, 1217, 1451, 1452, 3572};
 
 std::string literal_for(const std::optional<std::string>& value) {
   if (!value) return "NULL";
@@ -142,7 +143,9 @@ Progress Consumer::perform(const Step& step) {
   if (step_ == 0) lists_.clear();
   try {
     switch (step.kind) {
-      case StepKind::sql: connection_->run(with_lists(sandbox_.confined(step.text))); break;
+      case StepKind::sql:
+        run_confined(*connection_, with_lists(sandbox_.confined(step.text)));
+        break;
       case StepKind::collect: collect(step); break;
       case StepKind::commit:
       case StepKind::rollback: connection_->run(std::string(name_of(step.kind))); break;
@@ -175,6 +178,7 @@ Progress Consumer::perform_in_redis(const Step& step) {
 }
 
 Progress Consumer::after_error(const SqlError& error, const Step& step) {
+  if (step.tolerant && error.code == duplicate_key) return Progress::stepped;
   if (has(errors_of_the_data, error.code)) return Progress::refused;
   switch (error.code) {
     case snapshot_conflict: return Progress::conflict;

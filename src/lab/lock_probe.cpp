@@ -40,7 +40,10 @@ LockProbe::LockProbe(const std::string& program)
 void LockProbe::load(const Scenario& scenario) {
   session_->run("ROLLBACK");
   sandbox_.load({});  // The session may have committed.
-  sandbox_.load({.tables = scenario.tables, .triggers = scenario.triggers, .rows = scenario.rows});
+  sandbox_.load({.tables = scenario.tables,
+                 .triggers = scenario.triggers,
+                 .routines = scenario.routines,
+                 .rows = scenario.rows});
 }
 
 void LockProbe::begin(Isolation isolation) {
@@ -56,7 +59,7 @@ LocksHeld LockProbe::run(const std::string& statement) {
   check_interrupt();
   LocksHeld held;
   try {
-    session_->run(sandbox_.confine(statement));
+    run_confined(*session_, sandbox_.confine(statement));
   } catch (const SqlError& error) {
     held.error = replace_all(error.what(), sandbox_.database(), "test");
   } catch (const Unrunnable& error) {

@@ -17,7 +17,7 @@ std::multiset<std::optional<std::string>> column_of(const std::vector<ResultRow>
 }
 
 std::vector<sql::Statement> statements_of(const Scenario& scenario) {
-  std::vector<sql::Statement> statements = statements_in(scenario.triggers);
+  std::vector<sql::Statement> statements = stored_statements_of(scenario);
   for (const Actor& actor : scenario.actors) {
     for (const TransactionSteps& transaction : actor.transactions) {
       for (const Step& step : transaction) statements.push_back(sql::parse_statement(step.text));

@@ -66,13 +66,6 @@ std::string contents_of(const Table& table, const Scenario& scenario) {
   return text;
 }
 
-void add_statements(const sql::BodyStep& step, std::vector<sql::Statement>& statements) {
-  if (step.statement) statements.push_back(*step.statement);
-  for (const sql::BodyStep::Branch& branch : step.branches) {
-    for (const sql::BodyStep& inner : branch.steps) add_statements(inner, statements);
-  }
-}
-
 }  // namespace
 
 bool is_test_schema(std::string_view database) {
@@ -81,11 +74,22 @@ bool is_test_schema(std::string_view database) {
          std::ranges::all_of(database.substr(start.size()), is_hex);
 }
 
-std::vector<sql::Statement> statements_in(const std::vector<Trigger>& triggers) {
+std::vector<sql::Statement> stored_statements_of(const Scenario& scenario) {
   std::vector<sql::Statement> statements;
-  for (const Trigger& trigger : triggers)
-    add_statements(sql::parse_body(trigger.body).step, statements);
+  const auto add = [&](const auto& program) {
+    sql::for_each_step(sql::parse_body(program.body).step, [&](const sql::BodyStep& step) {
+      if (step.statement) statements.push_back(*step.statement);
+    });
+  };
+  std::ranges::for_each(scenario.triggers, add);
+  std::ranges::for_each(scenario.routines, add);
   return statements;
+}
+
+void run_confined(Connection& connection, const std::string& statement) {
+  connection.run(statement);
+  if (statement.starts_with("CREATE TEMPORARY"))
+    connection.run(concat({"DROP TEMPORARY TABLE ", sql::scratch_table}));
 }
 
 Sandbox::Sandbox(MysqlAddress mysql, std::optional<RedisAddress> redis, const std::string& database)
@@ -161,7 +165,7 @@ std::optional<Redis> Sandbox::connect_to_redis() const {
 
 const std::string& Sandbox::confine(const std::string& text) {
   try {
-    return confined_[text] = sql::confine(text, table_names_);
+    return confined_[text] = sql::confine(text, sql::confines_of(loaded_));
   } catch (const sql::Refused& refusal) {
     throw Unrunnable({fmt::format("not sent, since {}", refusal.what()), {UserData::sql(text)}});
   }
@@ -185,6 +189,7 @@ void Sandbox::load(const Scenario& scenario) {
     contents_.erase(name);
     control_->run("DROP TABLE IF EXISTS " + sql::quote_name(name));
   }
+  drop_routines();
   loaded_ = scenario;
   confined_.clear();
   variables_.clear();
@@ -203,6 +208,7 @@ void Sandbox::load(const Scenario& scenario) {
                              [&](const Table& table) { return fills(insert, table); }))
       confine(insert);
   }
+  for (const Routine& routine : scenario.routines) create(routine);
   for (const Table& table : scenario.tables) {
     if (contents_[table.name] == wanted[table.name]) continue;
     create(table);
@@ -210,12 +216,27 @@ void Sandbox::load(const Scenario& scenario) {
   }
 }
 
+void Sandbox::create(const Routine& routine) {
+  try {
+    run_setup(sql::confine(routine, sql::confines_of(loaded_)));
+  } catch (const sql::Refused& refusal) {
+    throw Unrunnable(
+        fmt::format("routine {} is not created, since {}", routine.name, refusal.what()));
+  }
+  routines_.push_back(concat({routine.is_function() ? "FUNCTION " : "PROCEDURE ",
+                              sql::quote_name(sql::confined_name(routine.name))}));
+}
+
+void Sandbox::drop_routines() {
+  for (; !routines_.empty(); routines_.pop_back()) control_->run("DROP " + routines_.back());
+}
+
 void Sandbox::create(const Table& table) {
   run_setup(sql::create_table(table));
   for (const Trigger& trigger : loaded_.triggers) {
     if (!equal_ignoring_case(trigger.table, table.name)) continue;
     try {
-      run_setup(sql::confine(trigger, table_names_, setup_flag));
+      run_setup(sql::confine(trigger, sql::confines_of(loaded_), setup_flag));
     } catch (const sql::Refused& refusal) {
       throw Unrunnable(
           fmt::format("trigger {} is not created, since {}", trigger.name, refusal.what()));
@@ -237,6 +258,9 @@ void Sandbox::note(const Step& step) {
 }
 
 void Sandbox::note_writes(const sql::Statement& statement, int depth) {
+  if (depth == 0 && (statement.writes() || !loaded_.routines.empty())) {
+    for (const sql::Statement& inner : stored_statements_of(loaded_)) note_writes(inner, 1);
+  }
   if (!statement.writes()) return;
   const auto cascades = [](const ForeignKey& key) {
     return key.on_delete != ReferenceAction::restrict || key.on_update != ReferenceAction::restrict;
@@ -248,8 +272,6 @@ void Sandbox::note_writes(const sql::Statement& statement, int depth) {
                                    std::ranges::any_of(table.foreign_keys, cascades));
     if (reached && !only_changes_values(statement, table)) reindexed_.insert(table.name);
   }
-  if (depth > 0) return;
-  for (const sql::Statement& inner : statements_in(loaded_.triggers)) note_writes(inner, 1);
 }
 
 void Sandbox::fill(const std::string& table) {
@@ -318,6 +340,7 @@ void Sandbox::drop_tables() {
 void Sandbox::remove_everything() {
   control_ = connect();
   control_->run("SET foreign_key_checks = 0");
+  drop_routines();
   drop_tables();
   if (owns_database_) control_->run("DROP DATABASE " + sql::quote_name(database_));
   if (auto connection = connect_to_redis()) connection->clear();

@@ -41,7 +41,10 @@ inline std::string condition_query(const Step& step) {
 }
 
 /// Every statement in the bodies of `triggers`.
-std::vector<sql::Statement> statements_in(const std::vector<Trigger>& triggers);
+std::vector<sql::Statement> stored_statements_of(const Scenario& scenario);
+
+/// Runs a statement that is confined. One that fills the scratch table leaves none behind.
+void run_confined(Connection& connection, const std::string& statement);
 
 /// The one schema and the one Redis prefix that we may write to. All SQL of a scenario passes
 /// through `confine` here before any connection sees it.
@@ -90,6 +93,8 @@ class Sandbox {
   void note(const Step& step);
   void note_writes(const sql::Statement& statement, int depth);
   void create(const Table& table);
+  void create(const Routine& routine);
+  void drop_routines();
   void run_setup(const std::string& statement);
   void fill(const std::string& table);
   bool restore_in_place(const Table& table, const std::vector<ResultRow>& now);
@@ -108,6 +113,7 @@ class Sandbox {
 
   Scenario loaded_;
   std::vector<std::string> table_names_;         ///< Those that exist now.
+  std::vector<std::string> routines_;            ///< The same, as DROP names them.
   std::map<std::string, std::string> contents_;  ///< By table: all the SQL that made it.
   std::map<std::string, std::string> confined_;
   std::set<std::string> variables_;

@@ -114,14 +114,16 @@ Certainty blocks(const PlannedStatement& statement, const LockRequest& request,
   const Access& access = statement.plan->access_of(request);
   if (wanted.blocker.value_or(request.mode) != request.mode ||
       (request.kind == LockKind::table) != (wanted.kind == LockKind::table) ||
-      !must_wait({.mode = wanted.mode, .kind = wanted.kind},
-                 {.mode = request.mode, .kind = request.kind}) ||
+      !must_wait(LockType{wanted.mode, wanted.kind}, LockType{request.mode, request.kind}) ||
       !is_on(access, request, wanted))
     return Certainty::no;
   if (wanted.kind == LockKind::table) return Certainty::yes;
   const Comparer comparer(statement, access);
   const Certainty certainty =
       wanted.is_gap() ? on_gap(comparer, request, wanted) : on_record(comparer, request, wanted);
+  if (statement.met_duplicate && request.purpose == Purpose::duplicate_check &&
+      comparer.within(request.keys, wanted.key, {}) == Certainty::yes)
+    return Certainty::yes;
   if (request.likelihood == Likelihood::remote && (!access.mode || certainty < Certainty::yes))
     return std::min(certainty, Certainty::maybe);
   return certainty;
@@ -166,7 +168,7 @@ bool is_at_first_row(const PlannedStatement& statement, const Transaction& trans
       awaited.keys.size() == 1 && std::ranges::all_of(awaited.keys[0], [](const Comparison& part) {
         return part.values.size() == 1;
       });
-  return (has_one_row(first) && !statement.tree().from_select && plan.complete &&
+  return (has_one_row(first) && !statement.tree().from_select && plan.complete() &&
           (awaited.access == 0 || has_one_row(plan.access_of(awaited)))) ||
          (awaited.access == 0 && one_range && awaited.purpose == Purpose::search &&
           transaction.operation == "starting index read" && transaction.tables_in_use <= 1 &&
@@ -286,7 +288,7 @@ const LockRequest* awaited_request(const PlannedStatement& statement,
 Cover cover_of(const PlannedStatement& statement, const WantedLock& wanted) {
   const Cover best = best_cover(statement, wanted, [](const LockRequest&) { return true; });
   if (best.certainty == Certainty::no &&
-      (!statement.plan->complete || may_refer_to(statement, wanted)))
+      (!statement.plan->complete() || may_refer_to(statement, wanted)))
     return {Certainty::maybe};
   return best;
 }
@@ -305,7 +307,7 @@ Cover cover_so_far(const PlannedStatement& statement, const Transaction& transac
                wanted.blocker.value_or(*access.mode) == access.mode && !has_one_row(access);
       });
   const bool cut_before_its_search =
-      !statement.plan->complete && (!statement.tree().inserts() || statement.tree().from_select);
+      !statement.plan->complete() && (!statement.tree().inserts() || statement.tree().from_select);
   if (best.certainty != Certainty::no) return best;
   if (may_have_strayed) return {Certainty::probably};
   return {cut_before_its_search ? Certainty::maybe : Certainty::no};
@@ -313,8 +315,7 @@ Cover cover_so_far(const PlannedStatement& statement, const Transaction& transac
 
 bool locks_table(const PlannedStatement& statement, std::string_view table) {
   return std::ranges::any_of(statement.plan->accesses, [&](const Access& access) {
-    return equal_ignoring_case(access.table, table) &&
-           (access.mode || access.action != Action::read);
+    return equal_ignoring_case(access.table, table) && access.locks();
   });
 }
 

@@ -81,7 +81,7 @@ Holding holding(std::span<const PlannedStatement> statements, const WantedLock& 
   const auto [best, position] = std::ranges::max(possible);
   const bool stands_out =
       std::ranges::count(possible, best, &std::pair<Merit, std::size_t>::first) == 1 &&
-      earlier[position].plan->complete && (best.first > Certainty::maybe || own <= best.first);
+      earlier[position].plan->complete() && (best.first > Certainty::maybe || own <= best.first);
   return {best.first, stands_out ? std::optional(position) : std::nullopt};
 }
 

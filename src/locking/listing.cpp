@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "locking/wording.hpp"
-#include "sql/names.hpp"
 #include "sql/outline.hpp"
 #include "sql/parser.hpp"
+#include "sql/printer.hpp"
 
 namespace unknot::locking {
 namespace {
@@ -29,35 +29,39 @@ std::string_view why_none(const sql::Statement& statement, const Plan& plan) {
 
 class Lister {
  public:
-  Lister(const Schema& schema, const ServerFacts& stated)
-      : schema_(schema),
+  Lister(const Catalog& catalog, const ServerFacts& stated)
+      : catalog_(catalog),
         listing_{stated.isolation.value_or(Isolation::repeatable_read),
                  stated.version.value_or(ServerVersion{}), stated},
-        session_{listing_.isolation, listing_.version,
-                 schema.tables.empty() ? "" : schema.tables.front().schema},
+        session_{listing_.isolation, listing_.version, usual_database(catalog)},
         usual_level_(listing_.isolation) {}
 
   void add(std::string_view text, const Source& source) {
-    const sql::Statement statement = sql::parse_statement(text);
+    const sql::Dialect dialect{session_.version, ansi_quotes_};
+    const sql::Statement statement = sql::parse_statement(text, false, dialect);
     StatementLocks& entry = listing_.statements.emplace_back(StatementLocks{std::string(text)});
     follow_isolation(statement);
+    ansi_quotes_ = statement.ansi_quotes.value_or(ansi_quotes_);
     entry.isolation = session_.isolation.value_or(usual_level_);
     entry.ends_transaction = statement.command == Command::begin ||
                              statement.command == Command::commit ||
                              statement.command == Command::rollback;
-    if (!statement.whole() || statement.command == Command::opaque) {
-      entry.note = statement.cut ? "it is cut short" : statement.problem;
-      if (entry.note.empty()) entry.note = "its text does not say what it runs";
+    const Plan plan = plan_locks(statement, catalog_, session_);
+    std::vector<ListedLock> locks = describe(plan);
+    if (!statement.whole() || (!plan.complete() && locks.empty())) {
+      entry.note = plan.opaque;
       listing_.warnings.push_back(
           {"unreadable_sql", "its locks are not known, since " + entry.note, source});
       return;
     }
-    entry.runs = statement.verb != sql::Verb::other;
-    warn_of_names(statement, source);
-    const Plan plan = plan_locks(statement, schema_, session_);
-    entry.locks = describe(plan);
-    if (!plan.complete) {
-      entry.note = "there may be more: not all of its triggers and cascades could be followed";
+    if (sql::is_work(statement))
+      entry.to_run = plan.statement.views.empty()
+                         ? sql::in_plain_dialect(text, dialect).value_or(entry.statement)
+                         : sql::to_sql(plan.tree());
+    warn_of_names(plan.statement, source);
+    entry.locks = std::move(locks);
+    if (!plan.complete()) {
+      entry.note = "there may be more: " + plan.opaque;
       listing_.warnings.push_back({"unreadable_sql", entry.note, source});
     } else if (entry.locks->empty()) {
       entry.note = why_none(statement, plan);
@@ -75,34 +79,34 @@ class Lister {
     if (!statement.next_transaction_only) usual_level_ = *statement.isolation;
   }
 
-  void warn_of_names(sql::Statement statement, const Source& source) {
-    const sql::Unresolved unknown = sql::resolve_names(statement, schema_, session_.database);
-    if (!unknown.tables.empty()) {
+  void warn_of_names(const sql::Bound& statement, const Source& source) {
+    if (!statement.unknown_tables.empty()) {
       listing_.warnings.push_back(
           {"schema_mismatch",
            fmt::format(
                "the schema lacks {}, so indexes, foreign keys and triggers there are not known",
-               listed(unknown.tables)),
+               listed(statement.unknown_tables)),
            source});
     }
-    if (!unknown.columns.empty() && statement.verb != sql::Verb::other) {
+    if (!statement.unknown_columns.empty() && statement.tree.verb != sql::Verb::other) {
       listing_.warnings.push_back(
-          {"schema_mismatch", fmt::format("its tables have no column {}", listed(unknown.columns)),
-           source});
+          {"schema_mismatch",
+           fmt::format("its tables have no column {}", listed(statement.unknown_columns)), source});
     }
   }
 
-  const Schema& schema_;
+  const Catalog& catalog_;
   LockListing listing_;
   Session session_;
   Isolation usual_level_;
+  bool ansi_quotes_ = false;
 };
 
 }  // namespace
 
-LockListing list_locks(std::string_view script, std::string_view source, const Schema& schema,
+LockListing list_locks(std::string_view script, std::string_view source, const Catalog& catalog,
                        const ServerFacts& stated) {
-  Lister lister(schema, stated);
+  Lister lister(catalog, stated);
   Source place{source, 1};
   const char* counted_to = script.data();
   for (const std::string_view text : sql::split_statements(script)) {

@@ -83,9 +83,9 @@ bool changes_schema(std::string_view statement) {
          !locks_of_command(sql::tokenize(statement)).empty();
 }
 
-std::vector<MetadataLock> metadata_locks_of(std::string_view statement) {
-  const sql::Prepared prepared(statement);
-  const sql::Statement& tree = prepared.tree();
+std::vector<MetadataLock> metadata_locks_of(std::string_view statement, const LockModel& model) {
+  const PlannedStatement planned = model.plan(statement, model.session());
+  const sql::Statement& tree = planned.tree();
   if (tree.verb == sql::Verb::other) return locks_of_command(sql::tokenize(statement));
   const bool for_update = sql::read_lock_of(tree) == sql::ReadLock::exclusive;
   std::vector<MetadataLock> locks;

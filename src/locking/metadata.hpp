@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "locking/model.hpp"
+
 namespace unknot::locking {
 
 enum class MetadataMode : unsigned char {
@@ -36,6 +38,6 @@ bool queues_behind(MetadataMode wanted, MetadataMode pending);
 bool changes_schema(std::string_view statement);
 
 /// The strongest that `statement` asks for on each table that it names.
-std::vector<MetadataLock> metadata_locks_of(std::string_view statement);
+std::vector<MetadataLock> metadata_locks_of(std::string_view statement, const LockModel& model);
 
 }  // namespace unknot::locking

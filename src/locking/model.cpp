@@ -10,19 +10,11 @@ std::uint64_t key_of(std::uint64_t id, const Session& session) {
                     id + (8 * version) + (session.version.mariadb ? 4 : 0) + level);
 }
 
-/// The statement's own tree, in which the literals still know their places.
-sql::Statement tree_with_values(const sql::Prepared& statement) {
-  sql::Statement tree = statement.tree();
-  sql::rewrite(tree, {.expression = [&](sql::Expression& part) {
-                 if (part.value.slot < 0) return;
-                 const sql::Value own = statement.bind(part.value);
-                 part.value.kind = own.kind;
-                 part.value.text = own.text;
-               }});
-  return tree;
-}
-
 }  // namespace
+
+std::string usual_database(const Catalog& catalog) {
+  return catalog.empty() ? "" : catalog.schema().tables.front().schema;
+}
 
 Session LockModel::session(ServerFacts shown, std::string database) const {
   return {stated_.isolation ? stated_.isolation : shown.isolation,
@@ -30,24 +22,33 @@ Session LockModel::session(ServerFacts shown, std::string database) const {
 }
 
 PlannedStatement LockModel::plan(std::string_view text, const Session& session, bool cut) const {
+  return plan(templates_.prepare(text, cut, {session.version}), text, session, false);
+}
+
+PlannedStatement LockModel::plan(const AppStatement& sent, const Session& session) const {
+  return plan(templates_.prepare(sent.sql, false, {session.version, sent.ansi_quotes}), sent.sql,
+              session, sent.met_duplicate);
+}
+
+PlannedStatement LockModel::plan(sql::Prepared statement, std::string_view text,
+                                 const Session& session, bool met_duplicate) const {
   // A plan takes some hundred times the memory of its text.
   constexpr std::size_t max_bytes = std::size_t{256} * 1024;
-  sql::Prepared statement(text, cut);
-  std::uint64_t key = key_of(statement.shared()->id, session);
+  std::uint64_t key = key_of(statement.shared()->id, session) + (met_duplicate ? 1 : 0);
   auto found = plans_.find(key);
   if (found != plans_.end() && found->second->depends_on_values)
     found = plans_.find(key = quick_hash(text, key));
-  if (found == plans_.end()) {
-    if ((bytes_ += text.size()) > max_bytes) {
-      plans_.clear();
-      bytes_ = text.size();
-    }
-    found = plans_
-                .emplace(key, std::make_shared<Plan>(
-                                  plan_locks(tree_with_values(statement), schema_, session)))
-                .first;
+  if (found != plans_.end()) return {std::move(statement), found->second, met_duplicate};
+
+  if ((bytes_ += text.size()) > max_bytes) {
+    plans_.clear();
+    bytes_ = text.size();
   }
-  return {std::move(statement), found->second};
+  sql::Statement tree = statement.with_own_values(statement.tree());
+  // A write that fails as a duplicate leaves the locks of one that passes over it.
+  tree.ignores |= met_duplicate;
+  auto made = std::make_shared<const Plan>(plan_locks(std::move(tree), catalog_, session));
+  return {std::move(statement), plans_[key] = std::move(made), met_duplicate};
 }
 
 }  // namespace unknot::locking

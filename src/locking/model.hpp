@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "locking/plan.hpp"
+#include "model/activity.hpp"
 
 namespace unknot::locking {
 
@@ -13,28 +14,45 @@ namespace unknot::locking {
 struct PlannedStatement {
   sql::Prepared statement;
   std::shared_ptr<const Plan> plan;
+  bool met_duplicate = false;
 
-  [[nodiscard]] const sql::Statement& tree() const { return statement.tree(); }
+  /// It is bound.
+  [[nodiscard]] const sql::Statement& tree() const { return plan->tree(); }
 };
 
-/// Plans each template once.
+/// Where nothing names the default database: the first that the schema has.
+std::string usual_database(const Catalog& catalog);
+
+/// Parses, binds and plans each template once. Its results point into the text that it is given.
 class LockModel {
  public:
-  explicit LockModel(const Schema& schema, ServerFacts stated = {})
-      : schema_(schema), stated_(stated) {}
+  explicit LockModel(Catalog catalog = {}, ServerFacts stated = {})
+      : catalog_(std::move(catalog)), stated_(stated) {}
 
-  [[nodiscard]] const Schema& schema() const { return schema_; }
+  [[nodiscard]] const Catalog& catalog() const { return catalog_; }
 
   /// What the user has stated goes before what the evidence shows.
   [[nodiscard]] Session session(ServerFacts shown = {}, std::string database = {}) const;
 
-  /// The result points into `text`. `cut` is as for `sql::parse_statement`.
+  /// `cut` is as for `sql::parse_statement`.
   [[nodiscard]] PlannedStatement plan(std::string_view text, const Session& session,
                                       bool cut = false) const;
 
+  /// As its session read it, and as it turned out.
+  [[nodiscard]] PlannedStatement plan(const AppStatement& sent, const Session& session) const;
+
+  /// For those who compare statements, and need no plan.
+  [[nodiscard]] sql::Prepared prepare(std::string_view text, bool cut = false) const {
+    return templates_.prepare(text, cut);
+  }
+
  private:
-  const Schema& schema_;
+  [[nodiscard]] PlannedStatement plan(sql::Prepared statement, std::string_view text,
+                                      const Session& session, bool met_duplicate) const;
+
+  Catalog catalog_;
   ServerFacts stated_;
+  mutable sql::Templates templates_;
   mutable std::unordered_map<std::uint64_t, std::shared_ptr<const Plan>> plans_;
   mutable std::size_t bytes_ = 0;
 };

@@ -40,7 +40,7 @@ Trace trace_of(const Holder& holder, const Lock& awaited) {
 /// Lists the kinds that fit a lock on one index.
 class OriginFinder {
  public:
-  OriginFinder(const Lock& awaited, const Lock* held, const Schema& schema)
+  OriginFinder(const Lock& awaited, const Lock* held, const Catalog& schema)
       : awaited_(awaited),
         fits_a_duplicate_(fits_a_duplicate(awaited, held, schema)),
         schema_(schema),
@@ -91,12 +91,10 @@ class OriginFinder {
 
   void add_children() {
     if (table_ == nullptr) add({parent_check});
-    for (const Table& child : schema_.tables) {
-      for (const ForeignKey& key : child.foreign_keys) {
-        if (table_ != nullptr && schema_.table(key.parent, child.schema) == table_ &&
-            table_->index_starting_with(key.parent_columns) == index_)
-          add_once(found, {parent_check, child.name});
-      }
+    if (table_ == nullptr) return;
+    for (const auto& [child, key] : schema_.references_to(*table_)) {
+      if (table_->index_starting_with(key->parent_columns) == index_)
+        add_once(found, {parent_check, child->name});
     }
   }
 
@@ -112,28 +110,23 @@ class OriginFinder {
   }
 
   void add_triggers() {
-    for (const Trigger& defined : schema_.triggers) {
-      if (writes_here(sql::parse_body(defined.body).step)) add_once(found, {trigger, defined.name});
+    for (const Trigger& defined : schema_.schema().triggers) {
+      if (writes_here(defined)) add_once(found, {trigger, defined.name});
     }
   }
 
-  [[nodiscard]] bool writes_here(const sql::BodyStep& step) const {
-    if (step.statement) {
-      return std::ranges::any_of(plan_locks(*step.statement, schema_, {}).accesses,
-                                 [this](const Access& access) {
-                                   return access.action != Action::read &&
-                                          equal_ignoring_case(access.table, awaited_.table);
-                                 });
-    }
-    return std::ranges::any_of(step.branches, [this](const sql::BodyStep::Branch& branch) {
-      return std::ranges::any_of(branch.steps,
-                                 [this](const sql::BodyStep& inner) { return writes_here(inner); });
+  [[nodiscard]] bool writes_here(const Trigger& defined) const {
+    const Table* table = schema_.table(defined.table, defined.schema);
+    if (table == nullptr) return false;
+    return std::ranges::any_of(schema_.triggers_of(*table), [&](const sql::Program* program) {
+      return program != nullptr && program->trigger == &defined &&
+             sql::may_write_to(*program, awaited_.table);
     });
   }
 
   const Lock& awaited_;
   bool fits_a_duplicate_;
-  const Schema& schema_;
+  const Catalog& schema_;
   const Table* table_;
   const Index* index_;
 };
@@ -163,7 +156,7 @@ bool leaves(const Holder& holder, const LockRequest& request, Trace trace) {
 
 }  // namespace
 
-bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Schema& schema) {
+bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Catalog& schema) {
   const Table* table = schema.table(awaited.table, awaited.schema.value_or(""));
   const Index* index = table != nullptr ? table->index(awaited.index.value_or("")) : nullptr;
   const bool is_clustered =
@@ -179,7 +172,7 @@ bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Schema& schem
 }
 
 Origins origins_of(const Holder& holder, const Lock& awaited, const WantedLock& wanted,
-                   const Schema& schema) {
+                   const Catalog& schema) {
   Origins origins{cover_so_far(holder.statement, holder.transaction, holder.awaited, wanted)};
   if (wanted.kind == LockKind::table) {
     if (wanted.mode != LockMode::auto_inc) origins.earlier = {{table_lock}};

@@ -5,8 +5,11 @@
 #include "locking/ranges.hpp"
 #include "model/lock.hpp"
 #include "model/server.hpp"
+#include "sql/binder.hpp"
 
 namespace unknot::locking {
+
+using sql::Catalog;
 
 enum class Action : std::uint8_t { read, update, remove, insert };
 
@@ -27,6 +30,12 @@ enum class Search : std::uint8_t { unique, equality, range, scan, unknown };
 /// Whether the optimiser goes that way, or a setting is so.
 enum class Likelihood : std::uint8_t { expected, possible, remote };
 
+/// A way through an IF, a loop or a handler of a trigger or a routine.
+struct Branching {
+  std::string text{};                                  ///< As the body has it: "NEW.qty > 0".
+  std::shared_ptr<const sql::Expression> condition{};  ///< With the values at hand; may be null.
+};
+
 /// One visit to one table.
 struct Access {
   std::string schema{};
@@ -37,22 +46,34 @@ struct Access {
   std::optional<LockMode> mode{};  ///< None for a plain read, and for new rows.
   KeyRanges filter = every_key;    ///< The rows that it wants, or those that it inserts.
 
-  int source = -1;           ///< The table's `id` in the tree, where it is the statement's own.
-  std::string related{};     ///< The table at the other end of a foreign key.
-  std::string trigger{};     ///< The one that does it, if any.
-  bool conditional = false;  ///< Under one of that trigger's IFs.
+  /// Its whole WHERE, if that is on no other table.
+  std::shared_ptr<const sql::Expression> where{};
+
+  int source = -1;        ///< The table's `id`. Those of the statement's own text come first.
+  std::string related{};  ///< The table at the other end of a foreign key.
+  const ForeignKey* foreign_key = nullptr;
+  std::optional<std::size_t> cause{};     ///< The write whose trigger or foreign key it is for.
+  const sql::Program* program = nullptr;  ///< The trigger or the routine that does it, if any.
+  std::vector<Branching> branches{};      ///< What must hold there for it to be reached.
 
   const Index* index = nullptr;  ///< Of the expected path.
   Search search = Search::unknown;
   bool may_merge = false;  ///< Several indexes may be read at once.
   bool descending = false;
-  bool limited = false;  ///< It stops when it has enough rows.
+  bool limited = false;  ///< It stops when it has enough rows,
+  sql::Value limit{};    ///< which is so many, if that is known.
+  bool drives = false;   ///< All that comes after it in the plan is done for each row in turn.
+  /// At READ COMMITTED an UPDATE that walks the table looks at the committed version of a locked
+  /// row, and waits only if that matches.
+  bool semi_consistent = false;
   sql::Waiting waiting = sql::Waiting::waits;
-  std::vector<std::string> changed{};  ///< The columns that an update sets, in lower case.
+  std::vector<std::string> changed{};  ///< The columns that an update sets, in lower case,
+  KeyRange assigned{};                 ///< and what it sets them to.
 
   [[nodiscard]] bool by_foreign_key() const { return role >= Role::parent_check; }
   /// Whether the statement's own text names the table for it.
-  [[nodiscard]] bool is_in_text() const { return trigger.empty() && !by_foreign_key(); }
+  [[nodiscard]] bool is_in_text() const { return program == nullptr && !by_foreign_key(); }
+  [[nodiscard]] bool locks() const { return mode || action != Action::read; }
 };
 
 enum class Purpose : std::uint8_t {
@@ -68,7 +89,7 @@ enum class Purpose : std::uint8_t {
   split_gap,  ///< The lower half of a locked gap that a new entry divides.
 };
 
-/// Where a lock is, in relation to its keys.
+/// Where a lock is, in relation to its keys. In a descending index the higher keys come first.
 enum class Extent : std::uint8_t { inside, first, above, below };
 
 enum class When : std::uint8_t {
@@ -97,6 +118,7 @@ struct LockRequest {
   Search search = Search::unknown;
   std::string path{};      ///< The index that was searched to get here.
   bool reordered = false;  ///< Only if the tables are joined in another order.
+  bool backwards = false;  ///< The search goes from the end of the index to its start.
 
   /// InnoDB does not list it until somebody runs into it.
   [[nodiscard]] bool implicit() const {
@@ -110,21 +132,30 @@ struct LockRequest {
   }
 };
 
+/// A COMMIT, a ROLLBACK or a START TRANSACTION inside a procedure. Each frees the locks so far.
+struct Boundary {
+  std::size_t access = 0;  ///< The first after it.
+  bool begins = false;
+};
+
 struct Plan {
+  sql::Bound statement{};
   std::vector<Access> accesses{};
   std::vector<LockRequest> requests{};  ///< In the order in which they are made, for each row.
-  bool complete = true;                 ///< False if the text, or a trigger's, does not say all.
-  bool depends_on_values = false;       ///< Then it is no plan for its whole template.
+  std::vector<const sql::Program*> programs{};  ///< The triggers and routines that it may run.
+  std::vector<Boundary> boundaries{};
+  std::string opaque{};            ///< Why it may take more locks than these. It quotes no value.
+  bool past_a_limit = false;       ///< That is why.
+  bool depends_on_values = false;  ///< Then it is no plan for its whole template.
 
+  [[nodiscard]] const sql::Statement& tree() const { return statement.tree; }
+  [[nodiscard]] bool complete() const { return opaque.empty(); }
   [[nodiscard]] const Access& access_of(const LockRequest& request) const {
     return accesses[request.access];
   }
-  /// Whether it locks any row.
-  [[nodiscard]] bool locks() const {
-    return std::ranges::any_of(accesses, [](const Access& access) {
-      return access.mode || access.action != Action::read;
-    });
-  }
+  /// Whether it is known to lock some row.
+  [[nodiscard]] bool locks() const { return std::ranges::any_of(accesses, &Access::locks); }
+  [[nodiscard]] bool may_lock() const { return locks() || !complete(); }
 };
 
 /// Where a statement runs.
@@ -138,8 +169,20 @@ struct Session {
   bool operator==(const Session&) const = default;
 };
 
-/// The plan points into `schema`.
-Plan plan_locks(sql::Statement statement, const Schema& schema, const Session& session);
+Plan plan_locks(sql::Statement statement, const Catalog& catalog, const Session& session);
+
+/// A transaction that has a record and wants its gap too gets that at once. MySQL 5 queues again.
+inline bool adds_only_the_gap(const ServerVersion& version) {
+  return version.mariadb || version.is_mysql_from(80018);
+}
+
+/// A request does not queue behind one that its own transaction keeps waiting.
+inline bool passes_its_waiters(const ServerVersion& version) {
+  return version.is_mysql_from(80029);
+}
+
+/// Older servers take DESC in an index's definition, and ignore it.
+bool has_descending_indexes(const ServerVersion& version);
 
 /// "PRIMARY", or whatever InnoDB calls the index that holds the rows.
 std::string clustered_name(const Table& table);

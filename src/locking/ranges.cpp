@@ -1,6 +1,7 @@
 #include "locking/ranges.hpp"
 
 #include "sql/collation.hpp"
+#include "sql/evaluator.hpp"
 #include "sql/operators.hpp"
 
 namespace unknot::locking {
@@ -37,10 +38,7 @@ std::optional<bool> passes(const sql::Value& value, sql::Operator op, const sql:
   const auto order = sql::compare(value, bound, column);
   if (!order) return std::nullopt;
   if (op == sql::Operator::equal) return *order == 0;
-  const bool inclusive =
-      op == sql::Operator::less_or_equal || op == sql::Operator::greater_or_equal;
-  const bool upward = op == sql::Operator::greater || op == sql::Operator::greater_or_equal;
-  if (*order == 0 ? inclusive : (*order > 0) == upward) return true;
+  if (sql::satisfies(*order, op)) return true;
   // Collations put punctuation in orders of their own.
   const bool is_text = column != nullptr ? column->family == TypeFamily::text
                                          : value.kind == sql::Value::Kind::string;

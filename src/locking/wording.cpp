@@ -29,7 +29,9 @@ std::string rows_of(const Access& access, const LockRequest& request) {
   const std::string_view what = request.kind == LockKind::gap ? "gap" : "first entry";
   switch (request.extent) {
     case Extent::first: return "the first row of " + keys;
-    case Extent::below: return fmt::format("the {} below {}", what, keys);
+    case Extent::below:
+      return keys.empty() ? "the gap after the lowest entry"
+                          : fmt::format("the {} below {}", what, keys);
     case Extent::above:
       return keys.empty() ? "the gap above the last entry"
                           : fmt::format("the {} above {}", what, keys);
@@ -61,7 +63,7 @@ std::string_view condition_of(const Access& access, const LockRequest& request) 
 
 std::string when_of(const Access& access, const LockRequest& request) {
   std::vector<std::string> parts;
-  if (access.conditional) parts.emplace_back("the trigger gets there");
+  for (const Branching& branch : access.branches) parts.push_back(branch.text);
   if (request.reordered) {
     parts.emplace_back("the optimiser joins the tables in another order");
   } else if (request.likelihood == Likelihood::possible) {
@@ -152,9 +154,12 @@ std::string reason_of(const Access& access, const LockRequest& request) {
     if (access.role == Role::subquery) reason = "for a subquery, " + reason;
     if (access.role == Role::source) reason = "for the rows to copy, " + reason;
     if (access.waiting == sql::Waiting::skip_locked) reason += "; it skips what others have locked";
+    if (access.semi_consistent)
+      reason += ", and it waits only for rows whose committed version does";
     if (access.waiting == sql::Waiting::nowait) reason += "; it fails rather than wait";
   }
-  return access.trigger.empty() ? reason : fmt::format("in trigger {}: {}", access.trigger, reason);
+  if (access.program == nullptr) return reason;
+  return fmt::format("in {} {}: {}", access.program->kind(), access.program->name(), reason);
 }
 
 std::string own_mechanism(const Access& access, const LockRequest& request) {
@@ -238,17 +243,19 @@ std::vector<ListedLock> describe(const Plan& plan) {
 }
 
 Warning unreadable_warning(std::size_t statements, const Source& first) {
-  return {"unreadable_sql",
-          fmt::format("the locks of {} are not known: a CALL, or SQL that could not be read to its "
-                      "end. `unknot locks` says where the reading stops",
-                      counted(statements, "statement")),
-          first};
+  return {
+      "unreadable_sql",
+      fmt::format(
+          "the locks of {} are not all known: SQL that could not be read to its "
+          "end, or a call of a routine that --schema does not define. `unknot locks` says which",
+          counted(statements, "statement")),
+      first};
 }
 
 std::string mechanism_of(const Plan& plan, const LockRequest& request) {
   const Access& access = plan.access_of(request);
-  if (access.trigger.empty()) return own_mechanism(access, request);
-  return "its trigger " + code(access.trigger);
+  if (access.program == nullptr) return own_mechanism(access, request);
+  return concat({"its ", access.program->kind(), " ", code(access.program->name())});
 }
 
 std::string describe(const std::vector<Origin>& origins) {

@@ -21,6 +21,8 @@ struct AppStatement {
   Source source{};
   Micros lock_time{};
   bool timed_out = false;
+  bool met_duplicate = false;  ///< It failed with error 1062, or was undone as if it had.
+  bool ansi_quotes = false;    ///< Its session takes "x" for a name.
 
   /// The memory that it takes, roughly.
   [[nodiscard]] std::size_t bytes() const { return sizeof *this + sql.size(); }
@@ -36,7 +38,11 @@ struct AppTransaction {
   std::string connection{};
   SharedText thread{};
   SharedText trace{};
+  std::string message_id{};  ///< Where no list of deliveries is kept.
   std::vector<AppStatement> statements{};
+  /// That they are one transaction: logged if its end is, inferred from a trace or a message in a
+  /// log that has no commits, and otherwise unknown, as for autocommit.
+  Basis bounds = Basis::unknown;
   /// The transaction before it, if the rollback between them may have been only to a savepoint.
   std::optional<std::size_t> resumes{};
   bool start_certain = false;  ///< Otherwise earlier autocommit statements may be among them.

@@ -83,7 +83,8 @@ enum class EventKind : std::uint8_t {
   returned,  ///< The end of the thread's `sending`.
   commit,
   rollback,
-  end,  ///< A commit or a rollback; the line does not say.
+  end,         ///< A commit or a rollback; the line does not say.
+  disconnect,  ///< Or a reset of the connection. What is open is rolled back.
   received,
   consumed,
   failed,  ///< The consumer gave the message back.
@@ -97,6 +98,7 @@ struct Event {
   EventKind kind = EventKind::statement;
   Logger logger = Logger::none;
   Framework framework = Framework::unknown;
+  bool met_duplicate = false;    ///< Its statement failed with error 1062.
   std::optional<Micros> time{};  ///< When it ended, on its log's clock.
   Micros elapsed{};
   Micros lock_time{};               ///< Of that, what a slow log says was spent waiting.

@@ -42,6 +42,7 @@ struct WitnessStep {
   std::string row{};    ///< As an SQL condition; empty if the statement does not say.
   std::string sql{};
   Source source{};
+  bool met_duplicate = false;  ///< The statement failed with error 1062.
 };
 
 /// A logged transaction that shows the hazard, cut down to the statements that matter.
@@ -56,6 +57,7 @@ struct Finding {
   LintRule rule = LintRule::lock_order;
   Severity severity = Severity::error;
   std::string fingerprint{};
+  std::string terms{};                 ///< What goes into that beside its rule, tables and columns.
   std::vector<std::string> tables{};   ///< For a cycle, in its order.
   std::vector<std::string> key{};      ///< The columns that pick the row.
   std::vector<std::string> columns{};  ///< Those whose values are at stake.
@@ -77,6 +79,7 @@ struct Lint {
   std::vector<std::string_view> inputs{};
   std::size_t statements = 0;
   std::size_t transactions = 0;
+  std::size_t kinds = 0;  ///< Of those.
   Framework framework = Framework::unknown;
   std::string server{};  ///< On which findings were confirmed.
   std::vector<Finding> findings{};

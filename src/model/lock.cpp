@@ -97,13 +97,19 @@ bool same_target(const Lock& wanted, const Lock& other) {
   });
 }
 
-bool must_wait(const Lock& wanted, const Lock& other) {
+bool must_wait(LockType wanted, LockType other) {
   using enum LockKind;
   if (wanted.kind == table) return table_modes_conflict(wanted.mode, other.mode);
   if (wanted.mode == LockMode::shared && other.mode == LockMode::shared) return false;
   if (wanted.kind == insert_intention) return other.kind == gap || other.kind == next_key;
-  if (wanted.kind == gap || wanted.on_supremum()) return false;
-  return other.kind == record || other.kind == next_key;
+  return wanted.kind != gap && (other.kind == record || other.kind == next_key);
+}
+
+/// The end of a page has no record, so a lock there is on the gap alone.
+bool must_wait(const Lock& wanted, const Lock& other) {
+  const bool only_gap = wanted.on_supremum() && wanted.kind != LockKind::insert_intention;
+  return must_wait(LockType{wanted.mode, only_gap ? LockKind::gap : wanted.kind},
+                   LockType{other.mode, other.kind});
 }
 
 }  // namespace unknot

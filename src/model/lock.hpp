@@ -97,7 +97,17 @@ std::string describe_kind(const Lock& lock);
 /// page is as near as it can tell.
 bool same_target(const Lock& wanted, const Lock& other);
 
-/// InnoDB's conflict table, for two transactions' locks on one target.
+struct LockType {
+  LockMode mode = LockMode::exclusive;
+  LockKind kind = LockKind::record;
+
+  bool operator==(const LockType&) const = default;
+};
+
+/// InnoDB's conflict table, for two transactions' locks on one target. There is no other.
+bool must_wait(LockType wanted, LockType other);
+
+/// The same for locks of a report.
 bool must_wait(const Lock& wanted, const Lock& other);
 
 inline bool blocks(const Lock& other, const Lock& wanted) {

@@ -46,7 +46,7 @@ struct ServerRun {
 struct StatementLocks {
   std::string statement{};
   Isolation isolation = Isolation::repeatable_read;
-  bool runs = false;  ///< It is one that --confirm sends.
+  std::string to_run{};  ///< What --confirm sends, if anything. It has no views.
   bool ends_transaction = false;
   std::optional<std::vector<ListedLock>> locks{};  ///< Absent if its text does not say.
   std::string note{};                              ///< Why there are none, or not all.

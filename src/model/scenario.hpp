@@ -38,6 +38,7 @@ struct Step {
   StepKind kind = StepKind::sql;
   std::string text{};
   long long amount = 0;
+  bool tolerant = false;  ///< If its SQL fails as a duplicate, the transaction goes on.
 
   bool operator==(const Step&) const = default;
 };
@@ -84,6 +85,7 @@ struct Scenario {
   std::optional<ServerVersion> server{};  ///< If it has to run on that kind.
   std::vector<Table> tables{};
   std::vector<Trigger> triggers{};
+  std::vector<Routine> routines{};
   std::vector<std::string> rows{};  ///< INSERT statements.
   std::optional<Micros> now{};      ///< What NOW() gives, where that decides which rows match.
   std::vector<RedisCounter> counters{};

@@ -89,16 +89,6 @@ const Index* Table::unique_key_within(const std::vector<std::string>& names) con
   return found == indexes.end() ? nullptr : &*found;
 }
 
-const Table* Schema::table(std::string_view name, std::string_view schema) const {
-  std::vector<const Table*> named;
-  for (const Table& candidate : tables) {
-    if (!equal_ignoring_case(candidate.name, name)) continue;
-    if (equal_ignoring_case(candidate.schema, schema)) return &candidate;
-    named.push_back(&candidate);
-  }
-  return named.size() == 1 ? named.front() : nullptr;
-}
-
 void Schema::define(Schema more) {
   for (Trigger& trigger : more.triggers) {
     std::erase_if(triggers, [&](const Trigger& earlier) {

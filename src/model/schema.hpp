@@ -97,7 +97,7 @@ struct Trigger {
   std::string body{};
 };
 
-struct View {
+struct StoredView {
   std::string schema{};
   std::string name{};
   std::vector<std::string> columns{};  ///< If the definition lists them.
@@ -151,11 +151,8 @@ struct Table {
 struct Schema {
   std::vector<Table> tables{};
   std::vector<Trigger> triggers{};  ///< In the order in which they fire.
-  std::vector<View> views{};
+  std::vector<StoredView> views{};
   std::vector<Routine> routines{};
-
-  /// Prefers the table in database `schema`. Null if several fit and none is in that database.
-  [[nodiscard]] const Table* table(std::string_view name, std::string_view schema = {}) const;
 
   /// A later definition replaces an earlier one.
   void define(Schema more);

@@ -36,7 +36,7 @@ Histories histories_of(const std::vector<Candidate>& candidates) {
         !tried.emplace(candidate.history, candidate.setting).second)
       continue;
     Scenario scenario = candidate.build();
-    if (!can_deadlock(scenario)) continue;
+    if (!outlook_of(scenario).has_witness) continue;
     setting = candidate.setting;
     found.push_back(std::move(scenario));
   }
@@ -49,6 +49,7 @@ struct Option {
   const Remedy* remedy;
   Change change;
   std::optional<std::vector<std::size_t>> fails_on{};  ///< Once that has been worked out.
+  std::string doubt{};  ///< Why the reasoner cannot say that it ends the deadlock.
 };
 
 std::vector<Option> options_for(const Scenario& scenario) {
@@ -68,15 +69,22 @@ std::vector<std::size_t> failures_of(const Option& option, const std::vector<Sce
   std::vector<std::size_t> failures;
   for (std::size_t i = 0; i < others.size(); ++i) {
     const std::optional<Change> same = same_change_in(others[i], *option.remedy, option.change);
-    if (!same || can_deadlock(same->scenario)) failures.push_back(i);
+    if (!same || !outlook_of(same->scenario).is_safe()) failures.push_back(i);
   }
   return failures;
 }
 
 void add_caveats(Advice& advice, const Option& option, const Histories& histories) {
-  advice.add_caveat(histories.has_cycle ? describe_coverage(histories.others, *option.fails_on)
-                                        : "unknot could not replay this cycle without a server, so "
-                                          "the fix is unchecked; verify can check it");
+  if (!histories.has_cycle) {
+    advice.add_caveat(
+        "unknot could not replay this cycle without a server, so the fix is unchecked; verify can "
+        "check it");
+  } else if (!option.doubt.empty()) {
+    advice.add_caveat(fmt::format(
+        "whether this ends the deadlock is not known: {}; verify can check it", option.doubt));
+  } else {
+    advice.add_caveat(describe_coverage(histories.others, *option.fails_on));
+  }
   if (!histories.likeliest.provenance.made_up.empty() &&
       option.change.scenario.isolation == histories.likeliest.isolation)
     advice.add_caveat("the keys and indexes are guessed; --schema gives the real ones");
@@ -90,8 +98,9 @@ std::vector<Advice> advise(const Histories& histories, const Application& applic
   std::vector<Advice> all;
   while (!options.empty() && all.size() < max_advised) {
     const auto best = std::ranges::min_element(options, {}, [&](const Option& option) {
-      return rank_of(option.change.standing,
-                     option.fails_on && !option.fails_on->empty() && !is_a_tally);
+      return rank_of(
+          option.change.standing,
+          (option.fails_on && !option.fails_on->empty() && !is_a_tally) || !option.doubt.empty());
     });
     if (std::ranges::find(all, best->remedy->extends, &Advice::id) != all.end()) {
       options.erase(best);
@@ -100,7 +109,8 @@ std::vector<Advice> advise(const Histories& histories, const Application& applic
     if (best->fails_on) {
       all.push_back(write_advice(*best->remedy, scenario, best->change, application));
       add_caveats(all.back(), *best, histories);
-    } else if (!can_deadlock(best->change.scenario)) {
+    } else if (Outlook outlook = outlook_of(best->change.scenario); !outlook.has_witness) {
+      best->doubt = std::move(outlook.doubt);
       best->fails_on = failures_of(*best, histories.others);
       continue;
     }
@@ -170,7 +180,8 @@ std::vector<Advice> advise(const Finding& finding, const Sources& sources, Frame
     for (const std::string_view id : remedies_for_race(finding))
       all.push_back(advice_on(*find_remedy(id), scenario, application));
   } else if (!scenario.actors.empty()) {
-    all = advise({.likeliest = scenario, .has_cycle = can_deadlock(scenario)}, application);
+    all =
+        advise({.likeliest = scenario, .has_cycle = outlook_of(scenario).has_witness}, application);
   }
   if (all.empty()) all.push_back(general_advice(*find_remedy("retry"), application));
   return all;

@@ -6,6 +6,7 @@
 #include "remedy/scenario_file.hpp"
 #include "remedy/writing/advice.hpp"
 #include "sql/confine.hpp"
+#include "sql/outline.hpp"
 #include "sql/parser.hpp"
 
 namespace unknot::remedy {
@@ -15,16 +16,16 @@ constexpr const char* database = "unknot_repro";
 
 /// People run this with their own rights, so it is held to the same rules as a replay.
 std::string confined(const auto& part, const Scenario& scenario) {
-  std::vector<std::string> tables;
-  tables.reserve(scenario.tables.size());
-  for (const Table& table : scenario.tables) tables.push_back(table.name);
-  return sql::confine(part, tables);
+  return sql::confine(part, sql::confines_of(scenario));
 }
 
-std::string triggers_of(const Scenario& scenario) {
+std::string programs_of(const Scenario& scenario) {
   std::string text;
-  for (const Trigger& trigger : scenario.triggers)
-    text += fmt::format("\nDELIMITER ;;\n{};;\nDELIMITER ;\n", confined(trigger, scenario));
+  const auto add = [&](const auto& program) {
+    text += fmt::format("\nDELIMITER ;;\n{};;\nDELIMITER ;\n", confined(program, scenario));
+  };
+  std::ranges::for_each(scenario.routines, add);
+  std::ranges::for_each(scenario.triggers, add);
   return text;
 }
 
@@ -39,12 +40,14 @@ std::string by_hand(const Verification& verification) {
       "--   USE {0};\n--   SET time_zone = '+00:00', autocommit = 0{4};\n"
       "--   SET SESSION TRANSACTION ISOLATION LEVEL {3};\n--\n"
       "-- Paste each step into its terminal, in this order. If one waits, go on to the next.\n",
-      database, setup_script(scenario) + triggers_of(scenario),
+      database, setup_script(scenario) + programs_of(scenario),
       scenario.actors.size() + (scenario.gate_opens ? 1 : 0), name_of(scenario.isolation),
       scenario.now ? fmt::format(", timestamp = {}", *scenario.now / std::chrono::seconds(1)) : "");
   int number = 0;
   for (const RunStep& step : verification.reproduction) {
-    const bool is_sql = sql::parse_statement(step.text).verb != sql::Verb::other;
+    const sql::Statement statement = sql::parse_statement(step.text);
+    const bool is_sql =
+        statement.verb != sql::Verb::other || (statement.whole() && sql::is_work(statement));
     text += "\n" + as_comment(fmt::format("{}. terminal {}{}", ++number, squeezed(step.actor),
                                           step.result.empty() ? "" : " (" + step.result + ")"));
     const bool ends = step.text == "COMMIT" || step.text == "ROLLBACK";

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "sql/names.hpp"
+#include "sql/binder.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -11,6 +11,7 @@ using Lists = std::map<std::string, std::vector<sql::Row>>;
 
 /// A statement whose list is empty locks nothing.
 void fill_in(sql::Statement& statement, const Lists& lists) {
+  bool is_empty = false;
   sql::rewrite(statement, {.expression = [&](sql::Expression& condition) {
                  if (!condition.is(sql::Operator::in)) return;
                  const auto list = lists.find(condition.operands.back().name);
@@ -18,24 +19,23 @@ void fill_in(sql::Statement& statement, const Lists& lists) {
                  condition.operands.pop_back();
                  for (const sql::Row& row : list->second)
                    condition.operands.push_back(tuple_of(row));
-                 if (condition.operands.size() == 1) statement.verb = sql::Verb::other;
+                 is_empty |= condition.operands.size() == 1;
                }});
-  if (statement.verb == sql::Verb::other) statement = {};
+  if (is_empty) statement = {};
 }
 
 std::vector<const Table*> locked_by(const locking::Plan& plan) {
   std::vector<const Table*> tables;
   for (const locking::Access& access : plan.accesses) {
-    if (access.definition != nullptr && (access.mode || access.action != locking::Action::read))
-      add_once(tables, access.definition);
+    if (access.definition != nullptr && access.locks()) add_once(tables, access.definition);
   }
   return tables;
 }
 
 }  // namespace
 
-const sql::TableRef* PlannedStep::source_of(const locking::Access& access) const {
-  for (const sql::TableRef* table : sql::flattened(tree.query.from)) {
+const sql::TableRef* source_of(const locking::Plan& plan, const locking::Access& access) {
+  for (const sql::TableRef* table : sql::flattened(plan.tree().query.from)) {
     if (table->id == access.source && access.is_in_text() && table->definition != nullptr)
       return table;
   }
@@ -44,16 +44,11 @@ const sql::TableRef* PlannedStep::source_of(const locking::Access& access) const
 
 Prediction::Prediction(const Scenario& scenario)
     : scenario_(scenario),
-      schema_{scenario.tables, scenario.triggers},
-      session_{scenario.isolation, scenario.server.value_or(scenario.provenance.version)} {
-  for (Table& table : schema_.tables) table.schema.clear();
-  for (Trigger& trigger : schema_.triggers) trigger.schema.clear();
-}
+      catalog_(catalog_of(scenario)),
+      session_{scenario.isolation, scenario.server.value_or(scenario.provenance.version)} {}
 
-PlannedStep Prediction::plan(const ParsedStep& step) const {
-  PlannedStep planned{step.statement, locking::plan_locks(step.statement, schema_, session_)};
-  sql::resolve_names(planned.tree, schema_);
-  return planned;
+locking::Plan Prediction::plan(const ParsedStep& step) const {
+  return locking::plan_locks(step.statement, catalog_, session_);
 }
 
 bool Prediction::is_contested(const Table* table) const {
@@ -62,7 +57,7 @@ bool Prediction::is_contested(const Table* table) const {
   std::map<const Table*, const Actor*> first_users;
   for (const Actor& actor : scenario_.actors) {
     for (const ParsedStep& step : all_steps({.actors = {actor}})) {
-      for (const Table* locked : locked_by(plan(step).plan)) {
+      for (const Table* locked : locked_by(plan(step))) {
         if (first_users.try_emplace(locked, &actor).first->second != &actor)
           add_once(*contested_, locked);
       }
@@ -71,44 +66,43 @@ bool Prediction::is_contested(const Table* table) const {
   return has(*contested_, table);
 }
 
-const locking::Simulation& Prediction::simulation() const {
-  if (!simulation_) simulation_.emplace(schema_, session_, scenario_.rows, scenario_.indexes);
+const workload::Simulation& Prediction::simulation() const {
+  if (!simulation_) simulation_.emplace(catalog_, session_, scenario_.rows, scenario_.indexes);
   return *simulation_;
 }
 
-locking::Program Prediction::program_of(const TransactionSteps& transaction) const {
-  locking::Program program;
+workload::Script Prediction::script_of(const TransactionSteps& transaction) const {
+  workload::Script script;
   Lists lists;
   for (ParsedStep& step : parse_steps(transaction)) {
-    if (step.step.kind == StepKind::lock) program.mutexes.push_back(step.step.text);
+    if (step.step.kind == StepKind::lock) script.mutexes.push_back(step.step.text);
     fill_in(step.statement, lists);
     if (step.step.kind == StepKind::collect)
       append(lists[step.statement.query.into.at(0)], simulation().rows_found(step.statement));
     if (step.step.kind == StepKind::sql || step.locks())
-      program.statements.push_back(std::move(step.statement));
+      script.statements.push_back(std::move(step.statement));
   }
-  return program;
+  return script;
 }
 
-std::optional<Prediction::Cycle> Prediction::cycle_of(const std::vector<Actor>& actors) const {
-  std::vector<locking::Program> programs;
+Outlook Prediction::outlook_for(const std::vector<Actor>& actors) const {
+  std::vector<workload::Script> scripts;
   for (const Actor& actor : actors) {
     for (const TransactionSteps& transaction : actor.transactions) {
-      programs.push_back(program_of(transaction));
-      programs.back().runner = actor.lane.empty() ? actor.name : "lane " + actor.lane;
+      scripts.push_back(script_of(transaction));
+      scripts.back().runner = actor.lane.empty() ? actor.name : "lane " + actor.lane;
     }
   }
-  const std::vector<locking::Wait> waits = simulation().find_cycle(programs);
-  if (waits.empty()) return std::nullopt;
-  Cycle cycle;
-  for (const locking::Wait& wait : waits) {
-    if (wait.table == nullptr) continue;
-    add_once(cycle.awaited, wait.table);
-    const sql::Statement& waiting = programs[wait.program].statements[wait.statement];
-    for (const Table* table : locked_by(locking::plan_locks(waiting, schema_, session_)))
-      add_once(cycle.reached, table);
+  workload::Forecast forecast = simulation().forecast(scripts);
+  Outlook outlook{forecast.answer, std::move(forecast.doubt), !forecast.witness.empty()};
+  for (const workload::Stall& stall : forecast.witness) {
+    if (stall.table == nullptr) continue;
+    add_once(outlook.awaited, stall.table);
+    const sql::Statement& waiting = scripts[stall.script].statements[stall.statement];
+    for (const Table* table : locked_by(locking::plan_locks(waiting, catalog_, session_)))
+      add_once(outlook.reached, table);
   }
-  return cycle;
+  return outlook;
 }
 
 }  // namespace unknot::remedy

@@ -1,19 +1,25 @@
 #pragma once
 
-// What the lock model says of a scenario, before anything is run.
+// What the reasoner says of a scenario, before anything is run.
 
-#include "locking/simulation.hpp"
 #include "remedy/steps.hpp"
+#include "workload/simulation.hpp"
 
 namespace unknot::remedy {
 
-/// A step's tree with its names resolved, and its plan. Both point into a Prediction.
-struct PlannedStep {
-  sql::Statement tree;
-  locking::Plan plan;
+/// The item of the statement's own FROM clause that `access` is to; null for any other access.
+const sql::TableRef* source_of(const locking::Plan& plan, const locking::Access& access);
 
-  /// The item of its own FROM clause that `access` is to; null for any other access.
-  [[nodiscard]] const sql::TableRef* source_of(const locking::Access& access) const;
+struct Outlook {
+  workload::Answer answer = workload::Answer::not_known;
+  std::string doubt{};  ///< Why it is not known.
+
+  /// Of a cycle that there is, or that there may be.
+  bool has_witness = false;
+  std::vector<const Table*> awaited{};
+  std::vector<const Table*> reached{};  ///< All that the waiting statements lock.
+
+  [[nodiscard]] bool is_safe() const { return answer == workload::Answer::none; }
 };
 
 class Prediction {
@@ -22,32 +28,30 @@ class Prediction {
   Prediction(const Prediction&) = delete;
   Prediction& operator=(const Prediction&) = delete;
 
-  [[nodiscard]] const Schema& schema() const { return schema_; }
-  [[nodiscard]] PlannedStep plan(const ParsedStep& step) const;
+  [[nodiscard]] const std::vector<Table>& tables() const { return catalog_.schema().tables; }
+  [[nodiscard]] locking::Plan plan(const ParsedStep& step) const;
 
   /// Whether more than one actor locks or inserts rows of `table`.
   [[nodiscard]] bool is_contested(const Table* table) const;
 
-  struct Cycle {
-    std::vector<const Table*> awaited{};
-    std::vector<const Table*> reached{};  ///< All that the waiting statements lock.
-  };
-  /// One that `actors` can come to, on the scenario's rows.
-  [[nodiscard]] std::optional<Cycle> cycle_of(const std::vector<Actor>& actors) const;
+  /// Whether `actors` can deadlock, on the scenario's rows.
+  [[nodiscard]] Outlook outlook_for(const std::vector<Actor>& actors) const;
 
  private:
-  [[nodiscard]] const locking::Simulation& simulation() const;
-  [[nodiscard]] locking::Program program_of(const TransactionSteps& transaction) const;
+  [[nodiscard]] const workload::Simulation& simulation() const;
+  [[nodiscard]] workload::Script script_of(const TransactionSteps& transaction) const;
 
   const Scenario& scenario_;
-  Schema schema_;
+  sql::Catalog catalog_;
   locking::Session session_;
-  mutable std::optional<locking::Simulation> simulation_;
+  mutable std::optional<workload::Simulation> simulation_;
   mutable std::optional<std::vector<const Table*>> contested_;
 };
 
-inline bool can_deadlock(const Scenario& scenario) {
-  return Prediction(scenario).cycle_of(scenario.actors).has_value();
+/// Without its tables, which are the prediction's.
+inline Outlook outlook_of(const Scenario& scenario) {
+  const Outlook outlook = Prediction(scenario).outlook_for(scenario.actors);
+  return {outlook.answer, outlook.doubt, outlook.has_witness};
 }
 
 }  // namespace unknot::remedy

@@ -4,12 +4,13 @@
 #include "model/text.hpp"
 #include "remedy/scenario_file.hpp"
 #include "sql/ddl.hpp"
+#include "sql/outline.hpp"
 #include "sql/parser.hpp"
 
 namespace unknot::remedy {
 namespace {
 
-constexpr int newest_version = 2;
+constexpr int newest_version = 3;
 constexpr std::size_t max_actors = 16;
 
 using sql::Tokens;
@@ -52,7 +53,7 @@ class ScenarioReader {
     }
   }
 
-  /// Returns whether `entry` is one of those that version 2 added.
+  /// Returns whether `entry` is one of those that later versions added.
   bool read_addition(Tokens entry) {
     if (entry[0].is("gate")) {
       scenario_.gates.emplace_back(sql::text_of(entry.subspan(1)));
@@ -66,6 +67,11 @@ class ScenarioReader {
       const std::vector<Trigger> triggers = sql::parse_schema(sole_string(entry)).triggers;
       if (triggers.size() != 1) fail(entry, "expected one CREATE TRIGGER in the quotes");
       scenario_.triggers.push_back(triggers[0]);
+    } else if (entry[0].is("routine")) {
+      const std::vector<Routine> routines = sql::parse_schema(sole_string(entry)).routines;
+      if (routines.size() != 1)
+        fail(entry, "expected one CREATE FUNCTION or CREATE PROCEDURE in the quotes");
+      scenario_.routines.push_back(routines[0]);
     } else {
       return false;
     }
@@ -203,12 +209,15 @@ class ScenarioReader {
       if (!amount) fail(entry, "expected: take_stock 'key' AMOUNT;");
       return {take, string_at(entry, 1), *amount};
     }
-    const std::string text(unknot::sql::text_of(entry));
-    if (unknot::sql::parse_statement(text).verb == unknot::sql::Verb::other) {
+    const bool tolerant = entry[0].is("attempt");
+    const std::string text(unknot::sql::text_of(entry.subspan(tolerant ? 1 : 0)));
+    const unknot::sql::Statement statement = unknot::sql::parse_statement(text);
+    if (statement.verb == unknot::sql::Verb::other &&
+        (statement.assignments.empty() || !is_work(statement))) {
       fail(entry, fmt::format("'{}' is neither a setting nor plain DML; see docs/scenarios.md",
                               entry[0].text));
     }
-    return {sql, text};
+    return {.text = text, .tolerant = tolerant};
   }
 
   void read_step(Tokens entry) {

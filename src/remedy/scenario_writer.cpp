@@ -3,6 +3,7 @@
 #include "model/text.hpp"
 #include "remedy/scenario_file.hpp"
 #include "remedy/steps.hpp"
+#include "sql/confine.hpp"
 #include "sql/ddl.hpp"
 #include "sql/token.hpp"
 
@@ -22,7 +23,7 @@ std::string expectation_of(const Scenario& scenario) {
 
 std::string text_of(const Step& step) {
   switch (step.kind) {
-    case StepKind::sql: return on_one_line(step.text);
+    case StepKind::sql: return (step.tolerant ? "attempt " : "") + on_one_line(step.text);
     case StepKind::commit:
     case StepKind::rollback: return std::string(name_of(step.kind));
     case StepKind::collect:
@@ -55,6 +56,11 @@ int version_for(const Scenario& scenario) {
   const bool collects = std::ranges::any_of(all_steps(scenario), [](const ParsedStep& step) {
     return step.step.kind == StepKind::collect;
   });
+  const bool has_new_steps = std::ranges::any_of(all_steps(scenario), [](const ParsedStep& step) {
+    return step.step.kind == StepKind::sql &&
+           (step.step.tolerant || step.is(sql::Verb::other) || !step.statement.creation.empty());
+  });
+  if (has_new_steps || !scenario.routines.empty()) return 3;
   const bool has_new_entries =
       scenario.now || scenario.server || !scenario.triggers.empty() || !scenario.gates.empty();
   return computes || collects || has_new_entries ? 2 : 1;
@@ -114,6 +120,10 @@ std::string write_scenario(const Scenario& scenario) {
                                  sql::readable_name(trigger.name),
                                  trigger.before ? "BEFORE" : "AFTER", trigger.event,
                                  sql::readable_name(trigger.table), on_one_line(trigger.body))));
+  }
+  for (Routine routine : scenario.routines) {
+    routine.body = on_one_line(routine.body);
+    text += fmt::format("routine {};\n", quote_string(sql::create_routine(routine)));
   }
   for (const std::string& gate : scenario.gates)
     text += fmt::format("gate {};\n", on_one_line(gate));

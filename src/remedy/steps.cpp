@@ -9,26 +9,18 @@
 #include "sql/collation.hpp"
 
 namespace unknot::remedy {
-namespace {
-
-/// Each remedy reads the same few statements, and a tree is quicker to copy than to parse.
-const sql::Statement& tree_of(const std::string& text) {
-  constexpr std::size_t max_bytes = std::size_t{64} * 1024;
-  thread_local std::unordered_map<std::string, sql::Statement> known;
-  thread_local std::size_t bytes = 0;
-  if (const auto found = known.find(text); found != known.end()) return found->second;
-  if ((bytes += text.size()) > max_bytes) {
-    known.clear();
-    bytes = text.size();
-  }
-  return known[text] = sql::parse_statement(text);
-}
-
-}  // namespace
-
 ParsedStep::ParsedStep(Step from)
     : step(std::move(from)),
-      statement(step.kind <= StepKind::collect ? tree_of(step.text) : sql::Statement()) {}
+      statement(step.kind <= StepKind::collect ? sql::parse_statement(step.text)
+                                               : sql::Statement()) {}
+
+bool ParsedStep::locks() const {
+  bool calls = statement.command == sql::Command::call;
+  sql::walk(statement, {.expression = [&](const sql::Expression& part) {
+              calls |= part.is(sql::Expression::Kind::call) && !sql::is_built_in(part);
+            }});
+  return calls || statement.writes() || sql::read_lock_of(statement) != sql::ReadLock::none;
+}
 
 bool ParsedStep::keyed() const {
   return on_one_table() && !equalities.empty() &&
@@ -245,8 +237,19 @@ sql::Statement insert_of(std::string_view table, const std::vector<sql::Row>& ro
 std::string with_column_names(const std::string& insert, const Table& table) {
   sql::Statement statement = sql::parse_statement(insert);
   if (!statement.columns.empty() || !statement.whole()) return insert;
-  for (const Column& column : table.columns) statement.columns.push_back(column.name);
+  for (const Column& column : table.columns) {
+    if (!column.invisible) statement.columns.push_back(column.name);
+  }
   return sql::to_sql(statement);
+}
+
+sql::Catalog catalog_of(const Scenario& scenario) {
+  Schema schema{
+      .tables = scenario.tables, .triggers = scenario.triggers, .routines = scenario.routines};
+  for (Table& table : schema.tables) table.schema.clear();
+  for (Trigger& trigger : schema.triggers) trigger.schema.clear();
+  for (Routine& routine : schema.routines) routine.schema.clear();
+  return sql::Catalog(std::move(schema));
 }
 
 Table* find_table(Scenario& scenario, std::string_view name) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/scenario.hpp"
+#include "sql/binder.hpp"
 #include "sql/outline.hpp"
 #include "sql/parser.hpp"
 #include "sql/printer.hpp"
@@ -33,9 +34,8 @@ struct ParsedStep {
 
   [[nodiscard]] bool uses(std::string_view name) const { return sql::names_table(statement, name); }
   [[nodiscard]] bool on_one_table() const { return sql::tables_of(statement).size() == 1; }
-  [[nodiscard]] bool locks() const {
-    return statement.writes() || sql::read_lock_of(statement) != sql::ReadLock::none;
-  }
+  /// A call of a routine may.
+  [[nodiscard]] bool locks() const;
   [[nodiscard]] sql::Row bindings() const { return sql::bindings_of(statement); }
 
   Step step;
@@ -106,6 +106,9 @@ sql::Statement insert_of(std::string_view table, const std::vector<sql::Row>& ro
 
 /// A dump's INSERT names no columns, and a remedy may add one.
 std::string with_column_names(const std::string& insert, const Table& table);
+
+/// All in one database, as in a test schema.
+sql::Catalog catalog_of(const Scenario& scenario);
 
 Table* find_table(Scenario& scenario, std::string_view name);
 

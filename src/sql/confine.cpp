@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/time.hpp"
+#include "sql/outline.hpp"
 #include "sql/parser.hpp"
 #include "sql/printer.hpp"
 #include "sql/words.hpp"
@@ -39,12 +40,31 @@ void check_variable(const std::string& name) {
   if (name.starts_with("@@")) throw Refused("it uses a system variable");
 }
 
+/// Its name, its sizes and its sign. Any more, in the heading of a routine, could be its body.
+std::string plain_type(const std::string& type) {
+  const std::vector<Token> tokens = tokenize(type);
+  if (tokens.empty() || tokens[0].kind != TokenKind::word) throw Refused("a type cannot be read");
+  std::vector<std::string> arguments;
+  for (const Token& token : enclosed(after(tokens, 1))) {
+    if (const auto argument = value_of({&token, 1}); argument.known())
+      arguments.push_back(to_sql(argument));
+  }
+  return concat({tokens[0].text, arguments.empty() ? "" : "(" + join(arguments, ", ") + ")",
+                 find_top_level(tokens, {"unsigned"}) < tokens.size() ? " UNSIGNED" : ""});
+}
+
 class Confiner {
  public:
-  explicit Confiner(const std::vector<std::string>& tables) : tables_(tables) {}
+  explicit Confiner(const Confines& confines)
+      : tables_(confines.tables), routines_(confines.routines) {}
 
   void confine(Statement& statement) {
     aliases_.clear();
+    if (!statement.creation.empty())
+      statement.creation = concat({"CREATE TEMPORARY TABLE ", scratch_table, " AS"});
+    if (statement.command == Command::call &&
+        !has_name(routines_, statement.assignments.at(0).value.name))
+      throw Refused("its procedure is not in the test schema");
     rewrite(statement,
             {.table = [this](TableRef& table) { confine_table(table); },
              .query = [](Query& query) { std::ranges::for_each(query.into, check_variable); }});
@@ -56,23 +76,28 @@ class Confiner {
     respell(statement.deleted);
   }
 
-  void confine(BodyStep& step) {
-    if (step.statement) {
-      Statement& statement = *step.statement;
-      const bool sets_the_row = std::ranges::all_of(statement.assignments, [](const Assignment& a) {
-        return a.target.is(Kind::variable) || equal_ignoring_case(a.target.qualifier, "new");
-      });
-      if (statement.verb == Verb::other && (statement.assignments.empty() || !sets_the_row))
-        throw Refused("its body has more than SELECT, INSERT, UPDATE, DELETE, SET and IF");
+  /// A loop might never end, and a SET of any name but a variable's would be a setting's.
+  BodyStep confine_body(const std::string& text, std::vector<std::string> variables) {
+    Body body = parse_body(in_plain_dialect(text).value_or(text));
+    if (!body.problem.empty()) throw Refused(body.problem);
+    for_each_step(body.step, [&](const BodyStep& step) {
+      using enum BodyStep::Kind;
+      if (step.kind == loop || step.kind == cursor || step.kind == other)
+        throw Refused("its body has a loop or a cursor");
+      if (step.kind == declaration) append(variables, step.variables);
+    });
+    rewrite_statements(body.step, [&](Statement& statement) {
+      const bool sets_its_own =
+          std::ranges::all_of(statement.assignments, [&](const Assignment& a) {
+            return !a.target.is(Kind::column) || equal_ignoring_case(a.target.qualifier, "new") ||
+                   (a.target.qualifier.empty() && has_name(variables, a.target.name));
+          });
+      if (!statement.creation.empty() ||
+          (statement.verb == Verb::other && (statement.assignments.empty() || !sets_its_own)))
+        throw Refused("its body does more than read rows, write them and set variables");
       confine(statement);
-    }
-    for (BodyStep::Branch& branch : step.branches) {
-      for (BodyStep& inner : branch.steps) confine(inner);
-      if (!branch.condition) continue;
-      Statement test{.query = {.where = branch.condition}};
-      confine(test);
-      branch.condition = test.query.where;
-    }
+    });
+    return std::move(body.step);
   }
 
   [[nodiscard]] const std::string& test_table(const std::string& name) const {
@@ -107,7 +132,10 @@ class Confiner {
   }
 
   void confine_node(Expression& node) const {
-    if (node.is(Kind::call) && !only_computes(node))
+    if (node.is(Kind::call) && has_name(routines_, node.name) && !only_computes(node)) {
+      node.name = confined_name(node.name);
+      node.qualifier.clear();
+    } else if (node.is(Kind::call) && !only_computes(node))
       throw Refused(fmt::format("{}() is not among the functions known to be harmless", node.name));
     if (node.is(Kind::variable)) check_variable(node.name);
     if (node.is(Kind::literal) && !node.value.known()) throw Refused("a value was logged as ?");
@@ -116,41 +144,77 @@ class Confiner {
   }
 
   const std::vector<std::string>& tables_;
+  const std::vector<std::string>& routines_;
   std::vector<std::string> aliases_;
 };
 
 }  // namespace
 
-std::string confine(std::string_view text, const std::vector<std::string>& tables) {
+Confines confines_of(const Scenario& scenario) {
+  Confines confines;
+  for (const Table& table : scenario.tables) confines.tables.push_back(table.name);
+  for (const Routine& routine : scenario.routines) confines.routines.push_back(routine.name);
+  return confines;
+}
+
+std::string confined_name(std::string_view routine) {
+  return concat({"stored_", routine});
+}
+
+std::string confine(std::string_view text, const Confines& confines) {
   Statement statement = parse_statement(text);
-  if (statement.verb == Verb::other)
-    throw Refused("only SELECT, INSERT, REPLACE, UPDATE and DELETE are replayed");
+  const bool only_evaluates = std::ranges::all_of(
+      statement.assignments, [](const Assignment& a) { return !a.target.is(Kind::column); });
+  if (statement.verb == Verb::other &&
+      (statement.assignments.empty() || !only_evaluates || !is_work(statement)))
+    throw Refused("only SELECT, INSERT, REPLACE, UPDATE, DELETE and calls are replayed");
   if (!statement.problem.empty()) throw Refused(statement.problem);
   if (statement.cut) throw Refused("it is cut short");
-  Confiner(tables).confine(statement);
+  Confiner(confines).confine(statement);
   return to_sql(statement, Quoting::always);
 }
 
-std::string confine(const Trigger& trigger, const std::vector<std::string>& tables,
-                    const std::string& unless) {
-  Body body = parse_body(trigger.body);
-  if (!body.problem.empty()) throw Refused(body.problem);
-  if (!body.simple) throw Refused("its body has a declaration, a loop, a cursor or a signal");
-  Confiner confiner(tables);
-  confiner.confine(body.step);
+std::string confine(const Trigger& trigger, const Confines& confines, const std::string& unless) {
+  Confiner confiner(confines);
+  BodyStep body = confiner.confine_body(trigger.body, {});
   if (!unless.empty())
-    body.step = {.branches = {{parse_expression(unless + " IS NULL"), {body.step}}}};
+    body = {.kind = BodyStep::Kind::choice,
+            .branches = {{parse_expression(unless + " IS NULL"), {body}}}};
   return fmt::format("CREATE TRIGGER {} {} {} ON {} FOR EACH ROW {}", quote_name(trigger.name),
                      trigger.before ? "BEFORE" : "AFTER", trigger.event,
-                     quote_name(confiner.test_table(trigger.table)),
-                     to_sql(body.step, Quoting::always));
+                     quote_name(confiner.test_table(trigger.table)), to_sql(body, Quoting::always));
+}
+
+std::string confine(const Routine& routine, const Confines& confines) {
+  std::vector<std::string> names;
+  for (const Routine::Parameter& parameter : routine.parameters) names.push_back(parameter.name);
+  Routine safe = routine;
+  safe.name = confined_name(routine.name);
+  safe.body = to_sql(Confiner(confines).confine_body(routine.body, names), Quoting::always);
+  for (Routine::Parameter& parameter : safe.parameters) parameter.type = plain_type(parameter.type);
+  if (safe.is_function()) safe.returns = plain_type(safe.returns);
+  return create_routine(safe);
+}
+
+std::string create_routine(const Routine& routine) {
+  std::vector<std::string> parameters;
+  for (const auto& [name, type, is_in, is_out] : routine.parameters) {
+    const std::string_view direction = is_in ? "INOUT " : "OUT ";
+    parameters.push_back(concat({is_out ? direction : "", quote_name(name), " ", type}));
+  }
+  // With a binary log, a server refuses a function that says neither of these.
+  return fmt::format("CREATE {} {}({}){} {} SQL SECURITY INVOKER {}",
+                     routine.is_function() ? "FUNCTION" : "PROCEDURE", quote_name(routine.name),
+                     join(parameters, ", "),
+                     routine.is_function() ? " RETURNS " + routine.returns : "",
+                     routine.deterministic ? "DETERMINISTIC" : "READS SQL DATA", routine.body);
 }
 
 std::string confine_expression(std::string_view text) {
   Statement holder{.query = {.where = parse_expression(text)}};
   try {
-    const std::vector<std::string> no_tables;
-    Confiner(no_tables).confine(holder);
+    const Confines nothing;
+    Confiner(nothing).confine(holder);
   } catch (const Refused&) {
     return "";
   }

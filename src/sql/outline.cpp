@@ -38,7 +38,7 @@ std::vector<const TableRef*> tables_of(const Statement& statement) {
 }
 
 std::string main_table(const Statement& statement) {
-  if (statement.inserts()) return statement.into.name;
+  if (statement.inserts() && !statement.into.is_created) return statement.into.name;
   std::string written = statement.deleted.empty() ? "" : statement.deleted[0];
   if (!statement.assignments.empty()) written = statement.assignments[0].target.qualifier;
   for (const TableRef* table : flattened(statement.query.from)) {
@@ -165,6 +165,19 @@ bool is_of_a_trigger(const Statement& statement) {
          found |= name.is(Expression::Kind::column) && has_name(rows, name.qualifier);
        }});
   return found;
+}
+
+bool is_work(const Statement& statement) {
+  bool found = statement.verb != Verb::other || statement.command == Command::none ||
+               statement.command == Command::call || statement.command == Command::opaque;
+  walk(statement, {.expression = [&](const Expression& part) {
+         found |= !part.query.empty() || (part.is(Kind::call) && !is_built_in(part));
+       }});
+  return found;
+}
+
+bool is_built_in(const Expression& call) {
+  return call.qualifier.empty() && is_built_in_function(call.name);
 }
 
 bool aggregates(const Query& query) {

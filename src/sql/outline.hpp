@@ -16,7 +16,7 @@ std::string main_table(const Statement& statement);
 /// Whether `table`, one of its own FROM clause, is among those that an UPDATE or DELETE changes.
 bool writes_to(const Statement& statement, const TableRef& table);
 
-/// The table of a column whose name is resolved; null if that is not known.
+/// The table of a column that is bound; null if that is not known.
 const TableRef* table_of(const Statement& statement, const Expression& column);
 
 bool names_table(const Statement& statement, std::string_view table);
@@ -56,6 +56,11 @@ bool assigns(const Statement& statement, std::string_view column);
 
 /// Whether it has NEW or OLD. While a trigger runs, a report prints the trigger's statement.
 bool is_of_a_trigger(const Statement& statement);
+
+/// Whether it may read or write rows, where a COMMIT or a SET NAMES only steers the session.
+bool is_work(const Statement& statement);
+
+bool is_built_in(const Expression& call);
 
 /// Whether a query gives one row for many: it groups, or has SUM() or the like.
 bool aggregates(const Query& query);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sql/dialect.hpp"
 #include "sql/tree.hpp"
 
 namespace unknot::sql {
@@ -10,7 +11,7 @@ constexpr int max_nesting = 100;
 /// Never fails. Where the text ends early or goes wrong, the tree has what came before, and `cut`
 /// or `problem` says so. With `cut` it is known to be a beginning, whose last token may be half
 /// one.
-Statement parse_statement(std::string_view text, bool cut = false);
+Statement parse_statement(std::string_view text, bool cut = false, const Dialect& dialect = {});
 
 /// Nothing, unless all of `text` is one expression.
 std::optional<Expression> parse_expression(std::string_view text);
@@ -18,11 +19,10 @@ std::optional<Expression> parse_expression(std::string_view text);
 struct Body {
   BodyStep step{};
   std::size_t length = 0;  ///< Of its text.
-  bool simple = true;      ///< It has no loop, cursor or handler, so the tree is all of it.
   std::string problem{};
 };
 
-/// The body of a trigger, with which `text` starts.
+/// The body of a trigger or a routine, with which `text` starts.
 Body parse_body(std::string_view text);
 
 /// The statements of a script, without their semicolons.

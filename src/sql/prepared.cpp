@@ -4,32 +4,38 @@
 #include <unordered_map>
 
 #include "model/bytes.hpp"
+#include "model/family.hpp"
 #include "sql/literals.hpp"
 #include "sql/outline.hpp"
 #include "sql/parser.hpp"
+#include "sql/printer.hpp"
 #include "sql/spellings.hpp"
 
 namespace unknot::sql {
 namespace {
 
-std::shared_ptr<const Template> template_for(const std::string& key, std::string_view text,
-                                             bool cut) {
-  // A tree takes some fifty times the memory of its text.
-  constexpr std::size_t max_bytes = std::size_t{384} * 1024;
-  thread_local std::unordered_map<std::string, std::shared_ptr<const Template>> known;
-  thread_local std::size_t bytes = 0;
-  if (const auto found = known.find(key); found != known.end()) return found->second;
-  if ((bytes += text.size()) > max_bytes) {
-    known.clear();
-    bytes = text.size();
-  }
-  auto made = std::make_shared<Template>(
-      Template{quick_hash(key), std::string(text), parse_statement(text, cut)});
-  for (const TableRef* table : tables_of(made->tree)) made->tables.push_back(table->name);
-  made->bindings = bindings_of(made->tree);
-  made->of_a_trigger = is_of_a_trigger(made->tree);
-  made->signature = signature_of(text);
-  return known[key] = std::move(made);
+/// `(?, ?, ?)` is `(?)`, and so is a list of such rows.
+void fold_lists(Statement& statement) {
+  statement.rows.resize(std::min<std::size_t>(statement.rows.size(), 1));
+  rewrite(statement, {.expression = [](Expression& part) {
+            if (part.is(Operator::in)) part.operands.resize(2);
+          }});
+}
+
+std::uint64_t shape_of(Statement statement, const Signature& signature) {
+  if (statement.verb == Verb::other) return quick_hash(signature.digest);
+  fold_lists(statement);
+  rewrite(statement, {.expression =
+                          [](Expression& part) {
+                            part.value = {};
+                            part.qualifier = family_name(part.qualifier);
+                          },
+                      .table =
+                          [](TableRef& table) {
+                            table.schema.clear();
+                            table.name = family_name(table.name);
+                          }});
+  return quick_hash(lowered(to_sql(statement)));
 }
 
 /// The value of a literal that can be spelled in only one way, as most are.
@@ -58,23 +64,59 @@ bool starts_with_a_usual_verb(std::string_view text) {
          verb == number_for("insert \xff") || verb == number_for("delete \xff");
 }
 
-Prepared::Prepared(std::string_view text, bool cut) {
-  thread_local Spellings recent;
-  thread_local Normalized normalized;
-  if (const auto* known = cut ? nullptr : recent.find(text, normalized.literals)) {
-    shared_ = *known;
-    literals_ = normalized.literals;
-    return;
+Prepared Templates::prepare(std::string_view text, bool cut, const Dialect& dialect) {
+  Prepared prepared;
+  if (std::optional<std::string> plain = in_plain_dialect(text, dialect)) {
+    prepared.respelled_ = std::make_shared<const std::string>(std::move(*plain));
+    text = *prepared.respelled_;
   }
-  normalized.read(text);
+  if (const auto* known = cut ? nullptr : recent_.find(text, normalized_.literals)) {
+    prepared.shared_ = *known;
+  } else {
+    normalized_.read(text);
+    prepared.shared_ = template_for(text, cut);
+    if (!cut) recent_.learn(text, normalized_.literals, prepared.shared_);
+  }
+  prepared.literals_ = normalized_.literals;
+  return prepared;
+}
+
+/// For the text that was just normalized.
+std::shared_ptr<const Template> Templates::template_for(std::string_view text, bool cut) {
+  // A tree takes some fifty times the memory of its text.
+  constexpr std::size_t max_bytes = std::size_t{384} * 1024;
+  std::string& key = normalized_.text;
   // A number and a string can take different paths through an index.
-  for (const Token& literal : normalized.literals)
-    normalized.text +=
-        static_cast<char>(static_cast<int>(literal.kind) + (literal.unclosed ? 16 : 0));
-  if (cut) normalized.text += text.ends_with(' ') ? '1' : '0';
-  shared_ = template_for(normalized.text, text, cut);
-  literals_ = normalized.literals;
-  if (!cut) recent.learn(text, literals_, shared_);
+  for (const Token& literal : normalized_.literals)
+    key += static_cast<char>(static_cast<int>(literal.kind) + (literal.unclosed ? 16 : 0));
+  if (cut) key += text.ends_with(' ') ? '1' : '0';
+  if (const auto found = known_.find(key); found != known_.end()) return found->second;
+
+  if ((bytes_ += text.size()) > max_bytes) {
+    known_.clear();
+    bytes_ = text.size();
+  }
+  // The comments that are left are those that the server does not run.
+  const Dialect runs_none{.version = {.number = 0}};
+  auto made = std::make_shared<Template>(Template{.id = quick_hash(key),
+                                                  .text = std::string(text),
+                                                  .tree = parse_statement(text, cut, runs_none),
+                                                  .signature = signature_of(text)});
+  for (const TableRef* table : tables_of(made->tree)) made->tables.push_back(table->name);
+  made->shape = shape_of(made->tree, made->signature);
+  made->bindings = bindings_of(made->tree);
+  made->of_a_trigger = is_of_a_trigger(made->tree);
+  return known_[key] = std::move(made);
+}
+
+Statement Prepared::with_own_values(Statement own) const {
+  rewrite(own, {.expression = [this](Expression& part) {
+            if (part.value.slot < 0) return;
+            const Value value = bind(part.value);
+            part.value.kind = value.kind;
+            part.value.text = value.text;
+          }});
+  return own;
 }
 
 Value Prepared::bind(const Value& value) const {
@@ -122,7 +164,7 @@ std::optional<std::uint64_t> Prepared::value_digest() const {
   return digest;
 }
 
-std::optional<Statement> command_in(std::string_view text) {
+std::optional<Statement> command_in(std::string_view text, const Dialect& dialect) {
   // Most start in one of these ways, which is seen without cutting out a token.
   if (starts_with_a_usual_verb(text)) return std::nullopt;
   Tokenizer tokenizer(text);
@@ -130,7 +172,9 @@ std::optional<Statement> command_in(std::string_view text) {
   while (tokenizer.next(first) && first.kind == TokenKind::comment) continue;
   if (first.is_any({"select", "update", "insert", "delete", "replace", "with", "("}))
     return std::nullopt;
-  return parse_statement(text);
+  Statement statement = parse_statement(text, false, dialect);
+  if (statement.verb != Verb::other && statement.command == Command::none) return std::nullopt;
+  return statement;
 }
 
 }  // namespace unknot::sql

@@ -54,6 +54,7 @@ class Printer {
 
   [[nodiscard]] std::string print(const Statement& statement) const {
     const Query& query = statement.query;
+    if (!statement.creation.empty()) return concat({statement.creation, " ", print(query)});
     const std::string verb =
         concat({name_of(statement.verb), statement.from_select ? "" : hints_of(query),
                 statement.ignores ? " IGNORE " : " "});
@@ -72,21 +73,28 @@ class Printer {
                        rest});
       case Verb::other: break;
     }
-    return clause("SET ", list(statement.assignments));
+    const bool assigns =
+        statement.assignments.empty() || !statement.assignments[0].target.is(Kind::missing);
+    if (statement.command == Command::call) return clause("CALL ", list(statement.assignments));
+    return clause(assigns ? "SET " : "DO ", list(statement.assignments));
   }
 
   [[nodiscard]] std::string print(const BodyStep& step) const {
+    using enum BodyStep::Kind;
     if (step.statement) return print(*step.statement);
-    std::string text;
+    std::string text = step.kind == block && !step.label.empty() ? print(step.label) + ": " : "";
+    text += step.words + optional(step.kind == declaration ? " DEFAULT " : " ", step.value);
+    if (step.kind == handler) return concat({text, " ", print(step.branches.at(0).steps.at(0))});
     for (const BodyStep::Branch& branch : step.branches) {
       if (branch.condition) {
         text += concat({text.empty() ? "IF " : "ELSEIF ", print(*branch.condition), " THEN "});
       } else {
-        text += text.empty() ? "BEGIN " : "ELSE ";
+        text += step.kind == block ? "BEGIN " : "ELSE ";
       }
       for (const BodyStep& inner : branch.steps) text += print(inner) + "; ";
     }
-    return text + (step.branches.at(0).condition ? "END IF" : "END");
+    if (step.branches.empty()) return text;
+    return text + (step.kind == block ? "END" : "END IF");
   }
 
  private:
@@ -179,6 +187,7 @@ class Printer {
   }
 
   [[nodiscard]] std::string print(const Assignment& assignment) const {
+    if (assignment.target.is(Kind::missing)) return print(assignment.value);
     return concat({print(assignment.target), " = ", print(assignment.value)});
   }
 

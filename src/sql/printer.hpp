@@ -13,11 +13,11 @@ enum class Quoting {
 
 std::string to_sql(const Expression& expression, Quoting quoting = Quoting::readable);
 
-/// For SELECT, INSERT, REPLACE, UPDATE, DELETE and a SET of variables; anything else gives nothing.
-/// A part that the text lacked is "...".
+/// For SELECT, INSERT, REPLACE, UPDATE, DELETE, CALL, DO and a SET of variables; anything else
+/// gives nothing. A part that the text lacked is "...".
 std::string to_sql(const Statement& statement, Quoting quoting = Quoting::readable);
 
-/// For a body that is `simple`.
+/// For a body that has no loop or cursor.
 std::string to_sql(const BodyStep& step, Quoting quoting);
 
 }  // namespace unknot::sql

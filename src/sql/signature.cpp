@@ -5,6 +5,7 @@
 #include "model/bytes.hpp"
 #include "model/text.hpp"
 #include "model/time.hpp"
+#include "sql/dialect.hpp"
 #include "sql/literals.hpp"
 
 namespace unknot::sql {
@@ -99,6 +100,8 @@ void drop_database_names(std::vector<Token>& tokens) {
 }  // namespace
 
 Signature signature_of(std::string_view text, bool cut) {
+  const std::optional<std::string> plain = in_plain_dialect(text);
+  if (plain) text = *plain;
   std::vector<Token> tokens = tokenize(text);
   if (!tokens.empty() && (cut || tokens.back().is(";"))) tokens.pop_back();
   while (cut && !tokens.empty() && tokens.back().is_any({"-", "."})) tokens.pop_back();

@@ -137,6 +137,32 @@ void rewrite(Expression& expression, const Rewriter& rewriter) {
   Walker<Rewriter>{rewriter}.expression(expression);
 }
 
+void for_each_step(const BodyStep& step, const std::function<void(const BodyStep&)>& visit) {
+  visit(step);
+  for (const BodyStep::Branch& branch : step.branches) {
+    for (const BodyStep& inner : branch.steps) for_each_step(inner, visit);
+  }
+}
+
+void rewrite_statements(BodyStep& step, const std::function<void(Statement&)>& change) {
+  const auto change_expression = [&](std::optional<Expression>& expression) {
+    if (!expression) return;
+    Statement holder = evaluation_of(std::move(*expression));
+    change(holder);
+    expression = std::move(holder.assignments[0].value);
+  };
+  change_expression(step.value);
+  if (step.statement) change(*step.statement);
+  for (BodyStep::Branch& branch : step.branches) {
+    change_expression(branch.condition);
+    for (BodyStep& inner : branch.steps) rewrite_statements(inner, change);
+  }
+}
+
+Statement evaluation_of(Expression expression) {
+  return {.command = Command::set, .assignments = {{.value = std::move(expression)}}};
+}
+
 std::vector<const Expression*> conjuncts_of(const std::optional<Expression>& condition) {
   if (!condition) return {};
   if (!condition->is(Operator::and_)) return {&*condition};

@@ -14,6 +14,7 @@
 namespace unknot::sql {
 
 struct Query;
+struct Program;
 
 /// Its members are defined in tree.cpp, since Query is not complete here.
 struct Subquery : std::vector<Query> {
@@ -84,12 +85,13 @@ struct Expression {
 
   Kind kind = Kind::missing;
   Operator op = Operator::none;
-  int source = -1;  ///< For a column, the `id` of its table, once names are resolved.
+  int source = -1;  ///< For a column, the `id` of its table, once it is bound.
   std::string name{};
   std::string qualifier{};  ///< A column's table, or a stored function's database.
   Value value{};
   std::vector<Expression> operands{};
-  Subquery query{};  ///< Empty unless it is one.
+  Subquery query{};                  ///< Empty unless it is one.
+  const Program* routine = nullptr;  ///< For the call of a stored one, once it is bound.
 
   [[nodiscard]] bool is(Kind other) const { return kind == other; }
   [[nodiscard]] bool is(Operator other) const { return op == other; }
@@ -149,10 +151,11 @@ struct TableRef {
   std::vector<std::string> using_columns{};
 
   bool is_common_table = false;  ///< It names a query of a WITH clause.
-  int id = -1;                   ///< These two are set when names are resolved.
+  bool is_created = false;       ///< By this very CREATE TABLE ... SELECT.
+  int id = -1;                   ///< These two are set when it is bound.
   const Table* definition = nullptr;
 
-  [[nodiscard]] bool is_table() const { return !name.empty() && !is_common_table; }
+  [[nodiscard]] bool is_table() const { return !name.empty() && !is_common_table && !is_created; }
   [[nodiscard]] const std::string& label() const { return alias.empty() ? name : alias; }
   bool operator==(const TableRef&) const;
 };
@@ -228,10 +231,11 @@ enum class Command : std::uint8_t {
   commit,
   rollback,
   savepoint,  ///< Its release, and a rollback to it, too. All keep their locks.
-  set,
-  ddl,       ///< Or anything else that commits what came before.
-  harmless,  ///< SHOW, USE, EXPLAIN, ...
-  opaque,    ///< CALL, LOAD DATA, EXECUTE, ...: the text does not say what it locks.
+  set,        ///< DO too, which assigns to nothing.
+  call,       ///< Its one assignment has the call for a value.
+  ddl,        ///< Or anything else that commits what came before.
+  harmless,   ///< SHOW, USE, EXPLAIN, ...
+  opaque,     ///< LOAD DATA, EXECUTE, ...: the text does not say what it locks.
 };
 
 struct Statement {
@@ -250,11 +254,15 @@ struct Statement {
   std::vector<std::vector<Expression>> rows{};
   bool from_select = false;
   bool upsert = false;  ///< ON DUPLICATE KEY UPDATE, or REPLACE.
+  std::string
+      creation{};  ///< CREATE TABLE ... SELECT is an INSERT. This is its text up to the query.
 
   std::optional<bool> autocommit{};
+  std::optional<bool> ansi_quotes{};
   std::optional<Isolation> isolation{};
   bool next_transaction_only = false;  ///< Of that level.
-  bool chains = false;                 ///< COMMIT AND CHAIN
+  bool chains = false;                 ///< COMMIT or ROLLBACK AND CHAIN
+  bool undoes = false;                 ///< ROLLBACK TO SAVEPOINT
 
   bool cut = false;       ///< The text ends before the statement does.
   bool too_deep = false;  ///< The problem is its nesting.
@@ -267,15 +275,33 @@ struct Statement {
   bool operator==(const Statement&) const = default;
 };
 
-/// A step of a trigger's body: a statement, or else a choice between lists of steps.
+/// A step of the body of a trigger, a function or a procedure.
 struct BodyStep {
+  enum class Kind : std::uint8_t {
+    statement,
+    block,    ///< BEGIN ... END: one branch.
+    choice,   ///< IF or CASE
+    loop,     ///< One branch, which is a turn.
+    handler,  ///< One branch, which runs on an error.
+    cursor,   ///< Its `statement` is the query.
+    declaration,
+    exit,  ///< RETURN or SIGNAL
+    jump,  ///< LEAVE or ITERATE
+    other,
+  };
+
   struct Branch {
     std::optional<Expression> condition{};
     std::vector<BodyStep> steps{};
   };
 
+  Kind kind = Kind::statement;
+  std::string label{};
+  std::string words{};  ///< All of it that is no tree, written afresh: "DECLARE a, b INT".
+  std::vector<std::string> variables{};  ///< Those that it declares or fills.
+  std::optional<Expression> value{};     ///< What is returned, a first value, or what ends a loop.
   std::optional<Statement> statement{};
-  std::vector<Branch> branches{};  ///< BEGIN ... END has one, with no condition.
+  std::vector<Branch> branches{};
 };
 
 /// What a walk calls, where it is set, each time before the parts of what it is given.
@@ -293,6 +319,15 @@ void walk(const Statement& statement, const Visitor& visitor);
 void walk(const Expression& expression, const Visitor& visitor);
 void rewrite(Statement& statement, const Rewriter& rewriter);
 void rewrite(Expression& expression, const Rewriter& rewriter);
+
+/// `step`, and each step inside it.
+void for_each_step(const BodyStep& step, const std::function<void(const BodyStep&)>& visit);
+
+/// Each statement in `step`. An expression that stands by itself is given as a DO.
+void rewrite_statements(BodyStep& step, const std::function<void(Statement&)>& change);
+
+/// `DO expression`
+Statement evaluation_of(Expression expression);
 
 /// The parts of a condition that must all hold.
 std::vector<const Expression*> conjuncts_of(const std::optional<Expression>& condition);

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "sql/token.hpp"
 
 namespace unknot::sql {
+
+struct Expression;
 
 /// A literal, freed of its spelling: `false` is the number 0, and `'O\'Neil'` is O'Neil.
 struct Value {
@@ -15,6 +18,7 @@ struct Value {
   std::string text{};         ///< For binary, "0x" and lower-case digits; if unknown, what it is.
   int slot = -1;              ///< Which of its statement's literals it is, if it is one.
   bool negated = false;       ///< A minus stands before that literal, but is no part of it.
+  std::shared_ptr<const Expression> expression{};  ///< If unknown, how to work it out from rows.
 
   [[nodiscard]] bool known() const { return kind != Kind::unknown; }
   bool operator==(const Value& other) const { return kind == other.kind && text == other.text; }

@@ -29,4 +29,7 @@ class Words {
 /// Whether some release of MySQL or MariaDB takes `word` for a name only in backticks.
 bool is_reserved(std::string_view word);
 
+/// Whether some release has a function of that name. Any other is stored, or is loaded.
+bool is_built_in_function(std::string_view name);
+
 }  // namespace unknot::sql

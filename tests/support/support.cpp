@@ -89,9 +89,9 @@ Analysed diagnose_texts(const std::vector<std::string>& texts, const std::string
   unique.conclude();
   for (std::size_t i = 0; i < unique.size(); ++i) reports.push_back(unique.get(i));
   Analysed analysis;
-  static_cast<Analysis&>(analysis) =
-      analysis::analyze(std::move(reports), std::move(logs), {.schema = sql::parse_schema(ddl)},
-                        [&](const Deadlock& deadlock) { analysis.deadlocks.push_back(deadlock); });
+  static_cast<Analysis&>(analysis) = analysis::analyze(
+      std::move(reports), std::move(logs), {.schema = sql::Catalog(sql::parse_schema(ddl))},
+      [&](const Deadlock& deadlock) { analysis.deadlocks.push_back(deadlock); });
   analysis.inputs = {"input-1.log"};
 
   std::ranges::move(warnings, std::back_inserter(analysis.warnings));
@@ -101,7 +101,7 @@ Analysed diagnose_texts(const std::vector<std::string>& texts, const std::string
 Analysed analyze_texts(const std::vector<std::string>& texts, const std::string& ddl,
                        const parsers::Rules& rules) {
   Analysed analysis = diagnose_texts(texts, ddl, rules);
-  remedy::advise(analysis, {sql::parse_schema(ddl)});
+  remedy::advise(analysis, {sql::Catalog(sql::parse_schema(ddl))});
   return analysis;
 }
 

@@ -18,19 +18,21 @@ std::string_view awaited_by(const Report& report, const Transaction& transaction
   return is_the_same ? "same row" : "row";
 }
 
-std::string describe_wait(const Report& report, const Transaction& transaction) {
+std::string describe_wait(const Report& report, const Transaction& transaction,
+                          const Naming& naming) {
   if (!transaction.waits_for) return "";
   const Lock& lock = *transaction.waits_for;
-  return concat({lowered(lock.table), " ", lowered(lock.index.value_or("")), " ",
+  return concat({naming.table(lock.table), " ",
+                 lowered(naming.part_of(lock.table, lock.index.value_or(""))), " ",
                  name_of(lock.mode), " ", awaited_by(report, transaction, lock)});
 }
 
-std::string describe(const Report& report) {
+std::string describe(const Report& report, const Naming& naming) {
   std::vector<std::string> sides;
   sides.reserve(report.transactions.size());
   for (const Transaction& transaction : report.transactions)
-    sides.push_back(concat(
-        {statement_terms(transaction.text()), " waits ", describe_wait(report, transaction)}));
+    sides.push_back(concat({statement_terms(transaction.text(), naming), " waits ",
+                            describe_wait(report, transaction, naming)}));
   if (report.too_deep) sides.emplace_back("too deep");
   std::ranges::sort(sides);
   // So that a longer ring of the same statements is alike.
@@ -61,12 +63,16 @@ std::string Fingerprints::of(const Report& report,
   constexpr std::size_t max_known = 16'384;
   if (known_.size() == max_known) known_.clear();
   const auto [entry, is_new] = known_.try_emplace(hash_of(report, waiting));
-  if (is_new) entry->second = fingerprint_from(describe(report));
+  if (is_new) entry->second = fingerprint_of(report);
   return entry->second;
 }
 
-std::string fingerprint_of_statement(std::string_view text) {
-  return fingerprint_from(statement_terms(text));
+std::string fingerprint_of(const Report& report, const Naming& naming) {
+  return fingerprint_from(describe(report, naming));
+}
+
+std::string fingerprint_of_statement(std::string_view text, const Naming& naming) {
+  return fingerprint_from(statement_terms(text, naming));
 }
 
 }  // namespace unknot::analysis

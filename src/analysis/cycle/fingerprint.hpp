@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "locking/model.hpp"
+#include "model/baseline.hpp"
 #include "model/report.hpp"
 
 namespace unknot::analysis {
@@ -11,6 +12,8 @@ namespace unknot::analysis {
 /// Sixteen hex digits that are equal for deadlocks between the same kinds of statement on the same
 /// indexes. Users keep them in baselines, so what goes in must never change; docs/json.md lists it.
 /// It comes from the report alone, so that adding logs or a schema leaves it as it was.
+std::string fingerprint_of(const Report& report, const Naming& naming = {});
+
 class Fingerprints {
  public:
   /// `waiting` has the statement of each of the report's transactions.
@@ -23,6 +26,6 @@ class Fingerprints {
 };
 
 /// The same for a victim of which there is no report.
-std::string fingerprint_of_statement(std::string_view text);
+std::string fingerprint_of_statement(std::string_view text, const Naming& naming = {});
 
 }  // namespace unknot::analysis

@@ -199,7 +199,7 @@ class Clues {
     };
     for (const locking::PlannedStatement& planned : waiting_) add(planned.statement);
     for (const Transaction& transaction : std::span(report_.transactions).subspan(waiting_.size()))
-      add(sql::Prepared(transaction.text(), transaction.statement_cut));
+      add(sql::Templates().prepare(transaction.text(), transaction.statement_cut));
     return bindings_;
   }
 
@@ -245,7 +245,8 @@ void share_column_names(Lock& lock) {
 }
 
 /// Returns what is wrong with the schema, if anything.
-std::string decode_lock(Lock& lock, const Schema& schema, const Report& report, Clues& clues) {
+std::string decode_lock(Lock& lock, const sql::Catalog& schema, const Report& report,
+                        Clues& clues) {
   const Table* table = schema.table(lock.table, lock.schema.value_or(""));
   const Index* index = table != nullptr ? table->index(lock.index.value_or("")) : nullptr;
   std::string problem;
@@ -257,7 +258,7 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report, 
     if (!record.key)
       record.key = std::make_shared<Key>(guess_key(record, lock, clues.on(lock.table)));
     // The schema does not say what type an expression has.
-    if (schema.tables.empty() ||
+    if (schema.empty() ||
         (index != nullptr &&
          std::ranges::any_of(index->parts, &std::string::empty, &IndexPart::column)))
       continue;
@@ -275,7 +276,7 @@ std::string decode_lock(Lock& lock, const Schema& schema, const Report& report, 
 
 }  // namespace
 
-std::vector<Warning> decode_keys(Report& report, const Schema& schema,
+std::vector<Warning> decode_keys(Report& report, const sql::Catalog& schema,
                                  std::span<const locking::PlannedStatement> waiting) {
   std::vector<Warning> warnings;
   Clues clues(report, waiting);

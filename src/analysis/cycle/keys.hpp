@@ -5,7 +5,7 @@
 
 #include "locking/model.hpp"
 #include "model/report.hpp"
-#include "model/schema.hpp"
+#include "sql/catalog.hpp"
 
 namespace unknot::analysis {
 
@@ -13,7 +13,7 @@ namespace unknot::analysis {
 /// otherwise as a guess that the report's own statements help to name. Returns a warning for each
 /// table that the schema lacks or contradicts. `waiting` has those statements, if they are planned
 /// already.
-std::vector<Warning> decode_keys(Report& report, const Schema& schema,
+std::vector<Warning> decode_keys(Report& report, const sql::Catalog& schema,
                                  std::span<const locking::PlannedStatement> waiting = {});
 
 /// Whether two records, one of them from a secondary index, are of one row. Nothing if the dumps do

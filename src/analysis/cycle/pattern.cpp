@@ -208,13 +208,13 @@ Cycle cycle_of(const Deadlock& deadlock, const std::vector<PlannedStatement>& wa
     if (!waiter->waits_for) continue;
     std::optional<PlannedStatement> took_lock;
     if (const Link* link = deadlock.link(edge.to); link != nullptr && link->took_lock) {
-      took_lock = model.plan(link->transaction.statements[*link->took_lock].sql,
+      took_lock = model.plan(link->transaction.statements[*link->took_lock],
                              locking::session_of(report, model));
     }
     const Lock* blocker = blocking_lock(*waiter, *holder);
     cycle.push_back({*waiter, *holder, *waiter->waits_for, blocker, edge.queued,
                      statement_of(waiter), statement_of(holder), std::move(took_lock),
-                     locking::fits_a_duplicate(*waiter->waits_for, blocker, model.schema())});
+                     locking::fits_a_duplicate(*waiter->waits_for, blocker, model.catalog())});
   }
   return cycle;
 }

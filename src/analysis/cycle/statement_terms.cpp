@@ -59,7 +59,7 @@ std::vector<std::string> compared_columns(Tokens tokens) {
 
 }  // namespace
 
-std::string statement_terms(std::string_view text) {
+std::string statement_terms(std::string_view text, const Naming& naming) {
   const std::vector<Token> all = sql::tokenize(text);
   Tokens tokens = all;
   if (!tokens.empty() && tokens.front().is("with"))
@@ -69,8 +69,9 @@ std::string statement_terms(std::string_view text) {
   const bool upsert =
       tokens.front().is("replace") ||
       (tokens.front().is("insert") && sql::find_top_level(tokens, {"duplicate"}) < tokens.size());
-  return concat({raised(tokens.front().text), upsert ? "+ " : " ", first_table(tokens), " [",
-                 join(compared_columns(tokens), ","), "]"});
+  return concat({raised(tokens.front().text), upsert ? "+ " : " ",
+                 naming.table(first_table(tokens)), " [", join(compared_columns(tokens), ","),
+                 "]"});
 }
 
 }  // namespace unknot::analysis

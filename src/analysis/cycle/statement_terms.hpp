@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "model/baseline.hpp"
+
 namespace unknot::analysis {
 
 /// What a fingerprint takes from a statement: "UPDATE msg [batch_name]". The WHERE decides which
@@ -9,6 +11,6 @@ namespace unknot::analysis {
 ///
 /// It goes by tokens, not by the syntax tree, and nothing else may use it. The parser is free to
 /// read more statements in each release, but this must give the same for the same text for ever.
-std::string statement_terms(std::string_view text);
+std::string statement_terms(std::string_view text, const Naming& naming);
 
 }  // namespace unknot::analysis

@@ -66,7 +66,7 @@ const std::vector<locking::PlannedStatement>& Activity::planned(std::size_t tran
     locking::Session own = session;
     if (!own.isolation) own.isolation = transactions[transaction].isolation;
     for (const AppStatement& statement : transactions[transaction].statements) {
-      entry->second.push_back(model.plan(statement.sql, own));
+      entry->second.push_back(model.plan(statement, own));
     }
   }
   return entry->second;

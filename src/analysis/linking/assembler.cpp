@@ -6,30 +6,25 @@
 #include <ranges>
 #include <utility>
 
-#include "analysis/cutter.hpp"
-#include "analysis/linking/batches.hpp"
-#include "analysis/linking/comments.hpp"
 #include "locking/metadata.hpp"
+#include "workload/batches.hpp"
+#include "workload/gatherer.hpp"
 
 namespace unknot::analysis {
 namespace {
 
 using namespace std::chrono_literals;
 
-template <typename Text>
-bool agree(const Text& a, const Text& b) {
-  return a.empty() || b.empty() || a == b;
-}
-
-constexpr std::size_t usual_statements = 6;  // Of a transaction that has more than one.
+using workload::agree;
+using workload::Cut;
 
 struct Thread {
   std::optional<std::size_t> delivery;  ///< The message in hand.
   bool crowded = false;            ///< Several arrived at once, so the thread does not say which.
   bool worked = false;             ///< A statement has run since the message arrived.
   std::deque<std::size_t> recent;  ///< Its last few transactions, the latest first.
-  std::optional<std::size_t> in_flight;  ///< The transaction whose last statement has not returned.
-  std::optional<std::size_t> apart;      ///< Its latest of `Activity::apart`.
+  AppTransaction* in_flight = nullptr;  ///< The transaction whose last statement has not returned.
+  std::optional<std::size_t> apart;     ///< Its latest of `Activity::apart`.
 };
 
 /// Who waits for an event's statement to return.
@@ -41,25 +36,21 @@ SharedText sender_of(const Event& event) {
 
 class Assembler {
  public:
-  Assembler(const std::vector<Event>& events, Activity& activity)
+  Assembler(std::vector<Event>& events, Activity& activity)
       : activity_(activity), instance_(activity.instances.size() - 1) {
-    for (const Event& event : events) {
-      has_p6spy_ |= event.logger == Logger::p6spy && !event.sql.empty();
-      logs_commits_ |= event.kind == EventKind::commit;
-      if (has_p6spy_ && logs_commits_) break;
-    }
+    gatherer_.prepare(events);
   }
 
   /// By value, so that it is freed while it is still in the cache.
   void add(Event event) {
     now_ = event.time.value_or(now_);
     Thread& thread = event.thread.empty() ? threads_[sender_of(event)] : threads_[event.thread];
-    if (thread.in_flight) {
-      AppStatement& statement = activity_.transactions[*thread.in_flight].statements.back();
+    if (thread.in_flight != nullptr) {
+      AppStatement& statement = thread.in_flight->statements.back();
       statement.end = now_;
       statement.end_exact = event.kind == EventKind::returned && !is_server(event.logger);
       statement.returned = true;
-      thread.in_flight.reset();
+      thread.in_flight = nullptr;
     }
     if (thread.apart) {
       AppStatement& statement = activity_.apart[*thread.apart].statements[0];
@@ -67,13 +58,14 @@ class Assembler {
     }
     switch (event.kind) {
       case EventKind::sending:
-        if (!has_p6spy_) thread.in_flight = add_statement(event, thread);
+        if (gatherer_.is_statement(event)) thread.in_flight = add_statement(event, thread);
         break;
       case EventKind::statement:
       case EventKind::batch: add_statement(event, thread); break;
       case EventKind::commit:
       case EventKind::rollback:
-      case EventKind::end: close(event); break;
+      case EventKind::end:
+      case EventKind::disconnect: close(event); break;
       case EventKind::received: receive(event, thread); break;
       case EventKind::consumed:
       case EventKind::failed: acknowledge(event, thread); break;
@@ -81,8 +73,7 @@ class Assembler {
       case EventKind::timeout: add_timeout(event, thread); break;
       case EventKind::gap:
         threads_.clear();
-        open_.clear();
-        cutter_ = {};
+        gatherer_.forget();
         break;
       case EventKind::thread_id:
       case EventKind::returned: break;
@@ -90,7 +81,13 @@ class Assembler {
   }
 
   void finish() {
-    for (const auto& [channel, id] : open_) activity_.transactions[id].left_open = true;
+    gatherer_.close_oldest(SIZE_MAX);
+    for (const std::shared_ptr<AppTransaction>& transaction : transactions_) {
+      workload::complete(*transaction);
+      if (transaction->connection.empty())
+        workload::join_deferred(transaction->statements, activity_.model);
+      activity_.transactions.push_back(std::move(*transaction));
+    }
   }
 
  private:
@@ -108,75 +105,42 @@ class Assembler {
                                                       const Thread& thread) const {
     if (event.logger != Logger::p6spy || event.thread.empty() || thread.recent.empty())
       return std::nullopt;
-    const AppTransaction& last = activity_.transactions[thread.recent.front()];
+    const AppTransaction& last = *transactions_[thread.recent.front()];
     const bool goes_on = last.ending == Ending::rollback && !last.error &&
                          last.connection == event.connection && last.trace == event.trace;
-    return goes_on ? std::optional(thread.recent.front()) : std::nullopt;
+    return goes_on ? std::optional(activity_.transactions.size() + thread.recent.front())
+                   : std::nullopt;
   }
 
-  [[nodiscard]] bool shows_start(const Event& event) const {
-    if (is_jdbc(event.logger)) return logs_commits_ && !event.thread.empty();
-    return cutter_.in_transaction(event.channel());
-  }
-
-  std::size_t begin(const Event& event, Thread& thread) {
+  AppTransaction& begin(std::shared_ptr<AppTransaction> transaction, const Event& event,
+                        Thread& thread) {
     constexpr std::size_t remembered = 4;
-    activity_.transactions.push_back({.instance = instance_,
-                                      .logger = event.logger,
-                                      .framework = event.framework,
-                                      .server_thread = event.server_thread,
-                                      .connection = event.connection,
-                                      .thread = event.thread,
-                                      .trace = event.trace,
-                                      .resumes = resumed_by(event, thread),
-                                      .start_certain = shows_start(event),
-                                      .isolation = cutter_.isolation_on(event.channel(), true),
-                                      .delivery = delivery_for(event, thread)});
-    thread.recent.push_front(activity_.transactions.size() - 1);
+    transaction->instance = instance_;
+    transaction->resumes = resumed_by(event, thread);
+    transaction->delivery = delivery_for(event, thread);
+    thread.recent.push_front(transactions_.size());
     if (thread.recent.size() > remembered) thread.recent.pop_back();
-    return thread.recent.front();
+    return *transactions_.emplace_back(std::move(transaction));
   }
 
-  /// Returns its transaction.
-  std::optional<std::size_t> add_statement(Event& event, Thread& thread) {
+  /// Returns its transaction, if it is part of one.
+  AppTransaction* add_statement(Event& event, Thread& thread) {
     thread.worked = true;
     const std::string channel = event.channel();
-    const auto found = channel.empty() ? open_.end() : open_.find(channel);
-    const AppTransaction* open =
-        found == open_.end() ? nullptr : &activity_.transactions[found->second];
-    const Cut cut = cutter_.cut(event, open);
-    if (cut == Cut::begins) open_.erase(channel);
-    if (cut == Cut::begins && locking::changes_schema(event.sql))
-      add_apart(event, thread, statement_of(event));
-    // After a statement that failed, so does the rollback to its savepoint.
-    const bool fails_again = event.logger == Logger::orm && event.sql.empty() && open != nullptr &&
-                             cut == Cut::joins && open->statements.back().sql.empty();
-    if (cut == Cut::begins || cut == Cut::passes || fails_again) return std::nullopt;
-    const bool goes_on =
-        cut == Cut::joins && !open->error && open->delivery == delivery_for(event, thread);
-    const std::size_t id = goes_on ? found->second : (open_[channel] = begin(event, thread));
-    AppTransaction& transaction = activity_.transactions[id];
-    if (cut == Cut::alone) {
-      transaction.start_certain = true;
-      open_.erase(channel);
+    if (const AppTransaction* open = gatherer_.open_on(channel)) {
+      // After a statement that failed, so does the rollback to its savepoint.
+      if (event.logger == Logger::orm && event.sql.empty() && open->statements.back().sql.empty() &&
+          open->thread == event.thread && open->trace == event.trace && !channel.empty())
+        return nullptr;
+      if (channel.empty() || open->error || open->delivery != delivery_for(event, thread))
+        gatherer_.close(channel);
     }
-    transaction.logger = std::max(transaction.logger, event.logger);
-    if (transaction.statements.size() == 1) transaction.statements.reserve(usual_statements);
-    transaction.statements.push_back(statement_of(event));
-    return id;
-  }
-
-  /// Takes its SQL.
-  AppStatement statement_of(Event& event) const {
-    const bool sending = event.kind == EventKind::sending;
-    return {.sql = std::move(event.sql),
-            .start = now_ - event.elapsed,
-            .end = now_,
-            .end_exact = !sending,
-            .returned = !sending,
-            .batch = event.kind == EventKind::batch ? 1 : 0,
-            .source = event.source,
-            .lock_time = event.lock_time};
+    const auto [cut, transaction, is_first] = gatherer_.add_statement(event, channel, now_);
+    if (cut == Cut::begins && locking::changes_schema(event.sql))
+      add_apart(event, thread, workload::statement_of(event, now_));
+    if (is_first) begin(transaction, event, thread);
+    if (cut == Cut::alone) gatherer_.close(channel);
+    return transaction.get();
   }
 
   void add_apart(const Event& event, Thread& thread, AppStatement statement) {
@@ -203,27 +167,19 @@ class Assembler {
       return false;
     };
     for (const std::size_t id : thread.recent) {
-      if (mark(activity_.transactions[id])) return;
+      if (mark(*transactions_[id])) return;
     }
     if (thread.apart && mark(activity_.apart[*thread.apart])) return;
-    AppStatement statement = statement_of(event);
+    AppStatement statement = workload::statement_of(event, now_);
     statement.timed_out = true;
     add_apart(event, thread, std::move(statement));
   }
 
+  /// With nothing to tie it to its statements, it says nothing of them.
   void close(const Event& event) {
     const std::string channel = event.channel();
-    cutter_.end(channel);
-    const auto open = open_.find(channel);
-    if (open == open_.end() || open->first.empty()) return;
-    AppTransaction& transaction = activity_.transactions[open->second];
-    open_.erase(open);
-    if (!agree(transaction.thread, event.thread) || !agree(transaction.trace, event.trace)) return;
-    if (event.kind != EventKind::end) {
-      transaction.ending = event.kind == EventKind::commit ? Ending::commit : Ending::rollback;
-    }
-    transaction.end_time = now_;
-    transaction.end_source = event.source;
+    if (channel.empty()) gatherer_.close(channel);
+    gatherer_.end(event, channel, now_);
   }
 
   void receive(const Event& event, Thread& thread) {
@@ -263,7 +219,7 @@ class Assembler {
                                      const Thread& thread) {
     if (event.thread.empty() && event.trace.empty()) return nullptr;
     for (const std::size_t id : thread.recent) {
-      AppTransaction& transaction = activity_.transactions[id];
+      AppTransaction& transaction = *transactions_[id];
       const Micros age = now_ - transaction.statements.back().end;
       if (!agree(transaction.trace, event.trace) || age > (transaction.error ? 2s : 60s) ||
           (thread.delivery && !thread.crowded && transaction.delivery != thread.delivery)) {
@@ -279,9 +235,8 @@ class Assembler {
   AppTransaction* add_failed_statement(const Event& event, const VictimError& error,
                                        const Thread& thread) {
     if (!error.sql_from_orm || thread.recent.empty() || sender_of(event).empty()) return nullptr;
-    AppTransaction& last = activity_.transactions[thread.recent.front()];
-    const auto open = open_.find(event.channel());
-    const bool is_open = open != open_.end() && open->second == thread.recent.front();
+    AppTransaction& last = *transactions_[thread.recent.front()];
+    const bool is_open = gatherer_.open_on(event.channel()) == &last;
     const Micros start = last.statements.back().end;
     if (last.logger != Logger::orm || last.error || last.trace != event.trace ||
         now_ - start > 60s || (!is_open && last.ending != Ending::rollback))
@@ -296,13 +251,19 @@ class Assembler {
 
   void add_error(const Event& event, Thread& thread) {
     if (!event.error) return;
-    if (is_server(event.logger)) cutter_.end(event.channel());
+    if (is_server(event.logger)) gatherer_.end(event, event.channel(), now_);
     AppTransaction* transaction = failed_transaction(event, *event.error, thread);
     if (transaction == nullptr) transaction = add_failed_statement(event, *event.error, thread);
     if (transaction == nullptr) {
-      transaction = &activity_.transactions[begin(event, thread)];
-      transaction->only_error = true;
-      transaction->start_certain = false;
+      transaction = &begin(
+          std::make_shared<AppTransaction>(AppTransaction{.logger = event.logger,
+                                                          .framework = event.framework,
+                                                          .server_thread = event.server_thread,
+                                                          .connection = event.connection,
+                                                          .thread = event.thread,
+                                                          .trace = event.trace,
+                                                          .only_error = true}),
+          event, thread);
       transaction->statements.push_back({.sql = event.error->sql,
                                          .start = now_ - 1s,
                                          .end = now_,
@@ -323,27 +284,19 @@ class Assembler {
 
   Activity& activity_;
   std::size_t instance_;
-  bool has_p6spy_ = false;
-  bool logs_commits_ = false;
   Micros now_{};
-  Cutter cutter_;
+  workload::Gatherer gatherer_;
+  std::vector<std::shared_ptr<AppTransaction>> transactions_;  ///< In the order of their starts.
   std::unordered_map<SharedText, Thread> threads_;
-  std::unordered_map<std::string, std::size_t> open_;  ///< By channel.
   tsl::robin_map<std::uint64_t, std::optional<std::size_t>> by_trace_;
 };
 
 }  // namespace
 
 void assemble(std::vector<Event> events, Activity& activity) {
-  const std::size_t first = activity.transactions.size();
   Assembler assembler(events, activity);
   for (Event& event : events) assembler.add(std::move(event));
   assembler.finish();
-  for (AppTransaction& transaction : std::span(activity.transactions).subspan(first)) {
-    if (transaction.trace.empty()) transaction.trace = trace_in_comments(transaction.statements);
-    resolve_batches(transaction.statements);
-    if (transaction.connection.empty()) join_deferred(transaction.statements);
-  }
 }
 
 }  // namespace unknot::analysis

@@ -5,9 +5,7 @@
 namespace unknot::analysis {
 
 /// Adds to `activity` the transactions and deliveries of its last instance.
-///
-/// In JDBC nothing marks a begin. So a transaction runs from a connection's first statement to its
-/// commit or rollback, or until the connection turns up with another thread, trace or message.
+/// A transaction also ends where its thread takes another message, and at a deadlock.
 void assemble(std::vector<Event> events, Activity& activity);
 
 }  // namespace unknot::analysis

@@ -25,7 +25,7 @@ std::optional<std::size_t> delivery_by_value(const Activity& activity,
   std::vector<std::string> values;
   const std::vector<std::size_t>* fewest = nullptr;
   for (const AppStatement& statement : transaction.statements) {
-    for (const sql::Binding& binding : sql::Prepared(statement.sql).bindings()) {
+    for (const sql::Binding& binding : activity.model.prepare(statement.sql).bindings()) {
       const auto holders = by_value.find(binding.value.text);
       if (holders == by_value.end()) continue;
       values.push_back(binding.value.text);
@@ -37,7 +37,7 @@ std::optional<std::size_t> delivery_by_value(const Activity& activity,
   std::set<std::string_view> ids;
   const auto first_locking =
       std::ranges::find_if(transaction.statements, [&](const AppStatement& statement) {
-        return activity.model.plan(statement.sql, activity.session).plan->locks();
+        return activity.model.plan(statement, activity.session).plan->locks();
       });
   if (first_locking == transaction.statements.end()) return std::nullopt;
   for (const std::size_t id : *fewest) {

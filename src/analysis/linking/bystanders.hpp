@@ -3,8 +3,6 @@
 // The other kinds of transaction in a log that lock a deadlock's tables. A fix must not set a new
 // trap for them.
 
-#include <set>
-
 #include "analysis/linking/activity.hpp"
 #include "model/deadlock.hpp"
 
@@ -18,19 +16,9 @@ class BystanderFinder {
   [[nodiscard]] std::vector<AppTransaction> find(const Deadlock& deadlock) const;
 
  private:
-  struct Member {
-    std::size_t transaction;
-    std::set<std::string> values;
-  };
-
-  /// Transactions that have the same locking statements, but for their values.
-  struct Kind {
-    std::vector<std::string> digests{};
-    std::vector<Member> members{};
-  };
-
   const Activity& activity_;
-  std::vector<Kind> kinds_;
+  /// The committed transactions of kinds that lock alike, the commonest first.
+  std::vector<std::vector<std::size_t>> members_;
 };
 
 }  // namespace unknot::analysis

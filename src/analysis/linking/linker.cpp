@@ -3,13 +3,13 @@
 #include <utility>
 
 #include "analysis/linking/bystanders.hpp"
-#include "analysis/linking/comments.hpp"
 #include "analysis/linking/matcher.hpp"
 #include "analysis/linking/parties.hpp"
 #include "analysis/linking/thread_matcher.hpp"
 #include "analysis/linking/unreported.hpp"
-#include "analysis/row_images.hpp"
 #include "model/text.hpp"
+#include "workload/comments.hpp"
+#include "workload/row_images.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -22,9 +22,17 @@ auto worth_of(const Link& link) {
                     is_server(logger) && !is_binlog(logger), -static_cast<int>(logger));
 }
 
+/// An application's log with no commits may run several transactions together.
+bool outranks(const Link& a, const Link& b) {
+  const AppTransaction& own = a.transaction;
+  return is_server(own.logger) && !is_binlog(own.logger) && own.start_certain &&
+         !is_server(b.transaction.logger) && !b.transaction.start_certain;
+}
+
 /// The statements of the one that shows more, with what only the other knows.
 Link merged(Link base, Link other) {
-  if (worth_of(other) > worth_of(base)) std::swap(base, other);
+  if (outranks(other, base) || (!outranks(base, other) && worth_of(other) > worth_of(base)))
+    std::swap(base, other);
   AppTransaction& kept = base.transaction;
   AppTransaction& more = other.transaction;
   const bool from_application = !is_server(more.logger) && more.logger != Logger::none;
@@ -73,7 +81,7 @@ void add_parties(Deadlock& deadlock, std::vector<Party> parties) {
 void link_by_comments(Deadlock& deadlock) {
   for (std::size_t i = 0; i < deadlock.report.transactions.size(); ++i) {
     const Transaction& side = deadlock.report.transactions[i];
-    std::string trace = trace_in_comments(side.text());
+    std::string trace = workload::trace_in_comments(side.text());
     if (trace.empty()) continue;
     deadlock.parties[i].link = {
         .transaction = {.trace = std::move(trace),
@@ -117,7 +125,7 @@ class Linker {
   /// Each is matched by itself, since they all show the same statements.
   void add_servers(std::vector<AppLog> logs) {
     apply_thread_ids(logs);
-    for (AppLog& log : logs) name_row_images(log, model_.schema());
+    for (AppLog& log : logs) workload::name_row_images(log, model_.catalog());
     for (InstanceLog& log : join_rotated(std::move(logs))) {
       const Activity activity = rebuild_activity(std::move(log), model_, session_);
       ThreadMatcher matcher(activity);

@@ -40,6 +40,10 @@ std::vector<std::string> single_rows_of(std::string_view text) {
   return rows;
 }
 
+bool has_programs(const Schema& schema) {
+  return !schema.triggers.empty() || !schema.routines.empty();
+}
+
 }  // namespace
 
 bool is_printed_for(const Transaction& side, std::string_view sent) {
@@ -59,7 +63,7 @@ StatementIndex::StatementIndex(const Activity& activity) : activity_(activity) {
   for (std::size_t id = 0; id < activity.transactions.size(); ++id) {
     const std::vector<AppStatement>& statements = activity.transactions[id].statements;
     for (std::size_t position = 0; position < statements.size(); ++position) {
-      const sql::Prepared sent(statements[position].sql);
+      const sql::Prepared sent = activity_.model.prepare(statements[position].sql);
       const std::string& digest = sent.shared()->signature.digest;
       has_batches_ |= statements[position].batch != 0;
       if (digest.empty()) {
@@ -87,7 +91,7 @@ Places StatementIndex::find(const Transaction& printed) const {
   if (found.empty() && (is_cut(printed, text) || text.size() >= shortest_cut))
     found = find_text(text, true);
   if (has_batches_) append(found, find_rewritten(printed));
-  const bool by_its_text = !found.empty() || activity_.model.schema().triggers.empty();
+  const bool by_its_text = !found.empty() || !has_programs(activity_.model.catalog().schema());
   if (found.empty()) found = find_triggering(printed);
   found.insert(found.end(), wildcards_.begin(), wildcards_.end());
   std::ranges::sort(found);
@@ -135,29 +139,32 @@ std::vector<Place> StatementIndex::find_rewritten(const Transaction& printed) co
   return found;
 }
 
-/// While a trigger runs, the server prints the trigger's statement, which no application sent.
+/// While a trigger or a routine runs, the server prints its statement, which no application sent.
 std::vector<Place> StatementIndex::find_triggering(const Transaction& printed) const {
-  if (activity_.model.schema().triggers.empty() || !printed.waits_for) return {};
+  const Schema& schema = activity_.model.catalog().schema();
+  if (!has_programs(schema) || !printed.waits_for) return {};
   const std::string digest = sql::signature_of(printed.text(), true).digest;
-  std::vector<std::string> triggers;
-  for (const Trigger& trigger : activity_.model.schema().triggers) {
-    if (!digest.empty() && contains(sql::signature_of(trigger.body).digest, digest))
-      triggers.push_back(trigger.name);
-  }
+  std::vector<std::string> programs;
+  const auto add_if_it_has_it = [&](const auto& program) {
+    if (!digest.empty() && contains(sql::signature_of(program.body).digest, digest))
+      programs.push_back(program.name);
+  };
+  std::ranges::for_each(schema.triggers, add_if_it_has_it);
+  std::ranges::for_each(schema.routines, add_if_it_has_it);
   std::vector<Place> found;
   const auto is_theirs = [&](const locking::Access& access) {
-    return has(triggers, access.trigger);
+    return access.program != nullptr && has(programs, access.program->name());
   };
   for (const auto& [key, alike] : by_digest_) {
     const std::span executions = alike.by_values.all();
-    if (triggers.empty() || executions.empty() ||
+    if (programs.empty() || executions.empty() ||
         std::ranges::none_of(
-            activity_.model.plan(at(executions[0].second).sql, activity_.session).plan->accesses,
+            activity_.model.plan(at(executions[0].second), activity_.session).plan->accesses,
             is_theirs))
       continue;
     for (const auto& entry : executions) {
       const locking::PlannedStatement sent =
-          activity_.model.plan(at(entry.second).sql, activity_.session);
+          activity_.model.plan(at(entry.second), activity_.session);
       if (locking::may_wait_for(sent, *printed.waits_for)) found.push_back(entry.second);
     }
   }
@@ -167,7 +174,7 @@ std::vector<Place> StatementIndex::find_triggering(const Transaction& printed) c
 StatementIndex::Frequency StatementIndex::frequency_of(Place place) const {
   constexpr double unseen = 0.1;  // Values that no other execution has are not impossible.
   sql::Signature signature;
-  sql::Prepared(at(place).sql).read_signature(signature);
+  activity_.model.prepare(at(place).sql).read_signature(signature);
   const auto alike = by_digest_.find(signature.digest);
   if (alike == by_digest_.end()) return {wildcards_.size()};
   const auto& [by_values, with_placeholders] = alike->second;
@@ -187,7 +194,7 @@ void StatementIndex::collect(const Executions& alike, const sql::Signature& want
   const auto add_if_it_fits = [&](const Place& place) {
     const std::string& text = at(place).sql;
     if (std::exchange(last_text, text) != text) {
-      sql::Prepared(text).read_signature(sent);
+      activity_.model.prepare(text).read_signature(sent);
       fits = sql::same_statement(wanted, cut, sent);
     }
     if (fits) found.push_back(place);

@@ -69,12 +69,11 @@ bool ThreadMatcher::may_stand_for(const Transaction& side, Place place) const {
   }
   if (transaction.statements[place.position].sql.empty()) return true;
   if (transaction.server_thread == 0) return false;
-  if (side.text().empty() || sent.tree().command == sql::Command::opaque) return true;
-  const bool fires_a_trigger =
-      !std::ranges::all_of(sent.plan->accesses, &std::string::empty, &locking::Access::trigger);
-  return sent.tree().writes() &&
-         (fires_a_trigger ||
-          sql::is_of_a_trigger(sql::Prepared(side.text(), side.statement_cut).tree()));
+  // The report has the statement of a trigger or a routine that it ran.
+  return side.text().empty() || !sent.plan->programs.empty() ||
+         !sent.plan->statement.opaque.empty() ||
+         (sent.tree().writes() &&
+          activity_.model.prepare(side.text(), side.statement_cut).shared()->of_a_trigger);
 }
 
 std::vector<Candidate> ThreadMatcher::candidates_for(const Report& report,

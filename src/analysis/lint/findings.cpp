@@ -7,11 +7,13 @@
 
 namespace unknot::analysis::lint {
 
-std::string fingerprint_of(const Finding& finding, std::string_view key) {
-  std::vector<std::string> tables = finding.tables;
+std::string fingerprint_of(const Finding& finding, const Naming& naming) {
+  std::vector<std::string> tables;
+  for (const std::string& table : finding.tables) tables.push_back(naming.table(table));
   std::ranges::sort(tables);
   return fingerprint_from(fmt::format("{} {} [{}] [{}]", name_of(finding.rule), join(tables, ","),
-                                      key, join(finding.columns, ",")));
+                                      naming.part_of(finding.tables.at(0), finding.terms),
+                                      join(finding.columns, ",")));
 }
 
 void merge_into(std::vector<Finding>& findings, Finding finding) {

@@ -2,15 +2,16 @@
 
 // What the rules' findings have in common.
 
+#include "model/baseline.hpp"
 #include "model/lint.hpp"
 
 namespace unknot::analysis::lint {
 
 constexpr std::size_t max_witnesses = 3;
 
-/// Of its rule, tables and columns, and of `key`. Users keep these in baselines, so what goes in
+/// Of its rule, tables, columns and terms. Users keep these in baselines, so what goes in
 /// must never change; docs/lint.md lists it.
-std::string fingerprint_of(const Finding& finding, std::string_view key);
+std::string fingerprint_of(const Finding& finding, const Naming& naming = {});
 
 /// Adds `finding`, or its count and witnesses to the one that has its fingerprint.
 void merge_into(std::vector<Finding>& findings, Finding finding);

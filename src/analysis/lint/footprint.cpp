@@ -27,11 +27,12 @@ bool may_have_inserted(const RowAccess& insert, const RowAccess& later) {
 bool in_one_table(const RowAccess& a, const RowAccess& b) {
   const std::string& x = a.target->access.schema;
   const std::string& y = b.target->access.schema;
-  return a.table() == b.table() && (x.empty() || y.empty() || equal_ignoring_case(x, y));
+  return a.target->shard_id == b.target->shard_id &&
+         (x.empty() || y.empty() || equal_ignoring_case(x, y));
 }
 
-std::string_view role_suffix(const locking::Access& access) {
-  if (!access.trigger.empty()) return ", by a trigger,";
+std::string role_suffix(const locking::Access& access) {
+  if (access.program != nullptr) return concat({", by a ", access.program->kind(), ","});
   if (access.role == locking::Role::cascade) return ", by a cascade,";
   return access.by_foreign_key() ? ", by a foreign key," : "";
 }
@@ -59,7 +60,7 @@ bool may_be_same_row(const RowAccess& a, const RowAccess& b) {
 
 /// A column that is searched but not inserted, such as a status, is left to its default.
 bool inserts_what_is_sought(const RowAccess& insert, const RowAccess& search) {
-  if (insert.table() != search.table()) return false;
+  if (insert.target->shard_id != search.target->shard_id) return false;
   bool agrees = false;
   for (const Cell& cell : search.key) {
     const bool is_a_bound =
@@ -71,24 +72,20 @@ bool inserts_what_is_sought(const RowAccess& insert, const RowAccess& search) {
   return agrees;
 }
 
-void Footprint::read(const LoggedTransaction& transaction, Profiles& profiles) {
+void Footprint::read(const AppTransaction& transaction, Profiles& profiles, std::size_t part) {
   transaction_ = &transaction;
   const locking::LockModel& model = profiles.model();
-  const std::vector<Table>& tables = model.schema().tables;
   const locking::Session session =
       model.session({transaction.isolation.value_or(Isolation::repeatable_read)},
-                    tables.empty() ? "" : tables.front().schema);
+                    locking::usual_database(model.catalog()));
   statements_.clear();
   profiles_.clear();
   std::size_t cells = 0;
   overflowed_ = false;
   for (const AppStatement& sent : transaction.statements) {
-    locking::PlannedStatement planned = model.plan(sent.sql, session);
-    const Profile& profile = *profiles_.emplace_back(&profiles.of(planned));
-    statements_.push_back(std::move(planned.statement));
-    const sql::Statement& tree = profile.tree();
-    overflowed_ |= tree.too_deep || (!profile.plan->complete && tree.whole() &&
-                                     tree.command != sql::Command::opaque);
+    const Profile& profile =
+        *profiles_.emplace_back(&profiles.of(statements_.emplace_back(model.plan(sent, session))));
+    overflowed_ |= profile.plan->past_a_limit;
     for (const Target& target : profile.targets) {
       for (const std::vector<KeyColumn>& row : target.rows) cells += row.size();
     }
@@ -96,11 +93,17 @@ void Footprint::read(const LoggedTransaction& transaction, Profiles& profiles) {
   cells_.clear();
   cells_.reserve(cells);  // Accesses point into it.
   accesses_.clear();
+  parts_ = 1;
+  bounds_ = transaction.bounds;
   for (std::size_t i = 0; i < profiles_.size(); ++i) {
-    for (const Target& target : profiles_[i]->targets) add_accesses(target, i);
+    for (const Target& target : profiles_[i]->targets) {
+      if (parts_ - 1 + target.boundaries_before == part) add_accesses(target, i);
+    }
+    for (const locking::Boundary& boundary : profiles_[i]->plan->boundaries) {
+      if (parts_++ == part) bounds_ = boundary.begins ? Basis::logged : bounds_;
+    }
   }
   guards_.clear();
-  path_ = 0;
   for (RowAccess& access : accesses_) relate_to_earlier(access);
 }
 
@@ -109,14 +112,14 @@ void Footprint::add_accesses(const Target& target, std::size_t statement) {
   overflowed_ |=
       first + target.rows.size() > max_accesses || target.rows.size() == Profiles::max_rows;
   for (std::size_t row = 0; row < target.rows.size() && accesses_.size() < max_accesses; ++row) {
-    RowAccess access{profiles_[statement], &target, statement, &statements_[statement]};
+    RowAccess access{profiles_[statement], &target, statement, &statements_[statement].statement};
     const std::size_t start = cells_.size();
     for (const KeyColumn& column : target.rows[row]) {
       sql::Value value = access.values->bind(column.value);
       if (!value.known()) continue;
       const std::uint64_t hash = sql::collation_hash(value, column.definition, column.hash);
       cells_.push_back({&column, std::move(value), hash});
-      access.row += hash ^ target.table_id;
+      access.row += hash ^ target.shard_id;
       access.key_kind += column.hash ^ target.table_id;
     }
     access.key = std::span(cells_).subspan(start);
@@ -135,10 +138,10 @@ void Footprint::add_accesses(const Target& target, std::size_t statement) {
 
 void Footprint::relate_to_earlier(RowAccess& access) {
   constexpr std::size_t max_guards = 3;
-  if (transaction_->bounds == Basis::unknown || access.use() == Use::insert) return;
+  if (bounds_ == Basis::unknown || access.use() == Use::insert) return;
   bool first_of_its_table = true;
   for (const RowAccess& earlier : std::span(accesses_.data(), &access)) {
-    if (earlier.table() != access.table()) continue;
+    if (earlier.target->shard_id != access.target->shard_id) continue;
     if (earlier.use() == Use::insert) {
       access.fresh |= earlier.statement < access.statement && may_have_inserted(earlier, access);
     } else if (earlier.use() != Use::read) {
@@ -150,7 +153,6 @@ void Footprint::relate_to_earlier(RowAccess& access) {
     }
   }
   if (!first_of_its_table || access.fresh || access.use() == Use::read) return;
-  path_ = quick_hash(name_of(access.profile->tree().verb), path_ ^ access.table());
   if (access.use() == Use::exclusive && access.row != 0 && access.target->rows.size() == 1 &&
       guards_.size() < max_guards)
     guards_.push_back(&access);
@@ -164,9 +166,13 @@ Witness Footprint::witness(
     for (const Cell& cell : access->use() == Use::insert ? std::span<const Cell>() : access->key)
       row.push_back({cell.column->name, cell.value});
     const AppStatement& statement = transaction_->statements[access->statement];
-    witness.steps.push_back({concat({role, role_suffix(access->target->access)}),
-                             access->target->table, sql::to_sql(row), statement.sql,
-                             statement.source});
+    witness.steps.push_back(
+        {concat({role, role_suffix(access->target->access)}), access->target->table,
+         sql::to_sql(row),
+         statement.ansi_quotes
+             ? sql::in_plain_dialect(statement.sql, {.ansi_quotes = true}).value_or(statement.sql)
+             : statement.sql,
+         statement.source, statement.met_duplicate});
   }
   return witness;
 }

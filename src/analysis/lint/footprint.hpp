@@ -2,11 +2,15 @@
 
 #include <span>
 
-#include "analysis/lint/collector.hpp"
 #include "analysis/lint/profiles.hpp"
+#include "model/activity.hpp"
 #include "model/lint.hpp"
 
 namespace unknot::analysis::lint {
+
+inline LockType lock_for(Use use) {
+  return {use == Use::shared ? LockMode::shared : LockMode::exclusive};
+}
 
 struct Cell {
   const KeyColumn* column = nullptr;
@@ -29,6 +33,7 @@ struct RowAccess {
 
   [[nodiscard]] Use use() const { return target->use; }
   [[nodiscard]] std::uint64_t table() const { return target->table_id; }
+  [[nodiscard]] LockType lock() const { return lock_for(use()); }
   /// Whether it is that statement's own doing, and no trigger's or foreign key's.
   [[nodiscard]] bool is(sql::Verb verb) const {
     return profile->tree().verb == verb && target->access.is_in_text();
@@ -59,19 +64,22 @@ bool inserts_what_is_sought(const RowAccess& insert, const RowAccess& search);
 class Footprint {
  public:
   /// More rows of one transaction are not followed.
-  static constexpr std::size_t max_accesses = 2000;
+  static constexpr std::size_t max_accesses = 10'000;
 
-  void read(const LoggedTransaction& transaction, Profiles& profiles);
+  /// A procedure that commits divides it into parts, of which this takes one.
+  void read(const AppTransaction& transaction, Profiles& profiles, std::size_t part = 0);
 
-  [[nodiscard]] const LoggedTransaction& transaction() const { return *transaction_; }
+  [[nodiscard]] std::size_t parts() const { return parts_; }
+  [[nodiscard]] Basis bounds() const { return bounds_; }
+  [[nodiscard]] std::span<const locking::PlannedStatement> statements() const {
+    return statements_;
+  }
+  [[nodiscard]] const AppTransaction& transaction() const { return *transaction_; }
   [[nodiscard]] std::span<const RowAccess> accesses() const { return accesses_; }
   [[nodiscard]] bool overflowed() const { return overflowed_; }
 
-  /// Each statement's profile.
-  [[nodiscard]] std::span<const Profile* const> profiles() const { return profiles_; }
-
-  /// Its code path, as far as locks go: a hash of the verb with which it first locks each table, in
-  /// order.
+  /// Its code path, as far as locks go: the `lock_path` of its kind.
+  void set_path(std::uint64_t path) { path_ = path; }
   [[nodiscard]] std::uint64_t path() const { return path_; }
 
   /// The first exclusive locks on single rows, each of another table: those that may keep others
@@ -85,13 +93,15 @@ class Footprint {
   void add_accesses(const Target& target, std::size_t statement);
   void relate_to_earlier(RowAccess& access);
 
-  const LoggedTransaction* transaction_ = nullptr;
-  std::vector<sql::Prepared> statements_;
+  const AppTransaction* transaction_ = nullptr;
+  std::vector<locking::PlannedStatement> statements_;
   std::vector<const Profile*> profiles_;
   std::vector<Cell> cells_;
   std::vector<RowAccess> accesses_;
   std::vector<const RowAccess*> guards_;
   std::uint64_t path_ = 0;
+  std::size_t parts_ = 1;
+  Basis bounds_ = Basis::unknown;
   bool overflowed_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "analysis/lint/lock_order.hpp"
+#include "workload/reasoning/cycles.hpp"
 
 namespace unknot::analysis::lint {
 namespace {
@@ -52,16 +53,23 @@ bool can_wait(const Taken& wanted, std::span<const Taken> before) {
   });
 }
 
-bool waits_for(const Step& wanted, const Step& held) {
-  if (wanted.table != held.table) return false;
-  if (!wanted.in_index || !held.in_index) {
-    return !wanted.in_index && !held.in_index &&
-           (wanted.use == Use::exclusive || held.use == Use::exclusive);
-  }
-  if (!same_index(wanted, held)) return false;
-  if (is(wanted, insertion)) return is(held, gaps);
+/// On some row of its table, or some entry of its index.
+workload::Acquisition acquisition_for(const Step& step) {
+  workload::Acquisition lock{.space = step.in_index ? step.in_index->index_id : step.table,
+                             .type = lock_for(step.use),
+                             .certain = false};
+  if (is(step, gaps)) lock.type.kind = LockKind::gap;
+  if (is(step, insertion)) lock.type.kind = LockKind::insert_intention;
+  return lock;
+}
+
+/// Whether two conflicting locks on entries are likely to be on one. Two searches meet at their
+/// rows, which is for the other rules; and no two transactions write one entry.
+bool can_be_on_one_entry(const Step& wanted, const Step& held) {
+  if (!wanted.in_index || is(wanted, insertion)) return true;
   if (is(wanted, old_entry)) return is(held, search);
-  return wanted.in_index->many_rows && (is(held, new_entry) || is(held, old_entry));
+  if (is(held, new_entry) && wanted.in_index->passes_new_rows) return false;
+  return wanted.in_index->many_rows && !is(held, search);
 }
 
 std::string_view role_of(const Step& step, bool first) {
@@ -93,10 +101,9 @@ bool cross_at_one_row(const Edge& a, const Edge& b) {
          a.within_a_statement && a.held.in_index && a.held.in_index->goes_on_to_row;
 }
 
-/// `b` is the one that waits inside an index.
+/// For two that wait for each other. `b` is the one that waits inside an index.
 bool cross(const Edge& a, const Edge& b) {
-  if (!b.wanted.in_index || !waits_for(a.wanted, b.held) || !waits_for(b.wanted, a.held))
-    return false;
+  if (!b.wanted.in_index) return false;
   if (is(b.wanted, old_entry) || is(a.wanted, old_entry)) return cross_at_one_row(a, b);
   // Within one table the keys decide, and gap_insert looks at those.
   return a.held.table != a.wanted.table || (is(a.wanted, search) && is(b.wanted, search) &&
@@ -131,7 +138,7 @@ Cycle cycle_of(const Edge& a, const Edge& b) {
               .transaction = std::max(a.transaction, b.transaction),
               .indirect = true,
               .hazard = hazard_at(b.wanted, code(table))};
-  add_once(cycle.tables, b.witness.steps.front().table);
+  if (a.held.table != b.held.table) cycle.tables.push_back(b.witness.steps.front().table);
   if (cycle.tables.size() > 1) return cycle;
   const std::string index = b.wanted.in_index ? b.wanted.in_index->index : "";
   cycle.loop = fmt::format("{} {}", is(b.wanted, search) ? "search" : "index", lowered(index));
@@ -188,33 +195,40 @@ void IndexOrder::add_edges(const Footprint& footprint) {
           {held, wanted.step, guards_before(footprint, *wanted.access), owners, footprint.path(),
            footprint.witness(std::to_array<std::pair<std::string_view, const RowAccess*>>(
                {{role_of(held, true), access}, {role_of(wanted.step, false), wanted.access}})),
-           footprint.transaction().bounds, access->statement == wanted.access->statement});
+           footprint.bounds(), access->statement == wanted.access->statement});
     }
   }
 }
 
-std::vector<Cycle> IndexOrder::cycles(const Guards& guards) const {
-  std::map<std::pair<std::uint64_t, std::uint64_t>, std::vector<const Edge*>> between;
-  for (const Edge& edge : edges_) between[{edge.held.table, edge.wanted.table}].push_back(&edge);
+CycleList IndexOrder::cycles(const Guards& guards) const {
+  using workload::Position;
+  std::vector<workload::Locker> lockers;
+  lockers.reserve(edges_.size());
+  for (const Edge& edge : edges_)
+    lockers.push_back({{acquisition_for(edge.held), acquisition_for(edge.wanted)}});
+  const workload::SearchRules rules{.can_meet = [&](Position waiter, Position holder) {
+    const Edge& a = edges_[waiter.locker];
+    const Edge& b = edges_[holder.locker];
+    return can_be_on_one_entry(a.wanted, b.held) && !is_excused(a, b, guards);
+  }};
+
   std::map<std::pair<std::set<std::string>, std::string>, Cycle> found;
-  for (const Edge& b : edges_) {
-    if (!b.wanted.in_index) continue;
-    for (const Edge* a : between[{b.wanted.table, b.held.table}]) {
-      if (!cross(*a, b) || is_excused(*a, b, guards) || is_excused(b, *a, guards)) continue;
-      Cycle cycle = cycle_of(*a, b);
-      for (const std::uint64_t path : *cycle.meetings.begin()) cycle.count += counts_.at(path);
-      Cycle& known = found[{{cycle.tables.begin(), cycle.tables.end()}, cycle.loop}];
-      if (known.tables.empty() || cycle.severity > known.severity) {
-        known = std::move(cycle);
-      } else if (cycle.severity == known.severity) {
-        known.meetings.merge(cycle.meetings);
-      }
+  const auto add = [&](Position second, Position first) {
+    const Edge& a = edges_[first.locker];
+    const Edge& b = edges_[second.locker];
+    if (!cross(a, b)) return;
+    Cycle cycle = cycle_of(a, b);
+    for (const std::uint64_t path : *cycle.meetings.begin()) cycle.count += counts_.at(path);
+    Cycle& known = found[{{cycle.tables.begin(), cycle.tables.end()}, cycle.loop}];
+    if (known.tables.empty() || cycle.severity > known.severity) {
+      known = std::move(cycle);
+    } else if (cycle.severity == known.severity) {
+      known.meetings.merge(cycle.meetings);
     }
-  }
-  std::vector<Cycle> all;
-  all.reserve(found.size());
-  for (auto& entry : found) all.push_back(std::move(entry.second));
-  return all;
+  };
+  CycleList list{.is_all = workload::for_each_crossing(lockers, rules, add)};
+  for (auto& entry : found) list.found.push_back(std::move(entry.second));
+  return list;
 }
 
 }  // namespace unknot::analysis::lint

@@ -113,12 +113,15 @@ bool KeyOrder::add(const Footprint& footprint) {
         std::ranges::none_of(sorted_, is_same_row))
       sorted_.push_back(&access);
   }
-  std::ranges::sort(sorted_, {},
-                    [](const RowAccess* access) { return std::pair(access->key_kind, access); });
+  std::ranges::sort(sorted_, {}, [](const RowAccess* access) {
+    return std::tuple(access->key_kind, access->target->shard_id, access);
+  });
   for (std::span rest(sorted_); !rest.empty();) {
     const std::uint64_t kind = rest.front()->key_kind;
-    const std::span keys(rest.begin(),
-                         std::ranges::upper_bound(rest, kind, {}, &RowAccess::key_kind));
+    const std::span keys(rest.begin(), std::ranges::find_if(rest, [&](const RowAccess* access) {
+                           return access->key_kind != kind ||
+                                  access->target->shard_id != rest.front()->target->shard_id;
+                         }));
     rest = rest.subspan(keys.size());
     if (std::ranges::none_of(keys.subspan(1), &RowAccess::waits)) continue;
     if (loops_.size() >= max_loops && !loops_.contains({kind, sql::Verb::other})) return false;
@@ -167,7 +170,7 @@ void KeyOrder::add(Loop& loop, const Footprint& footprint, std::span<const RowAc
     if (i + 1 < keys.size()) loop.orders_but_last &= kept;
   }
   if (telling == 0) return;
-  cycle.transaction = std::max(cycle.transaction, footprint.transaction().bounds);
+  cycle.transaction = std::max(cycle.transaction, footprint.bounds());
   if (cycle.witnesses.size() == max_witnesses) cycle.witnesses.erase(cycle.witnesses.begin() + 1);
   cycle.witnesses.push_back(loop_witness(footprint, keys.first(telling + 1)));
 }

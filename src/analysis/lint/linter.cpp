@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <unordered_set>
+
 #include "analysis/lint/lock_order.hpp"
 #include "analysis/lint/pair_rules.hpp"
-#include "analysis/row_images.hpp"
 #include "locking/wording.hpp"
+#include "workload/collector.hpp"
+#include "workload/workload.hpp"
 
 namespace unknot::analysis::lint {
 namespace {
@@ -36,18 +39,34 @@ bool has_upsert(const Footprint& footprint) {
 }  // namespace
 
 struct Linter::State {
-  State(const Schema& schema, ServerFacts server)
-      : model(schema, server),
-        profiles(model),
-        collector([this](LoggedTransaction transaction) { check(std::move(transaction)); }) {}
+  State(const sql::Catalog& catalog, ServerFacts server) : model(catalog, server) {}
 
-  void check(LoggedTransaction transaction) {
-    const bool is_transaction = transaction.bounds != Basis::unknown;
-    lint.statements += transaction.statements.size();
-    lint.transactions += is_transaction ? 1 : 0;
-    const Source start = transaction.statements.front().source;
+  void check(AppTransaction transaction) {
     profiles.prune();
     footprint.read(transaction, profiles);
+    if (is_outranked(transaction)) {
+      transaction.bounds = Basis::unknown;
+      footprint.read(transaction, profiles);
+    }
+    lint.statements += transaction.statements.size();
+    note_unreadable();
+    const bool has_a_kind = transaction.bounds != Basis::unknown || footprint.parts() > 1;
+    const std::uint64_t path =
+        has_a_kind ? kinds.add(transaction, footprint.statements()).lock_path : 0;
+    const Source start = transaction.statements.front().source;
+    bool had_room = true;
+    for (std::size_t part = 0; part < footprint.parts(); ++part) {
+      if (part > 0) footprint.read(transaction, profiles, part);
+      footprint.set_path(path);
+      had_room &= check_part(transaction);
+    }
+    if (!had_room) past_a_limit.note(start);
+  }
+
+  /// False if something was passed over for want of room.
+  bool check_part(AppTransaction& transaction) {
+    const bool is_transaction = footprint.bounds() != Basis::unknown;
+    lint.transactions += is_transaction ? 1 : 0;
     note_blind_spots();
     bool had_room = pair_rules.check(footprint) && !footprint.overflowed();
     if (is_transaction) guards.learn(footprint);
@@ -58,22 +77,42 @@ struct Linter::State {
       had_room &= indexes.add(footprint);
     }
     // Even a fixture's upserts count, where two were seen to cross on the very same rows.
-    if (is_work || (is_transaction && has_upsert(footprint)))
+    if ((is_work || (is_transaction && has_upsert(footprint))) && footprint.parts() == 1)
       rows.add(footprint, transaction, profiles);
-    if (!had_room) past_a_limit.note(start);
+    return had_room;
+  }
+
+  /// Where a server's log has shown the same statements, that says where their transactions end,
+  /// and a trace does not.
+  bool is_outranked(const AppTransaction& transaction) {
+    constexpr std::size_t max_shapes = 100'000;
+    const bool is_of_a_server = is_server(transaction.logger) && !is_binlog(transaction.logger);
+    if (!is_of_a_server && (transaction.bounds != Basis::inferred || shown_by_servers.empty()))
+      return false;
+    bool has_no_other = true;
+    for (const locking::PlannedStatement& statement : footprint.statements()) {
+      if (!statement.plan->locks()) continue;
+      const std::uint64_t shape = statement.statement.shared()->shape;
+      if (is_of_a_server && shown_by_servers.size() < max_shapes) shown_by_servers.insert(shape);
+      has_no_other &= shown_by_servers.contains(shape);
+    }
+    return !is_of_a_server && has_no_other;
+  }
+
+  void note_unreadable() {
+    for (std::size_t i = 0; i < footprint.statements().size(); ++i) {
+      const locking::Plan& plan = *footprint.statements()[i].plan;
+      if (!plan.complete() && !plan.past_a_limit)
+        unreadable.note(footprint.transaction().statements[i].source);
+    }
   }
 
   void note_blind_spots() {
     constexpr std::size_t max_tables_named = 10;
-    for (std::size_t i = 0; i < footprint.profiles().size(); ++i) {
-      const sql::Statement& tree = footprint.profiles()[i]->tree();
-      if ((!tree.whole() && !tree.too_deep) || tree.command == sql::Command::opaque)
-        unreadable.note(footprint.transaction().statements[i].source);
-    }
     for (const RowAccess& access : footprint.accesses()) {
       const Source& source = footprint.transaction().statements[access.statement].source;
       if (access.lacks_values) without_values.note(source);
-      if (access.target->access.definition != nullptr || model.schema().tables.empty() ||
+      if (access.target->access.definition != nullptr || model.catalog().empty() ||
           access.is(sql::Verb::select))
         continue;
       undefined.note(source);
@@ -109,8 +148,11 @@ struct Linter::State {
   }
 
   locking::LockModel model;
-  Profiles profiles;
-  Collector collector;
+  Profiles profiles{model};
+  workload::Collector collector{
+      model, [this](AppTransaction transaction) { check(std::move(transaction)); }};
+  workload::Workload kinds{model, model.session()};
+  std::unordered_set<std::uint64_t> shown_by_servers;  ///< The shapes of statements that lock.
   Footprint footprint;
   Guards guards;
   PairRules pair_rules;
@@ -126,13 +168,12 @@ struct Linter::State {
   std::vector<std::string> undefined_tables;
 };
 
-Linter::Linter(const Schema& schema, ServerFacts server)
+Linter::Linter(const sql::Catalog& schema, ServerFacts server)
     : state_(std::make_unique<State>(schema, server)) {}
 
 Linter::~Linter() = default;
 
 void Linter::add(AppLog log) {
-  name_row_images(log, state_->model.schema());
   for (const Event& event : log.events) {
     if (state_->lint.framework != Framework::unknown) break;
     state_->lint.framework = event.framework;
@@ -148,8 +189,15 @@ Lint Linter::finish() {
   State& state = *state_;
   end_file();
   std::vector<Cycle> cycles = state.keys.cycles(state.guards);
-  append(cycles, state.tables.cycles(state.guards));
-  append(cycles, state.indexes.cycles(state.guards));
+  bool is_all = true;
+  for (CycleList list : {state.tables.cycles(state.guards), state.indexes.cycles(state.guards)}) {
+    append(cycles, std::move(list.found));
+    is_all &= list.is_all;
+  }
+  if (!is_all)
+    state.lint.warnings.push_back(
+        {"past_limit", "past a limit, the search for cycles was given up, so there may be more"});
+  state.lint.kinds = state.kinds.size();
   std::vector<Finding>& findings = state.lint.findings;
   findings = lock_order_findings(std::move(cycles), state.rows.cycles());
   append(findings, state.pair_rules.findings(state.guards));

@@ -6,14 +6,14 @@
 
 #include "model/app_log.hpp"
 #include "model/lint.hpp"
-#include "model/schema.hpp"
 #include "model/server.hpp"
+#include "sql/catalog.hpp"
 
 namespace unknot::analysis::lint {
 
 class Linter {
  public:
-  explicit Linter(const Schema& schema, ServerFacts server = {});
+  explicit Linter(const sql::Catalog& schema, ServerFacts server = {});
   Linter(const Linter&) = delete;
   Linter& operator=(const Linter&) = delete;
   ~Linter();

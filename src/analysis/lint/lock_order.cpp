@@ -3,14 +3,29 @@
 #include <fmt/core.h>
 
 #include "analysis/lint/findings.hpp"
+#include "model/family.hpp"
 
 namespace unknot::analysis::lint {
 namespace {
 
 std::vector<std::string> sorted_tables(const Cycle& cycle) {
-  std::vector<std::string> tables = cycle.tables;
+  std::vector<std::string> tables;
+  std::ranges::transform(cycle.tables, std::back_inserter(tables), family_name);
   std::ranges::sort(tables);
   return tables;
+}
+
+/// Names the tables of a ring as its first witness has them. Returns whether any was of another
+/// shard.
+bool move_to_one_shard(std::vector<std::string>& tables, const std::vector<Witness>& witnesses) {
+  bool moved = false;
+  for (std::size_t i = 1; i < std::min(tables.size(), witnesses.size()); ++i) {
+    const std::string& wanted = witnesses[i - 1].steps.back().table;
+    if (wanted == tables[i] || family_name(wanted) != family_name(tables[i])) continue;
+    tables[i] = wanted;
+    moved = true;
+  }
+  return moved;
 }
 
 Finding finding_for(const Cycle& cycle, bool on_same_rows) {
@@ -21,8 +36,11 @@ Finding finding_for(const Cycle& cycle, bool on_same_rows) {
       .inside_an_index = cycle.indirect && cycle.tables.size() == 1 && cycle.key.empty(),
       .count = cycle.count,
       .witnesses = cycle.witnesses};
-  finding.fingerprint = fingerprint_of(finding, cycle.loop);
-  std::vector<std::string> names = sorted_tables(cycle);
+  finding.terms = cycle.loop;
+  finding.fingerprint = fingerprint_of(finding);
+  const bool spans_shards = move_to_one_shard(finding.tables, cycle.witnesses);
+  std::vector<std::string> names = finding.tables;
+  std::ranges::sort(names);
   for (std::string& name : names) name = code(name);
   if (names.size() == 1) {
     finding.summary =
@@ -47,6 +65,9 @@ Finding finding_for(const Cycle& cycle, bool on_same_rows) {
   }
   if (!cycle.summary.empty()) finding.summary = cycle.summary;
   if (!cycle.hazard.empty()) finding.hazard = cycle.hazard;
+  if (spans_shards)
+    finding.hazard +=
+        ". They were logged on different shards, and the same code is taken to run on each";
   if (!on_same_rows)
     finding.doubts.emplace_back(
         "whether they ever meet on the same rows: in this log they were not seen to");
@@ -104,7 +125,7 @@ void mention(std::vector<Finding>& findings,
              const std::set<std::pair<std::size_t, std::vector<std::string>>>& crossings) {
   for (const auto& [position, tables] : crossings) {
     const auto has_them = [&](const Finding& finding) {
-      return std::ranges::is_permutation(finding.tables, tables);
+      return sorted_tables({.tables = finding.tables}) == tables;
     };
     if (tables.size() != 2 || findings[position].tables.size() != 2 ||
         std::ranges::any_of(findings, has_them))

@@ -1,6 +1,7 @@
 #pragma once
 
-// lock_order has four sources of evidence. None compares transactions pair by pair.
+// lock_order has four sources of evidence. None compares transactions pair by pair: they boil
+// a log down to the locks that are held while others are asked for, and those go to the reasoner.
 
 #include <deque>
 #include <map>
@@ -62,16 +63,22 @@ class KeyOrder {
   std::vector<const RowAccess*> sorted_;
 };
 
+struct CycleList {
+  std::vector<Cycle> found{};
+  bool is_all = true;  ///< Otherwise the search ran out of effort.
+};
+
 /// Finds cycles, of any length, in the order in which transactions first lock tables.
 class TableOrder {
  public:
-  static constexpr std::size_t max_tables = 32;  ///< Of one transaction.
+  static constexpr std::size_t max_tables = 128;  ///< Of one transaction.
   static constexpr std::size_t max_edges = 20'000;
 
   /// A code path holds a lock on one table while it asks for one on another.
   struct Edge {
-    std::uint64_t from = 0;
+    std::uint64_t from = 0;  ///< These are families, unless both tables are of one.
     std::uint64_t to = 0;
+    std::uint64_t wanted_family = 0;
     Use held = Use::shared;
     Use wanted = Use::shared;
     GuardTables guards{};
@@ -84,7 +91,7 @@ class TableOrder {
 
   /// False if something was passed over for want of room.
   bool add(const Footprint& footprint);
-  [[nodiscard]] std::vector<Cycle> cycles(const Guards& guards) const;
+  [[nodiscard]] CycleList cycles(const Guards& guards) const;
 
  private:
   bool add_edge(const Footprint& footprint, const RowAccess& held, const RowAccess& wanted);
@@ -119,7 +126,7 @@ class IndexOrder {
 
   /// False if something was passed over for want of room.
   bool add(const Footprint& footprint);
-  [[nodiscard]] std::vector<Cycle> cycles(const Guards& guards) const;
+  [[nodiscard]] CycleList cycles(const Guards& guards) const;
 
  private:
   void add_edges(const Footprint& footprint);
@@ -135,7 +142,7 @@ class IndexOrder {
 class RowOrder {
  public:
   /// Takes the transaction of `footprint`, which is then of no more use.
-  void add(const Footprint& footprint, LoggedTransaction& transaction, Profiles& profiles);
+  void add(const Footprint& footprint, AppTransaction& transaction, Profiles& profiles);
   [[nodiscard]] std::vector<Cycle> cycles() const;
 
  private:
@@ -144,11 +151,16 @@ class RowOrder {
     std::size_t transaction = 0;
   };
 
+  struct Recent {
+    AppTransaction transaction{};
+    std::uint64_t path = 0;
+  };
+
   void compare(const Footprint& footprint, const RowAccess& held, const RowAccess& wanted,
-               const LoggedTransaction& other, Profiles& profiles);
+               const Recent& other, Profiles& profiles);
 
   std::vector<Sighting> sightings_ = std::vector<Sighting>(std::size_t{1} << 16U);  ///< By hash.
-  std::deque<LoggedTransaction> recent_;
+  std::deque<Recent> recent_;
   std::size_t recent_bytes_ = 0;
   std::size_t transactions_ = 0;
   std::vector<const RowAccess*> locks_;

@@ -264,9 +264,8 @@ constexpr auto rules = std::to_array<Rule>({
 /// Where nothing ties statements together, only near neighbours count as one piece of code.
 Moment moment_of(const Footprint& footprint, const RowAccess& access) {
   constexpr std::size_t near = 3;
-  const LoggedTransaction& transaction = footprint.transaction();
   std::span earlier(footprint.accesses().data(), &access);
-  if (transaction.bounds != Basis::unknown || !transaction.trace.empty())
+  if (footprint.bounds() != Basis::unknown || !footprint.transaction().trace.empty())
     return {access, earlier, footprint.accesses()};
   const auto first = std::ranges::partition_point(
       earlier, [&](const RowAccess& other) { return other.statement + near < access.statement; });
@@ -288,10 +287,10 @@ Finding finding_for(const Rule& rule, const Breach& breach, const RowAccess& las
                   .columns = breach.columns,
                   .hazard = std::string(rule.hazard)};
   std::ranges::sort(finding.columns);
-  finding.fingerprint =
-      fingerprint_of(finding, rule.rule == LintRule::unguarded_decrement
-                                  ? join(plain_key_columns_of(last.profile->tree()), ",")
-                                  : searcher_of(breach, last).fingerprint_key);
+  finding.terms = rule.rule == LintRule::unguarded_decrement
+                      ? join(plain_key_columns_of(last.profile->statement->tree), ",")
+                      : searcher_of(breach, last).fingerprint_key;
+  finding.fingerprint = fingerprint_of(finding);
   finding.summary = fmt::format(fmt::runtime(rule.summary), code(last.target->table),
                                 key_name(finding.key), shortened(listed(finding.columns), 120));
   const std::string_view doubt = breach.severity == Severity::note ? rule.note_doubt : rule.doubt;
@@ -336,7 +335,7 @@ bool claim_a_place(std::vector<std::uint64_t>& shown, const Breach& breach, cons
 bool PairRules::check(const Footprint& footprint) {
   ++transactions_;
   bool had_room = true;
-  const Basis transaction = footprint.transaction().bounds;
+  const Basis transaction = footprint.bounds();
   for (const RowAccess& access : footprint.accesses()) {
     if (access.use() < Use::exclusive) continue;
     const Moment moment = moment_of(footprint, access);

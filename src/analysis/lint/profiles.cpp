@@ -1,6 +1,7 @@
 #include "analysis/lint/profiles.hpp"
 
 #include "analysis/lint/row_keys.hpp"
+#include "model/baseline.hpp"
 #include "sql/outline.hpp"
 
 namespace unknot::analysis::lint {
@@ -13,7 +14,7 @@ using sql::Expression;
 
 /// A statement on a whole table is a fixture's, or a job's that runs alone.
 bool is_on_whole_tables(const sql::Statement& statement) {
-  bool picks_rows = statement.inserts();
+  bool picks_rows = statement.inserts() || statement.verb == sql::Verb::other;
   sql::walk(statement,
             {.query = [&](const sql::Query& query) { picks_rows |= query.where || query.limit; }});
   return !picks_rows;
@@ -85,7 +86,9 @@ void add_index_lock(const locking::LockRequest& request, Target& target) {
   const bool many_rows = request.search != locking::Search::unique;
   const auto add = [&](IndexLock::Kind kind) {
     add_once(target.index_locks,
-             {kind, request.index, quick_hash(request.index, target.table_id), many_rows});
+             {kind, request.index,
+              quick_hash(Naming().part_of(access.table, request.index), target.table_id), many_rows,
+              false, access.semi_consistent});
   };
   if (const auto kind = kind_of(request, access)) add(*kind);
   if (request.purpose == Purpose::search && request.locks_gap() && many_rows)
@@ -98,24 +101,27 @@ void add_index_lock(const locking::LockRequest& request, Target& target) {
 
 class Profiler {
  public:
-  Profiler(const locking::PlannedStatement& statement, const Schema& schema)
+  Profiler(const locking::PlannedStatement& statement, const sql::Catalog& schema)
       : profile_{statement.statement.shared(), statement.plan},
         tree_(statement.tree()),
         schema_(schema),
-        plain_key_(plain_key_columns_of(tree_)) {}
+        plain_key_(plain_key_columns_of(statement.statement.tree())) {}
 
   Profile build() {
     const std::vector<Access>& accesses = profile_.plan->accesses;
-    for (std::size_t i = 0; i < accesses.size() && !is_on_whole_tables(tree_); ++i) {
+    const bool is_left_out = is_on_whole_tables(tree_);
+    for (std::size_t i = 0; i < accesses.size(); ++i) {
       const Access& access = accesses[i];
-      const bool is_seen = tree_.verb == sql::Verb::select && access.trigger.empty() &&
+      // A routine picks its own rows.
+      if (is_left_out && (access.program == nullptr || access.cause)) continue;
+      const bool is_seen = tree_.verb == sql::Verb::select && access.program == nullptr &&
                            (access.role == Role::named || only_tests(tree_.query));
       if (use_of(access) != Use::read || is_seen) add_target(access, i);
     }
     // Its parents are checked, and any duplicate is met, before a row is in.
     std::vector<Target>& targets = profile_.targets;
     const auto first_of_a_trigger = std::ranges::find_if(
-        targets, [](const Target& target) { return !target.access.trigger.empty(); });
+        targets, [](const Target& target) { return target.access.program != nullptr; });
     std::stable_partition(targets.begin(), first_of_a_trigger,
                           [](const Target& target) { return target.use != Use::insert; });
     add_advisory_lock();
@@ -124,24 +130,27 @@ class Profiler {
 
  private:
   /// Its database counts where the schema has two tables of that name.
-  [[nodiscard]] std::uint64_t id_of(const Access& access) const {
-    const auto namesakes = std::ranges::count_if(schema_.tables, [&](const Table& table) {
-      return equal_ignoring_case(table.name, access.table);
-    });
-    return quick_hash(lowered(namesakes > 1 ? access.schema + "." + access.table : access.table));
+  [[nodiscard]] std::uint64_t shard_id_of(const Access& access) const {
+    return quick_hash(lowered(
+        schema_.has_namesakes(access.table) ? access.schema + "." + access.table : access.table));
   }
 
   void add_target(const Access& access, std::size_t position) {
     Target target{.access = access,
                   .table = lowered(access.table),
-                  .table_id = id_of(access),
-                  .id = quick_hash("", profile_.statement->id + position),
+                  .table_id = quick_hash(schema_.family(access.table, access.schema)),
+                  .shard_id = shard_id_of(access),
+                  .id = quick_hash("", profile_.statement->shape + position),
                   .use = use_of(access)};
-    target.spelled_out = access.trigger.empty() &&
-                         (access.role == Role::parent_check || access.role == Role::source ||
-                          (access.is_in_text() && access.source == 0));
-    target.may_be_new = access.role == Role::duplicate && access.trigger.empty() &&
-                        std::ranges::none_of(tree_.assignments, sql::is_relative);
+    for (const locking::Boundary& boundary : profile_.plan->boundaries)
+      target.boundaries_before += boundary.access <= position ? 1 : 0;
+    target.spelled_out =
+        access.program == nullptr &&
+        (access.role == Role::parent_check || access.role == Role::source ||
+         (access.is_in_text() && access.source == sql::tables_of(tree_).at(0)->id));
+    target.may_be_new = access.role == Role::duplicate && access.program == nullptr &&
+                        std::ranges::none_of(tree_.assignments, sql::is_relative) &&
+                        (tree_.upsert || profile_.statement->tree.ignores);
     add_rows(target);
     name_the_key(target);
     const auto [query, table] = place_of(tree_, access.table);
@@ -177,8 +186,8 @@ class Profiler {
     const bool by_text =
         access.is_in_text() && !plain_key_.empty() && access.role != Role::duplicate;
     target.key = by_text ? plain_key_ : key_columns_of(access);
-    const bool never_had_one = access.trigger.empty() && (access.role == Role::parent_check ||
-                                                          access.role == Role::duplicate);
+    const bool never_had_one = access.program == nullptr && (access.role == Role::parent_check ||
+                                                             access.role == Role::duplicate);
     target.fingerprint_key = join(never_had_one ? plain_key_ : target.key, ",");
   }
 
@@ -189,6 +198,7 @@ class Profiler {
         continue;
       profile_.targets.push_back({.table = std::string(advisory_locks),
                                   .table_id = quick_hash(advisory_locks),
+                                  .shard_id = quick_hash(advisory_locks),
                                   .use = Use::exclusive,
                                   .rows = {{{.name = "name", .value = call.operands[0].value}}}});
     }
@@ -196,7 +206,7 @@ class Profiler {
 
   Profile profile_;
   const sql::Statement& tree_;
-  const Schema& schema_;
+  const sql::Catalog& schema_;
   std::vector<std::string> plain_key_;
 };
 
@@ -208,7 +218,7 @@ const Profile& Profiles::of(const locking::PlannedStatement& statement) {
   const auto found = known_.find(statement.plan.get());
   if (found != known_.end()) return found->second;
   bytes_ += overhead + (per_byte * statement.statement.shared()->text.size());
-  return known_.emplace(statement.plan.get(), Profiler(statement, model_.schema()).build())
+  return known_.emplace(statement.plan.get(), Profiler(statement, model_.catalog()).build())
       .first->second;
 }
 

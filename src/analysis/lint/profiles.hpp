@@ -33,6 +33,7 @@ struct IndexLock {
   std::uint64_t index_id = 0;  ///< With its table.
   bool many_rows = false;
   bool goes_on_to_row = false;
+  bool passes_new_rows = false;  ///< By a semi-consistent read.
 
   bool operator==(const IndexLock&) const = default;
 };
@@ -48,10 +49,12 @@ struct Selection {
 /// What a statement does to some rows of one table.
 struct Target {
   locking::Access access{};
-  std::string table{};  ///< In lower case.
-  std::uint64_t table_id = 0;
+  std::string table{};         ///< In lower case.
+  std::uint64_t table_id = 0;  ///< Of its family,
+  std::uint64_t shard_id = 0;  ///< and of the very table.
   std::uint64_t id = 0;
   Use use = Use::read;
+  std::size_t boundaries_before = 0;  ///< Of those of its plan.
   /// For an insert, all their columns. One empty row, if none is named.
   std::vector<std::vector<KeyColumn>> rows{};
   /// The columns that pick its rows, sorted. They owe nothing to the schema.
@@ -77,7 +80,7 @@ struct Profile {
   std::shared_ptr<const locking::Plan> plan{};
   std::vector<Target> targets{};
 
-  [[nodiscard]] const sql::Statement& tree() const { return statement->tree; }
+  [[nodiscard]] const sql::Statement& tree() const { return plan->tree(); }
 };
 
 /// The table that the names of GET_LOCK are taken to be rows of.

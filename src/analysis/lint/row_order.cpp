@@ -1,6 +1,7 @@
 #include <ranges>
 
 #include "analysis/lint/lock_order.hpp"
+#include "workload/reasoning/cycles.hpp"
 
 namespace unknot::analysis::lint {
 namespace {
@@ -13,14 +14,10 @@ std::uint64_t pair_of(const RowAccess& held, const RowAccess& wanted) {
   return (held.row * 0x9E3779B97F4A7C15) ^ wanted.row;
 }
 
-std::size_t size_of(const LoggedTransaction& transaction) {
+std::size_t size_of(const AppTransaction& transaction) {
   std::size_t bytes = 0;
   for (const AppStatement& statement : transaction.statements) bytes += statement.bytes();
   return bytes;
-}
-
-bool conflict(const RowAccess& a, const RowAccess& b) {
-  return a.use() == Use::exclusive || b.use() == Use::exclusive;
 }
 
 const RowAccess* first_lock_on(const Footprint& footprint, std::uint64_t row) {
@@ -30,20 +27,22 @@ const RowAccess* first_lock_on(const Footprint& footprint, std::uint64_t row) {
   return found == footprint.accesses().end() ? nullptr : &*found;
 }
 
-/// Then one of the two would have waited there, before it took anything that the other wants.
-bool share_a_lock(std::span<const RowAccess> a, std::span<const RowAccess> b) {
-  std::set<std::uint64_t> rows;
-  for (const RowAccess& access : a) {
-    if (access.use() == Use::exclusive && access.row != 0) rows.insert(access.row);
+/// Its locks on rows up to `wanted`, for which alone it may wait.
+workload::Locker locker_for(const Footprint& footprint, const RowAccess& wanted,
+                            std::size_t runner) {
+  workload::Locker locker{.runner = runner};
+  for (const RowAccess& access : std::span(footprint.accesses().data(), &wanted + 1)) {
+    if (access.row != 0 && (access.use() == Use::shared || access.use() == Use::exclusive))
+      locker.locks.push_back({.space = access.row,
+                              .type = access.lock(),
+                              .waits = &access == &wanted && wanted.waits()});
   }
-  return std::ranges::any_of(b, [&](const RowAccess& access) {
-    return access.use() == Use::exclusive && rows.contains(access.row);
-  });
+  return locker;
 }
 
 }  // namespace
 
-void RowOrder::add(const Footprint& footprint, LoggedTransaction& transaction, Profiles& profiles) {
+void RowOrder::add(const Footprint& footprint, AppTransaction& transaction, Profiles& profiles) {
   locks_.clear();
   for (const RowAccess& access : footprint.accesses()) {
     if (access.contends() && access.row != 0) locks_.push_back(&access);
@@ -66,29 +65,26 @@ void RowOrder::add(const Footprint& footprint, LoggedTransaction& transaction, P
     }
   }
   ++transactions_;
-  recent_bytes_ += size_of(recent_.emplace_back(std::move(transaction)));
+  recent_bytes_ +=
+      size_of(recent_.emplace_back(Recent{std::move(transaction), footprint.path()}).transaction);
   for (; recent_.size() > max_recent || recent_bytes_ > max_recent_bytes; recent_.pop_front())
-    recent_bytes_ -= size_of(recent_.front());
+    recent_bytes_ -= size_of(recent_.front().transaction);
 }
 
 void RowOrder::compare(const Footprint& footprint, const RowAccess& held, const RowAccess& wanted,
-                       const LoggedTransaction& other, Profiles& profiles) {
-  other_.read(other, profiles);
+                       const Recent& other, Profiles& profiles) {
+  other_.read(other.transaction, profiles);
   const RowAccess* other_held = first_lock_on(other_, wanted.row);
   const RowAccess* other_wanted = first_lock_on(other_, held.row);
-  if (other_held == nullptr || other_wanted == nullptr || other_held > other_wanted ||
-      !wanted.waits() || !other_wanted->waits() || !conflict(held, *other_wanted) ||
-      !conflict(wanted, *other_held) ||
-      share_a_lock({footprint.accesses().data(), &wanted},
-                   {other_.accesses().data(), other_wanted})) {
-    return;
-  }
+  if (other_held == nullptr || other_wanted == nullptr || other_held > other_wanted) return;
+  const std::array lockers{locker_for(footprint, wanted, 0), locker_for(other_, *other_wanted, 1)};
+  if (workload::find_cycle(lockers, {}).witness.empty()) return;
   Cycle cycle{.tables = {wanted.target->table},
               .witnesses = {edge_witness(other_, *other_held, *other_wanted),
                             edge_witness(footprint, held, wanted)},
-              .meetings = {{footprint.path(), other_.path()}},
+              .meetings = {{footprint.path(), other.path}},
               .count = 2,
-              .transaction = std::max(other.bounds, footprint.transaction().bounds),
+              .transaction = std::max(other_.bounds(), footprint.bounds()),
               .indirect = !std::ranges::all_of(
                   std::array{&held, &wanted, other_held, other_wanted},
                   [](const RowAccess* lock) { return lock->target->spelled_out; })};

@@ -2,10 +2,13 @@
 
 #include "analysis/lint/findings.hpp"
 #include "analysis/lint/lock_order.hpp"
+#include "model/family.hpp"
+#include "workload/reasoning/cycles.hpp"
 
 namespace unknot::analysis::lint {
 namespace {
 
+using workload::Position;
 using TableEdge = TableOrder::Edge;
 using Ring = std::vector<const TableEdge*>;
 using Tables = std::pair<std::uint64_t, std::uint64_t>;
@@ -18,37 +21,80 @@ bool is_plain(const RowAccess& lock) {
   return lock.target->spelled_out && !lock.target->may_be_new;
 }
 
-class CycleFinder {
+/// Any row of a table may be the one that another wants, unless their guards keep them apart.
+class TableRings {
  public:
-  CycleFinder(const std::vector<TableEdge>& edges, const Guards& guards) : guards_(guards) {
-    for (const TableEdge& edge : edges) between_[{edge.from, edge.to}].push_back(&edge);
+  /// By name, so that the order of the log does not decide which ring is found.
+  TableRings(const std::vector<TableEdge>& edges, const Guards& guards) : guards_(guards) {
+    for (const TableEdge& edge : edges) edges_.push_back(&edge);
+    std::ranges::stable_sort(edges_, {}, [](const TableEdge* edge) {
+      return std::pair(family_name(table_held(edge)),
+                       family_name(edge->witness.steps.back().table));
+    });
   }
 
   /// A longer cycle counts only if it would be left once the shorter ones are mended.
-  std::vector<Cycle> find() {
-    std::vector<Cycle> cycles;
-    std::vector<Tables> explained;
-    for (const auto& [tables, edges] : between_) {
-      const auto back = between_.find({tables.second, tables.first});
-      if (back == between_.end() || table_held(edges[0]) > table_held(back->second[0])) continue;
-      if (auto cycle = cycle_of_two(edges, back->second)) {
-        cycles.push_back(std::move(*cycle));
-        explained.insert(explained.end(), {tables, back->first});
-      }
+  CycleList find() {
+    CycleList list;
+    std::map<Tables, Crossings> crossings;
+    list.is_all = workload::for_each_crossing(lockers(), rules(), [&](Position a, Position b) {
+      if (a.locker < b.locker)
+        add_crossing(crossings[tables_of(edges_[a.locker])], edges_[a.locker], edges_[b.locker]);
+    });
+    std::set<Tables> explained;
+    for (auto& [tables, own] : crossings) {
+      list.found.push_back(finished(std::move(own)));
+      explained.insert({tables, {tables.second, tables.first}});
     }
-    for (const Tables& tables : explained) between_.erase(tables);
-    drop_dead_ends();
-    for (const Ring& ring : longer_rings()) add_ring(cycles.emplace_back(), ring);
-    return cycles;
+    drop_repeats();
+    for (;;) {
+      std::erase_if(edges_,
+                    [&](const TableEdge* edge) { return explained.contains(tables_of(edge)); });
+      const workload::Verdict verdict = workload::find_cycle(lockers(), rules());
+      list.is_all &= verdict.answer == workload::Answer::none || !verdict.witness.empty();
+      if (verdict.witness.empty()) return list;
+      Ring ring;
+      for (const Position at : verdict.witness)
+        explained.insert(tables_of(ring.emplace_back(edges_[at.locker])));
+      add_ring(list.found.emplace_back(), ring);
+    }
   }
 
  private:
-  /// Whether the transaction of `waiter` can be kept waiting by that of `holder`.
-  [[nodiscard]] bool can_wait(const TableEdge& waiter, const TableEdge& holder) const {
-    GuardTables common = waiter.guards;
-    std::erase_if(common, [&](std::uint64_t guard) { return !has(holder.guards, guard); });
-    return (waiter.wanted == Use::exclusive || holder.held == Use::exclusive) &&
-           !guards_.protect(common, waiter.to);
+  /// Between two tables.
+  struct Crossings {
+    Cycle cycle{};
+    Ring involved{};
+  };
+
+  static Tables tables_of(const TableEdge* edge) { return {edge->from, edge->to}; }
+
+  [[nodiscard]] std::vector<workload::Locker> lockers() const {
+    std::vector<workload::Locker> all;
+    all.reserve(edges_.size());
+    for (const TableEdge* edge : edges_) {
+      all.push_back(
+          {{{.space = edge->from, .type = lock_for(edge->held), .waits = false, .certain = false},
+            {.space = edge->to, .type = lock_for(edge->wanted), .certain = false}}});
+    }
+    return all;
+  }
+
+  [[nodiscard]] workload::SearchRules rules() const {
+    return {.can_meet = [this](Position waiter, Position holder) {
+      GuardTables common = edges_[waiter.locker]->guards;
+      std::erase_if(
+          common, [&](std::uint64_t guard) { return !has(edges_[holder.locker]->guards, guard); });
+      return !guards_.protect(common, edges_[waiter.locker]->wanted_family);
+    }};
+  }
+
+  /// For a ring, one code path of each edge will do.
+  void drop_repeats() {
+    std::set<std::tuple<Tables, Use, Use, GuardTables>> seen;
+    std::erase_if(edges_, [&](const TableEdge* edge) {
+      return !seen.emplace(tables_of(edge), edge->held, edge->wanted, edge->guards).second;
+    });
   }
 
   static void add_ring(Cycle& cycle, const Ring& ring) {
@@ -67,101 +113,41 @@ class CycleFinder {
     }
   }
 
-  [[nodiscard]] std::optional<Cycle> cycle_of_two(const Ring& forth, const Ring& back) const {
-    constexpr std::size_t max_meetings = 256;
-    Cycle cycle;
-    Ring involved;
-    for (const TableEdge* a : forth) {
-      for (const TableEdge* b : back) {
-        if (cycle.meetings.size() == max_meetings || !can_wait(*a, *b) || !can_wait(*b, *a))
-          continue;
-        add_ring(cycle, {a, b});
-        add_once(involved, a);
-        add_once(involved, b);
-      }
-    }
-    if (involved.empty()) return std::nullopt;
-    for (const TableEdge* edge : std::span(involved).subspan(2)) {
+  static void add_crossing(Crossings& crossings, const TableEdge* a, const TableEdge* b) {
+    constexpr std::size_t max_meetings = 4096;
+    if (crossings.cycle.meetings.size() == max_meetings) return;
+    add_ring(crossings.cycle, {a, b});
+    add_once(crossings.involved, a);
+    add_once(crossings.involved, b);
+  }
+
+  static Cycle finished(Crossings crossings) {
+    Cycle& cycle = crossings.cycle;
+    for (const TableEdge* edge : std::span(crossings.involved).subspan(2)) {
       cycle.count += edge->count;
       if (cycle.witnesses.size() <= max_witnesses) cycle.witnesses.push_back(edge->witness);
     }
-    return cycle;
-  }
-
-  /// Where there is no cycle this leaves nothing to search.
-  void drop_dead_ends() {
-    for (bool dropped = true; dropped;) {
-      std::set<std::uint64_t> held;
-      std::set<std::uint64_t> wanted;
-      for (const Tables& tables : between_ | std::views::keys) {
-        held.insert(tables.first);
-        wanted.insert(tables.second);
-      }
-      dropped = std::erase_if(between_, [&](const auto& entry) {
-                  return !wanted.contains(entry.first.first) || !held.contains(entry.first.second);
-                }) > 0;
-    }
-  }
-
-  std::vector<Ring> longer_rings() {
-    Ring starts;
-    for (const Ring& edges : between_ | std::views::values) append(starts, edges);
-    std::ranges::stable_sort(starts, {}, [](const TableEdge* edge) {
-      return std::tie(table_held(edge), edge->witness.steps.back().table);
-    });
-    std::vector<Ring> rings;
-    for (const TableEdge* start : starts) {
-      if (!between_.contains({start->from, start->to})) continue;
-      const Ring ring = shortest_ring(*start);
-      for (const TableEdge* edge : ring) between_.erase({edge->from, edge->to});
-      if (!ring.empty()) rings.push_back(ring);
-    }
-    return rings;
-  }
-
-  [[nodiscard]] Ring shortest_ring(const TableEdge& start) const {
-    std::map<std::uint64_t, const TableEdge*> reached_by{{start.to, &start}};
-    for (std::deque<const TableEdge*> queue{&start}; !queue.empty(); queue.pop_front()) {
-      const TableEdge& waiter = *queue.front();
-      for (const TableEdge* next : edges_from(waiter.to)) {
-        const bool closes = next->to == start.from;
-        if (!can_wait(waiter, *next) || (closes && !can_wait(*next, start))) continue;
-        if (!closes) {
-          if (reached_by.emplace(next->to, next).second) queue.push_back(next);
-          continue;
-        }
-        Ring ring{next};
-        while (ring.back() != &start) ring.push_back(reached_by.at(ring.back()->from));
-        return {ring.rbegin(), ring.rend()};
-      }
-    }
-    return {};
-  }
-
-  [[nodiscard]] Ring edges_from(std::uint64_t table) const {
-    Ring edges;
-    for (auto at = between_.lower_bound({table, 0});
-         at != between_.end() && at->first.first == table; ++at)
-      append(edges, at->second);
-    return edges;
+    return std::move(cycle);
   }
 
   const Guards& guards_;
-  std::map<Tables, Ring> between_;
+  Ring edges_;
 };
 
 }  // namespace
 
 bool TableOrder::add(const Footprint& footprint) {
-  std::array<const RowAccess*, max_tables> locks{};  // The strongest so far on each table.
+  std::array<const RowAccess*, max_tables> locks;  // The strongest so far on each table.
   std::size_t count = 0;
   for (const RowAccess& access : footprint.accesses()) {
     if (!access.contends()) continue;
     const std::span held(locks.data(), count);
-    const auto own = std::ranges::find(held, access.table(), &RowAccess::table);
+    const auto own = std::ranges::find(held, access.target->shard_id, [](const RowAccess* lock) {
+      return lock->target->shard_id;
+    });
     if (own != held.end() && (*own)->use() >= access.use()) continue;
     for (const RowAccess* earlier : held) {
-      if (earlier->table() != access.table() && access.waits() &&
+      if (earlier->target->shard_id != access.target->shard_id && access.waits() &&
           !add_edge(footprint, *earlier, access))
         return false;
     }
@@ -173,26 +159,29 @@ bool TableOrder::add(const Footprint& footprint) {
 
 bool TableOrder::add_edge(const Footprint& footprint, const RowAccess& held,
                           const RowAccess& wanted) {
+  const auto id_of = [&](const RowAccess& access) {
+    return held.table() == wanted.table() ? access.target->shard_id : access.table();
+  };
   std::uint64_t identity = footprint.path();
   for (const RowAccess* access : {&held, &wanted})
-    identity = quick_hash("", identity ^ access->table()) + static_cast<unsigned>(access->use());
+    identity = quick_hash("", identity ^ id_of(*access)) + static_cast<unsigned>(access->use());
   for (const RowAccess* guard : footprint.guards())
     identity = quick_hash("", identity ^ guard->table());
   auto known = positions_.find(identity);
   if (known == positions_.end()) {
     if (edges_.size() == max_edges) return false;
     known = positions_.emplace(identity, edges_.size()).first;
-    edges_.push_back({held.table(), wanted.table(), held.use(), wanted.use(),
+    edges_.push_back({id_of(held), id_of(wanted), wanted.table(), held.use(), wanted.use(),
                       guards_before(footprint, wanted), footprint.path(),
-                      edge_witness(footprint, held, wanted), footprint.transaction().bounds,
+                      edge_witness(footprint, held, wanted), footprint.bounds(),
                       held.statement == wanted.statement || !is_plain(held) || !is_plain(wanted)});
   }
   ++edges_[known->second].count;
   return true;
 }
 
-std::vector<Cycle> TableOrder::cycles(const Guards& guards) const {
-  return CycleFinder(edges_, guards).find();
+CycleList TableOrder::cycles(const Guards& guards) const {
+  return TableRings(edges_, guards).find();
 }
 
 }  // namespace unknot::analysis::lint

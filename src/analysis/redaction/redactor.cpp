@@ -91,9 +91,9 @@ bool may_hide_its_end(std::string_view literal) {
 
 /// How much of `text` is surely cut into words and values as the server would cut it. Past a
 /// string that is in doubt, what looks like a word may be part of a value.
-std::size_t sure_length(std::string_view text) {
+std::size_t sure_length(std::string_view text, sql::Templates& templates) {
   if (text.find_first_of("'\"") == std::string_view::npos) return text.size();
-  const sql::Prepared prepared(text);
+  const sql::Prepared prepared = templates.prepare(text);
   const bool is_misread =
       !prepared.tree().problem.empty() && prepared.tree().verb != sql::Verb::other;
   for (const sql::Token& token : sql::tokenize(text)) {
@@ -121,7 +121,7 @@ std::string Redactor::stand_in(std::string_view original, Kind kind) {
 }
 
 std::string Redactor::sql(std::string_view text) {
-  const std::size_t sure = sure_length(text);
+  const std::size_t sure = sure_length(text, templates_);
   const std::string redacted =
       sql::with_literals(text.substr(0, sure), [this](const sql::Token& literal) {
         if (literal.kind == sql::TokenKind::placeholder) return std::string("?");

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "model/lint.hpp"
+#include "sql/prepared.hpp"
 
 namespace unknot::analysis {
 
@@ -27,6 +28,7 @@ class Redactor {
  private:
   std::unordered_map<std::uint64_t, std::uint32_t> numbers_;  ///< By hash.
   std::array<std::uint32_t, 4> counts_{};
+  sql::Templates templates_;
 };
 
 /// Before its story is told. The report's own text is printed anew from what is left.

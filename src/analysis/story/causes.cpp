@@ -99,9 +99,10 @@ std::optional<Claim> cascade(const Suspect& suspect) {
 std::optional<Claim> trigger(const Suspect& suspect) {
   const Side& side = suspect.side;
   if (const Access* access =
-          suspect.access_where([](const Access& other) { return !other.trigger.empty(); })) {
-    return suspect.claim(fmt::format("{} locks {} through the trigger {}", side.name,
-                                     code(access->table), code(access->trigger)));
+          suspect.access_where([](const Access& other) { return other.program != nullptr; })) {
+    return suspect.claim(fmt::format("{} locks {} through the {} {}", side.name,
+                                     code(access->table), access->program->kind(),
+                                     code(access->program->name())));
   }
   if (side.statement.statement.shared()->of_a_trigger) {
     return suspect.claim(fmt::format(

@@ -44,7 +44,7 @@ Side side_of(const Deadlock& deadlock, const Party& party, const locking::LockMo
   return side;
 }
 
-Wait wait_of(const Edge& edge, Side& waiter, const Side& holder, const Schema& schema) {
+Wait wait_of(const Edge& edge, Side& waiter, const Side& holder, const sql::Catalog& schema) {
   Wait wait{edge, waiter, holder};
   locking::WantedLock unknown;
   locking::WantedLock& wanted = waiter.wanted ? *waiter.wanted : unknown;
@@ -116,7 +116,7 @@ bool Side::passes_over_an_index() const {
 
 Sides::Sides(const Deadlock& source, const locking::LockModel& model,
              std::span<const locking::PlannedStatement> waiting)
-    : deadlock(source), schema(model.schema()) {
+    : deadlock(source), schema(model.catalog()) {
   all.reserve(deadlock.parties.size());
   for (const Party& party : deadlock.parties)
     all.push_back(side_of(deadlock, party, model, waiting));
@@ -183,11 +183,9 @@ std::vector<std::string> Sides::labels() const {
 /// table.
 bool is_index_merge(const Side& side) {
   const sql::Statement& statement = side.statement.tree();
-  const bool has_trigger = !std::ranges::all_of(side.statement.plan->accesses, &std::string::empty,
-                                                &locking::Access::trigger);
   return side.awaited != nullptr && !side.awaited->partition && side.printed->tables_in_use >= 3 &&
          !statement.inserts() && sql::tables_of(statement).size() == 1 &&
-         sql::where_columns_of(statement).size() >= 2 && !has_trigger &&
+         sql::where_columns_of(statement).size() >= 2 && side.statement.plan->programs.empty() &&
          !sql::is_of_a_trigger(statement);
 }
 

@@ -55,7 +55,7 @@ struct Sides {
   [[nodiscard]] std::vector<std::string> labels() const;
 
   const Deadlock& deadlock;
-  const Schema& schema;
+  const sql::Catalog& schema;
   std::vector<Side> all;
   std::vector<Wait> waits;
   std::vector<Target> targets;

@@ -90,9 +90,9 @@ class LogReading {
     const bool is_proven = statement.timed_out || statement.lock_time >= long_wait;
     if (!is_proven && edge.holder.evidence == Basis::unknown) return;
     if (edge.waiter.table.empty()) {
-      const auto tables = locking::metadata_locks_of(statement.sql);
+      const auto tables = locking::metadata_locks_of(statement.sql, activity_.model);
       if (!tables.empty()) edge.waiter.table = tables[0].table;
-      if (!tables.empty() && !activity_.model.plan(statement.sql, activity_.session).plan->locks())
+      if (!tables.empty() && !activity_.model.plan(statement, activity_.session).plan->locks())
         edge.waiter.kind = WaitKind::metadata;
     }
     edges_.push_back(std::move(edge));
@@ -179,7 +179,8 @@ class LogReading {
     edge.deadlock = true;
     edge.waiter.waited = last.start - wait.from;
     if (edge.waiter.table.empty())
-      edge.waiter.table = locking::metadata_locks_of(edge.waiter.client.statement).at(0).table;
+      edge.waiter.table =
+          locking::metadata_locks_of(edge.waiter.client.statement, activity_.model).at(0).table;
     if (edge.holder.evidence == Basis::unknown)
       edge.holder = {.evidence = Basis::inferred,
                      .reason = "the log shows that it had read the table"};

@@ -21,8 +21,9 @@ Micros start_of(const AppTransaction* transaction) {
 
 /// The table on which the two ask for metadata locks that `clash`.
 std::optional<std::string> table_between(const std::vector<locking::MetadataLock>& wanted,
-                                         std::string_view statement, const auto& clash) {
-  for (const locking::MetadataLock& held : locking::metadata_locks_of(statement)) {
+                                         std::string_view statement,
+                                         const locking::LockModel& model, const auto& clash) {
+  for (const locking::MetadataLock& held : locking::metadata_locks_of(statement, model)) {
     for (const locking::MetadataLock& lock : wanted) {
       if (equal_ignoring_case(lock.table, held.table) && clash(lock.mode, held.mode))
         return lock.table;
@@ -94,7 +95,8 @@ const std::vector<HolderFinder::Claim>& HolderFinder::claims_of(const AppTransac
       std::ranges::all_of(waiting.plan->accesses, [](const locking::Access& access) {
         return access.waiting == sql::Waiting::waits;
       });
-  std::vector<locking::MetadataLock> tables = locking::metadata_locks_of(client.statement);
+  std::vector<locking::MetadataLock> tables =
+      locking::metadata_locks_of(client.statement, activity_.model);
   if (tables.empty() && waiter.kind == WaitKind::metadata)
     tables.push_back({waiter.table, locking::MetadataMode::exclusive});
   locking::Session session = activity_.session;
@@ -105,7 +107,7 @@ const std::vector<HolderFinder::Claim>& HolderFinder::claims_of(const AppTransac
       const Certainty certainty = cover_of(activity_.model.plan(text, session), row).certainty;
       if (certainty != Certainty::no && !text.empty())
         entry->second.push_back({i, certainty, WaitKind::row, row.table});
-    } else if (const auto table = table_between(tables, text, locking::conflict)) {
+    } else if (const auto table = table_between(tables, text, activity_.model, locking::conflict)) {
       entry->second.push_back({i, Certainty::yes, WaitKind::metadata, *table});
     }
   }
@@ -116,7 +118,7 @@ const std::vector<HolderFinder::Claim>& HolderFinder::claims_of(const AppTransac
 bool HolderFinder::waits_itself(const Sent& sent) const {
   const AppStatement& statement = sent.statement();
   if (statement.timed_out || statement.lock_time >= long_wait) return true;
-  const auto plan = activity_.model.plan(statement.sql, activity_.session).plan;
+  const auto plan = activity_.model.plan(statement, activity_.session).plan;
   return statement.end_exact && std::ranges::none_of(plan->accesses, [](const auto& access) {
            return access.search == locking::Search::range || access.search == locking::Search::scan;
          });
@@ -140,14 +142,15 @@ std::optional<Hold> HolderFinder::hold_of(const AppTransaction& transaction, con
 /// A transaction that has used the table already does not queue.
 std::optional<Hold> HolderFinder::change_ahead_of(const Awaited& wait) const {
   if (activity_.apart.empty()) return std::nullopt;
-  const auto wanted = locking::metadata_locks_of(wait.waiter->client.statement);
+  const auto wanted = locking::metadata_locks_of(wait.waiter->client.statement, activity_.model);
   for (const AppTransaction& change : activity_.apart) {
     const AppStatement& statement = change.statements[0];
     const auto pending = changes_pending_until_.find(&change);
     Micros until = pending == changes_pending_until_.end() ? statement.start : pending->second;
     if (statement.end_exact) until = statement.end;
     if (&change == wait.own || statement.start > wait.from || !is_enough(wait, until)) continue;
-    const auto table = table_between(wanted, statement.sql, locking::queues_behind);
+    const auto table =
+        table_between(wanted, statement.sql, activity_.model, locking::queues_behind);
     if (table && (wait.own == nullptr || start_of(wait.own) >= statement.start || wait.proven))
       return Hold{{&change, 0}, WaitKind::metadata, *table, until, true};
   }
@@ -226,9 +229,9 @@ std::optional<Sent> HolderFinder::taker_in(const AppTransaction& transaction, co
 }
 
 std::optional<Sent> HolderFinder::victim_of(const Sent& change) const {
-  const auto wanted = locking::metadata_locks_of(change.statement().sql);
+  const auto wanted = locking::metadata_locks_of(change.statement().sql, activity_.model);
   const auto writes = [&](const AppStatement& statement) {
-    return table_between(wanted, statement.sql,
+    return table_between(wanted, statement.sql, activity_.model,
                          [](auto /*wanted*/, locking::MetadataMode mode) {
                            return mode == locking::MetadataMode::write;
                          })
@@ -244,7 +247,7 @@ std::optional<Sent> HolderFinder::victim_of(const Sent& change) const {
     const auto earlier =
         std::span(transaction->statements).first(transaction->statements.size() - 1);
     const auto read = std::ranges::find_if(earlier, [&](const AppStatement& statement) {
-      return table_between(wanted, statement.sql, locking::conflict).has_value();
+      return table_between(wanted, statement.sql, activity_.model, locking::conflict).has_value();
     });
     if (read != earlier.end() && read->start <= change.start() &&
         std::ranges::none_of(earlier, writes))

@@ -3,9 +3,9 @@
 #include <map>
 
 #include "analysis/cycle/keys.hpp"
-#include "analysis/linking/comments.hpp"
 #include "locking/metadata.hpp"
 #include "model/text.hpp"
+#include "workload/comments.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -66,7 +66,7 @@ Client client_of(const ShownSession& session) {
           .trx_id = session.id.trx,
           .user = session.user,
           .host = session.host,
-          .trace = trace_in_comments(session.statement),
+          .trace = workload::trace_in_comments(session.statement),
           .statement = session.statement,
           .statement_cut = session.statement_cut,
           .source = session.source};
@@ -89,7 +89,8 @@ struct FoundHolders {
 
 class Moment {
  public:
-  Moment(const Snapshot& snapshot, const Schema& schema) : snapshot_(snapshot), schema_(schema) {
+  Moment(const Snapshot& snapshot, const locking::LockModel& model)
+      : snapshot_(snapshot), model_(model) {
     for (const ShownSession& session : snapshot.sessions()) {
       for (const Lock& lock : session.holds) {
         if (lock.kind == LockKind::table) granted_[{}].emplace_back(&session, &lock);
@@ -129,7 +130,7 @@ class Moment {
     }
     const bool is_listed = !std::ranges::all_of(session.metadata, &ListedMetadataLock::granted);
     if (session.waits_for_row || is_listed || session.statement.empty()) return;
-    for (const locking::MetadataLock& lock : locking::metadata_locks_of(session.statement))
+    for (const locking::MetadataLock& lock : locking::metadata_locks_of(session.statement, model_))
       claims_[lowered(lock.table)].push_back({&session, lock.mode, !session.waits()});
   }
 
@@ -163,7 +164,8 @@ class Moment {
       waiter.schema = pending->schema;
       waiter.table = pending->table;
     } else {
-      for (const locking::MetadataLock& lock : locking::metadata_locks_of(session.statement)) {
+      for (const locking::MetadataLock& lock :
+           locking::metadata_locks_of(session.statement, model_)) {
         if (waiter.table.empty() || has_a_change_pending(lock.table)) waiter.table = lock.table;
       }
     }
@@ -182,7 +184,7 @@ class Moment {
     const auto [entry, is_new] = records_.try_emplace(awaited_by(session));
     if (is_new) {
       Report report{.transactions = {{.statement = session.statement, .waits_for = lock}}};
-      decode_keys(report, schema_);
+      decode_keys(report, model_.catalog());
       entry->second = report.transactions[0].waits_for.value_or(Lock{}).records;
     }
     lock.records = entry->second;
@@ -261,12 +263,14 @@ class Moment {
     return verdict.holders.empty() ? unlisted_table_holders(wait) : verdict;
   }
 
-  static locking::MetadataMode wanted_by(const ShownSession& session, std::string_view table) {
+  [[nodiscard]] locking::MetadataMode wanted_by(const ShownSession& session,
+                                                std::string_view table) const {
     for (const ListedMetadataLock& lock : session.metadata) {
       if (!lock.granted)
         return locking::parse_metadata_mode(lock.type).value_or(locking::MetadataMode::write);
     }
-    for (const locking::MetadataLock& lock : locking::metadata_locks_of(session.statement)) {
+    for (const locking::MetadataLock& lock :
+         locking::metadata_locks_of(session.statement, model_)) {
       if (lock.table == table) return lock.mode;
     }
     return locking::MetadataMode::write;
@@ -306,7 +310,7 @@ class Moment {
   }
 
   const Snapshot& snapshot_;
-  const Schema& schema_;
+  const locking::LockModel& model_;
   Sessions running_;
   std::map<Place, std::vector<std::pair<const ShownSession*, const Lock*>>> granted_;
   std::map<std::string, std::vector<TableClaim>> claims_;  ///< The granted ones first.
@@ -339,11 +343,11 @@ void drop_repeats(std::vector<WaitEdge>& edges) {
 
 }  // namespace
 
-std::vector<WaitEdge> waits_in(std::vector<Snapshot> snapshots, const Schema& schema) {
+std::vector<WaitEdge> waits_in(std::vector<Snapshot> snapshots, const locking::LockModel& model) {
   std::vector<WaitEdge> edges;
   if (std::ranges::none_of(snapshots, &Snapshot::has_waits)) return edges;
   for (const Snapshot& moment : moments_of(std::move(snapshots)))
-    Moment(moment, schema).add_edges(edges);
+    Moment(moment, model).add_edges(edges);
   drop_repeats(edges);
   return edges;
 }

@@ -3,12 +3,12 @@
 // Who waits for whom, as far as the server's own views say.
 
 #include "analysis/waits/edge.hpp"
-#include "model/schema.hpp"
+#include "locking/model.hpp"
 #include "model/snapshot.hpp"
 
 namespace unknot::analysis {
 
 /// Views of one moment are read together. A wait that several moments show counts once.
-std::vector<WaitEdge> waits_in(std::vector<Snapshot> snapshots, const Schema& schema);
+std::vector<WaitEdge> waits_in(std::vector<Snapshot> snapshots, const locking::LockModel& model);
 
 }  // namespace unknot::analysis

@@ -9,8 +9,8 @@ namespace unknot::analysis {
 
 using namespace std::chrono_literals;
 
-WaitFinder::WaitFinder(std::vector<Snapshot> snapshots, const Schema& schema)
-    : edges_(waits_in(std::move(snapshots), schema)) {}
+WaitFinder::WaitFinder(std::vector<Snapshot> snapshots, const locking::LockModel& model)
+    : edges_(waits_in(std::move(snapshots), model)) {}
 
 void WaitFinder::add(const Activity& activity) {
   if (!is_full()) add_logged_waits(activity, edges_);

@@ -14,7 +14,7 @@ class WaitFinder {
  public:
   static constexpr std::size_t max_waiters = 25'000;
 
-  WaitFinder(std::vector<Snapshot> snapshots, const Schema& schema);
+  WaitFinder(std::vector<Snapshot> snapshots, const locking::LockModel& model);
 
   void add(const Activity& activity);
 

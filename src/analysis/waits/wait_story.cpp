@@ -26,7 +26,7 @@ std::string target_of(const Waiter& waiter, const locking::LockModel& model) {
   const locking::WantedLock wanted = locking::wanted_by(
       model.plan(waiter.client.statement, model.session(), waiter.client.statement_cut));
   if (wanted.hints.empty()) return waiter.lock ? describe_target(*waiter.lock) : "";
-  return locking::to_sql({locking::range_of(wanted.hints)}, model.schema().table(wanted.table));
+  return locking::to_sql({locking::range_of(wanted.hints)}, model.catalog().table(wanted.table));
 }
 
 std::string headline_of(const LockWait& wait) {
@@ -108,13 +108,13 @@ void add_mechanism(LockWait& wait) {
 
 }  // namespace
 
-std::string fingerprint_of(const LockWait& wait) {
+std::string fingerprint_of(const LockWait& wait, const Naming& naming) {
   const Blocker& blocker = wait.blocker;
-  if (wait.deadlock) return fingerprint_of_statement(blocker.client.statement);
+  if (wait.deadlock) return fingerprint_of_statement(blocker.client.statement, naming);
   const std::string& statement =
       blocker.took_lock.empty() ? wait.first().client.statement : blocker.took_lock;
-  return fingerprint_from(concat({wait.pattern(), " ", lowered(wait.first().table), " ",
-                                  fingerprint_of_statement(statement)}));
+  return fingerprint_from(concat({wait.pattern(), " ", naming.table(wait.first().table), " ",
+                                  fingerprint_of_statement(statement, naming)}));
 }
 
 void tell_story(LockWait& wait, const locking::LockModel& model) {

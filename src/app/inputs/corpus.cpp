@@ -188,7 +188,7 @@ bool Corpus::take(parsers::Parsed parsed) {
 
 Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener) {
   reports_.conclude();
-  options.schema = intake_.schema;
+  options.schema = intake_.catalog;
   options.logs = logs_given_ == analysis::LogsGiven::none && has_unread_
                      ? analysis::LogsGiven::of_applications
                      : logs_given_;
@@ -201,7 +201,7 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
     options.snapshots = std::move(snapshots_);
   }
   const std::optional<Micros> max_skew = options.max_skew;
-  const remedy::Sources sources{.schema = intake_.schema, .server = options.server};
+  const remedy::Sources sources{.schema = intake_.catalog, .server = options.server};
   const bool redacts = options.redactor != nullptr;
   std::vector<Warning> warnings = intake_.conclude();
   analysis::Analyzer analyzer(std::move(options), std::move(listener));

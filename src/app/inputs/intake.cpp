@@ -136,6 +136,7 @@ Intake::Intake(const Options& all_options, bool reads_stdin)
     }
   }
   schema.define(schema_from(all_options));
+  catalog = sql::Catalog(schema);
 }
 
 bool Intake::judge(const Path& path, const parsers::Verdict& verdict) {

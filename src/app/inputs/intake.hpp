@@ -5,6 +5,7 @@
 #include "app/options.hpp"
 #include "model/scenario.hpp"
 #include "parsers/input.hpp"
+#include "sql/catalog.hpp"
 
 namespace unknot::app {
 
@@ -39,6 +40,7 @@ class Intake {
   const parsers::Rules rules;
   std::vector<Path> logs;
   Schema schema;
+  sql::Catalog catalog;
   std::vector<Scenario> scenarios;
   std::vector<std::string_view> files;  ///< The logs that are of use.
   bool incomplete = false;

@@ -34,7 +34,7 @@ Poller::Poller(lab::MysqlAddress address, std::string name, std::chrono::duratio
   }
 }
 
-parsers::Parsed Poller::poll(Schema& schema) {
+parsers::Parsed Poller::poll(sql::Catalog& schema) {
   if (Clock::now() < next_look_) return {};
   next_look_ = Clock::now() + interval_;
   try {
@@ -50,7 +50,7 @@ parsers::Parsed Poller::poll(Schema& schema) {
   }
 }
 
-parsers::Parsed Poller::look(Schema& schema) {
+parsers::Parsed Poller::look(sql::Catalog& schema) {
   const lab::Observation seen = observer_->observe();
   parsers::Input status = parsers::read_string(seen.status, "status");
   const bool is_new = !status.reports.empty() &&
@@ -59,7 +59,7 @@ parsers::Parsed Poller::look(Schema& schema) {
   if (is_new)
     history = parsers::read_string(observer_->history_of(status.reports.back()), "history").logs;
   // Asked for each time, since an index may have been added in the meantime.
-  if (is_new) schema.define({observer_->tables_of(status.reports.back())});
+  if (is_new) schema = schema.with_tables(observer_->tables_of(status.reports.back()));
 
   count(seen, is_new);
   std::vector<Snapshot> snapshots = snapshots_with(std::move(status.snapshots), *observer_);
@@ -70,11 +70,12 @@ parsers::Parsed Poller::look(Schema& schema) {
           std::move(snapshots)};
 }
 
-std::vector<AppLog> Poller::history_for(const std::vector<Snapshot>& snapshots, Schema& schema) {
+std::vector<AppLog> Poller::history_for(const std::vector<Snapshot>& snapshots,
+                                        sql::Catalog& schema) {
   if (!observer_) return {};
   try {
     const Report subjects = as_report(snapshots);
-    schema.define({observer_->tables_of(subjects)});
+    schema = schema.with_tables(observer_->tables_of(subjects));
     return parsers::read_string(observer_->history_of(subjects), "history").logs;
   } catch (const ServerError&) {
     return {};  // The next poll says that it is lost.

@@ -1,5 +1,6 @@
 #include "locking/planning/conditions.hpp"
 
+#include "sql/evaluator.hpp"
 #include "sql/outline.hpp"
 #include "sql/printer.hpp"
 
@@ -161,7 +162,7 @@ std::optional<std::vector<Value>> Known::values_of(const Expression& expression)
               in_hand &= !part.is(Kind::column) || !unread.contains(part.source);
             }});
   if (!in_hand) return std::nullopt;
-  return std::vector{Value{Value::Kind::unknown, sql::to_sql(expression)}};
+  return std::vector{sql::unknown_value(expression, sql::to_sql(expression))};
 }
 
 KeyRanges ranges_for(const sql::TableRef& table, const Conjuncts& conditions, const Known& known) {

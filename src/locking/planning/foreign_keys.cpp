@@ -6,16 +6,14 @@ namespace unknot::locking {
 namespace {
 
 /// The keys of `rows` in the columns `from`, as keys in the columns `to`. NULL refers to nothing.
-KeyRanges carried_over(const KeyRanges& rows, const Table& table,
+KeyRanges carried_over(const KeyRanges& rows, const Access& access,
                        const std::vector<std::string>& from, const std::vector<std::string>& to) {
   KeyRanges keys;
   for (const KeyRange& row : rows) {
     KeyRange key;
     for (std::size_t i = 0; i < std::min(from.size(), to.size()); ++i) {
       const Comparison* given = equality_on(row, from[i]);
-      const sql::Value unknown{
-          sql::Value::Kind::unknown,
-          concat({sql::readable_name(table.name), ".", sql::readable_name(from[i])})};
+      const sql::Value unknown = value_from(access, from[i], sql::readable_name(access.table));
       key.push_back({lowered(to[i]), sql::Operator::equal,
                      given != nullptr ? given->values : std::vector{unknown}});
     }
@@ -24,6 +22,13 @@ KeyRanges carried_over(const KeyRanges& rows, const Table& table,
     if (!has_null) keys.push_back(std::move(key));
   }
   return keys;
+}
+
+KeyRange nulls_in(const std::vector<std::string>& columns) {
+  KeyRange row;
+  for (const std::string& column : columns)
+    row.push_back({column, sql::Operator::equal, {{sql::Value::Kind::null, "NULL"}}});
+  return row;
 }
 
 std::string name_or_none(const Index* index) {
@@ -35,10 +40,11 @@ std::string name_or_none(const Index* index) {
 void Planner::add_parent_checks(const Change& change, const Table& child, const Index& index) {
   for (const ForeignKey& key : child.foreign_keys) {
     if (child.index_starting_with(key.columns) != &index || has(cascades_, &key)) continue;
-    const Table* parent = schema_.table(key.parent, child.schema);
+    const Table* parent = catalog().table(key.parent, child.schema);
     const Index* searched =
         parent != nullptr ? parent->index_starting_with(key.parent_columns) : nullptr;
-    const KeyRanges keys = carried_over(change.after, child, key.columns, key.parent_columns);
+    const KeyRanges keys =
+        carried_over(change.after, plan_.accesses[change.access], key.columns, key.parent_columns);
     if (keys.empty()) continue;
     LockRequest request{
         .access = add_access({.table = parent != nullptr ? parent->name : key.parent,
@@ -47,6 +53,8 @@ void Planner::add_parent_checks(const Change& change, const Table& child, const 
                               .mode = LockMode::shared,
                               .filter = keys,
                               .related = child.name,
+                              .foreign_key = &key,
+                              .cause = change.access,
                               .index = searched,
                               .search = Search::unique}),
         .index = name_or_none(searched),
@@ -63,20 +71,13 @@ void Planner::add_parent_checks(const Change& change, const Table& child, const 
 }
 
 void Planner::add_child_checks(const Change& change, const Table& parent, const Index& index) {
-  for (const Table& child : schema_.tables) {
-    for (const ForeignKey& key : child.foreign_keys) {
-      if (!equal_ignoring_case(key.parent, parent.name) ||
-          schema_.table(key.parent, child.schema) != &parent ||
-          parent.index_starting_with(key.parent_columns) != &index)
-        continue;
-      const bool key_goes = change.after.empty() ||
-                            std::ranges::any_of(key.parent_columns, [&](const std::string& name) {
-                              return has_name(change.columns, name);
-                            });
-      plan_.complete &= plan_.accesses.size() < max_accesses;
-      if (key_goes && !has(cascades_, &key) && plan_.accesses.size() < max_accesses)
-        add_children(change, child, key);
-    }
+  for (const auto& [child, key] : catalog().references_to(parent)) {
+    if (parent.index_starting_with(key->parent_columns) != &index) continue;
+    const bool key_goes = change.after.empty() ||
+                          std::ranges::any_of(key->parent_columns, [&](const std::string& name) {
+                            return has_name(change.columns, name);
+                          });
+    if (key_goes && !has(cascades_, key) && !is_past_a_limit()) add_children(change, *child, *key);
   }
 }
 
@@ -84,7 +85,8 @@ void Planner::add_children(const Change& change, const Table& child, const Forei
   const Table& parent = *plan_.accesses[change.access].definition;
   const ReferenceAction action = change.after.empty() ? key.on_delete : key.on_update;
   const Index* index = child.index_starting_with(key.columns);
-  const KeyRanges keys = carried_over(change.before, parent, key.parent_columns, key.columns);
+  const KeyRanges keys =
+      carried_over(change.before, plan_.accesses[change.access], key.parent_columns, key.columns);
   if (keys.empty()) return;
   Access access{.table = child.name,
                 .definition = &child,
@@ -92,6 +94,8 @@ void Planner::add_children(const Change& change, const Table& child, const Forei
                 .mode = LockMode::shared,
                 .filter = keys,
                 .related = parent.name,
+                .foreign_key = &key,
+                .cause = change.access,
                 .index = index,
                 .search = Search::equality};
   Change cascade{.before = keys, .when = When::found};
@@ -102,7 +106,12 @@ void Planner::add_children(const Change& change, const Table& child, const Forei
     access.action = deletes ? Action::remove : Action::update;
     if (!deletes) {
       std::ranges::transform(key.columns, std::back_inserter(cascade.columns), lowered);
-      cascade.after = every_key;
+      cascade.after = action == ReferenceAction::set_null
+                          ? KeyRanges{nulls_in(cascade.columns)}
+                          : carried_over(change.after, plan_.accesses[change.access],
+                                         key.parent_columns, key.columns);
+      if (cascade.after.empty()) cascade.after = every_key;
+      access.assigned = cascade.after[0];
     }
     access.changed = cascade.columns;
   }

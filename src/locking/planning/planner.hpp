@@ -1,7 +1,9 @@
 #pragma once
 
 // Builds a plan. Its members are in queries.cpp, searches.cpp, writes.cpp, foreign_keys.cpp and
-// triggers.cpp.
+// programs.cpp.
+
+#include <map>
 
 #include "locking/planning/conditions.hpp"
 #include "locking/planning/join.hpp"
@@ -14,16 +16,20 @@ struct Change {
   KeyRanges before{};                  ///< None for an insert,
   KeyRanges after{};                   ///< and none for a delete.
   std::vector<std::string> columns{};  ///< Those that an update may change.
+  KeyRange assigned{};
   When when = When::always;
   LockMode duplicate_mode = LockMode::shared;
 };
 
+/// What `column` holds in the row that `access` has come to. It is shown as "label.column".
+sql::Value value_from(const Access& access, const std::string& column, std::string_view label);
+
 class Planner {
  public:
-  Planner(const Schema& schema, const Session& session) : schema_(schema), session_(session) {}
+  Planner(sql::Bound statement, const Session& session)
+      : plan_{.statement = std::move(statement)}, session_(session) {}
 
-  void add_statement(sql::Statement statement);
-  Plan finish() { return std::move(plan_); }
+  Plan plan() &&;
 
  private:
   /// How the tables of a query are read where it has no locking clause.
@@ -34,7 +40,23 @@ class Planner {
     bool wants_one_row = false;
   };
 
+  /// A trigger or a routine that is running.
+  struct Frame {
+    const sql::Program* program = nullptr;
+    const Change* row = nullptr;  ///< What NEW and OLD are, in a trigger.
+    std::map<std::string, sql::Value> variables{};
+    std::map<std::string, const sql::Statement*> cursors{};
+    std::size_t outer_branches = 0;
+    bool has_returned = false;
+  };
+
+  [[nodiscard]] const Catalog& catalog() const { return plan_.statement.catalog; }
+  void note_opaque(std::string why);
+  /// Notes it, if the plan has grown too large to go on.
+  bool is_past_a_limit(bool is_past = false);
+
   // queries.cpp
+  void add_statement(const sql::Statement& statement);
   [[nodiscard]] std::optional<LockMode> mode_of_reads() const;
   void add_query(const sql::Query& query, Known known, Reading reading);
   void add_derived(const sql::TableRef& table, const Known& known, Reading reading);
@@ -48,7 +70,8 @@ class Planner {
   void add_search(std::size_t access, const JoinStep& step);
   void add_search_without_definition(LockRequest request);
   void add_lookup(LockRequest request, const Table& table, const Index* index);
-  void add_range(LockRequest request, const Table& table, const Index* index, bool descending);
+  void add_range(LockRequest request, const Table& table, const Index* index, bool ordered,
+                 bool descending);
 
   // writes.cpp
   void add_insert(const Known& known);
@@ -68,21 +91,32 @@ class Planner {
   void add_child_checks(const Change& change, const Table& parent, const Index& index);
   void add_children(const Change& change, const Table& child, const ForeignKey& key);
 
-  // triggers.cpp
+  // programs.cpp
   void add_triggers(const Change& change, bool before);
-  void add_body(const sql::BodyStep& step, const sql::Rewriter& with_row_values);
+  void add_call(const sql::Expression& call);
+  void add_program(Frame frame);
+  void add_step(const sql::BodyStep& step, Frame& frame);
+  void add_steps(const std::vector<sql::BodyStep>& steps, Frame& frame);
+  void add_choice(const sql::BodyStep& choice, Frame& frame);
+  void add_loop(const sql::BodyStep& loop, Frame& frame);
+  void add_inner(sql::Statement statement, Frame& frame);
+  sql::Expression add_inner(const sql::Expression& expression, const Frame& frame);
+  void fill_in(sql::Statement& statement, const Frame& frame);
 
-  const Schema& schema_;
-  const Session& session_;
   Plan plan_;
-  const sql::Statement* statement_ = nullptr;    ///< The one in hand, which may be a trigger's.
-  std::vector<const Trigger*> triggers_;         ///< Those that are running.
+  const Session& session_;
+  const sql::Statement* statement_ = nullptr;    ///< The one in hand, which may be a program's.
+  std::vector<const sql::Program*> programs_;    ///< Those that are running.
   std::vector<const ForeignKey*> cascades_;      ///< The same.
   std::vector<const sql::TableRef*> expanding_;  ///< Common tables, which may be recursive.
-  bool conditional_ = false;
+  std::vector<Branching> branches_;
+  std::optional<std::size_t> cause_;
+  bool in_a_select_ = false;  ///< The running function was called by one.
+  int next_source_ = 0;
+  std::size_t steps_ = 0;
 };
 
-/// Past this many visits to tables, no more triggers and cascades are followed.
+/// Past this many visits to tables, no more programs and cascades are followed.
 constexpr std::size_t max_accesses = 500;
 
 }  // namespace unknot::locking

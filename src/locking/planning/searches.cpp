@@ -13,6 +13,16 @@ bool has_bound(const KeyRanges& ranges, sql::Operator op, std::size_t key_size) 
   });
 }
 
+/// The part in question is the first that the search does not fix.
+bool walks_a_descending_part(const LockRequest& request, const Index* index,
+                             const ServerVersion& version) {
+  if (index == nullptr || request.keys.empty() || !has_descending_indexes(version)) return false;
+  const auto open = std::ranges::find_if(index->parts, [&](const IndexPart& part) {
+    return equality_on(request.keys[0], part.column) == nullptr;
+  });
+  return open != index->parts.end() && open->descending;
+}
+
 LockRequest as(LockRequest request, LockKind kind, Extent extent, When when) {
   request.kind = kind;
   request.extent = extent;
@@ -22,17 +32,20 @@ LockRequest as(LockRequest request, LockKind kind, Extent extent, When when) {
 
 }  // namespace
 
+bool has_descending_indexes(const ServerVersion& version) {
+  return version.number >= (version.mariadb ? 100800 : 80000);
+}
+
 std::string clustered_name(const Table& table) {
   const Index* clustered = table.clustered_index();
   return clustered != nullptr ? clustered->name : "GEN_CLUST_INDEX";
 }
 
 std::size_t Planner::add_access(Access access) {
-  if (!triggers_.empty()) {
-    access.trigger = triggers_.back()->name;
-    access.source = -1;
-  }
-  access.conditional = conditional_;
+  if (!programs_.empty()) access.program = programs_.back();
+  if (access.source < 0) access.source = next_source_++;
+  if (!access.cause) access.cause = cause_;
+  access.branches = branches_;
   if (access.definition != nullptr && !access.definition->schema.empty())
     access.schema = access.definition->schema;
   if (access.definition != nullptr && !access.definition->innodb) access.mode.reset();
@@ -80,7 +93,8 @@ void Planner::add_search(std::size_t access, const JoinStep& step) {
       if (search == Search::unique) {
         add_lookup(request, table, index);
       } else {
-        add_range(request, table, index, step.descending && path.ordered);
+        add_range(request, table, index, path.ordered && !step.wanted.order.empty(),
+                  step.descending && path.ordered);
       }
       // A shared lock needs no more than the search reads; an exclusive one always takes the row.
       if (index == table.clustered_index() || first == plan_.requests.size() ||
@@ -111,32 +125,39 @@ void Planner::add_lookup(LockRequest request, const Table& table, const Index* i
     add_request(as(std::move(request), LockKind::gap, Extent::inside, When::absent));
 }
 
-void Planner::add_range(LockRequest request, const Table& table, const Index* index,
+void Planner::add_range(LockRequest request, const Table& table, const Index* index, bool ordered,
                         bool descending) {
   using LockKind::gap, LockKind::next_key, LockKind::record;
+  using sql::Operator::greater_or_equal, sql::Operator::less_or_equal;
+  const bool falls = walks_a_descending_part(request, index, session_.version);
+  request.backwards = descending != (falls && ordered);
   if (!session_.locks_gaps()) {
     add_request(as(std::move(request), record, Extent::inside, When::found));
     return;
   }
   When at_the_end = plan_.access_of(request).limited ? When::short_of_limit : When::always;
-  if (descending) {
-    add_request(as(request, gap, Extent::above, When::always));
+  const Extent before_start = falls ? Extent::above : Extent::below;
+  const Extent past_end = falls ? Extent::below : Extent::above;
+  if (request.backwards) {
+    add_request(as(request, gap, past_end, When::always));
     add_request(as(request, next_key, Extent::inside, When::found));
     if (request.search != Search::scan)
-      add_request(as(std::move(request), next_key, Extent::below, at_the_end));
+      add_request(as(std::move(request), next_key, before_start, at_the_end));
     return;
   }
   // Only in the clustered index is a whole key known to be there once at most.
   const bool exact = index != nullptr && index == table.clustered_index();
-  if (exact && has_bound(request.keys, sql::Operator::greater_or_equal, index->parts.size()))
+  if (exact &&
+      has_bound(request.keys, falls ? less_or_equal : greater_or_equal, index->parts.size()))
     add_request(as(request, record, Extent::first, When::found));
   add_request(as(request, next_key, Extent::inside, When::found));
   // Otherwise the server sees that the range is over only after InnoDB has locked the next entry.
   const bool knows_the_end = exact && session_.version.is_mysql_from(80018);
-  if (knows_the_end && has_bound(request.keys, sql::Operator::less_or_equal, index->parts.size()))
+  if (knows_the_end &&
+      has_bound(request.keys, falls ? greater_or_equal : less_or_equal, index->parts.size()))
     at_the_end = When::end_absent;
   const bool only_gap = knows_the_end || request.search != Search::range;
-  add_request(as(std::move(request), only_gap ? gap : next_key, Extent::above, at_the_end));
+  add_request(as(std::move(request), only_gap ? gap : next_key, past_end, at_the_end));
 }
 
 }  // namespace unknot::locking

@@ -1,5 +1,6 @@
 // What it takes to put a row into each index, or to take it out.
 
+#include "locking/partitioning.hpp"
 #include "locking/planning/planner.hpp"
 #include "sql/outline.hpp"
 
@@ -118,7 +119,6 @@ bool keeps_places_of_keys(const Session& session) {
 
 void Planner::add_insert(const Known& known) {
   const sql::Statement& insert = *statement_;
-  if (insert.into.name.empty()) return;
   Access access{.schema = insert.into.schema,
                 .table = insert.into.name,
                 .definition = insert.into.definition,
@@ -144,7 +144,9 @@ void Planner::add_insert(const Known& known) {
 /// What becomes of the row that has the key already.
 void Planner::add_upsert(const Change& insertion, std::size_t duplicate, const Known& known) {
   const Table* table = plan_.accesses[duplicate].definition;
-  plan_.accesses[duplicate].changed = update_of(duplicate, {}, known).columns;
+  const Change update = update_of(duplicate, {}, known);
+  plan_.accesses[duplicate].changed = update.columns;
+  plan_.accesses[duplicate].assigned = update.assigned;
   if (table == nullptr) return;
   KeyRanges rows;
   for (const Index& index : table->indexes) {
@@ -180,7 +182,7 @@ Change Planner::update_of(std::size_t access, const KeyRanges& rows, const Known
   const Table* table = plan_.accesses[access].definition;
   const std::string& name = plan_.accesses[access].table;
   Change change{.access = access, .before = rows, .after = rows, .when = When::changed};
-  KeyRange assigned;
+  KeyRange& assigned = change.assigned;
   for (const sql::Assignment& assignment : statement_->assignments) {
     const sql::TableRef* target = sql::table_of(*statement_, assignment.target);
     if ((target != nullptr && target->name != name) || keeps_its_value(assignment)) continue;
@@ -203,9 +205,12 @@ void Planner::add_change(const Change& change) {
     return;
   }
   if (!table->innodb) return;
-  // Every secondary entry ends in the primary key, so all change with it.
-  const bool all = change.before.empty() || change.after.empty() ||
-                   has_any(table->clustered_index(), change.columns);
+  // Every secondary entry ends in the primary key and is in the row's partition, so all move.
+  const bool all =
+      change.before.empty() || change.after.empty() ||
+      has_any(table->clustered_index(), change.columns) ||
+      std::ranges::any_of(Partitioning(*table).columns(),
+                          [&](const std::string& name) { return has_name(change.columns, name); });
   for (const Index* index : indexes_in_order(*table)) {
     if (all || has_any(index, change.columns)) add_entry(change, *table, index);
   }

@@ -82,6 +82,20 @@ void name_a_key_twice(Scenario& scenario) {
       "a message may name one key twice, so {} repeats its first update", repeat->first->name));
 }
 
+std::string as_replayed(const AppStatement& sent, const Sources& sources,
+                        const std::string& database) {
+  const sql::Dialect dialect{sources.server.version.value_or(ServerVersion{}), sent.ansi_quotes};
+  const sql::Bound bound =
+      sql::bind(sql::parse_statement(sent.sql, false, dialect), sources.schema, database);
+  if (!bound.views.empty() && bound.tree.whole() && bound.opaque.empty())
+    return sql::to_sql(bound.tree);
+  return sql::in_plain_dialect(sent.sql, dialect).value_or(sent.sql);
+}
+
+void tolerate(const std::vector<std::string>& failed, Actor& actor) {
+  for (Step& step : actor.transactions.at(0)) step.tolerant = has(failed, step.text);
+}
+
 Candidates only_candidate(Scenario scenario) {
   return {.all = {{[only = std::move(scenario)] { return only; }}}};
 }

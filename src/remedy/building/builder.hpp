@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "model/lint.hpp"
+#include "sql/catalog.hpp"
 
 namespace unknot::remedy {
 
 struct Sources {
-  Schema schema{};
+  sql::Catalog schema{};
   std::vector<std::string> rows{};  ///< The user's INSERT statements.
   ServerFacts server{};
   std::optional<int>
@@ -44,6 +45,11 @@ Scenario outline_scenario(const Finding& finding, const Sources& sources);
 
 /// One actor of `scenario` and the one of `bystander`, with the tables and rows of both.
 Scenario pair_with(Scenario scenario, std::size_t actor, const Scenario& bystander);
+
+/// A statement as a scenario has it: as any server reads it, and with its views merged, since a
+/// test schema has only tables.
+std::string as_replayed(const AppStatement& sent, const Sources& sources,
+                        const std::string& database = {});
 
 /// One transaction of `statements`, with the tables that they come to and rows for their keys.
 /// Throws InputError if there is too little to go by.

@@ -19,6 +19,11 @@ Scenario pair_with(Scenario scenario, std::size_t actor, const Scenario& bystand
         scenario.triggers.end())
       scenario.triggers.push_back(trigger);
   }
+  for (const Routine& routine : bystander.routines) {
+    if (std::ranges::find(scenario.routines, routine.name, &Routine::name) ==
+        scenario.routines.end())
+      scenario.routines.push_back(routine);
+  }
   for (const std::string& text : bystander.rows) {
     sql::Statement insert = sql::parse_statement(text);
     insert.ignores = insert.verb == sql::Verb::insert;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "model/family.hpp"
 #include "model/text.hpp"
 #include "remedy/building/builder.hpp"
 #include "remedy/building/parts.hpp"
@@ -54,7 +55,8 @@ sql::Value another(sql::Value value) {
 
 /// A second run of the same code inserts a row of its own, which differs in each unique key, though
 /// not in the columns that are at stake.
-std::string for_another_row(const std::string& text, const Finding& finding, const Schema& schema) {
+std::string for_another_row(const std::string& text, const Finding& finding,
+                            const sql::Catalog& schema) {
   const ParsedStep insert(text);
   const Table* table = schema.table(insert.table);
   if (table == nullptr || insert.statement.rows.empty()) return text;
@@ -141,11 +143,13 @@ std::vector<std::string> actors_for_ring(const Finding& finding, Scenario& scena
   return shared_rows;
 }
 
-void actors_for_twice(const Finding& finding, const Schema& schema, Scenario& scenario) {
+void actors_for_twice(const Finding& finding, const sql::Catalog& schema, Scenario& scenario) {
   const std::vector<WitnessStep>& steps = finding.witnesses.front().steps;
   add_actor(scenario, {steps.front().sql, steps.back().sql});
   add_actor(scenario, {for_another_row(steps.front().sql, finding, schema),
                        for_another_row(steps.back().sql, finding, schema)});
+  for (Actor& actor : scenario.actors)
+    actor.transactions[0][0].tolerant = steps.front().met_duplicate;
   scenario.assumptions.emplace_back("the logged code runs twice at once, for the same key");
 }
 
@@ -182,11 +186,26 @@ void check_before_inserting(const Finding& finding, Scenario& scenario) {
   scenario.assumptions.emplace_back("the code inserts only if the check finds no row");
 }
 
+/// Witnesses that were logged on different shards can meet only on one.
+void move_to_shard(WitnessStep& step, const std::vector<std::string>& tables) {
+  const auto own = std::ranges::find(tables, family_name(step.table), family_name);
+  if (own == tables.end() || has(tables, step.table)) return;
+  sql::Statement statement = sql::parse_statement(step.sql);
+  const auto move = [&](std::string& name) { name = in_shard_of(name, step.table, *own); };
+  sql::rewrite(statement, {.expression = [&](sql::Expression& part) { move(part.qualifier); },
+                           .table = [&](sql::TableRef& table) { move(table.name); }});
+  if (statement.whole()) step.sql = sql::to_sql(statement);
+  step.table = *own;
+}
+
 /// Names the columns of inserts, and mends bytes: p6spy prints them as hex in quotes, which a
 /// server would take for text.
-Finding spelled_out(Finding finding, const Schema& schema) {
+Finding spelled_out(Finding finding, const Sources& sources) {
+  const sql::Catalog& schema = sources.schema;
   for (Witness& witness : finding.witnesses) {
     for (WitnessStep& step : witness.steps) {
+      step.sql = as_replayed({step.sql}, sources);
+      move_to_shard(step, finding.tables);
       const ParsedStep parsed(step.sql);
       const Table* table = schema.table(parsed.table);
       if (table == nullptr) continue;
@@ -206,7 +225,7 @@ Finding spelled_out(Finding finding, const Schema& schema) {
   return finding;
 }
 
-std::vector<std::string> add_actors(const Finding& finding, const Schema& schema,
+std::vector<std::string> add_actors(const Finding& finding, const sql::Catalog& schema,
                                     Scenario& scenario) {
   switch (finding.rule) {
     case LintRule::lock_order:
@@ -243,7 +262,7 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
       .provenance = {.version = sources.server.version.value_or(ServerVersion{}), .partial = true}};
   try {
     const std::vector<std::string> shared_rows =
-        add_actors(spelled_out(finding, sources.schema), sources.schema, scenario);
+        add_actors(spelled_out(finding, sources), sources.schema, scenario);
     scenario.assumptions.emplace_back(
         "each transaction is cut down to the statements of the finding");
     const std::vector<Actor> actors = scenario.actors;
@@ -266,7 +285,7 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
     }
   }
   Candidates candidates = only_candidate(scenario);
-  if (sources.schema.tables.empty())
+  if (sources.schema.empty())
     candidates.missing.emplace_back("--schema would give the real columns and indexes");
   return candidates;
 }

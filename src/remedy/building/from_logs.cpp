@@ -2,15 +2,13 @@
 
 #include "remedy/building/history.hpp"
 #include "remedy/building/population.hpp"
+#include "sql/binder.hpp"
 #include "sql/confine.hpp"
 #include "sql/literals.hpp"
-#include "sql/names.hpp"
 #include "sql/signature.hpp"
 
 namespace unknot::remedy {
 namespace {
-
-constexpr std::size_t max_steps = 60;
 
 struct Logged {
   const Party& party;
@@ -123,11 +121,13 @@ bool pin_id(sql::Statement& insert, const Lock& awaited) {
 }
 
 /// Why `step` may not be sent; empty if it may.
-std::string refusal_of(const ParsedStep& step) {
-  std::vector<std::string> tables;
-  for (const sql::TableRef* table : sql::tables_of(step.statement)) tables.push_back(table->name);
+std::string refusal_of(const ParsedStep& step, const sql::Catalog& schema) {
+  sql::Confines confines;
+  for (const sql::TableRef* table : sql::tables_of(step.statement))
+    confines.tables.push_back(table->name);
+  for (const Routine& routine : schema.schema().routines) confines.routines.push_back(routine.name);
   try {
-    sql::confine(step.step.text, tables);
+    sql::confine(step.step.text, confines);
   } catch (const sql::Refused& refusal) {
     return refusal.what();
   }
@@ -142,17 +142,17 @@ const Lock* lock_awaited_of(const Deadlock& deadlock, int holder) {
 }
 
 void add_statement(const Logged& side, std::size_t position, const Deadlock& deadlock,
-                   const Schema& schema, History& history) {
+                   const sql::Catalog& schema, History& history) {
   const AppStatement& sent = side.link.transaction.statements[position];
-  if (const std::string refusal = refusal_of(side.steps[position]); !refusal.empty()) {
+  if (const std::string refusal = refusal_of(side.steps[position], schema); !refusal.empty()) {
     const std::string problem = fmt::format("T{}'s logged statement at {} cannot be run, since {}",
                                             side.party.number, to_string(sent.source), refusal);
     if (side.is_essential(position)) throw Missing({problem, {UserData::sql(sent.sql)}});
     history.assumptions.push_back({"left out: " + problem, {UserData::sql(sent.sql)}});
     return;
   }
-  sql::Statement statement = side.steps[position].statement;
-  sql::resolve_names(statement, schema, deadlock.report.database());
+  sql::Statement statement =
+      sql::bind(side.steps[position].statement, schema, deadlock.report.database()).tree;
   bool changed = respell_bytes(statement);
   const Lock* awaited =
       position == side.link.took_lock ? lock_awaited_of(deadlock, side.party.number) : nullptr;
@@ -165,6 +165,8 @@ void add_statement(const Logged& side, std::size_t position, const Deadlock& dea
   if (position == side.link.blocked) history.waiting = history.statements.size();
   if (position == side.link.took_lock) history.took_lock = history.statements.size();
   history.statements.push_back(changed ? sql::to_sql(statement) : sent.sql);
+  if (sent.met_duplicate && position != side.link.blocked)
+    history.failed.push_back(history.statements.back());
   history.sent.emplace_back(sent.start, sent.source.line);
 }
 
@@ -187,7 +189,8 @@ std::map<std::string, std::string> counterparts(const Logged& victim, const Logg
 
 /// A victim's log ends at its error. Where another side ran the same code further, a fix has to
 /// hold for the rest too, as far as the victim's own values tell which rows that is on.
-void continue_victim(const Logged& victim, const std::vector<Logged>& sides, History& history) {
+void continue_victim(const Logged& victim, const std::vector<Logged>& sides,
+                     const sql::Catalog& schema, History& history) {
   const auto model = std::ranges::find_if(sides, [&](const Logged& side) {
     return side.digests.size() > victim.digests.size() &&
            std::equal(victim.digests.begin(), victim.digests.end(), side.digests.begin());
@@ -201,7 +204,7 @@ void continue_victim(const Logged& victim, const std::vector<Logged>& sides, His
         step.bindings(),
         [&](const sql::Binding& cell) { return own_values.contains(sql::to_sql(cell.value)); });
     if (!step.locks() || !names_known_rows || has(victim.digests, model->digests[i]) ||
-        !refusal_of(step).empty())
+        !refusal_of(step, schema).empty())
       continue;
     history.statements.push_back(sql::with_literals(step.step.text, [&](const sql::Token& literal) {
       const auto own = own_values.find(std::string(literal.text));
@@ -217,14 +220,12 @@ void continue_victim(const Logged& victim, const std::vector<Logged>& sides, His
 
 /// With a `relevance`, it is cut down to what plays a part.
 History history_of(const Logged& side, const std::vector<Logged>& sides, const Relevance* relevance,
-                   const Deadlock& deadlock, const Schema& schema) {
+                   const Deadlock& deadlock, const sql::Catalog& schema) {
   History history;
   std::size_t left_out = 0;
   for (std::size_t i = 0; i < side.steps.size(); ++i) {
     const ParsedStep& step = side.steps[i];
-    const bool is_work =
-        !step.is(sql::Verb::other) || step.statement.command == sql::Command::opaque;
-    if (history.statements.size() > max_steps) break;
+    const bool is_work = sql::is_work(step.statement);
     if (side.is_essential(i) ||
         (is_work && (relevance == nullptr || relevance->plays_a_part(side, i)))) {
       add_statement(side, i, deadlock, schema, history);
@@ -232,10 +233,7 @@ History history_of(const Logged& side, const std::vector<Logged>& sides, const R
       left_out += is_work ? 1 : 0;
     }
   }
-  if (relevance != nullptr) continue_victim(side, sides, history);
-  if (history.statements.size() > max_steps)
-    throw Missing(
-        fmt::format("a transaction of more than {} statements is not replayed whole", max_steps));
+  if (relevance != nullptr) continue_victim(side, sides, schema, history);
   if (left_out > 0)
     history.assumptions.push_back(
         fmt::format("left out: {} of T{}'s, on rows that nobody in the cycle waits for",
@@ -245,8 +243,8 @@ History history_of(const Logged& side, const std::vector<Logged>& sides, const R
 
 }  // namespace
 
-std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock, const Schema& schema,
-                                                     bool cut_down) {
+std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock,
+                                                     const sql::Catalog& schema, bool cut_down) {
   std::vector<Logged> sides;
   for (const Party& party : deadlock.parties) {
     if (!party.link || party.link->transaction.only_error) continue;

@@ -12,7 +12,8 @@ struct History {
   std::optional<std::size_t>
       took_lock{};  ///< and of the one that took the lock, if that is earlier.
   std::vector<std::pair<Micros, std::size_t>>
-      sent{};  ///< When and on which line, if they are logged.
+      sent{};                         ///< When and on which line, if they are logged.
+  std::vector<std::string> failed{};  ///< Those that met a duplicate, and did not end it.
   bool begins_with_a_guess = false;
   int cost = 0;  ///< The higher, the less likely.
   Remarks assumptions{};
@@ -25,7 +26,7 @@ constexpr int unlikely = 6;
 struct Side {
   const Transaction& printed;
   const Lock& awaited;
-  const Schema& schema;
+  const sql::Catalog& schema;
   locking::Session session;
 
   [[nodiscard]] std::string name() const { return "T" + std::to_string(printed.number); }
@@ -39,7 +40,7 @@ struct Side {
 
 /// Names the guessed keys by `schema`, and completes those that the server cut from a statement
 /// that has them whole. Returns what that assumes.
-Remarks complete_keys(Report& report, const Schema& schema, const Steps& statements);
+Remarks complete_keys(Report& report, const sql::Catalog& schema, const Steps& statements);
 
 /// Histories of one statement: the one that is printed, made whole if it is not. `waiter` waits for
 /// `side`, and may be null. Throws Missing.
@@ -52,8 +53,8 @@ std::vector<History> with_earlier_statements(const History& waiting, const Side&
 
 /// What the log shows of each party, or nothing if it has none. With `cut_down`, without the turns
 /// of a loop that play no part. Throws Missing if an essential statement cannot be run.
-std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock, const Schema& schema,
-                                                     bool cut_down);
+std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock,
+                                                     const sql::Catalog& schema, bool cut_down);
 
 /// Statements with which a third session can stop the one that `side` waits with before its end.
 std::vector<std::string> gates_for(const Side& side, const std::string& statement);

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "remedy/building/parts.hpp"
+#include "sql/binder.hpp"
 #include "sql/ddl.hpp"
-#include "sql/names.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -52,11 +52,12 @@ struct Sketch {
 
 class SchemaMaker {
  public:
-  SchemaMaker(const Schema& given, std::string database)
+  SchemaMaker(const sql::Catalog& given, std::string database)
       : given_(given), database_(std::move(database)) {}
 
-  void read(sql::Statement statement) {
-    sql::resolve_names(statement, given_, database_);
+  void read(const ParsedStep& step) {
+    const locking::Plan plan = locking::plan_locks(step.statement, given_, {.database = database_});
+    const sql::Statement& statement = plan.tree();
     sources_.clear();
     for (const sql::TableRef* table : sql::tables_of(statement)) {
       if (table->definition == nullptr && table->is_table())
@@ -76,7 +77,7 @@ class SchemaMaker {
                 }
               }});
     sql::walk(statement, {.expression = [&](const Expression& part) { read(part, aliases); }});
-    for (const locking::Access& access : locking::plan_locks(statement, given_, {}).accesses) {
+    for (const locking::Access& access : plan.accesses) {
       if (sources_.contains(access.source) && access.action != locking::Action::insert &&
           access.role != locking::Role::duplicate && !access.filter.empty())
         sources_[access.source]->searches.push_back(columns_of(access.filter[0]));
@@ -152,7 +153,7 @@ class SchemaMaker {
     }
   }
 
-  const Schema& given_;
+  const sql::Catalog& given_;
   std::string database_;
   std::map<std::string, Sketch> sketches_;
   std::map<int, Sketch*> sources_;  ///< Of the statement in hand.
@@ -373,10 +374,10 @@ Table made_up_table(const std::string& name, Sketch& sketch, const Report& repor
 
 }  // namespace
 
-Schema completed_schema(Schema schema, const Report& report, const Steps& statements,
-                        Pattern pattern) {
+sql::Catalog completed_schema(const sql::Catalog& schema, const Report& report,
+                              const Steps& statements, Pattern pattern) {
   SchemaMaker maker(schema, report.database());
-  for (const ParsedStep& step : statements) maker.read(step.statement);
+  for (const ParsedStep& step : statements) maker.read(step);
   for (const Transaction& side : report.transactions) {
     if (side.waits_for &&
         schema.table(side.waits_for->table, side.waits_for->schema.value_or("")) == nullptr)
@@ -389,8 +390,13 @@ Schema completed_schema(Schema schema, const Report& report, const Steps& statem
     if (side.waits_for)
       explain_by_foreign_key(ParsedStep(std::string(side.text())), *side.waits_for, made);
   }
-  append(schema.tables, std::move(made.tables));
-  return schema;
+  if (made.tables.empty()) return schema;
+  // Namesakes that the report cannot be of would hide the one that is made up for it.
+  Schema more = schema.schema();
+  std::erase_if(more.tables,
+                [&](const Table& table) { return find_table(made, table.name) != nullptr; });
+  append(more.tables, std::move(made.tables));
+  return sql::Catalog(std::move(more));
 }
 
 }  // namespace unknot::remedy

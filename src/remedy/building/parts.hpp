@@ -35,19 +35,22 @@ struct RowChoice {
 /// after a read of its column becomes the value read plus 1.
 void model_reads(Scenario& scenario);
 
+/// The steps that the log shows to have failed as duplicates, and after which the code went on.
+void tolerate(const std::vector<std::string>& failed, Actor& actor);
+
 /// A remedy that marks keys as done can lose the second mention of one, so there has to be one.
 void name_a_key_twice(Scenario& scenario);
 
 /// `schema`, with a table made up for each that `statements` or `report` have and it lacks.
-Schema completed_schema(Schema schema, const Report& report, const Steps& statements,
-                        Pattern pattern);
+sql::Catalog completed_schema(const sql::Catalog& schema, const Report& report,
+                              const Steps& statements, Pattern pattern);
 
 /// The tables and triggers that the actors come to. `given` tells those that are not made up.
-void add_tables(const Schema& schema, const Schema& given, const std::string& database,
+void add_tables(const sql::Catalog& schema, const sql::Catalog& given, const std::string& database,
                 Scenario& scenario);
 
 /// The same, where there is no report.
-void add_tables(const Schema& given, Scenario& scenario);
+void add_tables(const sql::Catalog& given, Scenario& scenario);
 
 /// The user's rows, or else those that the report dumps and the statements match, and others around
 /// them.

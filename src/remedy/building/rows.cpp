@@ -2,7 +2,7 @@
 
 #include "remedy/building/values.hpp"
 #include "remedy/building/visit.hpp"
-#include "sql/names.hpp"
+#include "sql/binder.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -22,12 +22,12 @@ class RowMaker {
            const Scenario& scenario)
       : scenario_(scenario),
         choice_(choice),
-        schema_{scenario.tables, scenario.triggers},
+        schema_(catalog_of(scenario)),
         steps_(all_steps(scenario)),
         population_(schema_),
         values_(schema_, steps_, choice.fillers) {
     for (const ParsedStep& step : steps_) {
-      if (!step.is(sql::Verb::other)) visits_.push_back(visit_for(step, aims));
+      if (step.step.kind <= StepKind::collect) visits_.push_back(visit_for(step, aims));
     }
     add_dumped(report);
     // Those that wait come first, since the report shows most of what they find.
@@ -61,9 +61,9 @@ class RowMaker {
  private:
   Visit visit_for(const ParsedStep& step, const std::vector<Aim>& aims) {
     sql::Statement tree = step.statement;
-    sql::rewrite(tree, {.table = [](sql::TableRef& table) { table.schema.clear(); }});
-    Visit visit{tree, locking::plan_locks(tree, schema_, {})};
-    sql::resolve_names(visit.tree, schema_);
+    tree.ignores |= step.step.tolerant;
+    Visit visit{locking::plan_locks(tree, schema_, {})};
+    visit.meets_a_duplicate = step.step.tolerant;
     visit.found.resize(visit.plan.accesses.size());
     for (const Aim& aim : aims) {
       if (aim.step != step.step.text) continue;
@@ -127,10 +127,17 @@ class RowMaker {
     const bool is_aimed =
         std::ranges::find(visit.aimed_at, &table, &WantedRow::table) != visit.aimed_at.end();
     const bool finds_none = access.role == Role::child_check ||
-                            (access.role == Role::duplicate && choice_.keys != Keys::present);
+                            (access.role == Role::duplicate && choice_.keys != Keys::present &&
+                             !visit.meets_a_duplicate);
     if (access.action == Action::insert ||
         (finds_none && (!is_aimed || access.role == Role::duplicate)))
       return nullptr;
+    // A search for NULL in a column that allows none finds nothing.
+    const auto is_impossible = [&](const sql::Binding& cell) {
+      const Column* column = table.column(cell.column);
+      return cell.value.kind == sql::Value::Kind::null && column != nullptr && !column->nullable;
+    };
+    if (std::ranges::any_of(cells, is_impossible)) return nullptr;
     std::erase_if(cells, [](const sql::Binding& cell) { return !cell.value.known(); });
     std::erase_if(bounds, [](const locking::Comparison& bound) {
       return bound.is_equality() || !bound.values.at(0).known();
@@ -200,7 +207,8 @@ class RowMaker {
       for (Row cells : locking::rows_of(access.filter, max_rows_named)) {
         std::erase_if(cells, [](const sql::Binding& cell) { return !cell.value.known(); });
         for (WantedRow& row : population_.rows) {
-          const bool made_it = has(visit.aimed_at, &row) && !visit.waits && !visit.tree.upsert;
+          const bool made_it =
+              has(visit.aimed_at, &row) && !visit.waits && !visit.plan.tree().upsert;
           if (row.table == access.definition && (made_it || is_inserted(row, cells)) &&
               !must_be_there(row, visit))
             row.absent = true;
@@ -224,8 +232,9 @@ class RowMaker {
   }
 
   [[nodiscard]] bool must_be_there(const WantedRow& row, const Visit& insert) const {
-    const bool may_meet_it = insert.tree.upsert || insert.tree.ignores;
-    if (row.deleted || scenario_.pattern == Pattern::queued_waiter) return true;
+    const bool may_meet_it = insert.plan.tree().upsert || insert.plan.tree().ignores;
+    if (row.deleted || insert.meets_a_duplicate || scenario_.pattern == Pattern::queued_waiter)
+      return true;
     if (!may_meet_it && !insert.waits) return false;
     if (choice_.keys != Keys::likely) return choice_.keys == Keys::present;
     return row.dumped || (may_meet_it && scenario_.pattern != Pattern::gap_insert);
@@ -269,7 +278,7 @@ class RowMaker {
 
   const Scenario& scenario_;
   RowChoice choice_;
-  Schema schema_;
+  sql::Catalog schema_;
   Steps steps_;
   Population population_;
   ValueMaker values_;

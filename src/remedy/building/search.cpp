@@ -39,14 +39,17 @@ class HistorySearch {
       : deadlock_(std::move(deadlock)), sources_(std::move(sources)) {
     Report& report = deadlock_.report;
     Steps statements;
-    for (const Transaction& printed : report.transactions) {
+    for (Transaction& printed : report.transactions) {
+      if (printed.statement && !printed.statement_cut)
+        printed.statement = as_replayed({*printed.statement}, sources_, report.database());
       if (!printed.waits_for)
         throw Missing(fmt::format("the report lacks the lock that T{} waits for", printed.number));
       statements.emplace_back(std::string(printed.text()));
     }
-    for (const Party& party : deadlock_.parties) {
-      for (std::size_t i = 0; party.link && i < party.link->transaction.statements.size(); ++i)
-        statements.emplace_back(party.link->transaction.statements[i].sql);
+    for (Party& party : deadlock_.parties) {
+      if (!party.link) continue;
+      for (AppStatement& sent : party.link->transaction.statements)
+        statements.emplace_back(sent.sql = as_replayed(sent, sources_, report.database()));
     }
     schema_ = completed_schema(sources_.schema, report, statements, deadlock_.pattern);
     assumptions_ = complete_keys(report, schema_, statements);
@@ -207,15 +210,11 @@ class HistorySearch {
   }
 
   void add_whole_logs() {
-    try {
-      std::vector<std::optional<History>> whole = logged_histories(deadlock_, schema_, false);
-      for (std::size_t party = 0; party < whole.size(); ++party) {
-        std::optional<History>& history = whole[party];
-        if (history && history->statements != histories_[party][0].statements)
-          histories_[party].emplace_back(std::move(*history)).cost = 2;
-      }
-    } catch (const Missing&) {
-      return;  // They are too long.
+    std::vector<std::optional<History>> whole = logged_histories(deadlock_, schema_, false);
+    for (std::size_t party = 0; party < whole.size(); ++party) {
+      std::optional<History>& history = whole[party];
+      if (history && history->statements != histories_[party][0].statements)
+        histories_[party].emplace_back(std::move(*history)).cost = 2;
     }
   }
 
@@ -297,7 +296,7 @@ class HistorySearch {
 
   Deadlock deadlock_;
   Sources sources_;
-  Schema schema_;
+  sql::Catalog schema_;
   Remarks assumptions_;
   std::vector<Side> sides_;
   std::vector<std::vector<History>> histories_;  ///< By party.
@@ -358,7 +357,7 @@ Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources) {
   } catch (const Missing& missing) {
     candidates.missing.push_back(missing.remark);
   }
-  if (sources.schema.tables.empty())
+  if (sources.schema.empty())
     candidates.missing.emplace_back("--schema would give the real columns and indexes");
   if (sources.rows.empty())
     candidates.missing.emplace_back("--data would give real rows, on which the plan may depend");

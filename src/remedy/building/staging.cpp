@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "remedy/building/parts.hpp"
+
 namespace unknot::remedy {
 namespace {
 
@@ -12,6 +14,7 @@ void add_actor(const Party& own, const History& history, Scenario& scenario) {
   for (const std::string& text : history.statements) transaction.push_back({StepKind::sql, text});
   transaction.push_back({StepKind::commit});
   scenario.actors.push_back({name, has_id ? own.link->message->id : name, {transaction}});
+  tolerate(history.failed, scenario.actors.back());
   append(scenario.assumptions, history.assumptions);
   if (history.begins_with_a_guess) scenario.provenance.guessed.push_back(name);
 }

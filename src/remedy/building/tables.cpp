@@ -6,40 +6,62 @@
 namespace unknot::remedy {
 namespace {
 
-void add_triggers(const Schema& schema, const std::vector<std::string>& fired, Scenario& scenario) {
-  std::vector<std::string> names;
-  names.reserve(scenario.tables.size());
-  for (const Table& table : scenario.tables) names.push_back(table.name);
-  for (const Trigger& trigger : schema.triggers) {
-    if (!has(fired, trigger.name)) continue;
-    try {
-      sql::confine(trigger, names);
-      scenario.triggers.push_back(trigger);
-    } catch (const sql::Refused& refusal) {
-      scenario.assumptions.push_back(
-          fmt::format("trigger {} is left out, since {}", trigger.name, refusal.what()));
+/// Those that may be run. One that calls a routine which may not is left out with it.
+void add_programs(std::vector<const sql::Program*> programs, Scenario& scenario) {
+  const auto is_refused = [&](const sql::Program* program) {
+    sql::Confines confines = sql::confines_of(scenario);
+    for (const sql::Program* other : programs) {
+      if (other->routine != nullptr) confines.routines.push_back(other->name());
     }
+    try {
+      program->trigger != nullptr ? sql::confine(*program->trigger, confines)
+                                  : sql::confine(*program->routine, confines);
+      return false;
+    } catch (const sql::Refused& refusal) {
+      scenario.assumptions.push_back(fmt::format("{} {} is left out, since {}", program->kind(),
+                                                 program->name(), refusal.what()));
+      return true;
+    }
+  };
+  for (auto refused = programs.begin();
+       (refused = std::ranges::find_if(programs, is_refused)) != programs.end();)
+    programs.erase(refused);
+  for (const sql::Program* program : programs) {
+    if (program->trigger != nullptr) scenario.triggers.push_back(*program->trigger);
+    if (program->routine != nullptr) scenario.routines.push_back(*program->routine);
   }
+}
+
+/// The tables and routines of all its branches, since a server wants them all to exist.
+void add_what_it_names(const sql::Program& program, std::vector<const sql::Program*>& programs,
+                       const std::function<void(const Table*)>& add_table) {
+  sql::BodyStep body = program.body;
+  sql::rewrite_statements(body, [&](const sql::Statement& statement) {
+    sql::walk(statement,
+              {.expression =
+                   [&](const sql::Expression& part) {
+                     if (part.routine != nullptr) add_once(programs, part.routine);
+                   },
+               .table = [&](const sql::TableRef& table) { add_table(table.definition); }});
+  });
 }
 
 }  // namespace
 
-void add_tables(const Schema& schema, const Schema& given, const std::string& database,
+void add_tables(const sql::Catalog& schema, const sql::Catalog& given, const std::string& database,
                 Scenario& scenario) {
-  std::vector<std::string> fired;
+  const auto add_table = [&](const Table* table) {
+    if (table != nullptr && find_table(scenario, table->name) == nullptr)
+      scenario.tables.push_back(*table);
+  };
+  std::vector<const sql::Program*> programs;
   for (const ParsedStep& step : all_steps(scenario)) {
-    for (const locking::Access& used :
-         locking::plan_locks(step.statement, schema, {.database = database}).accesses) {
-      add_once(fired, used.trigger);
-      if (used.definition != nullptr && find_table(scenario, used.definition->name) == nullptr)
-        scenario.tables.push_back(*used.definition);
-    }
+    const locking::Plan plan = locking::plan_locks(step.statement, schema, {.database = database});
+    for (const locking::Access& used : plan.accesses) add_table(used.definition);
+    for (const sql::Program* program : plan.programs) add_once(programs, program);
   }
-  // A trigger that only sets the new row comes to no table.
-  for (const Trigger& trigger : schema.triggers) {
-    if (trigger.before && find_table(scenario, trigger.table) != nullptr)
-      add_once(fired, trigger.name);
-  }
+  for (std::size_t i = 0; i < programs.size(); ++i)
+    add_what_it_names(*programs[i], programs, add_table);
   std::ranges::sort(scenario.tables, {}, &Table::name);
   for (Table& table : scenario.tables) {
     std::erase_if(table.foreign_keys, [&](const ForeignKey& key) {
@@ -54,10 +76,10 @@ void add_tables(const Schema& schema, const Schema& given, const std::string& da
           fmt::format("{} is created without its partitions", table.name));
     }
   }
-  add_triggers(schema, fired, scenario);
+  add_programs(std::move(programs), scenario);
 }
 
-void add_tables(const Schema& given, Scenario& scenario) {
+void add_tables(const sql::Catalog& given, Scenario& scenario) {
   add_tables(completed_schema(given, {}, all_steps(scenario), scenario.pattern), given, "",
              scenario);
 }

@@ -24,7 +24,7 @@ class ValueMaker {
  public:
   static constexpr int first_filler = 21;
 
-  ValueMaker(const Schema& schema, const Steps& steps, int fillers)
+  ValueMaker(const sql::Catalog& schema, const Steps& steps, int fillers)
       : schema_(schema), steps_(steps), fillers_(fillers) {}
 
   /// The made-up values keep clear of these, and so split none of the gaps between them.
@@ -48,7 +48,7 @@ class ValueMaker {
 
   [[nodiscard]] bool is_set_to(const Column& column, const sql::Value& value) const;
 
-  const Schema& schema_;
+  const sql::Catalog& schema_;
   const Steps& steps_;
   int fillers_;
   std::map<Place, std::set<long double>> noted_;

@@ -66,7 +66,7 @@ std::optional<std::size_t> Visit::access_of(const Expression& column) const {
 
 std::vector<const Expression*> conditions_of(const Visit& visit) {
   std::vector<const Expression*> conditions;
-  add_conditions(visit.tree.query, conditions);
+  add_conditions(visit.plan.tree().query, conditions);
   return conditions;
 }
 

@@ -16,10 +16,10 @@ struct Join {
 
 /// A step, and the row that each of its accesses is to find.
 struct Visit {
-  sql::Statement tree;
   locking::Plan plan;
   std::vector<WantedRow*> aimed_at{};
   bool waits = false;
+  bool meets_a_duplicate = false;
   std::vector<WantedRow*> found{};
 
   [[nodiscard]] std::optional<std::size_t> access_of(const sql::Expression& column) const;

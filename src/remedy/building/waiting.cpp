@@ -5,7 +5,7 @@
 #include "remedy/building/history.hpp"
 #include "remedy/building/population.hpp"
 #include "remedy/building/values.hpp"
-#include "sql/names.hpp"
+#include "sql/binder.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -82,8 +82,7 @@ class Filler {
       : table_(side.table()), statement_(statement) {
     if (side.awaited.record() != nullptr && side.awaited.kind != LockKind::insert_intention)
       record_ = cells_of(*side.awaited.record());
-    sql::Statement resolved = statement;
-    variables_ = sql::resolve_names(resolved, side.schema, side.session.database).columns;
+    variables_ = sql::bind(statement, side.schema, side.session.database).unknown_columns;
   }
 
   bool fill() {
@@ -138,7 +137,7 @@ void complete_insert(sql::Statement& insert, const Side& side) {
     insert.columns = whole.columns;
     insert.rows = whole.rows;
   }
-  sql::resolve_names(insert, side.schema, side.session.database);
+  insert = sql::bind(std::move(insert), side.schema, side.session.database).tree;
   std::vector<Expression>& last = insert.rows.back();
   if (insert.rows.size() > 1 && (last.size() < insert.columns.size() || !is_whole(last.back())))
     insert.rows.pop_back();
@@ -270,7 +269,7 @@ sql::Row Side::key() const {
       .hints;
 }
 
-Remarks complete_keys(Report& report, const Schema& schema, const Steps& statements) {
+Remarks complete_keys(Report& report, const sql::Catalog& schema, const Steps& statements) {
   Remarks assumptions;
   const auto complete_its = [&](Lock& lock) {
     if (const Table* table = schema.table(lock.table, lock.schema.value_or("")))

@@ -20,7 +20,7 @@ bool looks_for(const ParsedStep& search, const ParsedStep& insert) {
 using Merge =
     std::function<Steps(const ParsedStep& search, const ParsedStep& insert, const Table&)>;
 
-void merge_in(Steps& steps, const Schema& schema, const Merge& merge) {
+void merge_in(Steps& steps, const sql::Catalog& schema, const Merge& merge) {
   for (auto insert = steps.begin(); insert != steps.end(); ++insert) {
     const Table* table = schema.table(insert->table);
     if (!insert->is(sql::Verb::insert) || insert->statement.rows.size() != 1 || table == nullptr)
@@ -49,7 +49,7 @@ void merge_in(Steps& steps, const Schema& schema, const Merge& merge) {
 }
 
 Scenario merge_each(const Scenario& scenario, const Merge& merge, const char* obstacle) {
-  const Schema schema{scenario.tables};
+  const sql::Catalog schema = catalog_of(scenario);
   return if_changed(
       rewrite_transactions(scenario, [&](Steps& steps) { merge_in(steps, schema, merge); }),
       scenario, obstacle);

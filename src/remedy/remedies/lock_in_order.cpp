@@ -64,8 +64,8 @@ class WantedRows {
   WantedRows(const Table& table, const std::vector<sql::Row>& inserted)
       : table_(table), primary_(table.clustered_index()->columns()), inserted_(inserted) {}
 
-  void add(const PlannedStep& step) {
-    for (const Access& access : step.plan.accesses) {
+  void add(const locking::Plan& step) {
+    for (const Access& access : step.accesses) {
       if (access.definition == nullptr || access.role == Role::child_check) continue;
       if (access.definition != &table_) {
         if ((access.mode || access.action == locking::Action::insert) && access.is_in_text())
@@ -99,11 +99,11 @@ class WantedRows {
   }
 
  private:
-  void add(const PlannedStep& step, const Access& access) {
+  void add(const locking::Plan& step, const Access& access) {
     if (add_by_unique_key(access.filter)) return;
-    const sql::TableRef* source = step.source_of(access);
-    if (source != nullptr && !ParsedStep(read_of(step.tree)).mentions_a_variable()) {
-      add_once(searches_, keys_of(step.tree, *source));
+    const sql::TableRef* source = source_of(step, access);
+    if (source != nullptr && !ParsedStep(read_of(step.tree())).mentions_a_variable()) {
+      add_once(searches_, keys_of(step.tree(), *source));
     } else if (access.role != Role::duplicate) {
       add_search(access.filter);
     }
@@ -157,7 +157,8 @@ class Orderer {
  public:
   explicit Orderer(const Scenario& scenario) : scenario_(scenario), prediction_(scenario) {
     for (const ParsedStep& step : all_steps(scenario)) {
-      for (const Access& access : prediction_.plan(step).plan.accesses) {
+      const locking::Plan plan = prediction_.plan(step);
+      for (const Access& access : plan.accesses) {
         if (access.action == locking::Action::insert && can_be_locked(access.definition))
           append(inserted_[access.definition],
                  keys_in(access.filter, access.definition->clustered_index()->columns()));
@@ -168,18 +169,18 @@ class Orderer {
   /// Those of each cycle, until the model finds no more; then without those that it can spare.
   [[nodiscard]] Tables choose_tables() const {
     Tables tables;
-    std::optional<Prediction::Cycle> cycle = prediction_.cycle_of(scenario_.actors);
-    if (!cycle) return contested_tables();
-    for (; cycle; cycle = prediction_.cycle_of(with_locks(tables).actors)) {
-      if (!add(cycle->awaited, tables) && !add(parents_of(cycle->awaited), tables) &&
-          !add(cycle->reached, tables) && !add(parents_of(tables), tables))
+    Outlook cycle = prediction_.outlook_for(scenario_.actors);
+    if (!cycle.has_witness) return contested_tables();
+    for (; cycle.has_witness; cycle = prediction_.outlook_for(with_locks(tables).actors)) {
+      if (!add(cycle.awaited, tables) && !add(parents_of(cycle.awaited), tables) &&
+          !add(cycle.reached, tables) && !add(parents_of(tables), tables))
         return tables;
     }
     // With no table at all, the cycle is back.
     for (std::size_t i = tables.size(); i-- > 0 && tables.size() > 1;) {
       Tables fewer = tables;
       fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(i));
-      if (!prediction_.cycle_of(with_locks(fewer).actors)) tables = std::move(fewer);
+      if (prediction_.outlook_for(with_locks(fewer).actors).is_safe()) tables = std::move(fewer);
     }
     return tables;
   }
@@ -221,7 +222,7 @@ class Orderer {
 
   [[nodiscard]] Tables contested_tables() const {
     Tables all;
-    for (const Table& table : prediction_.schema().tables) {
+    for (const Table& table : prediction_.tables()) {
       if (prediction_.is_contested(&table)) all.push_back(&table);
     }
     Tables contested;
@@ -232,7 +233,7 @@ class Orderer {
   [[nodiscard]] Tables parents_of(const Tables& children) const {
     Tables parents;
     for (const Table* child : children) {
-      for (const Table& parent : prediction_.schema().tables) {
+      for (const Table& parent : prediction_.tables()) {
         if (&parent != child && !references(*child, parent).empty()) add_once(parents, &parent);
       }
     }
@@ -242,8 +243,8 @@ class Orderer {
   /// How many generations of parents it has.
   [[nodiscard]] std::size_t depth_of(const Table* table) const {
     std::size_t depth = 0;
-    for (Tables level = parents_of({table});
-         !level.empty() && depth < prediction_.schema().tables.size(); level = parents_of(level))
+    for (Tables level = parents_of({table}); !level.empty() && depth < prediction_.tables().size();
+         level = parents_of(level))
       ++depth;
     return depth;
   }

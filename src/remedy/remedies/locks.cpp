@@ -42,7 +42,8 @@ Steps rows_named_by(const ParsedStep& step, const Prediction& prediction, bool o
                            ? read_of(step.statement)
                            : select_of(step.table, key));
   }
-  for (const locking::Access& access : prediction.plan(step).plan.accesses) {
+  const locking::Plan plan = prediction.plan(step);
+  for (const locking::Access& access : plan.accesses) {
     const bool changes =
         access.action == locking::Action::update || access.action == locking::Action::remove;
     const bool locks = access.mode || access.action == locking::Action::insert;

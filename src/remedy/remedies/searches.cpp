@@ -13,27 +13,27 @@ using locking::Access;
 using locking::Search;
 
 /// The first of its own tables that `step` locks exclusively, if others lock there too.
-const Access* target_of(const PlannedStep& step, const Prediction& prediction) {
-  const auto found = std::ranges::find_if(step.plan.accesses, [&](const Access& access) {
-    return access.mode == LockMode::exclusive && step.source_of(access) != nullptr;
+const Access* target_of(const locking::Plan& step, const Prediction& prediction) {
+  const auto found = std::ranges::find_if(step.accesses, [&](const Access& access) {
+    return access.mode == LockMode::exclusive && source_of(step, access) != nullptr;
   });
-  const bool fits = found != step.plan.accesses.end() && !step.tree.inserts() &&
+  const bool fits = found != step.accesses.end() && !step.tree().inserts() &&
                     found->definition->clustered_index() != nullptr &&
                     prediction.is_contested(found->definition);
   return fits ? &*found : nullptr;
 }
 
 /// The read of the keys, and then the statement for those keys, with its own condition repeated.
-Steps through_keys(const PlannedStep& step, const Access& target, std::size_t position,
+Steps through_keys(const locking::Plan& step, const Access& target, std::size_t position,
                    const std::vector<sql::LockingClause>& locking) {
   const Table& table = *target.definition;
-  const sql::TableRef& source = *step.source_of(target);
+  const sql::TableRef& source = *source_of(step, target);
   const std::string list =
       list_variable(table) + (position > 0 ? std::to_string(position + 1) : "");
-  sql::Statement read = keys_of(step.tree, source);
+  sql::Statement read = keys_of(step.tree(), source);
   read.query.into = {list};
   read.query.locking = locking;
-  sql::Statement write = step.tree;
+  sql::Statement write = step.tree();
   const bool joins = sql::flattened(write.query.from).size() > 1;
   sql::add_condition(write.query.where, key_among(table, {}, list, joins ? source.label() : ""));
   // The optimiser could otherwise take the old index again.
@@ -59,14 +59,14 @@ bool consumes(const ParsedStep& step) {
 
 /// Replaces each step for which `replace` gives any.
 Scenario replace_searches(const Scenario& scenario,
-                          const std::function<Steps(const ParsedStep&, const PlannedStep&,
+                          const std::function<Steps(const ParsedStep&, const locking::Plan&,
                                                     const Access&, std::size_t)>& replace) {
   const Prediction prediction(scenario);
   return rewrite_transactions(scenario, [&](Steps& steps) {
     Steps changed;
     std::size_t count = 0;
     for (const ParsedStep& step : steps) {
-      const PlannedStep planned = prediction.plan(step);
+      const locking::Plan planned = prediction.plan(step);
       const Access* target = target_of(planned, prediction);
       const Steps others = target != nullptr ? replace(step, planned, *target, count) : Steps();
       count += others.empty() ? 0 : 1;
@@ -119,8 +119,8 @@ std::string index_name_for(const Table& table, const std::vector<std::string>& c
 
 Change by_primary_key(const Scenario& scenario) {
   const Steps all = all_steps(scenario);
-  const auto replace = [&](const ParsedStep& step, const PlannedStep& planned, const Access& target,
-                           std::size_t position) {
+  const auto replace = [&](const ParsedStep& step, const locking::Plan& planned,
+                           const Access& target, std::size_t position) {
     const Index* primary = target.definition->clustered_index();
     // A locking read may be there to keep a key free, or to wait for the head of a queue.
     const bool must_stay =
@@ -150,8 +150,8 @@ Change by_primary_key(const Scenario& scenario) {
 
 Change skip_locked(const Scenario& scenario) {
   const Steps all = all_steps(scenario);
-  const auto replace = [&](const ParsedStep& step, const PlannedStep& planned, const Access& target,
-                           std::size_t position) {
+  const auto replace = [&](const ParsedStep& step, const locking::Plan& planned,
+                           const Access& target, std::size_t position) {
     if (!step.statement.query.limit || target.search == Search::unique || !step.on_one_table() ||
         target.waiting != sql::Waiting::waits)
       return Steps();
@@ -189,7 +189,8 @@ Change add_index(const Scenario& scenario) {
   Change change{scenario};
   std::vector<std::string> added;
   for (const ParsedStep& step : all_steps(scenario)) {
-    for (const Access& access : prediction.plan(step).plan.accesses) {
+    const locking::Plan plan = prediction.plan(step);
+    for (const Access& access : plan.accesses) {
       if (!access.mode || access.by_foreign_key() || access.role == locking::Role::duplicate ||
           !prediction.is_contested(access.definition))
         continue;

@@ -22,8 +22,8 @@ Change upgrade_server(const Scenario& scenario) {
     throw DoesNotFit("no later server of this kind is known to lock less");
   Change change{.scenario = scenario, .standing = Standing::outside};
   change.scenario.server = ServerVersion{};
-  if (scenario.expectation != Expectation::deadlock || can_deadlock(change.scenario))
-    throw DoesNotFit("the lock model finds the same fault on MySQL 8.4");
+  if (scenario.expectation != Expectation::deadlock || !outlook_of(change.scenario).is_safe())
+    throw DoesNotFit("the lock model does not show the fault to be gone on MySQL 8.4");
   return change;
 }
 

@@ -144,7 +144,8 @@ Change sort_keys(const Scenario& scenario) {
                                                                                 : Standing::direct,
         {fmt::format("sort the items by {} before the loop", key)},
         key};
-    if (change.scenario.actors != scenario.actors && !can_deadlock(change.scenario)) return change;
+    if (change.scenario.actors != scenario.actors && outlook_of(change.scenario).is_safe())
+      return change;
   }
   Change change{if_changed(
       rewrite_transactions(scenario, [&](Steps& steps) { sort_steps(steps, scenario); }), scenario,

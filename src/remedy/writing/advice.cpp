@@ -182,7 +182,7 @@ Application application_of(const Deadlock& deadlock) {
 }
 
 std::vector<std::string> migration(const Scenario& before, const Scenario& after) {
-  const Schema old{before.tables};
+  const sql::Catalog old = catalog_of(before);
   Texts changes;
   for (const Table& table : after.tables) {
     const Table* known = old.table(table.name);

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "sql/names.hpp"
+#include "sql/binder.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -62,14 +62,18 @@ std::string in_words(const Step& step, const std::string& condition) {
   }
 }
 
+/// The statements spell the names better than a table that was made up from them.
+sql::Catalog given_part_of(const Scenario& scenario) {
+  Scenario given{.tables = scenario.tables};
+  std::erase_if(given.tables,
+                [&](const Table& table) { return has(scenario.provenance.made_up, table.name); });
+  return catalog_of(given);
+}
+
 }  // namespace
 
 Lister::Lister(const Scenario& scenario)
-    : schema_{scenario.tables}, modelled_(scenario.provenance.modelled) {
-  // The statements spell the names better than a table that was made up from them.
-  std::erase_if(schema_.tables,
-                [&](const Table& table) { return has(scenario.provenance.made_up, table.name); });
-}
+    : schema_(given_part_of(scenario)), modelled_(scenario.provenance.modelled) {}
 
 void Lister::name_value(Expression& value, std::string_view column) {
   if (value.is(Expression::Kind::variable)) value = sql::keyword(":" + stem_for(value.name));
@@ -138,7 +142,7 @@ Line Lister::line_of(const Step& step) {
       ParsedStep(is_check ? Step{StepKind::sql, "SELECT " + step.text} : step).statement;
   if (step.kind == StepKind::collect) line.list = stem_for(tree.query.into.at(0));
   tree.query.into.clear();
-  sql::resolve_names(tree, schema_);
+  tree = sql::bind(std::move(tree), schema_).tree;
   name_values(tree);
   const auto print = [&] {
     const std::string text = squeezed(sql::to_sql(tree));

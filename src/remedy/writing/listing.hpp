@@ -35,7 +35,7 @@ class Lister {
   void name_operands(sql::Expression& parent);
   void name_value(sql::Expression& value, std::string_view column);
 
-  Schema schema_;
+  sql::Catalog schema_;
   std::vector<std::string> modelled_;
   std::map<std::string, std::vector<std::string>> values_;  ///< By the stem of their names.
 };

@@ -1,28 +1,33 @@
-// The compound statements of a trigger's body.
+// The compound statements of triggers, functions and procedures.
 
 #include "sql/parsing/grammar.hpp"
 
 namespace unknot::sql {
 
+using StepKind = BodyStep::Kind;
+
 Body Grammar::body() {
   Body result{body_step()};
   if (at_ > 0)
     result.length = static_cast<std::size_t>(tokens_[at_ - 1].text.end() - text_.begin());
-  result.simple = simple_;
   result.problem = cut_ && problem_.empty() && at_end() ? "it is cut short" : problem_;
   return result;
 }
 
 BodyStep Grammar::body_step() {
   const Level level(*this);
-  if (peek(1).is(":")) {  // A label, for LEAVE.
-    at_ += 2;
-    simple_ = false;
+  if (peek(1).is(":")) {
+    const std::string label = name();
+    take();
+    BodyStep step = body_step();
+    step.label = label;
+    if (equal_ignoring_case(peek().unquoted(), label)) take();
+    return step;
   }
   if (accept("begin")) {
-    BodyStep block{.branches = {{std::nullopt, body_steps()}}};
+    accept({"not", "atomic"});
+    BodyStep block{.kind = StepKind::block, .branches = {{std::nullopt, body_steps()}}};
     expect("end");
-    if (!simple_ && peek(1).is(";") && name_ahead()) take();
     return block;
   }
   if (accept("if")) return choice(std::nullopt, "elseif");
@@ -32,13 +37,11 @@ BodyStep Grammar::body_step() {
     return choice(subject, "when");
   }
   if (peek().is_any({"while", "loop", "repeat"})) return loop();
-  if (accept("declare")) return declaration();
-  if (peek().is_any({"open", "close", "fetch", "leave", "iterate", "get", "signal", "resignal"})) {
-    simple_ = false;
-    skip_to_end_of_statement();
-    return {};
-  }
-  return {statement()};
+  if (peek().is("declare")) return peek(2).is("handler") ? handler() : declaration();
+  if (accept("return")) return {.kind = StepKind::exit, .words = "RETURN", .value = expression()};
+  if (peek().is_any({"open", "close", "fetch", "leave", "iterate", "get", "signal", "resignal"}))
+    return plain_step();
+  return {.statement = statement()};
 }
 
 std::vector<BodyStep> Grammar::body_steps() {
@@ -52,7 +55,7 @@ std::vector<BodyStep> Grammar::body_steps() {
 
 /// After IF, or after the first WHEN of a CASE.
 BodyStep Grammar::choice(const std::optional<Expression>& subject, std::string_view next_branch) {
-  BodyStep step;
+  BodyStep step{.kind = StepKind::choice};
   do {
     Expression condition = expression();
     if (subject) condition = operation(Operator::equal, {*subject, condition});
@@ -65,36 +68,92 @@ BodyStep Grammar::choice(const std::optional<Expression>& subject, std::string_v
   return step;
 }
 
-/// One turn shows what all of them lock.
 BodyStep Grammar::loop() {
-  simple_ = false;
-  BodyStep::Branch turn;
+  BodyStep step{.kind = StepKind::loop};
+  BodyStep::Branch& turn = step.branches.emplace_back();
   if (take().is("while")) {
     turn.condition = expression();
     expect("do");
   }
   turn.steps = body_steps();
-  if (accept("until")) expression();
+  if (accept("until")) step.value = expression();
   expect("end");
-  skip_to_end_of_statement();
-  return {.branches = {std::move(turn)}};
+  if (!accept_any({"while", "loop", "repeat"})) fail("the end of the loop");
+  return step;
 }
 
-/// It is kept as what it runs: a cursor's query, a handler's body, or the SET of a first value.
 BodyStep Grammar::declaration() {
-  simple_ = false;
-  if (peek(1).is("handler")) {
-    while (!at_end() && !peek().is_any({"begin", "set", "insert", "update", "delete", ";"})) take();
-    if (peek().is(";")) return {};
-    return {.branches = {{keyword("an error is handled"), {body_step()}}}};
+  const std::size_t start = at_++;
+  BodyStep step{.kind = StepKind::declaration, .variables = list(&Grammar::name)};
+  if (accept({"cursor", "for"})) {
+    step.kind = StepKind::cursor;
+    step.statement = statement();
+    return step;
   }
-  Statement first_value{.command = Command::set};
-  const Expression target = column(name());
-  if (accept({"cursor", "for"})) return {statement()};
-  while (!at_end() && !peek().is(";")) {
-    if (take().is("default")) first_value.assignments.push_back({target, expression()});
+  if (!problem_.empty()) return step;
+  at_ = start;
+  step.words = plain_words({"default"});
+  if (accept("default")) step.value = expression();
+  return step;
+}
+
+/// DECLARE CONTINUE HANDLER FOR NOT FOUND, SQLSTATE '23000', 1062 ...
+BodyStep Grammar::handler() {
+  BodyStep step{.kind = StepKind::handler};
+  step.words = concat({"DECLARE ", peek(1).is("exit") ? "EXIT" : "CONTINUE", " HANDLER FOR "});
+  at_ += 3;
+  expect("for");
+  for (bool more = true; more;) {
+    if (accept({"not", "found"})) {
+      step.words += "NOT FOUND";
+    } else if (accept("sqlstate")) {
+      accept("value");
+      step.words += "SQLSTATE " + quote_string(take().unquoted());
+    } else {
+      const bool is_plain = peek().kind == TokenKind::number || peek().kind == TokenKind::word;
+      step.words += is_plain ? std::string(take().text) : quote_name(name());
+    }
+    more = accept(",");
+    if (more) step.words += ", ";
   }
-  return {std::move(first_value)};
+  step.branches.push_back({.steps = {body_step()}});
+  return step;
+}
+
+/// One that has no expression, and so locks nothing itself.
+BodyStep Grammar::plain_step() {
+  BodyStep step{.kind = StepKind::other};
+  if (peek().is_any({"leave", "iterate"})) step.kind = StepKind::jump;
+  if (peek().is_any({"signal", "resignal"})) step.kind = StepKind::exit;
+  if (peek().is("open")) step.label = peek(1).unquoted();
+  const bool fills = peek().is_any({"fetch", "get"});
+  const std::size_t start = at_;
+  step.words = plain_words({});
+  for (std::size_t i = start + 1; fills && i < at_; ++i) {
+    if (tokens_[i].is_name()) step.variables.push_back(tokens_[i].unquoted());
+  }
+  return step;
+}
+
+/// Up to the end of the step. They may be sent to a server, so nothing in them can be a call or
+/// lead to another database: parentheses hold only the sizes and members of a type.
+std::string Grammar::plain_words(Keywords until) {
+  std::string words;
+  for (bool in_parentheses = false; !at_end() && !peek().is(";") && !peek().is_any(until);) {
+    const Token& token = peek();
+    const bool is_value = token.kind == TokenKind::number || token.kind == TokenKind::string;
+    const bool is_word = token.is_name() || token.is("=") ||
+                         (token.kind == TokenKind::variable && !token.text.starts_with("@@"));
+    if (!is_value && !token.is_any({",", "(", ")"}) && (in_parentheses || !is_word)) {
+      fail("the end of the statement");
+      break;
+    }
+    if (token.is_any({"(", ")"})) in_parentheses = token.is("(");
+    if (!words.empty()) words += ' ';
+    words += token.kind == TokenKind::string ? quote_string(token.unquoted()) : token.text;
+    take();
+  }
+  return words;
 }
 
 }  // namespace unknot::sql

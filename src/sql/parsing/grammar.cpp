@@ -172,8 +172,9 @@ std::optional<Expression> Grammar::whole_expression() {
   return result;
 }
 
-Statement parse_statement(std::string_view text, bool cut) {
-  return Grammar(text, cut).whole_statement();
+Statement parse_statement(std::string_view text, bool cut, const Dialect& dialect) {
+  const std::optional<std::string> plain = in_plain_dialect(text, dialect);
+  return Grammar(plain ? *plain : text, cut).whole_statement();
 }
 
 std::optional<Expression> parse_expression(std::string_view text) {
@@ -186,7 +187,11 @@ Body parse_body(std::string_view text) {
 
 std::vector<std::string_view> split_statements(std::string_view script) {
   std::vector<std::string_view> statements;
-  const std::vector<Token> tokens = tokenize(script);
+  std::vector<Token> tokens = tokenize_with_comments(script);
+  std::erase_if(tokens, [](const Token& token) {
+    return token.kind == TokenKind::comment && !token.text.starts_with("/*!") &&
+           !token.text.starts_with("/*M!");
+  });
   for (Tokens rest = tokens; !rest.empty();) {
     const Tokens part(rest.begin(),
                       std::ranges::find_if(rest, [](const Token& token) { return token.is(";"); }));

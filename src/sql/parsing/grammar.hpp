@@ -108,6 +108,8 @@ class Grammar {
   void remove(Statement& statement);
   void modifiers(Statement& statement);
   Assignment assignment();
+  void call_statement(Statement& statement);
+  bool create_table_select(Statement& statement);
   void command(Statement& statement);
   void set(Statement& statement);
   void setting(Statement& statement);
@@ -118,6 +120,9 @@ class Grammar {
   BodyStep choice(const std::optional<Expression>& subject, std::string_view next_branch);
   BodyStep loop();
   BodyStep declaration();
+  BodyStep handler();
+  BodyStep plain_step();
+  std::string plain_words(Keywords until);
 
   std::string_view text_;
   std::vector<Token> tokens_;
@@ -128,7 +133,6 @@ class Grammar {
   std::vector<std::string> common_tables_;  ///< Those in scope.
   bool cut_ = false;
   bool too_deep_ = false;
-  bool simple_ = true;
   std::string problem_;
 };
 

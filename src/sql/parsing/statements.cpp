@@ -6,8 +6,8 @@ namespace {
 using Kind = Expression::Kind;
 
 Command command_of(const Token& first, const Token& second) {
-  if (first.is_any({"begin"}) || (first.is("start") && second.is("transaction")))
-    return Command::begin;
+  if (first.is("begin") && second.is("not")) return Command::opaque;  // MariaDB's NOT ATOMIC block.
+  if (first.is("begin") || (first.is("start") && second.is("transaction"))) return Command::begin;
   if (first.is("xa")) {
     if (second.is_any({"start", "begin"})) return Command::begin;
     if (second.is("commit")) return Command::commit;
@@ -16,16 +16,14 @@ Command command_of(const Token& first, const Token& second) {
   if (first.is("commit")) return Command::commit;
   if (first.is("rollback")) return Command::rollback;
   if (first.is_any({"savepoint", "release"})) return Command::savepoint;
-  if (first.is_any({"create", "drop"}) && second.is("temporary")) return Command::opaque;
+  if (first.is_any({"create", "drop"}) && second.is("temporary")) return Command::harmless;
   if (first.is_any({"create", "alter", "drop", "truncate", "rename", "analyze", "optimize",
                     "repair", "check", "grant", "revoke", "flush", "lock", "unlock"}))
     return Command::ddl;
-  if (first.is_any({"show", "use", "explain", "describe", "desc", "do", "prepare", "deallocate",
-                    "kill", "reset", "help", "checksum", "signal", "resignal"}))
+  if (first.is_any({"show", "use", "explain", "describe", "desc", "prepare", "deallocate", "kill",
+                    "reset", "help", "checksum", "signal", "resignal"}))
     return Command::harmless;
-  if (first.is_any({"call", "load", "execute", "handler"}) ||
-      (first.is("{") && (second.is("call") || second.kind == TokenKind::placeholder)))
-    return Command::opaque;
+  if (first.is_any({"load", "execute", "handler"})) return Command::opaque;
   return Command::none;
 }
 
@@ -37,6 +35,29 @@ std::string session_setting(const Expression& target) {
     if (name.starts_with(prefix)) return name.substr(prefix.size());
   }
   return "";
+}
+
+/// Nothing for a variable, as when a value that was saved is put back.
+std::optional<bool> switch_in(std::string_view value) {
+  if (has(std::array{"0", "off", "false"}, value)) return false;
+  if (has(std::array{"1", "on", "true", "default"}, value)) return true;
+  return std::nullopt;
+}
+
+/// `CONCAT(@@sql_mode, ',STRICT_ALL_TABLES')` leaves it as it was, which is no answer.
+std::optional<bool> sets_ansi_quotes(const Expression& mode) {
+  bool names_it = false;
+  bool keeps_the_rest = false;
+  walk(mode, {.expression = [&](const Expression& part) {
+         keeps_the_rest |= part.is(Kind::variable);
+         const std::string text = lowered(part.is(Kind::literal) ? part.value.text : part.name);
+         for (const std::string_view flag : split(text, ','))
+           names_it |=
+               has(std::array{"ansi", "ansi_quotes", "oracle", "postgresql", "mssql", "db2"},
+                   trim(flag));
+       }});
+  if (names_it) return !mode.calls("replace");
+  return keeps_the_rest ? std::nullopt : std::optional(false);
 }
 
 }  // namespace
@@ -61,7 +82,14 @@ Statement Grammar::statement() {
     insert(result);
   } else if (accept("set")) {
     set(result);
-  } else {
+  } else if (accept("do")) {
+    result.command = Command::set;
+    for (Expression& value : list(&Grammar::expression))
+      result.assignments.push_back({.value = std::move(value)});
+  } else if (peek().is("call") || (peek().is("{") && peek(1).is("call")) ||
+             (peek().is("{") && peek(3).is("call"))) {
+    call_statement(result);
+  } else if (!create_table_select(result)) {
     command(result);
   }
   if (result.writes() && accept("returning")) result.returning = list(&Grammar::select_item);
@@ -153,6 +181,45 @@ Assignment Grammar::assignment() {
   return result;
 }
 
+/// JDBC writes `{call p(?)}`, and `{? = call f(?)}` for a function.
+void Grammar::call_statement(Statement& statement) {
+  const bool is_escaped = accept("{");
+  statement.command = peek().is("call") ? Command::call : Command::set;
+  at_ += statement.command == Command::call ? 1 : 3;
+  Expression called;
+  if (name_ahead()) called = named();
+  if (called.is(Kind::missing)) fail("a procedure");
+  called.kind = Kind::call;  // It needs no parentheses.
+  statement.assignments.push_back({.value = std::move(called)});
+  if (is_escaped) expect("}");
+}
+
+/// False, with nothing taken, for any other statement.
+bool Grammar::create_table_select(Statement& statement) {
+  const std::size_t kind = peek(1).is("or") ? 3 : 1;  // OR REPLACE
+  const bool temporary = peek(kind).is("temporary");
+  if (!peek().is("create") || !peek(kind + (temporary ? 1 : 0)).is("table")) return false;
+  std::size_t query_at = kind;
+  for (; !peek(query_at).is_any({"select", "with"}) && !query_ahead(query_at); ++query_at) {
+    if (at_ + query_at >= tokens_.size() || peek(query_at).is(";")) return false;
+    if (peek(query_at).is("(")) query_at += enclosed(after(tokens_, at_ + query_at)).size() + 1;
+  }
+  if (peek(query_at + 1).is("system")) return false;  // WITH SYSTEM VERSIONING
+
+  const std::size_t start = at_;
+  statement.verb = Verb::insert;
+  statement.command = temporary ? Command::none : Command::ddl;
+  statement.creation = text_of(Tokens(tokens_).subspan(start, query_at));
+  statement.from_select = true;
+  at_ += kind + (temporary ? 2 : 1);
+  accept({"if", "not", "exists"});
+  statement.into = table_name();
+  statement.into.is_created = true;
+  at_ = start + query_at;
+  statement.query = query();
+  return true;
+}
+
 /// Only its kind matters, so the rest is passed over.
 void Grammar::command(Statement& statement) {
   if (at_end() && !cut_) {
@@ -164,6 +231,7 @@ void Grammar::command(Statement& statement) {
   const bool ends = statement.command == Command::commit || statement.command == Command::rollback;
   for (take(); ends && !at_end() && !peek().is(";"); take()) {
     if (peek().is("to")) statement.command = Command::savepoint;
+    statement.undoes |= peek().is("to");
     statement.chains |= peek().is("and") && peek(1).is("chain");
   }
   skip_to_end_of_statement();
@@ -211,7 +279,8 @@ void Grammar::setting(Statement& statement) {
   const std::string name = global ? "" : session_setting(given.target);
   const std::string value =
       lowered(given.value.is(Kind::literal) ? given.value.value.text : given.value.name);
-  if (name == "autocommit") statement.autocommit = value != "0" && value != "off";
+  if (name == "autocommit") statement.autocommit = switch_in(value);
+  if (name == "sql_mode") statement.ansi_quotes = sets_ansi_quotes(given.value);
   if (name == "transaction_isolation" || name == "tx_isolation")
     statement.isolation = parse_isolation(value);
   statement.assignments.push_back(std::move(given));

@@ -1,0 +1,64 @@
+#include "workload/folding.hpp"
+
+#include <numeric>
+
+namespace unknot::workload {
+namespace {
+
+constexpr std::size_t longest_turn = 100;
+
+/// By the numbers of the statements that were sent.
+struct Repeat {
+  std::size_t first;
+  std::size_t last;
+  std::size_t turns;
+};
+
+}  // namespace
+
+/// Short turns go first, so that an inner loop is folded before the turns of an outer one are
+/// compared.
+Folding fold(const std::vector<std::uint64_t>& shapes) {
+  std::vector<std::size_t> left(shapes.size());
+  std::iota(left.begin(), left.end(), 0);
+  std::vector<std::size_t> stands_for = left;
+  std::vector<Repeat> repeats;
+  const auto shape_of = [&](std::size_t statement) { return shapes[statement]; };
+  for (std::size_t size = 1; size <= std::min(longest_turn, left.size() / 2); ++size) {
+    std::vector<std::size_t> kept;
+    for (std::span<const std::size_t> rest = left; !rest.empty();) {
+      const auto turn = rest.first(std::min(size, rest.size()));
+      std::size_t turns = 1;
+      for (; (turns + 1) * size <= rest.size(); ++turns) {
+        const auto next = rest.subspan(turns * size, size);
+        if (!std::ranges::equal(turn, next, {}, shape_of, shape_of)) break;
+        for (std::size_t i = 0; i < size; ++i) stands_for[next[i]] = turn[i];
+      }
+      if (turns > 1) repeats.push_back({turn.front(), turn.back(), turns});
+      kept.insert(kept.end(), turn.begin(), turns > 1 ? turn.end() : turn.begin() + 1);
+      rest = rest.subspan(turns > 1 ? turns * size : 1);
+    }
+    left = std::move(kept);
+  }
+
+  Folding folding;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    folding.positions.push_back(stands_for[i] == i ? folding.shapes.size()
+                                                   : folding.positions[stands_for[i]]);
+    if (stands_for[i] == i) folding.shapes.push_back(shapes[i]);
+  }
+  for (const auto& [first, last, turns] : repeats) {
+    const std::size_t start = folding.positions[first];
+    if (folding.positions[last] < start) continue;  // A longer turn has cut it in two.
+    const Loop loop{start, folding.positions[last] + 1 - start, turns, turns};
+    const auto same = std::ranges::find_if(folding.loops, [&](const Loop& other) {
+      return other.first == loop.first && other.size == loop.size;
+    });
+    Loop& known = same != folding.loops.end() ? *same : folding.loops.emplace_back(loop);
+    known.fewest_turns = std::min(known.fewest_turns, turns);
+    known.most_turns = std::max(known.most_turns, turns);
+  }
+  return folding;
+}
+
+}  // namespace unknot::workload

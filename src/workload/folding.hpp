@@ -1,0 +1,18 @@
+#pragma once
+
+// Loops, found as repeats in a transaction's statements.
+
+#include "workload/kind.hpp"
+
+namespace unknot::workload {
+
+struct Folding {
+  std::vector<std::uint64_t> shapes{};   ///< With one turn of each loop.
+  std::vector<std::size_t> positions{};  ///< Among those, of each statement that was sent.
+  std::vector<Loop> loops{};
+};
+
+/// A B C B C D gives A B C D, and so does A B C D.
+Folding fold(const std::vector<std::uint64_t>& shapes);
+
+}  // namespace unknot::workload

@@ -1,0 +1,56 @@
+#pragma once
+
+// An application, as the kinds of transaction that its logs show.
+
+#include <span>
+
+#include "workload/kind.hpp"
+
+namespace unknot::workload {
+
+/// Two transactions are of one kind if they have the same statements at the same level, but for
+/// their values, their shards, the lengths of their lists and the turns of their loops.
+class Workload {
+ public:
+  static constexpr std::size_t max_kinds = 50'000;
+  static constexpr std::size_t max_examples = 8;
+
+  Workload(const locking::LockModel& model, locking::Session session)
+      : model_(model), session_(std::move(session)) {}
+
+  struct Membership {
+    std::optional<std::size_t> kind{};  ///< Nothing if there was no room for another.
+    /// The same for kinds that differ only in their plain reads, and in any run of the program.
+    std::uint64_t lock_path = 0;
+  };
+
+  /// `planned` has its statements.
+  Membership add(const AppTransaction& transaction,
+                 std::span<const locking::PlannedStatement> planned);
+
+  /// How many kinds there are. They are numbered in the order in which they were first seen.
+  [[nodiscard]] std::size_t size() const { return tallies_.size(); }
+
+  /// Works it out from its examples.
+  [[nodiscard]] Kind kind(std::size_t number) const;
+
+ private:
+  struct Tally {
+    std::size_t count = 0;
+    std::vector<Loop> loops{};
+    std::vector<AppTransaction> examples{};
+  };
+
+  Membership classify(const AppTransaction& transaction,
+                      std::span<const locking::PlannedStatement> planned);
+  void offer_example(Tally& tally, const AppTransaction& transaction);
+
+  const locking::LockModel& model_;
+  locking::Session session_;
+  std::vector<Tally> tallies_;
+  std::unordered_map<std::uint64_t, std::size_t> numbers_;  ///< By their folded statements.
+  std::unordered_map<std::uint64_t, Membership> recent_;  ///< By the statements as they were sent.
+  std::size_t example_bytes_ = 0;
+};
+
+}  // namespace unknot::workload
