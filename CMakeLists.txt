@@ -59,6 +59,15 @@ unknot_layer(app src/app USES reading analysis remedy lab reports LIBS system::c
 
 unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
 
+# GCC stops inlining once a file has grown by 40%, which a whole layer does long before it is done.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  foreach(layer IN ITEMS model sql parsers reading analysis)
+    target_compile_options(unknot_${layer} PRIVATE --param=inline-unit-growth=150
+      --param=early-inlining-insns=30 --param=max-inline-insns-auto=40 --param=large-function-growth=300
+      -fno-plt -fno-tree-slp-vectorize)
+  endforeach()
+endif()
+
 # These take little of a run. More would only make the first build longer.
 foreach(layer IN ITEMS remedy lab reports app cli)
   target_compile_options(unknot_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -29,10 +29,8 @@ bool is_a_rule(std::string_view line) {
   return std::ranges::all_of(line, [](char c) { return c == '-'; });
 }
 
-/// Whether it is a heading, or of a transaction or a lock, and has no prefix.
 bool goes_on_with_a_report(const ClassifiedLine& line, std::string_view text) {
-  return text.size() < 2 || text.starts_with("*** ") ||
-         (!line.time && line.kind >= LineKind::transaction && line.kind <= LineKind::field);
+  return text.size() < 2 || text.starts_with("*** ") || line.is_only_in_reports();
 }
 
 using Accountant = std::function<void(std::size_t, Account)>;
@@ -113,6 +111,17 @@ struct InputReader::State {
     offer(line, readers);
   }
 
+  /// After a line that `route` was given. No idle reader has a use for a report's own lines.
+  void read_on_in_a_report(std::string_view& rest, Source& source) {
+    Readers& readers = current->second;
+    if (!readers.server.in_report() || note || readers.after_a_query ||
+        readers.records.in_record() || !readers.transactions.is_idle() ||
+        !readers.queries.is_idle())
+      return;
+    lines += readers.server.read_on(rest, source);
+    if (report_sink) std::ranges::for_each(readers.server.take_reports(), std::ref(report_sink));
+  }
+
   /// The logs of statements come first, but they are not asked about a report's own lines.
   void offer(const Line& line, Readers& readers) const {
     const bool in_report = readers.server.in_report() && !readers.after_a_query;
@@ -166,6 +175,7 @@ struct InputReader::State {
       rules,
       {"TRANSACTION", "DETECTED DEADLOCK", "deadlock detected", "MONITOR OUTPUT", "started with:"}};
   Accountant note;
+  std::function<void(const Report&)> report_sink;
   std::map<std::string, Readers> streams;
   std::pair<const std::string, Readers>* current = nullptr;
   bool paused = false;
@@ -196,10 +206,12 @@ std::size_t InputReader::feed_lines(std::string_view lines, std::size_t first_nu
     state.count(line.text);
     if (!has_marks && state.unwrapper.lets_through(line.text)) {
       state.route(line);
+      ++line.source.line;
+      state.read_on_in_a_report(lines, line.source);
     } else {
       state.unwrapper.feed(line.text, line.source);
+      ++line.source.line;
     }
-    ++line.source.line;
   }
   return line.source.line - first_number;
 }
@@ -226,6 +238,10 @@ bool InputReader::in_record() const {
 
 void InputReader::keep_accounts(Accountant note) {
   state_->note = std::move(note);
+}
+
+void InputReader::pass_reports_to(std::function<void(const Report&)> sink) {
+  state_->report_sink = std::move(sink);
 }
 
 bool InputReader::needs_every_line() const {

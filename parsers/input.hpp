@@ -77,6 +77,10 @@ class InputReader {
   /// From now on `note` is told of each line of a server's, and of the first line of each record.
   void keep_accounts(std::function<void(std::size_t line, Account)> note);
 
+  /// From now on `feed_lines` may give `sink` the reports that `take` would have given first. One
+  /// that is stored at once is still in the processor's cache, and leaves its memory to the next.
+  void pass_reports_to(std::function<void(const Report&)> sink);
+
   /// Whether it has rows that a survey cannot place, so that none of it may be passed over.
   [[nodiscard]] bool needs_every_line() const;
 

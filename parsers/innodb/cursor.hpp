@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -26,11 +25,13 @@ class Cursor {
 
   /// Moves past `phrase` if it comes next.
   [[gnu::always_inline]] bool take(std::string_view phrase) {  // So that the phrase is a constant.
-    if (left() >= phrase.size() && std::memcmp(at_, phrase.data(), phrase.size()) == 0) {
+    if (done() || *at_ != phrase.front()) return false;
+    if (left() >= phrase.size() && same_bytes(at_, phrase.data(), phrase.size())) {
       move_to(at_ + phrase.size());
       return true;
     }
-    if (done() || *at_ != phrase.front()) return false;
+    // Most phrases that fail do so at once.
+    if (phrase.size() > 1 && phrase[1] != ' ' && (left() < 2 || at_[1] != phrase[1])) return false;
     const char* const end = loose_end(rest(), phrase);
     if (end != nullptr) move_to(end);
     return end != nullptr;

@@ -1,10 +1,8 @@
 #include "parsers/innodb/line_kind.hpp"
 
 #include <array>
-#include <span>
 
 #include "io/needles.hpp"
-#include "model/bytes.hpp"
 #include "parsers/innodb/cursor.hpp"
 #include "parsers/regex.hpp"
 
@@ -44,22 +42,21 @@ constexpr auto section_titles = std::to_array<std::string_view>(
     {"TRANSACTIONS", "BACKGROUND THREAD", "SEMAPHORES", "LATEST FOREIGN KEY ERROR", "FILE I/O",
      "BUFFER POOL AND MEMORY", "ROW OPERATIONS"});
 
-/// Moves past the first of `Phrases` that comes next, and gives its kind.
-template <const auto& Phrases>
+/// Moves past the first of `Phrases` that comes next, and gives its kind. It is no loop, so that
+/// each phrase is compared as a constant.
+template <const auto& Phrases, std::size_t From = 0>
 std::optional<LineKind> take_any(Cursor& cursor) {
-  static constexpr auto first_with_initial = [] {
-    std::array<std::uint8_t, 256> table{};
-    table.fill(Phrases.size());
-    for (std::uint8_t i = Phrases.size(); i-- > 0;) table.at(Phrases.at(i).first[0]) = i;
-    return table;
-  }();
-  if (cursor.done()) return std::nullopt;
-  const std::size_t first =
-      first_with_initial.at(static_cast<unsigned char>(cursor.rest().front()));
-  for (const auto& [phrase, kind] : std::span(Phrases).subspan(first)) {
-    if (cursor.take(phrase)) return kind;
+  if constexpr (From == Phrases.size()) {
+    return std::nullopt;
+  } else {
+    if (cursor.take(Phrases[From].first)) return Phrases[From].second;
+    return take_any<Phrases, From + 1>(cursor);
   }
-  return std::nullopt;
+}
+
+/// A field starts with digits too: "0: len 4".
+bool may_start_with_a_time(std::string_view text) {
+  return text.size() > 2 && is_digit(text[0]) && text[1] != ':' && text[2] != ':';
 }
 
 bool is_filler(std::string_view text) {
@@ -103,45 +100,52 @@ bool read_heading(Cursor cursor, ClassifiedLine& line) {
   return true;
 }
 
+LineKind kind_after_a_number(Cursor cursor) {
+  if (!cursor.take_number()) return LineKind::text;
+  if (cursor.take(": len") || cursor.take(": SQL ")) return LineKind::field;
+  return cursor.take("lock struct(s)") ? LineKind::counters : LineKind::text;
+}
+
 LineKind kind_by_shape(Cursor cursor) {
   if (cursor.rest().starts_with("TRANSACTION ") && contains(cursor.rest(), ",")) {
     return LineKind::transaction;
   }
-  if (!is_digit(cursor.rest().front())) {
-    if (has(section_titles, cursor.rest())) return LineKind::other_section;
-    cursor.take("LOCK WAIT");
-    cursor.take("ROLLING BACK");
-    cursor.take("COMMITTING");
-  }
-  if (!cursor.take_number()) return LineKind::text;
-  if (cursor.take("lock struct(s)")) return LineKind::counters;
-  return cursor.take(": len") || cursor.take(": SQL ") ? LineKind::field : LineKind::text;
+  if (has(section_titles, cursor.rest())) return LineKind::other_section;
+  cursor.take("LOCK WAIT");
+  cursor.take("ROLLING BACK");
+  cursor.take("COMMITTING");
+  return kind_after_a_number(cursor);
 }
 
-LineKind kind_of_body(Cursor cursor) {
-  if (const auto kind = take_any<openings>(cursor)) return *kind;
-  return is_filler(cursor.rest()) ? LineKind::blank : kind_by_shape(cursor);
+/// The commonest lines are tried first.
+void read_body(Cursor cursor, ClassifiedLine& line) {
+  line.body = cursor.rest();
+  if (line.body.starts_with('['))
+    return;  // Most of an application's lines do, and none of InnoDB's.
+  if (!cursor.done() && is_digit(line.body.front())) {
+    line.kind = kind_after_a_number(cursor);
+  } else if (const auto kind =
+                 line.body.starts_with('*') ? std::nullopt : take_any<openings>(cursor)) {
+    line.kind = *kind;
+  } else if (!read_heading(cursor, line)) {
+    line.kind = is_filler(line.body) ? LineKind::blank : kind_by_shape(cursor);
+  }
 }
 
 }  // namespace
 
-ClassifiedLine classify(std::string_view line) {
+[[gnu::flatten]] ClassifiedLine classify(std::string_view line) {
   ClassifiedLine result;
   std::string_view text = trim(line);
-  if (!any_byte(text, [](auto c) { return c != '-'; })) {
+  if (text.find_first_not_of('-') == std::string_view::npos) {
     result.kind = LineKind::blank;
     return result;
   }
-  result.body = text;
-  if (is_digit(text.front())) result.time = take_timestamp(text);
+  if (may_start_with_a_time(text)) result.time = take_timestamp(text);
   Cursor cursor(text);
   if (result.time || text.starts_with("InnoDB:")) take_log_prefix(cursor, result);
   if (result.logged) cursor = Cursor(without_source_location(cursor.rest()));
-  result.body = cursor.rest();
-  if (!result.body.starts_with('[')) {  // Most of an application's lines do, and none of InnoDB's.
-    if (read_heading(cursor, result)) return result;
-    result.kind = kind_of_body(cursor);
-  }
+  read_body(cursor, result);
   if (result.kind == LineKind::blank && result.time) result.kind = LineKind::time;
   if (result.kind == LineKind::text && result.time) result.kind = LineKind::dated_text;
   if (result.kind == LineKind::dated_text && result.logged) result.kind = LineKind::log_message;

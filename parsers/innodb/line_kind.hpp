@@ -43,6 +43,12 @@ struct ClassifiedLine {
   std::optional<Timestamp> time{};
   bool logged = false;  ///< It had the error log's prefix.
   int number = 0;       ///< The (2) of a heading.
+
+  /// A heading, or a line of a transaction or a lock, with no time before it. No other output has
+  /// those.
+  [[nodiscard]] bool is_only_in_reports() const {
+    return !time && kind >= LineKind::transaction_heading && kind <= LineKind::field;
+  }
 };
 
 /// Goes by how the line starts; whether the rest is whole is for the other parsers to say.

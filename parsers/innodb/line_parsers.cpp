@@ -33,12 +33,23 @@ std::string_view take_name(Cursor& cursor) {
 }
 
 /// Of what `take_name` gives.
-std::string unquoted(std::string_view name) {
-  if (!name.starts_with('`') && !name.starts_with('"')) return std::string(name);
-  const std::string_view quote = name.substr(0, 1);
-  name.remove_prefix(1);
-  if (!has_any<'`', '"'>(name)) return std::string(name);
-  return replace_all(name, concat({quote, quote}), quote);
+void unquote(std::string_view name, std::string& plain) {
+  const std::string_view quote =
+      name.substr(0, name.starts_with('`') || name.starts_with('"') ? 1 : 0);
+  name.remove_prefix(quote.size());
+  if (!quote.empty() && has_any<'`', '"'>(name)) {
+    plain = replace_all(name, concat({quote, quote}), quote);
+  } else {
+    plain = name;
+  }
+}
+
+void read_id(std::string_view text, std::string& id) {
+  if (has_only_digits(text)) {
+    id = text;
+  } else {
+    id = squeezed(text);
+  }
 }
 
 /// Old servers print a table as its file is named: "shop/orders#p#p1".
@@ -54,13 +65,14 @@ void split_file_name(Lock& lock) {
 }
 
 void take_table(Cursor& cursor, Lock& lock) {
-  lock.table = unquoted(take_name(cursor));
-  if (cursor.take(".")) lock.schema = std::exchange(lock.table, unquoted(take_name(cursor)));
+  std::string_view name = take_name(cursor);
+  if (cursor.take(".")) unquote(std::exchange(name, take_name(cursor)), lock.schema.emplace());
+  unquote(name, lock.table);
   if (has_any<'/', '#'>(lock.table)) split_file_name(lock);
   if (cursor.take("/*")) {  // The word before the name is translated, or missing.
     Cursor comment(cursor.take_through("*/").value_or(""));
     comment.take_while([](char c) { return c != '`' && c != '"'; });
-    if (!comment.done()) lock.partition = unquoted(take_name(comment));
+    if (!comment.done()) unquote(take_name(comment), lock.partition.emplace());
   }
 }
 
@@ -73,8 +85,8 @@ bool take_page_and_index(Cursor& cursor, Lock& lock) {
   lock.space = *space;
   lock.page = *page;
   Cursor name(*index);
-  lock.index.emplace(
-      unquoted(index->starts_with('`') || index->starts_with('"') ? take_name(name) : *index));
+  unquote(index->starts_with('`') || index->starts_with('"') ? take_name(name) : *index,
+          lock.index.emplace());
   return true;
 }
 
@@ -123,7 +135,7 @@ bool read_transaction_line(std::string_view line, Transaction& transaction) {
   cursor.take("TRANSACTION");
   const auto id = cursor.take_through(",");
   if (!id) return false;
-  transaction.trx_id = squeezed(*id);
+  read_id(*id, transaction.trx_id.emplace());
   if (!cursor.take("ACTIVE")) return false;
   cursor.take("(PREPARED)");
   const auto seconds = cursor.take_number();
@@ -178,7 +190,7 @@ LockLine read_lock_line(std::string_view line, Lock& lock) {
   const auto owner = cursor.take_through("trx id") ? cursor.take_through("lock") : std::nullopt;
   const auto mode = take_mode(cursor);
   if (!owner || !mode) return LockLine::unreadable;
-  lock.owner = squeezed(*owner);
+  read_id(*owner, lock.owner);
   lock.mode = *mode;
   lock.kind = on_table ? LockKind::table : take_kind(cursor);
   lock.waiting = cursor.take("waiting");

@@ -2,11 +2,12 @@
 
 #include <utility>
 
+#include "io/lines.hpp"
 #include "model/text.hpp"
 #include "parsers/innodb/line_parsers.hpp"
 #include "parsers/regex.hpp"
 #include "sql/literals.hpp"
-#include "sql/token.hpp"
+#include "sql/prepared.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -27,10 +28,25 @@ bool starts_report(LineKind kind) {
 
 /// Whether a statement has taken in a line of the report, whose line break was lost.
 bool has_swallowed_a_line(std::string_view statement) {
-  return mentions_innodb(statement) &&
+  const auto says = [&](std::string_view word) { return contains(statement, word); };
+  return (says("TRANSACTION") || says("LOCKS") || says("GRANTED")) && mentions_innodb(statement) &&
          std::ranges::any_of(sql::tokenize(statement), [](const sql::Token& token) {
            return token.text == "TRANSACTION" || token.text == "LOCKS" || token.text == "GRANTED";
          });
+}
+
+[[gnu::noinline]] bool ends_with_the_victim(std::string_view text) {
+  static const Regex last_words(R"(ROLL BACK TRANSACTION \(\d+\)\W*$)");
+  return last_words.found_in(text);
+}
+
+/// Whether no envelope and no other reader would take it. A shipper's time has a zone.
+bool is_of_a_report(const ClassifiedLine& line, std::string_view text, bool in_statement) {
+  if (text.empty() || line.is_only_in_reports()) return true;
+  if (line.logged) return false;
+  if (line.kind == LineKind::time) return !line.time->zone;
+  if (line.kind == LineKind::blank) return text.find_first_not_of('-') == std::string_view::npos;
+  return in_statement && line.kind == LineKind::text && sql::starts_with_a_usual_verb(text);
 }
 
 bool ends_statement(LineKind kind) {
@@ -43,6 +59,19 @@ LineKind PassageReader::feed(const ClassifiedLine& line, std::string_view text, 
   const LineKind kind = step(line, text, source);
   if (!to_replay_.empty()) replay();
   return kind;
+}
+
+[[gnu::flatten]] std::size_t PassageReader::read_on(std::string_view& lines, Source& source) {
+  std::size_t written = 0;
+  for (std::string_view rest = lines; !rest.empty() && awaits_victim(); lines = rest) {
+    const std::string_view text = io::take_line(rest);
+    const ClassifiedLine line = classify(text);
+    if (!is_of_a_report(line, text, thread_line_size_.has_value())) break;
+    feed(line, text, source);
+    ++source.line;
+    written += text.empty() ? 0 : 1;
+  }
+  return written;
 }
 
 void PassageReader::finish() {
@@ -60,8 +89,11 @@ void PassageReader::pass_over(std::string_view text, Source source) {
 
 LineKind PassageReader::step(const ClassifiedLine& line, std::string_view text, Source source) {
   if (thread_line_size_) {
-    read_statement(line, text, source);
-    return thread_line_size_ ? LineKind::remark : line.kind;
+    if (!ends_statement(line.kind) || sql::ends_unclosed(statement_lines_.text())) {
+      read_statement(line, text, source);
+      return thread_line_size_ ? LineKind::remark : line.kind;
+    }
+    end_statement(statement_lines_.size());
   }
   if (draft_ && draft_->ends_before(line)) close();
   if (!draft_) return read_outside(line, text, source);
@@ -69,8 +101,8 @@ LineKind PassageReader::step(const ClassifiedLine& line, std::string_view text, 
   return line.kind;
 }
 
-LineKind PassageReader::read_outside(const ClassifiedLine& line, std::string_view text,
-                                     Source source) {
+[[gnu::noinline]] LineKind PassageReader::read_outside(const ClassifiedLine& line,
+                                                       std::string_view text, Source source) {
   // A foreign key error prints a transaction too.
   const bool other_error =
       line.kind == LineKind::transaction && trim(previous_.text).ends_with("Transaction:");
@@ -92,7 +124,6 @@ LineKind PassageReader::read_outside(const ClassifiedLine& line, std::string_vie
 }
 
 void PassageReader::read_inside(const ClassifiedLine& line, std::string_view text, Source source) {
-  static const Regex last_words(R"(ROLL BACK TRANSACTION \(\d+\)\W*$)");
   if (!draft_) return;
   passage_.lines.add(text, source);
   const bool understood = add_to_draft(line, source);
@@ -100,7 +131,7 @@ void PassageReader::read_inside(const ClassifiedLine& line, std::string_view tex
   foreign_lines_ = foreign ? foreign_lines_ + 1 : 0;
   if (line.kind == LineKind::thread) {
     thread_line_size_ = line.body.size();
-  } else if (draft_->has_victim_line() || (!understood && last_words.found_in(text)) ||
+  } else if (draft_->has_victim_line() || (!understood && ends_with_the_victim(text)) ||
              foreign_lines_ > max_foreign_lines) {
     close();
   } else if (passage_.lines.size() > max_passage_lines ||
@@ -120,32 +151,29 @@ bool PassageReader::add_to_draft(const ClassifiedLine& line, Source source) {
 
 /// A string in a statement can imitate any heading, and a statement that the server cut can end
 /// inside a string. So inside quotes the only thing believed is a lock with this transaction's id.
-void PassageReader::read_statement(const ClassifiedLine& line, std::string_view text,
-                                   Source source) {
+[[gnu::noinline]] void PassageReader::read_statement(const ClassifiedLine& line,
+                                                     std::string_view text, Source source) {
   std::size_t end = statement_lines_.size();
   statement_lines_.add(text, source);
-  const std::string_view so_far = statement_lines_.text_of_first(end);
-
-  Lock lock;
-  const bool is_lock =
-      line.kind == LineKind::lock && read_lock_line(line.body, lock) != LockLine::unreadable;
-  if (ends_statement(line.kind) && !sql::ends_unclosed(so_far)) {
-    end_statement(end);
-  } else if (is_lock && draft_ && draft_->owns(lock)) {
+  if (line.kind == LineKind::lock && is_own_lock(line.body)) {
     const auto is_framing = [](LineKind kind) { return kind <= LineKind::victim; };
     while (end > 0 && is_framing(classify(statement_lines_[end - 1]).kind)) --end;
     end_statement(end);
-  } else if (so_far.size() > max_printed_statement_bytes) {
+  } else if (statement_lines_.text_of_first(end).size() > max_printed_statement_bytes) {
     end_statement(first_heading_in_statement());
   }
 }
 
+bool PassageReader::is_own_lock(std::string_view line) const {
+  Lock lock;
+  return read_lock_line(line, lock) != LockLine::unreadable && draft_ && draft_->owns(lock);
+}
+
 /// The lines after the first `line_count` were not part of the statement after all.
-void PassageReader::end_statement(std::size_t line_count) {
-  while (line_count > 0 && classify(statement_lines_[line_count - 1]).kind == LineKind::blank) {
-    --line_count;
-  }
-  const std::string_view statement = trim(statement_lines_.text_of_first(line_count));
+[[gnu::noinline]] void PassageReader::end_statement(std::size_t line_count) {
+  std::size_t written = line_count;
+  while (written > 0 && classify(statement_lines_[written - 1]).kind == LineKind::blank) --written;
+  const std::string_view statement = trim(statement_lines_.text_of_first(written));
   if (!passage_.first_unread && has_swallowed_a_line(statement))
     passage_.first_unread = statement_lines_.source(0);
   if (draft_)
@@ -167,7 +195,7 @@ std::size_t PassageReader::first_heading_in_statement() const {
   return heading;
 }
 
-void PassageReader::replay() {
+[[gnu::noinline]] void PassageReader::replay() {
   while (!to_replay_.empty()) {
     const SavedLine line = std::move(to_replay_.front());
     to_replay_.pop_front();
@@ -175,7 +203,7 @@ void PassageReader::replay() {
   }
 }
 
-void PassageReader::close() {
+[[gnu::noinline]] void PassageReader::close() {
   if (!draft_) return;
   passage_.announced = draft_->announced();
   passage_.galera = draft_->is_galera();

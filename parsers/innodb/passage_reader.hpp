@@ -32,6 +32,10 @@ class PassageReader {
   LineKind feed(const ClassifiedLine& line, std::string_view text, Source source);
   void finish();
 
+  /// Feeds itself those first `lines` of a report in progress for which no other reader has a use,
+  /// and moves past them. Returns how many were not empty.
+  std::size_t read_on(std::string_view& lines, Source& source);
+
   /// For a line outside any passage.
   void pass_over(std::string_view text, Source source);
 
@@ -44,6 +48,7 @@ class PassageReader {
   void read_inside(const ClassifiedLine& line, std::string_view text, Source source);
   bool add_to_draft(const ClassifiedLine& line, Source source);
   void read_statement(const ClassifiedLine& line, std::string_view text, Source source);
+  [[nodiscard]] bool is_own_lock(std::string_view line) const;
   void end_statement(std::size_t line_count);
   [[nodiscard]] std::size_t first_heading_in_statement() const;
   void replay();

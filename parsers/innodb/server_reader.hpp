@@ -20,6 +20,10 @@ class ServerReader {
 
   /// Returns whether the line is the server's.
   bool feed(const ClassifiedLine& line, std::string_view text, Source source);
+  /// As for a PassageReader; but until there is a report, each line bears on the verdict.
+  std::size_t read_on(std::string_view& lines, Source& source) {
+    return found_any_ ? passages_.read_on(lines, source) : 0;
+  }
   /// Whether the last line was inside a status dump, most of which we have no use for.
   [[nodiscard]] bool in_status() const { return in_status_; }
   [[nodiscard]] bool in_report() const { return passages_.awaits_victim(); }

@@ -12,6 +12,7 @@ namespace unknot::analysis {
 namespace {
 
 constexpr std::size_t max_counted_keys = 50'000;
+constexpr std::size_t few_keys = 1000;
 constexpr std::size_t max_messages_listed = 1000;
 constexpr std::size_t max_searchable_keys = 4000;
 constexpr std::size_t max_searchable_ids = 200'000;
@@ -88,7 +89,7 @@ void Grouper::count_keys(std::size_t group, const Report& report) {
     if (has(counted_, hash)) continue;
     counted_.push_back(hash);
     const std::uint32_t count = ++key_counts_[mixed(hash, group)];
-    if (count == 1 && has_forgotten_keys_) continue;
+    if (count == 1 && (has_forgotten_keys_ || tallies_[group].keys.size() >= few_keys)) continue;
     HotKey& key = tallies_[group].keys[hash];
     key.deadlocks = count;
     if (count > 2) continue;

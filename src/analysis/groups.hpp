@@ -15,7 +15,9 @@ class Grouper {
  public:
   static constexpr std::size_t max_groups = 10'000;
 
-  explicit Grouper(bool searchable = false) : searchable_(searchable) {}
+  explicit Grouper(bool searchable = false) : searchable_(searchable) {
+    key_counts_.max_load_factor(0.8F);  // So that it stays in the processor's cache.
+  }
 
   /// Throws InputError past `max_groups`.
   void add(const Deadlock& deadlock);

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "model/bytes.hpp"
+
 namespace unknot::reading {
 namespace {
 
@@ -48,8 +50,7 @@ void members(Is<Report> auto& report, auto& visit) {
 
 /// These are kept as they are in memory. A file's name lives as long as the program.
 template <typename Value>
-concept Plain =
-    Is<Value, std::string_view> || Is<Value, Micros> || Is<Value, Field> || Is<Value, bool>;
+concept Plain = Is<Value, std::string_view> || Is<Value, Micros> || Is<Value, bool>;
 
 /// These are mostly small, so they take seven bits to a byte.
 template <typename Value>
@@ -81,8 +82,7 @@ class Packer {
       at_ = room_.data() + used;
       end_ = room_.data() + room_.size();
     }
-    std::memcpy(at_, bytes, size);
-    at_ += size;
+    at_ = copy_bytes(at_, {static_cast<const char*>(bytes), size});
   }
 
   void copy(auto value) { copy(&value, sizeof value); }
@@ -105,6 +105,11 @@ class Packer {
     (*this)(source.line, is_another_file);
     if (is_another_file) pack(source.file);
     file_ = source.file.data();
+  }
+
+  void pack(const Field& field) {
+    (*this)(field.size, field.null, field.partial);
+    copy(field.room.data(), field.size);
   }
 
   void pack(const std::string& text) {
@@ -165,10 +170,17 @@ class Unpacker {
     source.file = file_;
   }
 
+  void unpack(Field& field) {
+    field = {};
+    (*this)(field.size, field.null, field.partial);
+    copy_bytes(field.room.data(), {at_, field.size});
+    at_ += field.size;
+  }
+
   void unpack(std::string& text) {
     const auto size = next<std::size_t>();
-    text.clear();
-    if (size > 0) text.append(at_, size);
+    text.resize(size);
+    copy_bytes(text.data(), {at_, size});
     at_ += size;
   }
 

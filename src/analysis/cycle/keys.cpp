@@ -246,7 +246,8 @@ void share_column_names(Lock& lock) {
 
 /// Returns what is wrong with the schema, if anything.
 std::string decode_lock(Lock& lock, const Schema& schema, const Report& report, Clues& clues) {
-  const Table* table = schema.table(lock.table, lock.schema.value_or(""));
+  const Table* table =
+      schema.tables.empty() ? nullptr : schema.table(lock.table, lock.schema.value_or(""));
   const Index* index = table != nullptr ? table->index(lock.index.value_or("")) : nullptr;
   std::string problem;
   for (Record& record : lock.records) {

@@ -107,6 +107,7 @@ Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
 void Corpus::read(const Path& path, reading::Survey& survey, bool every_block) {
   const std::vector<reading::Block>& blocks = survey.blocks();
   parsers::InputReader reader(survey.name(), intake_.rules, keep_text_);
+  reader.pass_reports_to([this](const Report& report) { add(report); });
   std::vector<bool> may_have_events(blocks.size(), true);
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     bytes_read_ += blocks[i].size;
