@@ -59,7 +59,7 @@ unknot_layer(app src/app USES reading analysis remedy lab reports LIBS system::c
 
 unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
 
-# GCC stops inlining once a file has grown by 40%, which a whole layer does long before it is done.
+# These run for each line or each deadlock. A whole layer in one file soon meets GCC's limits on inlining.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   foreach(layer IN ITEMS model sql parsers reading analysis)
     target_compile_options(unknot_${layer} PRIVATE --param=inline-unit-growth=150
