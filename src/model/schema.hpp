@@ -97,7 +97,7 @@ struct Trigger {
   std::string body{};
 };
 
-struct View {
+struct StoredView {
   std::string schema{};
   std::string name{};
   std::vector<std::string> columns{};  ///< If the definition lists them.
@@ -151,7 +151,7 @@ struct Table {
 struct Schema {
   std::vector<Table> tables{};
   std::vector<Trigger> triggers{};  ///< In the order in which they fire.
-  std::vector<View> views{};
+  std::vector<StoredView> views{};
   std::vector<Routine> routines{};
 
   /// Prefers the table in database `schema`. Null if several fit and none is in that database.
