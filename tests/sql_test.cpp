@@ -189,10 +189,11 @@ TEST_CASE("tables are read from a dump and from the client's output") {
     const std::vector<Table> tables = sql::parse_schema(text).tables;
     INFO(text);
     REQUIRE(tables.size() == 1);
-    CHECK(squeezed(sql::create_table(tables[0])) ==
-          "CREATE TABLE `t` ( `id` int unsigned NOT NULL, `s` varchar(9) CHARACTER SET latin1 NULL "
-          "DEFAULT 'x', "
-          "PRIMARY KEY (`id`), KEY `k` (`s`(4), `id`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4");
+    CHECK(
+        squeezed(sql::create_table(tables[0])) ==
+        "CREATE TABLE `t` ( `id` int unsigned NOT NULL, `s` varchar(9) CHARACTER SET latin1 NULL "
+        "DEFAULT 'x', "
+        "PRIMARY KEY (`id`), KEY `k` (`s`(4), `id` DESC) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4");
   }
 }
 
@@ -205,9 +206,9 @@ TEST_CASE("nothing of a definition that reaches outside survives") {
           "ENGINE=FEDERATED CONNECTION='mysql://elsewhere' DATA DIRECTORY='/x' AS SELECT * FROM "
           "prod.secret; CREATE TABLE v LIKE prod.t")
           .tables;
-  REQUIRE(tables.size() == 1);
+  REQUIRE(tables.size() == 2);
   for (const char* word : {"prod", "/x", "FEDERATED", "elsewhere"})
-    CHECK_OMITS(sql::create_table(tables[0]), word);
+    CHECK_OMITS(sql::create_table(tables[0]) + sql::create_table(tables[1]), word);
 }
 
 std::string confined(std::string_view text) {

@@ -90,7 +90,8 @@ bool locks(const Options& options) {
   const reports::Format& format = format_named(options.output.format);
   if (!options.confirm && (!options.lab.mysqld.empty() || !options.lab.data.empty()))
     throw InputError("--mysqld and --data are of use only with --confirm");
-  remedy::Sources sources{schema_from(options), rows_from(options),
+  SchemaFiles schema_files(options);
+  remedy::Sources sources{schema_files.finish(), rows_from(options),
                           server_facts_from(options.input)};
   const Script script = script_from(options);
   const auto list = [&] {
@@ -107,6 +108,8 @@ bool locks(const Options& options) {
     }
     confirm(probe, sources, listing);
   }
+  listing.warnings.insert(listing.warnings.begin(), schema_files.warnings.begin(),
+                          schema_files.warnings.end());
   tell_warnings(listing.warnings);
   io::write_output(options.output.path, format.locks(listing, style_for(options)));
   return true;

@@ -81,6 +81,7 @@ class Watcher {
       names.push_back(style_.server);
     }
     if (names.empty()) intake_.conclude();
+    warn(intake_.schema_warnings);
     lab::defer_interrupts();
     tell(fmt::format("watching {}; Ctrl-C ends it", listed(names)));
   }

@@ -94,8 +94,8 @@ void add_waits(Flags& flags, app::OutputOptions& output) {
 }
 
 void add_model(Flags& flags, app::InputOptions& input) {
-  flags.option("--schema", input.schemas, "FILE",
-               "CREATE TABLE statements, as from mysqldump --no-data");
+  flags.option("--schema", input.schemas, "PATH",
+               "A dump, as from mysqldump --no-data, or a folder of migrations");
   flags.option("--isolation", input.isolation, "LEVEL", "The level at which the transactions run");
   flags.suggest({"REPEATABLE-READ", "READ-COMMITTED", "SERIALIZABLE"});
   flags.option("--server-version", input.server_version, "VERSION", "The server that they run on");

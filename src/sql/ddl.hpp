@@ -9,9 +9,9 @@
 
 namespace unknot::sql {
 
-/// The tables and triggers that `text` creates. It takes a dump, or SHOW CREATE TABLE as the client
-/// prints it, and passes over all else but the keys that ALTER TABLE or CREATE INDEX add, and the
-/// USE that says which database they are in.
+/// What the DDL in `text` leaves behind. It takes a dump, migrations, or SHOW CREATE as the client
+/// prints it. `SchemaReader` takes several scripts, can be told the server, and says what it could
+/// not follow.
 Schema parse_schema(std::string_view text);
 
 /// A CREATE TABLE for the current database, written afresh from `table`. Nothing of the original

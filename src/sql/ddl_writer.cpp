@@ -4,6 +4,7 @@
 
 #include "model/text.hpp"
 #include "sql/ddl.hpp"
+#include "sql/ddl/keys.hpp"
 #include "sql/token.hpp"
 
 namespace unknot::sql {
@@ -40,12 +41,21 @@ std::string type_of(const Column& column) {
   return type;
 }
 
+/// A server that does not know the word passes over these comments. MariaDB refuses to hide a
+/// column that an INSERT has to name.
+std::string visibility_of(const Column& column) {
+  if (!column.invisible) return "";
+  const bool optional = column.nullable || column.has_default || column.auto_increment;
+  return optional ? " /*!80023 INVISIBLE */ /*M!100303 INVISIBLE */" : " /*!80023 INVISIBLE */";
+}
+
 }  // namespace
 
 std::string column_definition(const Column& column) {
   if (column.generated && !column.expression.empty()) {
-    return fmt::format("{} {} AS ({}) {}", quote_name(column.name), type_of(column),
-                       column.expression, column.stored ? "STORED" : "VIRTUAL");
+    return fmt::format("{} {} AS ({}) {}{}", quote_name(column.name), type_of(column),
+                       column.expression, column.stored ? "STORED" : "VIRTUAL",
+                       visibility_of(column));
   }
   // Any other expression is not ours to run.
   const bool computed = column.generated || (column.has_default && !column.default_value);
@@ -62,30 +72,37 @@ std::string column_definition(const Column& column) {
     definition += " DEFAULT " + quote_string(*column.default_value);
   }
   if (column.auto_increment) definition += " AUTO_INCREMENT";
-  return definition;
+  return definition + visibility_of(column);
 }
 
 std::optional<std::string> index_definition(const Index& index) {
   std::vector<std::string> parts;
-  for (const auto& [column, prefix, sources, descending] : index.parts) {
-    if (column.empty()) return std::nullopt;
-    parts.push_back(quote_name(column) + (prefix > 0 ? fmt::format("({})", prefix) : ""));
+  for (const IndexPart& part : index.parts) {
+    if (part.column.empty()) return std::nullopt;
+    parts.push_back(quote_name(part.column) +
+                    (part.prefix > 0 ? fmt::format("({})", part.prefix) : "") +
+                    (part.descending ? " DESC" : ""));
   }
   if (index.name == "PRIMARY") return fmt::format("PRIMARY KEY ({})", join(parts, ", "));
-  return fmt::format("{}KEY {} ({})", index.unique ? "UNIQUE " : "", quote_name(index.name),
-                     join(parts, ", "));
+  return fmt::format("{}KEY {} ({}){}", index.unique ? "UNIQUE " : "", quote_name(index.name),
+                     join(parts, ", "),
+                     index.invisible ? " /*!80000 INVISIBLE */ /*M!100600 IGNORED */" : "");
 }
 
 std::string create_table(const Table& table) {
   const Index* primary = table.index("PRIMARY");
   std::vector<std::string> definitions;
-  for (Column column : table.columns) {
+  std::vector<Column> columns = table.columns;
+  for (Column& column : columns) {
     if (primary != nullptr && has(primary->columns(), column.name)) {
       column.nullable = column.generated = column.has_default = false;
     }
     definitions.push_back(column_definition(column));
   }
-  for (const Index& index : table.indexes) {
+  std::vector<Index> indexes = table.indexes;  // In the order that reading them gives.
+  std::ranges::stable_sort(indexes, {},
+                           [&](const Index& index) { return ddl::rank_of(index, columns); });
+  for (const Index& index : indexes) {
     if (auto definition = index_definition(index)) definitions.push_back(std::move(*definition));
   }
   for (const ForeignKey& key : table.foreign_keys) {

@@ -10,4 +10,7 @@ namespace unknot::sql {
 /// or engines. Empty if it is not understood.
 std::string partition_clause(Tokens options);
 
+/// Such a `clause` after an ADD, DROP, COALESCE or REORGANIZE PARTITION, or else empty.
+std::string repartitioned(const std::string& clause, Tokens change);
+
 }  // namespace unknot::sql

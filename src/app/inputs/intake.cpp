@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "app/inputs/migrations.hpp"
 #include "app/inputs/schemas.hpp"
 #include "app/settings.hpp"
 #include "io/lines.hpp"
@@ -27,17 +28,32 @@ class Expander {
  public:
   void add_argument(const std::string& argument) {
     std::error_code ignored;
-    if (!fs::is_directory(argument, ignored)) return add_file({argument, true});
+    const std::size_t first = paths.size();
+    if (!fs::is_directory(argument, ignored)) {
+      add_file({argument, true});
+      return append(scripts, scripts_from(first));
+    }
     add_folder(argument);
+    append(scripts, in_order_of_application(scripts_from(first), argument));
     if (fs::is_empty(argument, ignored))
       throw InputError(fmt::format("{}: the folder has no files", argument));
   }
 
   std::vector<Path> paths;
+  std::vector<std::string>
+      scripts;  ///< Those named *.sql, as a tool for migrations would take them.
   std::vector<Warning> skipped;
   bool has_broken_link = false;
 
  private:
+  [[nodiscard]] std::vector<std::string> scripts_from(std::size_t first) const {
+    std::vector<std::string> names;
+    for (const Path& path : std::span(paths).subspan(first)) {
+      if (path.name.ends_with(".sql")) names.push_back(path.name);
+    }
+    return names;
+  }
+
   void add_file(const Path& path) {
     std::error_code ignored;
     const bool is_file = fs::is_regular_file(path.name, ignored);
@@ -126,16 +142,25 @@ Intake::Intake(const Options& all_options, bool reads_stdin)
   incomplete = expander.has_broken_link;
   warn(std::move(expander.skipped));
   check_encodings(all_options, paths);
+  std::set<std::string> ddl;
   for (const Path& path : paths) {
     if (holds_scenario(path.name)) {
       scenarios.push_back(remedy::read_scenario(
           io::read_text(path.name, options.encoding_of(path.name)), path.name));
-    } else if (!path.name.ends_with(".sql") || starts_like_a_log(path.name, options, rules) ||
-               !try_schema(path.name)) {
+    } else {
       logs.push_back(path);
+      if (path.name.ends_with(".sql") && !starts_like_a_log(path.name, options, rules))
+        ddl.insert(path.name);
     }
   }
-  schema.define(schema_from(all_options));
+  SchemaFiles schema_files(all_options);
+  for (const std::string& script : expander.scripts) {
+    if (ddl.contains(script) && !schema_files.apply(script)) ddl.erase(script);
+  }
+  std::erase_if(logs, [&](const Path& path) { return ddl.contains(path.name); });
+  schema = schema_files.finish();
+  schema_warnings = std::move(schema_files.warnings);
+  warn(schema_warnings);
 }
 
 bool Intake::judge(const Path& path, const parsers::Verdict& verdict) {
@@ -201,13 +226,6 @@ std::uint64_t Intake::known_bytes() const {
     bytes += error ? 0 : size;
   }
   return bytes;
-}
-
-bool Intake::try_schema(const std::string& path) {
-  Schema more = schema_in(path, options.encoding_of(path));
-  const bool found = !more.tables.empty() || !more.triggers.empty();
-  schema.define(std::move(more));
-  return found;
 }
 
 }  // namespace unknot::app

@@ -39,6 +39,7 @@ class Intake {
   const parsers::Rules rules;
   std::vector<Path> logs;
   Schema schema;
+  std::vector<Warning> schema_warnings;  ///< They are among those that `conclude` returns.
   std::vector<Scenario> scenarios;
   std::vector<std::string_view> files;  ///< The logs that are of use.
   bool incomplete = false;
@@ -47,8 +48,6 @@ class Intake {
   bool only_statements = false;  ///< All of them are a server's logs of statements.
 
  private:
-  bool try_schema(const std::string& path);
-
   std::vector<Warning> warnings_;
   std::map<std::string, std::size_t> warnings_by_code_;
   std::string first_problem_;
