@@ -25,7 +25,7 @@ unknot_test_program(unknot_unit_tests EXCLUDE_FROM_ALL advice_test.cpp applog_te
 
 # One test a suite, so that two can run at once. They find their files from the top folder.
 foreach(suite IN ITEMS matching verify mysql reproduce_mysql reproduce fixes_mysql fixes advice size watch install browser manual safety confirm redaction gate waits formats lab analyze
-    lock_model lock_model_mysql locks lint sources property shortcuts innodb envelope applog story sql remedy)
+    lock_model lock_model_mysql locks lint sources property shortcuts innodb envelope applog story sql ddl ddl_mysql remedy)
   add_test(NAME ${suite} COMMAND unknot_tests --test-suite=${suite} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${suite} PROPERTIES
     ENVIRONMENT "UNKNOT=$<TARGET_FILE:unknot>"
