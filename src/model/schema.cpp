@@ -1,7 +1,5 @@
 #include "model/schema.hpp"
 
-#include <map>
-
 #include "model/text.hpp"
 
 namespace unknot {
@@ -87,21 +85,6 @@ const Index* Table::unique_key_within(const std::vector<std::string>& names) con
   if (const Index* primary = index("PRIMARY"); primary != nullptr && fits(*primary)) return primary;
   const auto found = std::ranges::find_if(indexes, fits);
   return found == indexes.end() ? nullptr : &*found;
-}
-
-void Schema::define(Schema more) {
-  for (Trigger& trigger : more.triggers) {
-    std::erase_if(triggers, [&](const Trigger& earlier) {
-      return earlier.schema == trigger.schema && earlier.name == trigger.name;
-    });
-    triggers.push_back(std::move(trigger));
-  }
-  std::map<std::pair<std::string, std::string>, std::size_t> positions;
-  for (std::size_t i = 0; i < tables.size(); ++i) positions[{tables[i].schema, tables[i].name}] = i;
-  for (Table& table : more.tables) {
-    const auto [entry, is_new] = positions.try_emplace({table.schema, table.name}, tables.size());
-    (is_new ? tables.emplace_back() : tables[entry->second]) = std::move(table);
-  }
 }
 
 }  // namespace unknot

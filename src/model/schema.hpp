@@ -154,8 +154,6 @@ struct Schema {
   std::vector<StoredView> views{};
   std::vector<Routine> routines{};
 
-  /// A later definition replaces an earlier one.
-  void define(Schema more);
-};
+  };
 
 }  // namespace unknot

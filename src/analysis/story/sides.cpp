@@ -32,7 +32,7 @@ Side side_of(const Deadlock& deadlock, const Party& party, const locking::LockMo
             .link = party.link ? &*party.link : nullptr};
   if (side.link != nullptr) {
     for (const AppStatement& sent : side.link->transaction.statements)
-      side.statements.push_back(plan(sent.sql, false));
+      side.statements.push_back(model.plan(sent, session));
     if (!side.link->transaction.only_error) side.statement = side.statements[side.link->blocked];
   }
   if (printed != nullptr && printed->waits_for) {
