@@ -52,17 +52,23 @@ unknot_layer(locking src/locking USES model sql)
 unknot_layer(parsers parsers USES model io sql LIBS system::pcre2 nlohmann_json::nlohmann_json)
 unknot_layer(reading src/reading USES model io parsers LIBS Threads::Threads)
 unknot_layer(workload src/workload USES model sql locking)
-unknot_layer(analysis src/analysis USES model sql locking workload)
+unknot_layer(cycle src/cycle USES model sql locking)
+unknot_layer(story src/story USES cycle)
+unknot_layer(redaction src/redaction USES story)
+unknot_layer(linking src/linking USES cycle workload)
+unknot_layer(waits src/waits USES linking story)
+unknot_layer(analysis src/analysis USES waits redaction)
+unknot_layer(lint src/lint USES workload)
 unknot_layer(remedy src/remedy USES model sql locking workload)
 unknot_layer(lab src/lab USES model sql LIBS system::mysql system::hiredis Threads::Threads)
 unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json system::utf8proc)
-unknot_layer(app src/app USES reading analysis remedy lab reports LIBS system::cctz Threads::Threads)
+unknot_layer(app src/app USES reading analysis lint remedy lab reports LIBS system::cctz Threads::Threads)
 
 unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
 
 # These run for each line or each deadlock. A whole layer in one file soon meets GCC's limits on inlining.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  foreach(layer IN ITEMS model sql parsers reading analysis)
+  foreach(layer IN ITEMS model sql parsers reading cycle analysis)
     target_compile_options(unknot_${layer} PRIVATE --param=inline-unit-growth=150
       --param=early-inlining-insns=30 --param=max-inline-insns-auto=40 --param=large-function-growth=300
       -fno-plt -fno-tree-slp-vectorize)
@@ -94,7 +100,7 @@ target_link_libraries(unknot_generate PRIVATE unknot_io unknot_model unknot_warn
 
 add_library(unknot_fuzz_targets STATIC EXCLUDE_FROM_ALL fuzz/targets.cpp)
 target_include_directories(unknot_fuzz_targets PUBLIC fuzz)
-target_link_libraries(unknot_fuzz_targets PRIVATE unknot_reading unknot_analysis unknot_remedy unknot_reports unknot_warnings)
+target_link_libraries(unknot_fuzz_targets PRIVATE unknot_reading unknot_analysis unknot_lint unknot_remedy unknot_reports unknot_warnings)
 add_executable(unknot_fuzz EXCLUDE_FROM_ALL fuzz/entry.cpp)
 target_link_libraries(unknot_fuzz PRIVATE unknot_fuzz_targets -fsanitize=fuzzer)
 

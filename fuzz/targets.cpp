@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "analysis/analyze.hpp"
-#include "analysis/lint/linter.hpp"
+#include "lint/linter.hpp"
 #include "locking/listing.hpp"
 #include "model/errors.hpp"
 #include "parsers/input.hpp"
@@ -40,7 +40,7 @@ void require_harmless(std::string_view report) {
 }
 
 const sql::Catalog& some_schema() {
-  static const sql::Catalog schema{
+  static const sql::Catalog catalog{
       sql::parse_schema("CREATE TABLE msg (id BIGINT PRIMARY KEY, batch_name VARCHAR(32), "
                         "success_count INT, KEY ix_batch_name (batch_name));"
                         "CREATE TABLE t (id INT PRIMARY KEY, a DECIMAL(9,2), b DATETIME(3), msg_id "
@@ -48,7 +48,7 @@ const sql::Catalog& some_schema() {
                         " FOREIGN KEY (msg_id) REFERENCES msg (id) ON DELETE CASCADE);"
                         "CREATE TRIGGER counted AFTER INSERT ON t FOR EACH ROW UPDATE msg SET "
                         "success_count = 1 WHERE id = NEW.msg_id;")};
-  return schema;
+  return catalog;
 }
 
 /// The input's size picks the format and whether to redact, so that each run is short.
@@ -62,10 +62,10 @@ void analyze(std::string_view input, parsers::Input parsed, Depth depth) {
   for (const Report& report : std::exchange(parsed.reports, {})) unique.add(report);
   unique.conclude();
   for (std::size_t i = 0; i < unique.size(); ++i) parsed.reports.push_back(unique.get(i));
-  analysis::Redactor redactor;
+  redaction::Redactor redactor;
   Analysis analysis = analysis::analyze(
       std::move(parsed.reports), std::move(parsed.logs),
-      {.schema = some_schema(),
+      {.catalog = some_schema(),
        .redactor = input.size() % 2 == 0 ? &redactor : nullptr,
        .with_waits = true,
        .snapshots = std::move(parsed.snapshots)},
@@ -84,7 +84,7 @@ void analyze(std::string_view input, parsers::Input parsed, Depth depth) {
 }
 
 void lint(std::string_view input, std::vector<AppLog> logs, Depth depth) {
-  analysis::lint::Linter linter(some_schema());
+  lint::Linter linter(some_schema());
   for (AppLog& log : logs) linter.add(std::move(log));
   Lint found = linter.finish();
   if (depth == Depth::analysis) return;
@@ -150,7 +150,7 @@ void schema(std::string_view input, Depth /*depth*/) {
       const Lock lock{.table = table.name, .index = index.name, .records = {record}};
       analysis::analyze({{.transactions = {{.number = 1, .trx_id = "1", .waits_for = lock}},
                           .has_headings = true}},
-                        {}, {.schema = sql::Catalog(read)});
+                        {}, {.catalog = sql::Catalog(read)});
     }
   }
 }

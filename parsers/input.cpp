@@ -276,8 +276,8 @@ Parsed InputReader::take() {
   return all;
 }
 
-Verdict InputReader::verdict() const {
-  Verdict verdict{.name = state_->name, .content = Content::unrecognised};
+InputVerdict InputReader::verdict() const {
+  InputVerdict verdict{.name = state_->name, .content = Content::unrecognised};
   bool has_views = false;
   for (const auto& entry : state_->streams) {
     verdict.from_server |=

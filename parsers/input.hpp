@@ -29,7 +29,7 @@ struct Parsed {
   std::vector<Snapshot> snapshots{};
 };
 
-struct Verdict {
+struct InputVerdict {
   std::string_view name{};
   Content content = Content::empty;
   std::string problem{};  ///< For the first three kinds of content: the cause, and what to do.
@@ -40,7 +40,7 @@ struct Verdict {
   bool incomplete = false;       ///< A deadlock may have been lost from it.
 };
 
-struct Input : Verdict, Parsed {};
+struct Input : InputVerdict, Parsed {};
 
 /// What the parsers have made of a line, the least first.
 enum class Account {
@@ -93,7 +93,7 @@ class InputReader {
   Parsed take();
 
   /// On the lines so far.
-  [[nodiscard]] Verdict verdict() const;
+  [[nodiscard]] InputVerdict verdict() const;
 
   /// The last of it, with the verdict.
   Input finish();

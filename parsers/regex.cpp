@@ -23,19 +23,20 @@ PCRE2_SPTR bytes_of(std::string_view text) {
   return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
 }
 
-struct Group {
+struct CaptureGroup {
   std::size_t name;  ///< Several groups can have one.
   std::size_t number;
 };
 
-std::vector<Group> named_groups(const pcre2_code* code, std::vector<std::string_view>& names) {
+std::vector<CaptureGroup> named_groups(const pcre2_code* code,
+                                       std::vector<std::string_view>& names) {
   std::uint32_t count = 0;
   std::uint32_t entry_size = 0;
   PCRE2_SPTR entry = nullptr;
   pcre2_pattern_info(code, PCRE2_INFO_NAMECOUNT, &count);
   pcre2_pattern_info(code, PCRE2_INFO_NAMEENTRYSIZE, &entry_size);
   pcre2_pattern_info(code, PCRE2_INFO_NAMETABLE, static_cast<void*>(&entry));
-  std::vector<Group> groups;
+  std::vector<CaptureGroup> groups;
   for (std::uint32_t i = 0; i < count; ++i, entry += entry_size) {
     add_once(names, reinterpret_cast<const char*>(entry + 2));  // The table is sorted.
     groups.push_back({names.size() - 1, (entry[0] * 256U) + entry[1]});
@@ -73,7 +74,7 @@ struct Regex::Compiled {
   bool has_machine_code = false;
   std::vector<std::string_view> names;
   GroupNames keys;  ///< The same.
-  std::vector<Group> groups;
+  std::vector<CaptureGroup> groups;
 };
 
 Regex::Regex(std::string_view pattern) {

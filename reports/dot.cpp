@@ -10,8 +10,8 @@ namespace unknot::reports {
 namespace {
 
 /// Graphviz reads backslashes and HTML's entities in a label.
-std::string label(const Row& lines) {
-  Row escaped;
+std::string label(const TextRow& lines) {
+  TextRow escaped;
   for (const std::string& line : lines) {
     const std::string text = replace_all(printable(shortened(squeezed(line), 100)), "\\", "\\\\");
     escaped.push_back(replace_all(replace_all(text, "\"", "\\\""), "&", "&amp;"));
@@ -28,7 +28,7 @@ std::string cluster(const Group& group) {
                          deadlock.story.headline}));
   for (const Party& party : deadlock.parties) {
     const bool is_victim = deadlock.victim() == party.number;
-    Row lines = caption_of(deadlock, party);
+    TextRow lines = caption_of(deadlock, party);
     lines.push_back(deadlock.statement_of(party));
     text += fmt::format("    {} [{}{}{}];\n", node(party.number), label(lines),
                         is_victim ? ", color=red, penwidth=2" : "",
@@ -36,7 +36,7 @@ std::string cluster(const Group& group) {
   }
   for (const Edge& edge : deadlock.edges) {
     const bool logged = edge.basis == Basis::logged;
-    Row lines{
+    TextRow lines{
         fmt::format("{} for{}", edge.queued ? "queues" : "waits", logged ? "" : " (inferred)")};
     for (const Target& target : deadlock.story.targets) {
       if (has(target.waiters, edge.from)) lines.push_back(target.description);

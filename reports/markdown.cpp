@@ -55,9 +55,9 @@ std::string code_block(std::string_view language, std::string_view code) {
   return text + fence + "\n\n";
 }
 
-std::string table(const std::vector<Row>& rows) {
+std::string table(const std::vector<TextRow>& rows) {
   std::string text;
-  for (const Row& row : rows) {
+  for (const TextRow& row : rows) {
     for (const std::string& cell : row) text += "| " + sentence(cell) + " ";
     text += "|\n";
     if (&row == rows.data()) text += replace_all(std::string(row.size(), '-'), "-", "|---") + "|\n";
@@ -75,8 +75,8 @@ std::string item_on(const Claim& claim, const Style& style) {
 }
 
 /// Mermaid's own entities, for all but what is plainly harmless.
-std::string mermaid_label(const Row& lines) {
-  Row escaped_lines;
+std::string mermaid_label(const TextRow& lines) {
+  TextRow escaped_lines;
   for (const std::string& line : lines) {
     std::string& text = escaped_lines.emplace_back();
     for (const char c : printable(shortened(line, 60))) {
@@ -108,7 +108,7 @@ std::string mermaid_graph(const Deadlock& deadlock) {
 std::string remedies_of(const std::vector<Advice>& remedies) {
   if (remedies.empty()) return "";
   const Advice& best = remedies.front();
-  Row others;
+  TextRow others;
   for (const Advice& other : std::span(remedies).subspan(1)) others.push_back("`" + other.id + "`");
   return item("Fix", fmt::format("{} (`{}`)", best.summary, best.id)) + item("Cost", best.cost) +
          item("But", best.caveat) + item("Or", join(others, ", ")) + "\n" +
@@ -174,7 +174,7 @@ std::string section_on(const Finding& finding, const Style& style) {
   for (const std::string& doubt : finding.doubts) text += item("Unknown", doubt);
   text += item("On a server", confirmation_of(finding)) + "\n";
   for (const Witness& witness : finding.witnesses) {
-    Row lines;
+    TextRow lines;
     for (const WitnessStep& step : witness.steps)
       append(lines, {"-- " + squeezed(describe(step) + ", " + cite(step.source, style)),
                      shortened(squeezed(step.sql), 1000)});

@@ -79,7 +79,7 @@ OverviewLine line_for(const VictimGroup& group) {
 OverviewLine line_for(const WaitGroup& group, const LockWait& wait) {
   return {.count = group.count,
           .when = span_of(group.first_seen, group.last_seen),
-          .tables = wait.first().table.empty() ? Row() : Row{wait.first().table},
+          .tables = wait.first().table.empty() ? TextRow() : TextRow{wait.first().table},
           .cause = in_a_few_words(wait),
           .fix = title_of_first(wait.remedies),
           .waits = &group};
@@ -102,8 +102,8 @@ std::vector<OverviewLine> overview_of(const Analysis& analysis) {
   return lines;
 }
 
-std::vector<Row> overview_table(std::span<const OverviewLine> lines) {
-  std::vector<Row> rows{{"Group", "Times", "When", "Tables", "Cause", "Fix"}};
+std::vector<TextRow> overview_table(std::span<const OverviewLine> lines) {
+  std::vector<TextRow> rows{{"Group", "Times", "When", "Tables", "Cause", "Fix"}};
   for (const OverviewLine& line : lines) {
     rows.push_back({std::to_string(rows.size()), std::to_string(line.count), line.when,
                     line.tables.empty() ? "unknown" : join(line.tables, ", "), line.cause,

@@ -9,7 +9,7 @@ namespace unknot::reports {
 struct OverviewLine {
   std::size_t count = 0;
   std::string when{};
-  Row tables{};
+  TextRow tables{};
   std::string cause{};  ///< In a few words.
   std::string fix{};
   // The one of these that it is about.
@@ -22,6 +22,6 @@ struct OverviewLine {
 std::vector<OverviewLine> overview_of(const Analysis& analysis);
 
 /// With the headings first.
-std::vector<Row> overview_table(std::span<const OverviewLine> lines);
+std::vector<TextRow> overview_table(std::span<const OverviewLine> lines);
 
 }  // namespace unknot::reports

@@ -40,7 +40,7 @@ std::string verdict_on(const Analysis& analysis) {
   const std::size_t waits = analysis.lock_waits.size() - cycles;
   if (!analysis.found_any())
     return (waits > 0 ? counted(waits, "lock wait") + ". " : "") + why_nothing(analysis);
-  Row parts;
+  TextRow parts;
   if (analysis.count > 0)
     parts.push_back(fmt::format("{} in {}", counted(analysis.count, "deadlock"),
                                 counted(analysis.groups.size(), "group")));
@@ -67,7 +67,7 @@ std::string verdict_on(const Analysis& analysis) {
 std::string verdict_on(const Lint& lint) {
   const std::size_t errors =
       count_of(lint.findings, [](const Finding& f) { return f.severity == Severity::error; });
-  Row parts;
+  TextRow parts;
   if (errors > 0) parts.push_back(counted(errors, "error"));
   if (errors < lint.findings.size())
     parts.push_back(counted(lint.findings.size() - errors, "note"));
@@ -149,13 +149,13 @@ std::string place_of(const Report& report) {
   return join(parts, ", ");
 }
 
-Row identity_of(const Deadlock& deadlock, const Party& party) {
-  Row ids;
+TextRow identity_of(const Deadlock& deadlock, const Party& party) {
+  TextRow ids;
   if (const Transaction* printed = party.hidden ? nullptr : deadlock.report.find(party.number)) {
     if (printed->trx_id) ids.push_back("trx " + *printed->trx_id);
     if (printed->thread_id) ids.push_back(fmt::format("thread {}", *printed->thread_id));
   }
-  Row lines{party.hidden ? "not in the report" : join(ids, ", ")};
+  TextRow lines{party.hidden ? "not in the report" : join(ids, ", ")};
   if (!party.link) return lines;
   const Link& link = *party.link;
   if (!link.transaction.trace.empty()) lines.push_back("trace " + link.transaction.trace.text());
@@ -165,8 +165,8 @@ Row identity_of(const Deadlock& deadlock, const Party& party) {
   return lines;
 }
 
-Row caption_of(const Deadlock& deadlock, const Party& party) {
-  Row lines{
+TextRow caption_of(const Deadlock& deadlock, const Party& party) {
+  TextRow lines{
       fmt::format("T{}{}", party.number, deadlock.victim() == party.number ? " (victim)" : "")};
   append(lines, identity_of(deadlock, party));
   return lines;
@@ -179,7 +179,7 @@ std::string account_of(const Transaction& transaction) {
 
 std::string who(const std::string& trace, const std::string& message_id,
                 const std::string& thread) {
-  Row names;
+  TextRow names;
   if (!trace.empty()) names.push_back("trace " + trace);
   if (!message_id.empty()) names.push_back("message " + message_id);
   if (!thread.empty()) names.push_back("thread " + thread);
@@ -199,7 +199,7 @@ std::string confirmation_of(const Finding& finding) {
   if (!finding.confirmation) return "";
   const Verification& run = *finding.confirmation;
   if (!run.reproduced) {
-    Row reasons = texts_of(run.attempts);
+    TextRow reasons = texts_of(run.attempts);
     append(reasons, texts_of(run.missing));
     return fmt::format("not confirmed{}: {}",
                        run.scenario.actors.empty() ? ", since it was not run" : "",
@@ -209,7 +209,7 @@ std::string confirmation_of(const Finding& finding) {
                           (run.original && run.original->deadlocks > 0);
   std::string text = deadlocked ? "confirmed: the server deadlocked"
                                 : "confirmed: the data differed from that of a serial run";
-  Row held;
+  TextRow held;
   for (const RemedyResult& result : run.remedies) {
     if (result.trial && result.trial->holds()) held.push_back(result.advice.id);
   }
@@ -220,7 +220,7 @@ std::string describe(const ClockReading& clock, const Style& style) {
   std::string files = cite(Source{clock.files.front()}, style);
   if (clock.files.size() > 1)
     files += fmt::format(" (and {})", counted(clock.files.size() - 1, "more file"));
-  Row facts;
+  TextRow facts;
   if (clock.zone) facts.push_back("is in UTC" + format_zone(*clock.zone));
   if (clock.offset != Micros{}) {
     facts.push_back(fmt::format("is {} {} the server's reports",
@@ -255,7 +255,7 @@ std::string cite(const Source& source, const Style& style) {
 }
 
 std::string cite(const std::vector<Source>& sources, const Style& style) {
-  Row places;
+  TextRow places;
   for (const Source& source : sources) add_once(places, cite(source, style));
   return join(places, ", ");
 }

@@ -6,7 +6,7 @@
 
 namespace unknot::reports {
 
-using Row = std::vector<std::string>;
+using TextRow = std::vector<std::string>;
 
 /// The verdict, in a sentence.
 std::string verdict_on(const Analysis& analysis);
@@ -29,10 +29,10 @@ std::string_view novelty_of(std::optional<bool> in_baseline);
 std::string place_of(const Report& report);
 
 /// "trx 1309, thread 8", then the trace and the message where they are known.
-Row identity_of(const Deadlock& deadlock, const Party& party);
+TextRow identity_of(const Deadlock& deadlock, const Party& party);
 
 /// For a node of a graph: "T2 (victim)", and then that identity.
-Row caption_of(const Deadlock& deadlock, const Party& party);
+TextRow caption_of(const Deadlock& deadlock, const Party& party);
 
 /// "app@10.0.0.7"
 std::string account_of(const Transaction& transaction);

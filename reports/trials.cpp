@@ -11,12 +11,13 @@
 namespace unknot::reports {
 namespace {
 
-Row row_for(const Variant& variant) {
+TextRow row_for(const Variant& variant) {
   const Trial& trial = *variant.trial;
-  Row row{variant.name,
-          fmt::format("{} in {}", trial.deadlocks == 0 ? "none" : std::to_string(trial.deadlocks),
-                      trial.exhaustive ? counted(trial.interleavings, "run")
-                                       : fmt::format("a sample of {}", trial.interleavings))};
+  TextRow row{
+      variant.name,
+      fmt::format("{} in {}", trial.deadlocks == 0 ? "none" : std::to_string(trial.deadlocks),
+                  trial.exhaustive ? counted(trial.interleavings, "run")
+                                   : fmt::format("a sample of {}", trial.interleavings))};
   for (const Fault fault : all_faults) row.push_back(describe(trial.under(fault)));
   if (trial.load) {
     row.push_back(fmt::format("{:.0f}", trial.load->per_second));
@@ -80,10 +81,10 @@ std::vector<Variant> variants_of(const Verification& verification) {
   return variants;
 }
 
-std::vector<Row> remedy_table(const Verification& verification) {
+std::vector<TextRow> remedy_table(const Verification& verification) {
   if (!verification.original) return {};
-  std::vector<Row> rows{{"Remedy", "Deadlocks", "Normal run", "Failure midway",
-                         "Crash after commit", "Delivered twice"}};
+  std::vector<TextRow> rows{{"Remedy", "Deadlocks", "Normal run", "Failure midway",
+                             "Crash after commit", "Delivered twice"}};
   if (verification.original->load) append(rows[0], {"Messages a second", "Retries"});
   for (const Variant& variant : variants_of(verification)) rows.push_back(row_for(variant));
   return rows;
@@ -102,7 +103,7 @@ std::string describe(const DataVerdict& verdict) {
   double under = 0;
   for (const Miscount& miscount : verdict.miscounts)
     (miscount.excess > 0 ? over : under) += std::abs(miscount.excess);
-  Row parts;
+  TextRow parts;
   if (over > 0) parts.push_back(fmt::format("{:g} too many", over));
   if (under > 0) parts.push_back(fmt::format("{:g} too few", under));
   return parts.empty() ? "wrong value" : "counted " + listed(parts);

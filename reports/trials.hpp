@@ -20,7 +20,7 @@ std::vector<Variant> variants_of(const Verification& verification);
 
 /// The headings, and a row for each variant: its name, its deadlocks, then its data under each
 /// fault.
-std::vector<Row> remedy_table(const Verification& verification);
+std::vector<TextRow> remedy_table(const Verification& verification);
 
 constexpr std::string_view remedy_table_key =
     "Each run puts the statements in another order. A sample means that not every order was run. "

@@ -22,8 +22,8 @@ std::string number(const std::optional<std::uint64_t>& value) {
 }
 
 /// The lock that it waits for or, failing that, one that it holds.
-Row lock_cells(const Transaction& transaction) {
-  if (!transaction.waits_for && transaction.holds.empty()) return Row(6);
+TextRow lock_cells(const Transaction& transaction) {
+  if (!transaction.waits_for && transaction.holds.empty()) return TextRow(6);
   const Lock& lock = transaction.waits_for ? *transaction.waits_for : transaction.holds.front();
   return {lock.schema.value_or(""),        lock.table,
           lock.index.value_or(""),         lock.kind == LockKind::table ? "TABLE" : "RECORD",
@@ -35,23 +35,23 @@ std::string line_of(const LockWait& wait, const Waiter* waiter, const Style& sty
   const Client& client = waiter != nullptr ? waiter->client : wait.blocker.client;
   const Waiter& about = waiter != nullptr ? *waiter : wait.first();
   const std::optional<Micros> age = waiter != nullptr ? waiter->waited : wait.blocker.open_for;
-  Row row{style.server.empty() ? std::string(client.source.file) : style.server,
-          about.since ? format_time(*about.since, 0, 'T') : "",
-          number(client.thread_id),
-          client.trx_id,
-          age ? std::to_string(*age / std::chrono::seconds(1)) : "",
-          client.user,
-          client.host,
-          "",
-          about.schema,
-          about.table,
-          about.lock ? about.lock->index.value_or("") : "",
-          about.kind == WaitKind::row ? "ROW WAIT" : "METADATA WAIT",
-          std::string(waiter != nullptr && waiter->lock ? name_of(waiter->lock->mode) : ""),
-          waiter != nullptr ? "w" : "h",
-          wait.deadlock ? std::to_string(int{waiter == nullptr}) : "",
-          waiter != nullptr || wait.blocker.took_lock.empty() ? client.statement
-                                                              : wait.blocker.took_lock};
+  TextRow row{style.server.empty() ? std::string(client.source.file) : style.server,
+              about.since ? format_time(*about.since, 0, 'T') : "",
+              number(client.thread_id),
+              client.trx_id,
+              age ? std::to_string(*age / std::chrono::seconds(1)) : "",
+              client.user,
+              client.host,
+              "",
+              about.schema,
+              about.table,
+              about.lock ? about.lock->index.value_or("") : "",
+              about.kind == WaitKind::row ? "ROW WAIT" : "METADATA WAIT",
+              std::string(waiter != nullptr && waiter->lock ? name_of(waiter->lock->mode) : ""),
+              waiter != nullptr ? "w" : "h",
+              wait.deadlock ? std::to_string(int{waiter == nullptr}) : "",
+              waiter != nullptr || wait.blocker.took_lock.empty() ? client.statement
+                                                                  : wait.blocker.took_lock};
   std::ranges::transform(row, row.begin(), cell);
   return join(row, "\t") + "\n";
 }
@@ -62,14 +62,14 @@ std::string deadlock_as_tsv(const Deadlock& deadlock, std::size_t position, cons
   const Report& report = deadlock.report;
   std::string text(position == 0 ? headings : "");
   for (const Transaction& transaction : report.transactions) {
-    Row row{style.server.empty() ? std::string(report.source.file) : style.server,
-            report.time ? format_time(report.time->wall, 0, 'T') : "",
-            number(transaction.thread_id),
-            transaction.trx_id.value_or(""),
-            number(transaction.active_seconds),
-            transaction.user,
-            transaction.host,
-            transaction.ip};
+    TextRow row{style.server.empty() ? std::string(report.source.file) : style.server,
+                report.time ? format_time(report.time->wall, 0, 'T') : "",
+                number(transaction.thread_id),
+                transaction.trx_id.value_or(""),
+                number(transaction.active_seconds),
+                transaction.user,
+                transaction.host,
+                transaction.ip};
     append(row, lock_cells(transaction));
     row.push_back(report.victim ? std::to_string(int{report.victim == transaction.number}) : "");
     row.push_back(transaction.statement.value_or(""));

@@ -12,7 +12,7 @@ constexpr std::size_t max_depth = 12;
 
 std::string state_of(const LockWait& wait) {
   const Blocker& blocker = wait.blocker;
-  Row facts;
+  TextRow facts;
   if (wait.deadlock) facts.emplace_back("rolled back");
   if (blocker.idle && !wait.deadlock) facts.emplace_back(*blocker.idle ? "idle" : "at work");
   if (blocker.open_for) facts.push_back("open for " + format_duration(*blocker.open_for));
@@ -35,7 +35,7 @@ std::string state_of(const Waiter& waiter) {
 }  // namespace
 
 std::string who(const Client& client) {
-  Row names;
+  TextRow names;
   if (client.thread_id) names.push_back(fmt::format("thread {}", *client.thread_id));
   if (!client.thread_id && !client.trx_id.empty()) names.push_back("trx " + client.trx_id);
   if (!client.user.empty()) names.push_back(client.user + "@" + client.host);
@@ -63,7 +63,7 @@ std::vector<Branch> tree_of(const LockWait& wait, const Style& style) {
 }
 
 std::string drawn(const std::vector<Branch>& tree, const Style& style) {
-  Row lines;
+  TextRow lines;
   std::string_view above;
   for (const Branch& branch : tree) {
     const std::string indent(branch.depth == 0 ? 0 : 3 * (branch.depth - 1), ' ');

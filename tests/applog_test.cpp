@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "analysis/linking/activity.hpp"
+#include "linking/activity.hpp"
 #include "model/errors.hpp"
 #include "parsers/applog/bound_values.hpp"
 #include "parsers/applog/p6spy_format.hpp"
@@ -19,7 +19,7 @@ parsers::Rules with_builtin(parsers::Rules rules) {
 /// "thread/trace/connection message: statement (elapsed); ... ending", a transaction to a line.
 std::string transactions_in(const std::string& log, const parsers::Rules& rules = {}) {
   const locking::LockModel model;
-  const analysis::Activity activity = analysis::rebuild_activity(
+  const linking::Activity activity = linking::rebuild_activity(
       parsers::read_string(log, "app.log", with_builtin(rules)).logs, model, {});
   std::string text;
   for (const AppTransaction& t : activity.transactions) {

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "analysis/lint/linter.hpp"
+#include "lint/linter.hpp"
 #include "sql/ddl.hpp"
 #include "support/json.hpp"
 #include "support/servers.hpp"
@@ -41,8 +41,8 @@ std::string spy_log(std::string_view script) {
 }
 
 Lint lint_of(const std::string& log, const std::string& tables = ddl) {
-  const sql::Catalog schema(sql::parse_schema(tables));
-  analysis::lint::Linter linter(schema);
+  const sql::Catalog catalog(sql::parse_schema(tables));
+  lint::Linter linter(catalog);
   for (AppLog& part : parsers::read_string(log, "spy.log").logs) linter.add(std::move(part));
   return linter.finish();
 }
@@ -169,7 +169,7 @@ TEST_CASE("--isolation says what the log does not, and SQL that cannot be read i
   CHECK_SAYS(output_of(lint, 1), "error[gap_insert]");
   const Result committed = shell(lint + " --isolation 'READ COMMITTED'");
   CHECK(committed.status == 0);
-  CHECK_SAYS(committed.err, "spy.log:4: the locks of 2 statements are not known");
+  CHECK_SAYS(committed.err, "spy.log:4: the locks of 2 statements are not all known");
 }
 
 TEST_CASE("lock_upgrade") {
@@ -365,8 +365,8 @@ TEST_CASE("the incidents are predicted from the transactions that did not deadlo
       for (const json& side : deadlock["transactions"])
         deadlocked.push_back(side["trace_id"].is_null() ? "" : side["trace_id"]);
     }
-    const sql::Catalog schema(sql::parse_schema(read(folder + "/schema.sql")));
-    analysis::lint::Linter linter(schema);
+    const sql::Catalog catalog(sql::parse_schema(read(folder + "/schema.sql")));
+    lint::Linter linter(catalog);
     std::size_t removed = 0;
     for (const std::string& file : files_under(folder, ".log")) {
       for (AppLog& log : parsers::read_string(read(file), file).logs) {
@@ -408,10 +408,10 @@ TEST_CASE("exit codes, --ignore and --baseline") {
 TEST_SUITE_END();
 TEST_SUITE_BEGIN("confirm");
 
-json first_finding(const std::string& log, const std::string& schema) {
+json first_finding(const std::string& log, const std::string& catalog) {
   const json report =
       json::parse(shell(fmt::format("unknot lint {} --schema {} --confirm --format json {}", log,
-                                    schema, flags_for(mariadb())))
+                                    catalog, flags_for(mariadb())))
                       .out);
   check_schema({report}, "lint");
   return report["findings"].empty() ? json() : report["findings"][0];

@@ -127,8 +127,9 @@ std::string name_of(const std::string& table, const std::string& index, LockMode
 class Judge {
  public:
   explicit Judge(const std::string& program) : probe_(program) {
-    probe_.load(
-        {.tables = schema_.schema().tables, .triggers = schema_.schema().triggers, .rows = rows()});
+    probe_.load({.tables = catalog_.schema().tables,
+                 .triggers = catalog_.schema().triggers,
+                 .rows = rows()});
   }
 
   /// The explicit row locks that are expected for its outcomes are the very ones that are taken.
@@ -165,7 +166,7 @@ class Judge {
 
  private:
   [[nodiscard]] locking::Plan plan_of(std::string_view sql, Isolation level) const {
-    return locking::plan_locks(sql::parse_statement(sql), schema_, {level, probe_.version()});
+    return locking::plan_locks(sql::parse_statement(sql), catalog_, {level, probe_.version()});
   }
 
   ServerRun run(const std::string& sql, const locking::Plan& plan, Isolation level) {
@@ -173,9 +174,9 @@ class Judge {
     return recorder_.run(sql, locking::describe(plan));
   }
 
-  sql::Catalog schema_{sql::parse_schema(read("tests/data/locks.sql"))};
+  sql::Catalog catalog_{sql::parse_schema(read("tests/data/locks.sql"))};
   lab::LockProbe probe_;
-  app::LockRecorder recorder_{probe_, schema_};
+  app::LockRecorder recorder_{probe_, catalog_};
 };
 
 void judge_the_model(const std::string& program) {

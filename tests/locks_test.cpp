@@ -73,7 +73,7 @@ TEST_CASE("the server's version, and a level that the script sets, change the lo
 
 TEST_CASE("what cannot be read is said so, and never passed for a statement with no locks") {
   check_refused(command_for("UPDATE item WHERE id = 7"), "its locks are not known");
-  check_refused(command_for("CALL tidy()"), "does not say what it runs");
+  check_refused(command_for("CALL tidy()"), "the schema lacks the procedure tidy");
   check_refused(command_for("-"), "no statement");
   check_refused(command_for("gone.sql"), "no such file");
   check_refused(command_for("SELECT 1", "--isolation snapshot"), "--isolation");

@@ -81,7 +81,7 @@ TEST_CASE("MariaDB deadlocks where the reasoner says, and nowhere else") {
 
 TEST_CASE("MySQL 8.4 deadlocks where the reasoner says, and nowhere else") {
   if (const std::string program = mysql_program(); !program.empty())
-    judge_the_reasoner(lab::PrivateMysql(program).address());
+    judge_the_reasoner(lab::PrivateMysql(program, {"--performance-schema=ON"}).address());
 }
 
 TEST_SUITE_END();

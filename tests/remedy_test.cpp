@@ -132,7 +132,7 @@ TEST_CASE("a mistake in a scenario is reported with its line") {
     return std::string();
   };
   const std::string start = head;
-  CHECK_SAYS(error_of("unknot-scenario 3;"), "my.scenario:1: this scenario needs a newer unknot");
+  CHECK_SAYS(error_of("unknot-scenario 4;"), "my.scenario:1: this scenario needs a newer unknot");
   CHECK_SAYS(error_of(start + "message A;\nDROP TABLE t;"),
              "my.scenario:3: 'DROP' is neither a setting nor plain DML");
   CHECK_SAYS(error_of(start + "message A;\nSELECT 1;\nmessage B;"),

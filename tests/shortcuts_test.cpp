@@ -5,7 +5,7 @@
 #include <future>
 #include <random>
 
-#include "analysis/cycle/keys.hpp"
+#include "cycle/keys.hpp"
 #include "io/lines.hpp"
 #include "model/bytes.hpp"
 #include "parsers/applog/stencils.hpp"
@@ -205,7 +205,7 @@ TEST_CASE("a report comes back from the store as it was, into the memory of any 
     for (const auto& [place, original] : stored) {
       store.get(place, reused);
       CHECK(all_that_is_in(reused) == original);
-      analysis::decode_keys(reused, {});
+      cycle::decode_keys(reused, {});
     }
   }
 }

@@ -88,7 +88,8 @@ TEST_CASE("transaction control is known, with comments anywhere") {
            {"ROLLBACK TO SAVEPOINT s", savepoint},
            {"TRUNCATE t", ddl},
            {"SHOW WARNINGS", harmless},
-           {"CALL p(1)", opaque}})
+           {"CALL p(1)", call},
+           {"EXECUTE s", opaque}})
     CHECK_MESSAGE(sql::parse_statement(text).command == command, std::string(text));
   CHECK(sql::parse_statement("SET @@session.autocommit = OFF").autocommit == false);
   CHECK(sql::parse_statement("SET transaction_isolation = 'READ-COMMITTED'").isolation ==
@@ -229,7 +230,8 @@ TEST_CASE("qualified names are rewritten into the test schema") {
         "INSERT INTO `msg` (`at`) VALUES ('2025-03-04 10:15:02')");
   CHECK(confined("SELECT b.k FROM (SELECT k FROM msg WHERE d = b'0') b") ==
         "SELECT `b`.`k` FROM (SELECT `k` FROM `msg` WHERE `d` = 0) `b`");
-  CHECK(confined("DELETE FROM msg /*!50000 , prod.secret */ WHERE k = 1") ==
+  CHECK(confined("DELETE FROM msg /*!50000 , prod.secret */ WHERE k = 1") == "refused");
+  CHECK(confined("DELETE FROM msg /*!99999 , prod.secret */ WHERE k = 1") ==
         "DELETE FROM `msg` WHERE `k` = 1");
 }
 

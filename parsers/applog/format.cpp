@@ -14,13 +14,13 @@ namespace {
 
 constexpr int format_version = 1;
 
-using Pair = std::pair<std::string_view, std::string_view>;
+using NamedText = std::pair<std::string_view, std::string_view>;
 
-constexpr auto builtin_formats = std::to_array<Pair>({
+constexpr auto builtin_formats = std::to_array<NamedText>({
 #include "builtin_formats.inc"
 });
 
-constexpr auto shorthands = std::to_array<Pair>({
+constexpr auto shorthands = std::to_array<NamedText>({
     {"%{time}",
      R"((?:(?<!\d)(?:\d\d(?:\d\d)?[-/.]\d\d[-/.]\d\d|\d{8}|\d\d[ -][A-Z][a-z]{2}[ -]\d{4})[T _]\d\d:\d\d:\d\d)"
      R"((?:[.,:]\d{1,9})?(?:Z|[+-]\d\d(?::?\d\d)?(?!\d)| [+-]\d\d:?\d\d\b)?))"},
@@ -67,9 +67,9 @@ const std::map<std::string_view, KindInfo>& kinds() {
   return table;
 }
 
-struct Sample {
+struct SampleLine {
   std::string text;
-  std::vector<Pair> captures;
+  std::vector<NamedText> captures;
   std::size_t line;
 };
 
@@ -185,7 +185,7 @@ class FormatReader {
     if (!pattern_ || samples_.empty()) fail(rule_line_, "a rule needs a pattern and a sample");
     if (tail_ && !pattern_->has_group(*tail_))
       fail(rule_line_, "the tail is no group of the pattern");
-    for (const Sample& sample : samples_) {
+    for (const SampleLine& sample : samples_) {
       const auto match = pattern_->search(sample.text);
       if (!match) fail(sample.line, "the pattern does not match this sample");
       const auto is_near = [&](const std::string& hint) {
@@ -221,7 +221,7 @@ class FormatReader {
   std::optional<GroupName> tail_;
   bool names_digits_ = false;
   bool of_an_orm_ = false;
-  std::vector<Sample> samples_;
+  std::vector<SampleLine> samples_;
 };
 
 Framework framework_of(std::string_view rule) {

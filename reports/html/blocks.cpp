@@ -48,7 +48,7 @@ Html cell(std::string_view name, const std::string& heading, const Html& content
   return tag(name, tag("div", content), {{"data-heading", heading}});
 }
 
-Html headings_of(const Row& headings) {
+Html headings_of(const TextRow& headings) {
   Html cells;
   for (const std::string& heading : headings) cells += tag("th", heading, {{"scope", "col"}});
   return tag("thead", tag("tr", cells));

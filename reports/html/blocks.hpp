@@ -27,6 +27,6 @@ Html novelty_badge(std::optional<bool> in_baseline);
 /// For a table of the class "stacks". On a phone each row is a card, and each cell shows its
 /// `heading`.
 Html cell(std::string_view name, const std::string& heading, const Html& content);
-Html headings_of(const Row& headings);
+Html headings_of(const TextRow& headings);
 
 }  // namespace unknot::reports::html

@@ -20,19 +20,19 @@ struct Mark {
 };
 
 /// By the number of the side.
-using Marks = std::map<int, std::vector<Mark>>;
+using IndexMarks = std::map<int, std::vector<Mark>>;
 
 struct IndexEntry {
   std::string name{};
   std::string awaited_as{};  ///< "A", if somebody waits here,
   bool gap_awaited = false;  ///< and whether that is for the gap.
-  Marks on_gap{};            ///< The one before it.
-  Marks on_record{};
+  IndexMarks on_gap{};       ///< The one before it.
+  IndexMarks on_record{};
 };
 
 /// The end of a page comes after the last record that the report has of that page.
-using Position = std::pair<std::uint32_t, std::uint64_t>;
-using Entries = std::map<Position, IndexEntry>;
+using PicturePlace = std::pair<std::uint32_t, std::uint64_t>;
+using Entries = std::map<PicturePlace, IndexEntry>;
 
 struct SideLock {
   int side = 0;
@@ -44,7 +44,7 @@ std::string name_of(const Record& record, const Lock& lock) {
   if (record.heap_no == Record::supremum) return "the end of the page";
   if (!record.key) return fmt::format("record {}", record.heap_no);
   const auto spelled = [](const std::vector<KeyPart>& parts) {
-    Row values;
+    TextRow values;
     for (const KeyPart& part : parts) {
       values.push_back(
           concat({part.column, part.column.empty() ? "" : " = ",
@@ -80,7 +80,8 @@ Mark mark_of(const SideLock& held) {
 void add_inferred_holder(const Deadlock& deadlock, const SideLock& wanted, IndexEntry& entry) {
   const auto edge = std::ranges::find(deadlock.edges, wanted.side, &Edge::from);
   if (edge == deadlock.edges.end() || edge->basis == Basis::logged || edge->queued) return;
-  Marks& marks = wanted.lock->kind == LockKind::insert_intention ? entry.on_gap : entry.on_record;
+  IndexMarks& marks =
+      wanted.lock->kind == LockKind::insert_intention ? entry.on_gap : entry.on_record;
   marks[edge->to].insert(marks[edge->to].begin(), {"holds a lock (inferred)", "holds.guess"});
 }
 
@@ -96,8 +97,8 @@ Entries entries_of(const Deadlock& deadlock, const std::vector<SideLock>& locks)
       const std::uint32_t last = last_on_page[held.lock->page];
       const bool is_end = record.heap_no == Record::supremum;
       if (!is_end && record.rank == 0) continue;
-      const Position end_of_page{last == 0 ? UINT32_MAX : last, held.lock->page + 1};
-      IndexEntry& entry = entries[is_end ? end_of_page : Position{record.rank, 0}];
+      const PicturePlace end_of_page{last == 0 ? UINT32_MAX : last, held.lock->page + 1};
+      IndexEntry& entry = entries[is_end ? end_of_page : PicturePlace{record.rank, 0}];
       entry.name = name_of(record, *held.lock);
       add_mark(entry, record, held.lock->kind, held.side, mark_of(held));
       if (!held.waits) continue;
@@ -110,7 +111,7 @@ Entries entries_of(const Deadlock& deadlock, const std::vector<SideLock>& locks)
 }
 
 Html row_of(const Deadlock& deadlock, std::string_view name, const Html& label,
-            const Marks& marks) {
+            const IndexMarks& marks) {
   Html cells = tag("th", label, {{"scope", "row"}});
   for (const Party& party : deadlock.parties) {
     Html bands;
@@ -172,7 +173,7 @@ Html index_pictures(const Deadlock& deadlock) {
     if (!has_a_gap || std::ranges::none_of(locks, &SideLock::waits)) continue;
     const Entries entries = entries_of(deadlock, locks);
     if (entries.empty()) continue;
-    Row headings{fmt::format("{}, index {}", index.first, index.second)};
+    TextRow headings{fmt::format("{}, index {}", index.first, index.second)};
     for (const Party& party : deadlock.parties)
       headings.push_back(fmt::format("T{}", party.number));
     pictures +=

@@ -21,7 +21,7 @@ constexpr std::size_t max_sections = 100;
 constexpr std::size_t max_ranked = 1000;
 constexpr std::size_t max_warnings = 20;
 
-struct Entry {
+struct ListEntry {
   OverviewLine line{};
   Html badges{};
   SearchTerms terms{};
@@ -34,7 +34,7 @@ struct Contents {
   Html lead{};
   Html notes{};
   std::vector<Series> series{};
-  std::vector<Entry> entries{};
+  std::vector<ListEntry> entries{};
   bool lacks_search_terms = false;
   std::vector<Warning> warnings{};
 };
@@ -43,7 +43,7 @@ std::string anchor_of(std::size_t position) {
   return fmt::format("entry-{}", position + 1);
 }
 
-Html row_of(const Entry& entry, std::size_t position, const Row& headings) {
+Html row_of(const ListEntry& entry, std::size_t position, const TextRow& headings) {
   const OverviewLine& line = entry.line;
   const Html cause = position < max_sections
                          ? tag("a", sentence(line.cause), {{"href", "#" + anchor_of(position)}})
@@ -65,9 +65,9 @@ Html row_of(const Entry& entry, std::size_t position, const Row& headings) {
 }
 
 Html list_of_entries(const Contents& contents) {
-  const std::vector<Entry>& entries = contents.entries;
+  const std::vector<ListEntry>& entries = contents.entries;
   if (entries.empty()) return {};
-  Row headings = overview_table({}).front();
+  TextRow headings = overview_table({}).front();
   if (entries[0].line.when.empty()) headings[2].clear();  // Findings and scenarios have no time.
   Html rows;
   for (std::size_t i = 0; i < std::min(entries.size(), max_ranked); ++i)
@@ -119,7 +119,7 @@ Html warnings_of(const std::vector<Warning>& warnings, const Style& style) {
 }
 
 Html footer_of(const Style& style) {
-  Row files;
+  TextRow files;
   for (const std::string_view file :
        std::span(style.inputs).first(std::min(max_warnings, style.inputs.size())))
     files.push_back(cite(Source{file}, style));

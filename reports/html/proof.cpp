@@ -23,7 +23,7 @@ Html steps_of(const std::vector<RunStep>& steps) {
 }
 
 Html values_of(const DataVerdict& verdict) {
-  const Row headings{"What", "Should be", "Is"};
+  const TextRow headings{"What", "Should be", "Is"};
   Html rows;
   for (const Miscount& miscount : verdict.miscounts) {
     rows += tag("tr", cell("td", headings[0], subject_of(miscount)) +
@@ -53,12 +53,12 @@ CounterExample counter_example(const Variant& variant, std::size_t column) {
 }
 
 Html trials_of(const Verification& verification, const std::string& anchor) {
-  const std::vector<Row> table = remedy_table(verification);
+  const std::vector<TextRow> table = remedy_table(verification);
   const std::vector<Variant> variants = variants_of(verification);
   Html rows;
   Html examples;
   for (std::size_t i = 0; i < variants.size(); ++i) {
-    const Row& row = table[i + 1];
+    const TextRow& row = table[i + 1];
     const bool is_best = row[0] == verification.recommended;
     Html cells =
         tag("th", Html(row[0]) + (is_best ? Html(" ") + badge("recommended", "good") : Html()),

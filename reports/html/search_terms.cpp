@@ -7,13 +7,13 @@ namespace {
 
 constexpr std::size_t max_statement_searched = 600;
 
-void add_terms(Row& terms, const Client& client) {
+void add_terms(TextRow& terms, const Client& client) {
   append(terms, {client.trace, client.message_id, client.trx_id,
                  client.thread_id ? std::to_string(*client.thread_id) : ""});
 }
 
-Row terms_of(const LockWait& wait) {
-  Row terms;
+TextRow terms_of(const LockWait& wait) {
+  TextRow terms;
   add_terms(terms, wait.blocker.client);
   for (const Waiter& waiter : wait.waiters) {
     add_terms(terms, waiter.client);
@@ -22,7 +22,7 @@ Row terms_of(const LockWait& wait) {
   return terms;
 }
 
-void add_terms(Row& terms, const Transaction& side) {
+void add_terms(TextRow& terms, const Transaction& side) {
   append(terms, {side.trx_id.value_or(""), side.thread_id ? std::to_string(*side.thread_id) : "",
                  side.user});
   if (!side.waits_for) return;
@@ -37,7 +37,7 @@ void add_terms(Row& terms, const Transaction& side) {
 
 SearchTerms terms_of(const Group& group) {
   const Deadlock& deadlock = group.example;
-  Row terms{std::string(name_of(group.pattern)), group.fingerprint};
+  TextRow terms{std::string(name_of(group.pattern)), group.fingerprint};
   for (const Transaction& side : deadlock.report.transactions) add_terms(terms, side);
   for (const Party& party : deadlock.parties) {
     terms.push_back(shortened(squeezed(deadlock.statement_of(party)), max_statement_searched));
@@ -71,7 +71,7 @@ SearchTerms terms_of(const LockWait& example, const std::vector<LockWait>& all) 
 }
 
 SearchTerms terms_of(const Finding& finding) {
-  Row terms{std::string(name_of(finding.rule)), finding.fingerprint};
+  TextRow terms{std::string(name_of(finding.rule)), finding.fingerprint};
   append(terms, finding.tables);
   for (const Witness& witness : finding.witnesses) {
     append(terms, {witness.trace, witness.message_id, witness.thread});

@@ -7,8 +7,8 @@
 namespace unknot::reports::html {
 
 struct SearchTerms {
-  Row shown{};   ///< Of the example that the page shows.
-  Row others{};  ///< Of the group's other members.
+  TextRow shown{};   ///< Of the example that the page shows.
+  TextRow others{};  ///< Of the group's other members.
 };
 
 SearchTerms terms_of(const Group& group);

@@ -38,7 +38,7 @@ Html remedies_of(const std::vector<Advice>& remedies, bool tried) {
 }
 
 Html party_of(const Deadlock& deadlock, const Party& party, const Style& style) {
-  Row facts = identity_of(deadlock, party);
+  TextRow facts = identity_of(deadlock, party);
   const Transaction* printed = party.hidden ? nullptr : deadlock.report.find(party.number);
   if (printed != nullptr && !printed->user.empty()) facts[0] += ", " + account_of(*printed);
   Html lines = tag("li", tag("b", fmt::format("T{} ", party.number)) +

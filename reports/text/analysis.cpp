@@ -22,7 +22,7 @@ std::string first_few(std::vector<std::string> items, const Style& style) {
 }
 
 void add_tally(Page& page, const Group& group) {
-  Row facts{how_often(group), "fingerprint " + group.fingerprint};
+  TextRow facts{how_often(group), "fingerprint " + group.fingerprint};
   if (group.example.in_baseline) facts.emplace_back(novelty_of(group.example.in_baseline));
   page.entry("seen", join(facts, "; "));
   if (group.count == 1) return;

@@ -23,7 +23,7 @@ void add_cycle(Page& page, const Deadlock& deadlock) {
 
 void add_identity(Page& page, const Deadlock& deadlock, const Party& party,
                   const std::string& label) {
-  Row facts = identity_of(deadlock, party);
+  TextRow facts = identity_of(deadlock, party);
 
   if (party.hidden) {
     page.entry(label, join(facts, ", "));
@@ -49,8 +49,8 @@ void add_parties(Page& page, const Deadlock& deadlock, bool with_identity) {
 
 struct Timeline {
   std::vector<const TimelineEntry*> entries;
-  Row times;
-  Row cells;
+  TextRow times;
+  TextRow cells;
 };
 
 Timeline timeline_of(const Page& page, const Deadlock& deadlock) {
@@ -75,33 +75,34 @@ Timeline timeline_of(const Page& page, const Deadlock& deadlock) {
 }
 
 /// A column for each party. Empty if that is wider than the page.
-std::vector<Row> in_lanes(const Page& page, const Deadlock& deadlock, const Timeline& timeline) {
+std::vector<TextRow> in_lanes(const Page& page, const Deadlock& deadlock,
+                              const Timeline& timeline) {
   const std::size_t lanes = deadlock.parties.size();
-  std::vector<Row> rows;
+  std::vector<TextRow> rows;
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    Row identity = identity_of(deadlock, deadlock.parties[lane]);
+    TextRow identity = identity_of(deadlock, deadlock.parties[lane]);
     identity[0].insert(0, fmt::format("T{}  ", deadlock.parties[lane].number));
-    rows.resize(std::max(rows.size(), identity.size()), Row(lanes + 1));
+    rows.resize(std::max(rows.size(), identity.size()), TextRow(lanes + 1));
     for (std::size_t i = 0; i < identity.size(); ++i) rows[i][lane + 1] = identity[i];
   }
   rows[0][0] = "timeline";
   for (std::size_t i = 0; i < timeline.entries.size(); ++i) {
     const auto party =
         std::ranges::find(deadlock.parties, timeline.entries[i]->transaction, &Party::number);
-    Row& row = rows.emplace_back(lanes + 1);
+    TextRow& row = rows.emplace_back(lanes + 1);
     row[0] = timeline.times[i];
     row[static_cast<std::size_t>(party - deadlock.parties.begin()) + 1] = timeline.cells[i];
   }
   std::size_t width = std::max(Page::margin - 2, timeline.times[0].size());
   for (std::size_t lane = 1; lane <= lanes; ++lane) {
-    const auto width_in = [&](const Row& row) { return display_width(row[lane]); };
+    const auto width_in = [&](const TextRow& row) { return display_width(row[lane]); };
     width += 2 + width_in(*std::ranges::max_element(rows, {}, width_in));
   }
-  return width <= page.style().width ? rows : std::vector<Row>();
+  return width <= page.style().width ? rows : std::vector<TextRow>();
 }
 
-std::vector<Row> in_one_column(const Timeline& timeline) {
-  std::vector<Row> rows{{"timeline"}};
+std::vector<TextRow> in_one_column(const Timeline& timeline) {
+  std::vector<TextRow> rows{{"timeline"}};
   for (std::size_t i = 0; i < timeline.entries.size(); ++i) {
     rows.push_back({timeline.times[i], fmt::format("T{}", timeline.entries[i]->transaction),
                     timeline.cells[i]});
@@ -111,8 +112,8 @@ std::vector<Row> in_one_column(const Timeline& timeline) {
 
 void add_sides(Page& page, const Deadlock& deadlock) {
   const Timeline timeline = timeline_of(page, deadlock);
-  const std::vector<Row> lanes =
-      timeline.entries.empty() ? std::vector<Row>() : in_lanes(page, deadlock, timeline);
+  const std::vector<TextRow> lanes =
+      timeline.entries.empty() ? std::vector<TextRow>() : in_lanes(page, deadlock, timeline);
   add_parties(page, deadlock, lanes.empty());
   page.gap();
   if (timeline.entries.empty()) return;
@@ -172,7 +173,7 @@ std::string deadlock_as_text(const Deadlock& deadlock, std::size_t /*position*/,
                              const Style& style) {
   Page page(style);
   add_deadlock(page, deadlock);
-  Row facts{"fingerprint " + deadlock.fingerprint};
+  TextRow facts{"fingerprint " + deadlock.fingerprint};
   if (deadlock.in_baseline) facts.emplace_back(novelty_of(deadlock.in_baseline));
   page.gap();
   page.entry("group", join(facts, "; "));

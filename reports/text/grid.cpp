@@ -19,11 +19,11 @@ std::size_t widest_word(std::string_view cell) {
 }
 
 /// Headings are wrapped first, and then the widest columns. Empty if words would have to be cut.
-std::vector<std::size_t> column_widths(const std::vector<Row>& rows, std::size_t width) {
+std::vector<std::size_t> column_widths(const std::vector<TextRow>& rows, std::size_t width) {
   const std::size_t columns = rows[0].size();
   std::vector<std::size_t> widths(columns);
   std::vector<std::size_t> least(columns);
-  for (const Row& row : rows) {
+  for (const TextRow& row : rows) {
     for (std::size_t i = 0; i < columns; ++i) {
       const std::string cell = printable(row[i]);
       least[i] = std::max(least[i], widest_word(cell));
@@ -49,9 +49,9 @@ std::vector<std::size_t> column_widths(const std::vector<Row>& rows, std::size_t
   return widths;
 }
 
-Row as_lists(const std::vector<Row>& rows, std::size_t width) {
-  Row lines;
-  for (const Row& row : std::span(rows).subspan(1)) {
+TextRow as_lists(const std::vector<TextRow>& rows, std::size_t width) {
+  TextRow lines;
+  for (const TextRow& row : std::span(rows).subspan(1)) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       for (const std::string& part : wrapped(rows[0][i] + ": " + row[i], width - gutter))
         lines.push_back(std::string(i == 0 ? 0 : gutter, ' ') + part);
@@ -62,20 +62,20 @@ Row as_lists(const std::vector<Row>& rows, std::size_t width) {
 
 }  // namespace
 
-Row grid_of(const std::vector<Row>& rows, std::size_t width) {
+TextRow grid_of(const std::vector<TextRow>& rows, std::size_t width) {
   const std::vector<std::size_t> widths = column_widths(rows, width);
   if (widths.empty()) return as_lists(rows, width);
-  Row lines;
-  for (const Row& row : rows) {
+  TextRow lines;
+  for (const TextRow& row : rows) {
     const std::size_t top = lines.size();
     for (std::size_t i = 0, left = 0; i < row.size(); left += widths[i++] + gutter) {
-      const Row parts = wrapped(row[i], widths[i]);
+      const TextRow parts = wrapped(row[i], widths[i]);
       lines.resize(std::max(lines.size(), top + parts.size()));
       for (std::size_t k = 0; k < parts.size(); ++k)
         lines[top + k] = padded(lines[top + k], left) + parts[k];
     }
     if (&row != rows.data()) continue;
-    Row rules;
+    TextRow rules;
     for (const std::size_t column : widths) rules.emplace_back(column, '-');
     lines.push_back(join(rules, std::string(gutter, ' ')));
   }

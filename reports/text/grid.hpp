@@ -6,6 +6,6 @@ namespace unknot::reports {
 
 /// The lines of a table whose first row is its headings. Cells are wrapped to fit `width`; where
 /// even that fails, each row becomes a list of "heading: cell".
-Row grid_of(const std::vector<Row>& rows, std::size_t width);
+TextRow grid_of(const std::vector<TextRow>& rows, std::size_t width);
 
 }  // namespace unknot::reports

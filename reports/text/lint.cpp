@@ -42,7 +42,7 @@ void add_next_steps(Page& page, const Lint& lint) {
     return finding.fails() && !finding.confirmation;
   };
   if (std::ranges::any_of(lint.findings, is_untried)) {
-    Row words{"unknot lint --confirm"};
+    TextRow words{"unknot lint --confirm"};
     for (const std::string& argument : page.style().arguments)
       words.push_back(shell_word(argument));
     page.command(std::exchange(label, ""), words);
@@ -58,8 +58,8 @@ void add_next_steps(Page& page, const Lint& lint) {
 void add_finding(Page& page, const Finding& finding) {
   page.heading(fmt::format("{}[{}]", name_of(finding.severity), name_of(finding.rule)),
                finding.summary);
-  Row facts{finding.count == 1 ? "seen once" : fmt::format("seen {} times", finding.count),
-            "fingerprint " + finding.fingerprint};
+  TextRow facts{finding.count == 1 ? "seen once" : fmt::format("seen {} times", finding.count),
+                "fingerprint " + finding.fingerprint};
   if (finding.in_baseline) facts.emplace_back(novelty_of(finding.in_baseline));
   page.note(join(facts, "; "));
   page.gap();

@@ -154,7 +154,7 @@ void add_advice(Page& page, const Advice& advice) {
 }
 
 void add_remedies(Page& page, const std::vector<Advice>& remedies) {
-  Row rest;
+  TextRow rest;
   for (const Advice& advice : remedies) {
     if (&advice == remedies.data() || page.style().verbose) {
       page.gap();

@@ -32,7 +32,7 @@ void add_counter_examples(Page& page, const Variant& variant, bool with_deadlock
 
 void add_untried(Page& page, const Verification& verification) {
   constexpr std::size_t worth_listing = 3;
-  Row reasons;
+  TextRow reasons;
   for (const RemedyResult& result : verification.remedies) {
     if (!result.trial)
       reasons.push_back(fmt::format("{}: {}", result.advice.id, result.obstacle.text()));
@@ -61,7 +61,7 @@ void add_recommendation(Page& page, const Verification& verification) {
     return;
   }
   add_advice(page, best->advice);
-  Row reach;
+  TextRow reach;
   if (!verification.other_histories.empty() && best->fails_on && best->fails_on->empty())
     reach.push_back(fmt::format("with all {} sets of earlier statements that give this report",
                                 verification.other_histories.size() + 1));
@@ -79,7 +79,7 @@ void add_recommendation(Page& page, const Verification& verification) {
 }  // namespace
 
 void add_steps(Page& page, std::string_view label, const std::vector<RunStep>& steps) {
-  std::vector<Row> rows;
+  std::vector<TextRow> rows;
   rows.reserve(steps.size());
   for (const ToldStep& step : told(steps)) {
     rows.push_back({std::string(std::exchange(label, "")), step.who, step.outcome,
@@ -95,7 +95,7 @@ void add_verification(Page& page, const std::string& server, const Verification&
   page.heading(deadlocks ? fmt::format("{}[{}]", tag_of(verification), name_of(scenario.pattern))
                          : std::string(tag_of(verification)),
                scenario.title);
-  Row facts;
+  TextRow facts;
   if (verification.original) facts = {"on " + server, std::string(name_of(scenario.isolation))};
   if (!scenario.fingerprint.empty()) facts.push_back("fingerprint " + scenario.fingerprint);
   if (verification.occurrences > 1)

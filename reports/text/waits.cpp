@@ -13,7 +13,7 @@ void add_lock_wait(Page& page, const LockWait& wait, const WaitGroup* group) {
   page.gap();
   for (const Claim& claim : wait.claims)
     page.entry(name_of(claim.basis), claim.text, claim.sources);
-  Row facts{"fingerprint " + wait.fingerprint};
+  TextRow facts{"fingerprint " + wait.fingerprint};
   if (group != nullptr) {
     facts.insert(facts.begin(), how_often(*group));
   } else if (wait.first().since) {

@@ -5,16 +5,16 @@
 #include <span>
 #include <utility>
 
-#include "analysis/cycle/graph.hpp"
-#include "analysis/cycle/keys.hpp"
-#include "analysis/cycle/pattern.hpp"
-#include "analysis/cycle/record_order.hpp"
-#include "analysis/cycle/weights.hpp"
 #include "analysis/groups.hpp"
-#include "analysis/linking/linker.hpp"
-#include "analysis/waits/wait_story.hpp"
+#include "cycle/graph.hpp"
+#include "cycle/keys.hpp"
+#include "cycle/pattern.hpp"
+#include "cycle/record_order.hpp"
+#include "cycle/weights.hpp"
+#include "linking/linker.hpp"
 #include "locking/wording.hpp"
 #include "model/text.hpp"
+#include "waits/wait_story.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -24,7 +24,7 @@ bool victim_is_doubtful(const Deadlock& deadlock) {
   if (!report.mariadb || report.layout != Layout::whole_cycle || report.victim_source.line == 0)
     return false;
   if (const auto failed = deadlock.failed_party()) return failed != report.victim;
-  const std::vector<int> lightest = lightest_transactions(report);
+  const std::vector<int> lightest = cycle::lightest_transactions(report);
   // MariaDB prints first the transaction that closed the cycle, and a tie goes against that one.
   return !report.victim || (!lightest.empty() && !has(lightest, *report.victim)) ||
          (report.transactions.size() == 2 && has(lightest, 1) && report.victim != 1);
@@ -49,41 +49,41 @@ bool is_ambiguous(const Deadlock& deadlock) {
 struct DoubtKind {
   std::string_view code;
   bool (*applies)(const Deadlock&);
-  std::optional<LogsGiven> logs;  ///< If it applies only with those.
+  std::optional<story::LogsGiven> logs;  ///< If it applies only with those.
   std::string_view text;
 };
 
 constexpr auto doubt_kinds = std::to_array<DoubtKind>({
-    {"hidden_participant", may_hide_a_party, std::nullopt,
+    {"hidden_participant", story::may_hide_a_party, std::nullopt,
      "MySQL before 8.0.18 and MariaDB before 10.6 print two transactions of any cycle, so a third "
      "may be hidden"},
     {"doubtful_victim", victim_is_doubtful, std::nullopt,
      "some releases of MariaDB name the wrong victim (MDEV-29187, MDEV-37977); go by which client "
      "got error 1213"},
-    {"unmatched", is_unmatched, LogsGiven::of_applications,
+    {"unmatched", is_unmatched, story::LogsGiven::of_applications,
      "a transaction is not in the application logs; do they cover that time and every instance? "
      "p6spy hides JDBC batches unless `batch` is taken out of excludecategories"},
-    {"unmatched", is_unmatched, LogsGiven::of_the_server,
+    {"unmatched", is_unmatched, story::LogsGiven::of_the_server,
      "a transaction is not in the server's logs of statements; do they cover that time? A binlog "
      "never has the victim, and a slow log has only what took longer than long_query_time"},
-    {"no_trace", has_no_trace, LogsGiven::of_applications,
+    {"no_trace", has_no_trace, story::LogsGiven::of_applications,
      "no trace id was recognised; if the log has one, describe it with --log-format"},
-    {"ambiguous", is_ambiguous, LogsGiven::of_applications,
+    {"ambiguous", is_ambiguous, story::LogsGiven::of_applications,
      "the logs do not single out a transaction's trace; --tz and --max-skew narrow the choice"},
 });
 
 std::optional<bool> in_baseline(
-    const Options& options, const std::string& fingerprint,
+    const Settings& settings, const std::string& fingerprint,
     const std::function<std::string(const Naming&)>& fingerprint_under) {
-  if (!options.baseline) return std::nullopt;
-  return options.baseline->covers(fingerprint, fingerprint_under);
+  if (!settings.baseline) return std::nullopt;
+  return settings.baseline->covers(fingerprint, fingerprint_under);
 }
 
 }  // namespace
 
 void Analyzer::add(std::span<Report> reports, std::vector<AppLog> logs) {
-  logs.insert(logs.end(), options_.histories.begin(), options_.histories.end());
-  for (const AppLog& log : logs) options_.logs = std::max(options_.logs, logs_given(log));
+  logs.insert(logs.end(), settings_.histories.begin(), settings_.histories.end());
+  for (const AppLog& log : logs) settings_.logs = std::max(settings_.logs, story::logs_given(log));
   std::vector<Deadlock> deadlocks(reports.size());
   std::vector<Waiting> waiting;
   waiting.reserve(reports.size());
@@ -91,21 +91,22 @@ void Analyzer::add(std::span<Report> reports, std::vector<AppLog> logs) {
     deadlocks[i].report = std::move(reports[i]);
     waiting.push_back(examine(deadlocks[i]));
   }
-  apply_zones(logs, options_.zone_of);
-  Linkage linkage = link_to_logs(deadlocks, std::move(logs), model_, options_.max_skew,
-                                 options_.with_bystanders, [this](const Activity& activity) {
-                                   if (options_.with_waits) waits_.add(activity);
-                                 });
+  linking::apply_zones(logs, settings_.zone_of);
+  linking::Linkage linkage =
+      linking::link_to_logs(deadlocks, std::move(logs), model_, settings_.max_skew,
+                            settings_.with_bystanders, [this](const linking::Activity& activity) {
+                              if (settings_.with_waits) waits_.add(activity);
+                            });
   victims_.add(std::move(linkage.unreported), linkage.reported);
   note_clocks(std::move(linkage.clocks));
   for (std::size_t i = 0; i < deadlocks.size(); ++i) {
     Deadlock deadlock = std::move(deadlocks[i]);  // So that it is freed while it is in the cache.
     waits_.leave_out(deadlock);
-    if (!deadlock.report.time && (options_.filter.since || options_.filter.until)) {
+    if (!deadlock.report.time && (settings_.filter.since || settings_.filter.until)) {
       warn_once({"no_time", "reports that have no time are left out by --since and --until",
                  deadlock.report.source});
     }
-    if (selects(options_.filter, deadlock)) {
+    if (selects(settings_.filter, deadlock)) {
       explain(deadlock, std::move(waiting[i]));
     } else {
       ++analysis_.filtered_out;
@@ -118,12 +119,13 @@ Analysis Analyzer::finish() {
   analysis_.count = grouper_.count();
   analysis_.groups = grouper_.finish();
   for (Group& group : analysis_.groups) {
-    if (options_.for_browsing && options_.redactor == nullptr) rank_records(group.example.report);
-    if (!listener_) group.example.story = tell_story(group.example, model_, options_.logs);
+    if (settings_.for_browsing && settings_.redactor == nullptr)
+      cycle::rank_records(group.example.report);
+    if (!listener_) group.example.story = story::tell_story(group.example, model_, settings_.logs);
   }
   if (waits_.is_full())
     warn_once({"past_limit", "past a limit: only the first 25,000 waiters for locks are listed"});
-  std::vector<WaitTree> trees = waits_.finish();
+  std::vector<waits::WaitTree> trees = waits_.finish();
   finish_victims(trees);
   finish_waits(std::move(trees));
   for (const auto& [position, doubt] : doubts_) {
@@ -149,12 +151,12 @@ Analyzer::Waiting Analyzer::examine(Deadlock& deadlock) {
     waiting.push_back(model_.plan(side.text(), session, side.statement_cut));
     deadlock.parties.emplace_back().number = side.number;
   }
-  for (Warning& warning : decode_keys(report, options_.schema, waiting))
+  for (Warning& warning : cycle::decode_keys(report, settings_.catalog, waiting))
     warn_once(std::move(warning));
-  deadlock.edges = build_edges(report);
+  deadlock.edges = cycle::build_edges(report);
   deadlock.fingerprint = fingerprints_.of(report, waiting);
-  deadlock.in_baseline = in_baseline(options_, deadlock.fingerprint, [&](const Naming& naming) {
-    return fingerprint_of(report, naming);
+  deadlock.in_baseline = in_baseline(settings_, deadlock.fingerprint, [&](const Naming& naming) {
+    return cycle::fingerprint_of(report, naming);
   });
   return waiting;
 }
@@ -164,29 +166,29 @@ void Analyzer::explain(Deadlock& deadlock, Waiting waiting) {
     const Transaction& side = deadlock.report.transactions[i];
     if (deadlock.link(side.number) == nullptr) note_if_unreadable(*waiting[i].plan, side.source);
   }
-  name_pattern(deadlock, waiting, model_);
+  cycle::name_pattern(deadlock, waiting, model_);
   const locking::Session session = locking::session_of(deadlock.report, model_);
   for (Party& party : deadlock.parties) {
     for (std::size_t i = 0; party.link && i < party.link->transaction.statements.size(); ++i) {
       const AppStatement& sent = party.link->transaction.statements[i];
       if (!sent.sql.empty()) note_if_unreadable(*model_.plan(sent, session).plan, sent.source);
     }
-    if (options_.live && party.link && party.link->retry && !party.link->retry->succeeded)
+    if (settings_.live && party.link && party.link->retry && !party.link->retry->succeeded)
       party.link->retry.reset();
   }
   for (std::size_t i = 0; i < doubt_kinds.size(); ++i) {
     const DoubtKind& kind = doubt_kinds.at(i);
-    if (kind.logs.value_or(options_.logs) != options_.logs || !kind.applies(deadlock)) continue;
+    if (kind.logs.value_or(settings_.logs) != settings_.logs || !kind.applies(deadlock)) continue;
     ++doubts_.try_emplace(i, Doubt{.first = deadlock.report.source}).first->second.count;
   }
   // Before the story, so that no sentence of it can hold a real value.
-  if (options_.redactor != nullptr) {
-    if (options_.for_browsing) rank_records(deadlock.report);
+  if (settings_.redactor != nullptr) {
+    if (settings_.for_browsing) cycle::rank_records(deadlock.report);
     waiting.clear();  // They have the real values.
-    redact(deadlock, *options_.redactor);
+    redaction::redact(deadlock, *settings_.redactor);
   }
   if (listener_) {
-    deadlock.story = tell_story(deadlock, model_, options_.logs, waiting);
+    deadlock.story = story::tell_story(deadlock, model_, settings_.logs, waiting);
     listener_(deadlock);
   }
   grouper_.add(deadlock);
@@ -211,32 +213,32 @@ void Analyzer::note_clocks(std::vector<ClockReading> readings) {
   }
 }
 
-void Analyzer::finish_waits(std::vector<WaitTree> trees) {
+void Analyzer::finish_waits(std::vector<waits::WaitTree> trees) {
   for (auto& [wait, errors] : trees) {
-    if (!selects(options_.filter, wait)) {
+    if (!selects(settings_.filter, wait)) {
       ++analysis_.filtered_out;
       continue;
     }
-    wait.fingerprint = fingerprint_of(wait);
-    wait.in_baseline = in_baseline(options_, wait.fingerprint, [&own = wait](const Naming& naming) {
-      return fingerprint_of(own, naming);
-    });
+    wait.fingerprint = waits::fingerprint_of(wait);
+    wait.in_baseline = in_baseline(
+        settings_, wait.fingerprint,
+        [&own = wait](const Naming& naming) { return waits::fingerprint_of(own, naming); });
     // Earlier releases stored it as a victim with no report.
     if (std::ranges::find_first_of(errors, errors_in_baseline_) != errors.end())
       wait.in_baseline = true;
-    if (options_.redactor != nullptr) redact(wait, *options_.redactor);
-    tell_story(wait, model_);
+    if (settings_.redactor != nullptr) redaction::redact(wait, *settings_.redactor);
+    waits::tell_story(wait, model_);
     analysis_.lock_waits.push_back(std::move(wait));
   }
-  analysis_.wait_groups = groups_of(analysis_.lock_waits);
+  analysis_.wait_groups = waits::groups_of(analysis_.lock_waits);
 }
 
-void Analyzer::finish_victims(const std::vector<WaitTree>& trees) {
+void Analyzer::finish_victims(const std::vector<waits::WaitTree>& trees) {
   std::vector<Source> explained;
-  for (const WaitTree& tree : trees) append(explained, tree.errors);
+  for (const waits::WaitTree& tree : trees) append(explained, tree.errors);
   for (VictimGroup& group : victims_.finish()) {
-    group.in_baseline = in_baseline(options_, group.fingerprint, [&](const Naming& naming) {
-      return fingerprint_of_statement(group.statement, naming);
+    group.in_baseline = in_baseline(settings_, group.fingerprint, [&](const Naming& naming) {
+      return cycle::fingerprint_of_statement(group.statement, naming);
     });
     std::erase_if(group.victims, [&](const UnreportedVictim& victim) {
       const bool is_explained = has(explained, victim.source);
@@ -244,9 +246,9 @@ void Analyzer::finish_victims(const std::vector<WaitTree>& trees) {
       return is_explained;
     });
     analysis_.filtered_out += std::erase_if(group.victims, [&](const UnreportedVictim& victim) {
-      return !selects(options_.filter, victim);
+      return !selects(settings_.filter, victim);
     });
-    if (options_.redactor != nullptr) redact(group, *options_.redactor);
+    if (settings_.redactor != nullptr) redaction::redact(group, *settings_.redactor);
     if (!group.victims.empty()) analysis_.unreported_victims.push_back(std::move(group));
   }
   std::ranges::stable_sort(analysis_.unreported_victims, std::greater{},
@@ -259,9 +261,9 @@ void Analyzer::warn_once(Warning warning) {
     warnings.push_back(std::move(warning));
 }
 
-Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, Options options,
+Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, Settings settings,
                  Listener listener) {
-  Analyzer analyzer(std::move(options), std::move(listener));
+  Analyzer analyzer(std::move(settings), std::move(listener));
   analyzer.add(reports, std::move(logs));
   return analyzer.finish();
 }

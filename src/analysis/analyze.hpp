@@ -6,31 +6,32 @@
 #include <map>
 #include <set>
 
-#include "analysis/cycle/fingerprint.hpp"
 #include "analysis/filter.hpp"
 #include "analysis/groups.hpp"
-#include "analysis/linking/instances.hpp"
-#include "analysis/redaction/redactor.hpp"
-#include "analysis/story/story.hpp"
 #include "analysis/victims.hpp"
-#include "analysis/waits/wait_finder.hpp"
+#include "cycle/fingerprint.hpp"
+#include "linking/instances.hpp"
 #include "locking/model.hpp"
+#include "redaction/redactor.hpp"
+#include "story/story.hpp"
+#include "waits/wait_finder.hpp"
 
 namespace unknot::analysis {
 
-struct Options {
-  sql::Catalog schema{};
+struct Settings {
+  sql::Catalog catalog{};
   ServerFacts server{};
-  ZoneOverride zone_of{};
+  linking::ZoneOverride zone_of{};
   std::optional<Micros> max_skew{};  ///< Without one, enough evidence can show any skew.
   Filter filter{};
   std::optional<Baseline> baseline{};
-  Redactor* redactor = nullptr;
+  redaction::Redactor* redactor = nullptr;
   bool with_bystanders = false;
   bool for_browsing = false;  ///< Groups get their search terms, and records their ranks.
   bool live = false;          ///< The logs go on, so a retry that is not seen may be yet to come.
-  LogsGiven logs = LogsGiven::none;  ///< Even if none of them reaches the time of some report.
-  std::vector<AppLog> histories{};   ///< Logs that have no times to find a report by.
+  story::LogsGiven logs =
+      story::LogsGiven::none;       ///< Even if none of them reaches the time of some report.
+  std::vector<AppLog> histories{};  ///< Logs that have no times to find a report by.
   bool with_waits = false;
   std::vector<Snapshot> snapshots{};
 };
@@ -41,8 +42,8 @@ using Listener = std::function<void(const Deadlock&)>;
 /// Takes its input in batches, and keeps little of each.
 class Analyzer {
  public:
-  explicit Analyzer(Options options, Listener listener = {})
-      : options_(std::move(options)), listener_(std::move(listener)) {}
+  explicit Analyzer(Settings settings, Listener listener = {})
+      : settings_(std::move(settings)), listener_(std::move(listener)) {}
   Analyzer(const Analyzer&) = delete;
   Analyzer& operator=(const Analyzer&) = delete;
 
@@ -65,17 +66,17 @@ class Analyzer {
   void explain(Deadlock& deadlock, Waiting waiting);
   void note_if_unreadable(const locking::Plan& plan, const Source& source);
   void note_clocks(std::vector<ClockReading> readings);
-  void finish_victims(const std::vector<WaitTree>& trees);
-  void finish_waits(std::vector<WaitTree> trees);
+  void finish_victims(const std::vector<waits::WaitTree>& trees);
+  void finish_waits(std::vector<waits::WaitTree> trees);
   void warn_once(Warning warning);
 
-  Options options_;
-  locking::LockModel model_{options_.schema, options_.server};
+  Settings settings_;
+  locking::LockModel model_{settings_.catalog, settings_.server};
   Listener listener_;
-  Fingerprints fingerprints_;
-  Grouper grouper_{options_.for_browsing};
+  cycle::Fingerprints fingerprints_;
+  Grouper grouper_{settings_.for_browsing};
   VictimList victims_;
-  WaitFinder waits_{std::move(options_.snapshots), model_};
+  waits::WaitFinder waits_{std::move(settings_.snapshots), model_};
   std::vector<Source> errors_in_baseline_;  ///< Of metadata deadlocks.
   Analysis analysis_;
   Doubt unreadable_;                     ///< Statements of deadlocks.
@@ -83,7 +84,7 @@ class Analyzer {
 };
 
 /// All in one batch, of reports that have no repeats.
-Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, Options options = {},
+Analysis analyze(std::vector<Report> reports, std::vector<AppLog> logs, Settings settings = {},
                  Listener listener = {});
 
 }  // namespace unknot::analysis

@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "analysis/story/wording.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "story/wording.hpp"
 
 namespace unknot::analysis {
 namespace {
@@ -94,7 +94,7 @@ void Grouper::count_keys(std::size_t group, const Report& report) {
     key.deadlocks = count;
     if (count > 2) continue;
     key.key = concat({lock.table, lock.kind == LockKind::insert_intention ? ": below " : ": ",
-                      describe_key(lock.key()->parts)});
+                      story::describe_key(lock.key()->parts)});
   }
   if (key_counts_.size() > max_counted_keys) forget_cold_keys();
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "analysis/linking/linker.hpp"
+#include "linking/linker.hpp"
 
 namespace unknot::analysis {
 

@@ -72,8 +72,8 @@ bool analyze(const Options& options) {
   Intake intake(options, !server);
   if (intake.logs.empty() && !intake.scenarios.empty())
     throw InputError("a scenario is not a log; run it with `unknot verify`");
-  analysis::Redactor redactor;
-  analysis::Options settings = analysis_options_from(options.input, intake.names());
+  redaction::Redactor redactor;
+  analysis::Settings settings = analysis_options_from(options.input, intake.names());
   settings.with_waits = true;
   settings.for_browsing = format.for_browsing;
   if (options.output.redact) settings.redactor = &redactor;

@@ -3,14 +3,14 @@
 #include <filesystem>
 #include <utility>
 
-#include "analysis/lint/findings.hpp"
-#include "analysis/lint/linter.hpp"
 #include "app/commands.hpp"
 #include "app/inputs/intake.hpp"
 #include "app/prover.hpp"
 #include "app/settings.hpp"
 #include "io/output.hpp"
 #include "io/stream.hpp"
+#include "lint/findings.hpp"
+#include "lint/linter.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "reading/parts.hpp"
@@ -20,7 +20,7 @@ namespace unknot::app {
 namespace {
 
 /// A pipe can be read only once, and so is not asked.
-bool starts_as_a_servers_log(const Path& path, const Intake& intake) {
+bool starts_as_a_servers_log(const InputPath& path, const Intake& intake) {
   constexpr std::size_t sample_bytes = std::size_t{64} * 1024;
   if (std::error_code ignored; !std::filesystem::is_regular_file(path.name, ignored)) return false;
   const auto stream = io::open_text(path.name, intake.options.encoding_of(path.name));
@@ -29,7 +29,7 @@ bool starts_as_a_servers_log(const Path& path, const Intake& intake) {
                              &AppLog::from_server);
 }
 
-void feed(Intake& intake, analysis::lint::Linter& linter) {
+void feed(Intake& intake, lint::Linter& linter) {
   ProgressBar bar;
   const auto expected = static_cast<double>(intake.known_bytes());
   double done = 0;
@@ -45,11 +45,11 @@ void feed(Intake& intake, analysis::lint::Linter& linter) {
              done <= expected ? done / expected : 0);
   };
   // A server's log outranks an application's that shows no commits, so it has to be read first.
-  std::vector<Path> paths = intake.logs;
+  std::vector<InputPath> paths = intake.logs;
   if (paths.size() > 1)
     std::ranges::stable_partition(
-        paths, [&](const Path& path) { return starts_as_a_servers_log(path, intake); });
-  for (const Path& path : paths) {
+        paths, [&](const InputPath& path) { return starts_as_a_servers_log(path, intake); });
+  for (const InputPath& path : paths) {
     parsers::Input last = reading::read_in_parts(path.name, intake.options.encoding_of(path.name),
                                                  intake.rules, take);
     if (intake.judge(path, last)) take(std::move(last), 0);
@@ -58,7 +58,7 @@ void feed(Intake& intake, analysis::lint::Linter& linter) {
 }
 
 Lint lint_logs(Intake& intake) {
-  analysis::lint::Linter linter(intake.catalog, server_facts_from(intake.options));
+  lint::Linter linter(intake.catalog, server_facts_from(intake.options));
   feed(intake, linter);
   Lint lint = linter.finish();
   for (const std::string_view name : intake.names()) {
@@ -103,7 +103,7 @@ bool lint(const Options& options) {
   std::erase_if(lint.findings, [&](const Finding& finding) {
     return has(options.ignored_rules, name_of(finding.rule));
   });
-  if (options.output.redact) analysis::redact(lint.warnings);
+  if (options.output.redact) redaction::redact(lint.warnings);
   tell_warnings(lint.warnings);
   const remedy::Sources sources{intake.catalog, rows_from(options),
                                 server_facts_from(options.input)};
@@ -111,13 +111,13 @@ bool lint(const Options& options) {
     finding.remedies = remedy::advise(finding, sources, lint.framework);
   if (options.confirm) confirm(lint, sources, lab_options);
 
-  analysis::Redactor redactor;
+  redaction::Redactor redactor;
   for (Finding& finding : lint.findings) {
     const auto fingerprint_under = [&](const Naming& naming) {
-      return analysis::lint::fingerprint_of(finding, naming);
+      return lint::fingerprint_of(finding, naming);
     };
     if (baseline) finding.in_baseline = baseline->covers(finding.fingerprint, fingerprint_under);
-    if (options.output.redact) analysis::redact(finding, redactor);
+    if (options.output.redact) redaction::redact(finding, redactor);
   }
   io::write_output(options.output.path, format.lint(lint, style_for(options, lint.inputs)));
   return std::ranges::none_of(lint.findings, &Finding::fails);

@@ -19,13 +19,13 @@
 namespace unknot::app {
 namespace {
 
-struct Script {
+struct SqlInput {
   std::string text;
   std::string_view name;
 };
 
 /// The argument is SQL, unless it is "-" or names a file.
-Script script_from(const Options& options) {
+SqlInput script_from(const Options& options) {
   constexpr io::SizeLimit limit{1, "the SQL for `locks`", "a whole log is for `unknot lint`"};
   const std::string path = options.sql.empty() ? "-" : options.sql;
   if (std::error_code ignored; path != "-" && !std::filesystem::exists(path, ignored)) {
@@ -47,8 +47,9 @@ void refuse_if_unreadable(const LockListing& listing, std::string_view name) {
                           [](const StatementLocks& entry) { return entry.locks.has_value(); }))
     return;
   const Warning& first = listing.warnings.front();
-  throw InputError(fmt::format("{}: {}; pass whole SELECT, INSERT, UPDATE or DELETE statements",
-                               to_string(first.source), first.text));
+  throw InputError(
+      fmt::format("{}: {}; pass whole statements, and a --schema that has what they call",
+                  to_string(first.source), first.text));
 }
 
 void load(lab::LockProbe& probe, const remedy::Sources& sources, LockListing& listing) {
@@ -68,7 +69,7 @@ void load(lab::LockProbe& probe, const remedy::Sources& sources, LockListing& li
 void confirm(lab::LockProbe& probe, const remedy::Sources& sources, LockListing& listing) {
   load(probe, sources, listing);
   listing.server = name_of(probe.version());
-  LockRecorder recorder(probe, sources.schema);
+  LockRecorder recorder(probe, sources.catalog);
   bool open = false;
   for (StatementLocks& entry : listing.statements) {
     open &= !entry.ends_transaction;
@@ -93,9 +94,9 @@ bool locks(const Options& options) {
   SchemaFiles schema_files(options);
   remedy::Sources sources{sql::Catalog(schema_files.finish()), rows_from(options),
                           server_facts_from(options.input)};
-  const Script script = script_from(options);
+  const SqlInput script = script_from(options);
   const auto list = [&] {
-    return locking::list_locks(script.text, script.name, sources.schema, sources.server);
+    return locking::list_locks(script.text, script.name, sources.catalog, sources.server);
   };
   LockListing listing = list();
   refuse_if_unreadable(listing, script.name);

@@ -52,7 +52,7 @@ struct ServerOptions {
 };
 
 /// Where scenarios run. A server that is not named is started privately.
-struct LabOptions {
+struct LabFlags {
   std::string database{};
   std::string mysqld{};
   std::string redis{};
@@ -64,7 +64,7 @@ struct Options {
   InputOptions input{};
   OutputOptions output{};
   ServerOptions server{};
-  LabOptions lab{};
+  LabFlags lab{};
 
   std::string fail_on{};  ///< analyze: "any", "new", "waits" or empty.
 

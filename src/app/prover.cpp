@@ -23,14 +23,14 @@ class Prover {
   Verification prove();
 
  private:
-  Trial examine(const Scenario& scenario, const lab::Reference& reference, std::string_view label,
-                bool thorough);
+  Trial examine(const Scenario& scenario, const lab::SerialResults& reference,
+                std::string_view label, bool thorough);
   RemedyResult try_remedy(const remedy::Remedy& remedy, const Verification& verification,
-                          const lab::Reference& reference);
+                          const lab::SerialResults& reference);
   bool can_deadlock(const Scenario& scenario);
   void try_on_other_histories(const Verification& verification, RemedyResult& result);
   void try_against_bystanders(const Scenario& original, RemedyResult& result);
-  std::string recommend(Verification& verification, const lab::Reference& reference,
+  std::string recommend(Verification& verification, const lab::SerialResults& reference,
                         bool may_split);
 
   const Case& subject_;
@@ -54,7 +54,7 @@ Verification unproved(const Case& subject) {
   return verification;
 }
 
-Trial Prover::examine(const Scenario& scenario, const lab::Reference& reference,
+Trial Prover::examine(const Scenario& scenario, const lab::SerialResults& reference,
                       std::string_view label, bool thorough) {
   lab::Lab& lab = labs_.suiting(scenario);
   Trial trial =
@@ -70,7 +70,7 @@ Trial Prover::examine(const Scenario& scenario, const lab::Reference& reference,
 }
 
 RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Verification& verification,
-                                const lab::Reference& reference) {
+                                const lab::SerialResults& reference) {
   const Scenario& scenario = verification.scenario;
   RemedyResult result{.advice = remedy::general_advice(remedy, subject_.application)};
   try {
@@ -150,7 +150,7 @@ void Prover::try_against_bystanders(const Scenario& original, RemedyResult& resu
 }
 
 /// Only a remedy that would be the best is tried further.
-std::string Prover::recommend(Verification& verification, const lab::Reference& reference,
+std::string Prover::recommend(Verification& verification, const lab::SerialResults& reference,
                               bool may_split) {
   while (RemedyResult* best = remedy::best_result(verification, may_split)) {
     if (best->fails_on) return best->advice.id;
@@ -172,7 +172,7 @@ Verification Prover::prove() {
     verification.scenario.provenance.version = subject_.server.value_or(lab_.version());
   const Scenario& scenario = verification.scenario;
   try {
-    const lab::Reference reference = lab_.reference_for(scenario);
+    const lab::SerialResults reference = lab_.reference_for(scenario);
     const Trial original = examine(scenario, reference, "as it is", true);
     for (const std::string& blind_spot : reference.blind_spots())
       add_once(verification.scenario.assumptions, "beware: " + blind_spot);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "analysis/analyze.hpp"
-#include "analysis/story/wording.hpp"
 #include "lab/installed.hpp"
 #include "locking/coverage.hpp"
 #include "parsers/input.hpp"
@@ -11,6 +10,7 @@
 #include "remedy/steps.hpp"
 #include "sql/outline.hpp"
 #include "sql/parser.hpp"
+#include "story/wording.hpp"
 
 namespace unknot::app {
 namespace {
@@ -86,13 +86,13 @@ void reproduce_as_given(const Scenario& scenario, lab::Lab& lab, Verification& v
 }
 
 /// A statement and the lock that it waits for, without what differs between any two runs.
-struct Wait {
-  Wait(const Transaction& side, const sql::Catalog& catalog)
+struct AwaitedLock {
+  AwaitedLock(const Transaction& side, const sql::Catalog& catalog)
       : transaction(&side),
         lock(&side.waits_for.value()),
         statement(sql::bind(sql::parse_statement(side.text(), side.statement_cut), catalog).tree) {}
 
-  [[nodiscard]] bool is_at_the_place_of(const Wait& other) const {
+  [[nodiscard]] bool is_at_the_place_of(const AwaitedLock& other) const {
     return statement.verb == other.statement.verb &&
            equal_ignoring_case(lock->table, other.lock->table) &&
            equal_ignoring_case(lock->index.value_or(""), other.lock->index.value_or("")) &&
@@ -111,16 +111,16 @@ struct Wait {
   sql::Statement statement;
 };
 
-std::vector<Wait> waits_in(const Report& report, const sql::Catalog& catalog) {
-  std::vector<Wait> waits;
+std::vector<AwaitedLock> waits_in(const Report& report, const sql::Catalog& catalog) {
+  std::vector<AwaitedLock> waits;
   waits.reserve(report.transactions.size());
   for (const Transaction& side : report.transactions) waits.emplace_back(side, catalog);
   return waits;
 }
 
-std::string in_words(const std::vector<Wait>& waits) {
+std::string in_words(const std::vector<AwaitedLock>& waits) {
   std::vector<std::string> parts;
-  for (const Wait& wait : waits) add_once(parts, wait.description());
+  for (const AwaitedLock& wait : waits) add_once(parts, wait.description());
   return listed(parts);
 }
 
@@ -182,10 +182,10 @@ class Searcher {
   }
 
   /// Whether the lock model has one statement ask for each of the two kinds, on the two servers.
-  [[nodiscard]] bool differs_by_version(const Wait& wanted, const Wait& seen,
+  [[nodiscard]] bool differs_by_version(const AwaitedLock& wanted, const AwaitedLock& seen,
                                         const Scenario& scenario) const {
     const locking::LockModel model(remedy::catalog_of(scenario));
-    const auto asks_for_it = [&](const Wait& wait, const ServerVersion& version) {
+    const auto asks_for_it = [&](const AwaitedLock& wait, const ServerVersion& version) {
       const locking::PlannedStatement planned =
           model.plan(seen.transaction->text(), {scenario.isolation, version});
       const locking::LockRequest* request = locking::awaited_request(planned, *wait.transaction);
@@ -197,9 +197,9 @@ class Searcher {
 
   /// A server that prints two transactions of any cycle may show fewer waits than the other.
   bool is_the_same(const Report& report, Scenario& scenario) {
-    const std::vector<Wait> seen = waits_in(report, subject_.catalog);
+    const std::vector<AwaitedLock> seen = waits_in(report, subject_.catalog);
     Remarks differences;
-    const auto is_alike = [&](const Wait& wanted, const Wait& other) {
+    const auto is_alike = [&](const AwaitedLock& wanted, const AwaitedLock& other) {
       if (!wanted.is_at_the_place_of(other)) return false;
       if (wanted.lock->kind == other.lock->kind) return true;
       if (!differs_by_version(wanted, other, scenario)) return false;
@@ -210,12 +210,13 @@ class Searcher {
                            describe_kind(*wanted.lock)));
       return true;
     };
-    const bool all_seen = std::ranges::all_of(wanted_, [&](const Wait& wanted) {
-      return std::ranges::any_of(seen, [&](const Wait& other) { return is_alike(wanted, other); });
+    const bool all_seen = std::ranges::all_of(wanted_, [&](const AwaitedLock& wanted) {
+      return std::ranges::any_of(seen,
+                                 [&](const AwaitedLock& other) { return is_alike(wanted, other); });
     });
-    const bool all_wanted = std::ranges::all_of(seen, [&](const Wait& other) {
-      return std::ranges::any_of(wanted_,
-                                 [&](const Wait& wanted) { return is_alike(wanted, other); });
+    const bool all_wanted = std::ranges::all_of(seen, [&](const AwaitedLock& other) {
+      return std::ranges::any_of(
+          wanted_, [&](const AwaitedLock& wanted) { return is_alike(wanted, other); });
     });
     const bool same =
         (all_seen && (all_wanted || subject_.logged->parties.size() > wanted_.size())) ||
@@ -272,7 +273,7 @@ class Searcher {
   Verification& verification_;
   ServerVersion logged_on_;
   ServerVersion runs_on_;
-  std::vector<Wait> wanted_;
+  std::vector<AwaitedLock> wanted_;
   std::set<std::uint64_t> built_;
   std::string similar_;
 };

@@ -3,8 +3,8 @@
 #include <cctz/time_zone.h>
 #include <fmt/core.h>
 
-#include "analysis/cycle/fingerprint.hpp"
 #include "app/console.hpp"
+#include "cycle/fingerprint.hpp"
 #include "io/lines.hpp"
 #include "model/errors.hpp"
 #include "model/family.hpp"
@@ -75,8 +75,8 @@ std::optional<Micros> max_skew_from(const InputOptions& options) {
       std::chrono::duration<double>(options.max_skew_seconds.value_or(within_a_zone)));
 }
 
-analysis::ZoneOverride zones_from(const InputOptions& options,
-                                  const std::vector<std::string_view>& files) {
+linking::ZoneOverride zones_from(const InputOptions& options,
+                                 const std::vector<std::string_view>& files) {
   std::vector<std::pair<std::string, cctz::time_zone>> zones;
   for (const std::string& argument : options.zones) {
     const std::size_t equals = argument.rfind('=');
@@ -132,8 +132,8 @@ ServerFacts server_facts_from(const InputOptions& options) {
   return facts;
 }
 
-analysis::Options analysis_options_from(const InputOptions& options,
-                                        const std::vector<std::string_view>& files) {
+analysis::Settings analysis_options_from(const InputOptions& options,
+                                         const std::vector<std::string_view>& files) {
   return {.server = server_facts_from(options),
           .zone_of = zones_from(options, files),
           .max_skew = max_skew_from(options),
@@ -156,12 +156,11 @@ std::optional<Baseline> baseline_from(const InputOptions& options, std::string_v
     }
     if (!members.empty()) known.add_tables(std::move(members));
   };
-  parsers::read_baseline(options.baseline, command,
-                         {[&](const std::string& fingerprint) { known.add(fingerprint); },
-                          [&](const std::string& statement) {
-                            known.add(analysis::fingerprint_of_statement(statement));
-                          },
-                          add_tables});
+  parsers::read_baseline(
+      options.baseline, command,
+      {[&](const std::string& fingerprint) { known.add(fingerprint); },
+       [&](const std::string& statement) { known.add(cycle::fingerprint_of_statement(statement)); },
+       add_tables});
   return known;
 }
 
@@ -189,10 +188,10 @@ std::optional<lab::MysqlAddress> mysql_from(const ServerOptions& options) {
   return address;
 }
 
-std::string name_of(const lab::MysqlAddress& address, analysis::Redactor* redactor) {
+std::string name_of(const lab::MysqlAddress& address, redaction::Redactor* redactor) {
   const std::string url = address.url();
   const std::string name = url.substr(url.find("://") + 3);
-  return redactor != nullptr ? redactor->stand_in(name, analysis::Redactor::Kind::host) : name;
+  return redactor != nullptr ? redactor->stand_in(name, redaction::Redactor::Kind::host) : name;
 }
 
 lab::LabOptions lab_options_from(const Options& options) {

@@ -15,8 +15,8 @@ parsers::Rules rules_from(const InputOptions& options);
 ServerFacts server_facts_from(const InputOptions& options);
 
 /// All but the schema and the redactor. `files` are the inputs, which --tz may name.
-analysis::Options analysis_options_from(const InputOptions& options,
-                                        const std::vector<std::string_view>& files);
+analysis::Settings analysis_options_from(const InputOptions& options,
+                                         const std::vector<std::string_view>& files);
 
 /// The fingerprints in the --baseline of `command`, if there is one.
 std::optional<Baseline> baseline_from(const InputOptions& options, std::string_view command,
@@ -26,7 +26,7 @@ std::optional<Baseline> baseline_from(const InputOptions& options, std::string_v
 std::optional<lab::MysqlAddress> mysql_from(const ServerOptions& options);
 
 /// "db1:3306", for a report to show.
-std::string name_of(const lab::MysqlAddress& address, analysis::Redactor* redactor);
+std::string name_of(const lab::MysqlAddress& address, redaction::Redactor* redactor);
 
 lab::LabOptions lab_options_from(const Options& options);
 

@@ -1,9 +1,9 @@
 #include "app/taken_locks.hpp"
 
-#include "analysis/cycle/keys.hpp"
-#include "analysis/story/wording.hpp"
+#include "cycle/keys.hpp"
 #include "model/text.hpp"
 #include "parsers/input.hpp"
+#include "story/wording.hpp"
 
 namespace unknot::app {
 namespace {
@@ -28,7 +28,7 @@ std::string key_text(const Record& record, const Lock& lock) {
   std::vector<KeyPart> parts = record.key->parts;
   if (!lock.on_clustered_index() && !record.writer()) append(parts, record.key->rest);
   for (KeyPart& part : parts) part.column.clear();
-  return analysis::describe_key(parts);
+  return story::describe_key(parts);
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ std::vector<TakenLock> LockRecorder::locks_in(const std::string& status) {
     for (const ShownSession& session : snapshot.sessions())
       append(report.transactions[0].holds, session.holds);
   }
-  analysis::decode_keys(report, schema_);
+  cycle::decode_keys(report, catalog_);
   std::vector<TakenLock> taken;
   for (const Lock& lock : report.transactions[0].holds) {
     if (lock.table == lab::LockProbe::own_table) continue;

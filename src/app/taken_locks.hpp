@@ -1,14 +1,15 @@
 #pragma once
 
 #include "lab/lock_probe.hpp"
+#include "sql/catalog.hpp"
 
 namespace unknot::app {
 
 /// Runs transactions on a probe, and tells for each statement which locks are new.
 class LockRecorder {
  public:
-  LockRecorder(lab::LockProbe& probe, const sql::Catalog& schema)
-      : probe_(probe), schema_(schema) {}
+  LockRecorder(lab::LockProbe& probe, const sql::Catalog& catalog)
+      : probe_(probe), catalog_(catalog) {}
 
   void begin(Isolation isolation);
 
@@ -22,7 +23,7 @@ class LockRecorder {
   std::vector<TakenLock> locks_in(const std::string& status);
 
   lab::LockProbe& probe_;
-  const sql::Catalog& schema_;
+  const sql::Catalog& catalog_;
   std::set<std::tuple<std::string, std::string, LockMode, LockKind, std::vector<std::string>>>
       held_;
   bool missed_some_ = false;

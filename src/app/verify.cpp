@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "analysis/story/story.hpp"
 #include "app/commands.hpp"
 #include "app/inputs/corpus.hpp"
 #include "app/prover.hpp"
@@ -14,6 +13,7 @@
 #include "model/text.hpp"
 #include "remedy/handout.hpp"
 #include "remedy/steps.hpp"
+#include "story/story.hpp"
 
 namespace unknot::app {
 namespace {
@@ -59,10 +59,10 @@ std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>
     cases.push_back({remedy::build_scenarios(group.example, sources),
                      remedy::application_of(group.example), remedies, &group.example, group.count,
                      locking::session_of(group.example.report,
-                                         locking::LockModel(sources.schema, sources.server))
+                                         locking::LockModel(sources.catalog, sources.server))
                          .version,
                      sources.server.isolation.has_value(), bystanders_of(group.example, sources),
-                     sources.schema});
+                     sources.catalog});
   }
   for (Scenario scenario : scenarios) {
     scenario.isolation = sources.server.isolation.value_or(scenario.isolation);
@@ -79,25 +79,25 @@ std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>
 
 /// Only now, since the replay needs the real values. So the stories are told again.
 void redact(Proof& proof, const locking::LockModel& model) {
-  analysis::Redactor redactor;
+  redaction::Redactor redactor;
   for (Group& group : proof.analysis.groups) {
-    analysis::redact(group.example, redactor);
-    analysis::LogsGiven logs = analysis::LogsGiven::none;
+    redaction::redact(group.example, redactor);
+    story::LogsGiven logs = story::LogsGiven::none;
     for (const Party& party : group.example.parties) {
       const bool by_server = party.link && is_server(party.link->transaction.logger);
       if (party.link || !party.contenders.empty())
-        logs = std::max(logs, by_server ? analysis::LogsGiven::of_the_server
-                                        : analysis::LogsGiven::of_applications);
+        logs = std::max(
+            logs, by_server ? story::LogsGiven::of_the_server : story::LogsGiven::of_applications);
     }
-    group.example.story = analysis::tell_story(group.example, model, logs);
+    group.example.story = story::tell_story(group.example, model, logs);
     group.hottest_keys.clear();
     group.search_terms.clear();
     group.lacks_search_terms = group.count > 1;
     group.never_succeeded.clear();
   }
-  for (VictimGroup& group : proof.analysis.unreported_victims) analysis::redact(group, redactor);
+  for (VictimGroup& group : proof.analysis.unreported_victims) redaction::redact(group, redactor);
   for (std::size_t i = 0; i < proof.verifications.size(); ++i) {
-    analysis::redact(proof.verifications[i], redactor);
+    redaction::redact(proof.verifications[i], redactor);
     const std::vector<Group>& groups = proof.analysis.groups;
     proof.verifications[i].scenario.title =
         i < groups.size() ? groups[i].example.story.headline : "a scenario";
@@ -136,11 +136,11 @@ bool verify(const Options& options) {
   const std::vector<const remedy::Remedy*> remedies = remedies_from(options.remedies);
   const lab::LabOptions lab_options = lab_options_from(options);
   Intake intake(options);
-  analysis::Options settings = analysis_options_from(options.input, intake.names());
+  analysis::Settings settings = analysis_options_from(options.input, intake.names());
   settings.with_bystanders = true;
   settings.for_browsing = format.for_browsing;
   Analysis analysis = Corpus(intake, format.for_browsing).analyze(std::move(settings));
-  if (options.output.redact) analysis::redact(analysis.warnings);
+  if (options.output.redact) redaction::redact(analysis.warnings);
   tell_warnings(analysis.warnings);
   const remedy::Sources sources{intake.catalog, rows_from(options),
                                 server_facts_from(options.input)};
@@ -148,7 +148,7 @@ bool verify(const Options& options) {
 
   Proof proof = prove_all(cases, lab_options, options.load);
   proof.analysis = std::move(analysis);
-  if (options.output.redact) redact(proof, locking::LockModel(sources.schema, sources.server));
+  if (options.output.redact) redact(proof, locking::LockModel(sources.catalog, sources.server));
   io::write_output(options.output.path, format.proof(proof, style_for(options, intake.files)));
   if (!options.emit.empty()) emit(proof, options.emit);
   return std::ranges::all_of(proof.verifications, &Verification::passed);

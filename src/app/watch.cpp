@@ -34,12 +34,12 @@ constexpr auto wait_for_server = 5s;
 constexpr std::size_t max_waiting = 500;
 
 struct Tail {
-  Tail(const Path& input, const Intake& intake)
+  Tail(const InputPath& input, const Intake& intake)
       : path(input),
         follower(input.name, intake.options.encoding_of(input.name)),
         reader(io::display_name(input.name), intake.rules) {}
 
-  Path path;
+  InputPath path;
   io::Follower follower;
   parsers::InputReader reader;
   io::LineHandler feed = [this](std::string_view text, std::size_t number) {
@@ -59,17 +59,17 @@ class Watcher {
         output_(options.output.path, io::Output::Mode::append),
         min_wait_(
             std::chrono::round<Micros>(std::chrono::duration<double>(options.min_wait_seconds))) {
-    settings_.schema = intake_.catalog;
+    settings_.catalog = intake_.catalog;
     settings_.live = true;
     if (options.output.redact) settings_.redactor = &redactor_;
     std::error_code error;
     printed_ = std::filesystem::file_size(options.output.path, error) > 0 && !error
                    ? 1
                    : 0;  // It has its headings.
-    if (!std::ranges::all_of(intake_.logs, &Path::named))
+    if (!std::ranges::all_of(intake_.logs, &InputPath::named))
       tell("warning: of a folder, only the names that it has now are followed");
     std::vector<std::string> names;
-    for (const Path& path : intake_.logs) {
+    for (const InputPath& path : intake_.logs) {
       Tail& tail = tails_.emplace_back(path, intake_);
       names.push_back(io::display_name(path.name));
       if (!options.from_start) catch_up(tail);
@@ -92,7 +92,7 @@ class Watcher {
            (poller_ || !std::ranges::all_of(tails_, has_ended))) {
       bool busy = false;
       for (Tail& tail : tails_) busy |= read(tail);
-      if (poller_) take(poller_->poll(settings_.schema));
+      if (poller_) take(poller_->poll(settings_.catalog));
       if (!waiting_.empty() && recent_.is_filling_up()) report(Clock::time_point::max());
       if ((!waiting_.empty() && Clock::now() >= waiting_.front() + gathering) ||
           (!errors_.empty() && Clock::now() >= errors_.front().first + gathering)) {
@@ -139,7 +139,7 @@ class Watcher {
 
   /// Silence must not pass for "no deadlocks". But the next line may be one that we know.
   void judge(Tail& tail) {
-    const parsers::Verdict verdict = tail.reader.verdict();
+    const parsers::InputVerdict verdict = tail.reader.verdict();
     if (tail.judged || verdict.content != parsers::Content::unrecognised) return;
     tail.judged = true;
     warn({{"", "so far " + verdict.problem, {verdict.name}, verdict.quote}});
@@ -200,14 +200,14 @@ class Watcher {
     std::vector<AppLog> logs = recent_.logs();
     if (snapshots.empty()) logged_wait_.reset();
     if (poller_ && !snapshots.empty())
-      append(logs, poller_->history_for(snapshots, settings_.schema));
-    analysis::Options settings = settings_;
+      append(logs, poller_->history_for(snapshots, settings_.catalog));
+    analysis::Settings settings = settings_;
     settings.with_waits = true;
     settings.snapshots = std::move(snapshots);
     analysis::Analyzer analyzer(std::move(settings));
     std::vector<Report> reports = recent_.reports(0);
     analyzer.add(reports, std::move(logs));
-    const locking::LockModel model(settings_.schema, settings_.server);
+    const locking::LockModel model(settings_.catalog, settings_.server);
     for (LockWait& wait : analyzer.finish().lock_waits) {
       if (!wait_news_.is_news(wait)) continue;
       if (!shows_waits(format_, style_)) {
@@ -243,7 +243,7 @@ class Watcher {
     std::erase_if(warnings, [this](const Warning& warning) {
       return !warning.code.empty() && !warned_of_.insert(warning.code).second;
     });
-    if (settings_.redactor != nullptr) analysis::redact(warnings);
+    if (settings_.redactor != nullptr) redaction::redact(warnings);
     tell_warnings(warnings);
   }
 
@@ -263,8 +263,8 @@ class Watcher {
   }
 
   Intake intake_;
-  analysis::Options settings_;
-  analysis::Redactor redactor_;
+  analysis::Settings settings_;
+  redaction::Redactor redactor_;
   const reports::Format& format_;
   reports::Style style_;
   io::Output output_;

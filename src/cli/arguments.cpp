@@ -19,7 +19,7 @@ using Names = std::vector<std::string>;
 /// Declares the flags of one command, to CLI11 and for the manual at once.
 class Flags {
  public:
-  Flags(CLI::App& parser, Command& command) : parser_(parser), command_(command) {}
+  Flags(CLI::App& parser, Subcommand& command) : parser_(parser), command_(command) {}
 
   /// Under which --help lists the flags that follow.
   void heading(const char* text) { heading_ = text; }
@@ -73,7 +73,7 @@ class Flags {
   }
 
   CLI::App& parser_;
-  Command& command_;
+  Subcommand& command_;
   std::string heading_ = "Options";
 };
 
@@ -251,13 +251,13 @@ void declare_explain(Flags& flags, app::Options& options) {
   add_output(flags, options.output);
 }
 
-struct Entry {
-  Command command;
+struct CommandEntry {
+  Subcommand command;
   void (*declare)(Flags&, app::Options&);
   bool (*run)(const app::Options&);
 };
 
-std::vector<Entry> entries() {
+std::vector<CommandEntry> entries() {
   return {
       {{"analyze",
         "Explain each deadlock in InnoDB reports and application logs",
@@ -315,9 +315,9 @@ Invocation parse_arguments(int argc, char** argv) {
   program.add_option("--print", wanted, "Print the man page or a completion script")
       ->check(CLI::IsMember({"man", "bash", "zsh"}))
       ->option_text("man|bash|zsh");
-  std::vector<Command> commands;
+  std::vector<Subcommand> commands;
   Names examples;
-  for (Entry& entry : entries()) {
+  for (CommandEntry& entry : entries()) {
     CLI::App& parser = *program.add_subcommand(entry.command.name, entry.command.summary);
     parser.footer(footer_of(entry.command.examples));
     parser.callback([&invocation, run = entry.run] { invocation.command = run; });

@@ -15,7 +15,7 @@ bool takes_a_path(const Flag& flag) {
   return contains(flag.argument, "FILE") || flag.argument == "DIR" || flag.argument == "PATH";
 }
 
-std::string man_section(const Command& command) {
+std::string man_section(const Subcommand& command) {
   std::string text =
       fmt::format(".SS unknot {} [OPTION]... {}\n{}.\n", command.name,
                   command.choices.empty() ? "[FILE]..." : "[ID]", roff(command.summary));
@@ -29,7 +29,7 @@ std::string man_section(const Command& command) {
   return text;
 }
 
-std::string bash_case(const Command& command) {
+std::string bash_case(const Subcommand& command) {
   std::vector<std::string> names;
   std::string text = fmt::format("    {})\n      case $previous in\n", command.name);
   for (const Flag& flag : command.flags) {
@@ -47,7 +47,7 @@ std::string bash_case(const Command& command) {
                                      : fmt::format("words='{}'", join(command.choices, " ")));
 }
 
-std::string zsh_case(const Command& command) {
+std::string zsh_case(const Subcommand& command) {
   std::string text = fmt::format("  {})\n    _arguments -s", command.name);
   for (const Flag& flag : command.flags) {
     const std::string help =
@@ -65,10 +65,10 @@ std::string zsh_case(const Command& command) {
 
 }  // namespace
 
-std::string man_page(const std::vector<Command>& commands) {
+std::string man_page(const std::vector<Subcommand>& commands) {
   std::string sections;
   std::string examples;
-  for (const Command& command : commands) {
+  for (const Subcommand& command : commands) {
     sections += man_section(command);
     for (const std::string& example : command.examples) examples += roff(example) + "\n";
   }
@@ -108,10 +108,10 @@ The manual, in share/doc/unknot.
                      UNKNOT_VERSION, sections, examples);
 }
 
-std::string bash_completion(const std::vector<Command>& commands) {
+std::string bash_completion(const std::vector<Subcommand>& commands) {
   std::vector<std::string> names;
   std::string cases;
-  for (const Command& command : commands) {
+  for (const Subcommand& command : commands) {
     names.push_back(command.name);
     cases += bash_case(command);
   }
@@ -128,10 +128,10 @@ complete -o default -F _unknot unknot
                      join(names, " "), cases);
 }
 
-std::string zsh_completion(const std::vector<Command>& commands) {
+std::string zsh_completion(const std::vector<Subcommand>& commands) {
   std::vector<std::string> summaries;
   std::string cases;
-  for (const Command& command : commands) {
+  for (const Subcommand& command : commands) {
     summaries.push_back(shell_word(command.name + ":" + command.summary));
     cases += zsh_case(command);
   }

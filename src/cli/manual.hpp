@@ -14,7 +14,7 @@ struct Flag {
   std::vector<std::string> choices{};
 };
 
-struct Command {
+struct Subcommand {
   std::string name{};
   std::string summary{};
   std::vector<std::string> examples{};
@@ -22,8 +22,8 @@ struct Command {
   std::vector<Flag> flags{};
 };
 
-std::string man_page(const std::vector<Command>& commands);
-std::string bash_completion(const std::vector<Command>& commands);
-std::string zsh_completion(const std::vector<Command>& commands);
+std::string man_page(const std::vector<Subcommand>& commands);
+std::string bash_completion(const std::vector<Subcommand>& commands);
+std::string zsh_completion(const std::vector<Subcommand>& commands);
 
 }  // namespace unknot::cli

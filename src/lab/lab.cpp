@@ -67,7 +67,7 @@ void Lab::load(const Scenario& scenario) {
   sandbox_.load(scenario);
 }
 
-Run Lab::run(const Plan& plan, const Scenario& scenario) {
+Run Lab::run(const RunPlan& plan, const Scenario& scenario) {
   check_interrupt();
   if (!plan.only_schedule) sandbox_.reset();
   std::unique_ptr<Workers> workers =
@@ -81,7 +81,7 @@ Run Lab::run(const Plan& plan, const Scenario& scenario) {
 
 Run Lab::probe(const Scenario& scenario) {
   load(scenario);
-  Plan plan = scheduled(scenario);
+  RunPlan plan = scheduled(scenario);
   plan.only_schedule = true;
   return run(plan, scenario);
 }
@@ -90,7 +90,7 @@ std::optional<Run> Lab::provoke(const Scenario& scenario, bool explore,
                                 const std::function<bool(const Run&)>& accept) {
   load(scenario);
   RepeatFilter repeats;
-  for (const Plan& plan :
+  for (const RunPlan& plan :
        explore ? interleavings(scenario).plans : std::vector{scheduled(scenario)}) {
     if (!repeats.is_new(plan)) continue;
     Run result = run(plan, scenario);
@@ -100,13 +100,13 @@ std::optional<Run> Lab::provoke(const Scenario& scenario, bool explore,
   return std::nullopt;
 }
 
-Reference Lab::reference_for(const Scenario& scenario) {
+SerialResults Lab::reference_for(const Scenario& scenario) {
   load(scenario);
-  const Snapshot initial = sandbox_.snapshot(scenario.tables);
-  std::vector<Plan> plans = serial_orders(scenario);
+  const TableContents initial = sandbox_.snapshot(scenario.tables);
+  std::vector<RunPlan> plans = serial_orders(scenario);
   plans.insert(plans.begin(), plans.front());
-  std::vector<Snapshot> results;
-  for (const Plan& plan : plans) {
+  std::vector<TableContents> results;
+  for (const RunPlan& plan : plans) {
     run(plan, scenario);
     results.push_back(sandbox_.snapshot(scenario.tables));
   }
@@ -114,7 +114,7 @@ Reference Lab::reference_for(const Scenario& scenario) {
   return {scenario, initial, sandbox_.snapshot(scenario.tables), results};
 }
 
-Trial Lab::examine(const Scenario& scenario, const Reference& reference, bool thorough,
+Trial Lab::examine(const Scenario& scenario, const SerialResults& reference, bool thorough,
                    const ProgressHandler& progress) {
   constexpr std::size_t enough_once_failed = 12;
   constexpr std::size_t enough_at_first = 60;
@@ -130,7 +130,7 @@ Trial Lab::examine(const Scenario& scenario, const Reference& reference, bool th
   std::set<std::string> seen;
   std::set<std::string> deadlocked;
   RepeatFilter repeats;
-  for (const Plan& plan : explored.plans) {
+  for (const RunPlan& plan : explored.plans) {
     if (!repeats.is_new(plan)) continue;
     if (!thorough && seen.size() >= (deadlocked.empty() ? enough_at_first : enough_once_failed)) {
       trial.exhaustive = false;
@@ -148,7 +148,7 @@ Trial Lab::examine(const Scenario& scenario, const Reference& reference, bool th
   trial.interleavings = seen.size();
   trial.deadlocks = deadlocked.size();
   for (const Fault fault : {Fault::mid_message, Fault::crash, Fault::duplicate}) {
-    for (const Plan& plan : fault_plans(scenario, fault)) {
+    for (const RunPlan& plan : fault_plans(scenario, fault)) {
       if (trial.under(fault).exact()) check(fault, run(plan, scenario));
     }
   }

@@ -46,11 +46,11 @@ class Lab {
   /// has to be put back.
   Run probe(const Scenario& scenario);
 
-  Reference reference_for(const Scenario& scenario);
+  SerialResults reference_for(const Scenario& scenario);
 
   /// Explores the interleavings and injects each fault. Unless `thorough`, the exploration stops
   /// after a few dozen, or soon after the first deadlock.
-  Trial examine(const Scenario& scenario, const Reference& reference, bool thorough,
+  Trial examine(const Scenario& scenario, const SerialResults& reference, bool thorough,
                 const ProgressHandler& progress);
 
   LoadResult measure(const Scenario& scenario, const ProgressHandler& progress);
@@ -62,7 +62,7 @@ class Lab {
 
  private:
   void load(const Scenario& scenario);
-  Run run(const Plan& plan, const Scenario& scenario);
+  Run run(const RunPlan& plan, const Scenario& scenario);
 
   LabOptions options_;
   std::unique_ptr<PrivateMysql> private_mysql_;

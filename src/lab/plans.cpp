@@ -8,7 +8,7 @@
 namespace unknot::lab {
 namespace {
 
-using Order = std::vector<std::size_t>;
+using ActorOrder = std::vector<std::size_t>;
 
 /// Each run takes longer with more messages, and a long ring repeats itself.
 constexpr std::size_t few_actors = 4;
@@ -16,16 +16,16 @@ std::size_t max_interleavings(const Scenario& scenario) {
   return scenario.actors.size() <= few_actors ? 400 : 40;
 }
 
-Order identity(std::size_t count) {
-  Order order(count);
+ActorOrder identity(std::size_t count) {
+  ActorOrder order(count);
   std::iota(order.begin(), order.end(), 0);
   return order;
 }
 
 /// All permutations of a few; of more, each rotation forwards and backwards.
-std::vector<Order> orders_of(std::size_t count) {
-  std::vector<Order> orders;
-  Order order = identity(count);
+std::vector<ActorOrder> orders_of(std::size_t count) {
+  std::vector<ActorOrder> orders;
+  ActorOrder order = identity(count);
   for (bool more = count <= few_actors; more; more = std::ranges::next_permutation(order).found)
     orders.push_back(order);
   for (std::size_t turn = 0; count > few_actors && turn < count; ++turn) {
@@ -60,8 +60,8 @@ std::vector<std::size_t> stopping_points(const Actor& actor) {
 }
 
 /// Of many that differ only in their values, a fault shows the same in one as in the rest.
-Order actors_to_strike(const Scenario& scenario) {
-  Order actors = identity(scenario.actors.size());
+ActorOrder actors_to_strike(const Scenario& scenario) {
+  ActorOrder actors = identity(scenario.actors.size());
   std::set<std::string> seen;
   if (actors.size() <= few_actors) return actors;
   std::erase_if(actors, [&](std::size_t actor) {
@@ -76,16 +76,16 @@ Order actors_to_strike(const Scenario& scenario) {
   return actors;
 }
 
-std::vector<Plan> duplicate_plans(const Scenario& scenario) {
-  std::vector<Plan> plans;
+std::vector<RunPlan> duplicate_plans(const Scenario& scenario) {
+  std::vector<RunPlan> plans;
   for (const std::size_t actor : actors_to_strike(scenario)) {
-    Order slots = identity(scenario.actors.size());
+    ActorOrder slots = identity(scenario.actors.size());
     slots.insert(slots.begin() + static_cast<std::ptrdiff_t>(actor), actor);
     std::vector<std::size_t> leads = stopping_points(scenario.actors[actor]);
     leads.push_back(moves_of(scenario.actors[actor]).size());  // The copy comes just after.
     for (const std::size_t lead : leads) {
       // The messages before it run first, so that nothing but the copy is out of the ordinary.
-      Order schedule;
+      ActorOrder schedule;
       for (std::size_t earlier = 0; earlier < actor; ++earlier)
         schedule.insert(schedule.end(), moves_of(scenario.actors[earlier]).size(), earlier);
       schedule.insert(schedule.end(), lead, actor);
@@ -98,7 +98,7 @@ std::vector<Plan> duplicate_plans(const Scenario& scenario) {
 }  // namespace
 
 Plans interleavings(const Scenario& scenario) {
-  const std::vector<Order> orders = orders_of(scenario.actors.size());
+  const std::vector<ActorOrder> orders = orders_of(scenario.actors.size());
   std::vector<std::vector<std::size_t>> points;
   auto total = static_cast<double>(orders.size());
   for (const Actor& actor : scenario.actors) {
@@ -110,9 +110,9 @@ Plans interleavings(const Scenario& scenario) {
   for (std::size_t i = 0; static_cast<double>(i) < std::min(total, limit); ++i) {
     // Read in mixed radix, a number picks an order and the points. A prime stride spreads a sample.
     std::uint64_t code = total <= limit ? i : i * 2'654'435'761ULL;
-    const Order& order = orders[code % orders.size()];
+    const ActorOrder& order = orders[code % orders.size()];
     code /= orders.size();
-    Plan plan{.slots = identity(order.size()), .in_turn = order};
+    RunPlan plan{.slots = identity(order.size()), .in_turn = order};
     bool all_begin = true;
     for (const std::size_t actor : order) {
       const std::size_t moves = points[actor][code % points[actor].size()];
@@ -128,8 +128,8 @@ Plans interleavings(const Scenario& scenario) {
   return result;
 }
 
-std::pair<Order, Order> RepeatFilter::effect_of(const Plan& plan) const {
-  Order taken;
+std::pair<ActorOrder, ActorOrder> RepeatFilter::effect_of(const RunPlan& plan) const {
+  ActorOrder taken;
   for (const std::size_t actor : plan.schedule) {
     if (taken.empty() || taken.back() != actor || !ending_in_a_wait_.contains(taken))
       taken.push_back(actor);
@@ -137,11 +137,11 @@ std::pair<Order, Order> RepeatFilter::effect_of(const Plan& plan) const {
   return {taken, plan.in_turn};
 }
 
-bool RepeatFilter::is_new(const Plan& plan) const {
+bool RepeatFilter::is_new(const RunPlan& plan) const {
   return plan.gate || !run_.contains(effect_of(plan));
 }
 
-void RepeatFilter::note(const Plan& plan, const Run& run) {
+void RepeatFilter::note(const RunPlan& plan, const Run& run) {
   if (plan.gate) return;
   for (std::size_t i = 0; i < std::min(run.schedule.size(), plan.schedule.size()); ++i) {
     if (run.steps[i].result == "waits")
@@ -151,8 +151,8 @@ void RepeatFilter::note(const Plan& plan, const Run& run) {
   run_.insert(effect_of(plan));
 }
 
-Plan scheduled(const Scenario& scenario) {
-  const Order all = identity(scenario.actors.size());
+RunPlan scheduled(const Scenario& scenario) {
+  const ActorOrder all = identity(scenario.actors.size());
   return {.slots = all,
           .schedule = scenario.schedule,
           .in_turn = all,
@@ -160,16 +160,16 @@ Plan scheduled(const Scenario& scenario) {
           .gate_opens = scenario.gate_opens.value_or(0)};
 }
 
-std::vector<Plan> serial_orders(const Scenario& scenario) {
+std::vector<RunPlan> serial_orders(const Scenario& scenario) {
   if (scenario.ordered) return {{identity(scenario.actors.size())}};
-  std::vector<Plan> plans;
-  for (const Order& order : orders_of(scenario.actors.size())) plans.push_back({order});
+  std::vector<RunPlan> plans;
+  for (const ActorOrder& order : orders_of(scenario.actors.size())) plans.push_back({order});
   return plans;
 }
 
-std::vector<Plan> fault_plans(const Scenario& scenario, Fault fault) {
+std::vector<RunPlan> fault_plans(const Scenario& scenario, Fault fault) {
   if (fault == Fault::duplicate) return duplicate_plans(scenario);
-  std::vector<Plan> plans;
+  std::vector<RunPlan> plans;
   for (const std::size_t actor : actors_to_strike(scenario)) {
     const std::vector<StepKind> moves = moves_of(scenario.actors[actor]);
     for (std::size_t i = 0; i < moves.size(); ++i) {

@@ -8,7 +8,7 @@
 namespace unknot::lab {
 
 struct Plans {
-  std::vector<Plan> plans{};
+  std::vector<RunPlan> plans{};
   bool exhaustive = true;  ///< Otherwise they are an even sample.
 };
 
@@ -25,25 +25,25 @@ Plans interleavings(const Scenario& scenario);
 /// a schedule gives it are not taken, so all schedules that differ only in those are one.
 class RepeatFilter {
  public:
-  [[nodiscard]] bool is_new(const Plan& plan) const;
-  void note(const Plan& plan, const Run& run);
+  [[nodiscard]] bool is_new(const RunPlan& plan) const;
+  void note(const RunPlan& plan, const Run& run);
 
  private:
   using Order = std::vector<std::size_t>;
 
-  [[nodiscard]] std::pair<Order, Order> effect_of(const Plan& plan) const;
+  [[nodiscard]] std::pair<Order, Order> effect_of(const RunPlan& plan) const;
 
   std::set<Order> ending_in_a_wait_;
   std::set<std::pair<Order, Order>> run_;
 };
 
 /// The scenario's own schedule.
-Plan scheduled(const Scenario& scenario);
+RunPlan scheduled(const Scenario& scenario);
 
 /// Every order in which the messages may run one at a time, or for many an even sample.
-std::vector<Plan> serial_orders(const Scenario& scenario);
+std::vector<RunPlan> serial_orders(const Scenario& scenario);
 
 /// A run for each place at which `fault` can strike.
-std::vector<Plan> fault_plans(const Scenario& scenario, Fault fault);
+std::vector<RunPlan> fault_plans(const Scenario& scenario, Fault fault);
 
 }  // namespace unknot::lab

@@ -108,6 +108,24 @@ PrivateMysql::PrivateMysql(const std::string& program, const std::vector<std::st
   command.insert(command.end(), more_options.begin(), more_options.end());
   start(command, keepable,
         [](const std::string& path) { const Connection probe({.socket = path, .user = "root"}); });
+  if (contains(version, "MariaDB")) make_room_for_routines(server);
+}
+
+/// MariaDB keeps them in a table, whose definition comes with each release.
+void PrivateMysql::make_room_for_routines(const std::string& server) const {
+  const fs::path share = fs::canonical(server).parent_path().parent_path() / "share";
+  for (const char* script : {"mysql/mysql_system_tables.sql", "mariadb/mariadb_system_tables.sql",
+                             "mysql_system_tables.sql", "mariadb_system_tables.sql"}) {
+    const std::string text = contents_of(share / script);
+    for (const std::string_view line : split(text, '\n')) {
+      if (!line.starts_with("CREATE TABLE IF NOT EXISTS proc ")) continue;
+      Connection connection(address());
+      for (const std::string_view statement :
+           {std::string_view("CREATE DATABASE mysql"), std::string_view("USE mysql"), line})
+        connection.run(std::string(statement));
+      return;
+    }
+  }
 }
 
 /// That takes seconds, so the result is kept in the cache, where there is one that can be written.

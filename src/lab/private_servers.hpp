@@ -44,6 +44,7 @@ class PrivateMysql : public PrivateServer {
 
  private:
   void initialise(std::vector<std::string> command, const std::string& version) const;
+  void make_room_for_routines(const std::string& server) const;
 };
 
 class PrivateRedis : public PrivateServer {

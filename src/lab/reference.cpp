@@ -33,8 +33,9 @@ std::string shown(const std::optional<std::string>& value) {
 
 }  // namespace
 
-Reference::Reference(const Scenario& scenario, const Snapshot& initial, const Snapshot& after_one,
-                     const std::vector<Snapshot>& serial_runs)
+SerialResults::SerialResults(const Scenario& scenario, const TableContents& initial,
+                             const TableContents& after_one,
+                             const std::vector<TableContents>& serial_runs)
     : tables_(scenario.tables) {
   const std::vector<sql::Statement> statements = statements_of(scenario);
   for (const sql::Statement& statement : statements) {
@@ -53,7 +54,7 @@ Reference::Reference(const Scenario& scenario, const Snapshot& initial, const Sn
                           column_of(serial_runs.at(1).at(table.name), c))
         ignored_.emplace(t, c);
     }
-    const auto is_as_before = [&](const Snapshot& run) {
+    const auto is_as_before = [&](const TableContents& run) {
       return run.at(table.name) == initial.at(table.name);
     };
     if (!writes.empty())
@@ -61,13 +62,14 @@ Reference::Reference(const Scenario& scenario, const Snapshot& initial, const Sn
                        is_as_before(after_one) && std::ranges::all_of(serial_runs, is_as_before));
   }
   initial_ = entries_of(initial);
-  for (const Snapshot& run : serial_runs) add_once(outcomes_, entries_of(run));
+  for (const TableContents& run : serial_runs) add_once(outcomes_, entries_of(run));
   is_idle_ = std::ranges::any_of(statements, &sql::Statement::writes) &&
              outcomes_ == std::vector{initial_} && entries_of(after_one) == initial_;
 }
 
-void Reference::find_blind_spots(std::size_t table, const std::vector<sql::Statement>& statements,
-                                 bool unchanged) {
+void SerialResults::find_blind_spots(std::size_t table,
+                                     const std::vector<sql::Statement>& statements,
+                                     bool unchanged) {
   const Table& written = tables_[table];
   if (unchanged)
     blind_spots_.push_back(
@@ -96,7 +98,7 @@ void Reference::find_blind_spots(std::size_t table, const std::vector<sql::State
 }
 
 /// A row is known by its primary key or, where that is left to the server, by all that it holds.
-Reference::Entries Reference::entries_of(const Snapshot& snapshot) const {
+SerialResults::Entries SerialResults::entries_of(const TableContents& snapshot) const {
   Entries entries;
   for (std::size_t t = 0; t < tables_.size(); ++t) {
     const Table& table = tables_[t];
@@ -121,7 +123,7 @@ Reference::Entries Reference::entries_of(const Snapshot& snapshot) const {
   return entries;
 }
 
-Reference::Label Reference::label(const Identity& identity, const ResultRow& row) const {
+SerialResults::Label SerialResults::label(const Identity& identity, const ResultRow& row) const {
   const Table& table = tables_[identity.first];
   Label known_by;
   Label all;
@@ -133,8 +135,8 @@ Reference::Label Reference::label(const Identity& identity, const ResultRow& row
   return known_by.empty() ? all : known_by;
 }
 
-void Reference::describe(const Identity& identity, const Entry& expected, const Entry& found,
-                         std::vector<Miscount>& miscounts) const {
+void SerialResults::describe(const Identity& identity, const Entry& expected, const Entry& found,
+                             std::vector<Miscount>& miscounts) const {
   const Table& table = tables_[identity.first];
   const Label key = label(identity, expected.count > 0 ? expected.row : found.row);
   if (expected.count != found.count) {
@@ -160,7 +162,7 @@ void Reference::describe(const Identity& identity, const Entry& expected, const 
   }
 }
 
-std::vector<Miscount> Reference::compare(const Snapshot& found, bool per_key) const {
+std::vector<Miscount> SerialResults::compare(const TableContents& found, bool per_key) const {
   const Entries actual = entries_of(found);
   const auto entry_in = [](const Entries& entries, const Identity& identity) {
     const auto entry = entries.find(identity);

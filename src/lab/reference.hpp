@@ -12,12 +12,12 @@
 namespace unknot::lab {
 
 /// What the data should be: the results of handling each message once, one at a time.
-class Reference {
+class SerialResults {
  public:
   /// The first two of `serial_runs` are of one order, which shows the columns that differ anyway.
   /// `after_one` is the data after one message alone, since two transfers can undo each other.
-  Reference(const Scenario& scenario, const Snapshot& initial, const Snapshot& after_one,
-            const std::vector<Snapshot>& serial_runs);
+  SerialResults(const Scenario& scenario, const TableContents& initial,
+                const TableContents& after_one, const std::vector<TableContents>& serial_runs);
 
   [[nodiscard]] const std::vector<Table>& tables() const { return tables_; }
 
@@ -29,7 +29,7 @@ class Reference {
 
   /// Empty if `found` is the result of some serial order. With `per_key`, each row may follow an
   /// order of its own, as it does when keys commit one by one.
-  [[nodiscard]] std::vector<Miscount> compare(const Snapshot& found, bool per_key) const;
+  [[nodiscard]] std::vector<Miscount> compare(const TableContents& found, bool per_key) const;
 
  private:
   struct Entry {
@@ -43,7 +43,7 @@ class Reference {
 
   void find_blind_spots(std::size_t table, const std::vector<sql::Statement>& statements,
                         bool unchanged);
-  [[nodiscard]] Entries entries_of(const Snapshot& snapshot) const;
+  [[nodiscard]] Entries entries_of(const TableContents& snapshot) const;
   void describe(const Identity& identity, const Entry& expected, const Entry& found,
                 std::vector<Miscount>& miscounts) const;
   [[nodiscard]] Label label(const Identity& identity, const ResultRow& row) const;

@@ -21,7 +21,7 @@ std::string text_of(const Step& step, const Consumer& consumer) {
 
 class Runner {
  public:
-  Runner(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Workers& workers)
+  Runner(const RunPlan& plan, const Scenario& scenario, Sandbox& sandbox, Workers& workers)
       : plan_(plan), sandbox_(sandbox), workers_(workers) {
     workers.hire(plan.slots.size() + (plan.gate ? 1 : 0));
     for (const std::size_t actor : plan.slots) {
@@ -203,7 +203,7 @@ class Runner {
                           plan_.failure->crash ? "crashes" : "fails"});
   }
 
-  const Plan& plan_;
+  const RunPlan& plan_;
   Sandbox& sandbox_;
   Workers& workers_;
   Actor gate_;
@@ -213,7 +213,7 @@ class Runner {
 
 }  // namespace
 
-Run run_plan(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Workers& workers) {
+Run run_plan(const RunPlan& plan, const Scenario& scenario, Sandbox& sandbox, Workers& workers) {
   return Runner(plan, scenario, sandbox, workers).run();
 }
 

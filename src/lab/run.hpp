@@ -10,7 +10,7 @@
 namespace unknot::lab {
 
 /// One way to run a scenario's messages. A message that fails is delivered again, after the others.
-struct Plan {
+struct RunPlan {
   struct Failure {
     std::size_t slot;
     std::size_t after_steps;
@@ -43,6 +43,6 @@ struct Run {
 };
 
 /// Runs `plan` until every message is done. The sandbox must have been reset.
-Run run_plan(const Plan& plan, const Scenario& scenario, Sandbox& sandbox, Workers& workers);
+Run run_plan(const RunPlan& plan, const Scenario& scenario, Sandbox& sandbox, Workers& workers);
 
 }  // namespace unknot::lab

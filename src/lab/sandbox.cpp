@@ -223,8 +223,9 @@ void Sandbox::create(const Routine& routine) {
     throw Unrunnable(
         fmt::format("routine {} is not created, since {}", routine.name, refusal.what()));
   }
-  routines_.push_back(concat({routine.is_function() ? "FUNCTION " : "PROCEDURE ",
-                              sql::quote_name(sql::confined_name(routine.name))}));
+  routines_.push_back(
+      concat({routine.is_function() ? "FUNCTION " : "PROCEDURE ", sql::quote_name(database_), ".",
+              sql::quote_name(sql::confined_name(routine.name))}));
 }
 
 void Sandbox::drop_routines() {
@@ -306,7 +307,7 @@ bool Sandbox::restore_in_place(const Table& table, const std::vector<ResultRow>&
 }
 
 void Sandbox::reset() {
-  const Snapshot now = snapshot(loaded_.tables);
+  const TableContents now = snapshot(loaded_.tables);
   for (const Table& table : loaded_.tables) {
     if (restore_in_place(table, now.at(table.name))) continue;
     run_setup("TRUNCATE TABLE " +
@@ -319,8 +320,8 @@ void Sandbox::reset() {
     redis().set(counter.key, control_->value(confined(counter.query)));
 }
 
-Snapshot Sandbox::snapshot(const std::vector<Table>& tables) {
-  Snapshot rows;
+TableContents Sandbox::snapshot(const std::vector<Table>& tables) {
+  TableContents rows;
   for (const Table& table : tables) {
     std::vector<std::string> columns;
     columns.reserve(table.columns.size());

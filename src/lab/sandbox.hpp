@@ -33,7 +33,7 @@ struct Unrunnable : std::runtime_error {
 constexpr Micros usual_now = std::chrono::seconds(1'700'000'000);
 
 /// The rows of each table.
-using Snapshot = std::map<std::string, std::vector<ResultRow>>;
+using TableContents = std::map<std::string, std::vector<ResultRow>>;
 
 /// The query that tells whether the condition of a `require` or `retry_unless` holds.
 inline std::string condition_query(const Step& step) {
@@ -61,7 +61,7 @@ class Sandbox {
   void load(const Scenario& scenario);
   /// Puts the rows and the Redis keys back as they were after `load`.
   void reset();
-  Snapshot snapshot(const std::vector<Table>& tables);
+  TableContents snapshot(const std::vector<Table>& tables);
 
   /// What may be sent in place of `text`, which must be a step of the loaded scenario.
   [[nodiscard]] const std::string& confined(const std::string& text) const {
@@ -118,7 +118,7 @@ class Sandbox {
   std::map<std::string, std::string> confined_;
   std::set<std::string> variables_;
   std::set<std::string> reindexed_;  ///< Tables in which a step can add or remove an index entry.
-  Snapshot initial_;
+  TableContents initial_;
 };
 
 }  // namespace unknot::lab

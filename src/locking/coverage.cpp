@@ -112,7 +112,7 @@ Certainty on_gap(const Comparer& comparer, const LockRequest& request, const Wan
 Certainty blocks(const PlannedStatement& statement, const LockRequest& request,
                  const WantedLock& wanted) {
   const Access& access = statement.plan->access_of(request);
-  if (wanted.blocker.value_or(request.mode) != request.mode ||
+  if (request.when == When::in_passing || wanted.blocker.value_or(request.mode) != request.mode ||
       (request.kind == LockKind::table) != (wanted.kind == LockKind::table) ||
       !must_wait(LockType{wanted.mode, wanted.kind}, LockType{request.mode, request.kind}) ||
       !is_on(access, request, wanted))

@@ -27,9 +27,9 @@ std::string_view why_none(const sql::Statement& statement, const Plan& plan) {
                                             : "a plain read sees a snapshot, and locks no row";
 }
 
-class Lister {
+class LockLister {
  public:
-  Lister(const Catalog& catalog, const ServerFacts& stated)
+  LockLister(const Catalog& catalog, const ServerFacts& stated)
       : catalog_(catalog),
         listing_{stated.isolation.value_or(Isolation::repeatable_read),
                  stated.version.value_or(ServerVersion{}), stated},
@@ -106,7 +106,7 @@ class Lister {
 
 LockListing list_locks(std::string_view script, std::string_view source, const Catalog& catalog,
                        const ServerFacts& stated) {
-  Lister lister(catalog, stated);
+  LockLister lister(catalog, stated);
   Source place{source, 1};
   const char* counted_to = script.data();
   for (const std::string_view text : sql::split_statements(script)) {

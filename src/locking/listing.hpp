@@ -9,7 +9,7 @@ namespace unknot::locking {
 
 /// The locks of each statement of `script`, which is from `source`. A SET in it can change the
 /// isolation level.
-LockListing list_locks(std::string_view script, std::string_view source, const Catalog& schema,
+LockListing list_locks(std::string_view script, std::string_view source, const Catalog& catalog,
                        const ServerFacts& stated);
 
 }  // namespace unknot::locking

@@ -40,11 +40,11 @@ Trace trace_of(const Holder& holder, const Lock& awaited) {
 /// Lists the kinds that fit a lock on one index.
 class OriginFinder {
  public:
-  OriginFinder(const Lock& awaited, const Lock* held, const Catalog& schema)
+  OriginFinder(const Lock& awaited, const Lock* held, const Catalog& catalog)
       : awaited_(awaited),
-        fits_a_duplicate_(fits_a_duplicate(awaited, held, schema)),
-        schema_(schema),
-        table_(schema.table(awaited.table, awaited.schema.value_or(""))),
+        fits_a_duplicate_(fits_a_duplicate(awaited, held, catalog)),
+        catalog_(catalog),
+        table_(catalog.table(awaited.table, awaited.schema.value_or(""))),
         index_(table_ != nullptr ? table_->index(awaited.index.value_or("")) : nullptr) {}
 
   void add_exclusive(Trace trace, bool may_be_implicit) {
@@ -92,7 +92,7 @@ class OriginFinder {
   void add_children() {
     if (table_ == nullptr) add({parent_check});
     if (table_ == nullptr) return;
-    for (const auto& [child, key] : schema_.references_to(*table_)) {
+    for (const auto& [child, key] : catalog_.references_to(*table_)) {
       if (table_->index_starting_with(key->parent_columns) == index_)
         add_once(found, {parent_check, child->name});
     }
@@ -110,15 +110,15 @@ class OriginFinder {
   }
 
   void add_triggers() {
-    for (const Trigger& defined : schema_.schema().triggers) {
+    for (const Trigger& defined : catalog_.schema().triggers) {
       if (writes_here(defined)) add_once(found, {trigger, defined.name});
     }
   }
 
   [[nodiscard]] bool writes_here(const Trigger& defined) const {
-    const Table* table = schema_.table(defined.table, defined.schema);
+    const Table* table = catalog_.table(defined.table, defined.schema);
     if (table == nullptr) return false;
-    return std::ranges::any_of(schema_.triggers_of(*table), [&](const sql::Program* program) {
+    return std::ranges::any_of(catalog_.triggers_of(*table), [&](const sql::Program* program) {
       return program != nullptr && program->trigger == &defined &&
              sql::may_write_to(*program, awaited_.table);
     });
@@ -126,7 +126,7 @@ class OriginFinder {
 
   const Lock& awaited_;
   bool fits_a_duplicate_;
-  const Catalog& schema_;
+  const Catalog& catalog_;
   const Table* table_;
   const Index* index_;
 };
@@ -156,8 +156,8 @@ bool leaves(const Holder& holder, const LockRequest& request, Trace trace) {
 
 }  // namespace
 
-bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Catalog& schema) {
-  const Table* table = schema.table(awaited.table, awaited.schema.value_or(""));
+bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Catalog& catalog) {
+  const Table* table = catalog.table(awaited.table, awaited.schema.value_or(""));
   const Index* index = table != nullptr ? table->index(awaited.index.value_or("")) : nullptr;
   const bool is_clustered =
       index != nullptr ? index == table->clustered_index() : awaited.on_clustered_index();
@@ -172,7 +172,7 @@ bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Catalog& sche
 }
 
 Origins origins_of(const Holder& holder, const Lock& awaited, const WantedLock& wanted,
-                   const Catalog& schema) {
+                   const Catalog& catalog) {
   Origins origins{cover_so_far(holder.statement, holder.transaction, holder.awaited, wanted)};
   if (wanted.kind == LockKind::table) {
     if (wanted.mode != LockMode::auto_inc) origins.earlier = {{table_lock}};
@@ -187,7 +187,7 @@ Origins origins_of(const Holder& holder, const Lock& awaited, const WantedLock& 
     origins.own.certainty = Certainty::yes;
     if (origins.trace == Trace::inserted) return origins;
   }
-  OriginFinder finder(awaited, holder.lock, schema);
+  OriginFinder finder(awaited, holder.lock, catalog);
   finder.found.reserve(12);
   const bool may_be_implicit =
       !wanted.is_gap() && (holder.lock == nullptr || holder.lock->kind == LockKind::record);

@@ -41,7 +41,7 @@ struct Origins {
 
 /// Whether an insert that meets a duplicate key can leave the lock that is in the way of `awaited`.
 /// `held` is that lock, if it is shown.
-bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Catalog& schema);
+bool fits_a_duplicate(const Lock& awaited, const Lock* held, const Catalog& catalog);
 
 /// A transaction that keeps another waiting.
 struct Holder {
@@ -53,6 +53,6 @@ struct Holder {
 
 /// `awaited` is the lock of `wanted`, as the report has it.
 Origins origins_of(const Holder& holder, const Lock& awaited, const WantedLock& wanted,
-                   const Catalog& schema);
+                   const Catalog& catalog);
 
 }  // namespace unknot::locking

@@ -103,6 +103,7 @@ enum class When : std::uint8_t {
   changed,
   in_own_gap,
   bulk_insert_runs,
+  in_passing,  ///< It is given back at once, so it can be waited for, but blocks nobody.
 };
 
 struct LockRequest {

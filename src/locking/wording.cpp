@@ -56,6 +56,7 @@ std::string_view condition_of(const Access& access, const LockRequest& request) 
     case When::changed: return "the value changes";
     case When::in_own_gap: return "the new entry falls in a gap that it has locked";
     case When::bulk_insert_runs: return "another session's bulk insert has or awaits it";
+    case When::in_passing:
     case When::always: break;
   }
   return "";
@@ -233,7 +234,7 @@ std::string_view separator(std::size_t position, std::size_t count, std::string_
 std::vector<ListedLock> describe(const Plan& plan) {
   std::vector<ListedLock> locks;
   for (const LockRequest& request : plan.requests) {
-    if (request.likelihood == Likelihood::remote) continue;
+    if (request.likelihood == Likelihood::remote || request.when == When::in_passing) continue;
     const Access& access = plan.access_of(request);
     add_once(locks,
              {access.table, request.index, request.mode, request.kind, rows_of(access, request),

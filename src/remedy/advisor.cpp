@@ -157,7 +157,7 @@ void advise(Analysis& analysis, const Sources& sources) {
       group.remedies[0].caveat =
           "no other fix could be worked out: " + candidates.missing[0].words();
   }
-  const locking::LockModel model(sources.schema, sources.server);
+  const locking::LockModel model(sources.catalog, sources.server);
   for (LockWait& wait : analysis.lock_waits) wait.remedies = advise(wait, model);
   if (analysis.groups.size() > max_groups) {
     analysis.warnings.push_back(

@@ -296,7 +296,7 @@ struct BodyStep {
   };
 
   Kind kind = Kind::statement;
-  std::string label{};
+  std::string label{};  ///< Its own, or what LEAVE or OPEN names.
   std::string words{};  ///< All of it that is no tree, written afresh: "DECLARE a, b INT".
   std::vector<std::string> variables{};  ///< Those that it declares or fills.
   std::optional<Expression> value{};     ///< What is returned, a first value, or what ends a loop.

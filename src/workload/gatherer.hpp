@@ -56,7 +56,7 @@ class Gatherer {
   struct Open {
     std::shared_ptr<AppTransaction> transaction{};
     std::size_t last_used = 0;
-    std::optional<std::size_t> saved_at{};  ///< How many statements it had at its last savepoint.
+    std::size_t saved_at = 0;  ///< How many statements it had at its last savepoint.
   };
 
   static void follow_savepoint(Open& open, Cut cut);

@@ -24,11 +24,11 @@ void keep_only_the_key(std::optional<sql::Expression>& where, const Index& key) 
   if (kept) where = std::move(kept);
 }
 
-void name_columns(std::string& text, const sql::Catalog& schema) {
+void name_columns(std::string& text, const sql::Catalog& catalog) {
   sql::Statement statement = sql::parse_statement(text);
   const std::vector<const sql::TableRef*> tables = sql::tables_of(statement);
   const Table* table =
-      tables.size() == 1 ? schema.table(tables[0]->name, tables[0]->schema) : nullptr;
+      tables.size() == 1 ? catalog.table(tables[0]->name, tables[0]->schema) : nullptr;
   if (table == nullptr || !statement.whole()) return;
   bool fits = true;
   for (std::string& name : statement.columns) fits &= name_column(name, *table);
@@ -41,10 +41,10 @@ void name_columns(std::string& text, const sql::Catalog& schema) {
 
 }  // namespace
 
-void name_row_images(AppLog& log, const sql::Catalog& schema) {
+void name_row_images(AppLog& log, const sql::Catalog& catalog) {
   if (!log.from_server) return;
   for (Event& event : log.events) {
-    if (event.logger == Logger::row_images) name_columns(event.sql, schema);
+    if (event.logger == Logger::row_images) name_columns(event.sql, catalog);
   }
 }
 

@@ -7,6 +7,6 @@ namespace unknot::workload {
 
 /// A binlog numbers the columns of its rows. This gives them their names, and leaves only the
 /// primary key in the condition, wherever the schema has the table.
-void name_row_images(AppLog& log, const sql::Catalog& schema);
+void name_row_images(AppLog& log, const sql::Catalog& catalog);
 
 }  // namespace unknot::workload

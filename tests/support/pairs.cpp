@@ -23,7 +23,7 @@ constexpr std::array pair_statements{
     "SELECT k FROM item WHERE k = {0} LOCK IN SHARE MODE",
     "SELECT n FROM item WHERE id BETWEEN {4} AND {5} FOR UPDATE",
     "SELECT n FROM item WHERE id > {4} AND id < {5} ORDER BY id DESC FOR UPDATE",
-    "SELECT n FROM item WHERE k >= {0} ORDER BY k LIMIT 1 FOR UPDATE",
+    "SELECT n FROM item FORCE INDEX (k) WHERE k >= {0} ORDER BY k LIMIT 1 FOR UPDATE",
     "UPDATE item SET n = n + 1 WHERE id = {0}",
     "UPDATE item SET n = n + 1 WHERE id IN ({0}, {1})",
     "UPDATE item SET n = n + 1 WHERE u = {0}",
@@ -51,6 +51,7 @@ constexpr std::array pair_statements{
     "INSERT INTO part VALUES ({2}, {3}, 0)",
 };
 
+constexpr std::chrono::microseconds patience{500};
 constexpr int deadlock_error = 1213;
 
 int error_of(lab::Connection& connection, const std::string& statement) {
@@ -117,6 +118,7 @@ std::vector<std::string> pair_rows() {
 
 Referee::Referee(const lab::MysqlAddress& server)
     : control_(server),
+      version_(parse_server_version(control_.value("SELECT VERSION()")).value()),
       players_{{{lab::Connection(server)}, {lab::Connection(server)}, {lab::Connection(server)}}} {
   for (const char* statement :
        {"DROP DATABASE IF EXISTS pairs", "CREATE DATABASE pairs", "USE pairs"})
@@ -125,10 +127,6 @@ Referee::Referee(const lab::MysqlAddress& server)
   for (const std::string& statement : pair_rows()) control_.run(statement);
   control_.run("ANALYZE TABLE owner, item, part");
   for (Player& player : players_) player.connection.run("USE pairs");
-}
-
-ServerVersion Referee::version() {
-  return parse_server_version(control_.value("SELECT VERSION()")).value();
 }
 
 void Referee::begin(Isolation level) {
@@ -145,20 +143,31 @@ void Referee::send(Player& player, const std::string& statement) {
   settle();
 }
 
+/// MySQL's status leaves out a transaction that has only read.
+std::set<std::uint64_t> Referee::waiting_threads() {
+  if (!version_.is_mysql_from(80000)) return lab::waiting_threads(lab::innodb_status(control_));
+  std::set<std::uint64_t> ids;
+  for (const lab::ResultRow& row :
+       control_.run("SELECT processlist_id FROM performance_schema.data_lock_waits JOIN "
+                    "performance_schema.threads ON thread_id = requesting_thread_id"))
+    ids.insert(std::stoull(row.at(0).value()));
+  return ids;
+}
+
 /// MySQL looks for a cycle on a thread of its own, so two that both wait are not settled yet.
 void Referee::settle() {
   for (;;) {
     std::vector<std::uint64_t> at_work;
     for (Player& player : players_) {
       if (!player.running.valid()) continue;
-      if (player.running.wait_for(std::chrono::microseconds(500)) == std::future_status::ready) {
+      if (player.running.wait_for(patience) == std::future_status::ready) {
         had_a_victim_ |= player.running.get() == deadlock_error;
       } else {
         at_work.push_back(player.connection.id());
       }
     }
     if (at_work.empty() || had_a_victim_) return;
-    const std::set<std::uint64_t> waiting = lab::waiting_threads(lab::innodb_status(control_));
+    const std::set<std::uint64_t> waiting = waiting_threads();
     const bool all_wait =
         std::ranges::all_of(at_work, [&](std::uint64_t id) { return waiting.contains(id); });
     if (all_wait && (at_work.size() == 1 || players_[2].sent > 0)) return;
@@ -168,15 +177,32 @@ void Referee::settle() {
 bool Referee::finish() {
   // What goes on after a rollback is no part of the game.
   const bool found = had_a_victim_;
-  for (const bool is_running : {false, true}) {
-    for (Player& player : players_) {
-      if (player.running.valid() != is_running) continue;
-      if (is_running) player.running.get();
-      player.connection.run("ROLLBACK");
+  std::array<bool, 3> done{};
+  while (has(done, false)) {
+    for (std::size_t i = 0; i < players_.size(); ++i) {
+      std::future<int>& running = players_.at(i).running;
+      if (done.at(i) ||
+          (running.valid() && running.wait_for(patience) != std::future_status::ready))
+        continue;
+      if (running.valid()) running.get();
+      players_.at(i).connection.run("ROLLBACK");
+      done.at(i) = true;
     }
   }
   had_a_victim_ = false;
   return found;
+}
+
+bool Referee::is_free(std::size_t side) const {
+  return !players_.at(side).running.valid();
+}
+
+bool Referee::step(const Pair& pair, std::size_t side) {
+  Player& player = players_.at(side);
+  if (had_a_victim_ || !is_free(side) || player.sent == pair.statements.at(side).size())
+    return false;
+  send(player, pair.statements.at(side)[player.sent]);
+  return true;
 }
 
 bool Referee::finds_deadlock(const Pair& pair) {
@@ -184,53 +210,58 @@ bool Referee::finds_deadlock(const Pair& pair) {
   for (unsigned order = 0; order < 1U << turns; ++order) {
     if (static_cast<std::size_t>(std::popcount(order)) != pair.statements[1].size()) continue;
     begin(pair.level);
-    for (std::size_t turn = 0; turn < turns && !had_a_victim_; ++turn) {
-      const auto can_go = [&](std::size_t side) {
-        return !players_.at(side).running.valid() &&
-               players_.at(side).sent < pair.statements.at(side).size();
-      };
-      std::size_t side = (order >> turn) & 1U;
-      if (!can_go(side)) side = 1 - side;
-      if (can_go(side)) send(players_.at(side), pair.statements.at(side)[players_.at(side).sent]);
+    for (std::size_t turn = 0; turn < turns; ++turn) {
+      const std::size_t side = (order >> turn) & 1U;
+      if (!step(pair, side)) step(pair, 1 - side);
     }
     if (finish()) return true;
   }
   return false;
 }
 
-bool Referee::finds_deadlock_by_a_gate(const Pair& pair, std::array<std::size_t, 2> positions) {
+bool Referee::finds_deadlock_by_a_gate(const Pair& pair, Positions waiting) {
   std::vector<std::string> gates{"SELECT n FROM owner WHERE id = 1 FOR UPDATE",
                                  "SELECT n FROM owner WHERE id = 2 FOR UPDATE"};
   for (int key = 10; key <= 45; key += 5) {
     for (const char* form : {"SELECT n FROM item WHERE id = {} FOR UPDATE",
                              "SELECT u FROM item WHERE u = {} LOCK IN SHARE MODE",
+                             "SELECT n FROM item WHERE u = {} FOR UPDATE",
                              "SELECT k FROM item WHERE k = {} LOCK IN SHARE MODE",
                              "SELECT n FROM item WHERE k = {} FOR UPDATE",
                              "SELECT n FROM part WHERE id = {} FOR UPDATE"})
       gates.push_back(fmt::format(fmt::runtime(form), key));
   }
-  for (const std::string& gate : gates) {
-    for (const std::size_t first : {0U, 1U}) {
-      begin(pair.level);
-      const auto all_are_free = [this] {
-        return std::ranges::none_of(players_, [](const Player& p) { return p.running.valid(); });
+  for (std::size_t a = waiting[0] + 1; a-- > 0;) {
+    for (std::size_t b = waiting[1] + 1; b-- > 0;) {
+      const auto deadlocks = [&](const std::string& gate) {
+        return play_at_gate(pair, gate, {a, b}, waiting, 0) ||
+               play_at_gate(pair, gate, {a, b}, waiting, 1);
       };
-      for (const std::size_t side : {first, 1 - first}) {
-        for (std::size_t i = 0; i < positions.at(side) && all_are_free(); ++i)
-          send(players_.at(side), pair.statements.at(side)[i]);
-      }
-      if (all_are_free()) send(players_[2], gate);
-      if (all_are_free()) {
-        for (const std::size_t side : {first, 1 - first})
-          send(players_.at(side), pair.statements.at(side)[positions.at(side)]);
-        players_[2].connection.run("ROLLBACK");
-        players_[2].sent = 0;
-        settle();
-      }
-      if (finish()) return true;
+      if (std::ranges::any_of(gates, deadlocks)) return true;
     }
   }
   return false;
+}
+
+bool Referee::play_at_gate(const Pair& pair, const std::string& gate, Positions racing,
+                           Positions waiting, std::size_t first) {
+  const auto run_up_to = [&](Positions positions, std::size_t beyond) {
+    for (const std::size_t side : {first, 1 - first}) {
+      while (players_.at(side).sent < positions.at(side) + beyond && step(pair, side)) continue;
+    }
+  };
+  begin(pair.level);
+  run_up_to(racing, 0);
+  if (!is_free(0) || !is_free(1)) return finish();
+  send(players_[2], gate);
+  if (!is_free(2)) return finish();
+  run_up_to(racing, 1);
+  players_[2].connection.run("ROLLBACK");
+  players_[2].sent = 0;
+  settle();
+  run_up_to(waiting, 0);
+  run_up_to(waiting, 1);
+  return finish();
 }
 
 }  // namespace unknot::test

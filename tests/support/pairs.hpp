@@ -4,6 +4,7 @@
 
 #include <array>
 #include <future>
+#include <set>
 
 #include "lab/connection.hpp"
 #include "model/server.hpp"
@@ -28,13 +29,15 @@ class Referee {
  public:
   explicit Referee(const lab::MysqlAddress& server);
 
-  [[nodiscard]] ServerVersion version();
+  [[nodiscard]] const ServerVersion& version() const { return version_; }
 
   /// In any order of whole statements.
   bool finds_deadlock(const Pair& pair);
 
-  /// With a third session that stops the statements at `positions` halfway.
-  bool finds_deadlock_by_a_gate(const Pair& pair, std::array<std::size_t, 2> positions);
+  using Positions = std::array<std::size_t, 2>;
+
+  /// With a third session that stops two statements halfway, on their way to those that wait.
+  bool finds_deadlock_by_a_gate(const Pair& pair, Positions waiting);
 
  private:
   struct Player {
@@ -46,11 +49,18 @@ class Referee {
   void begin(Isolation level);
   /// Returns once the statement has finished, or waits for a lock.
   void send(Player& player, const std::string& statement);
+  std::set<std::uint64_t> waiting_threads();
+  /// Sends the next statement of `side`, if it can.
+  bool step(const Pair& pair, std::size_t side);
+  [[nodiscard]] bool is_free(std::size_t side) const;
+  bool play_at_gate(const Pair& pair, const std::string& gate, Positions racing, Positions waiting,
+                    std::size_t first);
   void settle();
   /// Returns whether anybody was a victim.
   bool finish();
 
   lab::Connection control_;
+  ServerVersion version_;
   std::array<Player, 3> players_;
   bool had_a_victim_ = false;
 };

@@ -90,7 +90,7 @@ Analysed diagnose_texts(const std::vector<std::string>& texts, const std::string
   for (std::size_t i = 0; i < unique.size(); ++i) reports.push_back(unique.get(i));
   Analysed analysis;
   static_cast<Analysis&>(analysis) = analysis::analyze(
-      std::move(reports), std::move(logs), {.schema = sql::Catalog(sql::parse_schema(ddl))},
+      std::move(reports), std::move(logs), {.catalog = sql::Catalog(sql::parse_schema(ddl))},
       [&](const Deadlock& deadlock) { analysis.deadlocks.push_back(deadlock); });
   analysis.inputs = {"input-1.log"};
 

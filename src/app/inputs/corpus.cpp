@@ -32,7 +32,7 @@ void mend_rotations(std::deque<reading::Survey>& surveys, const parsers::Rules& 
   std::map<std::string, std::multimap<Micros, reading::Survey*>> families;
   for (reading::Survey& survey : surveys) {
     if (const std::optional<Micros> start = survey.blocks()[0].time)
-      families[analysis::family_of(survey.name())].emplace(*start, &survey);
+      families[linking::family_of(survey.name())].emplace(*start, &survey);
   }
   for (const auto& [name, files] : families) {
     for (auto file = files.begin(); std::next(file) != files.end(); ++file)
@@ -84,7 +84,7 @@ Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
       index_(intake.rules) {
   const std::uint64_t expected = intake.known_bytes();
   std::uint64_t weight = 0;
-  for (const Path& path : intake.logs) {
+  for (const InputPath& path : intake.logs) {
     const auto progress = [&](std::uint64_t bytes) {
       bytes_ += bytes;
       bar_.show(fmt::format("surveying, {} MiB", bytes_ / mebibyte),
@@ -104,7 +104,7 @@ Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
 }
 
 /// It parses the reports, and at least as much of the rest as it takes to tell what that is.
-void Corpus::read(const Path& path, reading::Survey& survey, bool every_block) {
+void Corpus::read(const InputPath& path, reading::Survey& survey, bool every_block) {
   const std::vector<reading::Block>& blocks = survey.blocks();
   parsers::InputReader reader(survey.name(), intake_.rules, keep_text_);
   reader.pass_reports_to([this](const Report& report) { add(report); });
@@ -181,17 +181,17 @@ bool Corpus::take(parsers::Parsed parsed) {
       add(std::move(log));
       continue;
     }
-    logs_given_ = std::max(logs_given_, analysis::logs_given(log));
+    logs_given_ = std::max(logs_given_, story::logs_given(log));
     has_events = true;
   }
   return has_events;
 }
 
-Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener) {
+Analysis Corpus::analyze(analysis::Settings options, analysis::Listener listener) {
   reports_.conclude();
-  options.schema = intake_.catalog;
-  options.logs = logs_given_ == analysis::LogsGiven::none && has_unread_
-                     ? analysis::LogsGiven::of_applications
+  options.catalog = intake_.catalog;
+  options.logs = logs_given_ == story::LogsGiven::none && has_unread_
+                     ? story::LogsGiven::of_applications
                      : logs_given_;
   options.histories = std::move(histories_);
   reading::Windows windows{budget_.weight};
@@ -202,7 +202,7 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
     options.snapshots = std::move(snapshots_);
   }
   const std::optional<Micros> max_skew = options.max_skew;
-  const remedy::Sources sources{.schema = intake_.catalog, .server = options.server};
+  const remedy::Sources sources{.catalog = intake_.catalog, .server = options.server};
   const bool redacts = options.redactor != nullptr;
   std::vector<Warning> warnings = intake_.conclude();
   analysis::Analyzer analyzer(std::move(options), std::move(listener));
@@ -228,7 +228,7 @@ Analysis Corpus::analyze(analysis::Options options, analysis::Listener listener)
   analysis.has_server_output = intake_.has_server_output;
   append(warnings, std::move(analysis.warnings));
   analysis.warnings = std::move(warnings);
-  if (redacts) analysis::redact(analysis.warnings);
+  if (redacts) redaction::redact(analysis.warnings);
   remedy::advise(analysis, sources);
   return analysis;
 }

@@ -33,7 +33,7 @@ class Corpus {
   void add(Snapshot snapshot);
 
   /// Remedies are filled in. `listener` must not write to the terminal without `wipe_progress`.
-  Analysis analyze(analysis::Options options, analysis::Listener listener = {});
+  Analysis analyze(analysis::Settings options, analysis::Listener listener = {});
 
   /// Reads all the inputs again, and warns of any sign of a deadlock that `analysis` lacks.
   void audit(Analysis& analysis) const;
@@ -41,7 +41,7 @@ class Corpus {
   void wipe_progress() { bar_.wipe(); }
 
  private:
-  void read(const Path& path, reading::Survey& survey, bool every_block);
+  void read(const InputPath& path, reading::Survey& survey, bool every_block);
 
   /// Returns whether it had events, which are read again when they are needed.
   bool take(parsers::Parsed parsed);
@@ -56,7 +56,7 @@ class Corpus {
   reading::TimeIndex index_;
   bool has_replays_ = false;
   bool has_unread_ = false;  ///< The first reading passed over blocks that have times.
-  analysis::LogsGiven logs_given_ = analysis::LogsGiven::none;
+  story::LogsGiven logs_given_ = story::LogsGiven::none;
   std::vector<AppLog> histories_;
   std::size_t history_events_ = 0;
   std::vector<Snapshot> snapshots_;

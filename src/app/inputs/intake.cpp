@@ -39,7 +39,7 @@ class Expander {
       throw InputError(fmt::format("{}: the folder has no files", argument));
   }
 
-  std::vector<Path> paths;
+  std::vector<InputPath> paths;
   std::vector<std::string>
       scripts;  ///< Those named *.sql, as a tool for migrations would take them.
   std::vector<Warning> skipped;
@@ -48,13 +48,13 @@ class Expander {
  private:
   [[nodiscard]] std::vector<std::string> scripts_from(std::size_t first) const {
     std::vector<std::string> names;
-    for (const Path& path : std::span(paths).subspan(first)) {
+    for (const InputPath& path : std::span(paths).subspan(first)) {
       if (path.name.ends_with(".sql")) names.push_back(path.name);
     }
     return names;
   }
 
-  void add_file(const Path& path) {
+  void add_file(const InputPath& path) {
     std::error_code ignored;
     const bool is_file = fs::is_regular_file(path.name, ignored);
     if (seen_.insert(is_file ? fs::canonical(path.name, ignored) : fs::path(path.name)).second)
@@ -110,11 +110,11 @@ bool starts_like_a_log(const std::string& path, const InputOptions& options,
   return parsers::read_string(head, path, rules).content == parsers::Content::useful;
 }
 
-void check_encodings(const Options& options, const std::vector<Path>& paths) {
+void check_encodings(const Options& options, const std::vector<InputPath>& paths) {
   std::vector<std::string> files = options.input.schemas;
   append(files, options.lab.data);
   files.push_back(options.input.p6spy_format);
-  for (const Path& path : paths) files.push_back(path.name);
+  for (const InputPath& path : paths) files.push_back(path.name);
   for (const std::string& argument : options.input.encodings) {
     const std::string wanted = argument.substr(0, argument.rfind('='));
     if (wanted != argument && std::ranges::none_of(files, [&](const std::string& file) {
@@ -135,7 +135,7 @@ Intake::Intake(const Options& all_options, bool reads_stdin)
   Expander expander;
   for (const std::string& argument : from_stdin ? std::vector<std::string>{"-"} : options.paths)
     expander.add_argument(argument);
-  const std::vector<Path>& paths = expander.paths;
+  const std::vector<InputPath>& paths = expander.paths;
   if (paths.empty() && !expander.skipped.empty())
     first_problem_ =
         fmt::format("{}: {}", expander.skipped[0].source.file, expander.skipped[0].text);
@@ -143,7 +143,7 @@ Intake::Intake(const Options& all_options, bool reads_stdin)
   warn(std::move(expander.skipped));
   check_encodings(all_options, paths);
   std::set<std::string> ddl;
-  for (const Path& path : paths) {
+  for (const InputPath& path : paths) {
     if (holds_scenario(path.name)) {
       scenarios.push_back(remedy::read_scenario(
           io::read_text(path.name, options.encoding_of(path.name)), path.name));
@@ -157,13 +157,13 @@ Intake::Intake(const Options& all_options, bool reads_stdin)
   for (const std::string& script : expander.scripts) {
     if (ddl.contains(script) && !schema_files.apply(script)) ddl.erase(script);
   }
-  std::erase_if(logs, [&](const Path& path) { return ddl.contains(path.name); });
+  std::erase_if(logs, [&](const InputPath& path) { return ddl.contains(path.name); });
   catalog = sql::Catalog(schema_files.finish());
   schema_warnings = std::move(schema_files.warnings);
   warn(schema_warnings);
 }
 
-bool Intake::judge(const Path& path, const parsers::Verdict& verdict) {
+bool Intake::judge(const InputPath& path, const parsers::InputVerdict& verdict) {
   using enum parsers::Content;
   if (verdict.content == useful) {
     refuse_to_overwrite(path.name, output_.path);
@@ -214,13 +214,13 @@ std::vector<Warning> Intake::conclude() {
 std::vector<std::string_view> Intake::names() const {
   std::vector<std::string_view> all;
   all.reserve(logs.size());
-  for (const Path& path : logs) all.push_back(lasting_name(io::display_name(path.name)));
+  for (const InputPath& path : logs) all.push_back(lasting_name(io::display_name(path.name)));
   return all;
 }
 
 std::uint64_t Intake::known_bytes() const {
   std::uint64_t bytes = 0;
-  for (const Path& path : logs) {
+  for (const InputPath& path : logs) {
     std::error_code error;
     const std::uint64_t size = fs::file_size(path.name, error);
     bytes += error ? 0 : size;

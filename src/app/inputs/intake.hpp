@@ -9,7 +9,7 @@
 
 namespace unknot::app {
 
-struct Path {
+struct InputPath {
   std::string name;
   bool named;  ///< By the user, rather than found in a folder.
 };
@@ -22,7 +22,7 @@ class Intake {
   explicit Intake(const Options& all_options, bool reads_stdin = true);
 
   /// Refuses a log that is of no use, or else notes it. Returns whether it is of use.
-  bool judge(const Path& path, const parsers::Verdict& verdict);
+  bool judge(const InputPath& path, const parsers::InputVerdict& verdict);
 
   /// Past a few of one kind they are only counted.
   void warn(std::vector<Warning> more);
@@ -38,7 +38,7 @@ class Intake {
 
   const InputOptions& options;
   const parsers::Rules rules;
-  std::vector<Path> logs;
+  std::vector<InputPath> logs;
   sql::Catalog catalog;
   std::vector<Warning> schema_warnings;  ///< They are among those that `conclude` returns.
   std::vector<Scenario> scenarios;

@@ -1,7 +1,7 @@
 #include "app/inputs/offsets.hpp"
 
 #include "analysis/analyze.hpp"
-#include "analysis/linking/votes.hpp"
+#include "linking/votes.hpp"
 #include "model/text.hpp"
 #include "reading/excerpt.hpp"
 
@@ -127,7 +127,7 @@ class OffsetFinder {
   [[nodiscard]] std::pair<std::size_t, std::vector<Span>> vote(
       const Segment& segment, const std::vector<Micros>& errors) const {
     const Span possible = possible_offsets(segment);
-    std::vector<analysis::Vote> votes;
+    std::vector<linking::Vote> votes;
     for (std::size_t voter = 0; voter < errors.size(); ++voter) {
       const Micros error = errors[voter];
       for (const Dated& report : reports_in({error - possible.to, error - possible.from})) {
@@ -139,7 +139,7 @@ class OffsetFinder {
         }
       }
     }
-    const std::vector<analysis::Peak> peaks = analysis::peaks_of(votes);
+    const std::vector<linking::Peak> peaks = linking::peaks_of(votes);
     const std::size_t most = peaks.empty() ? 0 : peaks[0].support;
     std::map<Micros, Span> by_zone;
     for (const auto& [agreed, support] : peaks) {

@@ -34,7 +34,7 @@ Poller::Poller(lab::MysqlAddress address, std::string name, std::chrono::duratio
   }
 }
 
-parsers::Parsed Poller::poll(sql::Catalog& schema) {
+parsers::Parsed Poller::poll(sql::Catalog& catalog) {
   if (Clock::now() < next_look_) return {};
   next_look_ = Clock::now() + interval_;
   try {
@@ -42,7 +42,7 @@ parsers::Parsed Poller::poll(sql::Catalog& schema) {
       observer_.emplace(address_);
       tell(fmt::format("reconnected to {}", name_));
     }
-    return look(schema);
+    return look(catalog);
   } catch (const ServerError& error) {
     if (observer_) tell(fmt::format("warning: lost {} ({}); trying again", name_, error.what()));
     observer_.reset();
@@ -50,7 +50,7 @@ parsers::Parsed Poller::poll(sql::Catalog& schema) {
   }
 }
 
-parsers::Parsed Poller::look(sql::Catalog& schema) {
+parsers::Parsed Poller::look(sql::Catalog& catalog) {
   const lab::Observation seen = observer_->observe();
   parsers::Input status = parsers::read_string(seen.status, "status");
   const bool is_new = !status.reports.empty() &&
@@ -59,7 +59,7 @@ parsers::Parsed Poller::look(sql::Catalog& schema) {
   if (is_new)
     history = parsers::read_string(observer_->history_of(status.reports.back()), "history").logs;
   // Asked for each time, since an index may have been added in the meantime.
-  if (is_new) schema = schema.with_tables(observer_->tables_of(status.reports.back()));
+  if (is_new) catalog = catalog.with_tables(observer_->tables_of(status.reports.back()));
 
   count(seen, is_new);
   std::vector<Snapshot> snapshots = snapshots_with(std::move(status.snapshots), *observer_);
@@ -71,11 +71,11 @@ parsers::Parsed Poller::look(sql::Catalog& schema) {
 }
 
 std::vector<AppLog> Poller::history_for(const std::vector<Snapshot>& snapshots,
-                                        sql::Catalog& schema) {
+                                        sql::Catalog& catalog) {
   if (!observer_) return {};
   try {
     const Report subjects = as_report(snapshots);
-    schema = schema.with_tables(observer_->tables_of(subjects));
+    catalog = catalog.with_tables(observer_->tables_of(subjects));
     return parsers::read_string(observer_->history_of(subjects), "history").logs;
   } catch (const ServerError&) {
     return {};  // The next poll says that it is lost.

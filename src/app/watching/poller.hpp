@@ -20,15 +20,15 @@ class Poller {
   /// The deadlock that is new, if it is time to look and there is one. It comes with the history of
   /// its threads, and its tables go into `schema`.
   /// With it come the views of the server's sessions, if any of them waits for a lock.
-  parsers::Parsed poll(sql::Catalog& schema);
+  parsers::Parsed poll(sql::Catalog& catalog);
 
   /// The latest statements of those that may be blockers. Their tables go into `schema`.
-  std::vector<AppLog> history_for(const std::vector<Snapshot>& snapshots, sql::Catalog& schema);
+  std::vector<AppLog> history_for(const std::vector<Snapshot>& snapshots, sql::Catalog& catalog);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  parsers::Parsed look(sql::Catalog& schema);
+  parsers::Parsed look(sql::Catalog& catalog);
   void count(const lab::Observation& seen, bool is_new);
 
   lab::MysqlAddress address_;

@@ -37,7 +37,7 @@ std::string name_or_none(const Index* index) {
 
 }  // namespace
 
-void Planner::add_parent_checks(const Change& change, const Table& child, const Index& index) {
+void Planner::add_parent_checks(const RowChange& change, const Table& child, const Index& index) {
   for (const ForeignKey& key : child.foreign_keys) {
     if (child.index_starting_with(key.columns) != &index || has(cascades_, &key)) continue;
     const Table* parent = catalog().table(key.parent, child.schema);
@@ -70,7 +70,7 @@ void Planner::add_parent_checks(const Change& change, const Table& child, const 
   }
 }
 
-void Planner::add_child_checks(const Change& change, const Table& parent, const Index& index) {
+void Planner::add_child_checks(const RowChange& change, const Table& parent, const Index& index) {
   for (const auto& [child, key] : catalog().references_to(parent)) {
     if (parent.index_starting_with(key->parent_columns) != &index) continue;
     const bool key_goes = change.after.empty() ||
@@ -81,7 +81,7 @@ void Planner::add_child_checks(const Change& change, const Table& parent, const 
   }
 }
 
-void Planner::add_children(const Change& change, const Table& child, const ForeignKey& key) {
+void Planner::add_children(const RowChange& change, const Table& child, const ForeignKey& key) {
   const Table& parent = *plan_.accesses[change.access].definition;
   const ReferenceAction action = change.after.empty() ? key.on_delete : key.on_update;
   const Index* index = child.index_starting_with(key.columns);
@@ -98,7 +98,7 @@ void Planner::add_children(const Change& change, const Table& child, const Forei
                 .cause = change.access,
                 .index = index,
                 .search = Search::equality};
-  Change cascade{.before = keys, .when = When::found};
+  RowChange cascade{.before = keys, .when = When::found};
   if (action != ReferenceAction::restrict) {
     const bool deletes = change.after.empty() && action == ReferenceAction::cascade;
     access.role = Role::cascade;

@@ -12,7 +12,7 @@ using sql::Operator;
 using Kind = Expression::Kind;
 
 /// A table that is yet to be placed.
-struct Member {
+struct JoinMember {
   JoinStep step{};
   std::set<int> after{};  ///< The tables that have to be read before it.
   Conjuncts outer_on{};   ///< The ON of an outer join, which picks only its rows.
@@ -81,12 +81,12 @@ class Joiner {
   JoinOrder order() {
     add_query(query_, {});
     known_.learn_constants(conditions_);
-    for (Member& member : members_) {
+    for (JoinMember& member : members_) {
       known_.unread.insert(member.step.table->id);
       member.step.wanted.columns = columns_read(member.step, statement_);
       apply_hints(*member.step.table, *member.step.query, member.step.wanted);
     }
-    const std::vector<Member> all = members_;
+    const std::vector<JoinMember> all = members_;
     const Known at_the_start = known_;
     while (!members_.empty()) place_the_cheapest();
     if (all.size() > 1) add_the_other_order(all, at_the_start);
@@ -123,7 +123,7 @@ class Joiner {
 
   [[nodiscard]] std::set<int> ids_from(std::size_t first) const {
     std::set<int> ids;
-    for (const Member& member : std::span(members_).subspan(first))
+    for (const JoinMember& member : std::span(members_).subspan(first))
       ids.insert(member.step.table->id);
     return ids;
   }
@@ -152,16 +152,17 @@ class Joiner {
     }
   }
 
-  static void follow(std::span<Member> members, const std::set<int>& leaders, const Conjuncts& on) {
-    for (Member& member : members) {
+  static void follow(std::span<JoinMember> members, const std::set<int>& leaders,
+                     const Conjuncts& on) {
+    for (JoinMember& member : members) {
       member.after.insert(leaders.begin(), leaders.end());
       append(member.outer_on, on);
     }
   }
 
   /// A WHERE that no row of NULLs can pass makes an outer join an inner one.
-  static bool rejects_nulls(std::span<const Member> members, const Conjuncts& where) {
-    return std::ranges::any_of(members, [&](const Member& member) {
+  static bool rejects_nulls(std::span<const JoinMember> members, const Conjuncts& where) {
+    return std::ranges::any_of(members, [&](const JoinMember& member) {
       return std::ranges::all_of(
           ranges_for(*member.step.table, where, {}), [](const KeyRange& range) {
             return !range.empty() && range[0].values[0].kind != sql::Value::Kind::null;
@@ -170,14 +171,14 @@ class Joiner {
   }
 
   /// ON, USING and NATURAL alike.
-  Conjuncts join_conditions(const sql::TableRef& table, std::span<const Member> left) {
+  Conjuncts join_conditions(const sql::TableRef& table, std::span<const JoinMember> left) {
     Conjuncts conditions = sql::conjuncts_of(table.on);
     std::vector<std::string> shared = table.using_columns;
     if (table.natural && table.definition != nullptr) {
       for (const Column& column : table.definition->columns) shared.push_back(column.name);
     }
     for (const std::string& name : shared) {
-      const auto other = std::ranges::find_if(left, [&](const Member& member) {
+      const auto other = std::ranges::find_if(left, [&](const JoinMember& member) {
         const Table* definition = member.step.table->definition;
         return definition == nullptr || definition->column(name) != nullptr;
       });
@@ -203,7 +204,7 @@ class Joiner {
   }
 
   /// Returns its cost.
-  double try_next(Member& member, const Known& known) const {
+  double try_next(JoinMember& member, const Known& known) const {
     JoinStep& step = member.step;
     Conjuncts conditions = conditions_;
     append(conditions, member.outer_on);
@@ -234,17 +235,18 @@ class Joiner {
 
   /// The first two tables may change places if the second narrows the rows down about as well. It
   /// does if the first is searched by the join's own columns, whose bounds hold for both.
-  void add_the_other_order(const std::vector<Member>& all, Known known) {
+  void add_the_other_order(const std::vector<JoinMember>& all, Known known) {
     JoinStep& first = order_.steps[0];
     JoinStep& second = order_.steps[1];
     if (first.paths.empty() || second.paths.empty() ||
         first.paths[0].searches[0].search == Search::unique)
       return;
     const auto member_for = [&](const JoinStep& step) {
-      return *std::ranges::find(all, step.table, [](const Member& one) { return one.step.table; });
+      return *std::ranges::find(all, step.table,
+                                [](const JoinMember& one) { return one.step.table; });
     };
-    Member leader = member_for(second);
-    Member follower = member_for(first);
+    JoinMember leader = member_for(second);
+    JoinMember follower = member_for(first);
     if (!leader.after.empty()) return;
     const bool is_rival = try_next(leader, known) <= rival_factor * first.paths[0].rows;
     known.unread.erase(second.table->id);
@@ -265,7 +267,7 @@ class Joiner {
   const sql::Statement& statement_;
   JoinRules rules_;
   Known& known_;
-  std::vector<Member> members_;
+  std::vector<JoinMember> members_;
   Conjuncts conditions_;         ///< Those that every row of the result meets.
   std::deque<Expression> made_;  ///< Those that the text only implies.
   JoinOrder order_;

@@ -11,7 +11,7 @@ double selectivity(const Column* column) {
 }
 
 /// What one index can do for one range.
-struct Use {
+struct IndexUse {
   KeyRange range{};
   Search search = Search::scan;
   double rows = table_rows;
@@ -22,7 +22,7 @@ bool names_null(const Comparison& comparison) {
          comparison.values.end();
 }
 
-void add_bounds(const KeyRange& range, const std::string& column, Use& use) {
+void add_bounds(const KeyRange& range, const std::string& column, IndexUse& use) {
   std::size_t bounds = 0;
   for (const Comparison& comparison : range) {
     if (comparison.is_equality() || comparison.converts ||
@@ -36,8 +36,8 @@ void add_bounds(const KeyRange& range, const std::string& column, Use& use) {
   use.rows *= bounds > 1 ? 0.05 : 0.3;
 }
 
-Use use_of(const Table& table, const Index& index, const KeyRange& range) {
-  Use use;
+IndexUse use_of(const Table& table, const Index& index, const KeyRange& range) {
+  IndexUse use;
   double lookups = 1;
   for (const IndexPart& part : index.parts) {
     const Comparison* equality = equality_on(range, part.column);
@@ -57,7 +57,7 @@ Use use_of(const Table& table, const Index& index, const KeyRange& range) {
   return use;
 }
 
-void add_use(Path& path, const Index& index, Use use) {
+void add_use(Path& path, const Index& index, IndexUse use) {
   auto same = std::ranges::find_if(path.searches, [&](const IndexSearch& search) {
     return search.index == &index && search.search == use.search;
   });
@@ -122,7 +122,7 @@ class PathFinder {
   [[nodiscard]] std::optional<Path> through(const Index& index) const {
     Path path{.ordered = gives_order(table_, index, wanted_)};
     for (const KeyRange& range : wanted_.filter) {
-      Use use = use_of(table_, index, range);
+      IndexUse use = use_of(table_, index, range);
       if (use.search == Search::scan) {
         if (!path.ordered || !wanted_.limited) return std::nullopt;
         path.searches = {{&index}};

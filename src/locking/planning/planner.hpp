@@ -11,7 +11,7 @@
 namespace unknot::locking {
 
 /// Rows that are written, as the indexes, foreign keys and triggers see it.
-struct Change {
+struct RowChange {
   std::size_t access = 0;
   KeyRanges before{};                  ///< None for an insert,
   KeyRanges after{};                   ///< and none for a delete.
@@ -43,7 +43,7 @@ class Planner {
   /// A trigger or a routine that is running.
   struct Frame {
     const sql::Program* program = nullptr;
-    const Change* row = nullptr;  ///< What NEW and OLD are, in a trigger.
+    const RowChange* row = nullptr;  ///< What NEW and OLD are, in a trigger.
     std::map<std::string, sql::Value> variables{};
     std::map<std::string, const sql::Statement*> cursors{};
     std::size_t outer_branches = 0;
@@ -75,24 +75,24 @@ class Planner {
 
   // writes.cpp
   void add_insert(const Known& known);
-  void add_upsert(const Change& insertion, std::size_t duplicate, const Known& known);
+  void add_upsert(const RowChange& insertion, std::size_t duplicate, const Known& known);
   void add_auto_increment(std::size_t access);
-  [[nodiscard]] Change update_of(std::size_t access, const KeyRanges& rows,
-                                 const Known& known) const;
-  void add_change(const Change& change);
-  void add_change_without_definition(const Change& change);
-  void add_entry(const Change& change, const Table& table, const Index* index);
+  [[nodiscard]] RowChange update_of(std::size_t access, const KeyRanges& rows,
+                                    const Known& known) const;
+  void add_change(const RowChange& change);
+  void add_change_without_definition(const RowChange& change);
+  void add_entry(const RowChange& change, const Table& table, const Index* index);
   void add_split_gap();
-  void add_duplicate_check(const Change& change, const Table& table, const Index& index);
+  void add_duplicate_check(const RowChange& change, const Table& table, const Index& index);
   void add_gap_of_old_upsert(LockRequest check);
 
   // foreign_keys.cpp
-  void add_parent_checks(const Change& change, const Table& child, const Index& index);
-  void add_child_checks(const Change& change, const Table& parent, const Index& index);
-  void add_children(const Change& change, const Table& child, const ForeignKey& key);
+  void add_parent_checks(const RowChange& change, const Table& child, const Index& index);
+  void add_child_checks(const RowChange& change, const Table& parent, const Index& index);
+  void add_children(const RowChange& change, const Table& child, const ForeignKey& key);
 
   // programs.cpp
-  void add_triggers(const Change& change, bool before);
+  void add_triggers(const RowChange& change, bool before);
   void add_call(const sql::Expression& call);
   void add_program(Frame frame);
   void add_step(const sql::BodyStep& step, Frame& frame);

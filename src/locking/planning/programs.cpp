@@ -19,13 +19,13 @@ constexpr std::size_t max_rows = 20;
 /// Routines that call each other twice have no end of steps, even if they come to no table.
 constexpr std::size_t max_steps = 20'000;
 
-std::string_view event_of(const Change& change) {
+std::string_view event_of(const RowChange& change) {
   if (change.before.empty()) return "INSERT";
   return change.after.empty() ? "DELETE" : "UPDATE";
 }
 
 /// What NEW.column or OLD.column is, in a trigger that `access` fires.
-sql::Value value_in_row(const Expression& name, const Change& change, const Access& access) {
+sql::Value value_in_row(const Expression& name, const RowChange& change, const Access& access) {
   const bool as_before = equal_ignoring_case(name.qualifier, "old") ||
                          (!change.before.empty() && !has_name(change.columns, name.name));
   const KeyRanges& rows = as_before ? change.before : change.after;
@@ -100,7 +100,7 @@ sql::Value value_from(const Access& access, const std::string& column, std::stri
   return sql::unknown_value(std::move(name), concat({label, ".", sql::readable_name(column)}));
 }
 
-void Planner::add_triggers(const Change& change, bool before) {
+void Planner::add_triggers(const RowChange& change, bool before) {
   const Table* table = plan_.accesses[change.access].definition;
   if (table == nullptr) return;
   const std::optional<std::size_t> outer = std::exchange(cause_, change.access);
@@ -110,8 +110,8 @@ void Planner::add_triggers(const Change& change, bool before) {
     if (change.when == When::duplicate) branches_.push_back({"the key exists"});
     const bool row_by_row = change.before.empty() && change.after.size() <= max_rows;
     for (std::size_t i = 0; i < (row_by_row ? change.after.size() : 1); ++i) {
-      const Change row =
-          row_by_row ? Change{.access = change.access, .after = {change.after[i]}} : change;
+      const RowChange row =
+          row_by_row ? RowChange{.access = change.access, .after = {change.after[i]}} : change;
       add_program({.program = program, .row = &row});
     }
     if (change.when == When::duplicate) branches_.pop_back();
@@ -177,8 +177,12 @@ void Planner::add_step(const BodyStep& step, Frame& frame) {
           opened != frame.cursors.end())
         add_inner(*opened->second, frame);
       break;
-    case handler:
-    case jump: break;
+    case jump:
+      frame.has_returned = !step.label.empty() && branches_.size() == frame.outer_branches &&
+                           equal_ignoring_case(step.label, frame.program->body.label) &&
+                           frame.program->body.kind == block;
+      break;
+    case handler: break;
   }
 }
 

@@ -35,9 +35,20 @@ bool has_semijoins(const sql::Statement& statement, const ServerVersion& version
          !query.limit;
 }
 
+/// It names one row by a unique key. MariaDB reads that while it plans.
+bool is_a_constant(const sql::Query& query) {
+  const Table* table = query.from.size() == 1 ? query.from[0].definition : nullptr;
+  std::vector<std::string> columns;
+  for (const Expression* condition : sql::conjuncts_of(query.where)) {
+    if (const sql::Row row = sql::equalities_in(*condition); row.size() == 1)
+      columns.push_back(row[0].column);
+  }
+  return table != nullptr && table->unique_key_within(columns) != nullptr;
+}
+
 /// Whether its subqueries and functions wait for a row: they take one of its columns, or are what
 /// one is compared with by IN, ANY or ALL. The others are run once, before any row is read.
-bool is_for_each_row(const Expression& expression) {
+bool is_for_each_row(const Expression& expression, const ServerVersion& version) {
   std::set<int> tables;
   std::set<int> sources;
   const auto note = [&](const Expression& part) {
@@ -50,7 +61,8 @@ bool is_for_each_row(const Expression& expression) {
             {.expression =
                  [&](const Expression& part) {
                    if (!part.query.empty() || part.routine != nullptr ||
-                       (part.is(sql::Operator::in) && !part.operands.back().query.empty()) ||
+                       (part.is(sql::Operator::in) && !part.operands.back().query.empty() &&
+                        !(version.mariadb && is_a_constant(part.operands.back().query[0]))) ||
                        std::ranges::any_of(part.operands, is_a_list))
                      sql::walk(part, {.expression = note});
                  },
@@ -150,7 +162,7 @@ void Planner::add_query(const sql::Query& query, Known known, Reading reading) {
       {!is_outermost || has_semijoins(*statement_, session_.version), reading.wants_one_row},
       known);
   for (const Expression* condition : join.conditions) {
-    if (!is_for_each_row(*condition)) add_subqueries(*condition, known, reading);
+    if (!is_for_each_row(*condition, session_.version)) add_subqueries(*condition, known, reading);
   }
   std::vector<std::size_t> written;
   for (const JoinStep& step : join.steps) {
@@ -163,7 +175,7 @@ void Planner::add_query(const sql::Query& query, Known known, Reading reading) {
     if (plan_.accesses[access].action != Action::read) written.push_back(access);
   }
   for (const Expression* condition : join.conditions) {
-    if (is_for_each_row(*condition)) add_subqueries(*condition, known, reading);
+    if (is_for_each_row(*condition, session_.version)) add_subqueries(*condition, known, reading);
   }
   for (const sql::SelectItem& item : query.items) add_subqueries(item.expression, known, reading);
   for (const sql::Ordering& item : query.order_by) add_subqueries(item.expression, known, reading);
@@ -247,9 +259,9 @@ Access Planner::access_for(const JoinStep& step, const Reading& reading) const {
 
 void Planner::add_write(std::size_t access, const Known& known) {
   const KeyRanges rows = plan_.accesses[access].filter;
-  const Change change = plan_.accesses[access].action == Action::update
-                            ? update_of(access, rows, known)
-                            : Change{.access = access, .before = rows, .when = When::found};
+  const RowChange change = plan_.accesses[access].action == Action::update
+                               ? update_of(access, rows, known)
+                               : RowChange{.access = access, .before = rows, .when = When::found};
   plan_.accesses[access].changed = change.columns;
   plan_.accesses[access].assigned = change.assigned;
   add_triggers(change, true);

@@ -131,13 +131,21 @@ void Planner::add_range(LockRequest request, const Table& table, const Index* in
   using sql::Operator::greater_or_equal, sql::Operator::less_or_equal;
   const bool falls = walks_a_descending_part(request, index, session_.version);
   request.backwards = descending != (falls && ordered);
-  if (!session_.locks_gaps()) {
-    add_request(as(std::move(request), record, Extent::inside, When::found));
-    return;
-  }
-  When at_the_end = plan_.access_of(request).limited ? When::short_of_limit : When::always;
   const Extent before_start = falls ? Extent::above : Extent::below;
   const Extent past_end = falls ? Extent::below : Extent::above;
+  // Only in the clustered index is a whole key known to be there once at most.
+  const bool exact = index != nullptr && index == table.clustered_index();
+  // Otherwise the server sees that the range is over only after InnoDB has locked the next entry.
+  const bool knows_the_end = exact && session_.version.is_mysql_from(80018);
+  When at_the_end = plan_.access_of(request).limited ? When::short_of_limit : When::always;
+  if (!session_.locks_gaps()) {
+    add_request(as(request, record, Extent::inside, When::found));
+    if (request.search != Search::range) return;
+    if (request.backwards) add_request(as(request, record, before_start, at_the_end));
+    if (!request.backwards && !knows_the_end)
+      add_request(as(request, record, past_end, When::in_passing));
+    return;
+  }
   if (request.backwards) {
     add_request(as(request, gap, past_end, When::always));
     add_request(as(request, next_key, Extent::inside, When::found));
@@ -145,14 +153,10 @@ void Planner::add_range(LockRequest request, const Table& table, const Index* in
       add_request(as(std::move(request), next_key, before_start, at_the_end));
     return;
   }
-  // Only in the clustered index is a whole key known to be there once at most.
-  const bool exact = index != nullptr && index == table.clustered_index();
   if (exact &&
       has_bound(request.keys, falls ? less_or_equal : greater_or_equal, index->parts.size()))
     add_request(as(request, record, Extent::first, When::found));
   add_request(as(request, next_key, Extent::inside, When::found));
-  // Otherwise the server sees that the range is over only after InnoDB has locked the next entry.
-  const bool knows_the_end = exact && session_.version.is_mysql_from(80018);
   if (knows_the_end &&
       has_bound(request.keys, falls ? greater_or_equal : less_or_equal, index->parts.size()))
     at_the_end = When::end_absent;

@@ -125,9 +125,9 @@ void Planner::add_insert(const Known& known) {
                 .action = Action::insert,
                 .filter = new_rows(insert, known),
                 .source = insert.into.id};
-  const Change change{.access = add_access(access),
-                      .after = access.filter,
-                      .duplicate_mode = insert.upsert ? LockMode::exclusive : LockMode::shared};
+  const RowChange change{.access = add_access(access),
+                         .after = access.filter,
+                         .duplicate_mode = insert.upsert ? LockMode::exclusive : LockMode::shared};
   add_triggers(change, true);
   add_auto_increment(change.access);
   add_change(change);
@@ -142,9 +142,9 @@ void Planner::add_insert(const Known& known) {
 }
 
 /// What becomes of the row that has the key already.
-void Planner::add_upsert(const Change& insertion, std::size_t duplicate, const Known& known) {
+void Planner::add_upsert(const RowChange& insertion, std::size_t duplicate, const Known& known) {
   const Table* table = plan_.accesses[duplicate].definition;
-  const Change update = update_of(duplicate, {}, known);
+  const RowChange update = update_of(duplicate, {}, known);
   plan_.accesses[duplicate].changed = update.columns;
   plan_.accesses[duplicate].assigned = update.assigned;
   if (table == nullptr) return;
@@ -155,9 +155,9 @@ void Planner::add_upsert(const Change& insertion, std::size_t duplicate, const K
   if (rows.empty()) return;
   for (const sql::Assignment& assignment : statement_->assignments)
     add_subqueries(assignment.value, known, {Role::subquery, mode_of_reads()});
-  Change change = statement_->verb == sql::Verb::replace
-                      ? Change{.access = duplicate, .before = rows}
-                      : update_of(duplicate, rows, known);
+  RowChange change = statement_->verb == sql::Verb::replace
+                         ? RowChange{.access = duplicate, .before = rows}
+                         : update_of(duplicate, rows, known);
   change.when = When::duplicate;
   change.duplicate_mode = LockMode::exclusive;
   add_triggers(change, true);
@@ -178,10 +178,10 @@ void Planner::add_auto_increment(std::size_t access) {
                .likelihood = is_default ? Likelihood::expected : Likelihood::remote});
 }
 
-Change Planner::update_of(std::size_t access, const KeyRanges& rows, const Known& known) const {
+RowChange Planner::update_of(std::size_t access, const KeyRanges& rows, const Known& known) const {
   const Table* table = plan_.accesses[access].definition;
   const std::string& name = plan_.accesses[access].table;
-  Change change{.access = access, .before = rows, .after = rows, .when = When::changed};
+  RowChange change{.access = access, .before = rows, .after = rows, .when = When::changed};
   KeyRange& assigned = change.assigned;
   for (const sql::Assignment& assignment : statement_->assignments) {
     const sql::TableRef* target = sql::table_of(*statement_, assignment.target);
@@ -198,7 +198,7 @@ Change Planner::update_of(std::size_t access, const KeyRanges& rows, const Known
   return change;
 }
 
-void Planner::add_change(const Change& change) {
+void Planner::add_change(const RowChange& change) {
   const Table* table = plan_.accesses[change.access].definition;
   if (table == nullptr) {
     add_change_without_definition(change);
@@ -217,7 +217,7 @@ void Planner::add_change(const Change& change) {
 }
 
 /// Whether an UPDATE or a DELETE has any entry to keep up is then not known.
-void Planner::add_change_without_definition(const Change& change) {
+void Planner::add_change_without_definition(const RowChange& change) {
   const bool inserts = change.before.empty();
   const auto add = [&](Purpose purpose, LockMode mode, LockKind kind, const KeyRanges& keys) {
     if (keys.empty()) return;
@@ -232,7 +232,7 @@ void Planner::add_change_without_definition(const Change& change) {
   if (inserts) add(Purpose::new_entry, LockMode::exclusive, LockKind::record, change.after);
 }
 
-void Planner::add_entry(const Change& change, const Table& table, const Index* index) {
+void Planner::add_entry(const RowChange& change, const Table& table, const Index* index) {
   const std::string name = index != nullptr ? index->name : clustered_name(table);
   const auto add = [&](Purpose purpose, LockKind kind, const KeyRanges& keys) {
     add_request({change.access, purpose, name, LockMode::exclusive, kind, keys, Extent::inside,
@@ -287,7 +287,7 @@ void Planner::add_gap_of_old_upsert(LockRequest check) {
 }
 
 /// In a secondary index it locks gaps at every isolation level.
-void Planner::add_duplicate_check(const Change& change, const Table& table, const Index& index) {
+void Planner::add_duplicate_check(const RowChange& change, const Table& table, const Index& index) {
   const bool is_clustered = &index == table.clustered_index();
   LockRequest request{
       change.access,

@@ -86,7 +86,7 @@ std::string as_replayed(const AppStatement& sent, const Sources& sources,
                         const std::string& database) {
   const sql::Dialect dialect{sources.server.version.value_or(ServerVersion{}), sent.ansi_quotes};
   const sql::Bound bound =
-      sql::bind(sql::parse_statement(sent.sql, false, dialect), sources.schema, database);
+      sql::bind(sql::parse_statement(sent.sql, false, dialect), sources.catalog, database);
   if (!bound.views.empty() && bound.tree.whole() && bound.opaque.empty())
     return sql::to_sql(bound.tree);
   return sql::in_plain_dialect(sent.sql, dialect).value_or(sent.sql);
@@ -105,7 +105,7 @@ Scenario build_scenario(const std::vector<std::string>& statements, const Source
   for (const std::string& text : statements)
     scenario.actors[0].transactions[0].push_back({StepKind::sql, text});
   try {
-    add_tables(sources.schema, scenario);
+    add_tables(sources.catalog, scenario);
     add_rows({}, {}, {}, sources.rows, scenario);
   } catch (const Missing& missing) {
     throw InputError(missing.what());

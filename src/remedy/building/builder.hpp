@@ -10,7 +10,7 @@
 namespace unknot::remedy {
 
 struct Sources {
-  sql::Catalog schema{};
+  sql::Catalog catalog{};
   std::vector<std::string> rows{};  ///< The user's INSERT statements.
   ServerFacts server{};
   std::optional<int>

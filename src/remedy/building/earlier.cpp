@@ -53,14 +53,14 @@ std::vector<Row> rows_named_by(const locking::PlannedStatement& statement, const
 
 class EarlierStatements {
  public:
-  EarlierStatements(const History& waiting, const Side& holder, const Side& waiter,
+  EarlierStatements(const History& waiting, const ReportedSide& holder, const ReportedSide& waiter,
                     const std::string& waiters_statement)
       : waiting_(waiting),
         holder_(holder),
         lock_(waiter.awaited),
         table_(waiter.table()),
         index_(table_.index(lock_.index.value_or(""))),
-        model_(holder.schema),
+        model_(holder.catalog),
         waiters_text_(waiters_statement),
         own_(model_.plan(waiting.statements[waiting.waiting], holder.session)),
         waiters_(model_.plan(waiters_statement, holder.session)),
@@ -75,7 +75,7 @@ class EarlierStatements {
     origins_ =
         locking::origins_of({holder.printed, own_, locking::awaited_request(own_, holder.printed),
                              held == holds.end() ? nullptr : &*held},
-                            lock_, wanted_, holder.schema);
+                            lock_, wanted_, holder.catalog);
     record_ = lock_.record() != nullptr ? cells_of(*lock_.record()) : Row();
     if (record_.empty()) record_ = waiter.key();
   }
@@ -241,7 +241,7 @@ class EarlierStatements {
   void add_shared_locks() {
     for (const auto& [kind, child] : origins_.earlier) {
       if (kind == OriginKind::parent_check)
-        add_child_insert(holder_.schema.table(child, lock_.schema.value_or("")));
+        add_child_insert(holder_.catalog.table(child, lock_.schema.value_or("")));
     }
     if (index_ != nullptr && index_->unique && !record_key().empty()) {
       Statement insert = insert_with(table_, record_key());
@@ -313,7 +313,7 @@ class EarlierStatements {
   }
 
   const History& waiting_;
-  const Side& holder_;
+  const ReportedSide& holder_;
   const Lock& lock_;
   const Table& table_;
   const Index* index_;
@@ -345,13 +345,13 @@ sql::Statement insert_with(const Table& table, sql::Row row) {
   return insert_of(table.name, {row});
 }
 
-std::vector<History> with_earlier_statements(const History& waiting, const Side& holder,
-                                             const Side& waiter,
+std::vector<History> with_earlier_statements(const History& waiting, const ReportedSide& holder,
+                                             const ReportedSide& waiter,
                                              const std::string& waiters_statement) {
   return EarlierStatements(waiting, holder, waiter, waiters_statement).find();
 }
 
-std::vector<std::string> gates_for(const Side& side, const std::string& statement) {
+std::vector<std::string> gates_for(const ReportedSide& side, const std::string& statement) {
   const Table& table = side.table();
   std::vector<std::string> gates;
   const Row key = side.awaited.kind != LockKind::insert_intention ? side.key() : Row();

@@ -56,9 +56,9 @@ sql::Value another(sql::Value value) {
 /// A second run of the same code inserts a row of its own, which differs in each unique key, though
 /// not in the columns that are at stake.
 std::string for_another_row(const std::string& text, const Finding& finding,
-                            const sql::Catalog& schema) {
+                            const sql::Catalog& catalog) {
   const ParsedStep insert(text);
-  const Table* table = schema.table(insert.table);
+  const Table* table = catalog.table(insert.table);
   if (table == nullptr || insert.statement.rows.empty()) return text;
   std::vector<std::string> at_stake = equal_ignoring_case(table->name, finding.tables[0])
                                           ? finding.key
@@ -143,11 +143,11 @@ std::vector<std::string> actors_for_ring(const Finding& finding, Scenario& scena
   return shared_rows;
 }
 
-void actors_for_twice(const Finding& finding, const sql::Catalog& schema, Scenario& scenario) {
+void actors_for_twice(const Finding& finding, const sql::Catalog& catalog, Scenario& scenario) {
   const std::vector<WitnessStep>& steps = finding.witnesses.front().steps;
   add_actor(scenario, {steps.front().sql, steps.back().sql});
-  add_actor(scenario, {for_another_row(steps.front().sql, finding, schema),
-                       for_another_row(steps.back().sql, finding, schema)});
+  add_actor(scenario, {for_another_row(steps.front().sql, finding, catalog),
+                       for_another_row(steps.back().sql, finding, catalog)});
   for (Actor& actor : scenario.actors)
     actor.transactions[0][0].tolerant = steps.front().met_duplicate;
   scenario.assumptions.emplace_back("the logged code runs twice at once, for the same key");
@@ -201,13 +201,13 @@ void move_to_shard(WitnessStep& step, const std::vector<std::string>& tables) {
 /// Names the columns of inserts, and mends bytes: p6spy prints them as hex in quotes, which a
 /// server would take for text.
 Finding spelled_out(Finding finding, const Sources& sources) {
-  const sql::Catalog& schema = sources.schema;
+  const sql::Catalog& catalog = sources.catalog;
   for (Witness& witness : finding.witnesses) {
     for (WitnessStep& step : witness.steps) {
       step.sql = as_replayed({step.sql}, sources);
       move_to_shard(step, finding.tables);
       const ParsedStep parsed(step.sql);
-      const Table* table = schema.table(parsed.table);
+      const Table* table = catalog.table(parsed.table);
       if (table == nullptr) continue;
       if (!parsed.statement.rows.empty()) step.sql = with_column_names(step.sql, *table);
       const auto mend = [&](const std::string& name, sql::Value& value) {
@@ -225,7 +225,7 @@ Finding spelled_out(Finding finding, const Sources& sources) {
   return finding;
 }
 
-std::vector<std::string> add_actors(const Finding& finding, const sql::Catalog& schema,
+std::vector<std::string> add_actors(const Finding& finding, const sql::Catalog& catalog,
                                     Scenario& scenario) {
   switch (finding.rule) {
     case LintRule::lock_order:
@@ -234,7 +234,7 @@ std::vector<std::string> add_actors(const Finding& finding, const sql::Catalog& 
       break;
     case LintRule::lock_upgrade:
     case LintRule::gap_insert:
-      actors_for_twice(finding, schema, scenario);
+      actors_for_twice(finding, catalog, scenario);
       model_reads(scenario);
       break;
     case LintRule::lost_update:
@@ -243,7 +243,7 @@ std::vector<std::string> add_actors(const Finding& finding, const sql::Catalog& 
       break;
     case LintRule::check_then_insert:
       scenario.expectation = Expectation::race;
-      actors_for_twice(finding, schema, scenario);
+      actors_for_twice(finding, catalog, scenario);
       check_before_inserting(finding, scenario);
       break;
     case LintRule::unguarded_decrement:
@@ -262,13 +262,13 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
       .provenance = {.version = sources.server.version.value_or(ServerVersion{}), .partial = true}};
   try {
     const std::vector<std::string> shared_rows =
-        add_actors(spelled_out(finding, sources), sources.schema, scenario);
+        add_actors(spelled_out(finding, sources), sources.catalog, scenario);
     scenario.assumptions.emplace_back(
         "each transaction is cut down to the statements of the finding");
     const std::vector<Actor> actors = scenario.actors;
     add_actor(scenario, shared_rows);
     std::ranges::rotate(scenario.actors, scenario.actors.end() - 1);
-    add_tables(sources.schema, scenario);
+    add_tables(sources.catalog, scenario);
     if (finding.rule == LintRule::gap_insert)
       scenario.pattern = Pattern::gap_insert;  // The row must not be there.
     add_rows({}, {}, {.fillers = sources.fillers.value_or(RowChoice().fillers)}, sources.rows,
@@ -285,7 +285,7 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
     }
   }
   Candidates candidates = only_candidate(scenario);
-  if (sources.schema.empty())
+  if (sources.catalog.empty())
     candidates.missing.emplace_back("--schema would give the real columns and indexes");
   return candidates;
 }
@@ -299,7 +299,7 @@ Scenario outline_scenario(const Finding& finding, const Sources& sources) {
   for (std::size_t i = 0; i < std::max<std::size_t>(finding.witnesses.size(), 2); ++i)
     add_actor(scenario, statements_of(finding.witnesses[i % finding.witnesses.size()]));
   try {
-    add_tables(sources.schema, scenario);
+    add_tables(sources.catalog, scenario);
     add_rows({}, {}, {.fillers = sources.fillers.value_or(1)}, {}, scenario);
   } catch (const Missing&) {
     scenario.actors.clear();

@@ -121,11 +121,12 @@ bool pin_id(sql::Statement& insert, const Lock& awaited) {
 }
 
 /// Why `step` may not be sent; empty if it may.
-std::string refusal_of(const ParsedStep& step, const sql::Catalog& schema) {
+std::string refusal_of(const ParsedStep& step, const sql::Catalog& catalog) {
   sql::Confines confines;
   for (const sql::TableRef* table : sql::tables_of(step.statement))
     confines.tables.push_back(table->name);
-  for (const Routine& routine : schema.schema().routines) confines.routines.push_back(routine.name);
+  for (const Routine& routine : catalog.schema().routines)
+    confines.routines.push_back(routine.name);
   try {
     sql::confine(step.step.text, confines);
   } catch (const sql::Refused& refusal) {
@@ -142,9 +143,9 @@ const Lock* lock_awaited_of(const Deadlock& deadlock, int holder) {
 }
 
 void add_statement(const Logged& side, std::size_t position, const Deadlock& deadlock,
-                   const sql::Catalog& schema, History& history) {
+                   const sql::Catalog& catalog, History& history) {
   const AppStatement& sent = side.link.transaction.statements[position];
-  if (const std::string refusal = refusal_of(side.steps[position], schema); !refusal.empty()) {
+  if (const std::string refusal = refusal_of(side.steps[position], catalog); !refusal.empty()) {
     const std::string problem = fmt::format("T{}'s logged statement at {} cannot be run, since {}",
                                             side.party.number, to_string(sent.source), refusal);
     if (side.is_essential(position)) throw Missing({problem, {UserData::sql(sent.sql)}});
@@ -152,7 +153,7 @@ void add_statement(const Logged& side, std::size_t position, const Deadlock& dea
     return;
   }
   sql::Statement statement =
-      sql::bind(side.steps[position].statement, schema, deadlock.report.database()).tree;
+      sql::bind(side.steps[position].statement, catalog, deadlock.report.database()).tree;
   bool changed = respell_bytes(statement);
   const Lock* awaited =
       position == side.link.took_lock ? lock_awaited_of(deadlock, side.party.number) : nullptr;
@@ -190,7 +191,7 @@ std::map<std::string, std::string> counterparts(const Logged& victim, const Logg
 /// A victim's log ends at its error. Where another side ran the same code further, a fix has to
 /// hold for the rest too, as far as the victim's own values tell which rows that is on.
 void continue_victim(const Logged& victim, const std::vector<Logged>& sides,
-                     const sql::Catalog& schema, History& history) {
+                     const sql::Catalog& catalog, History& history) {
   const auto model = std::ranges::find_if(sides, [&](const Logged& side) {
     return side.digests.size() > victim.digests.size() &&
            std::equal(victim.digests.begin(), victim.digests.end(), side.digests.begin());
@@ -204,7 +205,7 @@ void continue_victim(const Logged& victim, const std::vector<Logged>& sides,
         step.bindings(),
         [&](const sql::Binding& cell) { return own_values.contains(sql::to_sql(cell.value)); });
     if (!step.locks() || !names_known_rows || has(victim.digests, model->digests[i]) ||
-        !refusal_of(step, schema).empty())
+        !refusal_of(step, catalog).empty())
       continue;
     history.statements.push_back(sql::with_literals(step.step.text, [&](const sql::Token& literal) {
       const auto own = own_values.find(std::string(literal.text));
@@ -220,7 +221,7 @@ void continue_victim(const Logged& victim, const std::vector<Logged>& sides,
 
 /// With a `relevance`, it is cut down to what plays a part.
 History history_of(const Logged& side, const std::vector<Logged>& sides, const Relevance* relevance,
-                   const Deadlock& deadlock, const sql::Catalog& schema) {
+                   const Deadlock& deadlock, const sql::Catalog& catalog) {
   History history;
   std::size_t left_out = 0;
   for (std::size_t i = 0; i < side.steps.size(); ++i) {
@@ -228,12 +229,12 @@ History history_of(const Logged& side, const std::vector<Logged>& sides, const R
     const bool is_work = sql::is_work(step.statement);
     if (side.is_essential(i) ||
         (is_work && (relevance == nullptr || relevance->plays_a_part(side, i)))) {
-      add_statement(side, i, deadlock, schema, history);
+      add_statement(side, i, deadlock, catalog, history);
     } else {
       left_out += is_work ? 1 : 0;
     }
   }
-  if (relevance != nullptr) continue_victim(side, sides, schema, history);
+  if (relevance != nullptr) continue_victim(side, sides, catalog, history);
   if (left_out > 0)
     history.assumptions.push_back(
         fmt::format("left out: {} of T{}'s, on rows that nobody in the cycle waits for",
@@ -244,7 +245,7 @@ History history_of(const Logged& side, const std::vector<Logged>& sides, const R
 }  // namespace
 
 std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock,
-                                                     const sql::Catalog& schema, bool cut_down) {
+                                                     const sql::Catalog& catalog, bool cut_down) {
   std::vector<Logged> sides;
   for (const Party& party : deadlock.parties) {
     if (!party.link || party.link->transaction.only_error) continue;
@@ -258,7 +259,7 @@ std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock,
   std::vector<std::optional<History>> histories(deadlock.parties.size());
   for (const Logged& side : sides) {
     histories[static_cast<std::size_t>(&side.party - deadlock.parties.data())] =
-        history_of(side, sides, cut_down ? &relevance : nullptr, deadlock, schema);
+        history_of(side, sides, cut_down ? &relevance : nullptr, deadlock, catalog);
   }
   return histories;
 }

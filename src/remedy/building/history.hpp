@@ -23,16 +23,16 @@ struct History {
 constexpr int unlikely = 6;
 
 /// A transaction of the report, whose keys are named as in the schema.
-struct Side {
+struct ReportedSide {
   const Transaction& printed;
   const Lock& awaited;
-  const sql::Catalog& schema;
+  const sql::Catalog& catalog;
   locking::Session session;
 
   [[nodiscard]] std::string name() const { return "T" + std::to_string(printed.number); }
   /// That of `awaited`.
   [[nodiscard]] const Table& table() const {
-    return *schema.table(awaited.table, awaited.schema.value_or(""));
+    return *catalog.table(awaited.table, awaited.schema.value_or(""));
   }
   /// Values that lead to the awaited record through its index, as far as they are known.
   [[nodiscard]] sql::Row key() const;
@@ -40,24 +40,24 @@ struct Side {
 
 /// Names the guessed keys by `schema`, and completes those that the server cut from a statement
 /// that has them whole. Returns what that assumes.
-Remarks complete_keys(Report& report, const sql::Catalog& schema, const Steps& statements);
+Remarks complete_keys(Report& report, const sql::Catalog& catalog, const Steps& statements);
 
 /// Histories of one statement: the one that is printed, made whole if it is not. `waiter` waits for
 /// `side`, and may be null. Throws Missing.
-std::vector<History> waiting_statements(const Side& side, const Side* waiter);
+std::vector<History> waiting_statements(const ReportedSide& side, const ReportedSide* waiter);
 
 /// `waiting` with each statement before it that can have left the lock for which `waiter` waits.
-std::vector<History> with_earlier_statements(const History& waiting, const Side& holder,
-                                             const Side& waiter,
+std::vector<History> with_earlier_statements(const History& waiting, const ReportedSide& holder,
+                                             const ReportedSide& waiter,
                                              const std::string& waiters_statement);
 
 /// What the log shows of each party, or nothing if it has none. With `cut_down`, without the turns
 /// of a loop that play no part. Throws Missing if an essential statement cannot be run.
 std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock,
-                                                     const sql::Catalog& schema, bool cut_down);
+                                                     const sql::Catalog& catalog, bool cut_down);
 
 /// Statements with which a third session can stop the one that `side` waits with before its end.
-std::vector<std::string> gates_for(const Side& side, const std::string& statement);
+std::vector<std::string> gates_for(const ReportedSide& side, const std::string& statement);
 
 /// With any value in the other columns that need one.
 sql::Statement insert_with(const Table& table, sql::Row row);

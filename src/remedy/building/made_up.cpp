@@ -374,13 +374,13 @@ Table made_up_table(const std::string& name, Sketch& sketch, const Report& repor
 
 }  // namespace
 
-sql::Catalog completed_schema(const sql::Catalog& schema, const Report& report,
+sql::Catalog completed_schema(const sql::Catalog& catalog, const Report& report,
                               const Steps& statements, Pattern pattern) {
-  SchemaMaker maker(schema, report.database());
+  SchemaMaker maker(catalog, report.database());
   for (const ParsedStep& step : statements) maker.read(step);
   for (const Transaction& side : report.transactions) {
     if (side.waits_for &&
-        schema.table(side.waits_for->table, side.waits_for->schema.value_or("")) == nullptr)
+        catalog.table(side.waits_for->table, side.waits_for->schema.value_or("")) == nullptr)
       maker.sketch_of(side.waits_for->table);
   }
   Scenario made;
@@ -390,9 +390,9 @@ sql::Catalog completed_schema(const sql::Catalog& schema, const Report& report,
     if (side.waits_for)
       explain_by_foreign_key(ParsedStep(std::string(side.text())), *side.waits_for, made);
   }
-  if (made.tables.empty()) return schema;
+  if (made.tables.empty()) return catalog;
   // Namesakes that the report cannot be of would hide the one that is made up for it.
-  Schema more = schema.schema();
+  Schema more = catalog.schema();
   std::erase_if(more.tables,
                 [&](const Table& table) { return find_table(made, table.name) != nullptr; });
   append(more.tables, std::move(made.tables));

@@ -42,11 +42,11 @@ void tolerate(const std::vector<std::string>& failed, Actor& actor);
 void name_a_key_twice(Scenario& scenario);
 
 /// `schema`, with a table made up for each that `statements` or `report` have and it lacks.
-sql::Catalog completed_schema(const sql::Catalog& schema, const Report& report,
+sql::Catalog completed_schema(const sql::Catalog& catalog, const Report& report,
                               const Steps& statements, Pattern pattern);
 
 /// The tables and triggers that the actors come to. `given` tells those that are not made up.
-void add_tables(const sql::Catalog& schema, const sql::Catalog& given, const std::string& database,
+void add_tables(const sql::Catalog& catalog, const sql::Catalog& given, const std::string& database,
                 Scenario& scenario);
 
 /// The same, where there is no report.

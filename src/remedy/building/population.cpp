@@ -96,7 +96,7 @@ WantedRow* Population::with_key_of(const Table& table, const sql::Row& cells) {
 }
 
 WantedRow* Population::add(const Lock& lock, const Record& record) {
-  const Table* table = schema_.table(lock.table);
+  const Table* table = catalog_.table(lock.table);
   sql::Row cells = cells_of(record);
   if (table != nullptr)
     std::erase_if(cells, [&](const sql::Binding& cell) {
@@ -150,7 +150,7 @@ std::vector<std::pair<const Table*, sql::Row>> Population::parents_of(const Want
       if (value != nullptr && value->kind != sql::Value::Kind::null)
         referred.push_back({lowered(key.parent_columns[i]), *value});
     }
-    if (const Table* parent = schema_.table(key.parent);
+    if (const Table* parent = catalog_.table(key.parent);
         parent != nullptr && referred.size() == key.columns.size())
       parents.emplace_back(parent, std::move(referred));
   }

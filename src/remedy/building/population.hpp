@@ -27,7 +27,7 @@ struct WantedRow {
 /// Gathers descriptions of rows, and takes two for one row wherever they can be.
 class Population {
  public:
-  explicit Population(const sql::Catalog& schema) : schema_(schema) {}
+  explicit Population(const sql::Catalog& catalog) : catalog_(catalog) {}
 
   /// Null if the record has no key.
   WantedRow* add(const Lock& lock, const Record& record);
@@ -48,7 +48,7 @@ class Population {
   [[nodiscard]] std::vector<std::pair<const Table*, sql::Row>> parents_of(
       const WantedRow& row) const;
 
-  const sql::Catalog& schema_;
+  const sql::Catalog& catalog_;
   std::map<const Table*, int> counts_;
 };
 

@@ -22,10 +22,10 @@ class RowMaker {
            const Scenario& scenario)
       : scenario_(scenario),
         choice_(choice),
-        schema_(catalog_of(scenario)),
+        catalog_(catalog_of(scenario)),
         steps_(all_steps(scenario)),
-        population_(schema_),
-        values_(schema_, steps_, choice.fillers) {
+        population_(catalog_),
+        values_(catalog_, steps_, choice.fillers) {
     for (const ParsedStep& step : steps_) {
       if (step.step.kind <= StepKind::collect) visits_.push_back(visit_for(step, aims));
     }
@@ -42,7 +42,7 @@ class RowMaker {
   }
 
   [[nodiscard]] std::vector<std::string> inserts_into(const std::string& name) const {
-    const Table& table = *schema_.table(name);
+    const Table& table = *catalog_.table(name);
     std::vector<std::string> statements;
     for (const WantedRow& row : population_.rows) {
       if (row.table == &table && !row.absent)
@@ -62,7 +62,7 @@ class RowMaker {
   Visit visit_for(const ParsedStep& step, const std::vector<Aim>& aims) {
     sql::Statement tree = step.statement;
     tree.ignores |= step.step.tolerant;
-    Visit visit{locking::plan_locks(tree, schema_, {})};
+    Visit visit{locking::plan_locks(tree, catalog_, {})};
     visit.meets_a_duplicate = step.step.tolerant;
     visit.found.resize(visit.plan.accesses.size());
     for (const Aim& aim : aims) {
@@ -93,7 +93,7 @@ class RowMaker {
       std::vector<Lock> locks = side.holds;
       if (side.waits_for) locks.push_back(*side.waits_for);
       for (const Lock& lock : locks) {
-        if (const Table* table = schema_.table(lock.table); table != nullptr && lock.on_supremum())
+        if (const Table* table = catalog_.table(lock.table); table != nullptr && lock.on_supremum())
           values_.keep_top_free(*table);
         for (const Record& record :
              std::span(lock.records).first(std::min(lock.records.size(), max_records)))
@@ -148,16 +148,17 @@ class RowMaker {
     return &row;
   }
 
-  void follow(std::vector<Join> joins, Visit& visit) {
-    const auto merit = [&](const Join& join, std::size_t end) {
+  void follow(std::vector<ColumnPair> joins, Visit& visit) {
+    const auto merit = [&](const ColumnPair& join, std::size_t end) {
       const WantedRow* row = visit.found[join.accesses.at(end)];
       if (row == nullptr) return 0;
       return 1 + (2 * int{value_in(row->cells(), join.columns.at(end)) != nullptr}) +
              int{has(visit.aimed_at, row)};
     };
     while (!joins.empty()) {
-      const auto next = std::ranges::max_element(
-          joins, {}, [&](const Join& join) { return std::max(merit(join, 0), merit(join, 1)); });
+      const auto next = std::ranges::max_element(joins, {}, [&](const ColumnPair& join) {
+        return std::max(merit(join, 0), merit(join, 1));
+      });
       const std::size_t from = merit(*next, 1) > merit(*next, 0) ? 1 : 0;
       carry(*next, from, visit);
       joins.erase(next);
@@ -165,7 +166,7 @@ class RowMaker {
   }
 
   /// Gives the other end of `join` the value of the end `from`.
-  void carry(const Join& join, std::size_t from, Visit& visit) {
+  void carry(const ColumnPair& join, std::size_t from, Visit& visit) {
     const Table& table = *visit.plan.accesses[join.accesses.at(from)].definition;
     const Access& target = visit.plan.accesses[join.accesses.at(1 - from)];
     const Column* column = table.column(join.columns.at(from));
@@ -278,7 +279,7 @@ class RowMaker {
 
   const Scenario& scenario_;
   RowChoice choice_;
-  sql::Catalog schema_;
+  sql::Catalog catalog_;
   Steps steps_;
   Population population_;
   ValueMaker values_;

@@ -51,12 +51,12 @@ class HistorySearch {
       for (AppStatement& sent : party.link->transaction.statements)
         statements.emplace_back(sent.sql = as_replayed(sent, sources_, report.database()));
     }
-    schema_ = completed_schema(sources_.schema, report, statements, deadlock_.pattern);
-    assumptions_ = complete_keys(report, schema_, statements);
+    catalog_ = completed_schema(sources_.catalog, report, statements, deadlock_.pattern);
+    assumptions_ = complete_keys(report, catalog_, statements);
     const locking::Session session =
-        locking::session_of(report, locking::LockModel(schema_, sources_.server));
+        locking::session_of(report, locking::LockModel(catalog_, sources_.server));
     for (const Transaction& printed : report.transactions)
-      sides_.push_back({printed, *printed.waits_for, schema_, session});
+      sides_.push_back({printed, *printed.waits_for, catalog_, session});
     find_histories();
   }
 
@@ -149,7 +149,7 @@ class HistorySearch {
     name_a_key_twice(scenario);
     if (depends_on_the_time(scenario) && deadlock_.report.time)
       scenario.now = std::chrono::floor<std::chrono::seconds>(deadlock_.report.time->wall);
-    add_tables(schema_, sources_.schema, deadlock_.report.database(), scenario);
+    add_tables(catalog_, sources_.catalog, deadlock_.report.database(), scenario);
     add_rows(deadlock_.report, aims,
              {setting.rows.keys, sources_.fillers.value_or(setting.rows.fillers)}, sources_.rows,
              scenario);
@@ -158,7 +158,7 @@ class HistorySearch {
 
  private:
   /// The side that waits for `party`; null if that is a hidden one.
-  [[nodiscard]] const Side* waiter_of(std::size_t party) const {
+  [[nodiscard]] const ReportedSide* waiter_of(std::size_t party) const {
     const auto edge =
         std::ranges::find(deadlock_.edges, deadlock_.parties[party].number, &Edge::to);
     const std::size_t waiter = edge != deadlock_.edges.end()
@@ -174,7 +174,8 @@ class HistorySearch {
   }
 
   void find_histories() {
-    const std::vector<std::optional<History>> cut_down = logged_histories(deadlock_, schema_, true);
+    const std::vector<std::optional<History>> cut_down =
+        logged_histories(deadlock_, catalog_, true);
     all_logged_ = std::ranges::all_of(cut_down, &std::optional<History>::has_value);
     std::vector<std::vector<History>> bases;
     for (std::size_t party = 0; party < cut_down.size(); ++party) {
@@ -197,7 +198,7 @@ class HistorySearch {
   [[nodiscard]] std::vector<History> extensions_of(
       const History& base, std::size_t party,
       const std::vector<std::vector<History>>& bases) const {
-    const Side* waiter = waiter_of(party);
+    const ReportedSide* waiter = waiter_of(party);
     if (waiter == nullptr || party >= sides_.size() || only_queues(party) || base.took_lock)
       return {base};
     const History& waiters = bases[static_cast<std::size_t>(waiter - sides_.data())][0];
@@ -210,7 +211,7 @@ class HistorySearch {
   }
 
   void add_whole_logs() {
-    std::vector<std::optional<History>> whole = logged_histories(deadlock_, schema_, false);
+    std::vector<std::optional<History>> whole = logged_histories(deadlock_, catalog_, false);
     for (std::size_t party = 0; party < whole.size(); ++party) {
       std::optional<History>& history = whole[party];
       if (history && history->statements != histories_[party][0].statements)
@@ -255,12 +256,12 @@ class HistorySearch {
   /// Each with its cost. The lock model says which would have asked for the report's kinds of lock.
   [[nodiscard]] std::vector<std::pair<Isolation, int>> levels() const {
     if (sources_.server.isolation) return {{*sources_.server.isolation, 0}};
-    const locking::LockModel model(schema_);
+    const locking::LockModel model(catalog_);
     std::vector<std::pair<Isolation, int>> all{{Isolation::repeatable_read, 0},
                                                {Isolation::read_committed, 1},
                                                {Isolation::serializable, 9}};
     for (auto& [level, cost] : all) {
-      for (const Side& side : sides_) {
+      for (const ReportedSide& side : sides_) {
         locking::Session session = side.session;
         session.isolation = level;
         const locking::PlannedStatement planned =
@@ -287,7 +288,7 @@ class HistorySearch {
       const TransactionSteps& steps = scenario.actors[party].transactions[0];
       if (party < sides_.size())
         aims.push_back({steps[history.waiting].text, &sides_[party].awaited, true});
-      if (const Side* waiter = waiter_of(party))
+      if (const ReportedSide* waiter = waiter_of(party))
         aims.push_back({steps[history.took_lock.value_or(history.waiting)].text, &waiter->awaited,
                         !history.took_lock});
     }
@@ -296,9 +297,9 @@ class HistorySearch {
 
   Deadlock deadlock_;
   Sources sources_;
-  sql::Catalog schema_;
+  sql::Catalog catalog_;
   Remarks assumptions_;
-  std::vector<Side> sides_;
+  std::vector<ReportedSide> sides_;
   std::vector<std::vector<History>> histories_;  ///< By party.
   bool all_logged_ = false;
 };
@@ -357,7 +358,7 @@ Candidates build_scenarios(const Deadlock& deadlock, const Sources& sources) {
   } catch (const Missing& missing) {
     candidates.missing.push_back(missing.remark);
   }
-  if (sources.schema.empty())
+  if (sources.catalog.empty())
     candidates.missing.emplace_back("--schema would give the real columns and indexes");
   if (sources.rows.empty())
     candidates.missing.emplace_back("--data would give real rows, on which the plan may depend");

@@ -48,7 +48,7 @@ void add_what_it_names(const sql::Program& program, std::vector<const sql::Progr
 
 }  // namespace
 
-void add_tables(const sql::Catalog& schema, const sql::Catalog& given, const std::string& database,
+void add_tables(const sql::Catalog& catalog, const sql::Catalog& given, const std::string& database,
                 Scenario& scenario) {
   const auto add_table = [&](const Table* table) {
     if (table != nullptr && find_table(scenario, table->name) == nullptr)
@@ -56,7 +56,7 @@ void add_tables(const sql::Catalog& schema, const sql::Catalog& given, const std
   };
   std::vector<const sql::Program*> programs;
   for (const ParsedStep& step : all_steps(scenario)) {
-    const locking::Plan plan = locking::plan_locks(step.statement, schema, {.database = database});
+    const locking::Plan plan = locking::plan_locks(step.statement, catalog, {.database = database});
     for (const locking::Access& used : plan.accesses) add_table(used.definition);
     for (const sql::Program* program : plan.programs) add_once(programs, program);
   }

@@ -133,7 +133,7 @@ ValueMaker::Place ValueMaker::root_of(Place place) const {
   for (int hop = 0; hop < max_hops; ++hop) {
     const Place from = place;
     for (const ForeignKey& key : from.first->foreign_keys) {
-      const Table* parent = schema_.table(key.parent);
+      const Table* parent = catalog_.table(key.parent);
       for (std::size_t i = 0;
            parent != nullptr && i < std::min(key.columns.size(), key.parent_columns.size()); ++i) {
         const Column* referred = parent->column(key.parent_columns[i]);

@@ -24,8 +24,8 @@ class ValueMaker {
  public:
   static constexpr int first_filler = 21;
 
-  ValueMaker(const sql::Catalog& schema, const Steps& steps, int fillers)
-      : schema_(schema), steps_(steps), fillers_(fillers) {}
+  ValueMaker(const sql::Catalog& catalog, const Steps& steps, int fillers)
+      : catalog_(catalog), steps_(steps), fillers_(fillers) {}
 
   /// The made-up values keep clear of these, and so split none of the gaps between them.
   void note(const Table& table, const sql::Row& row);
@@ -48,7 +48,7 @@ class ValueMaker {
 
   [[nodiscard]] bool is_set_to(const Column& column, const sql::Value& value) const;
 
-  const sql::Catalog& schema_;
+  const sql::Catalog& catalog_;
   const Steps& steps_;
   int fillers_;
   std::map<Place, std::set<long double>> noted_;

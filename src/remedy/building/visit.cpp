@@ -25,7 +25,7 @@ void add_conditions(const sql::Query& query, std::vector<const Expression*>& all
 }
 
 void add_foreign_keys(const Visit& visit, std::size_t child, std::size_t parent,
-                      std::vector<Join>& joins) {
+                      std::vector<ColumnPair>& joins) {
   const std::vector<Access>& accesses = visit.plan.accesses;
   for (const ForeignKey& key : accesses[child].definition->foreign_keys) {
     if (equal_ignoring_case(key.parent, accesses[parent].table) && !key.parent_columns.empty())
@@ -36,7 +36,7 @@ void add_foreign_keys(const Visit& visit, std::size_t child, std::size_t parent,
 
 /// `WHERE id = OLD.customer_id`, in a trigger of the table of `own`.
 void add_trigger_keys(const Visit& visit, std::size_t access, std::size_t own,
-                      std::vector<Join>& joins) {
+                      std::vector<ColumnPair>& joins) {
   for (const locking::KeyRange& range : visit.plan.accesses[access].filter) {
     for (const locking::Comparison& comparison : range) {
       const sql::Value& value = comparison.values.at(0);
@@ -70,8 +70,8 @@ std::vector<const Expression*> conditions_of(const Visit& visit) {
   return conditions;
 }
 
-std::vector<Join> joins_of(const Visit& visit) {
-  std::vector<Join> joins;
+std::vector<ColumnPair> joins_of(const Visit& visit) {
+  std::vector<ColumnPair> joins;
   for (const Expression* condition : conditions_of(visit)) {
     if ((!condition->is(sql::Operator::equal) && !condition->is(sql::Operator::in)) ||
         condition->operands.size() != 2)

@@ -9,7 +9,7 @@
 namespace unknot::remedy {
 
 /// Two columns that must be equal, each of one access.
-struct Join {
+struct ColumnPair {
   std::array<std::size_t, 2> accesses;
   std::array<std::string, 2> columns;
 };
@@ -29,6 +29,6 @@ struct Visit {
 std::vector<const sql::Expression*> conditions_of(const Visit& visit);
 
 /// Those of its conditions, and those that its foreign keys and triggers imply.
-std::vector<Join> joins_of(const Visit& visit);
+std::vector<ColumnPair> joins_of(const Visit& visit);
 
 }  // namespace unknot::remedy

@@ -78,11 +78,11 @@ void complete_lock(Lock& lock, const Table& table, const Steps& statements, Rema
 /// was any.
 class Filler {
  public:
-  Filler(const Side& side, sql::Statement& statement)
+  Filler(const ReportedSide& side, sql::Statement& statement)
       : table_(side.table()), statement_(statement) {
     if (side.awaited.record() != nullptr && side.awaited.kind != LockKind::insert_intention)
       record_ = cells_of(*side.awaited.record());
-    variables_ = sql::bind(statement, side.schema, side.session.database).unknown_columns;
+    variables_ = sql::bind(statement, side.catalog, side.session.database).unknown_columns;
   }
 
   bool fill() {
@@ -127,8 +127,8 @@ class Filler {
 };
 
 /// The rows before the cut are enough; if there is none, the first is made whole.
-void complete_insert(sql::Statement& insert, const Side& side) {
-  const Table* table = side.schema.table(insert.into.name, side.session.database);
+void complete_insert(sql::Statement& insert, const ReportedSide& side) {
+  const Table* table = side.catalog.table(insert.into.name, side.session.database);
   if (table == nullptr || insert.from_select)
     throw Missing(fmt::format("the report lacks too much of {}'s statement", side.name()));
   if (insert.rows.empty()) {
@@ -137,7 +137,7 @@ void complete_insert(sql::Statement& insert, const Side& side) {
     insert.columns = whole.columns;
     insert.rows = whole.rows;
   }
-  insert = sql::bind(std::move(insert), side.schema, side.session.database).tree;
+  insert = sql::bind(std::move(insert), side.catalog, side.session.database).tree;
   std::vector<Expression>& last = insert.rows.back();
   if (insert.rows.size() > 1 && (last.size() < insert.columns.size() || !is_whole(last.back())))
     insert.rows.pop_back();
@@ -152,7 +152,8 @@ void complete_insert(sql::Statement& insert, const Side& side) {
 }
 
 /// What is left of its WHERE, with the locked key in place of the rest.
-void complete_search(sql::Statement& statement, const Side& side, const Side* waiter) {
+void complete_search(sql::Statement& statement, const ReportedSide& side,
+                     const ReportedSide* waiter) {
   std::optional<Expression> where;
   if (sql::tables_of(statement).size() != 1) {
     statement = {.verb = statement.verb, .query = read_of(select_of(side.table().name, {})).query};
@@ -198,8 +199,8 @@ History history_of(const sql::Statement& statement, int cost, Remarks assumption
       .statements = {sql::to_sql(statement)}, .cost = cost, .assumptions = std::move(assumptions)};
 }
 
-std::vector<History> completions_of(sql::Statement statement, const Side& side,
-                                    const Side* waiter) {
+std::vector<History> completions_of(sql::Statement statement, const ReportedSide& side,
+                                    const ReportedSide* waiter) {
   drop_cut_assignments(statement);
   statement.cut = false;
   statement.problem.clear();
@@ -228,7 +229,7 @@ std::vector<History> completions_of(sql::Statement statement, const Side& side,
 }
 
 /// On made-up rows the optimiser may choose otherwise than it did.
-std::optional<History> with_index_forced(const History& history, const Side& side) {
+std::optional<History> with_index_forced(const History& history, const ReportedSide& side) {
   sql::Statement statement = sql::parse_statement(history.statements[0]);
   std::vector<Lock> locks = side.printed.holds;
   locks.insert(locks.begin(), side.awaited);
@@ -257,22 +258,22 @@ std::optional<History> with_index_forced(const History& history, const Side& sid
 
 }  // namespace
 
-sql::Row Side::key() const {
+sql::Row ReportedSide::key() const {
   sql::Row known = awaited.key() != nullptr ? locking::row_of(awaited.key()->parts) : sql::Row();
   if (!known.empty()) return known;
   Lock undumped = awaited;
   undumped.records.clear();
   undumped.kind = LockKind::record;
   return locking::wanted_by(
-             locking::LockModel(schema).plan(printed.text(), session, printed.statement_cut),
+             locking::LockModel(catalog).plan(printed.text(), session, printed.statement_cut),
              undumped)
       .hints;
 }
 
-Remarks complete_keys(Report& report, const sql::Catalog& schema, const Steps& statements) {
+Remarks complete_keys(Report& report, const sql::Catalog& catalog, const Steps& statements) {
   Remarks assumptions;
   const auto complete_its = [&](Lock& lock) {
-    if (const Table* table = schema.table(lock.table, lock.schema.value_or("")))
+    if (const Table* table = catalog.table(lock.table, lock.schema.value_or("")))
       complete_lock(lock, *table, statements, assumptions);
   };
   for (Transaction& side : report.transactions) {
@@ -282,7 +283,7 @@ Remarks complete_keys(Report& report, const sql::Catalog& schema, const Steps& s
   return assumptions;
 }
 
-std::vector<History> waiting_statements(const Side& side, const Side* waiter) {
+std::vector<History> waiting_statements(const ReportedSide& side, const ReportedSide* waiter) {
   const std::string text(side.printed.text());
   sql::Statement statement = sql::parse_statement(text, side.printed.statement_cut);
   if (statement.verb == sql::Verb::other)

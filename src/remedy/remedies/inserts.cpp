@@ -20,9 +20,9 @@ bool looks_for(const ParsedStep& search, const ParsedStep& insert) {
 using Merge =
     std::function<Steps(const ParsedStep& search, const ParsedStep& insert, const Table&)>;
 
-void merge_in(Steps& steps, const sql::Catalog& schema, const Merge& merge) {
+void merge_in(Steps& steps, const sql::Catalog& catalog, const Merge& merge) {
   for (auto insert = steps.begin(); insert != steps.end(); ++insert) {
-    const Table* table = schema.table(insert->table);
+    const Table* table = catalog.table(insert->table);
     if (!insert->is(sql::Verb::insert) || insert->statement.rows.size() != 1 || table == nullptr)
       continue;
     const auto found = std::find_if(
@@ -44,14 +44,14 @@ void merge_in(Steps& steps, const sql::Catalog& schema, const Merge& merge) {
     std::erase_if(steps, [&](const ParsedStep& step) {
       return step.step == search.step || step.mentions(search.statement.query.into);
     });
-    return merge_in(steps, schema, merge);
+    return merge_in(steps, catalog, merge);
   }
 }
 
 Scenario merge_each(const Scenario& scenario, const Merge& merge, const char* obstacle) {
-  const sql::Catalog schema = catalog_of(scenario);
+  const sql::Catalog catalog = catalog_of(scenario);
   return if_changed(
-      rewrite_transactions(scenario, [&](Steps& steps) { merge_in(steps, schema, merge); }),
+      rewrite_transactions(scenario, [&](Steps& steps) { merge_in(steps, catalog, merge); }),
       scenario, obstacle);
 }
 

@@ -22,8 +22,11 @@ Change upgrade_server(const Scenario& scenario) {
     throw DoesNotFit("no later server of this kind is known to lock less");
   Change change{.scenario = scenario, .standing = Standing::outside};
   change.scenario.server = ServerVersion{};
-  if (scenario.expectation != Expectation::deadlock || !outlook_of(change.scenario).is_safe())
-    throw DoesNotFit("the lock model does not show the fault to be gone on MySQL 8.4");
+  const Outlook outlook = outlook_of(change.scenario);
+  if (scenario.expectation != Expectation::deadlock || outlook.has_witness)
+    throw DoesNotFit("the lock model finds the same fault on MySQL 8.4");
+  if (!outlook.is_safe())
+    throw DoesNotFit("what MySQL 8.4 would do is not known: " + outlook.doubt);
   return change;
 }
 

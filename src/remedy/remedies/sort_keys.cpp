@@ -15,7 +15,7 @@ namespace unknot::remedy {
 namespace {
 
 /// Steps that move together: a write, with the read of its own row and the checks between them.
-struct Block {
+struct StepGroup {
   Steps steps;
   std::string kind;  ///< Only neighbours of one kind change places; an empty kind never moves.
 };
@@ -29,8 +29,8 @@ std::string kind_of(const ParsedStep& step) {
   return step.locks() ? "locking read" : "";
 }
 
-std::vector<Block> blocks_of(const Steps& steps) {
-  std::vector<Block> blocks;
+std::vector<StepGroup> blocks_of(const Steps& steps) {
+  std::vector<StepGroup> blocks;
   for (auto at = steps.begin(); at != steps.end();) {
     const auto write = std::find_if(at + 1, steps.end(), [](const ParsedStep& next) {
       return next.step.kind != StepKind::require;
@@ -65,21 +65,21 @@ std::vector<sql::Value> sort_key(const ParsedStep& step, const Scenario& scenari
 }
 
 void sort_steps(Steps& steps, const Scenario& scenario) {
-  const auto locks_earlier = [&](const Block& a, const Block& b) {
+  const auto locks_earlier = [&](const StepGroup& a, const StepGroup& b) {
     const std::string x = lowered(a.steps[0].table);
     const std::string y = lowered(b.steps[0].table);
     if (x != y) return x < y;
     return has_lower_key(sort_key(a.steps[0], scenario), sort_key(b.steps[0], scenario));
   };
-  std::vector<Block> blocks = blocks_of(steps);
+  std::vector<StepGroup> blocks = blocks_of(steps);
   for (auto run = blocks.begin(); run != blocks.end();) {
     const auto end = std::find_if(run, blocks.end(),
-                                  [&](const Block& block) { return block.kind != run->kind; });
+                                  [&](const StepGroup& block) { return block.kind != run->kind; });
     if (!run->kind.empty()) std::stable_sort(run, end, locks_earlier);
     run = end;
   }
   steps.clear();
-  for (const Block& block : blocks)
+  for (const StepGroup& block : blocks)
     steps.insert(steps.end(), block.steps.begin(), block.steps.end());
 }
 

@@ -32,8 +32,8 @@ std::vector<std::size_t> unique_places(const sql::Statement& insert, const Table
 /// Sorts the rows of INSERTs that differ only in their rows; each keeps its number of them. Returns
 /// the key.
 std::vector<std::string> sort_rows(std::span<ParsedStep> inserts, const Scenario& scenario) {
-  const sql::Catalog schema = catalog_of(scenario);
-  const Table* table = schema.table(inserts[0].table);
+  const sql::Catalog catalog = catalog_of(scenario);
+  const Table* table = catalog.table(inserts[0].table);
   if (table == nullptr) return {};
   const sql::Statement first =
       sql::parse_statement(with_column_names(inserts[0].step.text, *table));

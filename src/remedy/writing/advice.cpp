@@ -13,22 +13,22 @@ constexpr std::string_view unchanged_lines = "  -- more statements, unchanged";
 using Texts = std::vector<std::string>;
 
 /// One message's work, before and after.
-struct Path {
+struct MessageWork {
   std::string name;
-  std::vector<Line> before{};
-  std::vector<std::vector<Line>> after{};  ///< By transaction.
+  std::vector<ListedLine> before{};
+  std::vector<std::vector<ListedLine>> after{};  ///< By transaction.
 };
 
-void mark_inferred(const Step& guess, std::vector<Line>& lines) {
-  for (Line& line : lines) line.inferred = line.step == guess;
+void mark_inferred(const Step& guess, std::vector<ListedLine>& lines) {
+  for (ListedLine& line : lines) line.inferred = line.step == guess;
 }
 
-std::vector<Path> changed_paths(const Scenario& before, const Scenario& after) {
-  std::vector<Path> paths;
+std::vector<MessageWork> changed_paths(const Scenario& before, const Scenario& after) {
+  std::vector<MessageWork> paths;
   for (const Actor& actor : before.actors) {
     if (has(after.actors, actor)) continue;
     Lister lister(after);
-    Path& path = paths.emplace_back(Path{squeezed(actor.name)});
+    MessageWork& path = paths.emplace_back(MessageWork{squeezed(actor.name)});
     for (const TransactionSteps& transaction : actor.transactions)
       append(path.before, lister.lines_of(transaction));
     for (const Actor& part : after.actors) {
@@ -40,19 +40,20 @@ std::vector<Path> changed_paths(const Scenario& before, const Scenario& after) {
     }
     if (!has(before.provenance.guessed, actor.name)) continue;
     mark_inferred(actor.transactions[0][0], path.before);
-    for (std::vector<Line>& lines : path.after) mark_inferred(actor.transactions[0][0], lines);
+    for (std::vector<ListedLine>& lines : path.after)
+      mark_inferred(actor.transactions[0][0], lines);
   }
   return paths;
 }
 
-std::string text_of(const Line& line, const std::string& text) {
+std::string text_of(const ListedLine& line, const std::string& text) {
   if (!line.is_sql()) return "-- " + text;
   if (!line.list.empty()) return fmt::format("{};  -- gives :{}", text, line.list);
   return text + (line.inferred ? ";  -- inferred: no log shows it, so yours may differ" : ";");
 }
 
 /// Each line after "- ", "+ " or two spaces.
-Texts compare(const std::vector<Line>& old, const std::vector<Line>& now) {
+Texts compare(const std::vector<ListedLine>& old, const std::vector<ListedLine>& now) {
   // The length of the longest common subsequence of what is left of each.
   std::vector common(old.size() + 1, std::vector<int>(now.size() + 1));
   const auto is_same = [&](std::size_t i, std::size_t j) {
@@ -64,7 +65,7 @@ Texts compare(const std::vector<Line>& old, const std::vector<Line>& now) {
           is_same(i, j) ? common[i + 1][j + 1] + 1 : std::max(common[i + 1][j], common[i][j + 1]);
   }
   Texts lines;
-  const auto add = [&](const char* mark, const Line& line) {
+  const auto add = [&](const char* mark, const ListedLine& line) {
     lines.push_back(mark + text_of(line, line.named));
   };
   for (std::size_t i = 0, j = 0; i < old.size() || j < now.size();) {
@@ -126,10 +127,10 @@ class Blocks {
 };
 
 /// A statement that is repeated is written once.
-Texts runnable(const std::vector<Line>& transaction) {
+Texts runnable(const std::vector<ListedLine>& transaction) {
   Texts lines;
   for (std::size_t i = 0; i < transaction.size(); ++i) {
-    const Line& line = transaction[i];
+    const ListedLine& line = transaction[i];
     if (i == 0 || line.plain != transaction[i - 1].plain) {
       lines.push_back(text_of(line, line.plain));
     } else {
@@ -140,9 +141,9 @@ Texts runnable(const std::vector<Line>& transaction) {
   return lines;
 }
 
-std::string likeness_of(const std::vector<Line>& transaction) {
+std::string likeness_of(const std::vector<ListedLine>& transaction) {
   Texts plain;
-  for (const Line& line : transaction) add_once(plain, line.plain);
+  for (const ListedLine& line : transaction) add_once(plain, line.plain);
   return join(plain, "\n");
 }
 
@@ -229,10 +230,10 @@ Advice write_advice(const Remedy& remedy, const Scenario& before, const Change& 
   for (const std::string& line : sql) diff.push_back("+ " + line);
   Blocks statements;
   Blocks differences;
-  const std::vector<Path> paths = changed_paths(before, change.scenario);
-  for (const Path& path : paths) {
-    std::vector<Line> now;
-    for (const std::vector<Line>& transaction : path.after) {
+  const std::vector<MessageWork> paths = changed_paths(before, change.scenario);
+  for (const MessageWork& path : paths) {
+    std::vector<ListedLine> now;
+    for (const std::vector<ListedLine>& transaction : path.after) {
       statements.add(path.name, runnable(transaction), likeness_of(transaction));
       append(now, transaction);
     }

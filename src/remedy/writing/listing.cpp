@@ -73,7 +73,7 @@ sql::Catalog given_part_of(const Scenario& scenario) {
 }  // namespace
 
 Lister::Lister(const Scenario& scenario)
-    : schema_(given_part_of(scenario)), modelled_(scenario.provenance.modelled) {}
+    : catalog_(given_part_of(scenario)), modelled_(scenario.provenance.modelled) {}
 
 void Lister::name_value(Expression& value, std::string_view column) {
   if (value.is(Expression::Kind::variable)) value = sql::keyword(":" + stem_for(value.name));
@@ -131,8 +131,8 @@ void Lister::name_values(sql::Statement& statement) {
                                }});
 }
 
-Line Lister::line_of(const Step& step) {
-  Line line{step};
+ListedLine Lister::line_of(const Step& step) {
+  ListedLine line{step};
   if (step.kind == StepKind::commit || step.kind == StepKind::rollback) {
     line.named = line.plain = name_of(step.kind);
     return line;
@@ -142,7 +142,7 @@ Line Lister::line_of(const Step& step) {
       ParsedStep(is_check ? Step{StepKind::sql, "SELECT " + step.text} : step).statement;
   if (step.kind == StepKind::collect) line.list = stem_for(tree.query.into.at(0));
   tree.query.into.clear();
-  tree = sql::bind(std::move(tree), schema_).tree;
+  tree = sql::bind(std::move(tree), catalog_).tree;
   name_values(tree);
   const auto print = [&] {
     const std::string text = squeezed(sql::to_sql(tree));
@@ -154,8 +154,8 @@ Line Lister::line_of(const Step& step) {
   return line;
 }
 
-std::vector<Line> Lister::lines_of(const TransactionSteps& transaction) {
-  std::vector<Line> lines;
+std::vector<ListedLine> Lister::lines_of(const TransactionSteps& transaction) {
+  std::vector<ListedLine> lines;
   bool has_begun = false;
   for (const Step& step : transaction) {
     const bool begins =
@@ -163,8 +163,8 @@ std::vector<Line> Lister::lines_of(const TransactionSteps& transaction) {
     if (begins && !std::exchange(has_begun, true))
       lines.push_back({{StepKind::sql, "BEGIN"}, "BEGIN", "BEGIN"});
     // The very same statement again shows nothing new.
-    Line line = line_of(step);
-    if (std::ranges::find(lines, line.named, &Line::named) == lines.end())
+    ListedLine line = line_of(step);
+    if (std::ranges::find(lines, line.named, &ListedLine::named) == lines.end())
       lines.push_back(std::move(line));
   }
   return lines;

@@ -8,7 +8,7 @@
 
 namespace unknot::remedy {
 
-struct Line {
+struct ListedLine {
   Step step{};
   std::string named{};  ///< With `:sku` for a value. A step that is no SQL is described in words.
   std::string plain{};  ///< With `?`.
@@ -27,15 +27,15 @@ class Lister {
   explicit Lister(const Scenario& scenario);
 
   /// The BEGIN is a line too.
-  std::vector<Line> lines_of(const TransactionSteps& transaction);
+  std::vector<ListedLine> lines_of(const TransactionSteps& transaction);
 
  private:
-  Line line_of(const Step& step);
+  ListedLine line_of(const Step& step);
   void name_values(sql::Statement& statement);
   void name_operands(sql::Expression& parent);
   void name_value(sql::Expression& value, std::string_view column);
 
-  sql::Catalog schema_;
+  sql::Catalog catalog_;
   std::vector<std::string> modelled_;
   std::map<std::string, std::vector<std::string>> values_;  ///< By the stem of their names.
 };

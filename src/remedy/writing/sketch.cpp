@@ -136,7 +136,7 @@ class Sketcher {
 
   std::string write(const Application& application) {
     const Change& change = transaction_.change;
-    const bool marks = std::ranges::any_of(transaction_.after, [](const Line& line) {
+    const bool marks = std::ranges::any_of(transaction_.after, [](const ListedLine& line) {
       return line.step.kind == StepKind::set || contains(line.named, ":message_id");
     });
     if (marks && is_java()) add(message_key_in_java(application));
@@ -144,7 +144,7 @@ class Sketcher {
     if (!change.key.empty())
       add(replace_all(change.scenario.split ? idiom_.for_each : idiom_.sort, "NAME", key_));
     depth_ += change.scenario.split ? 1 : 0;
-    for (const Line& line : transaction_.after) add_line(line);
+    for (const ListedLine& line : transaction_.after) add_line(line);
     depth_ = 0;
     if (change.scenario.split) add(idiom_.end_for);
     return join(lines_, "\n");
@@ -174,8 +174,8 @@ class Sketcher {
     add(concat({idiom_.comment, replace_all(replace_all(squeezed(text), "\\", "/"), "?>", "? >")}));
   }
 
-  void add_sql(const Line& line) {
-    if (std::ranges::find(transaction_.before, line.plain, &Line::plain) !=
+  void add_sql(const ListedLine& line) {
+    if (std::ranges::find(transaction_.before, line.plain, &ListedLine::plain) !=
         transaction_.before.end())
       return remark("as now: " + shortened(line.plain, 70));
     const std::string call =
@@ -200,7 +200,7 @@ class Sketcher {
           take_script));
   }
 
-  void add_line(const Line& line) {
+  void add_line(const ListedLine& line) {
     if (line.plain == "BEGIN") {
       add(idiom_.begin);
       ++depth_;

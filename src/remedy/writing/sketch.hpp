@@ -10,8 +10,8 @@ namespace unknot::remedy {
 /// One transaction that a change touches.
 struct ChangedTransaction {
   const Change& change;
-  const std::vector<Line>& before;
-  const std::vector<Line>& after;
+  const std::vector<ListedLine>& before;
+  const std::vector<ListedLine>& after;
 };
 
 /// Each sets the `code` and `language` of `advice`.

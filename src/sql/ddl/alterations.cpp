@@ -35,7 +35,7 @@ void Clauses::read_alterations(Tokens tokens) {
   if (last < tokens.size()) partitions(tokens.subspan(last));
 }
 
-void Clauses::alteration(Cursor& cursor) {
+void Clauses::alteration(TokenCursor& cursor) {
   if (cursor.accept("add")) return add(cursor);
   if (cursor.accept("drop")) return drop(cursor);
   if (cursor.accept("modify")) return redefine(cursor, false);
@@ -56,18 +56,18 @@ void Clauses::alteration(Cursor& cursor) {
   }
 }
 
-void Clauses::add(Cursor& cursor) {
+void Clauses::add(TokenCursor& cursor) {
   if (cursor.accept_all({"system", "versioning"})) throw Unclear();
   if (!cursor.accept("column") && constraint(cursor)) return;
   const bool if_absent = cursor.if_not_exists();
   if (!cursor.peek().is("(")) return new_column(cursor, if_absent);
   for (const Tokens tokens : split_top_level(cursor.parenthesis(), ",")) {
-    Cursor one(tokens);
+    TokenCursor one(tokens);
     if (!constraint(one)) new_column(one, if_absent);
   }
 }
 
-void Clauses::drop(Cursor& cursor) {
+void Clauses::drop(TokenCursor& cursor) {
   if (cursor.accept_all({"primary", "key"})) return drop_index("PRIMARY", false);
   if (cursor.accept("check") || cursor.accept_all({"period", "for"})) return;
   if (cursor.accept_all({"system", "versioning"})) throw Unclear();
@@ -93,11 +93,11 @@ void Clauses::drop_index(const std::string& name, bool if_present) {
 
 void Clauses::drop_constraint(const std::string& name, bool if_present) {
   if (named(table_.references, name) != nullptr) return changes.dropped_references.push_back(name);
-  const Key* key = existing(table_.keys, name, "constraint", if_present || table_.has_checks);
+  const DraftKey* key = existing(table_.keys, name, "constraint", if_present || table_.has_checks);
   if (key != nullptr && key->unique) changes.dropped_keys.push_back(name);
 }
 
-void Clauses::redefine(Cursor& cursor, bool renames) {
+void Clauses::redefine(TokenCursor& cursor, bool renames) {
   cursor.accept("column");
   const bool if_present = cursor.if_exists();
   const std::string name = renames ? cursor.name() : cursor.peek().unquoted();
@@ -115,7 +115,7 @@ void Clauses::redefine(Cursor& cursor, bool renames) {
   changes.columns.push_back(std::move(change));
 }
 
-void Clauses::rename(Cursor& cursor) {
+void Clauses::rename(TokenCursor& cursor) {
   const bool is_column = cursor.accept("column");
   if (!is_column && !cursor.accept_any({"index", "key"})) {
     cursor.accept_any({"to", "as", "="});
@@ -135,14 +135,14 @@ void Clauses::rename(Cursor& cursor) {
   }
 }
 
-void Clauses::adjust(Cursor& cursor) {
+void Clauses::adjust(TokenCursor& cursor) {
   if (cursor.accept_any({"check", "constraint"})) return;
   const bool is_index = cursor.accept_any({"index", "key"});
   cursor.accept("column");
   const bool if_present = cursor.if_exists();
   const std::string name = cursor.name();
   if (is_index) {
-    if (Key* key = existing(table_.keys, name, "index", if_present))
+    if (DraftKey* key = existing(table_.keys, name, "index", if_present))
       key->invisible = cursor.peek().is_any({"invisible", "ignored"});
     return;
   }

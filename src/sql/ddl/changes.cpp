@@ -21,12 +21,12 @@ std::string with_new_names(const std::string& expression, const std::vector<Rena
   return result.append(copied, expression.data() + expression.size());
 }
 
-void rename_columns(const std::vector<Renaming>& renamings, Draft& table) {
+void rename_columns(const std::vector<Renaming>& renamings, TableDraft& table) {
   if (renamings.empty()) return;
-  for (Key& key : table.keys) {
+  for (DraftKey& key : table.keys) {
     for (IndexPart& part : key.parts) follow(renamings, part.column);
   }
-  for (Reference& reference : table.references) {
+  for (DraftReference& reference : table.references) {
     for (std::string& column : reference.columns) follow(renamings, column);
   }
   for (Column& column : table.columns) {
@@ -35,23 +35,23 @@ void rename_columns(const std::vector<Renaming>& renamings, Draft& table) {
   }
 }
 
-void drop_parts(const Changes& changes, Draft& table) {
+void drop_parts(const Changes& changes, TableDraft& table) {
   const auto is_dropped = [&](const std::string& column) {
     return has_name(changes.dropped_columns, column);
   };
   std::erase_if(table.columns, [&](const Column& column) { return is_dropped(column.name); });
-  for (Key& key : table.keys)
+  for (DraftKey& key : table.keys)
     std::erase_if(key.parts, [&](const IndexPart& part) { return is_dropped(part.column); });
-  std::erase_if(table.keys, [&](const Key& key) {
+  std::erase_if(table.keys, [&](const DraftKey& key) {
     return key.parts.empty() || has_name(changes.dropped_keys, key.name);
   });
-  std::erase_if(table.references, [&](const Reference& reference) {
+  std::erase_if(table.references, [&](const DraftReference& reference) {
     return has_name(changes.dropped_references, reference.name) ||
            std::ranges::any_of(reference.columns, is_dropped);
   });
 }
 
-void place(const ColumnChange& change, std::vector<Column>& columns, Session& session) {
+void place(const ColumnChange& change, std::vector<Column>& columns, DdlSession& session) {
   const Column& column = change.typed.column;
   if (const Column* present = named(columns, column.name)) {
     if (change.replaces.empty()) {
@@ -73,7 +73,7 @@ void place(const ColumnChange& change, std::vector<Column>& columns, Session& se
 }
 
 /// First each column is replaced where it stands; then they are added and moved, in order.
-void change_columns(std::vector<ColumnChange>& changes, Draft& table, Session& session) {
+void change_columns(std::vector<ColumnChange>& changes, TableDraft& table, DdlSession& session) {
   std::vector<std::pair<Column*, const Column*>> replacements;
   for (ColumnChange& change : changes) {
     if (!change.is_settled) change.typed.column = settled(change.typed, table.collation, session);
@@ -100,7 +100,7 @@ void follow(const std::vector<Renaming>& renamings, std::string& name) {
   if (const Renaming* renaming = named(renamings, name)) name = renaming->to;
 }
 
-void apply(Changes changes, Draft& table, Session& session) {
+void apply(Changes changes, TableDraft& table, DdlSession& session) {
   const int last_number = last_reference_number(table);
   drop_parts(changes, table);
   rename_columns(changes.renamed_columns(), table);
@@ -112,14 +112,14 @@ void apply(Changes changes, Draft& table, Session& session) {
     }
   }
   change_columns(changes.columns, table, session);
-  for (Key& key : table.keys) {
+  for (DraftKey& key : table.keys) {
     key.implied &= named(changes.renamed_keys, key.name) == nullptr;
     follow(changes.renamed_keys, key.name);
   }
   // MariaDB leaves the keys in their order until one is added.
   const bool sorts = changes.creates || !changes.keys.empty() || !session.server().mariadb;
   add_keys(std::move(changes.keys), table, session);
-  if (sorts) std::ranges::stable_sort(table.keys, {}, &Key::rank);
+  if (sorts) std::ranges::stable_sort(table.keys, {}, &DraftKey::rank);
   add_references(std::move(changes.references), last_number, table, session);
 }
 

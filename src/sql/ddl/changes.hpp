@@ -23,8 +23,8 @@ struct Renaming {
 
 struct Changes {
   std::vector<ColumnChange> columns{};
-  std::vector<Key> keys{};
-  std::vector<Reference> references{};
+  std::vector<DraftKey> keys{};
+  std::vector<DraftReference> references{};
   std::vector<std::string> dropped_columns{};
   std::vector<std::string> dropped_keys{};
   std::vector<std::string> dropped_references{};
@@ -39,6 +39,6 @@ struct Changes {
 /// Gives `name` its new spelling, if it has one.
 void follow(const std::vector<Renaming>& renamings, std::string& name);
 
-void apply(Changes changes, Draft& table, Session& session);
+void apply(Changes changes, TableDraft& table, DdlSession& session);
 
 }  // namespace unknot::sql::ddl

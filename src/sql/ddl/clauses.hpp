@@ -9,7 +9,7 @@ namespace unknot::sql::ddl {
 /// problems, and the others still count.
 class Clauses {
  public:
-  Clauses(Draft& table, Session& session) : table_(table), session_(session) {}
+  Clauses(TableDraft& table, DdlSession& session) : table_(table), session_(session) {}
 
   /// What the parenthesis of CREATE TABLE encloses.
   void read_definitions(Tokens tokens);
@@ -19,42 +19,42 @@ class Clauses {
   void read_alterations(Tokens tokens);
 
   /// For CREATE INDEX, with the cursor at the index's columns.
-  void add_index(Key key, Cursor& cursor, bool if_absent);
+  void add_index(DraftKey key, TokenCursor& cursor, bool if_absent);
   void drop_index(const std::string& name, bool if_present);
 
   Changes changes;
 
  private:
   // definitions.cpp
-  void definition(Cursor& cursor);
-  bool constraint(Cursor& cursor);
-  void foreign_key(Cursor& cursor, const std::string& constraint_name);
-  void reference(Cursor& cursor, Reference made, const std::string& index_name);
-  void new_column(Cursor& cursor, bool if_absent);
+  void definition(TokenCursor& cursor);
+  bool constraint(TokenCursor& cursor);
+  void foreign_key(TokenCursor& cursor, const std::string& constraint_name);
+  void reference(TokenCursor& cursor, DraftReference made, const std::string& index_name);
+  void new_column(TokenCursor& cursor, bool if_absent);
   /// With IF [NOT] EXISTS, a key on the column is added only `if_absent`.
-  ColumnChange column(Cursor& cursor, bool if_absent);
-  bool column_constraint(Cursor& cursor, const std::string& column_name);
-  bool option(Cursor& cursor);
+  ColumnChange column(TokenCursor& cursor, bool if_absent);
+  bool column_constraint(TokenCursor& cursor, const std::string& column_name);
+  bool option(TokenCursor& cursor);
 
   // alterations.cpp
-  void alteration(Cursor& cursor);
-  void add(Cursor& cursor);
-  void drop(Cursor& cursor);
+  void alteration(TokenCursor& cursor);
+  void add(TokenCursor& cursor);
+  void drop(TokenCursor& cursor);
   void drop_constraint(const std::string& name, bool if_present);
-  void redefine(Cursor& cursor, bool renames);
-  void rename(Cursor& cursor);
-  void adjust(Cursor& cursor);
+  void redefine(TokenCursor& cursor, bool renames);
+  void rename(TokenCursor& cursor);
+  void adjust(TokenCursor& cursor);
   void partitions(Tokens tokens);
 
   /// Calls `read` on each of the clauses between commas.
-  void each(Tokens tokens, void (Clauses::*read)(Cursor&));
+  void each(Tokens tokens, void (Clauses::*read)(TokenCursor&));
 
-  Draft& table_;
-  Session& session_;
+  TableDraft& table_;
+  DdlSession& session_;
   Collation stated_collation_;
 };
 
 /// Takes the words that start an index, up to its name. Nothing, if they are others.
-std::optional<Key> read_key_kind(Cursor& cursor);
+std::optional<DraftKey> read_key_kind(TokenCursor& cursor);
 
 }  // namespace unknot::sql::ddl

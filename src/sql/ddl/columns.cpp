@@ -39,7 +39,7 @@ std::string_view usual_name(std::string_view type) {
 }
 
 /// Of a type that may have several words.
-std::string read_type_name(Cursor& cursor) {
+std::string read_type_name(TokenCursor& cursor) {
   if (cursor.peek().kind != TokenKind::word) throw Unclear();
   std::string type = lowered(cursor.take().text);
   if (type == "double") cursor.accept("precision");
@@ -78,7 +78,7 @@ const LargeType& large_type_for(std::int64_t bytes) {
   return found == large_types.end() ? large_types.back() : *found;
 }
 
-void collate(Column& column, const Collation& collation, const Session& session) {
+void collate(Column& column, const Collation& collation, const DdlSession& session) {
   const std::string& name = collation.name;
   column.charset = collation.charset.empty() ? name.substr(0, name.find('_')) : collation.charset;
   column.case_sensitive = collation.binary || name.ends_with("_bin") || name.ends_with("_cs");
@@ -93,7 +93,7 @@ void collate(Column& column, const Collation& collation, const Session& session)
 
 }  // namespace
 
-bool read_collation(Cursor& cursor, Collation& collation) {
+bool read_collation(TokenCursor& cursor, Collation& collation) {
   if (cursor.accept("collate")) {
     collation.name = cursor.setting();
     if (collation.name == "default") collation.name.clear();
@@ -107,7 +107,7 @@ bool read_collation(Cursor& cursor, Collation& collation) {
   return true;
 }
 
-TypedColumn read_type(Cursor& cursor) {
+TypedColumn read_type(TokenCursor& cursor) {
   const bool national = cursor.accept("national") || cursor.peek().is_any({"nchar", "nvarchar"});
   const std::string type = read_type_name(cursor);
   TypedColumn typed{.column = make_column("", type),
@@ -137,7 +137,7 @@ TypedColumn read_type(Cursor& cursor) {
   }
 }
 
-Column settled(TypedColumn typed, const Collation& inherited, const Session& session) {
+Column settled(TypedColumn typed, const Collation& inherited, const DdlSession& session) {
   Column column = std::move(typed.column);
   Collation collation = typed.collation.empty() ? inherited : typed.collation;
   collation.binary = typed.collation.binary;
@@ -156,7 +156,7 @@ Column settled(TypedColumn typed, const Collation& inherited, const Session& ses
   return column;
 }
 
-void convert(Column& column, const Collation& collation, const Session& session) {
+void convert(Column& column, const Collation& collation, const DdlSession& session) {
   if (column.family == TypeFamily::binary) return;
   const std::int64_t width = bytes_per_character(column.charset);
   collate(column, collation, session);
@@ -172,7 +172,7 @@ int longest_prefix(const Column& column) {
              : bytes;
 }
 
-void read_default(Cursor& cursor, Column& column) {
+void read_default(TokenCursor& cursor, Column& column) {
   column.has_default = !cursor.peek().is("null");
   column.default_value.reset();
   cursor.accept("+");
@@ -185,7 +185,7 @@ void read_default(Cursor& cursor, Column& column) {
   }
   if (value->kind == Value::Kind::number || value->kind == Value::Kind::string)
     column.default_value = value->text;
-  cursor = Cursor(rest);
+  cursor = TokenCursor(rest);
 }
 
 }  // namespace ddl

@@ -2,19 +2,19 @@
 
 namespace unknot::sql::ddl {
 
-Token Cursor::take() {
+Token TokenCursor::take() {
   const Token token = peek();
   skip(1);
   return token;
 }
 
-bool Cursor::accept_any(Keywords keywords) {
+bool TokenCursor::accept_any(Keywords keywords) {
   if (!peek().is_any(keywords)) return false;
   skip(1);
   return true;
 }
 
-bool Cursor::accept_all(Keywords keywords) {
+bool TokenCursor::accept_all(Keywords keywords) {
   std::size_t ahead = 0;
   for (const std::string_view keyword : keywords) {
     if (!peek(ahead++).is(keyword)) return false;
@@ -23,28 +23,28 @@ bool Cursor::accept_all(Keywords keywords) {
   return true;
 }
 
-Tokens Cursor::parenthesis() {
+Tokens TokenCursor::parenthesis() {
   if (!peek().is("(")) return {};
   const Tokens inside = enclosed(rest_);
   skip(inside.size() + 2);
   return inside;
 }
 
-std::string Cursor::setting() {
+std::string TokenCursor::setting() {
   accept("=");
   return lowered(take().unquoted());
 }
 
-void Cursor::expect(std::string_view keyword) {
+void TokenCursor::expect(std::string_view keyword) {
   if (!accept(keyword)) throw Unclear();
 }
 
-std::string Cursor::name() {
+std::string TokenCursor::name() {
   if (!is_identifier(peek()) || peek().unquoted().empty()) throw Unclear();
   return take().unquoted();
 }
 
-Name Cursor::name_in(const std::string& database) {
+Name TokenCursor::name_in(const std::string& database) {
   std::string first = name();
   if (accept(".")) return {std::move(first), name()};
   return {database, std::move(first)};

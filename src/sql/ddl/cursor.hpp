@@ -25,11 +25,11 @@ inline bool is_identifier(const Token& token) {
 }
 
 /// Takes tokens from the front of a statement.
-class Cursor {
+class TokenCursor {
  public:
   using Keywords = std::initializer_list<std::string_view>;
 
-  explicit Cursor(Tokens tokens) : rest_(tokens) {}
+  explicit TokenCursor(Tokens tokens) : rest_(tokens) {}
 
   [[nodiscard]] Tokens rest() const { return rest_; }
   [[nodiscard]] bool done() const { return rest_.empty(); }

@@ -8,12 +8,12 @@
 namespace unknot::sql::ddl {
 namespace {
 
-std::vector<IndexPart> read_parts(Cursor& cursor, const ServerVersion& server) {
+std::vector<IndexPart> read_parts(TokenCursor& cursor, const ServerVersion& server) {
   // Older servers take DESC, and ignore it.
   const bool can_descend = server.number >= (server.mariadb ? 100800 : 80000);
   std::vector<IndexPart> parts;
   for (const Tokens tokens : split_top_level(cursor.parenthesis(), ",")) {
-    Cursor words(tokens);
+    TokenCursor words(tokens);
     IndexPart& part = parts.emplace_back();
     if (!words.peek().is("(")) part.column = words.name();
     const Tokens inside = words.parenthesis();
@@ -30,7 +30,7 @@ std::vector<IndexPart> read_parts(Cursor& cursor, const ServerVersion& server) {
   return parts;
 }
 
-ReferenceAction read_action(Cursor& cursor) {
+ReferenceAction read_action(TokenCursor& cursor) {
   if (cursor.accept("cascade")) return ReferenceAction::cascade;
   if (cursor.accept_all({"set", "null"})) return ReferenceAction::set_null;
   cursor.accept_any({"no", "set"});
@@ -38,7 +38,7 @@ ReferenceAction read_action(Cursor& cursor) {
   return ReferenceAction::restrict;
 }
 
-void read_generation(Cursor& cursor, Column& column) {
+void read_generation(TokenCursor& cursor, Column& column) {
   const Tokens expression = cursor.parenthesis();
   column.generated = true;
   column.stored = false;
@@ -47,7 +47,7 @@ void read_generation(Cursor& cursor, Column& column) {
 }
 
 /// Takes one attribute. One that is not known here has no bearing on locks.
-void read_attribute(Cursor& cursor, ColumnChange& change) {
+void read_attribute(TokenCursor& cursor, ColumnChange& change) {
   Column& column = change.typed.column;
   if (read_collation(cursor, change.typed.collation)) return;
   const Token word = cursor.take();
@@ -79,7 +79,7 @@ void read_attribute(Cursor& cursor, ColumnChange& change) {
   }
 }
 
-std::string read_constraint_name(Cursor& cursor) {
+std::string read_constraint_name(TokenCursor& cursor) {
   return cursor.peek().is_any({"primary", "unique", "foreign", "check", "references"})
              ? ""
              : cursor.name();
@@ -87,8 +87,8 @@ std::string read_constraint_name(Cursor& cursor) {
 
 }  // namespace
 
-std::optional<Key> read_key_kind(Cursor& cursor) {
-  Key key;
+std::optional<DraftKey> read_key_kind(TokenCursor& cursor) {
+  DraftKey key;
   if (cursor.accept("primary")) key.name = "PRIMARY";
   key.unique = !key.name.empty() || cursor.accept("unique");
   key.is_btree = !cursor.accept_any({"fulltext", "spatial"});
@@ -98,9 +98,9 @@ std::optional<Key> read_key_kind(Cursor& cursor) {
   return key;
 }
 
-void Clauses::each(Tokens tokens, void (Clauses::*read)(Cursor&)) {
+void Clauses::each(Tokens tokens, void (Clauses::*read)(TokenCursor&)) {
   for (const Tokens clause : split_top_level(tokens, ",")) {
-    Cursor cursor(clause);
+    TokenCursor cursor(clause);
     try {
       (this->*read)(cursor);
     } catch (const Unclear& unclear) {
@@ -113,12 +113,12 @@ void Clauses::read_definitions(Tokens tokens) {
   each(tokens, &Clauses::definition);
 }
 
-void Clauses::definition(Cursor& cursor) {
+void Clauses::definition(TokenCursor& cursor) {
   if (!constraint(cursor)) new_column(cursor, false);
 }
 
 /// False if a column is next instead.
-bool Clauses::constraint(Cursor& cursor) {
+bool Clauses::constraint(TokenCursor& cursor) {
   if (cursor.accept_all({"period", "for"})) return true;
   const bool is_constraint = cursor.accept("constraint");
   bool if_absent = is_constraint && cursor.if_not_exists();
@@ -131,7 +131,7 @@ bool Clauses::constraint(Cursor& cursor) {
     foreign_key(cursor, name);
     return true;
   }
-  std::optional<Key> key = read_key_kind(cursor);
+  std::optional<DraftKey> key = read_key_kind(cursor);
   if (!key && is_constraint) throw Unclear();
   if (!key) return false;
   if_absent |= cursor.if_not_exists();
@@ -142,7 +142,7 @@ bool Clauses::constraint(Cursor& cursor) {
   return true;
 }
 
-void Clauses::add_index(Key key, Cursor& cursor, bool if_absent) {
+void Clauses::add_index(DraftKey key, TokenCursor& cursor, bool if_absent) {
   key.parts = read_parts(cursor, session_.server());
   while (!cursor.done()) {
     if (cursor.accept_all({"not", "ignored"})) continue;
@@ -154,12 +154,12 @@ void Clauses::add_index(Key key, Cursor& cursor, bool if_absent) {
   changes.keys.push_back(std::move(key));
 }
 
-void Clauses::foreign_key(Cursor& cursor, const std::string& constraint_name) {
+void Clauses::foreign_key(TokenCursor& cursor, const std::string& constraint_name) {
   const bool if_absent = cursor.if_not_exists();
   std::string name = cursor.peek().is("(") ? "" : cursor.name();
   if (!constraint_name.empty()) name = constraint_name;
   if (if_absent && named(table_.references, name) != nullptr) return;
-  Reference made;
+  DraftReference made;
   // Only older servers take the name of the index for the constraint too.
   made.name = session_.server().is_mysql_from(80016) ? constraint_name : name;
   made.columns = Index{.parts = read_parts(cursor, session_.server())}.columns();
@@ -169,7 +169,7 @@ void Clauses::foreign_key(Cursor& cursor, const std::string& constraint_name) {
 }
 
 /// Starts after REFERENCES.
-void Clauses::reference(Cursor& cursor, Reference made, const std::string& index_name) {
+void Clauses::reference(TokenCursor& cursor, DraftReference made, const std::string& index_name) {
   const Name parent = cursor.name_in(table_.schema);
   made.parent_schema = parent.schema;
   made.parent = parent.name;
@@ -184,14 +184,14 @@ void Clauses::reference(Cursor& cursor, Reference made, const std::string& index
     cursor.skip(2);
     action = read_action(cursor);
   }
-  Key& key = changes.keys.emplace_back();
+  DraftKey& key = changes.keys.emplace_back();
   key.name = index_name;
   key.implied = true;
   for (const std::string& name : made.columns) key.parts.push_back({name});
   changes.references.push_back(std::move(made));
 }
 
-void Clauses::new_column(Cursor& cursor, bool if_absent) {
+void Clauses::new_column(TokenCursor& cursor, bool if_absent) {
   const std::string name = cursor.peek().unquoted();
   const auto adds_it = [&](const ColumnChange& change) {
     return equal_ignoring_case(change.typed.column.name, name);
@@ -203,7 +203,7 @@ void Clauses::new_column(Cursor& cursor, bool if_absent) {
   changes.columns.push_back(std::move(change));
 }
 
-ColumnChange Clauses::column(Cursor& cursor, bool if_absent) {
+ColumnChange Clauses::column(TokenCursor& cursor, bool if_absent) {
   const std::string name = cursor.name();
   ColumnChange change{.typed = read_type(cursor)};
   Column& defined = change.typed.column;
@@ -227,16 +227,16 @@ ColumnChange Clauses::column(Cursor& cursor, bool if_absent) {
   }
   const auto add_key = [&](const std::string& key_name) {
     if (if_absent && named(table_.keys, key_name.empty() ? name : key_name) != nullptr) return;
-    changes.keys.insert(changes.keys.begin() + first_key, Key{{key_name, {{name}}, true}});
+    changes.keys.insert(changes.keys.begin() + first_key, DraftKey{{key_name, {{name}}, true}});
   };
   if (unique && !(primary && session_.server().mariadb)) add_key("");
   if (primary) add_key("PRIMARY");
   return change;
 }
 
-bool Clauses::column_constraint(Cursor& cursor, const std::string& column_name) {
+bool Clauses::column_constraint(TokenCursor& cursor, const std::string& column_name) {
   const bool is_constraint = cursor.accept("constraint");
-  Reference made;
+  DraftReference made;
   if (is_constraint) made.name = read_constraint_name(cursor);
   table_.has_checks |= cursor.peek().is("check");
   if (!cursor.accept("references")) return is_constraint;
@@ -252,7 +252,7 @@ bool Clauses::column_constraint(Cursor& cursor, const std::string& column_name) 
 }
 
 /// False if no option is next.
-bool Clauses::option(Cursor& cursor) {
+bool Clauses::option(TokenCursor& cursor) {
   static const Words harmless(
       "algorithm auto_increment autoextend_size avg_row_length checksum comment compression "
       "connection delay_key_write encrypted encryption encryption_key_id engine_attribute "
@@ -280,7 +280,7 @@ bool Clauses::option(Cursor& cursor) {
 
 void Clauses::read_options(Tokens tokens) {
   const std::size_t partition = find_top_level(tokens, {"partition"});
-  for (Cursor cursor(tokens.first(partition)); !cursor.done();) {
+  for (TokenCursor cursor(tokens.first(partition)); !cursor.done();) {
     if (!option(cursor)) cursor.skip(1);
   }
   table_.partitioned = partition < tokens.size();

@@ -14,7 +14,7 @@
 namespace unknot::sql::ddl {
 
 /// What decides the meaning of a statement, and what came of reading it.
-struct Session {
+struct DdlSession {
   std::optional<ServerVersion> known_server{};
   std::string database{};
   std::vector<std::string> problems{};
@@ -31,7 +31,7 @@ struct Collation {
   [[nodiscard]] bool empty() const { return charset.empty() && name.empty(); }
 };
 
-struct Key : Index {
+struct DraftKey : Index {
   /// The server puts those first that could be the primary key. A write visits them in that order.
   struct Rank {
     bool is_not_btree = false;
@@ -49,16 +49,16 @@ struct Key : Index {
   bool implied = false;  ///< A foreign key brought it, and it goes when another can serve.
 };
 
-struct Reference : ForeignKey {
+struct DraftReference : ForeignKey {
   std::string parent_schema{};
 };
 
-struct Draft {
+struct TableDraft {
   std::string schema{};
   std::string name{};
   std::vector<Column> columns{};
-  std::vector<Key> keys{};
-  std::vector<Reference> references{};
+  std::vector<DraftKey> keys{};
+  std::vector<DraftReference> references{};
   Collation collation{};  ///< For the columns that are yet to come.
   bool partitioned = false;
   std::string partitioning{};

@@ -4,7 +4,7 @@ namespace unknot::sql::ddl {
 namespace {
 
 bool starts_ddl(Tokens tokens) {
-  Cursor cursor(tokens);
+  TokenCursor cursor(tokens);
   if (!cursor.accept_any({"create", "alter", "drop", "rename"})) return false;
   return !read_modifiers(cursor).temporary &&
          (cursor.done() || cursor.peek().is_any({"table", "tables", "index", "unique", "view",
@@ -19,14 +19,14 @@ bool quotes_ddl(const Token& token) {
 
 /// Adds the procedures that `body` calls to `called`.
 bool has_ddl(Tokens body, const std::string& database, std::vector<Name>& called) {
-  for (Cursor cursor(body); !cursor.done();) {
+  for (TokenCursor cursor(body); !cursor.done();) {
     if (starts_ddl(cursor.rest()) || quotes_ddl(cursor.peek())) return true;
     if (cursor.take().is("call")) called.push_back(cursor.name_in(database));
   }
   return false;
 }
 
-bool may_run_ddl(Tokens statement, Store& store, const Session& session) {
+bool may_run_ddl(Tokens statement, Store& store, const DdlSession& session) {
   std::vector<Name> called;
   if (has_ddl(statement, session.database, called)) return true;
   std::set<const Routine*> seen;
@@ -51,7 +51,7 @@ bool HiddenDdl::carries_ddl(Tokens tokens) const {
   });
 }
 
-void HiddenDdl::check(Tokens statement, Store& store, const Session& session) {
+void HiddenDdl::check(Tokens statement, Store& store, const DdlSession& session) {
   if (statement.size() < 2) return;
   const Token& verb = statement[0];
   if (verb.is_any({"set", "select"})) {

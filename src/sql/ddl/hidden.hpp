@@ -11,7 +11,7 @@ namespace unknot::sql::ddl {
 class HiddenDdl {
  public:
   /// Is given each statement that is not DDL itself. Throws Unclear.
-  void check(Tokens statement, Store& store, const Session& session);
+  void check(Tokens statement, Store& store, const DdlSession& session);
 
  private:
   [[nodiscard]] bool carries_ddl(Tokens tokens) const;

@@ -14,7 +14,7 @@ bool is_large(const Column& column) {
 }
 
 /// A prefix that is as long as its column is none. False if a column is missing.
-bool fit_to_columns(Key& key, Draft& table, Session& session) {
+bool fit_to_columns(DraftKey& key, TableDraft& table, DdlSession& session) {
   for (IndexPart& part : key.parts) {
     if (part.column.empty()) continue;
     Column* column = named(table.columns, part.column);
@@ -34,7 +34,7 @@ bool fit_to_columns(Key& key, Draft& table, Session& session) {
 
 /// MariaDB takes a key on the whole of a TEXT. It cuts the column short, or if the key is unique
 /// keeps a hash, which has no direction.
-void fit_to_large_columns(Key& key, const Draft& table) {
+void fit_to_large_columns(DraftKey& key, const TableDraft& table) {
   for (IndexPart& part : key.parts) {
     const Column* column = named(table.columns, part.column);
     if (!key.is_btree || column == nullptr || !is_large(*column) || part.prefix > 0) continue;
@@ -43,7 +43,7 @@ void fit_to_large_columns(Key& key, const Draft& table) {
   }
 }
 
-bool is_served_by(const Key& key, const Key& other, bool mariadb) {
+bool is_served_by(const DraftKey& key, const DraftKey& other, bool mariadb) {
   return key.implied && other.is_btree && !other.rank.is_hash &&
          key.parts.size() <= other.parts.size() &&
          std::equal(key.parts.begin(), key.parts.end(), other.parts.begin(),
@@ -55,8 +55,8 @@ bool is_served_by(const Key& key, const Key& other, bool mariadb) {
 
 /// The server compares a key only until it meets the first with which it overlaps. Of two implied
 /// keys that are alike, the later one stays.
-void add_unless_served(Key key, std::vector<Key>& keys, bool mariadb) {
-  const auto rival = std::ranges::find_if(keys, [&](const Key& other) {
+void add_unless_served(DraftKey key, std::vector<DraftKey>& keys, bool mariadb) {
+  const auto rival = std::ranges::find_if(keys, [&](const DraftKey& other) {
     return is_served_by(other, key, mariadb) || is_served_by(key, other, mariadb);
   });
   if (rival != keys.end()) {
@@ -66,7 +66,7 @@ void add_unless_served(Key key, std::vector<Key>& keys, bool mariadb) {
   keys.push_back(std::move(key));
 }
 
-std::string name_for(const Key& key, const std::vector<Key>& keys) {
+std::string name_for(const DraftKey& key, const std::vector<DraftKey>& keys) {
   const std::string stem = key.parts[0].column.empty() ? "functional_index" : key.parts[0].column;
   std::string name = stem;
   for (int n = 2; named(keys, name) != nullptr || equal_ignoring_case(name, "primary"); ++n)
@@ -76,8 +76,8 @@ std::string name_for(const Key& key, const std::vector<Key>& keys) {
 
 }  // namespace
 
-Key::Rank rank_of(const Index& key, const std::vector<Column>& columns) {
-  Key::Rank rank{.is_not_unique = !key.unique};
+DraftKey::Rank rank_of(const Index& key, const std::vector<Column>& columns) {
+  DraftKey::Rank rank{.is_not_unique = !key.unique};
   if (!key.unique) return rank;
   rank.is_secondary = key.name != "PRIMARY";
   for (const IndexPart& part : key.parts) {
@@ -90,11 +90,11 @@ Key::Rank rank_of(const Index& key, const std::vector<Column>& columns) {
   return rank;
 }
 
-void add_keys(std::vector<Key> keys, Draft& table, Session& session) {
-  std::vector<Key> all = std::move(table.keys);
+void add_keys(std::vector<DraftKey> keys, TableDraft& table, DdlSession& session) {
+  std::vector<DraftKey> all = std::move(table.keys);
   append(all, std::move(keys));
-  std::vector<Key> kept;
-  for (Key& key : all) {
+  std::vector<DraftKey> kept;
+  for (DraftKey& key : all) {
     if (!fit_to_columns(key, table, session)) continue;
     if (session.server().mariadb) fit_to_large_columns(key, table);
     // Before a later primary key makes its columns NOT NULL.
@@ -103,7 +103,7 @@ void add_keys(std::vector<Key> keys, Draft& table, Session& session) {
     add_unless_served(std::move(key), kept, session.server().mariadb);
   }
   table.keys.clear();
-  for (Key& key : kept) {
+  for (DraftKey& key : kept) {
     if (key.name.empty()) key.name = name_for(key, table.keys);
     if (named(table.keys, key.name) == nullptr) {
       table.keys.push_back(std::move(key));
@@ -113,10 +113,10 @@ void add_keys(std::vector<Key> keys, Draft& table, Session& session) {
   }
 }
 
-int last_reference_number(const Draft& table) {
+int last_reference_number(const TableDraft& table) {
   const std::string stem = concat({table.name, reference_infix});
   int last = 0;
-  for (const Reference& reference : table.references) {
+  for (const DraftReference& reference : table.references) {
     if (reference.name.starts_with(stem))
       last = std::max<int>(
           last, to_number<std::uint16_t>(reference.name.substr(stem.size())).value_or(0));
@@ -124,10 +124,10 @@ int last_reference_number(const Draft& table) {
   return last;
 }
 
-void add_references(std::vector<Reference> references, int last_number, Draft& table,
-                    Session& session) {
+void add_references(std::vector<DraftReference> references, int last_number, TableDraft& table,
+                    DdlSession& session) {
   if (!table.innodb) return;  // Other engines make the index, and forget the rest.
-  for (Reference& reference : references) {
+  for (DraftReference& reference : references) {
     if (reference.name.empty())
       reference.name = fmt::format("{}{}{}", table.name, reference_infix, ++last_number);
     bool is_complete = true;
@@ -145,8 +145,8 @@ void add_references(std::vector<Reference> references, int last_number, Draft& t
   }
 }
 
-void rename_references(Draft& table, const std::string& new_name) {
-  for (Reference& reference : table.references) {
+void rename_references(TableDraft& table, const std::string& new_name) {
+  for (DraftReference& reference : table.references) {
     if (reference.name.starts_with(concat({table.name, reference_infix})))
       reference.name.replace(0, table.name.size(), new_name);
   }

@@ -6,19 +6,19 @@
 
 namespace unknot::sql::ddl {
 
-Key::Rank rank_of(const Index& key, const std::vector<Column>& columns);
+DraftKey::Rank rank_of(const Index& key, const std::vector<Column>& columns);
 
 /// Also brings the keys that `table` has in line with its columns.
-void add_keys(std::vector<Key> keys, Draft& table, Session& session);
+void add_keys(std::vector<DraftKey> keys, TableDraft& table, DdlSession& session);
 
 /// The highest N among the foreign keys that are called TABLE_ibfk_N.
-int last_reference_number(const Draft& table);
+int last_reference_number(const TableDraft& table);
 
 /// Those without a name are numbered on from `last_number`.
-void add_references(std::vector<Reference> references, int last_number, Draft& table,
-                    Session& session);
+void add_references(std::vector<DraftReference> references, int last_number, TableDraft& table,
+                    DdlSession& session);
 
 /// The names that the server made of the table's follow it.
-void rename_references(Draft& table, const std::string& new_name);
+void rename_references(TableDraft& table, const std::string& new_name);
 
 }  // namespace unknot::sql::ddl

@@ -68,18 +68,18 @@ class BlockWalker {
     }
   }
 
-  Cursor cursor_;
+  TokenCursor cursor_;
   int depth_ = 0;
 };
 
-std::string type_as_written(Cursor& cursor) {
+std::string type_as_written(TokenCursor& cursor) {
   const Tokens start = cursor.rest();
   read_type(cursor);
   return std::string(text_of(start.first(start.size() - cursor.rest().size())));
 }
 
 Routine::Parameter read_parameter(Tokens tokens) {
-  Cursor cursor(tokens);
+  TokenCursor cursor(tokens);
   Routine::Parameter parameter{.is_in = !cursor.peek().is("out"),
                                .is_out = cursor.peek().is_any({"out", "inout"})};
   cursor.accept_any({"in", "out", "inout"});
@@ -89,7 +89,7 @@ Routine::Parameter read_parameter(Tokens tokens) {
 }
 
 /// Returns whether they say DETERMINISTIC.
-bool read_characteristics(Cursor& cursor) {
+bool read_characteristics(TokenCursor& cursor) {
   bool deterministic = false;
   while (!cursor.peek(1).is(":")) {
     if (cursor.accept("deterministic")) {
@@ -106,7 +106,7 @@ bool read_characteristics(Cursor& cursor) {
 }
 
 /// Moves from the kind of a program to its body. False if it is no program.
-bool skip_to_body(Cursor& cursor) {
+bool skip_to_body(TokenCursor& cursor) {
   const Token kind = cursor.take();
   if (!kind.is_any({"trigger", "function", "procedure", "event"})) return false;
   cursor.if_not_exists();
@@ -125,7 +125,7 @@ bool skip_to_body(Cursor& cursor) {
 
 }  // namespace
 
-Modifiers read_modifiers(Cursor& cursor) {
+Modifiers read_modifiers(TokenCursor& cursor) {
   Modifiers modifiers;
   for (;;) {
     if (cursor.accept_all({"or", "replace"})) {
@@ -148,7 +148,7 @@ Modifiers read_modifiers(Cursor& cursor) {
 }
 
 std::optional<std::size_t> compound_length(Tokens tokens, bool has_delimiter) {
-  Cursor cursor(tokens);
+  TokenCursor cursor(tokens);
   const bool is_block = (cursor.peek().is("begin") && cursor.peek(1).is("not")) ||
                         (has_delimiter && cursor.peek().is("if"));
   if (!is_block) {
@@ -167,7 +167,7 @@ bool is_whole_body(Tokens body) {
   return !body.empty() && BlockWalker(body).is_closed();
 }
 
-PlacedTrigger read_trigger(Cursor& cursor, const Name& name) {
+PlacedTrigger read_trigger(TokenCursor& cursor, const Name& name) {
   PlacedTrigger placed{.trigger = {.name = name.name, .before = cursor.accept("before")}};
   if (!placed.trigger.before) cursor.expect("after");
   if (!cursor.peek().is_any({"insert", "update", "delete"})) throw Unclear();
@@ -182,7 +182,7 @@ PlacedTrigger read_trigger(Cursor& cursor, const Name& name) {
   return placed;
 }
 
-Routine read_routine(Cursor& cursor, const Name& name, bool is_function) {
+Routine read_routine(TokenCursor& cursor, const Name& name, bool is_function) {
   Routine routine{.schema = name.schema, .name = name.name};
   if (!cursor.peek().is("(")) throw Unclear();
   for (const Tokens parameter : split_top_level(cursor.parenthesis(), ","))
@@ -195,7 +195,7 @@ Routine read_routine(Cursor& cursor, const Name& name, bool is_function) {
   return routine;
 }
 
-StoredView read_view(Cursor& cursor, const Name& name) {
+StoredView read_view(TokenCursor& cursor, const Name& name) {
   StoredView view{.schema = name.schema, .name = name.name};
   for (const Tokens column : split_top_level(cursor.parenthesis(), ","))
     view.columns.push_back(column[0].unquoted());

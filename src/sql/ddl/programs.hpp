@@ -16,7 +16,7 @@ struct Modifiers {
   bool materialised = false;
 };
 
-Modifiers read_modifiers(Cursor& cursor);
+Modifiers read_modifiers(TokenCursor& cursor);
 
 /// How many tokens the first statement has, if it may have semicolons of its own. A bare IF counts
 /// as such a statement only if the script `has_delimiter`.
@@ -29,9 +29,9 @@ struct PlacedTrigger {
 };
 
 // Each starts after the name, and throws Unclear.
-PlacedTrigger read_trigger(Cursor& cursor, const Name& name);
-Routine read_routine(Cursor& cursor, const Name& name, bool is_function);
-StoredView read_view(Cursor& cursor, const Name& name);
+PlacedTrigger read_trigger(TokenCursor& cursor, const Name& name);
+Routine read_routine(TokenCursor& cursor, const Name& name, bool is_function);
+StoredView read_view(TokenCursor& cursor, const Name& name);
 
 /// Whether the last token of `body` closes all that it opens.
 bool is_whole_body(Tokens body);

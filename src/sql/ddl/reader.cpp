@@ -36,7 +36,7 @@ SchemaReader::~SchemaReader() = default;
 
 SchemaReader::Outcome SchemaReader::read(std::string_view script) {
   if (const auto server = ddl::server_of_dump(script)) dumped_ = server;
-  ddl::Session session{.known_server = stated_ ? stated_ : dumped_};
+  ddl::DdlSession session{.known_server = stated_ ? stated_ : dumped_};
   ddl::Interpreter interpreter(*store_, session);
   ddl::HiddenDdl hidden;
   Outcome outcome;

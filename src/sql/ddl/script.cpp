@@ -53,7 +53,7 @@ bool is_escaped_row(std::string_view line) {
   return !name.empty() && contains(line.substr(definition), name);
 }
 
-struct Script {
+struct PlainScript {
   std::string text{};
   std::vector<std::size_t> added_breaks{};  ///< Where a line ends that was not one in the file.
 
@@ -68,8 +68,8 @@ struct Script {
   }
 };
 
-Script without_client_frames(std::string_view text) {
-  Script script;
+PlainScript without_client_frames(std::string_view text) {
+  PlainScript script;
   for (const std::string_view printed : split(text, '\n')) {
     const std::string_view line = without_prompt(printed);
     if (line.size() < printed.size()) script.text += end_mark;
@@ -238,7 +238,7 @@ std::optional<ServerVersion> server_of_dump(std::string_view text) {
 
 void for_each_statement(std::string_view text, const std::optional<ServerVersion>& server,
                         const std::function<void(Tokens, std::size_t line)>& handle) {
-  Script script = without_client_frames(text);
+  PlainScript script = without_client_frames(text);
   const std::vector<std::size_t> cuts = Scanner(script.text, server).cuts();
   const std::string_view plain = script.text;
   const char* counted = plain.data();

@@ -5,10 +5,10 @@
 namespace unknot::sql::ddl {
 namespace {
 
-struct Input {
+struct SelectedTable {
   std::string name;
-  const Draft* table;  ///< Null for a view, a subquery, or a table that is not defined.
-  bool optional;       ///< An outer join may give NULL for it.
+  const TableDraft* table;  ///< Null for a view, a subquery, or a table that is not defined.
+  bool optional;            ///< An outer join may give NULL for it.
 };
 
 bool is_alias(const Token& token) {
@@ -17,13 +17,13 @@ bool is_alias(const Token& token) {
 }
 
 /// `from` follows FROM.
-std::vector<Input> inputs_of(Tokens from, Store& store, const Session& session) {
-  std::vector<Input> inputs;
+std::vector<SelectedTable> inputs_of(Tokens from, Store& store, const DdlSession& session) {
+  std::vector<SelectedTable> inputs;
   bool optional = false;
-  for (Cursor cursor(from); !cursor.done();) {
+  for (TokenCursor cursor(from); !cursor.done();) {
     Name name;
     if (cursor.parenthesis().empty()) name = cursor.name_in(session.database);
-    const Draft* table = store.table(name);
+    const TableDraft* table = store.table(name);
     if (cursor.accept("as") || is_alias(cursor.peek())) name.name = cursor.take().unquoted();
     inputs.push_back({name.name, table, optional});
     const std::size_t next = find_top_level(cursor.rest(), {",", "join", "straight_join"});
@@ -31,7 +31,7 @@ std::vector<Input> inputs_of(Tokens from, Store& store, const Session& session) 
     const Tokens kind = between.last(std::min<std::size_t>(next, 2));
     optional = find_top_level(kind, {"left"}) < kind.size();
     if (find_top_level(kind, {"right"}) < kind.size()) {
-      for (Input& input : inputs) input.optional = true;
+      for (SelectedTable& input : inputs) input.optional = true;
     }
     cursor.skip(next + 1);
   }
@@ -39,7 +39,7 @@ std::vector<Input> inputs_of(Tokens from, Store& store, const Session& session) 
 }
 
 /// It keeps its type and its default, and becomes an ordinary column.
-Column copy_of(Column column, const Input& input) {
+Column copy_of(Column column, const SelectedTable& input) {
   if (column.auto_increment) {
     column.has_default = true;
     column.default_value = "0";
@@ -52,13 +52,13 @@ Column copy_of(Column column, const Input& input) {
   return column;
 }
 
-bool is_meant(const Input& input, Tokens reference) {
+bool is_meant(const SelectedTable& input, Tokens reference) {
   return reference.size() < 3 ||
          equal_ignoring_case(input.name, reference[reference.size() - 3].unquoted());
 }
 
-void add_all(Tokens star, const std::vector<Input>& inputs, std::vector<Column>& columns) {
-  for (const Input& input : inputs) {
+void add_all(Tokens star, const std::vector<SelectedTable>& inputs, std::vector<Column>& columns) {
+  for (const SelectedTable& input : inputs) {
     if (!is_meant(input, star)) continue;
     if (input.table == nullptr) throw Unclear("the columns of its SELECT are not known");
     for (const Column& column : input.table->columns) {
@@ -69,7 +69,7 @@ void add_all(Tokens star, const std::vector<Input>& inputs, std::vector<Column>&
   }
 }
 
-Column column_for(Tokens item, const std::vector<Input>& inputs) {
+Column column_for(Tokens item, const std::vector<SelectedTable>& inputs) {
   std::string alias;
   const Token before = item.size() > 1 ? item[item.size() - 2] : Token{};
   if (item.size() > 1 && is_alias(item.back()) &&
@@ -82,7 +82,7 @@ Column column_for(Tokens item, const std::vector<Input>& inputs) {
                                 (item.size() == 5 && item[1].is(".") && item[3].is(".")));
   Column column{.name = is_plain ? item.back().unquoted() : std::string(text_of(item))};
   if (alias.empty()) alias = column.name;
-  for (const Input& input : inputs) {
+  for (const SelectedTable& input : inputs) {
     if (!is_plain || input.table == nullptr || !is_meant(input, item)) continue;
     if (const Column* source = named(input.table->columns, column.name)) {
       column = copy_of(*source, input);
@@ -93,9 +93,9 @@ Column column_for(Tokens item, const std::vector<Input>& inputs) {
   return column;
 }
 
-std::vector<Column> columns_of(Tokens query, Store& store, const Session& session) {
+std::vector<Column> columns_of(Tokens query, Store& store, const DdlSession& session) {
   while (query.size() > 1 && query[0].is("(")) query = query.subspan(1);
-  Cursor cursor(after(query, find_top_level(query, {"select"})));
+  TokenCursor cursor(after(query, find_top_level(query, {"select"})));
   cursor.expect("select");
   while (cursor.peek().is_any({"all", "distinct", "distinctrow", "straight_join"}) ||
          cursor.peek().is_any({"sql_no_cache", "sql_big_result", "sql_small_result"}))
@@ -103,7 +103,7 @@ std::vector<Column> columns_of(Tokens query, Store& store, const Session& sessio
   query = cursor.rest().first(find_top_level(
       cursor.rest(), {"where", "group", "having", "order", "limit", "union", "for", "lock", ")"}));
   const std::size_t from = find_top_level(query, {"from"});
-  const std::vector<Input> inputs = inputs_of(after(query, from + 1), store, session);
+  const std::vector<SelectedTable> inputs = inputs_of(after(query, from + 1), store, session);
   std::vector<Column> columns;
   for (const Tokens item : split_top_level(query.first(from), ",")) {
     if (item.back().is("*")) {
@@ -117,7 +117,7 @@ std::vector<Column> columns_of(Tokens query, Store& store, const Session& sessio
 
 }  // namespace
 
-void add_selected(Tokens query, Store& store, Changes& changes, Session& session) {
+void add_selected(Tokens query, Store& store, Changes& changes, DdlSession& session) {
   std::vector<Column> selected;
   try {
     selected = columns_of(query, store, session);

@@ -8,7 +8,7 @@
 namespace unknot::sql::ddl {
 namespace {
 
-void skip_wait(Cursor& cursor) {
+void skip_wait(TokenCursor& cursor) {
   if (cursor.accept("wait")) cursor.skip(1);
   cursor.accept("nowait");
 }
@@ -17,7 +17,7 @@ bool starts_query(Tokens tokens) {
   const auto first =
       std::ranges::find_if(tokens, [](const Token& token) { return !token.is("("); });
   return first != tokens.end() && first->is_any({"select", "with"}) &&
-         !Cursor({first, tokens.end()}).peek(1).is("system");
+         !TokenCursor({first, tokens.end()}).peek(1).is("system");
 }
 
 /// Where the SELECT starts among the options of CREATE TABLE; their size if there is none.
@@ -35,7 +35,7 @@ std::size_t start_of_query(Tokens options) {
 }  // namespace
 
 bool Interpreter::run(Tokens statement) {
-  Cursor cursor(statement);
+  TokenCursor cursor(statement);
   if (cursor.accept_all({"set", "statement"}))
     cursor.skip(find_top_level(cursor.rest(), {"for"}) + 1);
   if (cursor.accept("create")) return create(cursor);
@@ -49,15 +49,15 @@ bool Interpreter::run(Tokens statement) {
   return false;
 }
 
-Draft* Interpreter::table(const Name& table_name, bool may_be_missing) {
+TableDraft* Interpreter::table(const Name& table_name, bool may_be_missing) {
   if (temporary_.contains(table_name.name)) return nullptr;
-  Draft* draft = store_.table(table_name);
+  TableDraft* draft = store_.table(table_name);
   if (draft == nullptr && !may_be_missing)
     throw Unclear(fmt::format("there is no table {}", code(table_name.name)));
   return draft;
 }
 
-bool Interpreter::create(Cursor& cursor) {
+bool Interpreter::create(TokenCursor& cursor) {
   const Modifiers modifiers = read_modifiers(cursor);
   if (cursor.accept("table")) {
     create_table(cursor, modifiers);
@@ -65,7 +65,7 @@ bool Interpreter::create(Cursor& cursor) {
     create_view(cursor, modifiers);
   } else if (cursor.peek().is_any({"trigger", "function", "procedure"})) {
     create_program(cursor);
-  } else if (std::optional<Key> key = read_key_kind(cursor)) {
+  } else if (std::optional<DraftKey> key = read_key_kind(cursor)) {
     create_index(cursor, std::move(*key), modifiers);
   } else {
     if (cursor.accept_any({"database", "schema"})) {
@@ -77,7 +77,7 @@ bool Interpreter::create(Cursor& cursor) {
   return true;
 }
 
-void Interpreter::create_table(Cursor& cursor, const Modifiers& modifiers) {
+void Interpreter::create_table(TokenCursor& cursor, const Modifiers& modifiers) {
   const bool if_absent = cursor.if_not_exists();
   const Name created = name(cursor);
   if (modifiers.temporary) {
@@ -87,17 +87,17 @@ void Interpreter::create_table(Cursor& cursor, const Modifiers& modifiers) {
   if (if_absent && store_.has_relation(created)) return;
   if (modifiers.or_replace) drop_table(created, true);
   if (cursor.accept("like") || cursor.accept_all({"(", "like"})) {
-    const Draft* original = table(name(cursor), false);
+    const TableDraft* original = table(name(cursor), false);
     if (original == nullptr) throw Unclear("its columns are not known");
-    Draft copy = *original;
+    TableDraft copy = *original;
     copy.schema = created.schema;
     copy.name = created.name;
     copy.references.clear();
     return store_.create(std::move(copy), {}, session_);
   }
-  Draft draft{.schema = created.schema,
-              .name = created.name,
-              .collation = store_.collations[created.schema]};
+  TableDraft draft{.schema = created.schema,
+                   .name = created.name,
+                   .collation = store_.collations[created.schema]};
   const Tokens definitions = starts_query(cursor.rest()) ? Tokens() : cursor.parenthesis();
   const std::size_t query = start_of_query(cursor.rest());
   Clauses clauses(draft, session_);
@@ -108,12 +108,12 @@ void Interpreter::create_table(Cursor& cursor, const Modifiers& modifiers) {
   store_.create(std::move(draft), std::move(clauses.changes), session_);
 }
 
-void Interpreter::create_index(Cursor& cursor, Key key, const Modifiers& modifiers) {
+void Interpreter::create_index(TokenCursor& cursor, DraftKey key, const Modifiers& modifiers) {
   const bool if_absent = cursor.if_not_exists();
   key.name = cursor.name();
   if (cursor.accept_any({"using", "type"})) cursor.skip(1);
   cursor.expect("on");
-  Draft* draft = table(name(cursor), false);
+  TableDraft* draft = table(name(cursor), false);
   if (draft == nullptr) return;
   Clauses clauses(*draft, session_);
   if (modifiers.or_replace) clauses.drop_index(key.name, true);
@@ -121,7 +121,7 @@ void Interpreter::create_index(Cursor& cursor, Key key, const Modifiers& modifie
   store_.alter(*draft, std::move(clauses.changes), session_);
 }
 
-void Interpreter::create_view(Cursor& cursor, const Modifiers& modifiers) {
+void Interpreter::create_view(TokenCursor& cursor, const Modifiers& modifiers) {
   const bool if_absent = cursor.if_not_exists();
   Name created = name(cursor);
   if (if_absent && store_.has_relation(created)) return;
@@ -132,13 +132,13 @@ void Interpreter::create_view(Cursor& cursor, const Modifiers& modifiers) {
   store_.create(std::move(view));
 }
 
-std::string Interpreter::body(const Cursor& cursor) {
+std::string Interpreter::body(const TokenCursor& cursor) {
   if (!is_whole_body(cursor.rest()))
     session_.problems.emplace_back("its body has no end, so what follows it may be missed");
   return std::string(text_of(cursor.rest()));
 }
 
-void Interpreter::create_program(Cursor& cursor) {
+void Interpreter::create_program(TokenCursor& cursor) {
   const Token kind = cursor.take();
   const bool if_absent = cursor.if_not_exists();
   Name created = name(cursor);
@@ -158,7 +158,7 @@ void Interpreter::create_program(Cursor& cursor) {
   shelf.put(std::move(routine));
 }
 
-void Interpreter::database_options(Cursor& cursor) {
+void Interpreter::database_options(TokenCursor& cursor) {
   const bool if_absent = cursor.if_not_exists();
   const bool is_current = cursor.peek().is_any({"default", "character", "charset", "collate"});
   const std::string database = is_current ? session_.database : cursor.take().unquoted();
@@ -170,7 +170,7 @@ void Interpreter::database_options(Cursor& cursor) {
   if (!collation.empty() && (!if_absent || current.empty())) current = collation;
 }
 
-bool Interpreter::alter(Cursor& cursor) {
+bool Interpreter::alter(TokenCursor& cursor) {
   const Modifiers modifiers = read_modifiers(cursor);
   if (cursor.accept("view")) {
     create_view(cursor, modifiers);
@@ -179,7 +179,7 @@ bool Interpreter::alter(Cursor& cursor) {
   if (cursor.accept_any({"database", "schema"})) database_options(cursor);
   if (!cursor.accept("table")) return false;
   const bool if_present = cursor.if_exists();
-  Draft* draft = table(name(cursor), if_present);
+  TableDraft* draft = table(name(cursor), if_present);
   if (draft == nullptr) return true;
   skip_wait(cursor);
   Clauses clauses(*draft, session_);
@@ -193,7 +193,7 @@ bool Interpreter::alter(Cursor& cursor) {
   return true;
 }
 
-bool Interpreter::drop(Cursor& cursor) {
+bool Interpreter::drop(TokenCursor& cursor) {
   const Modifiers modifiers = read_modifiers(cursor);
   const Token kind = cursor.take();
   const bool if_present = cursor.if_exists();
@@ -210,7 +210,7 @@ bool Interpreter::drop(Cursor& cursor) {
   } else if (kind.is("index")) {
     const std::string index = cursor.name();
     cursor.expect("on");
-    if (Draft* draft = table(name(cursor), if_present)) {
+    if (TableDraft* draft = table(name(cursor), if_present)) {
       Clauses clauses(*draft, session_);
       clauses.drop_index(index, if_present);
       store_.alter(*draft, std::move(clauses.changes), session_);
@@ -230,11 +230,11 @@ bool Interpreter::drop(Cursor& cursor) {
 
 /// A dump may have both `Users` and `users`, and drops each IF EXISTS before it creates it.
 void Interpreter::drop_table(const Name& dropped, bool if_present) {
-  const Draft* draft = store_.table(dropped);
+  const TableDraft* draft = store_.table(dropped);
   if (draft != nullptr && (!if_present || draft->name == dropped.name)) store_.drop(*draft);
 }
 
-void Interpreter::rename(Cursor& cursor) {
+void Interpreter::rename(TokenCursor& cursor) {
   const bool if_present = cursor.if_exists();
   do {
     const Name from = name(cursor);

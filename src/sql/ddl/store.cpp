@@ -14,8 +14,8 @@ void copy_all(const Shelf<Item>& shelf, std::vector<Item>& items) {
   }
 }
 
-void refer_to(const Draft& parent, ForeignKey& key) {
-  const Key* primary = named(parent.keys, "PRIMARY");
+void refer_to(const TableDraft& parent, ForeignKey& key) {
+  const DraftKey* primary = named(parent.keys, "PRIMARY");
   if (key.parent_columns.empty() && primary != nullptr) key.parent_columns = primary->columns();
   for (std::string& name : key.parent_columns) {
     if (const Column* column = named(parent.columns, name)) name = column->name;
@@ -25,13 +25,13 @@ void refer_to(const Draft& parent, ForeignKey& key) {
 }  // namespace
 
 bool Store::has_relation(const Name& name) {
-  const Draft* draft = table(name);
+  const TableDraft* draft = table(name);
   const StoredView* view = views.find(name);
   return (draft != nullptr && draft->name == name.name) ||
          (view != nullptr && view->name == name.name);
 }
 
-void Store::create(Draft draft, Changes changes, Session& session) {
+void Store::create(TableDraft draft, Changes changes, DdlSession& session) {
   changes.creates = true;
   apply(std::move(changes), draft, session);
   if (draft.columns.empty()) throw Unclear("its columns are not known");
@@ -39,7 +39,7 @@ void Store::create(Draft draft, Changes changes, Session& session) {
   note_references(tables_.put(std::move(draft)));
 }
 
-void Store::alter(Draft& draft, Changes changes, Session& session) {
+void Store::alter(TableDraft& draft, Changes changes, DdlSession& session) {
   const Name name{draft.schema, draft.name};
   if (const std::vector<Renaming> renamings = changes.renamed_columns(); !renamings.empty()) {
     for (const auto& [child, reference] : references_to(name)) {
@@ -52,7 +52,7 @@ void Store::alter(Draft& draft, Changes changes, Session& session) {
   if (new_name) rename(name, *new_name);
 }
 
-void Store::drop(const Draft& draft) {
+void Store::drop(const TableDraft& draft) {
   if (const Triggers* triggers = triggers_.find_exactly({draft.schema, draft.name})) {
     for (const Trigger& trigger : triggers->in_order)
       homes_.remove(homes_.find_exactly({trigger.schema, trigger.name}));
@@ -62,7 +62,7 @@ void Store::drop(const Draft& draft) {
 }
 
 void Store::rename(const Name& from, Name to) {
-  Draft* draft = table(from);
+  TableDraft* draft = table(from);
   if (draft == nullptr) {
     StoredView* view = views.find(from);
     if (view == nullptr) throw Unclear(fmt::format("there is no table {}", code(from.name)));
@@ -81,13 +81,14 @@ void Store::rename(const Name& from, Name to) {
   tables_.rename(*draft, to);
 }
 
-void Store::note_references(const Draft& child) {
+void Store::note_references(const TableDraft& child) {
   const std::size_t place = tables_.place_of({child.schema, child.name}).value();
-  for (const Reference& reference : child.references)
+  for (const DraftReference& reference : child.references)
     children_[{lowered(reference.parent), lowered(reference.parent_schema)}].insert(place);
 }
 
-std::vector<std::pair<const Draft*, Reference*>> Store::references_to(const Name& parent) {
+std::vector<std::pair<const TableDraft*, DraftReference*>> Store::references_to(
+    const Name& parent) {
   const std::string name = lowered(parent.name);
   std::set<std::size_t> places;
   const auto add_children_in = [&](const std::string& schema) {
@@ -101,11 +102,11 @@ std::vector<std::pair<const Draft*, Reference*>> Store::references_to(const Name
     add_children_in(entry->first.second);
 
   const auto wanted = tables_.place_of(parent);
-  std::vector<std::pair<const Draft*, Reference*>> references;
+  std::vector<std::pair<const TableDraft*, DraftReference*>> references;
   for (const std::size_t place : places) {
-    Draft* child = tables_.at(place);
+    TableDraft* child = tables_.at(place);
     if (child == nullptr) continue;
-    for (Reference& reference : child->references) {
+    for (DraftReference& reference : child->references) {
       if (tables_.place_of({reference.parent_schema, reference.parent}) == wanted)
         references.emplace_back(child, &reference);
     }
@@ -114,13 +115,13 @@ std::vector<std::pair<const Draft*, Reference*>> Store::references_to(const Name
 }
 
 void Store::create(StoredView view) {
-  if (const Draft* stand_in = tables_.find_exactly({view.schema, view.name})) drop(*stand_in);
+  if (const TableDraft* stand_in = tables_.find_exactly({view.schema, view.name})) drop(*stand_in);
   views.put(std::move(view));
 }
 
-void Store::create(PlacedTrigger placed, Session& session) {
+void Store::create(PlacedTrigger placed, DdlSession& session) {
   Trigger& trigger = placed.trigger;
-  if (const Draft* draft = table({trigger.schema, trigger.table})) {
+  if (const TableDraft* draft = table({trigger.schema, trigger.table})) {
     trigger.schema = draft->schema;
     trigger.table = draft->name;
   }
@@ -171,17 +172,17 @@ void Store::drop_database(const std::string& database) {
   collations.erase(database);
 }
 
-Table Store::finished(const Draft& draft) const {
+Table Store::finished(const TableDraft& draft) const {
   Table result{.schema = draft.schema,
                .name = draft.name,
                .columns = draft.columns,
                .partitioned = draft.partitioned,
                .partitioning = draft.partitioning,
                .innodb = draft.innodb};
-  for (const Key& key : draft.keys) {
+  for (const DraftKey& key : draft.keys) {
     if (key.is_btree) result.indexes.push_back(static_cast<const Index&>(key));
   }
-  for (const Reference& reference : draft.references) {
+  for (const DraftReference& reference : draft.references) {
     ForeignKey& key = result.foreign_keys.emplace_back(static_cast<const ForeignKey&>(reference));
     if (const auto parent = tables_.place_of({reference.parent_schema, reference.parent}))
       refer_to(*tables_.places()[*parent], key);
@@ -192,7 +193,7 @@ Table Store::finished(const Draft& draft) const {
 
 Schema Store::schema() const {
   Schema result;
-  for (const std::optional<Draft>& draft : tables_.places()) {
+  for (const std::optional<TableDraft>& draft : tables_.places()) {
     if (draft) result.tables.push_back(finished(*draft));
   }
   for (const std::optional<Triggers>& triggers : triggers_.places()) {

@@ -13,21 +13,21 @@ namespace unknot::sql::ddl {
 /// cost that does not grow with the number of tables.
 class Store {
  public:
-  [[nodiscard]] Draft* table(const Name& name) { return tables_.find(name); }
+  [[nodiscard]] TableDraft* table(const Name& name) { return tables_.find(name); }
   /// Whether a table or a view is spelled just so.
   [[nodiscard]] bool has_relation(const Name& name);
 
   /// It takes the place of a table or a view of its name, and keeps that table's triggers.
-  void create(Draft draft, Changes changes, Session& session);
-  void alter(Draft& draft, Changes changes, Session& session);
-  void drop(const Draft& draft);
+  void create(TableDraft draft, Changes changes, DdlSession& session);
+  void alter(TableDraft& draft, Changes changes, DdlSession& session);
+  void drop(const TableDraft& draft);
   /// Of a table or a view. Throws Unclear.
   void rename(const Name& from, Name to);
 
   void create(StoredView view);
 
   [[nodiscard]] bool has_trigger(const Name& name) { return homes_.find(name) != nullptr; }
-  void create(PlacedTrigger placed, Session& session);
+  void create(PlacedTrigger placed, DdlSession& session);
   void drop_trigger(const Name& name);
 
   void drop_database(const std::string& database);
@@ -47,12 +47,12 @@ class Store {
     std::string table{};
   };
 
-  void note_references(const Draft& child);
-  std::vector<std::pair<const Draft*, Reference*>> references_to(const Name& parent);
+  void note_references(const TableDraft& child);
+  std::vector<std::pair<const TableDraft*, DraftReference*>> references_to(const Name& parent);
   void move_triggers(const Name& from, const Name& to);
-  [[nodiscard]] Table finished(const Draft& draft) const;
+  [[nodiscard]] Table finished(const TableDraft& draft) const;
 
-  Shelf<Draft> tables_;
+  Shelf<TableDraft> tables_;
   Shelf<Triggers> triggers_;
   Shelf<Home> homes_;
   /// For the name of a parent, the places in `tables_` of those that have ever referred to it.

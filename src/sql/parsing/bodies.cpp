@@ -4,7 +4,7 @@
 
 namespace unknot::sql {
 
-using StepKind = BodyStep::Kind;
+using BodyKind = BodyStep::Kind;
 
 Body Grammar::body() {
   Body result{body_step()};
@@ -26,7 +26,7 @@ BodyStep Grammar::body_step() {
   }
   if (accept("begin")) {
     accept({"not", "atomic"});
-    BodyStep block{.kind = StepKind::block, .branches = {{std::nullopt, body_steps()}}};
+    BodyStep block{.kind = BodyKind::block, .branches = {{std::nullopt, body_steps()}}};
     expect("end");
     return block;
   }
@@ -38,7 +38,7 @@ BodyStep Grammar::body_step() {
   }
   if (peek().is_any({"while", "loop", "repeat"})) return loop();
   if (peek().is("declare")) return peek(2).is("handler") ? handler() : declaration();
-  if (accept("return")) return {.kind = StepKind::exit, .words = "RETURN", .value = expression()};
+  if (accept("return")) return {.kind = BodyKind::exit, .words = "RETURN", .value = expression()};
   if (peek().is_any({"open", "close", "fetch", "leave", "iterate", "get", "signal", "resignal"}))
     return plain_step();
   return {.statement = statement()};
@@ -55,7 +55,7 @@ std::vector<BodyStep> Grammar::body_steps() {
 
 /// After IF, or after the first WHEN of a CASE.
 BodyStep Grammar::choice(const std::optional<Expression>& subject, std::string_view next_branch) {
-  BodyStep step{.kind = StepKind::choice};
+  BodyStep step{.kind = BodyKind::choice};
   do {
     Expression condition = expression();
     if (subject) condition = operation(Operator::equal, {*subject, condition});
@@ -69,7 +69,7 @@ BodyStep Grammar::choice(const std::optional<Expression>& subject, std::string_v
 }
 
 BodyStep Grammar::loop() {
-  BodyStep step{.kind = StepKind::loop};
+  BodyStep step{.kind = BodyKind::loop};
   BodyStep::Branch& turn = step.branches.emplace_back();
   if (take().is("while")) {
     turn.condition = expression();
@@ -84,9 +84,9 @@ BodyStep Grammar::loop() {
 
 BodyStep Grammar::declaration() {
   const std::size_t start = at_++;
-  BodyStep step{.kind = StepKind::declaration, .variables = list(&Grammar::name)};
+  BodyStep step{.kind = BodyKind::declaration, .variables = list(&Grammar::name)};
   if (accept({"cursor", "for"})) {
-    step.kind = StepKind::cursor;
+    step.kind = BodyKind::cursor;
     step.statement = statement();
     return step;
   }
@@ -99,7 +99,7 @@ BodyStep Grammar::declaration() {
 
 /// DECLARE CONTINUE HANDLER FOR NOT FOUND, SQLSTATE '23000', 1062 ...
 BodyStep Grammar::handler() {
-  BodyStep step{.kind = StepKind::handler};
+  BodyStep step{.kind = BodyKind::handler};
   step.words = concat({"DECLARE ", peek(1).is("exit") ? "EXIT" : "CONTINUE", " HANDLER FOR "});
   at_ += 3;
   expect("for");
@@ -122,10 +122,10 @@ BodyStep Grammar::handler() {
 
 /// One that has no expression, and so locks nothing itself.
 BodyStep Grammar::plain_step() {
-  BodyStep step{.kind = StepKind::other};
-  if (peek().is_any({"leave", "iterate"})) step.kind = StepKind::jump;
-  if (peek().is_any({"signal", "resignal"})) step.kind = StepKind::exit;
-  if (peek().is("open")) step.label = peek(1).unquoted();
+  BodyStep step{.kind = BodyKind::other};
+  if (peek().is_any({"leave", "iterate"})) step.kind = BodyKind::jump;
+  if (peek().is_any({"signal", "resignal"})) step.kind = BodyKind::exit;
+  if (peek().is_any({"open", "leave"})) step.label = peek(1).unquoted();
   const bool fills = peek().is_any({"fetch", "get"});
   const std::size_t start = at_;
   step.words = plain_words({});

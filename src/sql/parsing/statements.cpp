@@ -27,7 +27,7 @@ Command command_of(const Token& first, const Token& second) {
   return Command::none;
 }
 
-/// "autocommit", of `@@SESSION.autocommit`; empty for a user's variable, or a global one.
+/// "autocommit", of `@@SESSION.autocommit`; empty for a user's variable.
 std::string session_setting(const Expression& target) {
   const std::string name = lowered(target.name);
   if (target.is(Kind::column)) return target.qualifier.empty() ? name : "";
@@ -276,7 +276,8 @@ void Grammar::setting(Statement& statement) {
   } else {
     given = assignment();
   }
-  const std::string name = global ? "" : session_setting(given.target);
+  if (global) given.target = variable("@@global." + readable_name(given.target.name));
+  const std::string name = session_setting(given.target);
   const std::string value =
       lowered(given.value.is(Kind::literal) ? given.value.value.text : given.value.name);
   if (name == "autocommit") statement.autocommit = switch_in(value);

@@ -254,7 +254,26 @@ class RingSearch {
   }
 
   bool fits_the_ring(Position next) {
-    return std::ranges::all_of(ring_, [&](Position at) { return fit_together(at, next); });
+    return std::ranges::all_of(ring_, [&](Position at) {
+      return fit_together(at, next) && !holds_for_now(at, next) && !holds_for_now(next, at);
+    });
+  }
+
+  /// Whether `a` has a lock that it is about to give back, and that `b` would have too.
+  [[nodiscard]] bool holds_for_now(Position a, Position b) const {
+    constexpr std::size_t of_one_row = 32;
+    const Locker& other = lockers_[b.locker];
+    for (std::size_t lock = a.lock - std::min(a.lock, of_one_row); lock < a.lock; ++lock) {
+      const Acquisition& own = lock_at({a.locker, lock});
+      if (own.until == SIZE_MAX || own.until <= a.lock || !own.certain) continue;
+      for (std::size_t held = 0; held < b.lock; ++held) {
+        const Acquisition& theirs = other.locks[held];
+        if (theirs.certain && holds_at(other, held, b.lock) && must_wait(own, theirs) &&
+            must_wait(theirs, own))
+          return true;
+      }
+    }
+    return false;
   }
 
   /// Whether both can have got so far, which they cannot if they would hold one record.

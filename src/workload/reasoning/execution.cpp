@@ -116,7 +116,7 @@ Execution::Progress& Execution::progress_of(std::size_t access) {
     found.certain = std::ranges::all_of(filter, is_definite);
     for (std::size_t partition = 0; partition < sample_.partitioning(table).count(); ++partition) {
       const IndexEntries& index = sample_.entries(table, own.index, partition);
-      for (const Entry* entry : index.all()) {
+      for (const IndexEntry* entry : index.all()) {
         const StoredRow* row = entry->row ? &sample_.rows(table)[*entry->row] : nullptr;
         if (row != nullptr && !row->deleted && may_be_in(row->cells, filter, table) &&
             index.same_key(entry->key, index.key_of(row->cells)))
@@ -263,7 +263,7 @@ void Execution::take(Acquisition lock, const Access& access) {
   taken_.origins.push_back({statement_, access.definition});
 }
 
-bool Execution::is_anothers(const Entry& entry) const {
+bool Execution::is_anothers(const IndexEntry& entry) const {
   return !entry.row &&
          std::ranges::any_of(entry.adders, [this](std::size_t adder) { return adder != runner_; });
 }

@@ -47,7 +47,8 @@ class Execution {
     sql::Row before{};                       ///< Empty for a new one,
     sql::Row after{};                        ///< and this for one that is deleted.
     std::optional<std::size_t> duplicate{};  ///< The row that has its key, in the index in hand.
-    std::vector<std::pair<Entry*, std::size_t>> added{};  ///< Its new entries, and their locks.
+    std::vector<IndexEntry*> added{};
+    std::vector<std::size_t> provisional{};  ///< The locks that go if it is undone.
     bool undone = false;
 
     [[nodiscard]] const sql::Row& cells() const { return before.empty() ? after : before; }
@@ -85,7 +86,7 @@ class Execution {
   locking::KeyRanges with_values(const locking::KeyRanges& ranges);
   locking::KeyRanges keys_of_foreign_key(const locking::Access& access);
   void take(Acquisition lock, const locking::Access& access);
-  [[nodiscard]] bool is_anothers(const Entry& entry) const;
+  [[nodiscard]] bool is_anothers(const IndexEntry& entry) const;
 
   // searching.cpp
   [[nodiscard]] Requests path_of(std::size_t access) const;
@@ -95,9 +96,9 @@ class Execution {
   void walk_range(Walk& walk, IndexEntries& index, const locking::KeyRange& range);
   void lock_end(const Walk& walk, const locking::LockRequest& request, IndexEntries& index,
                 std::size_t at);
-  void visit_entry(Walk& walk, IndexEntries& index, const Entry& entry, LockType type,
+  void visit_entry(Walk& walk, IndexEntries& index, const IndexEntry& entry, LockType type,
                    std::size_t start);
-  void pass_anothers(const Walk& walk, IndexEntries& index, const Entry& entry, LockType type,
+  void pass_anothers(const Walk& walk, IndexEntries& index, const IndexEntry& entry, LockType type,
                      std::size_t start);
   [[nodiscard]] bool is_wanted(const Walk& walk, const sql::Row& row);
   [[nodiscard]] static Acquisition lock_on(const IndexEntries& index, std::size_t at, LockType type,

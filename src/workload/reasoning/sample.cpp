@@ -111,15 +111,15 @@ bool IndexEntries::same_key(std::span<const Value> a, std::span<const Value> b) 
   return compare(a, b) == 0;
 }
 
-Entry& IndexEntries::entry_for(const Row& row) {
+IndexEntry& IndexEntries::entry_for(const Row& row) {
   std::vector<Value> key = key_of(row);
   const auto place = std::ranges::partition_point(
-      sorted_, [&](const Entry* entry) { return compare(entry->key, key) < 0; });
+      sorted_, [&](const IndexEntry* entry) { return compare(entry->key, key) < 0; });
   if (place != sorted_.end() && same_key((*place)->key, key)) return **place;
-  return **sorted_.insert(place, &store_.emplace_back(Entry{std::move(key)}));
+  return **sorted_.insert(place, &store_.emplace_back(IndexEntry{std::move(key)}));
 }
 
-std::weak_ordering IndexEntries::place_of(const Entry& entry, const KeyRange& range) const {
+std::weak_ordering IndexEntries::place_of(const IndexEntry& entry, const KeyRange& range) const {
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     bool is_fixed = false;
     for (const Comparison& comparison : range) {
@@ -138,13 +138,13 @@ std::weak_ordering IndexEntries::place_of(const Entry& entry, const KeyRange& ra
 
 std::pair<std::size_t, std::size_t> IndexEntries::stretch_of(const KeyRange& range) const {
   const auto first = std::ranges::partition_point(
-      sorted_, [&](const Entry* entry) { return place_of(*entry, range) < 0; });
-  const auto end = std::find_if(first, sorted_.end(),
-                                [&](const Entry* entry) { return place_of(*entry, range) != 0; });
+      sorted_, [&](const IndexEntry* entry) { return place_of(*entry, range) < 0; });
+  const auto end = std::find_if(
+      first, sorted_.end(), [&](const IndexEntry* entry) { return place_of(*entry, range) != 0; });
   return {first - sorted_.begin(), end - sorted_.begin()};
 }
 
-bool IndexEntries::is_at_a_bound(const Entry& entry, const KeyRange& range, bool first) const {
+bool IndexEntries::is_at_a_bound(const IndexEntry& entry, const KeyRange& range, bool first) const {
   const Part& last = parts_.back();
   const auto op =
       first != last.descending ? sql::Operator::greater_or_equal : sql::Operator::less_or_equal;
@@ -167,7 +167,7 @@ void IndexEntries::number() {
 }
 
 void IndexEntries::drop_added() {
-  std::erase_if(sorted_, [](const Entry* entry) { return !entry->committed_row; });
+  std::erase_if(sorted_, [](const IndexEntry* entry) { return !entry->committed_row; });
   while (!store_.empty() && !store_.back().committed_row) store_.pop_back();
 }
 
@@ -214,7 +214,7 @@ IndexEntries& Sample::entries(const Table& table, const Index* index, std::size_
     const Row& cells =
         earlier != as_committed.end() ? *earlier->second : contents.rows[number].cells;
     if (contents.partitioning.of(cells).value_or(0) != partition) continue;
-    Entry& entry = entries.entry_for(cells);
+    IndexEntry& entry = entries.entry_for(cells);
     if (!entry.row) entry.row = entry.committed_row = number;
   }
   entries.number();
@@ -225,7 +225,7 @@ IndexEntries& Sample::entries_for(const Table& table, const Index* index, const 
   return entries(table, index, partitioning(table).of(row).value_or(0));
 }
 
-void Sample::point(Entry& entry, std::optional<std::size_t> row) {
+void Sample::point(IndexEntry& entry, std::optional<std::size_t> row) {
   entry.row = row;
   pointed_.push_back(&entry);
 }
@@ -240,7 +240,7 @@ void Sample::commit() {
 }
 
 void Sample::roll_back() {
-  for (Entry* entry : std::exchange(pointed_, {})) entry->row = entry->committed_row;
+  for (IndexEntry* entry : std::exchange(pointed_, {})) entry->row = entry->committed_row;
   for (Contents& contents : tables_ | std::views::values) {
     for (auto& [number, row] : contents.undo | std::views::reverse)
       contents.rows[number] = std::move(row);

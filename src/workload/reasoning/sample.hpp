@@ -16,7 +16,7 @@ struct StoredRow {
   bool deleted = false;
 };
 
-struct Entry {
+struct IndexEntry {
   std::vector<sql::Value> key{};  ///< A secondary one ends in the clustered key.
   std::optional<std::size_t> committed_row{};
   std::optional<std::size_t> row{};   ///< For the running transaction. Without one it is not there.
@@ -31,20 +31,20 @@ class IndexEntries {
                const ServerVersion& version);
 
   [[nodiscard]] std::uint64_t space() const { return space_; }
-  [[nodiscard]] std::span<Entry* const> all() const { return sorted_; }
+  [[nodiscard]] std::span<IndexEntry* const> all() const { return sorted_; }
 
   [[nodiscard]] std::vector<sql::Value> key_of(const sql::Row& row) const;
   [[nodiscard]] bool same_key(std::span<const sql::Value> a, std::span<const sql::Value> b) const;
 
   /// That of `row`, which is made if there is none.
-  Entry& entry_for(const sql::Row& row);
+  IndexEntry& entry_for(const sql::Row& row);
 
   /// Where in `all` a search for `range` starts and ends. It goes by the values that are known.
   [[nodiscard]] std::pair<std::size_t, std::size_t> stretch_of(
       const locking::KeyRange& range) const;
 
   /// Whether the whole key of `entry` is one of the bounds of `range`.
-  [[nodiscard]] bool is_at_a_bound(const Entry& entry, const locking::KeyRange& range,
+  [[nodiscard]] bool is_at_a_bound(const IndexEntry& entry, const locking::KeyRange& range,
                                    bool first) const;
 
   /// The positions of the entries that are there for the running transaction, on both sides of the
@@ -64,13 +64,13 @@ class IndexEntries {
 
   [[nodiscard]] std::weak_ordering compare(std::span<const sql::Value> a,
                                            std::span<const sql::Value> b) const;
-  [[nodiscard]] std::weak_ordering place_of(const Entry& entry,
+  [[nodiscard]] std::weak_ordering place_of(const IndexEntry& entry,
                                             const locking::KeyRange& range) const;
 
   std::uint64_t space_;
   std::vector<Part> parts_;
-  std::deque<Entry> store_;
-  std::vector<Entry*> sorted_;
+  std::deque<IndexEntry> store_;
+  std::vector<IndexEntry*> sorted_;
 };
 
 class Sample {
@@ -93,7 +93,7 @@ class Sample {
   std::uint64_t space_of(const Table& table) { return contents_of(table).space; }
 
   /// Puts `entry` there for the running transaction, or takes it out again.
-  void point(Entry& entry, std::optional<std::size_t> row);
+  void point(IndexEntry& entry, std::optional<std::size_t> row);
 
   /// What there is now is what every transaction starts from.
   void commit();
@@ -120,7 +120,7 @@ class Sample {
 
   ServerVersion version_;
   std::map<const Table*, Contents> tables_;
-  std::vector<Entry*> pointed_;
+  std::vector<IndexEntry*> pointed_;
   std::uint64_t spaces_ = 0;
   std::size_t serial_ = 0;  ///< Of the last row.
   std::size_t committed_serial_ = 0;

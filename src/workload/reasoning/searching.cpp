@@ -132,7 +132,7 @@ void Execution::walk_range(Walk& walk, IndexEntries& index, const KeyRange& rang
   const auto [first, end] = index.stretch_of(range);
   // A copy, since the work for each row may add entries.
   const auto stretch = index.all().subspan(first, end - first);
-  std::vector<const Entry*> entries(stretch.begin(), stretch.end());
+  std::vector<const IndexEntry*> entries(stretch.begin(), stretch.end());
 
   const LockRequest* past_end = nullptr;
   const LockRequest* before_start = nullptr;
@@ -145,8 +145,8 @@ void Execution::walk_range(Walk& walk, IndexEntries& index, const KeyRange& rang
   if (inside->backwards) std::ranges::reverse(entries);
 
   const LockRequest* at_first = walk.find(Purpose::search, Extent::first);
-  const Entry* last = nullptr;
-  for (const Entry* entry : entries) {
+  const IndexEntry* last = nullptr;
+  for (const IndexEntry* entry : entries) {
     if (walk.rows_left == 0 || failed_ || steps_left_ == 0) break;
     const bool is_first = at_first != nullptr && index.is_at_a_bound(*entry, range, true);
     const LockType type{inside->mode, is_first ? at_first->kind : inside->kind};
@@ -182,13 +182,17 @@ void Execution::lock_end(const Walk& walk, const LockRequest& request, IndexEntr
       pass_anothers(walk, index, *index.all()[at], type, start);
   }
   Acquisition lock = lock_on(index, at, type, start);
+  if (request.when == When::in_passing) {
+    if (at == index.all().size() || access_at(walk.access).semi_consistent) return;
+    lock.until = taken_.locks.size() + 1;
+  }
   if (at == index.all().size()) lock.type.kind = LockKind::gap;
   lock.certain = walk.certain;
   take(lock, access_at(walk.access));
 }
 
 /// READ COMMITTED gives a row back if it does not match.
-void Execution::visit_entry(Walk& walk, IndexEntries& index, const Entry& entry, LockType type,
+void Execution::visit_entry(Walk& walk, IndexEntries& index, const IndexEntry& entry, LockType type,
                             std::size_t start) {
   const Access& access = access_at(walk.access);
   const Table& table = *access.definition;
@@ -225,7 +229,7 @@ void Execution::visit_entry(Walk& walk, IndexEntries& index, const Entry& entry,
 
 /// It waits if the other has added its entry by then. If it has not, a lock on the gap keeps it
 /// from doing so, which is as good as a lock on the entry.
-void Execution::pass_anothers(const Walk& walk, IndexEntries& index, const Entry& entry,
+void Execution::pass_anothers(const Walk& walk, IndexEntries& index, const IndexEntry& entry,
                               LockType type, std::size_t start) {
   const Access& access = access_at(walk.access);
   if (access.semi_consistent) return;

@@ -78,14 +78,18 @@ void Execution::keep_up(const LockRequest& request, FoundRow& row, bool certain)
         check_for_duplicate(request, row, certain);
       }
       break;
-    case Purpose::row:
-      if (row.duplicate) lock_entry(sql::Row(sample_.rows(table)[*row.duplicate].cells));
+    case Purpose::row: {
+      if (!row.duplicate) break;
+      const sql::Row other = sample_.rows(table)[*row.duplicate].cells;
+      settle_duplicate(request.access, row);
+      lock_entry(other);
       break;
+    }
     case Purpose::undone_row:
       if (!row.duplicate || row.added.empty()) break;
-      sample_.point(*row.added[0].first, std::nullopt);
+      sample_.point(*row.added[0], std::nullopt);
       lock_entry(row.after);
-      sample_.point(*row.added[0].first, row.number);
+      sample_.point(*row.added[0], row.number);
       break;
     case Purpose::insertion:
       if (row.duplicate) settle_duplicate(request.access, row);
@@ -113,7 +117,7 @@ void Execution::check_for_duplicate(const LockRequest& request, FoundRow& row, b
   const auto [first, end] = entries.stretch_of(locking::range_of(key));
   bool met_a_deleted_one = false;
   for (std::size_t at = first; at < end && !row.duplicate; ++at) {
-    const Entry& entry = *entries.all()[at];
+    const IndexEntry& entry = *entries.all()[at];
     if (!entry.row && !is_anothers(entry)) continue;
     Acquisition lock = lock_on(entries, at, {request.mode, request.kind}, first + 1);
     lock.certain = certain;
@@ -121,6 +125,8 @@ void Execution::check_for_duplicate(const LockRequest& request, FoundRow& row, b
       // If it did not have to wait, it has the key first; but no gap.
       lock.until = taken_.locks.size() + 1;
       take(lock, access);
+      row.provisional.push_back(taken_.locks.size());
+      records_.erase({lock.space, lock.entry});
       take({lock.space, {request.mode, LockKind::record}, lock.entry, 0, 0, 0, false, certain},
            access);
       continue;
@@ -159,8 +165,8 @@ void Execution::settle_duplicate(std::size_t access, FoundRow& row) {
   failed_ = handling == plan_->accesses.end() && !plan_->tree().ignores;
   row.undone = true;
   sample_.replace(table, row.number, {row.cells(), row.before.empty()});
-  for (const auto& [entry, position] : row.added) {
-    sample_.point(*entry, std::nullopt);
+  for (IndexEntry* entry : row.added) sample_.point(*entry, std::nullopt);
+  for (const std::size_t position : row.provisional) {
     Acquisition& lock = taken_.locks[position];
     lock.until = taken_.locks.size();
     records_.erase({lock.space, lock.entry});
@@ -172,7 +178,7 @@ void Execution::add_entry(const LockRequest& request, FoundRow& row, bool certai
   const Access& access = plan_->access_of(request);
   const Table& table = *access.definition;
   IndexEntries& entries = sample_.entries_for(table, table.index(request.index), row.after);
-  Entry& entry = entries.entry_for(row.after);
+  IndexEntry& entry = entries.entry_for(row.after);
   const bool is_new = !entry.row;
   Acquisition lock =
       lock_on(entries, entry.position - 1, {LockMode::exclusive, LockKind::insert_intention}, 0);
@@ -183,7 +189,8 @@ void Execution::add_entry(const LockRequest& request, FoundRow& row, bool certai
   lock.waits = !is_new;
   if (is_new) {
     records_.erase({lock.space, lock.entry});
-    row.added.emplace_back(&entry, taken_.locks.size());
+    row.added.push_back(&entry);
+    row.provisional.push_back(taken_.locks.size());
     add_once(entry.adders, runner_);
   }
   take(lock, access);

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "linking/activity.hpp"
+#include "model/analysis.hpp"
+#include "model/app_log.hpp"
+
+namespace unknot::linking {
+
+/// What the logs of statements show beside the deadlocks.
+struct Linkage {
+  std::vector<VictimGroup> unreported{};
+  std::vector<Source> reported{};  ///< The errors that a report accounts for.
+  std::vector<ClockReading> clocks{};
+};
+
+/// Is shown the transactions of each of the server's logs, and then those of the applications.
+using ActivityListener = std::function<void(const Activity&)>;
+
+/// Ties each deadlock to the server's and the application's logs: fills in the parties' links, and
+/// adds the hidden ones.
+Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
+                     const locking::LockModel& model, std::optional<Micros> max_skew,
+                     bool with_bystanders, const ActivityListener& listener);
+
+}  // namespace unknot::linking

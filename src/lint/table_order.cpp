@@ -1,0 +1,187 @@
+#include <ranges>
+
+#include "lint/findings.hpp"
+#include "lint/lock_order.hpp"
+#include "model/family.hpp"
+#include "workload/reasoning/cycles.hpp"
+
+namespace unknot::lint {
+namespace {
+
+using workload::Position;
+using TableEdge = TableOrder::Edge;
+using Ring = std::vector<const TableEdge*>;
+using TablePair = std::pair<std::uint64_t, std::uint64_t>;
+
+const std::string& table_held(const TableEdge* edge) {
+  return edge->witness.steps.front().table;
+}
+
+bool is_plain(const RowAccess& lock) {
+  return lock.target->spelled_out && !lock.target->may_be_new;
+}
+
+/// Any row of a table may be the one that another wants, unless their guards keep them apart.
+class TableRings {
+ public:
+  /// By name, so that the order of the log does not decide which ring is found.
+  TableRings(const std::vector<TableEdge>& edges, const Guards& guards) : guards_(guards) {
+    for (const TableEdge& edge : edges) edges_.push_back(&edge);
+    std::ranges::stable_sort(edges_, {}, [](const TableEdge* edge) {
+      return std::pair(family_name(table_held(edge)),
+                       family_name(edge->witness.steps.back().table));
+    });
+  }
+
+  /// A longer cycle counts only if it would be left once the shorter ones are mended.
+  CycleList find() {
+    CycleList list;
+    std::map<TablePair, Crossings> crossings;
+    list.is_all = workload::for_each_crossing(lockers(), rules(), [&](Position a, Position b) {
+      if (a.locker < b.locker)
+        add_crossing(crossings[tables_of(edges_[a.locker])], edges_[a.locker], edges_[b.locker]);
+    });
+    std::set<TablePair> explained;
+    for (auto& [tables, own] : crossings) {
+      list.found.push_back(finished(std::move(own)));
+      explained.insert({tables, {tables.second, tables.first}});
+    }
+    drop_repeats();
+    for (;;) {
+      std::erase_if(edges_,
+                    [&](const TableEdge* edge) { return explained.contains(tables_of(edge)); });
+      const workload::Verdict verdict = workload::find_cycle(lockers(), rules());
+      list.is_all &= verdict.answer == workload::Answer::none || !verdict.witness.empty();
+      if (verdict.witness.empty()) return list;
+      Ring ring;
+      for (const Position at : verdict.witness)
+        explained.insert(tables_of(ring.emplace_back(edges_[at.locker])));
+      add_ring(list.found.emplace_back(), ring);
+    }
+  }
+
+ private:
+  /// Between two tables.
+  struct Crossings {
+    Cycle cycle{};
+    Ring involved{};
+  };
+
+  static TablePair tables_of(const TableEdge* edge) { return {edge->from, edge->to}; }
+
+  [[nodiscard]] std::vector<workload::Locker> lockers() const {
+    std::vector<workload::Locker> all;
+    all.reserve(edges_.size());
+    for (const TableEdge* edge : edges_) {
+      all.push_back(
+          {{{.space = edge->from, .type = lock_for(edge->held), .waits = false, .certain = false},
+            {.space = edge->to, .type = lock_for(edge->wanted), .certain = false}}});
+    }
+    return all;
+  }
+
+  [[nodiscard]] workload::SearchRules rules() const {
+    return {.can_meet = [this](Position waiter, Position holder) {
+      GuardTables common = edges_[waiter.locker]->guards;
+      std::erase_if(
+          common, [&](std::uint64_t guard) { return !has(edges_[holder.locker]->guards, guard); });
+      return !guards_.protect(common, edges_[waiter.locker]->wanted_family);
+    }};
+  }
+
+  /// For a ring, one code path of each edge will do.
+  void drop_repeats() {
+    std::set<std::tuple<TablePair, Use, Use, GuardTables>> seen;
+    std::erase_if(edges_, [&](const TableEdge* edge) {
+      return !seen.emplace(tables_of(edge), edge->held, edge->wanted, edge->guards).second;
+    });
+  }
+
+  static void add_ring(Cycle& cycle, const Ring& ring) {
+    Meeting meeting;
+    for (const TableEdge* edge : ring) meeting.insert(edge->path);
+    cycle.meetings.insert(meeting);
+    const bool indirect = std::ranges::any_of(ring, &TableEdge::indirect);
+    if (!indirect) cycle.direct_meetings.insert(meeting);
+    cycle.indirect = cycle.direct_meetings.empty();
+    if (!cycle.tables.empty()) return;
+    for (const TableEdge* edge : ring) {
+      cycle.tables.push_back(table_held(edge));
+      cycle.witnesses.push_back(edge->witness);
+      cycle.count += edge->count;
+      cycle.transaction = std::max(cycle.transaction, edge->transaction);
+    }
+  }
+
+  static void add_crossing(Crossings& crossings, const TableEdge* a, const TableEdge* b) {
+    constexpr std::size_t max_meetings = 4096;
+    if (crossings.cycle.meetings.size() == max_meetings) return;
+    add_ring(crossings.cycle, {a, b});
+    add_once(crossings.involved, a);
+    add_once(crossings.involved, b);
+  }
+
+  static Cycle finished(Crossings crossings) {
+    Cycle& cycle = crossings.cycle;
+    for (const TableEdge* edge : std::span(crossings.involved).subspan(2)) {
+      cycle.count += edge->count;
+      if (cycle.witnesses.size() <= max_witnesses) cycle.witnesses.push_back(edge->witness);
+    }
+    return std::move(cycle);
+  }
+
+  const Guards& guards_;
+  Ring edges_;
+};
+
+}  // namespace
+
+bool TableOrder::add(const Footprint& footprint) {
+  std::array<const RowAccess*, max_tables> locks;  // The strongest so far on each table.
+  std::size_t count = 0;
+  for (const RowAccess& access : footprint.accesses()) {
+    if (!access.contends()) continue;
+    const std::span held(locks.data(), count);
+    const auto own = std::ranges::find(held, access.target->shard_id, [](const RowAccess* lock) {
+      return lock->target->shard_id;
+    });
+    if (own != held.end() && (*own)->use() >= access.use()) continue;
+    for (const RowAccess* earlier : held) {
+      if (earlier->target->shard_id != access.target->shard_id && access.waits() &&
+          !add_edge(footprint, *earlier, access))
+        return false;
+    }
+    if (own == held.end() && count == max_tables) return false;
+    (own != held.end() ? *own : locks.at(count++)) = &access;
+  }
+  return true;
+}
+
+bool TableOrder::add_edge(const Footprint& footprint, const RowAccess& held,
+                          const RowAccess& wanted) {
+  const auto id_of = [&](const RowAccess& access) {
+    return held.table() == wanted.table() ? access.target->shard_id : access.table();
+  };
+  std::uint64_t identity = footprint.path();
+  for (const RowAccess* access : {&held, &wanted})
+    identity = quick_hash("", identity ^ id_of(*access)) + static_cast<unsigned>(access->use());
+  for (const RowAccess* guard : footprint.guards())
+    identity = quick_hash("", identity ^ guard->table());
+  auto known = positions_.find(identity);
+  if (known == positions_.end()) {
+    if (edges_.size() == max_edges) return false;
+    known = positions_.emplace(identity, edges_.size()).first;
+    edges_.push_back({id_of(held), id_of(wanted), wanted.table(), held.use(), wanted.use(),
+                      guards_before(footprint, wanted), footprint.path(),
+                      edge_witness(footprint, held, wanted), footprint.bounds(),
+                      held.statement == wanted.statement || !is_plain(held) || !is_plain(wanted)});
+  }
+  ++edges_[known->second].count;
+  return true;
+}
+
+CycleList TableOrder::cycles(const Guards& guards) const {
+  return TableRings(edges_, guards).find();
+}
+
+}  // namespace unknot::lint
