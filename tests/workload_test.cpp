@@ -189,6 +189,11 @@ TEST_CASE("the answer is a cycle with its witness, none, or not known") {
   CHECK(forecast_of({"1;2", "2;DELETE FROM stock WHERE sku = @chosen"}).answer == not_known);
   CHECK(forecast_of({"1;2", "2;CALL unheard_of()"}).answer == not_known);
   CHECK(forecast_of({"1;DELETE FROM gone WHERE id = 1", "2"}).answer == not_known);
+  const char* get_or_create =
+      "SELECT 1 FROM stock WHERE sku = 9 FOR UPDATE;INSERT INTO stock VALUES (9, 1)";
+  CHECK(forecast_of({get_or_create, get_or_create}).answer == cycle);
+  const char* copy = "REPLACE INTO stock SELECT 9 * ABS(sku), 0 FROM stock WHERE sku = 1;1";
+  CHECK(forecast_of({copy, copy}).answer != none);
   CHECK(forecast_of({"1;2;CALL unheard_of()", "2;1"}).answer == cycle);
 }
 

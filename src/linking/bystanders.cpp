@@ -1,7 +1,5 @@
 #include "linking/bystanders.hpp"
 
-#include <map>
-#include <ranges>
 #include <set>
 
 #include "locking/coverage.hpp"
@@ -30,20 +28,21 @@ std::set<std::string> values_of(const AppTransaction& transaction, const Activit
 
 BystanderFinder::BystanderFinder(const Activity& activity) : activity_(activity) {
   workload::Workload kinds(activity.model, activity.session);
-  std::map<std::uint64_t, std::vector<std::size_t>> by_path;
+
   for (std::size_t i = 0; i < activity.transactions.size(); ++i) {
     const AppTransaction& transaction = activity.transactions[i];
     if (transaction.ending != Ending::commit) continue;
     std::vector<locking::PlannedStatement> planned;
     for (const AppStatement& sent : transaction.statements)
       planned.push_back(activity.model.plan(sent, activity.session));
-    by_path[kinds.add(transaction, planned).lock_path].push_back(i);
+    const auto [kind, lock_path] = kinds.add(transaction, planned);
+    kinds_.resize(kinds.size());
+    if (!kind) continue;
+    kinds_[*kind].lock_path = lock_path;
+    kinds_[*kind].transactions.push_back(i);
   }
-  for (std::vector<std::size_t>& members : by_path | std::views::values)
-    members_.push_back(std::move(members));
-  std::ranges::sort(members_, {}, [](const std::vector<std::size_t>& members) {
-    return std::pair(~members.size(), members[0]);
-  });
+  std::ranges::stable_sort(kinds_, std::greater{},
+                           [](const Members& kind) { return kind.transactions.size(); });
 }
 
 std::vector<AppTransaction> BystanderFinder::find(const Deadlock& deadlock) const {
@@ -66,8 +65,11 @@ std::vector<AppTransaction> BystanderFinder::find(const Deadlock& deadlock) cons
   };
 
   std::vector<AppTransaction> found;
-  for (const std::span<const std::size_t> members : members_) {
+  std::vector<std::uint64_t> paths;
+  for (const Members& kind : kinds_) {
     if (found.size() == max_bystanders) break;
+    if (has(paths, kind.lock_path)) continue;
+    const std::span members(kind.transactions);
     // A party's own code gets the fix.
     const std::vector<locking::PlannedStatement>& statements = activity_.planned(members[0]);
     if (std::ranges::any_of(statements, is_a_partys) ||
@@ -81,6 +83,7 @@ std::vector<AppTransaction> BystanderFinder::find(const Deadlock& deadlock) cons
       if (shared > nearest.first) nearest = {shared, member};
     }
     found.push_back(activity_.transactions[nearest.second]);
+    paths.push_back(kind.lock_path);
   }
   return found;
 }

@@ -12,13 +12,19 @@ class BystanderFinder {
  public:
   explicit BystanderFinder(const Activity& activity);
 
-  /// One of each of the commonest kinds: the one that has most values in common with the parties.
+  /// One of each of the commonest kinds that lock differently: the one that has most values in
+  /// common with the parties.
   [[nodiscard]] std::vector<AppTransaction> find(const Deadlock& deadlock) const;
 
  private:
+  /// The committed transactions of one kind.
+  struct Members {
+    std::uint64_t lock_path = 0;
+    std::vector<std::size_t> transactions{};
+  };
+
   const Activity& activity_;
-  /// The committed transactions of kinds that lock alike, the commonest first.
-  std::vector<std::vector<std::size_t>> members_;
+  std::vector<Members> kinds_;  ///< The commonest first.
 };
 
 }  // namespace unknot::linking

@@ -160,7 +160,11 @@ void Footprint::relate_to_earlier(RowAccess& access) {
 
 Witness Footprint::witness(
     std::span<const std::pair<std::string_view, const RowAccess*>> steps) const {
-  Witness witness{transaction_->trace, transaction_->thread, transaction_->message_id};
+  Witness witness{transaction_->trace,
+                  transaction_->thread,
+                  transaction_->message_id,
+                  {},
+                  transaction_->isolation};
   for (const auto& [role, access] : steps) {
     sql::Row row;
     for (const Cell& cell : access->use() == Use::insert ? std::span<const Cell>() : access->key)

@@ -51,6 +51,7 @@ struct Witness {
   std::string thread{};
   std::string message_id{};
   std::vector<WitnessStep> steps{};
+  std::optional<Isolation> isolation{};  ///< If the log has set one.
 };
 
 struct Finding {

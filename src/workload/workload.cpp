@@ -1,5 +1,8 @@
 #include "workload/workload.hpp"
 
+#include <unordered_set>
+
+#include "model/family.hpp"
 #include "sql/outline.hpp"
 #include "workload/folding.hpp"
 #include "workload/parameters.hpp"
@@ -23,17 +26,25 @@ bool is_part_of_it(const locking::PlannedStatement& statement) {
   return statement.tree().verb != sql::Verb::other || statement.plan->may_lock();
 }
 
-bool may_lock(const locking::PlannedStatement& statement) {
-  return statement.plan->may_lock();
-}
-
-std::vector<std::uint64_t> shapes_of(Planned planned,
-                                     bool (*counts)(const locking::PlannedStatement&)) {
+std::vector<std::uint64_t> shapes_of(Planned planned) {
   std::vector<std::uint64_t> shapes;
   for (const locking::PlannedStatement& statement : planned) {
-    if (counts(statement)) shapes.push_back(statement.statement.shared()->shape);
+    if (is_part_of_it(statement)) shapes.push_back(statement.statement.shared()->shape);
   }
   return shapes;
+}
+
+std::uint64_t lock_path_of(Planned planned) {
+  std::uint64_t path = 0;
+  std::unordered_set<std::string> tables;
+  for (const locking::PlannedStatement& statement : planned) {
+    for (const locking::Access& access : statement.plan->accesses) {
+      const std::string family = lowered(family_name(access.table));
+      if (access.mode && tables.insert(family).second)
+        path = quick_hash(name_of(statement.tree().verb), quick_hash(family, path));
+    }
+  }
+  return path;
 }
 
 /// A loop that one of them lacks had one turn there.
@@ -67,8 +78,8 @@ Workload::Membership Workload::add(const AppTransaction& transaction, Planned pl
 }
 
 Workload::Membership Workload::classify(const AppTransaction& transaction, Planned planned) {
-  Folding folding = fold(shapes_of(planned, is_part_of_it));
-  Membership membership{.lock_path = hash_of(fold(shapes_of(planned, may_lock)).shapes, 0)};
+  Folding folding = fold(shapes_of(planned));
+  Membership membership{.lock_path = lock_path_of(planned)};
   const std::uint64_t identity = hash_of(folding.shapes, level_of(transaction));
   if (folding.shapes.empty() || (size() == max_kinds && !numbers_.contains(identity)))
     return membership;
@@ -117,7 +128,7 @@ Kind Workload::kind(std::size_t number) const {
       planned.push_back(std::move(statement));
       sources.push_back(sent.source);
     }
-    const Folding folding = fold(shapes_of(planned, is_part_of_it));
+    const Folding folding = fold(shapes_of(planned));
     std::vector<SentStatement>& own = examples.emplace_back();
     for (std::size_t i = 0; i < planned.size(); ++i) {
       using enum KindStatement::Evidence;

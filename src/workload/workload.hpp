@@ -20,7 +20,7 @@ class Workload {
 
   struct Membership {
     std::optional<std::size_t> kind{};  ///< Nothing if there was no room for another.
-    /// The same for kinds that differ only in their plain reads, and in any run of the program.
+    /// The same for kinds that first lock the same tables, in one order and by the same verbs.
     std::uint64_t lock_path = 0;
   };
 

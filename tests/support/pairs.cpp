@@ -81,7 +81,8 @@ Pair random_pair(unsigned seed) {
   Pair pair{below(3) == 0 ? Isolation::read_committed : Isolation::repeatable_read};
   for (std::vector<std::string>& statements : pair.statements) {
     for (std::size_t count = 2 + below(2); statements.size() < count;) {
-      const std::array values{key(), key(), 12 + (10 * below(3)) + (3 * below(3)), 1 + below(2)};
+      const std::array values{
+          key(), key(), (below(2) == 0 ? 15 : 12 + (6 * below(2))) + (10 * below(3)), 1 + below(2)};
       const auto [low, high] = std::minmax(values[0], values[1]);
       statements.push_back(fmt::format(fmt::runtime(repertoire.at(below(repertoire.size()))),
                                        values[0], values[1], values[2], values[3], low, high + 10));

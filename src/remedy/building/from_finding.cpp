@@ -4,6 +4,7 @@
 #include "model/text.hpp"
 #include "remedy/building/builder.hpp"
 #include "remedy/building/parts.hpp"
+#include "remedy/prediction.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -14,8 +15,19 @@ Row row_of(const WitnessStep& step) {
   return sql::equalities_of({.query = {.where = sql::parse_expression(step.row)}});
 }
 
-/// Calls `change` for each literal that a WHERE compares a column with, or that an INSERT gives it.
-std::string with_literals(const std::string& text,
+/// Whether `condition` is on a column that is qualified as another table's.
+bool is_on_another(const sql::Expression& condition, const sql::Statement& statement,
+                   std::string_view table) {
+  return std::ranges::any_of(sql::tables_of(statement), [&](const sql::TableRef* other) {
+    return !equal_ignoring_case(other->name, table) &&
+           std::ranges::find(condition.operands, other->label(), &sql::Expression::qualifier) !=
+               condition.operands.end();
+  });
+}
+
+/// Calls `change` for each literal that a WHERE compares a column of `table` with, or that an
+/// INSERT gives it.
+std::string with_literals(const std::string& text, std::string_view table,
                           const std::function<void(const std::string&, sql::Value&)>& change) {
   const sql::Statement original = sql::parse_statement(text);
   sql::Statement statement = original;
@@ -25,7 +37,9 @@ std::string with_literals(const std::string& text,
     }
   }
   sql::rewrite(statement, {.expression = [&](sql::Expression& condition) {
-                 const Row named = sql::equalities_in(condition);
+                 const Row named = is_on_another(condition, original, table)
+                                       ? Row()
+                                       : sql::equalities_in(condition);
                  for (sql::Expression& operand : condition.operands) {
                    if (!named.empty() && operand.value.known())
                      change(named[0].column, operand.value);
@@ -35,8 +49,8 @@ std::string with_literals(const std::string& text,
 }
 
 /// Only the first value of a list changes.
-std::string with_values(const std::string& text, Row row) {
-  return with_literals(text, [&](const std::string& column, sql::Value& value) {
+std::string with_values(const std::string& text, std::string_view table, Row row) {
+  return with_literals(text, table, [&](const std::string& column, sql::Value& value) {
     const auto cell = std::ranges::find(row, lowered(column), &sql::Binding::column);
     if (cell == row.end()) return;
     value = cell->value;
@@ -53,16 +67,15 @@ sql::Value another(sql::Value value) {
   return value;
 }
 
-/// A second run of the same code inserts a row of its own, which differs in each unique key, though
+/// A second run of the same code writes a row of its own, which differs in each unique key, though
 /// not in the columns that are at stake.
 std::string for_another_row(const std::string& text, const Finding& finding,
                             const sql::Catalog& catalog) {
-  const ParsedStep insert(text);
-  const Table* table = catalog.table(insert.table);
-  if (table == nullptr || insert.statement.rows.empty()) return text;
-  std::vector<std::string> at_stake = equal_ignoring_case(table->name, finding.tables[0])
-                                          ? finding.key
-                                          : std::vector<std::string>();
+  const ParsedStep write(text);
+  const Table* table = catalog.table(write.table);
+  const bool is_contested = table != nullptr && equal_ignoring_case(table->name, finding.tables[0]);
+  if (table == nullptr || !write.statement.writes()) return text;
+  std::vector<std::string> at_stake = is_contested ? finding.key : std::vector<std::string>();
   for (const ForeignKey& key : table->foreign_keys) {
     if (equal_ignoring_case(key.parent, finding.tables[0]))
       std::ranges::transform(key.columns, std::back_inserter(at_stake), lowered);
@@ -70,12 +83,12 @@ std::string for_another_row(const std::string& text, const Finding& finding,
   Row changes;
   for (const Index& index : table->indexes) {
     for (const std::string& name : index.unique ? index.columns() : std::vector<std::string>()) {
-      const std::vector<sql::Value> values = values_for(insert, {lowered(name)});
+      const std::vector<sql::Value> values = values_for(write, {lowered(name)});
       if (!values.empty() && !has(at_stake, lowered(name)))
         changes.push_back({lowered(name), another(values[0])});
     }
   }
-  return with_values(insert.step.text, changes);
+  return with_values(write.step.text, write.table, changes);
 }
 
 void add_actor(Scenario& scenario, const std::vector<std::string>& statements) {
@@ -113,8 +126,29 @@ void actors_for_loop(const Finding& finding, Scenario& scenario) {
         "a second transaction gets two of the logged keys in the other order");
     return;
   }
-  throw Missing(
-      "the keys are locked within one statement, and only whole statements are interleaved");
+  sql::Statement insert = sql::parse_statement(all.at(0).steps.back().sql);
+  if (insert.rows.size() < 2)
+    throw Missing(
+        "the keys are locked within one statement, and only whole statements are interleaved");
+  add_actor(scenario, {sql::to_sql(insert)});
+  std::ranges::reverse(insert.rows);
+  add_actor(scenario, {sql::to_sql(insert)});
+  scenario.assumptions.emplace_back("a second transaction gets the logged rows in the other order");
+}
+
+/// Two pieces of code, or two runs of one, that meet inside an index of one table.
+void actors_for_index(const Finding& finding, const sql::Catalog& catalog, Scenario& scenario) {
+  const std::vector<std::string> first = statements_of(finding.witnesses.at(0));
+  std::vector<std::string> second = statements_of(finding.witnesses.at(1));
+  if (first == second) {
+    // The search is the same, and what is written before it is another row in its range.
+    Finding by_search = finding;
+    for (const sql::Binding& cell : row_of(finding.witnesses[0].steps.back()))
+      by_search.key.push_back(cell.column);
+    second[0] = for_another_row(second[0], by_search, catalog);
+  }
+  add_actor(scenario, first);
+  add_actor(scenario, second);
 }
 
 /// Aims each transaction at the row that the next one holds. Returns searches that name each such
@@ -129,7 +163,7 @@ std::vector<std::string> actors_for_ring(const Finding& finding, Scenario& scena
     if (wanted->row == held->row) continue;
     if (!ParsedStep(wanted->sql).uses(wanted->table)) std::swap(wanted, held);  // A foreign key's.
     Row row = row_of(*held);
-    wanted->sql = with_values(wanted->sql, row);
+    wanted->sql = with_values(wanted->sql, wanted->table, row);
     for (const sql::Binding& own : row_of(*wanted)) {
       if (std::ranges::find(row, own.column, &sql::Binding::column) == row.end())
         row.push_back(own);
@@ -216,7 +250,7 @@ Finding spelled_out(Finding finding, const Sources& sources) {
             std::ranges::all_of(value.text, is_hex))
           value = {sql::Value::Kind::binary, "0x" + lowered(value.text)};
       };
-      step.sql = with_literals(step.sql, mend);
+      step.sql = with_literals(step.sql, table->name, mend);
       Row row = row_of(step);
       for (auto& [name, value] : row) mend(name, value);
       step.row = sql::to_sql(row);
@@ -230,7 +264,8 @@ std::vector<std::string> add_actors(const Finding& finding, const sql::Catalog& 
   switch (finding.rule) {
     case LintRule::lock_order:
       if (finding.tables.size() > 1) return actors_for_ring(finding, scenario);
-      actors_for_loop(finding, scenario);
+      finding.inside_an_index ? actors_for_index(finding, catalog, scenario)
+                              : actors_for_loop(finding, scenario);
       break;
     case LintRule::lock_upgrade:
     case LintRule::gap_insert:
@@ -252,39 +287,58 @@ std::vector<std::string> add_actors(const Finding& finding, const sql::Catalog& 
   return {};
 }
 
-}  // namespace
-
-Candidates build_scenarios(const Finding& finding, const Sources& sources) {
+/// Throws Missing.
+Scenario scenario_for(const Finding& finding, const Sources& sources, RowChoice rows) {
   Scenario scenario{
       .title = finding.summary,
       .fingerprint = finding.fingerprint,
-      .isolation = sources.server.isolation.value_or(Isolation::repeatable_read),
+      .isolation = sources.server.isolation.value_or(
+          finding.witnesses.at(0).isolation.value_or(Isolation::repeatable_read)),
       .provenance = {.version = sources.server.version.value_or(ServerVersion{}), .partial = true}};
-  try {
-    const std::vector<std::string> shared_rows =
-        add_actors(spelled_out(finding, sources), sources.catalog, scenario);
-    scenario.assumptions.emplace_back(
-        "each transaction is cut down to the statements of the finding");
-    const std::vector<Actor> actors = scenario.actors;
-    add_actor(scenario, shared_rows);
-    std::ranges::rotate(scenario.actors, scenario.actors.end() - 1);
-    add_tables(sources.catalog, scenario);
-    if (finding.rule == LintRule::gap_insert)
-      scenario.pattern = Pattern::gap_insert;  // The row must not be there.
-    add_rows({}, {}, {.fillers = sources.fillers.value_or(RowChoice().fillers)}, sources.rows,
-             scenario);
-    scenario.pattern = Pattern::unknown;  // Any deadlock confirms it.
-    scenario.actors = actors;
-  } catch (const Missing& missing) {
-    return {.missing = {missing.remark}};
-  }
+  const std::vector<std::string> shared_rows =
+      add_actors(spelled_out(finding, sources), sources.catalog, scenario);
+  scenario.assumptions.emplace_back(
+      "each transaction is cut down to the statements of the finding");
+
+  const std::vector<Actor> actors = scenario.actors;
+  add_actor(scenario, shared_rows);
+  std::ranges::rotate(scenario.actors, scenario.actors.end() - 1);
+  add_tables(sources.catalog, scenario);
+  if (finding.rule == LintRule::gap_insert)
+    scenario.pattern = Pattern::gap_insert;  // The row must not be there.
+  add_rows({}, {}, rows, sources.rows, scenario);
+  scenario.pattern = Pattern::unknown;  // Any deadlock confirms it.
+  scenario.actors = actors;
+
   for (const std::size_t statement : {1U, 2U}) {
     for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {
       if (scenario.actors[actor].transactions[0].size() > statement)
         scenario.schedule.push_back(actor);
     }
   }
-  Candidates candidates = only_candidate(scenario);
+  return scenario;
+}
+
+}  // namespace
+
+Candidates build_scenarios(const Finding& finding, const Sources& sources) {
+  using enum RowChoice::Keys;
+  const int fillers = sources.fillers.value_or(RowChoice().fillers);
+  std::optional<Scenario> chosen;
+  try {
+    // The first kind of rows on which the reasoner finds the cycle.
+    for (const RowChoice rows : {RowChoice{likely, fillers}, RowChoice{likely, fillers, true},
+                                 RowChoice{present, fillers, true}, RowChoice{absent, fillers}}) {
+      Scenario scenario = scenario_for(finding, sources, rows);
+      const bool will_do =
+          scenario.expectation == Expectation::race || outlook_of(scenario).has_witness;
+      if (will_do || !chosen) chosen = std::move(scenario);
+      if (will_do) break;
+    }
+  } catch (const Missing& missing) {
+    return {.missing = {missing.remark}};
+  }
+  Candidates candidates = only_candidate(chosen.value());
   if (sources.catalog.empty())
     candidates.missing.emplace_back("--schema would give the real columns and indexes");
   return candidates;

@@ -29,6 +29,8 @@ struct RowChoice {
 
   Keys keys = Keys::likely;
   int fillers = 60;  ///< On a handful of rows the optimiser scans instead of using an index.
+  /// What can be one row is, and a row belongs to the parent that the statements name.
+  bool related = false;
 };
 
 /// Logs hold no results, so replaying a literal would hide a lost update: a number that is written

@@ -157,6 +157,28 @@ std::vector<std::pair<const Table*, sql::Row>> Population::parents_of(const Want
   return parents;
 }
 
+std::vector<WantedRow*> Population::rows_of(const Table& table) {
+  std::vector<WantedRow*> own;
+  for (WantedRow& row : rows) {
+    if (row.table == &table) own.push_back(&row);
+  }
+  return own;
+}
+
+void Population::relate_to_parents() {
+  for (WantedRow& row : rows) {
+    for (const ForeignKey& key : row.table->foreign_keys) {
+      const Table* parent = catalog_.table(key.parent);
+      if (parent == nullptr || parent == row.table || key.parent_columns.size() != 1 ||
+          rows_of(*parent).empty() || value_in(row.cells(), key.columns.at(0)) != nullptr)
+        continue;
+      const sql::Row named = rows_of(*parent)[0]->cells();
+      if (const sql::Value* value = value_in(named, key.parent_columns[0]))
+        row.firm.push_back({lowered(key.columns[0]), *value});
+    }
+  }
+}
+
 void Population::add_parents() {
   constexpr std::size_t max_rows = 2000;
   // A parent is added at the end, and may have parents in turn.

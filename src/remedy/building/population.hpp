@@ -36,6 +36,12 @@ class Population {
   WantedRow& add(const Table& table, sql::Row cells, const locking::KeyRange& bounds = {},
                  const std::vector<WantedRow*>& preferred = {});
 
+  /// Those of `table`, in the order in which they were added.
+  std::vector<WantedRow*> rows_of(const Table& table);
+
+  /// Where a foreign key of a row is open, it comes to name the first row of its parent.
+  void relate_to_parents();
+
   /// Gives each row the parents that its foreign keys name.
   void add_parents();
   /// Marks as absent the rows whose parent is, and those that repeat another's unique key.

@@ -34,6 +34,7 @@ class RowMaker {
     std::ranges::stable_partition(visits_, &Visit::waits);
     for (Visit& visit : visits_) find_rows(visit);
     for (const WantedRow& row : population_.rows) values_.note(*row.table, row.cells());
+    if (choice_.related) relate_rows();
     for (Visit& visit : visits_) follow(joins_of(visit), visit);
     for (const Visit& visit : visits_) add_guards(visit);
     population_.add_parents();
@@ -143,9 +144,26 @@ class RowMaker {
       return bound.is_equality() || !bound.values.at(0).known();
     });
     if (cells.empty() && bounds.empty() && !is_aimed) return nullptr;
-    WantedRow& row = population_.add(table, cells, bounds, visit.aimed_at);
+    WantedRow& row = population_.add(table, cells, bounds,
+                                     choice_.related ? population_.rows_of(table) : visit.aimed_at);
     row.deleted |= access.action == Action::remove && choice_.keys == Keys::present && !row.dumped;
     return &row;
+  }
+
+  /// A search that names no row comes to the first that another names.
+  void relate_rows() {
+    for (Visit& visit : visits_) {
+      for (std::size_t i = 0; i < visit.found.size(); ++i) {
+        const Access& access = visit.plan.accesses[i];
+        if (visit.found[i] != nullptr || access.definition == nullptr ||
+            access.action == Action::insert || access.role == Role::duplicate ||
+            access.role == Role::child_check)
+          continue;
+        const std::vector<WantedRow*> named = population_.rows_of(*access.definition);
+        if (!named.empty()) visit.found[i] = named[0];
+      }
+    }
+    population_.relate_to_parents();
   }
 
   void follow(std::vector<ColumnPair> joins, Visit& visit) {

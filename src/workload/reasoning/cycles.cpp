@@ -318,7 +318,9 @@ class RingSearch {
 /// searched is locked.
 bool must_wait(const Acquisition& wanted, const Acquisition& other) {
   if (wanted.space != other.space || !must_wait(wanted.type, other.type)) return false;
-  if (wanted.type.kind != LockKind::insert_intention) return wanted.entry == other.entry;
+  if (wanted.type.kind != LockKind::insert_intention)
+    return wanted.entry == other.entry &&
+           !(other.forestalls && (wanted.waits || wanted.forestalls));
   return other.low < wanted.entry && wanted.entry < other.high && wanted.low < other.start &&
          other.start <= wanted.high;
 }

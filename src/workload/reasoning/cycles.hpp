@@ -24,8 +24,11 @@ struct Acquisition {
   std::size_t high = 2;
   std::size_t start = 1;  ///< Where its search came into that gap.
 
-  bool waits = true;             ///< SKIP LOCKED does not.
-  bool certain = true;           ///< Otherwise it may be on other rows, or not be asked for.
+  bool waits = true;    ///< SKIP LOCKED does not.
+  bool certain = true;  ///< Otherwise it may be on other rows, or not be asked for.
+  /// Its entry is one that another adds. It waits for that one, or else comes before it; so once it
+  /// is held, the entry is not there to be waited for.
+  bool forestalls = false;
   std::size_t until = SIZE_MAX;  ///< It is given back before the lock with this position.
 };
 

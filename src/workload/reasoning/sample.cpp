@@ -187,7 +187,7 @@ std::size_t Sample::insert(const Table& table, Row cells) {
       const long long number = to_number<long long>(value.text).value_or(0);
       contents.last_number = std::clamp(number, contents.last_number, LLONG_MAX - 1);
     } else if (!value.known()) {
-      value = {.text = std::string(20 - serial.size(), '0') + serial};  // Later ones are higher.
+      value.text = std::string(20 - serial.size(), '0') + serial;  // Later ones are higher.
     }
   }
   if (table.clustered_index() == nullptr)

@@ -235,6 +235,7 @@ void Execution::pass_anothers(const Walk& walk, IndexEntries& index, const Index
   if (access.semi_consistent) return;
   Acquisition lock = lock_on(index, entry.position - 1, type, start);
   lock.certain = walk.certain;
+  lock.forestalls = true;
   if (!session_.locks_gaps()) lock.until = taken_.locks.size() + 1;
   take(lock, access);
 }

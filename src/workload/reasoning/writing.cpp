@@ -10,6 +10,22 @@ using locking::Action;
 using locking::LockRequest;
 using locking::Purpose;
 
+namespace {
+
+/// NULL equals nothing. A value that is not known is a new one, such as UUID(), unless it is worked
+/// out from rows.
+bool may_be_anothers(const sql::Value& value) {
+  bool takes_a_column = false;
+  if (value.expression) {
+    sql::for_each_part(*value.expression, [&](const sql::Expression& part) {
+      takes_a_column |= part.is(sql::Expression::Kind::column);
+    });
+  }
+  return takes_a_column || (value.known() && value.kind != sql::Value::Kind::null);
+}
+
+}  // namespace
+
 /// The row is changed at once. Its entries follow, index by index.
 Execution::FoundRow Execution::come_to(std::size_t access, std::size_t number) {
   const Access& own = access_at(access);
@@ -109,10 +125,9 @@ void Execution::check_for_duplicate(const LockRequest& request, FoundRow& row, b
   sql::Row key;
   for (const std::string& name : index->columns())
     key.push_back({lowered(name), sql::lookup_in(row.after)(sql::column(name))});
-  if (!std::ranges::all_of(key, [](const sql::Binding& cell) {
-        return cell.value.known() && cell.value.kind != sql::Value::Kind::null;
-      }))
-    return;
+  if (!std::ranges::all_of(key, may_be_anothers, &sql::Binding::value)) return;
+  const bool is_known = std::ranges::all_of(key, &sql::Value::known, &sql::Binding::value);
+  certain &= is_known;
 
   const auto [first, end] = entries.stretch_of(locking::range_of(key));
   bool met_a_deleted_one = false;
@@ -127,14 +142,15 @@ void Execution::check_for_duplicate(const LockRequest& request, FoundRow& row, b
       take(lock, access);
       row.provisional.push_back(taken_.locks.size());
       records_.erase({lock.space, lock.entry});
-      take({lock.space, {request.mode, LockKind::record}, lock.entry, 0, 0, 0, false, certain},
-           access);
+      take(
+          {lock.space, {request.mode, LockKind::record}, lock.entry, 0, 0, 0, false, certain, true},
+          access);
       continue;
     }
     take(lock, access);
     const StoredRow& other = sample_.rows(table)[*entry.row];
     met_a_deleted_one = true;
-    if (*entry.row != row.number && !other.deleted &&
+    if (is_known && *entry.row != row.number && !other.deleted &&
         entries.same_key(entry.key, entries.key_of(other.cells)))
       row.duplicate = entry.row;
   }
