@@ -76,7 +76,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 endif()
 
 # These take little of a run. More would only make the first build longer.
-foreach(layer IN ITEMS remedy lab reports app cli)
+foreach(layer IN ITEMS lab reports app cli)
   target_compile_options(unknot_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

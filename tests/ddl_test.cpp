@@ -321,8 +321,8 @@ TEST_CASE("a body ends where its blocks do, whatever is in them") {
   for (const char* body :
        {"SET @a = IF(1, CASE WHEN 1 THEN 2 END, REPEAT('x', 2))",
         "IF CASE 1 WHEN 1 THEN NEW.end END THEN DO 1; ELSEIF 2 THEN BEGIN END; ELSE DO 2; END IF",
-        "l: BEGIN DECLARE EXIT HANDLER FOR SQLSTATE '1', NOT FOUND BEGIN DO 1; END; "
-        "m: LOOP SELECT begin, end FROM t; END LOOP m; CREATE TABLE IF NOT EXISTS x (a INT); END l",
+        R"(l: BEGIN DECLARE EXIT HANDLER FOR SQLSTATE '1', NOT FOUND BEGIN DO 1; END;
+           m: LOOP SELECT begin, end FROM t; END LOOP m; CREATE TABLE IF NOT EXISTS x (a INT); END l)",
         "REPEAT CASE a WHEN 1 THEN FROB x; END CASE; UNTIL a END REPEAT",
         "WHILE a DO FOR r IN (SELECT 1 FOR UPDATE) DO DO 1; END FOR; END WHILE"}) {
     const Schema schema =

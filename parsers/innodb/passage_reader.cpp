@@ -93,7 +93,7 @@ LineKind PassageReader::step(const ClassifiedLine& line, std::string_view text, 
       read_statement(line, text, source);
       return thread_line_size_ ? LineKind::remark : line.kind;
     }
-    end_statement(statement_lines_.size());
+    end_statement(statement_lines_.size(), Quotes::closed);
   }
   if (draft_ && draft_->ends_before(line)) close();
   if (!draft_) return read_outside(line, text, source);
@@ -170,14 +170,14 @@ bool PassageReader::is_own_lock(std::string_view line) const {
 }
 
 /// The lines after the first `line_count` were not part of the statement after all.
-[[gnu::noinline]] void PassageReader::end_statement(std::size_t line_count) {
+[[gnu::noinline]] void PassageReader::end_statement(std::size_t line_count, Quotes quotes) {
   std::size_t written = line_count;
   while (written > 0 && classify(statement_lines_[written - 1]).kind == LineKind::blank) --written;
   const std::string_view statement = trim(statement_lines_.text_of_first(written));
   if (!passage_.first_unread && has_swallowed_a_line(statement))
     passage_.first_unread = statement_lines_.source(0);
-  if (draft_)
-    draft_->set_statement(statement, thread_line_size_.value_or(0), sql::ends_unclosed(statement));
+  const bool is_unclosed = quotes != Quotes::closed && sql::ends_unclosed(statement);
+  if (draft_) draft_->set_statement(statement, thread_line_size_.value_or(0), is_unclosed);
   for (std::size_t i = 0; i < line_count; ++i)
     passage_.lines.add(statement_lines_[i], statement_lines_.source(i));
   for (std::size_t i = statement_lines_.size(); i-- > line_count;)

@@ -49,7 +49,8 @@ class PassageReader {
   bool add_to_draft(const ClassifiedLine& line, Source source);
   void read_statement(const ClassifiedLine& line, std::string_view text, Source source);
   [[nodiscard]] bool is_own_lock(std::string_view line) const;
-  void end_statement(std::size_t line_count);
+  enum class Quotes : std::uint8_t { unchecked, closed };
+  void end_statement(std::size_t line_count, Quotes quotes = Quotes::unchecked);
   [[nodiscard]] std::size_t first_heading_in_statement() const;
   void replay();
   void close();

@@ -91,6 +91,25 @@ void Execution::run_from(std::size_t first) {
   }
 }
 
+Execution::Progress Execution::read_without_locks(const Access& access) {
+  const Table& table = *access.definition;
+  const KeyRanges filter = with_values(access.filter);
+  Progress found{.certain = std::ranges::all_of(filter, is_definite)};
+  for (std::size_t partition = 0; partition < sample_.partitioning(table).count(); ++partition) {
+    const IndexEntries& index = sample_.entries(table, access.index, partition);
+    for (const IndexEntry* entry : index.all()) {
+      const StoredRow* row = entry->row ? &sample_.rows(table)[*entry->row] : nullptr;
+      if (row != nullptr && !row->deleted && may_be_in(row->cells, filter, table) &&
+          index.same_key(entry->key, index.key_of(row->cells)))
+        found.rows.push_back({*entry->row, row->cells, row->cells});
+    }
+  }
+  if (access.descending) std::ranges::reverse(found.rows);
+  found.rows.resize(
+      std::min(found.rows.size(), to_number<std::size_t>(access.limit.text).value_or(SIZE_MAX)));
+  return found;
+}
+
 /// An access that searches has set it. The rows of any other are worked out when first asked for.
 Execution::Progress& Execution::progress_of(std::size_t access) {
   if (progress_[access]) return *progress_[access];
@@ -112,20 +131,7 @@ Execution::Progress& Execution::progress_of(std::size_t access) {
          progress_of(static_cast<std::size_t>(insert - plan_->accesses.begin())).duplicates)
       found.rows.push_back(come_to(access, number));
   } else if (!own.locks()) {
-    const KeyRanges filter = with_values(own.filter);
-    found.certain = std::ranges::all_of(filter, is_definite);
-    for (std::size_t partition = 0; partition < sample_.partitioning(table).count(); ++partition) {
-      const IndexEntries& index = sample_.entries(table, own.index, partition);
-      for (const IndexEntry* entry : index.all()) {
-        const StoredRow* row = entry->row ? &sample_.rows(table)[*entry->row] : nullptr;
-        if (row != nullptr && !row->deleted && may_be_in(row->cells, filter, table) &&
-            index.same_key(entry->key, index.key_of(row->cells)))
-          found.rows.push_back({*entry->row, row->cells, row->cells});
-      }
-    }
-    if (own.descending) std::ranges::reverse(found.rows);
-    found.rows.resize(
-        std::min(found.rows.size(), to_number<std::size_t>(own.limit.text).value_or(SIZE_MAX)));
+    found = read_without_locks(own);
   }
   return *(progress_[access] = std::move(found));
 }

@@ -80,6 +80,7 @@ class Execution {
     return plan_->accesses[access];
   }
   Progress& progress_of(std::size_t access);
+  Progress read_without_locks(const locking::Access& access);
   /// Nothing if the access is not reached, and false if it may not be.
   std::optional<bool> is_sure_to_reach(std::size_t access);
   sql::Value look_up(const sql::Expression& name);
@@ -93,7 +94,11 @@ class Execution {
   /// True if it has done the rest of the plan too.
   bool search(std::size_t access, std::size_t rest, bool certain);
   std::vector<IndexEntries*> partitions_for(Walk& walk, const Index* index);
+  void walk_ranges(Walk& walk, IndexEntries& index, const locking::KeyRanges& ranges);
   void walk_range(Walk& walk, IndexEntries& index, const locking::KeyRange& range);
+  /// Gives the last one that it visited.
+  const IndexEntry* walk_entries(Walk& walk, IndexEntries& index, const locking::KeyRange& range,
+                                 const locking::LockRequest& inside);
   void lock_end(const Walk& walk, const locking::LockRequest& request, IndexEntries& index,
                 std::size_t at);
   void visit_entry(Walk& walk, IndexEntries& index, const IndexEntry& entry, LockType type,

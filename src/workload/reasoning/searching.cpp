@@ -79,14 +79,8 @@ bool Execution::search(std::size_t access, std::size_t rest, bool certain) {
     const KeyRanges ranges =
         one_by_one(own.by_foreign_key() ? walk.filter : with_values((*first)->keys));
     walk.certain = certain;
-    for (IndexEntries* index : partitions_for(walk, own.definition->index((*first)->index))) {
-      std::multimap<std::pair<std::size_t, std::size_t>, const KeyRange*> in_order;
-      for (const KeyRange& range : ranges) in_order.emplace(index->stretch_of(range), &range);
-      std::vector<const KeyRange*> sorted;
-      for (const auto& entry : in_order) sorted.push_back(entry.second);
-      if (own.descending) std::ranges::reverse(sorted);
-      for (const KeyRange* range : sorted) walk_range(walk, *index, *range);
-    }
+    for (IndexEntries* index : partitions_for(walk, own.definition->index((*first)->index)))
+      walk_ranges(walk, *index, ranges);
     first = end;
   }
 
@@ -123,16 +117,22 @@ std::vector<IndexEntries*> Execution::partitions_for(Walk& walk, const Index* in
   return all;
 }
 
+/// In the order of the index, however the statement lists them.
+void Execution::walk_ranges(Walk& walk, IndexEntries& index, const KeyRanges& ranges) {
+  std::multimap<std::pair<std::size_t, std::size_t>, const KeyRange*> in_order;
+  for (const KeyRange& range : ranges) in_order.emplace(index.stretch_of(range), &range);
+  std::vector<const KeyRange*> sorted;
+  for (const auto& entry : in_order) sorted.push_back(entry.second);
+  if (access_at(walk.access).descending) std::ranges::reverse(sorted);
+  for (const KeyRange* range : sorted) walk_range(walk, index, *range);
+}
+
 void Execution::walk_range(Walk& walk, IndexEntries& index, const KeyRange& range) {
   const LockRequest* inside = walk.find(Purpose::search, Extent::inside);
   if (inside == nullptr || walk.rows_left == 0 || failed_) return;
-  const Table& table = *access_at(walk.access).definition;
   const bool was_certain = walk.certain;
   walk.certain &= is_definite(range);
   const auto [first, end] = index.stretch_of(range);
-  // A copy, since the work for each row may add entries.
-  const auto stretch = index.all().subspan(first, end - first);
-  std::vector<const IndexEntry*> entries(stretch.begin(), stretch.end());
 
   const LockRequest* past_end = nullptr;
   const LockRequest* before_start = nullptr;
@@ -142,21 +142,7 @@ void Execution::walk_range(Walk& walk, IndexEntries& index, const KeyRange& rang
   }
   if (inside->backwards && past_end != nullptr)
     lock_end(walk, *std::exchange(past_end, nullptr), index, end);
-  if (inside->backwards) std::ranges::reverse(entries);
-
-  const LockRequest* at_first = walk.find(Purpose::search, Extent::first);
-  const IndexEntry* last = nullptr;
-  for (const IndexEntry* entry : entries) {
-    if (walk.rows_left == 0 || failed_ || steps_left_ == 0) break;
-    const bool is_first = at_first != nullptr && index.is_at_a_bound(*entry, range, true);
-    const LockType type{inside->mode, is_first ? at_first->kind : inside->kind};
-    if (is_anothers(*entry)) pass_anothers(walk, index, *entry, type, first + 1);
-    if (!entry->row ||
-        (!walk.certain && !may_be_in(sample_.rows(table)[*entry->row].cells, {range}, table)))
-      continue;
-    visit_entry(walk, index, *entry, type, first + 1);
-    last = entry;
-  }
+  const IndexEntry* last = walk_entries(walk, index, range, *inside);
 
   if (walk.rows_left > 0 && !failed_) {
     const LockRequest* absent = walk.find(Purpose::search, Extent::inside, true);
@@ -170,6 +156,31 @@ void Execution::walk_range(Walk& walk, IndexEntries& index, const KeyRange& rang
       lock_end(walk, *before_start, index, below - 1);
   }
   walk.certain = was_certain;
+}
+
+const IndexEntry* Execution::walk_entries(Walk& walk, IndexEntries& index, const KeyRange& range,
+                                          const LockRequest& inside) {
+  const Table& table = *access_at(walk.access).definition;
+  const auto [first, end] = index.stretch_of(range);
+  // A copy, since the work for each row may add entries.
+  const auto stretch = index.all().subspan(first, end - first);
+  std::vector<const IndexEntry*> entries(stretch.begin(), stretch.end());
+  if (inside.backwards) std::ranges::reverse(entries);
+
+  const LockRequest* at_first = walk.find(Purpose::search, Extent::first);
+  const IndexEntry* last = nullptr;
+  for (const IndexEntry* entry : entries) {
+    if (walk.rows_left == 0 || failed_ || steps_left_ == 0) break;
+    const bool is_first = at_first != nullptr && index.is_at_a_bound(*entry, range, true);
+    const LockType type{inside.mode, is_first ? at_first->kind : inside.kind};
+    if (is_anothers(*entry)) pass_anothers(walk, index, *entry, type, first + 1);
+    if (!entry->row ||
+        (!walk.certain && !may_be_in(sample_.rows(table)[*entry->row].cells, {range}, table)))
+      continue;
+    visit_entry(walk, index, *entry, type, first + 1);
+    last = entry;
+  }
+  return last;
 }
 
 /// The entry at which a search sees that it is done, or the gap before that.
