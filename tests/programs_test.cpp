@@ -198,7 +198,7 @@ TEST_CASE("a baseline with a fingerprint for each shard covers the family") {
   const auto gate = [](std::string_view table) {
     return shell(fmt::format("sed -E 's/\\bmsg\\b/{}/g' samples/sms-callback/innodb.log | unknot "
                              "analyze --fail-on new "
-                             "--baseline tests/data/stored/version-1-shard-analysis.json",
+                             "--baseline tests/data/stored/baselines/shards.json",
                              table))
         .status;
   };
@@ -210,7 +210,7 @@ TEST_CASE("a baseline with a fingerprint for each shard covers the family") {
         fmt::format("UPDATE {0} SET n = 1 WHERE id = 1; UPDATE {1} SET n = 1 WHERE id = 2 / UPDATE "
                     "{1} SET n = 1 WHERE id = 2; UPDATE {0} SET n = 1 WHERE id = 1",
                     first, second));
-    return shell("unknot lint --baseline tests/data/stored/version-1-shard-lint.json " +
+    return shell("unknot lint --baseline tests/data/stored/baselines/shards.lint.json " +
                  write_scratch("shards.log", log))
         .status;
   };

@@ -129,6 +129,13 @@ TEST_CASE("single statements cross at a gate, after a remedy too") {
   CHECK(verification_of(open + flags)["original"]["deadlocks"] == 0);
 }
 
+TEST_CASE("a scenario calls its routines, and goes on after a failed attempt") {
+  const json verification = verification_of(
+      "tests/data/stored/version-3.scenario --remedy lock_in_order " + flags_for(mariadb()));
+  CHECK(verification["original"]["deadlocks"] > 0);
+  CHECK(verification["recommended"] == "lock_in_order");
+}
+
 TEST_CASE("every history that gives the report is kept") {
   const json verification = verification_of(
       "tests/data/servers/two_tables/mariadb-10.11.log --schema "

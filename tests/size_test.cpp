@@ -278,6 +278,12 @@ TEST_CASE("so is a transaction that holds 10,000 records") {
   CHECK_SAYS(deadlock["timeline"].dump(), "spy.log:10002");
 }
 
+/// Names that differ only in a number would be shards of one table.
+std::string reports_on_unrelated_tables(int count) {
+  return fmt::format("unknot_generate reports {} | ", count) +
+         R"(awk '/^UPDATE|^SELECT|^DELETE/ { n = NR; gsub(/./, "&x", n); $0 = "DELETE FROM t" n } 1')";
+}
+
 TEST_CASE("past a limit, a refusal") {
   const std::string report = " samples/sms-callback/innodb.log";
   check_refused(capped + "yes | tr -d '\\n' | unknot analyze", "longer than the limit of 64 MiB");
@@ -288,9 +294,7 @@ TEST_CASE("past a limit, a refusal") {
   check_refused(capped + "unknot analyze --baseline <(yes '[')" + report, "nested too deeply");
   check_refused(capped + "(echo '['; yes '{\"message\": \"x\"},' | head -c 100M) | unknot analyze",
                 "JSON value is longer");
-  check_refused(capped +
-                    "unknot_generate reports 10100 | awk '/^UPDATE|^SELECT|^DELETE/ { $0 = "
-                    "\"DELETE FROM t\" NR } 1' | unknot analyze",
+  check_refused(capped + reports_on_unrelated_tables(10100) + " | unknot analyze",
                 "more than 10000 kinds of deadlock");
 }
 
@@ -353,13 +357,14 @@ TEST_CASE("SQL that is nested deeply, or very long, is read in part or not at al
 }
 
 TEST_CASE("what is bounded says so") {
-  CHECK_SAYS(warnings_of(generated_spy_log("seq 40 | sed 's/.*/DELETE FROM t& WHERE id = 1/'") +
+  CHECK_SAYS(warnings_of(generated_spy_log(
+                             "seq 130 | tr 0-9 a-j | sed 's/.*/DELETE FROM t_& WHERE id = 1/'") +
                          " | unknot lint"),
              "past a limit");
-  CHECK_SAYS(warnings_of(
-                 generated_spy_log("seq 0 50 3000 | while read n; do echo \"DELETE FROM t WHERE id "
-                                   "IN ($(seq -s, $n $((n + 49))))\"; done") +
-                 " | unknot lint"),
+  CHECK_SAYS(warnings_of(generated_spy_log(
+                             "seq 0 50 11000 | while read n; do echo \"DELETE FROM t WHERE id "
+                             "IN ($(seq -s, $n $((n + 49))))\"; done") +
+                         " | unknot lint"),
              "past a limit");
   CHECK_SAYS(warnings_of("(cat samples/sms-callback/innodb.log; " +
                          generated_spy_log("echo \"DELETE FROM t WHERE id = 1" +
@@ -374,8 +379,7 @@ TEST_CASE("what is bounded says so") {
                          "\"2113|1|commit|connection0|\" }' | unknot analyze - "
                          "samples/sms-callback/innodb.log"),
              "time has gone back 1,000 times");
-  CHECK_SAYS(warnings_of("unknot_generate reports 210 | awk '/^UPDATE|^SELECT|^DELETE/ { $0 = "
-                         "\"DELETE FROM t\" NR } 1' | unknot analyze"),
+  CHECK_SAYS(warnings_of(reports_on_unrelated_tables(210) + " | unknot analyze"),
              "the 200 most frequent groups");
   output_of(fmt::format("mkdir {0}; cd {0}; seq -f .%g 1005 | xargs touch", scratch("hidden")));
   CHECK_SAYS(warnings_of("unknot analyze --format json samples/sms-callback " + scratch("hidden") +
@@ -393,7 +397,7 @@ TEST_CASE("too many waiters, code paths or lost retries are reported") {
   CHECK_SAYS(
       warnings_of(
           generated_spy_log(
-              R"(seq 21000 | sed 's/.*/DELETE FROM a& WHERE id = 1\nDELETE FROM b& WHERE id = 1\ncommit/')") +
+              R"(seq 21000 | tr 0-9 a-j | sed 's/.*/DELETE FROM a_& WHERE id = 1\nDELETE FROM b_& WHERE id = 1\ncommit/')") +
           " | unknot lint"),
       "could be checked only in part");
   const std::string server = scratch("lost-retries.log");

@@ -136,13 +136,16 @@ void read_body(Cursor cursor, ClassifiedLine& line) {
 
 [[gnu::flatten]] ClassifiedLine classify(std::string_view line) {
   ClassifiedLine result;
-  std::string_view text = trim(line);
+  Cursor cursor(line);
+  std::string_view text = cursor.rest();
   if (text.find_first_not_of('-') == std::string_view::npos) {
     result.kind = LineKind::blank;
     return result;
   }
-  if (may_start_with_a_time(text)) result.time = take_timestamp(text);
-  Cursor cursor(text);
+  if (may_start_with_a_time(text)) {
+    result.time = take_timestamp(text);
+    cursor = Cursor(text);
+  }
   if (result.time || text.starts_with("InnoDB:")) take_log_prefix(cursor, result);
   if (result.logged) cursor = Cursor(without_source_location(cursor.rest()));
   read_body(cursor, result);

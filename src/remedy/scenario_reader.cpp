@@ -104,7 +104,7 @@ class ScenarioReader {
       read_isolation(entry);
     } else if (word.is("expect")) {
       read_expectation(entry);
-    } else if (word.is("create")) {
+    } else if (word.is("create") && !is_a_step_that_creates(entry)) {
       const std::vector<Table> tables = sql::parse_schema(sql::text_of(entry)).tables;
       if (tables.size() != 1) fail(entry, "expected one CREATE TABLE with its columns, and then ;");
       scenario_.tables.push_back(tables[0]);
@@ -120,6 +120,10 @@ class ScenarioReader {
     } else if (!read_addition(entry)) {
       read_step(entry);
     }
+  }
+
+  [[nodiscard]] bool is_a_step_that_creates(Tokens entry) const {
+    return !scenario_.actors.empty() && !sql::parse_statement(sql::text_of(entry)).creation.empty();
   }
 
   void read_isolation(Tokens entry) {

@@ -144,13 +144,16 @@ void Referee::send(Player& player, const std::string& statement) {
   settle();
 }
 
-/// MySQL's status leaves out a transaction that has only read.
+/// MySQL's status leaves out a transaction that has only read. The thread is that of its lock on
+/// the table, since a lock on a record bears the thread that last moved it.
 std::set<std::uint64_t> Referee::waiting_threads() {
   if (!version_.is_mysql_from(80000)) return lab::waiting_threads(lab::innodb_status(control_));
   std::set<std::uint64_t> ids;
   for (const lab::ResultRow& row :
-       control_.run("SELECT processlist_id FROM performance_schema.data_lock_waits JOIN "
-                    "performance_schema.threads ON thread_id = requesting_thread_id"))
+       control_.run("SELECT processlist_id FROM performance_schema.data_lock_waits "
+                    "JOIN performance_schema.data_locks ON lock_type = 'TABLE' "
+                    "AND engine_transaction_id = requesting_engine_transaction_id "
+                    "JOIN performance_schema.threads USING (thread_id)"))
     ids.insert(std::stoull(row.at(0).value()));
   return ids;
 }

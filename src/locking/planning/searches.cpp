@@ -141,9 +141,8 @@ void Planner::add_range(LockRequest request, const Table& table, const Index* in
   if (!session_.locks_gaps()) {
     add_request(as(request, record, Extent::inside, When::found));
     if (request.search != Search::range) return;
-    if (request.backwards) add_request(as(request, record, before_start, at_the_end));
-    if (!request.backwards && !knows_the_end)
-      add_request(as(request, record, past_end, When::in_passing));
+    add_request(request.backwards ? as(request, record, before_start, at_the_end)
+                                  : as(request, record, past_end, When::in_passing));
     return;
   }
   if (request.backwards) {

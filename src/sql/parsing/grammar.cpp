@@ -26,6 +26,9 @@ bool is_literal(const Token& token) {
 }  // namespace
 
 Grammar::Grammar(std::string_view text, bool cut) : text_(text), cut_(cut) {
+  constexpr std::size_t usual_tokens = 32;
+  tokens_.reserve(usual_tokens);
+  slots_.reserve(usual_tokens);
   int literals = 0;
   Tokenizer tokenizer(text);
   for (Token token; tokenizer.next(token);) {

@@ -113,6 +113,7 @@ class Execution {
   FoundRow come_to(std::size_t access, std::size_t number);
   void keep_up(const locking::LockRequest& request, bool certain);
   void keep_up(const locking::LockRequest& request, FoundRow& row, bool certain);
+  void forestall(Acquisition lock, LockMode mode, const locking::Access& access);
   void check_for_duplicate(const locking::LockRequest& request, FoundRow& row, bool certain);
   void settle_duplicate(std::size_t access, FoundRow& row);
   void add_entry(const locking::LockRequest& request, FoundRow& row, bool certain);

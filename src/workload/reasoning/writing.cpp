@@ -106,6 +106,8 @@ void Execution::keep_up(const LockRequest& request, FoundRow& row, bool certain)
       sample_.point(*row.added[0], std::nullopt);
       lock_entry(row.after);
       sample_.point(*row.added[0], row.number);
+      // The gap comes as the entry goes, so nobody has added the same one in between.
+      forestall(taken_.locks[row.provisional[0]], LockMode::exclusive, access);
       break;
     case Purpose::insertion:
       if (row.duplicate) settle_duplicate(request.access, row);
@@ -113,6 +115,18 @@ void Execution::keep_up(const LockRequest& request, FoundRow& row, bool certain)
       break;
     default: break;
   }
+}
+
+/// From here on, no other transaction has the entry of `lock`.
+void Execution::forestall(Acquisition lock, LockMode mode, const Access& access) {
+  records_.erase({lock.space, lock.entry});
+  take({.space = lock.space,
+        .type = {mode, LockKind::record},
+        .entry = lock.entry,
+        .waits = false,
+        .certain = lock.certain,
+        .forestalls = true},
+       access);
 }
 
 /// It locks each entry that has the key, until it finds one whose row is there. In a secondary
@@ -141,10 +155,7 @@ void Execution::check_for_duplicate(const LockRequest& request, FoundRow& row, b
       lock.until = taken_.locks.size() + 1;
       take(lock, access);
       row.provisional.push_back(taken_.locks.size());
-      records_.erase({lock.space, lock.entry});
-      take(
-          {lock.space, {request.mode, LockKind::record}, lock.entry, 0, 0, 0, false, certain, true},
-          access);
+      forestall(lock, request.mode, access);
       continue;
     }
     take(lock, access);
