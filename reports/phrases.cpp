@@ -191,7 +191,8 @@ std::string headline_of(const VictimGroup& group) {
 }
 
 std::string describe(const WitnessStep& step) {
-  return fmt::format("{} {}{}", step.role, step.table,
+  return fmt::format("{} {}{}", step.role,
+                     step.database.empty() ? step.table : step.database + "." + step.table,
                      step.row.empty() ? "" : " (" + shortened(step.row, 120) + ")");
 }
 

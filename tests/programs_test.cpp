@@ -194,6 +194,75 @@ TEST_CASE("shards are one group and one finding, but their rows are not each oth
   CHECK(crossing("orders_03", "orders_17", "orders_03", "orders_17").empty());
 }
 
+TEST_CASE("a tenant's rows are not another's, whether USE or a qualifier names its database") {
+  const std::string share = "SELECT * FROM account WHERE id = 1 LOCK IN SHARE MODE";
+  const auto bump = [](std::string_view table) {
+    return fmt::format("UPDATE {} SET closed = 1 WHERE id = 1", table);
+  };
+  const auto upgrade = [&](std::string_view first, std::string_view second) {
+    return errors_in(general_log_of(fmt::format("USE {}\nBEGIN\n{}\nUSE {}\n{}\nCOMMIT", first,
+                                                share, second, bump("account"))));
+  };
+  CHECK(upgrade("acme", "acme") == "lock_upgrade account");
+  CHECK(upgrade("acme", "globex").empty());
+
+  const auto transfer = [&](std::string_view from, const std::string& to) {
+    return fmt::format("USE {}\nBEGIN\n{}\n{}\nCOMMIT\n", from, bump("account"),
+                       bump(to + ".account"));
+  };
+  CHECK(errors_in(general_log_of(transfer("acme", "globex") + transfer("acme", "globex"))).empty());
+  const std::string crossing =
+      general_log_of(transfer("acme", "globex") + transfer("globex", "acme"));
+  CHECK(errors_in(crossing) == "lock_order account account");
+  const Result result =
+      shell("unknot lint " + write_scratch("tenants.log", crossing) + with_programs);
+  CHECK_SAYS(result.out, "`acme.account` and `globex.account`");
+  CHECK_SAYS(result.out, "[sort_keys]");
+}
+
+TEST_CASE("one statement holds its first table while it waits for its second") {
+  const std::string other =
+      "\nBEGIN\nUPDATE owner SET debts = 1 WHERE id = 1\nUPDATE account SET closed = 1 WHERE id = "
+      "1\nCOMMIT";
+  for (const std::string start : {"CREATE TABLE copy", "INSERT INTO alarm (account)"}) {
+    CHECK(errors_in(general_log_of(concat({start,
+                                           " SELECT a.id FROM account a STRAIGHT_JOIN owner o ON "
+                                           "o.id = a.owner WHERE a.id = 1",
+                                           other}))) == "lock_order account owner");
+  }
+}
+
+TEST_CASE("a procedure takes one branch or the other") {
+  const std::string schema = write_scratch("either.sql", R"(
+CREATE TABLE a (id INT PRIMARY KEY, n INT); CREATE TABLE b LIKE a;
+CREATE PROCEDURE either(p INT) IF p THEN UPDATE a SET n = 1 WHERE id = 1; ELSE UPDATE b SET n = 1 WHERE id = 1; END IF;
+CREATE PROCEDURE maybe(p INT) BEGIN IF p THEN UPDATE a SET n = 1 WHERE id = 1; END IF; UPDATE b SET n = 1 WHERE id = 1; END;)");
+  const auto against_b_then_a = [&](const std::string& call) {
+    return errors_in(
+        spy_log_of(call + "/ UPDATE b SET n = 2 WHERE id = 1; UPDATE a SET n = 2 WHERE id = 1"),
+        " --schema " + schema);
+  };
+  CHECK(against_b_then_a("CALL either(@x)").empty());
+  CHECK(against_b_then_a("CALL maybe(@x)") == "lock_order a b");
+}
+
+TEST_CASE("ANALYZE runs its statement, and takes its locks") {
+  for (const std::string start : {"ANALYZE", "ANALYZE FORMAT=JSON", "EXPLAIN ANALYZE"}) {
+    CHECK_SAYS(output_of(concat({"unknot locks '", start,
+                                 " SELECT * FROM owner WHERE id = 2 FOR UPDATE'", with_programs})),
+               "X record on owner.PRIMARY");
+  }
+}
+
+TEST_CASE("rows that cross inside a procedure get no fix but an order") {
+  const std::string log =
+      write_scratch("transfers.log", general_log_of("CALL transfer(1, 2)\nCALL transfer(2, 1)"));
+  const json report = json::parse(shell("unknot lint --format json " + log + with_programs).out);
+  REQUIRE(!report["findings"][0]["remedies"].empty());
+  for (const json& remedy : report["findings"][0]["remedies"])
+    CHECK(remedy["id"] != "read_committed");
+}
+
 TEST_CASE("a baseline with a fingerprint for each shard covers the family") {
   const auto gate = [](std::string_view table) {
     return shell(fmt::format("sed -E 's/\\bmsg\\b/{}/g' samples/sms-callback/innodb.log | unknot "
@@ -210,7 +279,7 @@ TEST_CASE("a baseline with a fingerprint for each shard covers the family") {
         fmt::format("UPDATE {0} SET n = 1 WHERE id = 1; UPDATE {1} SET n = 1 WHERE id = 2 / UPDATE "
                     "{1} SET n = 1 WHERE id = 2; UPDATE {0} SET n = 1 WHERE id = 1",
                     first, second));
-    return shell("unknot lint --baseline tests/data/stored/baselines/shards.lint.json " +
+    return shell("unknot lint --baseline tests/data/stored/baselines/shard-findings.json " +
                  write_scratch("shards.log", log))
         .status;
   };

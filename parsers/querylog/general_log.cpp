@@ -3,6 +3,7 @@
 #include "model/text.hpp"
 #include "parsers/querylog/text_logs.hpp"
 #include "parsers/regex.hpp"
+#include "sql/token.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -56,6 +57,12 @@ void add_command(std::string_view command, const ServerEntry& entry, ServerEvent
   } else {
     events.add(EventKind::returned, entry);
   }
+  static const Regex connects(R"(^\S+ (?:as \S+ )?on (?<database>\S+) using )");
+  const auto connected = command == "Connect" ? connects.search(entry.sql) : std::nullopt;
+  if (!connected && command != "Init DB") return;
+  ServerEntry use = entry;
+  use.sql = "USE " + sql::quote_name(connected ? (*connected)["database"] : trim(entry.sql));
+  events.add_statement(use);
 }
 
 }  // namespace unknot::parsers

@@ -18,7 +18,8 @@ void add_witness(Page& page, const Witness& witness) {
     page.entry("", describe(step), {step.source});
     // The turns of a loop differ only in the key.
     const bool is_a_turn = previous != nullptr && previous->table == step.table &&
-                           previous->row != step.row && !step.row.empty() && !previous->row.empty();
+                           previous->database == step.database && previous->row != step.row &&
+                           !step.row.empty() && !previous->row.empty();
     const std::string text = squeezed(step.sql);
     if (page.style().verbose || !is_a_turn)
       page.entry("", "> " + (page.style().verbose ? text : shortened(text, statement_bytes)));

@@ -49,7 +49,7 @@ void add_taken(Page& page, const ServerRun& run) {
                concat({place_of(lock), keys.empty() ? "" : ": ", listed(keys),
                        lock.predicted ? "" : "; NOT predicted"}));
   }
-  if (!label.empty()) page.entry(label, "no new lock that the server lists");
+  if (!label.empty() && run.error.empty()) page.entry(label, "no new lock that the server lists");
   if (!run.error.empty()) page.entry("failed", run.error);
 }
 

@@ -58,6 +58,15 @@ bool may_be_same_row(const RowAccess& a, const RowAccess& b) {
          });
 }
 
+bool rules_out(const RowAccess& earlier, const RowAccess& later) {
+  const auto is_taken = [&](const locking::Branching& branch) {
+    return branch.opposite && std::ranges::count(earlier.target->access.branches, branch.opposite,
+                                                 &locking::Branching::condition) > 0;
+  };
+  return earlier.statement == later.statement &&
+         std::ranges::any_of(later.target->access.branches, is_taken);
+}
+
 /// A column that is searched but not inserted, such as a status, is left to its default.
 bool inserts_what_is_sought(const RowAccess& insert, const RowAccess& search) {
   if (insert.target->shard_id != search.target->shard_id) return false;
@@ -74,19 +83,12 @@ bool inserts_what_is_sought(const RowAccess& insert, const RowAccess& search) {
 
 void Footprint::read(const AppTransaction& transaction, Profiles& profiles, std::size_t part) {
   transaction_ = &transaction;
-  const locking::LockModel& model = profiles.model();
-  const locking::Session session =
-      model.session({transaction.isolation.value_or(Isolation::repeatable_read)},
-                    locking::usual_database(model.catalog()));
-  statements_.clear();
-  profiles_.clear();
+  plan_statements(profiles);
   std::size_t cells = 0;
   overflowed_ = false;
-  for (const AppStatement& sent : transaction.statements) {
-    const Profile& profile =
-        *profiles_.emplace_back(&profiles.of(statements_.emplace_back(model.plan(sent, session))));
-    overflowed_ |= profile.plan->past_a_limit;
-    for (const TableUse& target : profile.targets) {
+  for (const Profile* profile : profiles_) {
+    overflowed_ |= profile->plan->past_a_limit;
+    for (const TableUse& target : profile->targets) {
       for (const std::vector<KeyColumn>& row : target.rows) cells += row.size();
     }
   }
@@ -105,6 +107,41 @@ void Footprint::read(const AppTransaction& transaction, Profiles& profiles, std:
   }
   guards_.clear();
   for (RowAccess& access : accesses_) relate_to_earlier(access);
+}
+
+void Footprint::plan_statements(Profiles& profiles) {
+  const locking::LockModel& model = profiles.model();
+  const std::string usual = locking::usual_database(model.catalog());
+  locking::Session session =
+      model.session({transaction_->isolation.value_or(Isolation::repeatable_read)});
+  statements_.clear();
+  profiles_.clear();
+  for (const AppStatement& sent : transaction_->statements) {
+    session.database = sent.database.empty() ? usual : sent.database.text();
+    profiles_.push_back(&profiles.of(statements_.emplace_back(model.plan(sent, session))));
+  }
+  crosses_tenants_ = has_one_table_in_two_databases();
+  for (std::size_t i = 0; crosses_tenants_ && i < profiles_.size(); ++i)
+    profiles_[i] = &profiles.of(statements_[i], transaction_->statements[i].database.text());
+}
+
+bool Footprint::has_one_table_in_two_databases() const {
+  std::vector<std::pair<std::uint64_t, std::string_view>> seen;
+  for (std::size_t i = 0; i < profiles_.size(); ++i) {
+    for (const TableUse& target : profiles_[i]->targets) {
+      const std::string_view database =
+          target.database.empty() ? transaction_->statements[i].database.text() : target.database;
+      if (database.empty()) continue;
+      const auto same =
+          std::ranges::find(seen, target.table_id, [](const auto& entry) { return entry.first; });
+      if (same == seen.end()) {
+        seen.emplace_back(target.table_id, database);
+      } else if (!equal_ignoring_case(same->second, database)) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 void Footprint::add_accesses(const TableUse& target, std::size_t statement) {
@@ -176,7 +213,8 @@ Witness Footprint::witness(
          statement.ansi_quotes
              ? sql::in_plain_dialect(statement.sql, {.ansi_quotes = true}).value_or(statement.sql)
              : statement.sql,
-         statement.source, statement.met_duplicate});
+         statement.source, statement.met_duplicate,
+         crosses_tenants_ ? access->target->database : ""});
   }
   return witness;
 }

@@ -56,6 +56,9 @@ bool same_row(const RowAccess& a, const RowAccess& b);
 /// Whether nothing says otherwise, as when they name it by different keys.
 bool may_be_same_row(const RowAccess& a, const RowAccess& b);
 
+/// Whether `later` is in the ELSE of a branch that `earlier` is in.
+bool rules_out(const RowAccess& earlier, const RowAccess& later);
+
 /// Whether `insert` adds a row that `search` would find.
 bool inserts_what_is_sought(const RowAccess& insert, const RowAccess& search);
 
@@ -90,6 +93,8 @@ class Footprint {
       std::span<const std::pair<std::string_view, const RowAccess*>> steps) const;
 
  private:
+  void plan_statements(Profiles& profiles);
+  [[nodiscard]] bool has_one_table_in_two_databases() const;
   void add_accesses(const TableUse& target, std::size_t statement);
   void relate_to_earlier(RowAccess& access);
 
@@ -103,6 +108,7 @@ class Footprint {
   std::size_t parts_ = 1;
   Basis bounds_ = Basis::unknown;
   bool overflowed_ = false;
+  bool crosses_tenants_ = false;
 };
 
 /// Orders the values of two keys: numbers by size, also inside text, and letters without regard to

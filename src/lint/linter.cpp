@@ -73,9 +73,9 @@ struct Linter::State {
     const bool is_work = is_transaction && !only_inserts(footprint);
     if (is_work) {
       had_room &= keys.add(footprint);
-      had_room &= tables.add(footprint);
       had_room &= indexes.add(footprint);
     }
+    if (is_work || !is_transaction) had_room &= tables.add(footprint);
     // Even a fixture's upserts count, where two were seen to cross on the very same rows.
     if ((is_work || (is_transaction && has_upsert(footprint))) && footprint.parts() == 1)
       rows.add(footprint, transaction, profiles);

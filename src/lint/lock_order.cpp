@@ -40,6 +40,10 @@ Finding finding_for(const Cycle& cycle, bool on_same_rows) {
   finding.fingerprint = fingerprint_of(finding);
   const bool spans_shards = move_to_one_shard(finding.tables, cycle.witnesses);
   std::vector<std::string> names = finding.tables;
+  for (std::size_t i = 0; names.size() > 1 && i < names.size(); ++i) {
+    const std::string& database = cycle.witnesses.at(i).steps.front().database;
+    if (!database.empty()) names[i] = concat({database, ".", names[i]});
+  }
   std::ranges::sort(names);
   for (std::string& name : names) name = code(name);
   if (names.size() == 1) {

@@ -1,5 +1,7 @@
 #include "lint/profiles.hpp"
 
+#include <bit>
+
 #include "lint/row_keys.hpp"
 #include "model/baseline.hpp"
 #include "sql/outline.hpp"
@@ -101,10 +103,12 @@ void add_index_lock(const locking::LockRequest& request, TableUse& target) {
 
 class Profiler {
  public:
-  Profiler(const locking::PlannedStatement& statement, const sql::Catalog& catalog)
+  Profiler(const locking::PlannedStatement& statement, const sql::Catalog& catalog,
+           std::optional<std::string> database)
       : profile_{statement.statement.shared(), statement.plan},
         tree_(statement.tree()),
         catalog_(catalog),
+        database_(std::move(database)),
         plain_key_(plain_key_columns_of(statement.statement.tree())) {}
 
   Profile build() {
@@ -129,8 +133,19 @@ class Profiler {
   }
 
  private:
+  /// A trigger's or a foreign key's table is in the database of the statement's own.
+  [[nodiscard]] std::string database_of(const Access& access) const {
+    const std::vector<const sql::TableRef*> tables = sql::tables_of(tree_);
+    const auto own = std::ranges::find(tables, access.source, &sql::TableRef::id);
+    if (tables.empty()) return "";
+    const std::string& named =
+        (own != tables.end() && access.is_in_text() ? *own : tables[0])->schema;
+    return lowered(named.empty() ? database_.value_or("") : named);
+  }
+
   /// Its database counts where the schema has two tables of that name.
   [[nodiscard]] std::uint64_t shard_id_of(const Access& access) const {
+    if (database_) return quick_hash(concat({database_of(access), ".", lowered(access.table)}));
     return quick_hash(lowered(
         catalog_.has_namesakes(access.table) ? access.schema + "." + access.table : access.table));
   }
@@ -138,6 +153,7 @@ class Profiler {
   void add_target(const Access& access, std::size_t position) {
     TableUse target{.access = access,
                     .table = lowered(access.table),
+                    .database = database_of(access),
                     .table_id = quick_hash(catalog_.family(access.table, access.schema)),
                     .shard_id = shard_id_of(access),
                     .id = quick_hash("", profile_.statement->shape + position),
@@ -208,19 +224,22 @@ class Profiler {
   Profile profile_;
   const sql::Statement& tree_;
   const sql::Catalog& catalog_;
+  std::optional<std::string> database_;
   std::vector<std::string> plain_key_;
 };
 
 }  // namespace
 
-const Profile& Profiles::of(const locking::PlannedStatement& statement) {
+const Profile& Profiles::of(const locking::PlannedStatement& statement,
+                            const std::optional<std::string>& database) {
   constexpr std::size_t overhead = 4000;
   constexpr std::size_t per_byte = 200;
-  const auto found = known_.find(statement.plan.get());
+  const auto address = std::bit_cast<std::uintptr_t>(statement.plan.get());
+  const std::uint64_t key = database ? quick_hash(*database, address) : address;
+  const auto found = known_.find(key);
   if (found != known_.end()) return found->second;
   bytes_ += overhead + (per_byte * statement.statement.shared()->text.size());
-  return known_.emplace(statement.plan.get(), Profiler(statement, model_.catalog()).build())
-      .first->second;
+  return known_.emplace(key, Profiler(statement, model_.catalog(), database).build()).first->second;
 }
 
 void Profiles::prune() {

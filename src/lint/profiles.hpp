@@ -50,6 +50,7 @@ struct Selection {
 struct TableUse {
   locking::Access access{};
   std::string table{};         ///< In lower case.
+  std::string database{};      ///< If the statement names one.
   std::uint64_t table_id = 0;  ///< Of its family,
   std::uint64_t shard_id = 0;  ///< and of the very table.
   std::uint64_t id = 0;
@@ -95,14 +96,17 @@ class Profiles {
 
   [[nodiscard]] const locking::LockModel& model() const { return model_; }
 
-  const Profile& of(const locking::PlannedStatement& statement);
+  /// With a `database`, which is the session's, the tables of each database are told apart, even
+  /// if the schema has one definition for them all.
+  const Profile& of(const locking::PlannedStatement& statement,
+                    const std::optional<std::string>& database = {});
 
   /// Forgets all profiles if they have grown too large, so no reference to one may be held.
   void prune();
 
  private:
   const locking::LockModel& model_;
-  std::unordered_map<const locking::Plan*, Profile> known_;
+  std::unordered_map<std::uint64_t, Profile> known_;
   std::size_t bytes_ = 0;
 };
 

@@ -52,7 +52,7 @@ void RowOrder::add(const Footprint& footprint, AppTransaction& transaction, Prof
   for (std::size_t i = 1; i < locks_.size(); ++i) {
     const RowAccess& wanted = *locks_[i];
     for (const RowAccess* held : std::span(locks_).first(i).last(std::min(i, max_distance))) {
-      if (held->row == wanted.row ||
+      if (held->row == wanted.row || rules_out(*held, wanted) ||
           found_.contains(std::minmax(held->target->table_id, wanted.target->table_id)))
         continue;
       const std::uint64_t reverse = pair_of(wanted, *held);

@@ -139,8 +139,12 @@ class TableRings {
 bool TableOrder::add(const Footprint& footprint) {
   std::array<const RowAccess*, max_tables> locks;  // The strongest so far on each table.
   std::size_t count = 0;
+  // Even where no transaction is known, one statement holds its first table as it asks for the
+  // next.
+  const bool is_transaction = footprint.bounds() != Basis::unknown;
   for (const RowAccess& access : footprint.accesses()) {
-    if (!access.contends()) continue;
+    if (!access.contends() || (!is_transaction && !access.target->access.is_in_text())) continue;
+    if (!is_transaction && count > 0 && locks[0]->statement != access.statement) count = 0;
     const std::span held(locks.data(), count);
     const auto own = std::ranges::find(held, access.target->shard_id, [](const RowAccess* lock) {
       return lock->target->shard_id;
@@ -148,7 +152,7 @@ bool TableOrder::add(const Footprint& footprint) {
     if (own != held.end() && (*own)->use() >= access.use()) continue;
     for (const RowAccess* earlier : held) {
       if (earlier->target->shard_id != access.target->shard_id && access.waits() &&
-          !add_edge(footprint, *earlier, access))
+          !rules_out(*earlier, access) && !add_edge(footprint, *earlier, access))
         return false;
     }
     if (own == held.end() && count == max_tables) return false;
@@ -173,7 +177,8 @@ bool TableOrder::add_edge(const Footprint& footprint, const RowAccess& held,
     known = positions_.emplace(identity, edges_.size()).first;
     edges_.push_back({id_of(held), id_of(wanted), wanted.table(), held.use(), wanted.use(),
                       guards_before(footprint, wanted), footprint.path(),
-                      edge_witness(footprint, held, wanted), footprint.bounds(),
+                      edge_witness(footprint, held, wanted),
+                      held.statement == wanted.statement ? Basis::logged : footprint.bounds(),
                       held.statement == wanted.statement || !is_plain(held) || !is_plain(wanted)});
   }
   ++edges_[known->second].count;

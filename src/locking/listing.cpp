@@ -13,6 +13,9 @@ namespace {
 using sql::Command;
 
 std::string_view why_none(const sql::Statement& statement, const Plan& plan) {
+  if (statement.locks_tables == true)
+    return "no row is locked, but each whole table is; it commits what came before";
+  if (statement.locks_tables == false) return "it commits, if LOCK TABLES came before";
   switch (statement.command) {
     case Command::begin:
     case Command::commit:
@@ -42,6 +45,7 @@ class LockLister {
     StatementLocks& entry = listing_.statements.emplace_back(StatementLocks{std::string(text)});
     follow_isolation(statement);
     ansi_quotes_ = statement.ansi_quotes.value_or(ansi_quotes_);
+    if (!statement.database.empty()) session_.database = statement.database;
     entry.isolation = session_.isolation.value_or(usual_level_);
     entry.ends_transaction = statement.command == Command::begin ||
                              statement.command == Command::commit ||

@@ -34,6 +34,8 @@ enum class Likelihood : std::uint8_t { expected, possible, remote };
 struct Branching {
   std::string text{};                                  ///< As the body has it: "NEW.qty > 0".
   std::shared_ptr<const sql::Expression> condition{};  ///< With the values at hand; may be null.
+  std::shared_ptr<const sql::Expression>
+      opposite{};  ///< The condition of the branch that it is the ELSE of.
 };
 
 /// One visit to one table.

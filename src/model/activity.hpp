@@ -8,6 +8,7 @@
 
 #include "model/app_log.hpp"
 #include "model/server.hpp"
+#include "model/shared_text.hpp"
 
 namespace unknot {
 
@@ -23,6 +24,7 @@ struct AppStatement {
   bool timed_out = false;
   bool met_duplicate = false;  ///< It failed with error 1062, or was undone as if it had.
   bool ansi_quotes = false;    ///< Its session takes "x" for a name.
+  SharedText database{};       ///< Its session's, if the log shows that.
 
   /// The memory that it takes, roughly.
   [[nodiscard]] std::size_t bytes() const { return sizeof *this + sql.size(); }

@@ -43,6 +43,7 @@ struct WitnessStep {
   std::string sql{};
   Source source{};
   bool met_duplicate = false;  ///< The statement failed with error 1062.
+  std::string database{};      ///< Only if the transaction has one table in several databases.
 };
 
 /// A logged transaction that shows the hazard, cut down to the statements that matter.

@@ -134,6 +134,25 @@ Advice advice_on(const Remedy& remedy, const Scenario& scenario, const Applicati
   }
 }
 
+/// Where the reasoner cannot replay a crossing of rows or tables, any change would pass for a cure.
+/// Only an order can be one.
+std::vector<Advice> advise_on_locks(const Finding& finding, const Scenario& scenario,
+                                    const Application& application) {
+  const bool has_cycle = outlook_of(scenario).has_witness;
+  if (!has_cycle && finding.rule == LintRule::lock_order && !finding.inside_an_index) {
+    std::vector<Advice> all = advise({.likeliest = scenario, .has_cycle = false}, application);
+    std::erase_if(all, [](const Advice& advice) { return !advice.id.starts_with("sort_"); });
+    if (all.empty()) all.push_back(general_advice(*find_remedy("sort_keys"), application));
+    return all;
+  }
+  std::vector<Advice> all = advise({.likeliest = scenario, .has_cycle = has_cycle}, application);
+  // The order of an INSERT's own key says nothing of the rows that its triggers lock.
+  const WitnessStep& last = finding.witnesses.at(0).steps.back();
+  if (finding.tables.size() == 1 && !ParsedStep(last.sql).uses(last.table))
+    std::erase_if(all, [](const Advice& advice) { return advice.id == "sort_values"; });
+  return all;
+}
+
 /// Few rows are enough where no optimiser has to be convinced.
 Sources with_few_rows(Sources sources) {
   sources.fillers = 3;
@@ -180,8 +199,7 @@ std::vector<Advice> advise(const Finding& finding, const Sources& sources, Frame
     for (const std::string_view id : remedies_for_race(finding))
       all.push_back(advice_on(*find_remedy(id), scenario, application));
   } else if (!scenario.actors.empty()) {
-    all =
-        advise({.likeliest = scenario, .has_cycle = outlook_of(scenario).has_witness}, application);
+    all = advise_on_locks(finding, scenario, application);
   }
   if (all.empty()) all.push_back(general_advice(*find_remedy("retry"), application));
   return all;

@@ -260,9 +260,13 @@ struct Statement {
   std::optional<bool> autocommit{};
   std::optional<bool> ansi_quotes{};
   std::optional<Isolation> isolation{};
-  bool next_transaction_only = false;  ///< Of that level.
-  bool chains = false;                 ///< COMMIT or ROLLBACK AND CHAIN
-  bool undoes = false;                 ///< ROLLBACK TO SAVEPOINT
+  bool next_transaction_only = false;   ///< Of that level.
+  bool restores_autocommit = false;     ///< It sets that from a variable.
+  std::optional<bool> chains{};         ///< COMMIT or ROLLBACK AND [NO] CHAIN
+  std::optional<bool> always_chains{};  ///< SET completion_type
+  std::optional<bool> locks_tables{};   ///< LOCK TABLES, or UNLOCK TABLES.
+  std::string database{};               ///< Of USE.
+  bool undoes = false;                  ///< ROLLBACK TO SAVEPOINT
 
   bool cut = false;       ///< The text ends before the statement does.
   bool too_deep = false;  ///< The problem is its nesting.

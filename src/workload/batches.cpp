@@ -68,7 +68,8 @@ void drop_executions(std::vector<AppStatement>& statements) {
                         .end = line.end,
                         .batch = batches,
                         .source = entry.source,
-                        .ansi_quotes = entry.ansi_quotes});
+                        .ansi_quotes = entry.ansi_quotes,
+                        .database = entry.database});
       }
       entries.clear();
     }

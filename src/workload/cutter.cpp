@@ -39,10 +39,10 @@ std::vector<Event> parts_of(const Event& event) {
 Cut Cutter::follow(const Event& statement, const std::string& channel) {
   const std::optional<sql::Statement> control =
       statement.sql.empty() ? std::nullopt : sql::command_in(statement.sql);
-  const bool commits =
-      control && (control->command == Command::begin || control->command == Command::ddl);
-  if (commits) {
+  if (control && commits(*control, channel)) {
     SessionState& session = state_of(channel);
+    session.has_table_locks = control->locks_tables.value_or(session.has_table_locks &&
+                                                             control->command != Command::begin);
     session.begun = control->command == Command::begin;
     if (session.begun && !session.autocommit) session.autocommit = true;
     orm_logs_begins_ |= session.begun && statement.logger == Logger::orm;
@@ -55,20 +55,32 @@ Cut Cutter::follow(const Event& statement, const std::string& channel) {
   return is_alone(statement, channel) ? Cut::alone : Cut::work;
 }
 
+bool Cutter::commits(const sql::Statement& control, const std::string& channel) const {
+  const SessionState* session = find(channel);
+  return control.command == Command::begin || control.command == Command::ddl ||
+         (control.locks_tables == false && session != nullptr && session->has_table_locks);
+}
+
 /// A server commits when autocommit goes from off to on. When it goes off, what came before was no
 /// transaction.
 bool Cutter::apply_settings(const sql::Statement& set, Logger logger, const std::string& channel) {
-  if (!set.autocommit && !set.isolation && !set.ansi_quotes) return false;
+  if (!set.autocommit && !set.restores_autocommit && !set.isolation && !set.ansi_quotes &&
+      !set.always_chains && set.database.empty())
+    return false;
   SessionState& session = state_of(channel);
+  if (!set.database.empty()) session.database = set.database;
+  session.always_chains = set.always_chains.value_or(session.always_chains);
   session.ansi_quotes = set.ansi_quotes.value_or(session.ansi_quotes);
   if (set.isolation)
     (set.next_transaction_only ? session.next_isolation : session.isolation) = set.isolation;
   if (set.isolation && !set.next_transaction_only && !is_server(logger))
     last_isolation_ = set.isolation;
-  if (!set.autocommit) return false;
-  const bool was_off = std::exchange(session.autocommit, set.autocommit) == false;
-  if (was_off && *set.autocommit) session.begun = false;
-  return was_off ? *set.autocommit : !session.begun;
+  if (!set.autocommit && !set.restores_autocommit) return false;
+  const bool is_on = set.autocommit.value_or(session.earlier_autocommit);
+  const bool was_off = std::exchange(session.autocommit, is_on) == false;
+  session.earlier_autocommit = !was_off;
+  if (was_off && is_on) session.begun = false;
+  return was_off ? is_on : !session.begun;
 }
 
 const Cutter::SessionState* Cutter::find(const std::string& channel) const {
@@ -92,9 +104,12 @@ bool Cutter::is_alone(const Event& statement, const std::string& channel) const 
 
 void Cutter::end(const Event& event, const std::string& channel) {
   if (event.kind == EventKind::disconnect) sessions_.erase(channel);
-  const bool chains =
-      contains(lowered(event.sql), "chain") && sql::parse_statement(event.sql).chains;
-  if (chains || find(channel) != nullptr) state_of(channel).begun = chains;
+  const SessionState* session = find(channel);
+  const bool is_asked_for = event.kind == EventKind::commit || event.kind == EventKind::rollback;
+  bool chains = is_asked_for && session != nullptr && session->always_chains;
+  if (contains(lowered(event.sql), "chain"))
+    chains = sql::parse_statement(event.sql).chains.value_or(chains);
+  if (chains || session != nullptr) state_of(channel).begun = chains;
 }
 
 bool Cutter::in_transaction(const std::string& channel) const {
@@ -102,9 +117,11 @@ bool Cutter::in_transaction(const std::string& channel) const {
   return session != nullptr && (session->begun || session->autocommit == false);
 }
 
-bool Cutter::has_ansi_quotes(const std::string& channel) const {
+void Cutter::add_settings(AppStatement& statement, const std::string& channel) const {
   const SessionState* session = find(channel);
-  return session != nullptr && session->ansi_quotes;
+  if (session == nullptr) return;
+  statement.ansi_quotes = session->ansi_quotes;
+  statement.database = session->database;
 }
 
 std::optional<Isolation> Cutter::take_isolation(const std::string& channel) {

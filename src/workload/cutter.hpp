@@ -34,7 +34,8 @@ class Cutter {
   /// Whether the log has shown that what is open on `channel` is a transaction.
   [[nodiscard]] bool in_transaction(const std::string& channel) const;
 
-  [[nodiscard]] bool has_ansi_quotes(const std::string& channel) const;
+  /// Those of its session that say what its names mean.
+  void add_settings(AppStatement& statement, const std::string& channel) const;
 
   /// The level of the transaction that starts now, if the log has set any.
   std::optional<Isolation> take_isolation(const std::string& channel);
@@ -42,7 +43,11 @@ class Cutter {
  private:
   struct SessionState {
     std::optional<bool> autocommit{};
+    bool earlier_autocommit = true;  ///< What a script will have saved in a variable.
     bool begun = false;
+    bool always_chains = false;
+    bool has_table_locks = false;
+    SharedText database{};
     bool ansi_quotes = false;
     std::optional<Isolation> isolation{};
     std::optional<Isolation> next_isolation{};
@@ -51,6 +56,7 @@ class Cutter {
   [[nodiscard]] const SessionState* find(const std::string& channel) const;
   SessionState& state_of(const std::string& channel);
   [[nodiscard]] bool is_alone(const Event& statement, const std::string& channel) const;
+  [[nodiscard]] bool commits(const sql::Statement& control, const std::string& channel) const;
   /// Returns whether that commits.
   bool apply_settings(const sql::Statement& set, Logger logger, const std::string& channel);
 

@@ -58,8 +58,7 @@ Gatherer::Placed Gatherer::add_statement(Event& event, const std::string& channe
   transaction.start_certain |= placed.cut == Cut::alone;
   transaction.logger = std::max(transaction.logger, event.logger);
   if (transaction.statements.size() == 1) transaction.statements.reserve(usual_statements);
-  transaction.statements.emplace_back(statement_of(event, now)).ansi_quotes =
-      cutter_.has_ansi_quotes(channel);
+  cutter_.add_settings(transaction.statements.emplace_back(statement_of(event, now)), channel);
   return placed;
 }
 

@@ -85,7 +85,8 @@ Branching unless(const Branching& taken) {
       .name = "IF",
       .operands = {*taken.condition, sql::literal({sql::Value::Kind::number, "0"}),
                    sql::literal({sql::Value::Kind::number, "1"})}};
-  return {concat({"not (", taken.text, ")"}), std::make_shared<const Expression>(is_taken)};
+  return {concat({"not (", taken.text, ")"}), std::make_shared<const Expression>(is_taken),
+          taken.condition};
 }
 
 bool leaves_the_block(const BodyStep& step) {
@@ -258,7 +259,8 @@ void Planner::add_inner(sql::Statement statement, Frame& frame) {
   const sql::Command command = statement.command;
   if ((command == begin || command == commit || command == rollback || command == ddl) &&
       branches_.empty())
-    plan_.boundaries.push_back({plan_.accesses.size(), command == begin || statement.chains});
+    plan_.boundaries.push_back(
+        {plan_.accesses.size(), command == begin || statement.chains == true});
 
   const std::vector<std::string> names = variables_set_by(statement);
   fill_in(statement, frame);

@@ -110,10 +110,8 @@ std::vector<std::string> statements_of(const Witness& witness) {
 void actors_for_loop(const Finding& finding, Scenario& scenario) {
   const std::vector<Witness>& all = finding.witnesses;
   if (all.size() == 2 && all[0].steps.front().row == all[1].steps.back().row &&
-      all[0].steps.back().row == all[1].steps.front().row &&
-      all[0].steps.front().source != all[0].steps.back().source) {
-    for (const Witness& witness : all)
-      add_actor(scenario, {witness.steps.front().sql, witness.steps.back().sql});
+      all[0].steps.back().row == all[1].steps.front().row) {
+    for (const Witness& witness : all) add_actor(scenario, statements_of(witness));
     return;
   }
   for (const Witness& witness : all) {
@@ -295,6 +293,14 @@ Scenario scenario_for(const Finding& finding, const Sources& sources, RowChoice 
       .isolation = sources.server.isolation.value_or(
           finding.witnesses.at(0).isolation.value_or(Isolation::repeatable_read)),
       .provenance = {.version = sources.server.version.value_or(ServerVersion{}), .partial = true}};
+  const std::vector<WitnessStep>& steps = finding.witnesses[0].steps;
+  if (steps.front().database != steps.back().database)
+    throw Missing("the tables are in different databases, and a test has only one");
+  if (std::ranges::any_of(finding.witnesses, [&](const Witness& witness) {
+        return family_name(witness.steps.back().table) != witness.steps.back().table &&
+               !has(finding.tables, witness.steps.back().table);
+      }))
+    scenario.assumptions.emplace_back("what was logged on different shards meets on one");
   const std::vector<std::string> shared_rows =
       add_actors(spelled_out(finding, sources), sources.catalog, scenario);
   scenario.assumptions.emplace_back(

@@ -152,7 +152,7 @@ Change sort_keys(const Scenario& scenario) {
       "the statements are in order already, or a read that may feed a write keeps them in place")};
   std::vector<std::string> tables;
   for (const ParsedStep& step : all_steps(scenario)) {
-    if (step.locks()) add_once(tables, name_in_sql(step.table));
+    if (step.locks() && !step.table.empty()) add_once(tables, name_in_sql(step.table));
   }
   std::ranges::sort(tables, {}, lowered);
   change.summary =

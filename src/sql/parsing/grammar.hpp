@@ -102,6 +102,7 @@ class Grammar {
   void index_hints(TableRef& table);
 
   Statement statement();
+  void skip_analyze();
   void insert(Statement& statement);
   std::vector<Expression> inserted_row();
   void update(Statement& statement);

@@ -5,7 +5,7 @@ namespace {
 
 using Kind = Expression::Kind;
 
-Command command_of(const Token& first, const Token& second) {
+Command command_of(const Token& first, const Token& second, const Token& fourth) {
   if (first.is("begin") && second.is("not")) return Command::opaque;  // MariaDB's NOT ATOMIC block.
   if (first.is("begin") || (first.is("start") && second.is("transaction"))) return Command::begin;
   if (first.is("xa")) {
@@ -16,12 +16,13 @@ Command command_of(const Token& first, const Token& second) {
   if (first.is("commit")) return Command::commit;
   if (first.is("rollback")) return Command::rollback;
   if (first.is_any({"savepoint", "release"})) return Command::savepoint;
-  if (first.is_any({"create", "drop"}) && second.is("temporary")) return Command::harmless;
+  if (first.is_any({"create", "drop"}) && (second.is("or") ? fourth : second).is("temporary"))
+    return Command::harmless;
   if (first.is_any({"create", "alter", "drop", "truncate", "rename", "analyze", "optimize",
-                    "repair", "check", "grant", "revoke", "flush", "lock", "unlock"}))
+                    "repair", "check", "grant", "revoke", "flush", "lock"}))
     return Command::ddl;
   if (first.is_any({"show", "use", "explain", "describe", "desc", "prepare", "deallocate", "kill",
-                    "reset", "help", "checksum", "signal", "resignal"}))
+                    "reset", "help", "checksum", "signal", "resignal", "unlock"}))
     return Command::harmless;
   if (first.is_any({"load", "execute", "handler"})) return Command::opaque;
   return Command::none;
@@ -62,8 +63,20 @@ std::optional<bool> sets_ansi_quotes(const Expression& mode) {
 
 }  // namespace
 
+/// MariaDB's ANALYZE and MySQL's EXPLAIN ANALYZE run the statement that follows them.
+void Grammar::skip_analyze() {
+  const bool is_explained = peek().is_any({"explain", "describe", "desc"});
+  std::size_t ahead = is_explained ? 1 : 0;
+  if (!peek(ahead++).is("analyze")) return;
+  if (peek(ahead).is("format")) ahead += 3;
+  if (peek(ahead).is_any({"select", "update", "delete", "insert", "replace", "with", "("}) ||
+      (is_explained && peek(ahead).is("table")))
+    at_ += ahead;
+}
+
 Statement Grammar::statement() {
   Statement result;
+  skip_analyze();
   const std::size_t start = at_;
   const std::size_t outer_names = common_tables_.size();
   with_clause(result.query);
@@ -226,13 +239,15 @@ void Grammar::command(Statement& statement) {
     statement.command = Command::harmless;  // A comment, as some pools send for a ping.
     return;
   }
-  statement.command = command_of(peek(), peek(1));
+  statement.command = command_of(peek(), peek(1), peek(3));
+  if (peek().is_any({"lock", "unlock"})) statement.locks_tables = peek().is("lock");
+  if (peek().is("use") && peek(1).is_name()) statement.database = peek(1).unquoted();
   if (statement.command == Command::none) fail("a statement");
   const bool ends = statement.command == Command::commit || statement.command == Command::rollback;
   for (take(); ends && !at_end() && !peek().is(";"); take()) {
     if (peek().is("to")) statement.command = Command::savepoint;
     statement.undoes |= peek().is("to");
-    statement.chains |= peek().is("and") && peek(1).is("chain");
+    if (peek().is("and")) statement.chains = peek(1).is("chain");
   }
   skip_to_end_of_statement();
 }
@@ -281,6 +296,8 @@ void Grammar::setting(Statement& statement) {
   const std::string value =
       lowered(given.value.is(Kind::literal) ? given.value.value.text : given.value.name);
   if (name == "autocommit") statement.autocommit = switch_in(value);
+  statement.restores_autocommit |= name == "autocommit" && given.value.is(Kind::variable);
+  if (name == "completion_type") statement.always_chains = value == "chain" || value == "1";
   if (name == "sql_mode") statement.ansi_quotes = sets_ansi_quotes(given.value);
   if (name == "transaction_isolation" || name == "tx_isolation")
     statement.isolation = parse_isolation(value);
