@@ -218,6 +218,16 @@ TEST_CASE("a tenant's rows are not another's, whether USE or a qualifier names i
       shell("unknot lint " + write_scratch("tenants.log", crossing) + with_programs);
   CHECK_SAYS(result.out, "`acme.account` and `globex.account`");
   CHECK_SAYS(result.out, "[sort_keys]");
+  CHECK(!contains(result.out, "not seen to"));
+
+  const auto two_rows = [](std::string_view second) {
+    const std::string log = general_log_of(
+        fmt::format("USE acme\nBEGIN\n{0} 1\n{0} 2\nCOMMIT\nUSE {1}\nBEGIN\n{0} 2\n{0} 1\nCOMMIT",
+                    "UPDATE owner SET debts = 1 WHERE id =", second));
+    return shell("unknot lint " + write_scratch("tenants.log", log) + with_programs).out;
+  };
+  CHECK_SAYS(two_rows("acme"), "the same two rows");
+  CHECK(!contains(two_rows("globex"), "the same two rows"));
 }
 
 TEST_CASE("one statement holds its first table while it waits for its second") {

@@ -125,12 +125,16 @@ void Footprint::plan_statements(Profiles& profiles) {
     profiles_[i] = &profiles.of(statements_[i], transaction_->statements[i].database.text());
 }
 
+std::string_view Footprint::database_of(const TableUse& target, std::size_t statement) const {
+  return target.database.empty() ? transaction_->statements[statement].database.text()
+                                 : target.database;
+}
+
 bool Footprint::has_one_table_in_two_databases() const {
   std::vector<std::pair<std::uint64_t, std::string_view>> seen;
   for (std::size_t i = 0; i < profiles_.size(); ++i) {
     for (const TableUse& target : profiles_[i]->targets) {
-      const std::string_view database =
-          target.database.empty() ? transaction_->statements[i].database.text() : target.database;
+      const std::string_view database = database_of(target, i);
       if (database.empty()) continue;
       const auto same =
           std::ranges::find(seen, target.table_id, [](const auto& entry) { return entry.first; });

@@ -92,6 +92,9 @@ class Footprint {
   [[nodiscard]] Witness witness(
       std::span<const std::pair<std::string_view, const RowAccess*>> steps) const;
 
+  /// Empty if neither the statement nor its session names one.
+  [[nodiscard]] std::string_view database_of(const TableUse& target, std::size_t statement) const;
+
  private:
   void plan_statements(Profiles& profiles);
   [[nodiscard]] bool has_one_table_in_two_databases() const;

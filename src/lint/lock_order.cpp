@@ -28,6 +28,17 @@ bool move_to_one_shard(std::vector<std::string>& tables, const std::vector<Witne
   return moved;
 }
 
+bool cross_on_two_rows(const std::vector<Witness>& witnesses) {
+  const auto wants_what_it_holds = [](const Witness& waiter, const Witness& holder) {
+    const WitnessStep& wanted = waiter.steps.back();
+    const WitnessStep& held = holder.steps.front();
+    return !held.row.empty() && std::tie(wanted.database, wanted.table, wanted.row) ==
+                                    std::tie(held.database, held.table, held.row);
+  };
+  return witnesses.size() > 1 && wants_what_it_holds(witnesses[0], witnesses[1]) &&
+         wants_what_it_holds(witnesses[1], witnesses[0]);
+}
+
 Finding finding_for(const Cycle& cycle, bool on_same_rows) {
   Finding finding{
       .severity = cycle.severity,
@@ -40,8 +51,9 @@ Finding finding_for(const Cycle& cycle, bool on_same_rows) {
   finding.fingerprint = fingerprint_of(finding);
   const bool spans_shards = move_to_one_shard(finding.tables, cycle.witnesses);
   std::vector<std::string> names = finding.tables;
-  for (std::size_t i = 0; names.size() > 1 && i < names.size(); ++i) {
-    const std::string& database = cycle.witnesses.at(i).steps.front().database;
+  for (std::size_t i = 0; names.size() > 1 && i < std::min(names.size(), cycle.witnesses.size());
+       ++i) {
+    const std::string& database = cycle.witnesses[i].steps.front().database;
     if (!database.empty()) names[i] = concat({database, ".", names[i]});
   }
   std::ranges::sort(names);
@@ -72,7 +84,7 @@ Finding finding_for(const Cycle& cycle, bool on_same_rows) {
   if (spans_shards)
     finding.hazard +=
         ". They were logged on different shards, and the same code is taken to run on each";
-  if (!on_same_rows)
+  if (!on_same_rows && !cross_on_two_rows(cycle.witnesses))
     finding.doubts.emplace_back(
         "whether they ever meet on the same rows: in this log they were not seen to");
   doubt_the_bounds(finding, cycle.transaction);

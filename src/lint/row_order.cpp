@@ -77,6 +77,9 @@ void RowOrder::compare(const Footprint& footprint, const RowAccess& held, const 
   const RowAccess* other_held = first_lock_on(other_, wanted.row);
   const RowAccess* other_wanted = first_lock_on(other_, held.row);
   if (other_held == nullptr || other_wanted == nullptr || other_held > other_wanted) return;
+  const std::string_view own = footprint.database_of(*wanted.target, wanted.statement);
+  const std::string_view others = other_.database_of(*other_held->target, other_held->statement);
+  if (!own.empty() && !others.empty() && !equal_ignoring_case(own, others)) return;
   const std::array lockers{locker_for(footprint, wanted, 0), locker_for(other_, *other_wanted, 1)};
   if (workload::find_cycle(lockers, {}).witness.empty()) return;
   Cycle cycle{.tables = {wanted.target->table},

@@ -153,7 +153,6 @@ struct Schema {
   std::vector<Trigger> triggers{};  ///< In the order in which they fire.
   std::vector<StoredView> views{};
   std::vector<Routine> routines{};
-
-  };
+};
 
 }  // namespace unknot
