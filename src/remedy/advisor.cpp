@@ -139,13 +139,12 @@ Advice advice_on(const Remedy& remedy, const Scenario& scenario, const Applicati
 std::vector<Advice> advise_on_locks(const Finding& finding, const Scenario& scenario,
                                     const Application& application) {
   const bool has_cycle = outlook_of(scenario).has_witness;
+  std::vector<Advice> all = advise({.likeliest = scenario, .has_cycle = has_cycle}, application);
   if (!has_cycle && finding.rule == LintRule::lock_order && !finding.inside_an_index) {
-    std::vector<Advice> all = advise({.likeliest = scenario, .has_cycle = false}, application);
     std::erase_if(all, [](const Advice& advice) { return !advice.id.starts_with("sort_"); });
     if (all.empty()) all.push_back(general_advice(*find_remedy("sort_keys"), application));
     return all;
   }
-  std::vector<Advice> all = advise({.likeliest = scenario, .has_cycle = has_cycle}, application);
   // The order of an INSERT's own key says nothing of the rows that its triggers lock.
   const WitnessStep& last = finding.witnesses.at(0).steps.back();
   if (finding.tables.size() == 1 && !ParsedStep(last.sql).uses(last.table))

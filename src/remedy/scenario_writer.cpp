@@ -53,10 +53,10 @@ int version_for(const Scenario& scenario) {
     return !table.partitioning.empty() ||
            !std::ranges::all_of(table.columns, &std::string::empty, &Column::expression);
   });
-  const bool collects = std::ranges::any_of(all_steps(scenario), [](const ParsedStep& step) {
-    return step.step.kind == StepKind::collect;
-  });
-  const bool has_new_steps = std::ranges::any_of(all_steps(scenario), [](const ParsedStep& step) {
+  const Steps steps = all_steps(scenario);
+  const bool collects = std::ranges::any_of(
+      steps, [](const ParsedStep& step) { return step.step.kind == StepKind::collect; });
+  const bool has_new_steps = std::ranges::any_of(steps, [](const ParsedStep& step) {
     return step.step.kind == StepKind::sql &&
            (step.step.tolerant || step.is(sql::Verb::other) || !step.statement.creation.empty());
   });

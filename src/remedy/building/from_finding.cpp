@@ -285,8 +285,8 @@ std::vector<std::string> add_actors(const Finding& finding, const sql::Catalog& 
   return {};
 }
 
-/// Throws Missing.
-Scenario scenario_for(const Finding& finding, const Sources& sources, RowChoice rows) {
+/// With no rows yet. Its first actor only names the rows that the others meet on. Throws Missing.
+Scenario draft_for(const Finding& finding, const Sources& sources) {
   Scenario scenario{
       .title = finding.summary,
       .fingerprint = finding.fingerprint,
@@ -306,15 +306,19 @@ Scenario scenario_for(const Finding& finding, const Sources& sources, RowChoice 
   scenario.assumptions.emplace_back(
       "each transaction is cut down to the statements of the finding");
 
-  const std::vector<Actor> actors = scenario.actors;
   add_actor(scenario, shared_rows);
   std::ranges::rotate(scenario.actors, scenario.actors.end() - 1);
   add_tables(sources.catalog, scenario);
   if (finding.rule == LintRule::gap_insert)
     scenario.pattern = Pattern::gap_insert;  // The row must not be there.
+  return scenario;
+}
+
+/// Finishes a draft. Throws Missing.
+Scenario with_rows(Scenario scenario, RowChoice rows, const Sources& sources) {
   add_rows({}, {}, rows, sources.rows, scenario);
   scenario.pattern = Pattern::unknown;  // Any deadlock confirms it.
-  scenario.actors = actors;
+  scenario.actors.erase(scenario.actors.begin());
 
   for (const std::size_t statement : {1U, 2U}) {
     for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {
@@ -332,10 +336,11 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
   const int fillers = sources.fillers.value_or(RowChoice().fillers);
   std::optional<Scenario> chosen;
   try {
+    const Scenario draft = draft_for(finding, sources);
     // The first kind of rows on which the reasoner finds the cycle.
     for (const RowChoice rows : {RowChoice{likely, fillers}, RowChoice{likely, fillers, true},
                                  RowChoice{present, fillers, true}, RowChoice{absent, fillers}}) {
-      Scenario scenario = scenario_for(finding, sources, rows);
+      Scenario scenario = with_rows(draft, rows, sources);
       const bool will_do =
           scenario.expectation == Expectation::race || outlook_of(scenario).has_witness;
       if (will_do || !chosen) chosen = std::move(scenario);
