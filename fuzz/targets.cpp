@@ -15,6 +15,7 @@
 #include "reading/unique_reports.hpp"
 #include "remedy/advisor.hpp"
 #include "remedy/building/builder.hpp"
+#include "remedy/editor.hpp"
 #include "remedy/scenario_file.hpp"
 #include "remedy/writing/advice.hpp"
 #include "reports/formats.hpp"
@@ -160,10 +161,11 @@ void scenario(std::string_view input, Depth /*depth*/) {
   const Scenario read = remedy::read_scenario(input, "input");
   remedy::write_scenario(read);
   const remedy::Remedy& remedy = remedy::catalogue()[input.size() % remedy::catalogue().size()];
-  const remedy::Change change = remedy.apply(read);
-  require(!remedy::write_advice(remedy, read, change, {Framework::java}).summary.empty(),
+  const remedy::Subject subject(read);
+  const remedy::Fix fix = remedy.apply(subject);
+  require(!remedy::write_advice(remedy, subject, fix, {Framework::java}).summary.empty(),
           "a change can be described");
-  remedy::write_scenario(change.scenario);
+  remedy::write_scenario(remedy::edited_scenario(subject, fix.edits));
 }
 
 /// These are answers, where any other exception is a fault.

@@ -2,22 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "remedy/prediction.hpp"
 #include "remedy/ranking.hpp"
 #include "remedy/scenario_file.hpp"
 #include "remedy/turns.hpp"
 #include "remedy/writing/advice.hpp"
+#include "support/remedies.hpp"
 #include "support/support.hpp"
 
 namespace unknot::test {
 namespace {
-
-/// "Not known" is neither.
-bool can_deadlock(const Scenario& scenario) {
-  const remedy::Outlook outlook = remedy::outlook_of(scenario);
-  REQUIRE_MESSAGE((outlook.has_witness || outlook.is_safe()), outlook.doubt);
-  return outlook.has_witness;
-}
 
 constexpr const char* tables = R"(
   CREATE TABLE Cart (id INT PRIMARY KEY, code CHAR(2) NOT NULL, itemCount INT, UNIQUE KEY uk (code));
@@ -31,23 +24,6 @@ Scenario scenario_of(const std::string& a, const std::string& b) {
       fmt::format("unknot-scenario 1; {} message A; {}; COMMIT; message B; {}; COMMIT;", tables, a,
                   b),
       "test");
-}
-
-/// "ends it", "leaves it", or why the remedy does not fit.
-std::string effect_of(std::string_view id, const Scenario& scenario) {
-  REQUIRE(can_deadlock(scenario));
-  try {
-    return can_deadlock(remedy::find_remedy(id)->apply(scenario).scenario) ? "leaves it"
-                                                                           : "ends it";
-  } catch (const remedy::DoesNotFit& reason) {
-    return reason.what();
-  }
-}
-
-Advice advice_on(std::string_view id, const Scenario& scenario,
-                 Framework framework = Framework::unknown) {
-  const remedy::Remedy& remedy = *remedy::find_remedy(id);
-  return remedy::write_advice(remedy, scenario, remedy.apply(scenario), {framework});
 }
 
 std::string count(int amount, int id) {
@@ -104,7 +80,10 @@ TEST_CASE("a parent is locked for its children, but that does nothing for two pa
   const Scenario apart = scenario_of(refill(10), refill(20));
   CHECK(effect_of("lock_in_order", apart) == "leaves it");
   CHECK(effect_of("read_committed", apart) == "ends it");
-  CHECK(effect_of("by_primary_key", apart) == "ends it");
+  CHECK_SAYS(effect_of("by_primary_key", apart), "wrong if it misses a row");
+  // With no gap lock, two refills of one cart would both stay.
+  CHECK_SAYS(advice_on("read_committed", apart).sql,
+             "BEGIN; SELECT id FROM Cart WHERE id = ? FOR UPDATE; DELETE");
   CHECK_SAYS(effect_of("upsert", apart), "no unique key");
   CHECK_SAYS(effect_of("redis_lock", apart), "no key that they share");
 }
@@ -173,15 +152,16 @@ TEST_CASE("an upgrade is a remedy only for a cycle that the later server lacks")
 }
 
 TEST_CASE(
-    "a change is written with the schema's names, no values, and the application's framework") {
+    "a change is written in the user's words, with no values, for the application's framework") {
   const Advice plain = advice_on("lock_in_order", transfer());
   CHECK(plain.diff ==
+        "  -- in the code of A and B\n"
         "  BEGIN;\n"
         "+ SELECT id FROM Cart WHERE id IN (:id, :id_2) ORDER BY id FOR UPDATE;\n"
-        "  UPDATE Cart SET itemCount = itemCount - :amount WHERE id = :id;\n"
-        "  UPDATE Cart SET itemCount = itemCount + :amount WHERE id = :id_2;\n"
+        "  UPDATE cart SET itemcount = itemcount - :amount WHERE id = :id;\n"
+        "  UPDATE cart SET itemcount = itemcount + :amount_2 WHERE id = :id_2;\n"
         "  COMMIT;");
-  CHECK_SAYS(plain.sql, "UPDATE Cart SET itemCount = itemCount - ? WHERE id = ?;");
+  CHECK_SAYS(plain.sql, "UPDATE cart SET itemcount = itemcount - ? WHERE id = ?;");
   CHECK(plain.code.empty());
   CHECK_SAYS(advice_on("lock_in_order", transfer(), Framework::rails).code,
              "ApplicationRecord.transaction do");
@@ -220,7 +200,7 @@ TEST_CASE("a remedy that applies but leaves the cycle is not advised") {
                                           read("tests/data/servers/two_tables/schema.sql"));
   std::vector<std::string> ids;
   for (const Advice& advice : analysis.groups.at(0).remedies) ids.push_back(advice.id);
-  CHECK(join(ids, " ") == "lock_in_order sort_keys redis_lock retry");
+  CHECK(join(ids, " ") == "lock_in_order reorder redis_lock retry");
 }
 
 TEST_CASE("a remedy that miscounts under a fault is recommended only if the original does too") {
@@ -240,9 +220,8 @@ TEST_CASE("a fix from one report says which history it misses") {
   const Analysed analysis =
       analyze_texts({read(folder + "/report.log")}, read(folder + "/schema.sql"));
   const std::vector<Advice>& remedies = analysis.groups.at(0).remedies;
-  CHECK(remedies.at(0).caveat.empty());
-  CHECK_SAYS(remedies.at(1).caveat, "earlier statements that fit it. It is not shown to hold if");
-  CHECK_SAYS(remedies.at(1).diff, "-- inferred: no log shows it");
+  CHECK_SAYS(remedies.at(0).caveat, "earlier statements that fit it. It is not shown to hold if");
+  CHECK_SAYS(remedies.at(0).diff, "-- inferred: no log shows it");
   CHECK(remedies.back().id == "retry");
 }
 

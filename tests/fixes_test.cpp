@@ -98,7 +98,7 @@ TEST_CASE("the first advice from a report holds on the application's true transa
   }
 }
 
-TEST_CASE("a fix that would set a trap for another logged transaction says so") {
+TEST_CASE("a fix that would set a trap for another logged transaction changes that too") {
   const std::string program = mysql_program();
   if (program.empty()) return;  // On MariaDB the two deadlock before the fix too.
   const lab::PrivateMysql server(program);
@@ -117,8 +117,8 @@ TEST_CASE("a fix that would set a trap for another logged transaction says so") 
       fmt::format("{0}/report.log {0}/schema.sql {1} --remedy lock_in_order {2}", folder,
                   write_scratch("slow.log", log), flags_for(server)))["remedies"][0];
   CHECK(remedy["reach"]["other_transactions"] == 1);
-  CHECK(remedy["reach"]["new_deadlocks_with"].size() == 1);
-  CHECK_SAYS(remedy["caveat"].dump(), "it brings a new deadlock with the transaction at");
+  CHECK(remedy["reach"]["new_deadlocks_with"].empty());
+  CHECK_SAYS(remedy["sql"].dump(), "update product set stock=? where id=?");
 }
 
 TEST_CASE("an upgrade is tried on the later server") {
@@ -163,6 +163,26 @@ TEST_CASE("two transfers that undo each other still change rows") {
       "message B; UPDATE t SET n = n - 1 WHERE k = 2; UPDATE t SET n = n + 1 WHERE k = 1; COMMIT;");
   CHECK(verification_of(scenario + " --remedy lock_in_order " + flags_for(mariadb()),
                         0)["recommended"] == "lock_in_order");
+}
+
+TEST_CASE("a fix is rejected if it allows data that the original did not, if only beside itself") {
+  // Each run takes the least used row. Beside B that stays so; two at once both read the same key.
+  const std::string scenario = write_scratch(
+      "least.scenario",
+      "unknot-scenario 3; CREATE TABLE pool (id INT PRIMARY KEY, zone INT, used INT, KEY (zone));"
+      "INSERT INTO pool VALUES (1, 1, 0), (2, 1, 0), (3, 1, 9), (4, 2, 0), (5, 3, 0), (6, 4, 0), "
+      "(7, 5, 0);"
+      "message A; UPDATE pool FORCE INDEX (zone) SET used = used + 1 WHERE zone = 1 ORDER BY used, "
+      "id LIMIT 1; COMMIT;"
+      "message B; SELECT * FROM pool WHERE id = 3 FOR UPDATE; DELETE FROM pool WHERE id = 3; "
+      "COMMIT;");
+  const json verification =
+      verification_of(scenario + " --remedy by_primary_key " + flags_for(mariadb()), 1);
+  const json& tried = verification["remedies"][0];
+  CHECK(tried["deadlock_free"] == true);
+  CHECK(tried["exact"]["no_fault"] == false);
+  CHECK_SAYS(tried["caveat"].dump(),
+             "beside a second run of A it leaves data that your code never does");
 }
 
 TEST_CASE("a trial in which no statement changes a row is not counted") {

@@ -1,6 +1,7 @@
 #include "model/errors.hpp"
 #include "remedy/building/builder.hpp"
 #include "remedy/catalogue.hpp"
+#include "remedy/editor.hpp"
 #include "remedy/scenario_file.hpp"
 #include "support/support.hpp"
 
@@ -16,11 +17,10 @@ constexpr const char* head =
 std::string after(std::string_view id, const std::string& steps, const std::string& ddl = "") {
   const std::string message = steps + " COMMIT;";
   try {
+    const remedy::Subject subject(remedy::read_scenario(
+        head + (ddl + "message A; " + message) + " message B; " + message, "test"));
     const std::string text = remedy::write_scenario(
-        remedy::find_remedy(id)
-            ->apply(remedy::read_scenario(
-                head + (ddl + "message A; " + message) + " message B; " + message, "test"))
-            .scenario);
+        remedy::edited_scenario(subject, remedy::find_remedy(id)->apply(subject).edits));
     const std::size_t start = text.find("message A;") + 10;
     return squeezed(text.substr(start, text.find("message B") - start));
   } catch (const remedy::DoesNotFit& reason) {
@@ -79,12 +79,12 @@ TEST_CASE("a read-modify-write becomes one guarded statement") {
   const std::string steps =
       "SELECT n INTO @n FROM t WHERE k=1; require @n >= 2; UPDATE t SET n = @n - 2 WHERE k=1;";
   CHECK(after("atomic_update", steps) ==
-        "UPDATE t SET n = n - 2 WHERE k = 1 AND n >= 2; require ROW_COUNT() > 0; COMMIT;");
+        "UPDATE t SET n = n - 2 WHERE k=1 AND n >= 2; require ROW_COUNT() > 0; COMMIT;");
   CHECK(after("redis_atomic", steps) ==
-        "take_stock 'left:t:k=1' 2; UPDATE t SET n = n - 2 WHERE k = 1; COMMIT;");
-  CHECK_SAYS(after("pessimistic_lock", steps), "SELECT n INTO @n FROM t WHERE k = 1 FOR UPDATE;");
+        "take_stock 'left:t:k=1' 2; UPDATE t SET n = n - 2 WHERE k=1; COMMIT;");
+  CHECK_SAYS(after("pessimistic_lock", steps), "SELECT n INTO @n FROM t WHERE k=1 FOR UPDATE;");
   CHECK_SAYS(after("optimistic_lock", steps),
-             "version = version + 1 WHERE k = 1 AND version = @version_3; retry_unless");
+             "version = version + 1 WHERE k=1 AND version = @version_3; retry_unless");
   CHECK_SAYS(after("last_write_wins", steps), "depends on the old one");
 }
 
@@ -112,8 +112,9 @@ TEST_CASE("every stored scenario opens whole, and every remedy's result survives
   for (const std::string& path : paths) {
     for (const remedy::Remedy& remedy : remedy::catalogue()) {
       try {
+        const remedy::Subject subject(remedy::read_scenario(read(path), path));
         const std::string text =
-            remedy::write_scenario(remedy.apply(remedy::read_scenario(read(path), path)).scenario);
+            remedy::write_scenario(remedy::edited_scenario(subject, remedy.apply(subject).edits));
         CHECK(remedy::write_scenario(remedy::read_scenario(text, path)) == text);
       } catch (const remedy::DoesNotFit& reason) {
         CHECK_FALSE(std::string(reason.what()).empty());

@@ -5,6 +5,7 @@
 #include "sql/outline.hpp"
 #include "sql/parser.hpp"
 #include "sql/printer.hpp"
+#include "sql/rewording.hpp"
 #include "sql/signature.hpp"
 #include "support/support.hpp"
 
@@ -269,6 +270,21 @@ TEST_CASE("only plain DML is let through") {
                            "SELECT msg(1) FROM msg"}) {
     CHECK_MESSAGE(confined(text) == "refused", std::string(text));
   }
+}
+
+TEST_CASE("a change of a tree is made in its author's own text") {
+  const auto changed = [](const std::string& text, const std::string& into) {
+    return sql::reworded(text, sql::parse_statement(text), sql::parse_statement(into));
+  };
+  CHECK(changed("select `t`.* from `t` where (`t`.`a`=1) for share /* x */",
+                "SELECT t.* FROM t WHERE t.a = 1 FOR UPDATE") ==
+        "select `t`.* from `t` where (`t`.`a`=1) FOR UPDATE /* x */");
+  CHECK(changed("update t set n=(@n-2) where (a=1) order by b asc",
+                "UPDATE t SET n = n - 2, v = 1 WHERE a = 1 AND v = 0 ORDER BY b") ==
+        "update t set n= (n-2), v = 1 where (a=1) AND v = 0 order by b asc");
+  CHECK(
+      changed("delete from t where a=1 or b=2", "DELETE FROM t WHERE (a = 1 OR b = 2) AND c = 3") ==
+      "delete from t where (a=1 or b=2) AND c = 3");
 }
 
 TEST_SUITE_END();

@@ -90,6 +90,14 @@ Json claim_json(const Claim& claim) {
 }
 
 Json advice_json(const Advice& advice) {
+  const auto edit_json = [](const AdvisedEdit& edit) {
+    return object({{"type", edit.type},
+                   {"transaction", text_or_null(edit.transaction)},
+                   {"before", text_or_null(edit.before)},
+                   {"after", text_or_null(edit.after)},
+                   {"words", text_or_null(edit.words)},
+                   {"inferred", edit.inferred}});
+  };
   return object({
       {"id", advice.id},
       {"summary", advice.summary},
@@ -100,6 +108,7 @@ Json advice_json(const Advice& advice) {
       {"code", text_or_null(advice.code)},
       {"language", text_or_null(advice.language)},
       {"caveat", text_or_null(advice.caveat)},
+      {"edits", array_of(advice.edits, edit_json)},
   });
 }
 

@@ -94,7 +94,7 @@ void Analyzer::add(std::span<Report> reports, std::vector<AppLog> logs) {
   linking::apply_zones(logs, settings_.zone_of);
   linking::Linkage linkage =
       linking::link_to_logs(deadlocks, std::move(logs), model_, settings_.max_skew,
-                            settings_.with_bystanders, [this](const linking::Activity& activity) {
+                            [this](const linking::Activity& activity) {
                               if (settings_.with_waits) waits_.add(activity);
                             });
   victims_.add(std::move(linkage.unreported), linkage.reported);

@@ -26,7 +26,6 @@ struct Settings {
   Filter filter{};
   std::optional<Baseline> baseline{};
   redaction::Redactor* redactor = nullptr;
-  bool with_bystanders = false;
   bool for_browsing = false;  ///< Groups get their search terms, and records their ranks.
   bool live = false;          ///< The logs go on, so a retry that is not seen may be yet to come.
   story::LogsGiven logs =

@@ -2,12 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "app/labs.hpp"
 #include "app/reproducer.hpp"
 #include "lab/installed.hpp"
 #include "lab/interrupt.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "remedy/editor.hpp"
+#include "remedy/judging.hpp"
 #include "remedy/ranking.hpp"
 #include "remedy/scenario_file.hpp"
 
@@ -29,7 +33,10 @@ class Prover {
                           const lab::SerialResults& reference);
   bool can_deadlock(const Scenario& scenario);
   void try_on_other_histories(const Verification& verification, RemedyResult& result);
-  void try_against_bystanders(const Scenario& original, RemedyResult& result);
+  [[nodiscard]] std::string in_words(const std::string& actor) const;
+  void try_against_the_rest(RemedyResult& result);
+  void try_pair(const Scenario& before, const Scenario& after, const std::string& other,
+                bool compares_data, RemedyResult& result);
   std::string recommend(Verification& verification, const lab::SerialResults& reference,
                         bool may_split);
 
@@ -38,6 +45,8 @@ class Prover {
   lab::Lab& lab_;
   bool with_load_;
   ProgressBar bar_;
+  std::shared_ptr<const remedy::Subject> reproduced_;
+  std::map<std::string, remedy::Proposal> proposals_;  ///< By remedy.
 };
 
 /// The verification of a case for which no scenario could be built, or none has been tried yet.
@@ -74,15 +83,13 @@ RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Verification
   const Scenario& scenario = verification.scenario;
   RemedyResult result{.advice = remedy::general_advice(remedy, subject_.application)};
   try {
-    const remedy::Change change = remedy.apply(scenario);
-    result = {.advice = remedy::write_advice(remedy, scenario, change, subject_.application),
-              .scenario = change.scenario,
-              .standing = change.standing};
-    if (change.standing == Standing::harmful)
-      result.advice.caveat =
-          "it splits a transaction whose parts are not shown to be independent, so it is not "
-          "recommended";
-    if (change.scenario.server && !lab::locks_alike(scenario.provenance.version, lab_.version()))
+    const auto& [wider, fix, clashes] = proposals_[result.advice.id] =
+        remedy::widened(remedy, reproduced_, remedy.apply(*reproduced_));
+    result = {.advice = remedy::write_advice(remedy, *wider, fix, subject_.application),
+              .scenario = remedy::edited_scenario(*reproduced_, fix.edits),
+              .standing = fix.standing,
+              .leaves_a_gap = remedy::leaves_a_gap(fix, scenario)};
+    if (result.scenario.server && !lab::locks_alike(scenario.provenance.version, lab_.version()))
       throw remedy::DoesNotFit(
           "the original has not run on the older server, so there is nothing to compare");
     if (reference.is_idle() && remedy.id != "retry")
@@ -92,6 +99,8 @@ RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Verification
     const bool same = remedy::write_scenario(result.scenario) == remedy::write_scenario(scenario);
     result.trial =
         same ? verification.original : examine(result.scenario, reference, remedy.id, false);
+    // Lest it be called correct only because these two transactions do not show the harm.
+    if (!fix.harm.empty() && result.trial->holds()) try_against_the_rest(result);
   } catch (const remedy::DoesNotFit& reason) {
     result.obstacle = reason.what();
   } catch (const lab::Unrunnable& error) {
@@ -108,15 +117,15 @@ bool Prover::can_deadlock(const Scenario& scenario) {
 
 void Prover::try_on_other_histories(const Verification& verification, RemedyResult& result) {
   const remedy::Remedy& remedy = *remedy::find_remedy(result.advice.id);
-  const remedy::Change change = remedy.apply(verification.scenario);
+  const remedy::Fix fix = remedy.apply(*reproduced_);
   const std::vector<Scenario>& others = verification.other_histories;
   std::vector<std::size_t>& failures = result.fails_on.emplace();
   for (std::size_t i = 0; i < others.size(); ++i) {
     bar_.show(fmt::format("{}, on other histories", remedy.id),
               static_cast<double>(i) / static_cast<double>(others.size()));
-    const std::optional<remedy::Change> same = remedy::same_change_in(others[i], remedy, change);
+    const std::optional<Scenario> same = remedy::same_fix_in(others[i], remedy, *reproduced_, fix);
     try {
-      if (!same || can_deadlock(same->scenario)) failures.push_back(i);
+      if (!same || can_deadlock(*same)) failures.push_back(i);
     } catch (const lab::Unrunnable&) {
       failures.push_back(i);
     }
@@ -124,29 +133,60 @@ void Prover::try_on_other_histories(const Verification& verification, RemedyResu
   result.advice.add_caveat(remedy::describe_coverage(others, failures));
 }
 
-void Prover::try_against_bystanders(const Scenario& original, RemedyResult& result) {
-  for (const Scenario& bystander : subject_.bystanders) {
-    bar_.show(result.advice.id + ", against other transactions", 0);
-    const auto deadlocks_with = [&](const Scenario& scenario) {
-      for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {
-        if (can_deadlock(remedy::pair_with(scenario, actor, bystander))) return true;
-      }
-      return false;
-    };
+/// A bystander is named after its place in the log.
+std::string Prover::in_words(const std::string& actor) const {
+  const std::vector<Actor>& parties = reproduced_->scenario().actors;
+  const bool is_a_party = std::ranges::find(parties, actor, &Actor::name) != parties.end();
+  return (is_a_party ? "a second run of " : "the transaction at ") + actor;
+}
+
+void Prover::try_pair(const Scenario& before, const Scenario& after, const std::string& other,
+                      bool compares_data, RemedyResult& result) {
+  if (!remedy::outlook_of(after).is_safe() && can_deadlock(after) && !can_deadlock(before))
+    add_once(result.trades, other);
+  if (!compares_data || !result.trial->holds()) return;
+  const lab::SerialResults reference = lab_.reference_for(before);
+  const auto verdict_on = [&](const Scenario& scenario) {
+    return labs_.suiting(scenario)
+        .explore(scenario, reference, false, [](double) {})
+        .under(Fault::none);
+  };
+  DataVerdict verdict = verdict_on(after);
+  if (verdict.exact() || !verdict_on(before).exact()) return;
+  result.trial->data[0] = std::move(verdict);
+  result.advice.add_caveat(
+      fmt::format("beside {} it leaves data that your code never does", in_words(other)));
+}
+
+/// Each changed transaction runs against itself, and against each other kind in the log. The server
+/// is spared the pairs that the lock model clears, unless the fix could change what they write.
+void Prover::try_against_the_rest(RemedyResult& result) {
+  const auto& [wider, fix, clashes] = proposals_.at(result.advice.id);
+  const Scenario& others = wider->bystanders();
+  std::vector<std::size_t> all(others.actors.size());
+  std::iota(all.begin(), all.end(), 0);
+  const Scenario before = remedy::joined(remedy::edited_scenario(*wider, {}), others, all);
+  const Scenario after = remedy::joined(remedy::edited_scenario(*wider, fix.edits), others, all);
+  // Work that is routed by key has no second run beside it.
+  if (after.actors.size() != before.actors.size() || after.ordered) return;
+  const std::size_t parties = reproduced_->scenario().actors.size();
+  const bool compares_data = !remedy::only_restricts(fix.edits, *wider) && !after.split;
+  for (std::size_t b = 0; b < after.actors.size(); ++b) {
+    bar_.show(result.advice.id + ", against other transactions",
+              static_cast<double>(b) / static_cast<double>(after.actors.size()));
+    const std::string& other = after.actors[b].name;
     try {
-      if (deadlocks_with(result.scenario) && !deadlocks_with(original))
-        result.trades.push_back(bystander.title);
-      ++result.bystanders;
+      for (std::size_t a = b < parties ? b : 0; a < std::min(parties, b + 1); ++a)
+        try_pair(remedy::pair_in(before, a, b), remedy::pair_in(after, a, b), other, compares_data,
+                 result);
+      result.bystanders += b < parties ? 0 : 1;
     } catch (const lab::Unrunnable& error) {
-      bar_.tell(
-          fmt::format("warning: {}: this transaction could not be run beside the fix (error {})",
-                      bystander.title, error.server_code));
+      bar_.tell(fmt::format("warning: {} could not be run beside the fix (error {})",
+                            in_words(other), error.server_code));
     }
   }
-  if (result.trades.empty()) return;
-  result.advice.add_caveat(fmt::format(
-      "it brings a new deadlock with the transaction at {}, unless that is changed likewise",
-      listed(result.trades)));
+  for (const std::string& other : result.trades)
+    result.advice.add_caveat("it brings a new deadlock with " + in_words(other));
 }
 
 /// Only a remedy that would be the best is tried further.
@@ -158,7 +198,7 @@ std::string Prover::recommend(Verification& verification, const lab::SerialResul
       best->trial = examine(best->scenario, reference, best->advice.id, true);
     if (!best->trial->holds()) continue;
     try_on_other_histories(verification, *best);
-    try_against_bystanders(verification.scenario, *best);
+    try_against_the_rest(*best);
   }
   return "";
 }
@@ -191,6 +231,10 @@ Verification Prover::prove() {
     }
     verification.original = original;
     if (expectation == Expectation::safe) return verification;
+    reproduced_ = std::make_shared<const remedy::Subject>(
+        scenario, subject_.logged != nullptr
+                      ? remedy::build_bystanders(*subject_.logged, scenario, subject_.sources)
+                      : Scenario());
     for (const remedy::Remedy* remedy : subject_.remedies)
       verification.remedies.push_back(try_remedy(*remedy, verification, reference));
     verification.recommended = recommend(verification, reference, true);

@@ -17,10 +17,7 @@ struct Case {
   const Deadlock* logged = nullptr;
   std::size_t occurrences = 0;
   std::optional<ServerVersion> server{};  ///< On which it happened, or is to be tried.
-  bool level_is_stated = false;
-  std::vector<Scenario>
-      bystanders{};        ///< One logged transaction each, with its place as the title.
-  sql::Catalog catalog{};  ///< For the statements of the one that is logged.
+  remedy::Sources sources{};              ///< For the one that is logged.
 };
 
 /// Reproduces each case, and then tries its remedies on it. Servers start only if there is

@@ -134,7 +134,7 @@ class Searcher {
         verification_(verification),
         logged_on_(subject.server.value_or(ServerVersion{})),
         runs_on_(lab.version()),
-        wanted_(waits_in(subject.logged->report, subject.catalog)) {}
+        wanted_(waits_in(subject.logged->report, subject.sources.catalog)) {}
 
   void run() {
     const std::vector<remedy::Candidate>& all = subject_.candidates.all;
@@ -197,7 +197,7 @@ class Searcher {
 
   /// A server that prints two transactions of any cycle may show fewer waits than the other.
   bool is_the_same(const Report& report, Scenario& scenario) {
-    const std::vector<AwaitedLock> seen = waits_in(report, subject_.catalog);
+    const std::vector<AwaitedLock> seen = waits_in(report, subject_.sources.catalog);
     Remarks differences;
     const auto is_alike = [&](const AwaitedLock& wanted, const AwaitedLock& other) {
       if (!wanted.is_at_the_place_of(other)) return false;
@@ -242,7 +242,7 @@ class Searcher {
     const bool is_logged = std::ranges::any_of(subject_.logged->parties, [&](const Party& party) {
       return party.link && party.link->transaction.isolation == scenario.isolation;
     });
-    if (!subject_.level_is_stated && !is_logged)
+    if (!subject_.sources.server.isolation && !is_logged)
       scenario.assumptions.push_back(
           fmt::format("{}: the report does not give the level, but this one gives the same locks",
                       name_of(scenario.isolation)));

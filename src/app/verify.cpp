@@ -12,7 +12,6 @@
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "remedy/handout.hpp"
-#include "remedy/steps.hpp"
 #include "story/story.hpp"
 
 namespace unknot::app {
@@ -31,25 +30,6 @@ std::vector<const remedy::Remedy*> remedies_from(const std::vector<std::string>&
   return chosen;
 }
 
-std::vector<Scenario> bystanders_of(const Deadlock& deadlock, const remedy::Sources& sources) {
-  std::vector<Scenario> scenarios;
-  for (const AppTransaction& transaction : deadlock.bystanders) {
-    std::vector<std::string> statements;
-    for (const AppStatement& sent : transaction.statements) {
-      if (remedy::ParsedStep(sent.sql).locks())
-        statements.push_back(remedy::as_replayed(sent, sources));
-    }
-    try {
-      Scenario& scenario = scenarios.emplace_back(remedy::build_scenario(statements, sources));
-      scenario.actors[0].transactions[0].push_back({StepKind::commit});
-      scenario.title = to_string(transaction.statements[0].source);
-    } catch (const InputError&) {
-      continue;  // It is then not among those that the report counts as tried.
-    }
-  }
-  return scenarios;
-}
-
 std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>& scenarios,
                            const remedy::Sources& sources,
                            const std::vector<const remedy::Remedy*>& remedies) {
@@ -61,8 +41,7 @@ std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>
                      locking::session_of(group.example.report,
                                          locking::LockModel(sources.catalog, sources.server))
                          .version,
-                     sources.server.isolation.has_value(), bystanders_of(group.example, sources),
-                     sources.catalog});
+                     sources});
   }
   for (Scenario scenario : scenarios) {
     scenario.isolation = sources.server.isolation.value_or(scenario.isolation);
@@ -137,7 +116,6 @@ bool verify(const Options& options) {
   const lab::LabOptions lab_options = lab_options_from(options);
   Intake intake(options);
   analysis::Settings settings = analysis_options_from(options.input, intake.names());
-  settings.with_bystanders = true;
   settings.for_browsing = format.for_browsing;
   Analysis analysis = Corpus(intake, format.for_browsing).analyze(std::move(settings));
   if (options.output.redact) redaction::redact(analysis.warnings);

@@ -11,13 +11,6 @@
 namespace unknot::lab {
 namespace {
 
-void judge(DataVerdict& verdict, std::vector<Miscount> miscounts, const Run& run) {
-  ++verdict.runs;
-  if (!verdict.exact() || miscounts.empty()) return;
-  verdict.miscounts = std::move(miscounts);
-  verdict.counter_example = run.steps;
-}
-
 std::string order_of(const Run& run) {
   std::string order;
   for (const RunStep& step : run.steps) order += step.actor + ' ';
@@ -114,7 +107,15 @@ SerialResults Lab::reference_for(const Scenario& scenario) {
   return {scenario, initial, sandbox_.snapshot(scenario.tables), results};
 }
 
-Trial Lab::examine(const Scenario& scenario, const SerialResults& reference, bool thorough,
+void Lab::check(DataVerdict& verdict, const Run& run, const Scenario& scenario,
+                const SerialResults& reference) {
+  ++verdict.runs;
+  if (!verdict.exact()) return;
+  verdict.miscounts = reference.compare(sandbox_.snapshot(reference.tables()), scenario.split);
+  if (!verdict.exact()) verdict.counter_example = run.steps;
+}
+
+Trial Lab::explore(const Scenario& scenario, const SerialResults& reference, bool thorough,
                    const ProgressHandler& progress) {
   constexpr std::size_t enough_once_failed = 12;
   constexpr std::size_t enough_at_first = 60;
@@ -123,10 +124,6 @@ Trial Lab::examine(const Scenario& scenario, const SerialResults& reference, boo
   if (!scenario.schedule.empty())
     explored.plans.insert(explored.plans.begin(), scheduled(scenario));
   Trial trial{.exhaustive = explored.exhaustive};
-  const auto check = [&](Fault fault, const Run& result) {
-    judge(trial.data.at(static_cast<std::size_t>(fault)),
-          reference.compare(sandbox_.snapshot(reference.tables()), scenario.split), result);
-  };
   std::set<std::string> seen;
   std::set<std::string> deadlocked;
   RepeatFilter repeats;
@@ -140,16 +137,23 @@ Trial Lab::examine(const Scenario& scenario, const SerialResults& reference, boo
              static_cast<double>(explored.plans.size()));
     const Run result = run(plan, scenario);
     repeats.note(plan, result);
-    check(Fault::none, result);
+    check(trial.data[0], result, scenario, reference);
     seen.insert(order_of(result));
     if (result.deadlocked && deadlocked.empty()) trial.counter_example = result.until_deadlock();
     if (result.deadlocked) deadlocked.insert(order_of(result));
   }
   trial.interleavings = seen.size();
   trial.deadlocks = deadlocked.size();
+  return trial;
+}
+
+Trial Lab::examine(const Scenario& scenario, const SerialResults& reference, bool thorough,
+                   const ProgressHandler& progress) {
+  Trial trial = explore(scenario, reference, thorough, progress);
   for (const Fault fault : {Fault::mid_message, Fault::crash, Fault::duplicate}) {
     for (const RunPlan& plan : fault_plans(scenario, fault)) {
-      if (trial.under(fault).exact()) check(fault, run(plan, scenario));
+      DataVerdict& verdict = trial.data.at(static_cast<std::size_t>(fault));
+      if (verdict.exact()) check(verdict, run(plan, scenario), scenario, reference);
     }
   }
   return trial;

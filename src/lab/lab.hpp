@@ -48,8 +48,12 @@ class Lab {
 
   SerialResults reference_for(const Scenario& scenario);
 
-  /// Explores the interleavings and injects each fault. Unless `thorough`, the exploration stops
-  /// after a few dozen, or soon after the first deadlock.
+  /// Runs the interleavings. Unless `thorough`, it stops after a few dozen, or soon after the first
+  /// deadlock.
+  Trial explore(const Scenario& scenario, const SerialResults& reference, bool thorough,
+                const ProgressHandler& progress);
+
+  /// That, and then each fault.
   Trial examine(const Scenario& scenario, const SerialResults& reference, bool thorough,
                 const ProgressHandler& progress);
 
@@ -61,6 +65,8 @@ class Lab {
   [[nodiscard]] const std::string& database() const { return sandbox_.database(); }
 
  private:
+  void check(DataVerdict& verdict, const Run& run, const Scenario& scenario,
+             const SerialResults& reference);
   void load(const Scenario& scenario);
   Run run(const RunPlan& plan, const Scenario& scenario);
 

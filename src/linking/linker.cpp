@@ -113,12 +113,11 @@ void apply_thread_ids(std::vector<AppLog>& logs) {
 
 class Linker {
  public:
-  Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model, bool with_bystanders,
+  Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model,
          const ActivityListener& listener)
       : listener_(listener),
         deadlocks_(deadlocks),
         model_(model),
-        with_bystanders_(with_bystanders),
         session_(deadlocks.empty() ? model.session()
                                    : locking::session_of(deadlocks[0].report, model)) {}
 
@@ -161,17 +160,15 @@ class Linker {
 
  private:
   void add_bystanders(const Activity& activity) {
-    if (!with_bystanders_) return;
-    const BystanderFinder finder(activity);
+    BystanderFinder finder(activity);
     for (Deadlock& deadlock : deadlocks_) {
-      if (deadlock.bystanders.empty()) deadlock.bystanders = finder.find(deadlock);
+      if (!deadlock.bystanders) deadlock.bystanders = finder.find(deadlock);
     }
   }
 
   const ActivityListener& listener_;
   std::vector<Deadlock>& deadlocks_;
   const locking::LockModel& model_;
-  bool with_bystanders_;
   locking::Session session_;
 };
 
@@ -179,14 +176,14 @@ class Linker {
 
 Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
                      const locking::LockModel& model, std::optional<Micros> max_skew,
-                     bool with_bystanders, const ActivityListener& listener) {
+                     const ActivityListener& listener) {
   std::ranges::for_each(deadlocks, link_by_comments);
   if (logs.empty()) return {};
   std::vector<AppLog> of_servers;
   std::vector<AppLog> of_applications;
   for (AppLog& log : logs)
     (log.from_server ? of_servers : of_applications).push_back(std::move(log));
-  Linker linker(deadlocks, model, with_bystanders, listener);
+  Linker linker(deadlocks, model, listener);
   linker.add_servers(std::move(of_servers));
   if (!of_applications.empty()) linker.add_applications(std::move(of_applications), max_skew);
   return std::move(linker.linkage);

@@ -24,6 +24,6 @@ using ActivityListener = std::function<void(const Activity&)>;
 /// adds the hidden ones.
 Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
                      const locking::LockModel& model, std::optional<Micros> max_skew,
-                     bool with_bystanders, const ActivityListener& listener);
+                     const ActivityListener& listener);
 
 }  // namespace unknot::linking

@@ -44,6 +44,19 @@ std::string_view take_number(std::string_view& text) {
   return digits;
 }
 
+/// The code may have its keys from those, so a fix cannot use the keys before them.
+std::vector<std::string> reads_among(const std::vector<AppStatement>& statements, std::size_t first,
+                                     std::size_t end) {
+  constexpr std::size_t max_statements = 20;
+  std::vector<std::string> reads;
+  for (std::size_t i = std::max(first, end - std::min(end, max_statements)); i < end; ++i) {
+    const std::string& text = statements[i].sql;
+    if (!statements[i].ansi_quotes && equal_ignoring_case(trim(text).substr(0, 6), "select"))
+      reads.push_back(text);
+  }
+  return reads;
+}
+
 }  // namespace
 
 bool same_row(const RowAccess& a, const RowAccess& b) {
@@ -206,6 +219,7 @@ Witness Footprint::witness(
                   transaction_->message_id,
                   {},
                   transaction_->isolation};
+  std::size_t next = 0;
   for (const auto& [role, access] : steps) {
     sql::Row row;
     for (const Cell& cell : access->use() == Use::insert ? std::span<const Cell>() : access->key)
@@ -218,7 +232,9 @@ Witness Footprint::witness(
              ? sql::in_plain_dialect(statement.sql, {.ansi_quotes = true}).value_or(statement.sql)
              : statement.sql,
          statement.source, statement.met_duplicate,
-         crosses_tenants_ ? access->target->database : ""});
+         crosses_tenants_ ? access->target->database : "",
+         reads_among(transaction_->statements, next, access->statement)});
+    next = access->statement + 1;
   }
   return witness;
 }

@@ -12,6 +12,14 @@
 
 namespace unknot {
 
+/// How much of a statement the inputs show.
+enum class Evidence : std::uint8_t {
+  logged,
+  continued,  ///< Only another run of its code got that far.
+  cut_short,  ///< Or damaged.
+  assumed,
+};
+
 struct AppStatement {
   std::string sql{};
   Micros start{};

@@ -1,8 +1,21 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace unknot {
+
+/// One edit of a fix, with a name for each value.
+struct AdvisedEdit {
+  std::string type{};         ///< "add_lock", "sort", ...
+  std::string transaction{};  ///< Empty for one of the schema or the server.
+  std::string before{};       ///< The statement that it is about,
+  std::string after{};        ///< and what comes of it.
+  std::string words{};        ///< What to do, where SQL cannot show it.
+  bool inferred = false;      ///< It rests on a statement that no log shows.
+
+  bool operator==(const AdvisedEdit&) const = default;
+};
 
 /// A remedy, in the user's own table and column names.
 struct Advice {
@@ -15,6 +28,8 @@ struct Advice {
   std::string code{};
   std::string language{};  ///< Of `code`: "java", "ruby", ...
   std::string caveat{};    ///< What it does not cover, and what would tell.
+
+  std::vector<AdvisedEdit> edits{};
 
   void add_caveat(const std::string& text) {
     if (!text.empty()) caveat += (caveat.empty() ? "" : ". Also, ") + text;

@@ -109,7 +109,8 @@ struct Deadlock {
   Report report{};
   std::vector<Edge> edges{};
   std::vector<Party> parties{};  ///< One for each printed transaction, then the hidden ones.
-  std::vector<AppTransaction> bystanders{};  ///< Other kinds in the log that lock its tables.
+  /// One of each kind in the log that locks its tables. Many deadlocks share them; it may be null.
+  std::shared_ptr<const std::vector<AppTransaction>> bystanders{};
   Pattern pattern = Pattern::unknown;
   std::string doubt{};  ///< What leaves the pattern open, and what would settle it.
   std::string fingerprint{};

@@ -32,6 +32,15 @@ inline constexpr std::string_view take_script =
     "if tonumber(redis.call('GET', KEYS[1]) or 0) < tonumber(ARGV[1]) then return 0 end "
     "redis.call('DECRBY', KEYS[1], ARGV[1]) return 1";
 
+/// How a step stands to the application's own text. A file does not keep this.
+struct Wording {
+  Evidence evidence = Evidence::logged;
+  std::string text{};                       ///< The application's, where another is run.
+  std::vector<std::string> reads_before{};  ///< Those that came just before it, and are not run.
+  bool is_only_a_test = false;  ///< The code has no such statement, so it is never shown.
+  bool repeats = false;         ///< Further turns of its loop are not run.
+};
+
 /// SQL sees the message's id as @message_id and the delivery's, which is new each time, as
 /// @delivery_id. Redis keys have {message} and {delivery}.
 struct Step {
@@ -40,7 +49,16 @@ struct Step {
   long long amount = 0;
   bool tolerant = false;  ///< If its SQL fails as a duplicate, the transaction goes on.
 
-  bool operator==(const Step&) const = default;
+  Wording wording{};
+
+  [[nodiscard]] const std::string& as_written() const {
+    return wording.text.empty() ? text : wording.text;
+  }
+  [[nodiscard]] bool is_assumed() const { return wording.evidence == Evidence::assumed; }
+  bool operator==(const Step& other) const {
+    return kind == other.kind && text == other.text && amount == other.amount &&
+           tolerant == other.tolerant;
+  }
 };
 
 /// One transaction: its steps, its commit, and whatever is done right after.
@@ -53,6 +71,10 @@ struct Actor {
   std::vector<TransactionSteps> transactions{};
   std::string lane{};  ///< Actors of one lane run one after another, in order.
 
+  /// The statement by which it is taken to have got its lock; null if none is assumed.
+  [[nodiscard]] const Step* guess() const {
+    return transactions.at(0).at(0).is_assumed() ? transactions[0].data() : nullptr;
+  }
   bool operator==(const Actor&) const = default;
 };
 
@@ -66,13 +88,18 @@ struct RedisCounter {
 
 /// How much of a scenario the evidence shows. A file does not keep this.
 struct Provenance {
-  ServerVersion version{};             ///< Of the server on which it happened.
-  std::vector<std::string> guessed{};  ///< The actors whose first statement no log shows.
-  std::vector<std::string>
-      modelled{};  ///< The columns whose new value is taken to be the old one plus 1.
-  std::vector<std::string> made_up{};  ///< The tables that no schema has.
-  bool partial = false;                ///< A transaction may have more statements.
-  bool too_short_for_a_loop = false;   ///< No log shows more, and no side had changed two rows.
+  ServerVersion version{};  ///< Of the server on which it happened.
+  /// The tables in which the transactions wait, if the evidence names them.
+  std::vector<std::string> awaited{};
+  /// The columns whose new value is taken to be the old one plus 1.
+  std::vector<std::string> modelled{};
+  std::vector<std::string> made_up{};     ///< The tables that no schema has.
+  std::vector<std::string> stand_ins{};   ///< For parents of which only a column tells.
+  std::vector<std::string> unfinished{};  ///< The actors whose log stops at their error.
+  bool may_be_read_committed = false;     ///< Nothing speaks against that level.
+  bool has_a_schema = false;              ///< So a table that it lacks is taken not to exist.
+  bool partial = false;                   ///< A transaction may have more statements.
+  bool too_short_for_a_loop = false;      ///< No log shows more, and no side had changed two rows.
 };
 
 struct Scenario {

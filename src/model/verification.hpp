@@ -92,6 +92,7 @@ struct RemedyResult {
   std::optional<Trial> trial{};
   Scenario scenario{};
   Standing standing = Standing::harmful;
+  bool leaves_a_gap = false;  ///< Work on other keys can still meet in a gap.
   std::optional<std::vector<std::size_t>>
       fails_on{};              ///< Which `other_histories`, if it was tried.
   std::size_t bystanders = 0;  ///< Other logged transactions against which it was tried,

@@ -154,7 +154,6 @@ void redact(Deadlock& deadlock, Redactor& redactor) {
     for (Lock& lock : transaction.holds) redact(lock, literals, redactor);
   }
   if (!report.text.empty()) report.text = reprint(report);
-  deadlock.bystanders.clear();
   for (Party& party : deadlock.parties) {
     if (party.link) redact(*party.link, redactor);
     redact(party.contenders, redactor);
@@ -184,6 +183,7 @@ void redact(Finding& finding, Redactor& redactor) {
   for (Witness& witness : finding.witnesses) {
     witness.message_id = redactor.stand_in(witness.message_id, Kind::message);
     for (WitnessStep& step : witness.steps) {
+      step.reads_before.clear();
       step.row = redactor.sql(step.row);
       step.sql = redactor.sql(step.sql);
     }

@@ -4,7 +4,8 @@
 
 #include <set>
 
-#include "remedy/prediction.hpp"
+#include "remedy/editor.hpp"
+#include "remedy/judging.hpp"
 #include "remedy/ranking.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/turns.hpp"
@@ -22,7 +23,6 @@ constexpr std::size_t max_advised = 3;
 struct Histories {
   Scenario likeliest;
   std::vector<Scenario> others{};
-  bool has_cycle = true;  ///< The lock model finds one.
 };
 
 /// Those in which the model finds a cycle, on the first kind of rows on which it finds any.
@@ -40,84 +40,111 @@ Histories histories_of(const std::vector<Candidate>& candidates) {
     setting = candidate.setting;
     found.push_back(std::move(scenario));
   }
-  if (found.empty()) return {.likeliest = candidates[0].build(), .has_cycle = false};
+  if (found.empty()) return {candidates[0].build()};
   std::ranges::stable_partition(found, has_independent_turns);
   return {found[0], {found.begin() + 1, found.end()}};
 }
 
 struct Option {
   const Remedy* remedy;
-  Change change;
+  Proposal proposal;
   std::optional<std::vector<std::size_t>> fails_on{};  ///< Once that has been worked out.
   std::string doubt{};  ///< Why the reasoner cannot say that it ends the deadlock.
 };
 
-std::vector<Option> options_for(const Scenario& scenario) {
-  std::vector<Option> options;
-  for (const Remedy& remedy : catalogue()) {
+/// The best few remedies for a deadlock of `pattern`.
+class Chooser {
+ public:
+  Chooser(Histories histories, Scenario bystanders, Pattern pattern)
+      : subject_(
+            std::make_shared<const Subject>(std::move(histories.likeliest), std::move(bystanders))),
+        others_(std::move(histories.others)),
+        is_a_tally_(has_independent_turns(subject_->scenario())) {
+    for (const Remedy& remedy : catalogue()) {
+      // Where the reasoner cannot replay the cycle, any change would pass for a cure.
+      if (has_cycle() || contains(remedy.patterns, name_of(pattern))) consider(remedy);
+    }
+  }
+
+  /// The model is asked only about a remedy that would otherwise be the next best.
+  std::vector<Advice> advise(const Application& application) {
+    std::vector<Advice> all;
+    while (!options_.empty() && all.size() < max_advised) {
+      const auto best = std::ranges::min_element(
+          options_, {}, [this](const Option& option) { return rank(option); });
+      const bool is_needless =
+          std::ranges::find(all, best->remedy->extends, &Advice::id) != all.end();
+      if (!is_needless && !best->fails_on && judge(*best)) continue;
+      if (!is_needless && best->fails_on) {
+        Advice advice = write(*best, application);
+        if (advice.diff.empty() || std::ranges::find(all, advice.diff, &Advice::diff) == all.end())
+          all.push_back(std::move(advice));
+      }
+      options_.erase(best);
+    }
+    return all;
+  }
+
+ private:
+  [[nodiscard]] bool has_cycle() const { return subject_->outlook().has_witness; }
+
+  void consider(const Remedy& remedy) {
     try {
-      Change change = remedy.apply(scenario);
-      if (change.standing < Standing::last_resort) options.push_back({&remedy, std::move(change)});
+      Fix fix = remedy.apply(*subject_);
+      if (fix.standing < Standing::last_resort)
+        options_.push_back({&remedy, {subject_, std::move(fix)}});
     } catch (const DoesNotFit&) {
-      continue;
+      return;
     }
   }
-  return options;
-}
 
-std::vector<std::size_t> failures_of(const Option& option, const std::vector<Scenario>& others) {
-  std::vector<std::size_t> failures;
-  for (std::size_t i = 0; i < others.size(); ++i) {
-    const std::optional<Change> same = same_change_in(others[i], *option.remedy, option.change);
-    if (!same || !outlook_of(same->scenario).is_safe()) failures.push_back(i);
+  [[nodiscard]] Rank rank(const Option& option) const {
+    const Fix& fix = option.proposal.fix;
+    return rank_of(fix.standing, (option.fails_on && !option.fails_on->empty() && !is_a_tally_) ||
+                                     !option.doubt.empty() ||
+                                     leaves_a_gap(fix, subject_->scenario()));
   }
-  return failures;
-}
 
-void add_caveats(Advice& advice, const Option& option, const Histories& histories) {
-  if (!histories.has_cycle) {
-    advice.add_caveat(
-        "unknot could not replay this cycle without a server, so the fix is unchecked; verify can "
-        "check it");
-  } else if (!option.doubt.empty()) {
-    advice.add_caveat(fmt::format(
-        "whether this ends the deadlock is not known: {}; verify can check it", option.doubt));
-  } else {
-    advice.add_caveat(describe_coverage(histories.others, *option.fails_on));
-  }
-  if (!histories.likeliest.provenance.made_up.empty() &&
-      option.change.scenario.isolation == histories.likeliest.isolation)
-    advice.add_caveat("the keys and indexes are guessed; --schema gives the real ones");
-}
-
-/// The model is asked only about a remedy that would otherwise be the next best.
-std::vector<Advice> advise(const Histories& histories, const Application& application) {
-  const Scenario& scenario = histories.likeliest;
-  const bool is_a_tally = has_independent_turns(scenario);
-  std::vector<Option> options = options_for(scenario);
-  std::vector<Advice> all;
-  while (!options.empty() && all.size() < max_advised) {
-    const auto best = std::ranges::min_element(options, {}, [&](const Option& option) {
-      return rank_of(
-          option.change.standing,
-          (option.fails_on && !option.fails_on->empty() && !is_a_tally) || !option.doubt.empty());
-    });
-    if (std::ranges::find(all, best->remedy->extends, &Advice::id) != all.end()) {
-      options.erase(best);
-      continue;
+  /// False if it leaves the cycle, or brings another.
+  bool judge(Option& option) const {
+    const Fix own = option.proposal.fix;
+    Outlook outlook = outlook_of(edited_scenario(*subject_, own.edits));
+    if (outlook.has_witness) return false;
+    option.proposal = widened(*option.remedy, subject_, own);
+    if (!option.proposal.clashes.empty()) return false;
+    option.doubt = std::move(outlook.doubt);
+    option.fails_on.emplace();
+    for (std::size_t i = 0; i < others_.size(); ++i) {
+      const std::optional<Scenario> same = same_fix_in(others_[i], *option.remedy, *subject_, own);
+      if (!same || !outlook_of(*same).is_safe()) option.fails_on->push_back(i);
     }
-    if (best->fails_on) {
-      all.push_back(write_advice(*best->remedy, scenario, best->change, application));
-      add_caveats(all.back(), *best, histories);
-    } else if (Outlook outlook = outlook_of(best->change.scenario); !outlook.has_witness) {
-      best->doubt = std::move(outlook.doubt);
-      best->fails_on = failures_of(*best, histories.others);
-      continue;
-    }
-    options.erase(best);
+    return true;
   }
-  return all;
-}
+
+  [[nodiscard]] Advice write(const Option& option, const Application& application) const {
+    const auto& [subject, fix, clashes] = option.proposal;
+    Advice advice = write_advice(*option.remedy, *subject, fix, application);
+    if (!has_cycle()) {
+      advice.add_caveat(
+          "unknot could not replay this cycle without a server, so the fix is unchecked; verify "
+          "can "
+          "check it");
+    } else if (!option.doubt.empty()) {
+      advice.add_caveat(fmt::format(
+          "whether this ends the deadlock is not known: {}; verify can check it", option.doubt));
+    } else {
+      advice.add_caveat(describe_coverage(others_, *option.fails_on));
+    }
+    if (!subject_->scenario().provenance.made_up.empty() && advice.id != "read_committed")
+      advice.add_caveat("the keys and indexes are guessed; --schema gives the real ones");
+    return advice;
+  }
+
+  std::shared_ptr<const Subject> subject_;
+  std::vector<Scenario> others_;
+  bool is_a_tally_;
+  std::vector<Option> options_;
+};
 
 /// The rules about lost data have no cycle for the model to judge.
 std::vector<std::string_view> remedies_for_race(const Finding& finding) {
@@ -126,30 +153,18 @@ std::vector<std::string_view> remedies_for_race(const Finding& finding) {
   return {"atomic_update", "optimistic_lock"};
 }
 
-Advice advice_on(const Remedy& remedy, const Scenario& scenario, const Application& application) {
+Advice advice_on(const Remedy& remedy, const Subject& subject, const Application& application) {
   try {
-    return write_advice(remedy, scenario, remedy.apply(scenario), application);
+    return write_advice(remedy, subject, remedy.apply(subject), application);
   } catch (const DoesNotFit&) {
     return general_advice(remedy, application);
   }
 }
 
-/// Where the reasoner cannot replay a crossing of rows or tables, any change would pass for a cure.
-/// Only an order can be one.
-std::vector<Advice> advise_on_locks(const Finding& finding, const Scenario& scenario,
-                                    const Application& application) {
-  const bool has_cycle = outlook_of(scenario).has_witness;
-  std::vector<Advice> all = advise({.likeliest = scenario, .has_cycle = has_cycle}, application);
-  if (!has_cycle && finding.rule == LintRule::lock_order && !finding.inside_an_index) {
-    std::erase_if(all, [](const Advice& advice) { return !advice.id.starts_with("sort_"); });
-    if (all.empty()) all.push_back(general_advice(*find_remedy("sort_keys"), application));
-    return all;
-  }
-  // The order of an INSERT's own key says nothing of the rows that its triggers lock.
-  const WitnessStep& last = finding.witnesses.at(0).steps.back();
-  if (finding.tables.size() == 1 && !ParsedStep(last.sql).uses(last.table))
-    std::erase_if(all, [](const Advice& advice) { return advice.id == "sort_values"; });
-  return all;
+Pattern pattern_of(const Finding& finding) {
+  if (finding.rule == LintRule::lock_order)
+    return finding.inside_an_index ? Pattern::index_order : Pattern::opposite_order;
+  return finding.rule == LintRule::gap_insert ? Pattern::gap_insert : Pattern::lock_upgrade;
 }
 
 /// Few rows are enough where no optimiser has to be convinced.
@@ -167,13 +182,21 @@ void advise(Analysis& analysis, const Sources& sources) {
     const Application application = application_of(group.example);
     const Candidates candidates =
         i < max_groups ? build_scenarios(group.example, small) : Candidates();
-    if (!candidates.all.empty()) group.remedies = advise(histories_of(candidates.all), application);
+    if (!candidates.all.empty()) {
+      Histories histories = histories_of(candidates.all);
+      Scenario bystanders = build_bystanders(group.example, histories.likeliest, small);
+      group.remedies =
+          Chooser(std::move(histories), std::move(bystanders), group.pattern).advise(application);
+    }
     if (group.pattern == Pattern::search_too_deep)
       group.remedies = {general_advice(*find_remedy("partition"), application)};
     group.remedies.push_back(general_advice(*find_remedy("retry"), application));
-    if (group.remedies.size() == 1 && !candidates.missing.empty())
-      group.remedies[0].caveat =
-          "no other fix could be worked out: " + candidates.missing[0].words();
+    if (group.remedies.size() > 1) continue;
+    group.remedies[0].caveat =
+        candidates.all.empty() && !candidates.missing.empty()
+            ? "no other fix could be worked out: " + candidates.missing[0].words()
+            : "no other fix that unknot knows both ends this deadlock and is safe for these "
+              "statements; verify -v says why not";
   }
   const locking::LockModel model(sources.catalog, sources.server);
   for (LockWait& wait : analysis.lock_waits) wait.remedies = advise(wait, model);
@@ -187,7 +210,12 @@ void advise(Analysis& analysis, const Sources& sources) {
 
 std::vector<Advice> advise(const Finding& finding, const Sources& sources, Framework framework) {
   const Application application{framework};
-  const Scenario scenario = outline_scenario(finding, with_few_rows(sources));
+  Scenario scenario = outline_scenario(finding, with_few_rows(sources));
+  // Django sets that level on each connection, unless it is told otherwise.
+  scenario.provenance.may_be_read_committed = framework == Framework::django &&
+                                              !sources.server.isolation &&
+                                              !finding.witnesses.at(0).isolation;
+  if (finding.rule >= LintRule::lost_update) scenario.expectation = Expectation::race;
   if (finding.rule == LintRule::unguarded_decrement) {
     Remedy guard = *find_remedy("atomic_update");
     guard.make = guarded_decrement;
@@ -198,7 +226,9 @@ std::vector<Advice> advise(const Finding& finding, const Sources& sources, Frame
     for (const std::string_view id : remedies_for_race(finding))
       all.push_back(advice_on(*find_remedy(id), scenario, application));
   } else if (!scenario.actors.empty()) {
-    all = advise_on_locks(finding, scenario, application);
+    all = Chooser({std::move(scenario)}, {}, pattern_of(finding)).advise(application);
+    if (all.empty() && pattern_of(finding) == Pattern::opposite_order)
+      all.push_back(general_advice(*find_remedy("sort_keys"), application));
   }
   if (all.empty()) all.push_back(general_advice(*find_remedy("retry"), application));
   return all;

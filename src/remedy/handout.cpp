@@ -4,7 +4,6 @@
 
 #include "model/text.hpp"
 #include "remedy/scenario_file.hpp"
-#include "remedy/writing/advice.hpp"
 #include "sql/confine.hpp"
 #include "sql/outline.hpp"
 #include "sql/parser.hpp"
@@ -57,8 +56,12 @@ std::string by_hand(const Verification& verification) {
   return text + fmt::format("\n-- Afterwards: DROP DATABASE {};\n", database);
 }
 
-std::string migration_script(const Scenario& before, const RemedyResult& result) {
-  const std::vector<std::string> changes = migration(before, result.scenario);
+std::string migration_script(const RemedyResult& result) {
+  std::vector<std::string> changes;
+  for (const AdvisedEdit& edit : result.advice.edits) {
+    if (has_name({"add_table", "add_column", "add_index"}, edit.type))
+      changes.push_back(edit.after + ";");
+  }
   return as_comment(squeezed(result.advice.id + ": " + result.advice.summary)) + "\n" +
          (changes.empty() ? "-- The schema needs no change." : join(changes, "\n")) + "\n";
 }
@@ -86,7 +89,7 @@ std::vector<Handout> handouts_for(const Verification& verification) {
     fixed.schedule.clear();
     fixed.gate_opens.reset();
     files.push_back({"fixed.scenario", write_scenario(fixed)});
-    files.push_back({"migration.sql", migration_script(verification.scenario, *best)});
+    files.push_back({"migration.sql", migration_script(*best)});
     files.push_back({"sketch.txt", sketch(best->advice)});
   }
   return files;

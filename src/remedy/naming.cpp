@@ -16,19 +16,23 @@ std::string key_name(const std::vector<std::string>& columns, const Scenario& sc
   return names.size() == 1 ? names[0] : concat({"(", join(names, ", "), ")"});
 }
 
-Steps new_steps(const Scenario& before, const Scenario& after) {
-  const TransactionSteps old = to_steps(all_steps(before));
-  Steps steps = all_steps(after);
-  std::erase_if(steps, [&](const ParsedStep& step) { return has(old, step.step); });
-  return steps;
+std::string table_names(const Tables& tables) {
+  std::vector<std::string> names;
+  for (const Table* table : tables) add_once(names, name_in_sql(table->name));
+  return listed(names);
 }
 
-std::string changed_tables(const Scenario& before, const Scenario& after) {
+std::string changed_tables(const Edits& edits, const Subject& subject) {
   std::vector<std::string> names;
-  for (const Steps& steps : {new_steps(before, after), new_steps(after, before)}) {
-    for (const ParsedStep& step : steps) {
-      if (!step.table.empty()) add_once(names, name_in_sql(step.table));
-    }
+  for (const Edit& edit : edits) {
+    const std::optional<Place> place = place_of(edit);
+    if (!place || std::holds_alternative<edit::ReadFirst>(edit)) continue;
+    const auto* add = std::get_if<edit::Add>(&edit);
+    const std::string table = add != nullptr
+                                  ? ParsedStep(add->step).table
+                                  : subject.examples()[place->example].steps[place->step].table;
+    const Table* known = subject.catalog().table(table);
+    if (!table.empty()) add_once(names, name_in_sql(known != nullptr ? known->name : table));
   }
   std::ranges::sort(names);
   return listed(names);

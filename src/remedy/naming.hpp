@@ -2,7 +2,7 @@
 
 // The user's names, for the sentences about a change.
 
-#include "remedy/steps.hpp"
+#include "remedy/edits.hpp"
 
 namespace unknot::remedy {
 
@@ -12,10 +12,10 @@ std::string name_in_sql(std::string_view name);
 /// "batch_name" or "(user_id, day)", spelled as in the scenario's tables.
 std::string key_name(const std::vector<std::string>& columns, const Scenario& scenario);
 
-/// The steps of `after` that `before` does not have.
-Steps new_steps(const Scenario& before, const Scenario& after);
+/// "orders and stock"
+std::string table_names(const Tables& tables);
 
-/// "orders and stock": the main tables of those steps.
-std::string changed_tables(const Scenario& before, const Scenario& after);
+/// The same for the statements that `edits` add or change.
+std::string changed_tables(const Edits& edits, const Subject& subject);
 
 }  // namespace unknot::remedy

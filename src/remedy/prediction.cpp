@@ -51,21 +51,6 @@ locking::Plan Prediction::plan(const ParsedStep& step) const {
   return locking::plan_locks(step.statement, catalog_, session_);
 }
 
-bool Prediction::is_contested(const Table* table) const {
-  if (contested_) return has(*contested_, table);
-  contested_.emplace();
-  std::map<const Table*, const Actor*> first_users;
-  for (const Actor& actor : scenario_.actors) {
-    for (const ParsedStep& step : all_steps({.actors = {actor}})) {
-      for (const Table* locked : locked_by(plan(step))) {
-        if (first_users.try_emplace(locked, &actor).first->second != &actor)
-          add_once(*contested_, locked);
-      }
-    }
-  }
-  return has(*contested_, table);
-}
-
 const workload::Simulation& Prediction::simulation() const {
   if (!simulation_) simulation_.emplace(catalog_, session_, scenario_.rows, scenario_.indexes);
   return *simulation_;

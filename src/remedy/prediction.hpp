@@ -28,11 +28,8 @@ class Prediction {
   Prediction(const Prediction&) = delete;
   Prediction& operator=(const Prediction&) = delete;
 
-  [[nodiscard]] const std::vector<Table>& tables() const { return catalog_.schema().tables; }
+  [[nodiscard]] const sql::Catalog& catalog() const { return catalog_; }
   [[nodiscard]] locking::Plan plan(const ParsedStep& step) const;
-
-  /// Whether more than one actor locks or inserts rows of `table`.
-  [[nodiscard]] bool is_contested(const Table* table) const;
 
   /// Whether `actors` can deadlock, on the scenario's rows.
   [[nodiscard]] Outlook outlook_for(const std::vector<Actor>& actors) const;
@@ -45,7 +42,6 @@ class Prediction {
   sql::Catalog catalog_;
   locking::Session session_;
   mutable std::optional<workload::Simulation> simulation_;
-  mutable std::optional<std::vector<const Table*>> contested_;
 };
 
 /// Without its tables, which are the prediction's.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "remedy/editor.hpp"
 #include "remedy/turns.hpp"
 #include "sql/signature.hpp"
 
@@ -10,7 +11,8 @@ namespace {
 
 /// Nothing if the remedy fails, or breaks what used to work.
 std::optional<Rank> rank_of(const RemedyResult& result, const Trial& original, bool is_a_tally) {
-  if (!result.trial || !result.trial->holds() || result.standing == Standing::harmful)
+  if (!result.trial || !result.trial->holds() || result.standing == Standing::harmful ||
+      !result.trades.empty())
     return std::nullopt;
   int faults = 0;
   for (const Fault fault : all_faults) {
@@ -19,17 +21,18 @@ std::optional<Rank> rank_of(const RemedyResult& result, const Trial& original, b
     faults += int{!exact};
   }
   const bool has_gaps =
-      (result.fails_on && !result.fails_on->empty() && !is_a_tally) || !result.trades.empty();
+      (result.fails_on && !result.fails_on->empty() && !is_a_tally) || result.leaves_a_gap;
   return remedy::rank_of(result.standing, has_gaps, faults);
 }
 
 }  // namespace
 
-std::optional<Change> same_change_in(const Scenario& history, const Remedy& remedy,
-                                     const Change& change) {
+std::optional<Scenario> same_fix_in(const Scenario& history, const Remedy& remedy,
+                                    const Subject& subject, const Fix& fix) {
   try {
-    Change other = remedy.apply(history);
-    if (other.summary == change.summary) return other;
+    const Subject other(history);
+    const Edits edits = remedy.apply(other).edits;
+    if (includes(fix.edits, subject, edits, other)) return edited_scenario(other, edits);
   } catch (const DoesNotFit&) {
     return std::nullopt;
   }
@@ -42,8 +45,8 @@ std::string describe_coverage(const std::vector<Scenario>& others,
   std::vector<std::string> earlier;
   const Scenario& uncovered = others[fails_on[0]];
   for (const Actor& actor : uncovered.actors) {
-    if (has(uncovered.provenance.guessed, actor.name))
-      add_once(earlier, shortened(sql::without_values(actor.transactions[0][0].text), 120));
+    if (actor.guess() != nullptr)
+      add_once(earlier, shortened(sql::without_values(actor.guess()->text), 120));
   }
   return fmt::format(
       "one report does not show what ran before, and this fix covers {} of the {} sets of earlier "

@@ -11,7 +11,7 @@ namespace unknot::remedy {
 /// The lower, the better.
 struct Rank {
   bool is_late_resort = false;
-  bool has_gaps = false;  ///< It fails on another history, or brings a new deadlock.
+  bool has_gaps = false;  ///< It fails on another history, or for other keys.
   Standing standing = Standing::harmful;
   int faults = 0;  ///< Under which the data is wrong.
 
@@ -22,9 +22,19 @@ inline Rank rank_of(Standing standing, bool has_gaps, int faults = 0) {
   return {standing >= Standing::outside, has_gaps, standing, faults};
 }
 
-/// Whether `change`, made afresh for another history, is the same change.
-std::optional<Change> same_change_in(const Scenario& history, const Remedy& remedy,
-                                     const Change& change);
+/// Whether work on different keys can still meet, as it does in a gap.
+inline bool is_only_for_one_key(const Fix& fix, const Scenario& scenario) {
+  return fix.serialises_by_key && scenario.pattern == Pattern::gap_insert;
+}
+
+/// Then a fix that holds for all keys goes first, unless statements are missing that it could harm.
+inline bool leaves_a_gap(const Fix& fix, const Scenario& scenario) {
+  return is_only_for_one_key(fix, scenario) && !scenario.provenance.partial;
+}
+
+/// `history` with what `remedy` makes of it, if `fix` has all of those edits.
+std::optional<Scenario> same_fix_in(const Scenario& history, const Remedy& remedy,
+                                    const Subject& subject, const Fix& fix);
 
 /// Says on which of `others` a remedy fails, and what would tell whether that matters.
 std::string describe_coverage(const std::vector<Scenario>& others,

@@ -36,13 +36,20 @@ std::string text_of(const Step& step) {
   }
 }
 
+std::string_view remark_on(const Step& step) {
+  if (step.wording.evidence == Evidence::cut_short)
+    return "  -- made whole: the report has only a part";
+  return step.is_assumed() ? "  -- inferred: no log shows it" : "";
+}
+
 std::string text_of(const Actor& actor) {
   std::string text = "\nmessage " + sql::readable_name(actor.name);
   if (actor.message_id != actor.name) text += " " + quote_string(actor.message_id);
   if (!actor.lane.empty()) text += " lane " + quote_string(actor.lane);
   text += ";\n";
   for (const TransactionSteps& transaction : actor.transactions) {
-    for (const Step& step : transaction) text += fmt::format("  {};\n", text_of(step));
+    for (const Step& step : transaction)
+      text += fmt::format("  {};{}\n", text_of(step), remark_on(step));
   }
   return text;
 }

@@ -59,12 +59,6 @@ Steps parse_steps(const TransactionSteps& transaction) {
   return {transaction.begin(), transaction.end()};
 }
 
-TransactionSteps to_steps(const Steps& steps) {
-  TransactionSteps transaction;
-  for (const ParsedStep& parsed : steps) transaction.push_back(parsed.step);
-  return transaction;
-}
-
 Steps all_steps(const Scenario& scenario) {
   Steps steps;
   for (const Actor& actor : scenario.actors) {
@@ -73,39 +67,6 @@ Steps all_steps(const Scenario& scenario) {
     }
   }
   return steps;
-}
-
-Scenario rewrite_transactions(Scenario scenario, const std::function<void(Steps&)>& rewrite) {
-  for (Actor& actor : scenario.actors) {
-    for (TransactionSteps& transaction : actor.transactions) {
-      Steps steps = parse_steps(transaction);
-      rewrite(steps);
-      transaction = to_steps(steps);
-    }
-  }
-  return scenario;
-}
-
-std::optional<std::size_t> read_before(const Steps& steps, std::size_t position) {
-  for (std::size_t i = position; i-- > 0;) {
-    if (steps[i].same_row(steps[position]))
-      return steps[i].is(sql::Verb::select) ? std::optional(i) : std::nullopt;
-  }
-  return std::nullopt;
-}
-
-const ParsedStep* source_of_key(const Steps& steps, std::size_t position) {
-  const ParsedStep& user = steps[position];
-  const std::vector<std::string> key = identifying_columns({user});
-  for (const ParsedStep& read :
-       std::span(steps).first(key.empty() || !user.on_one_table() ? 0 : position)) {
-    const std::vector<std::string> selected = sql::selected_columns_of(read.statement);
-    if (read.is(sql::Verb::select) && read.on_one_table() && read.uses(user.table) &&
-        !sql::aggregates(read.statement.query) && !has(read.where_columns, key[0]) &&
-        (selected.empty() || has(selected, key[0])) && read.statement.query.limit)
-      return &read;
-  }
-  return nullptr;
 }
 
 std::vector<sql::Value> values_for(const ParsedStep& step, const std::vector<std::string>& key) {

@@ -49,18 +49,7 @@ struct ParsedStep {
 using Steps = std::vector<ParsedStep>;
 
 Steps parse_steps(const TransactionSteps& transaction);
-TransactionSteps to_steps(const Steps& steps);
 Steps all_steps(const Scenario& scenario);
-
-/// A copy of `scenario` with `rewrite` applied to each transaction.
-Scenario rewrite_transactions(Scenario scenario, const std::function<void(Steps&)>& rewrite);
-
-/// The last read before `position` of the row that the step there names.
-std::optional<std::size_t> read_before(const Steps& steps, std::size_t position);
-
-/// The SELECT before `position` from which the step there has probably learnt its key: one that
-/// takes the first rows of its table by other columns.
-const ParsedStep* source_of_key(const Steps& steps, std::size_t position);
 
 /// The columns that the steps compare with a value in order to pick a row: not a version that they
 /// also set, nor a flag such as `deleted = 0`.

@@ -3,6 +3,7 @@
 // The transactions that one piece of code sends, as a program.
 
 #include "locking/model.hpp"
+#include "model/activity.hpp"
 
 namespace unknot::workload {
 
@@ -28,8 +29,6 @@ struct CallSite {
 };
 
 struct KindStatement {
-  enum class Evidence : std::uint8_t { logged, cut_short, assumed };
-
   std::shared_ptr<const locking::Plan> plan{};  ///< With its bound tree.
   /// For each literal of that, in the order of `sql::walk`. A list counts as its first item.
   std::vector<std::size_t> parameters{};

@@ -6,56 +6,35 @@
 #include <set>
 
 #include "sql/outline.hpp"
+#include "workload/relations.hpp"
 
 namespace unknot::workload {
 namespace {
 
 using sql::Expression;
 
-/// A column, or the one that it refers to by a foreign key.
-struct ColumnName {
-  std::string table{};
-  std::string column{};
-
-  bool operator==(const ColumnName&) const = default;
-};
-
 /// One literal of the kind, in all its examples.
 struct Hole {
   std::size_t statement = 0;
   std::string column{};  ///< That it is compared with or written to.
-  ColumnName domain{};
+  Domain domain{};
   bool is_an_amount = false;  ///< It is part of a sum, and so no value of that column.
   std::vector<std::vector<std::string>> values{};  ///< By example, and then by turn or item.
 };
 
-ColumnName domain_of(const sql::TableRef* table, const std::string& column) {
-  if (table == nullptr) return {"", lowered(column)};
-  for (const ForeignKey& key : table->definition != nullptr
-                                   ? std::span(table->definition->foreign_keys)
-                                   : std::span<const ForeignKey>()) {
-    if (key.columns.size() == 1 && key.parent_columns.size() == 1 &&
-        equal_ignoring_case(key.columns[0], column))
-      return {lowered(key.parent), lowered(key.parent_columns[0])};
-  }
-  return {lowered(table->name), lowered(column)};
-}
-
 /// Puts the literals of one statement into their holes.
 class HoleFiller {
  public:
-  HoleFiller(const SentStatement& sent, std::size_t example, std::vector<Hole>& holes)
-      : sent_(sent), example_(example), holes_(holes) {}
+  HoleFiller(const SentStatement& sent, std::size_t example, const sql::Catalog& catalog,
+             std::vector<Hole>& holes)
+      : sent_(sent), example_(example), holes_(holes), labels_(labels_of(sent.tree, catalog)) {}
 
   void fill() {
     const sql::Statement& tree = sent_.tree;
-    for (const std::vector<Expression>& row : tree.rows) {
-      for (std::size_t i = 0; i < std::min(row.size(), tree.columns.size()); ++i)
-        label(row[i], &tree.into, tree.columns[i]);
-    }
-    for (const auto& [target, value] : tree.assignments)
-      label(value, sql::table_of(tree, target), target.name);
-    sql::walk(tree, {.expression = [this](const Expression& part) { note_comparison(part); }});
+    sql::walk(tree, {.expression = [this](const Expression& part) {
+                for (std::size_t i = 2; part.is(sql::Operator::in) && i < part.operands.size(); ++i)
+                  note_repeat(part.operands[i], part.operands[1]);
+              }});
     for (std::size_t row = 1; row < tree.rows.size(); ++row) {
       for (std::size_t i = 0; i < std::min(tree.rows[row].size(), tree.rows[0].size()); ++i)
         note_repeat(tree.rows[row][i], tree.rows[0][i]);
@@ -72,22 +51,6 @@ class HoleFiller {
     return literals;
   }
 
-  void label(const Expression& value, const sql::TableRef* table, const std::string& column) {
-    for (const Expression* literal : literals_in(value))
-      labels_[literal] = {sent_.position, lowered(column), domain_of(table, column),
-                          literal != &value};
-  }
-
-  void note_comparison(const Expression& part) {
-    if (part.op < sql::Operator::equal || part.op > sql::Operator::like) return;
-    const auto name = std::ranges::find(part.operands, Expression::Kind::column, &Expression::kind);
-    for (std::size_t i = 0; i < part.operands.size(); ++i) {
-      if (name != part.operands.end())
-        label(part.operands[i], sql::table_of(sent_.tree, *name), name->name);
-      if (part.is(sql::Operator::in) && i > 1) note_repeat(part.operands[i], part.operands[1]);
-    }
-  }
-
   void note_repeat(const Expression& item, const Expression& first) {
     const std::vector<const Expression*> models = literals_in(first);
     const std::vector<const Expression*> own = literals_in(item);
@@ -101,8 +64,9 @@ class HoleFiller {
     if (repeat == repeats_.end()) numbers_.emplace(&part, numbers_.size());
     const auto number = numbers_.find(repeat == repeats_.end() ? &part : repeat->second);
     if (number == numbers_.end()) return;
-    if (number->second == holes_.size())
-      holes_.emplace_back(labels_[&part]).statement = sent_.position;
+    if (const Label& label = labels_[&part]; number->second == holes_.size())
+      holes_.push_back(
+          {sent_.position, lowered(label.column), label.domain, label.use == Label::Use::part});
     Hole& hole = holes_[number->second];
     hole.values.resize(example_ + 1);
     hole.values.back().emplace_back(sql::canonical(part.value));
@@ -111,7 +75,7 @@ class HoleFiller {
   const SentStatement& sent_;
   std::size_t example_;
   std::vector<Hole>& holes_;
-  std::map<const Expression*, Hole> labels_;
+  std::map<const Expression*, Label> labels_;
   std::map<const Expression*, const Expression*>
       repeats_;  ///< To the same in the list's first item.
   std::map<const Expression*, std::size_t> numbers_;
@@ -142,34 +106,8 @@ bool is_one_value(const Hole& a, const Hole& b) {
 
 /// A server gives no number twice.
 bool is_generated_by(const sql::Statement& insert, const Hole& hole) {
-  const Table* table = insert.into.definition;
-  const Column* column = table != nullptr ? table->column(hole.domain.column) : nullptr;
-  if (column == nullptr || !column->auto_increment ||
-      !equal_ignoring_case(table->name, hole.domain.table))
-    return false;
-  const sql::Row given = sql::bindings_of(insert);
-  const sql::Value* own = value_in(given, column->name);
-  std::set<std::vector<std::string>> distinct(hole.values.begin(), hole.values.end());
-  return (own == nullptr || own->kind == sql::Value::Kind::null) &&
-         distinct.size() == hole.values.size();
-}
-
-bool is_read_by(const sql::Statement& select, const Hole& hole) {
-  if (select.verb != sql::Verb::select) return false;
-  return std::ranges::any_of(select.query.items, [&](const sql::SelectItem& item) {
-    const Expression& selected = item.expression;
-    if (selected.is(Expression::Kind::column))
-      return domain_of(sql::table_of(select, selected), selected.name) == hole.domain;
-    const auto has_it = [&](const sql::TableRef* table) {
-      if (!selected.qualifier.empty() && selected.source != table->id) return false;
-      if (table->definition == nullptr) return equal_ignoring_case(table->name, hole.domain.table);
-      return std::ranges::any_of(table->definition->columns, [&](const Column& column) {
-        return domain_of(table, column.name) == hole.domain;
-      });
-    };
-    return selected.is(Expression::Kind::star) &&
-           std::ranges::any_of(sql::flattened(select.query.from), has_it);
-  });
+  const std::set<std::vector<std::string>> distinct(hole.values.begin(), hole.values.end());
+  return generates(insert, hole.domain) && distinct.size() == hole.values.size();
 }
 
 /// `hole` is where it first occurs. Logs hold no results, so a read is one that selects its column;
@@ -184,7 +122,9 @@ Parameter parameter_for(const Hole& hole, const Kind& kind) {
   for (std::size_t i = hole.statement; i-- > 0;) {
     const sql::Statement& earlier = kind.statements[i].plan->tree();
     const bool is_generated = is_generated_by(earlier, hole);
-    if (!is_generated && !is_read_by(earlier, hole)) continue;
+    if (!is_generated &&
+        !may_read(earlier, hole.domain, kind.statements[i].plan->statement.catalog))
+      continue;
     parameter.origin = is_generated ? Parameter::Origin::generated : Parameter::Origin::read;
     parameter.statement = i;
     break;
@@ -198,7 +138,9 @@ void find_parameters(Kind& kind, const std::vector<std::vector<SentStatement>>& 
   std::vector<std::vector<Hole>> holes(kind.statements.size());
   for (std::size_t example = 0; example < examples.size(); ++example) {
     for (const SentStatement& sent : examples[example])
-      HoleFiller(sent, example, holes[sent.position]).fill();
+      HoleFiller(sent, example, kind.statements[sent.position].plan->statement.catalog,
+                 holes[sent.position])
+          .fill();
   }
   std::vector<const Hole*> firsts;
   std::map<std::string, int> namesakes;

@@ -1,5 +1,6 @@
 #include "workload/simulation.hpp"
 
+#include <set>
 #include <utility>
 
 #include "sql/parser.hpp"
@@ -24,6 +25,24 @@ StatementPlans plans_of(const Script& script, const sql::Catalog& catalog,
     }
   }
   return plans;
+}
+
+using UniqueKeys = std::set<std::pair<const Index*, std::string>>;
+
+/// False for a row that a server would refuse as a duplicate.
+bool claim_unique_keys(const Table& table, const sql::Row& row, UniqueKeys& taken) {
+  UniqueKeys own;
+  for (const Index& index : table.indexes) {
+    std::string key;
+    const bool is_whole = std::ranges::all_of(index.parts, [&](const IndexPart& part) {
+      const sql::Value* value = value_in(row, part.column);
+      if (value != nullptr) key += sql::quote_string(value->text);
+      return value != nullptr && value->known() && value->kind != sql::Value::Kind::null;
+    });
+    if (index.unique && is_whole && taken.contains(*own.emplace(&index, key).first)) return false;
+  }
+  taken.merge(own);
+  return true;
 }
 
 template <typename Item>
@@ -78,13 +97,16 @@ Simulation::Simulation(sql::Catalog catalog, locking::Session session,
       session_(std::move(session)),
       likely_indexes_(std::move(likely_indexes)),
       sample_(std::make_unique<Sample>(session_.version)) {
+  UniqueKeys taken;
   for (const std::string& text : inserts) {
     const locking::Plan plan = locking::plan_locks(sql::parse_statement(text), catalog_, session_);
     const auto insert =
         std::ranges::find(plan.accesses, locking::Action::insert, &locking::Access::action);
     if (insert == plan.accesses.end() || insert->definition == nullptr) continue;
-    for (sql::Row& row : locking::rows_of(insert->filter, SIZE_MAX))
-      sample_->insert(*insert->definition, std::move(row));
+    for (sql::Row& row : locking::rows_of(insert->filter, SIZE_MAX)) {
+      if (claim_unique_keys(*insert->definition, row, taken))
+        sample_->insert(*insert->definition, std::move(row));
+    }
   }
   sample_->commit();
 }

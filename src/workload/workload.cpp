@@ -131,7 +131,7 @@ Kind Workload::kind(std::size_t number) const {
     const Folding folding = fold(shapes_of(planned));
     std::vector<SentStatement>& own = examples.emplace_back();
     for (std::size_t i = 0; i < planned.size(); ++i) {
-      using enum KindStatement::Evidence;
+      using enum Evidence;
       own.push_back(
           {folding.positions[i], planned[i].statement.with_own_values(planned[i].tree())});
       if (folding.positions[i] == kind.statements.size())

@@ -7,56 +7,9 @@
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "remedy/building/parts.hpp"
+#include "sql/confine.hpp"
 
 namespace unknot::remedy {
-namespace {
-
-void model_reads_of(Steps& steps, Remarks& assumptions, std::vector<std::string>& columns) {
-  for (std::size_t at = 0; at < steps.size(); ++at) {
-    const auto read_at = steps[at].is(sql::Verb::update) ? read_before(steps, at) : std::nullopt;
-    if (!read_at) continue;
-    sql::Statement read = steps[*read_at].statement;
-    sql::Statement write = steps[at].statement;
-    const std::vector<std::string> selected = sql::selected_columns_of(read);
-    const bool only_a_lock =
-        selected.empty() && sql::read_lock_of(read) == sql::ReadLock::exclusive;
-    const bool guarded = steps[at].where_columns != steps[*read_at].where_columns;
-    if (only_a_lock || guarded) continue;
-    const std::size_t variables_before = read.query.into.size();
-    for (sql::Assignment& assignment : write.assignments) {
-      const std::string column = assignment.column();
-      if (assignment.value.value.kind != sql::Value::Kind::number ||
-          (!selected.empty() && !has(selected, column))) {
-        continue;
-      }
-      const std::string variable = std::ranges::all_of(column, sql::is_word_character)
-                                       ? "@" + column
-                                       : fmt::format("@value_{}", read.query.into.size() + 1);
-      select_column(read, column, variable);
-      add_once(columns, column);
-      assignment.value =
-          sql::operation(sql::Operator::plus,
-                         {sql::variable(variable), sql::literal({sql::Value::Kind::number, "1"})});
-      add_once(assumptions, fmt::format("{}.{} is read and then written as a literal; that is "
-                                        "modelled as the value read plus 1",
-                                        steps[at].table, column));
-    }
-    if (read.query.into.size() == variables_before) continue;
-    steps[*read_at] = ParsedStep(read);
-    steps[at] = ParsedStep(write);
-  }
-}
-
-}  // namespace
-
-void model_reads(Scenario& scenario) {
-  Remarks modelled;
-  std::vector<std::string> columns;
-  scenario = rewrite_transactions(scenario,
-                                  [&](Steps& steps) { model_reads_of(steps, modelled, columns); });
-  scenario.provenance.modelled = std::move(columns);
-  append(scenario.assumptions, modelled);
-}
 
 void name_a_key_twice(Scenario& scenario) {
   const auto counts = [](const ParsedStep& step) {
@@ -77,6 +30,8 @@ void name_a_key_twice(Scenario& scenario) {
   }
   if (!repeat) return;
   TransactionSteps& transaction = repeat->first->transactions[0];
+  repeat->second.wording.reads_before.clear();
+  repeat->second.wording.is_only_a_test = true;
   transaction.insert(transaction.end() - 1, repeat->second);
   scenario.assumptions.push_back(fmt::format(
       "a message may name one key twice, so {} repeats its first update", repeat->first->name));
@@ -92,8 +47,18 @@ std::string as_replayed(const AppStatement& sent, const Sources& sources,
   return sql::in_plain_dialect(sent.sql, dialect).value_or(sent.sql);
 }
 
-void tolerate(const std::vector<std::string>& failed, Actor& actor) {
-  for (Step& step : actor.transactions.at(0)) step.tolerant = has(failed, step.text);
+std::string refusal_of(const ParsedStep& step, const sql::Catalog& catalog) {
+  sql::Confines confines;
+  for (const sql::TableRef* table : sql::tables_of(step.statement))
+    confines.tables.push_back(table->name);
+  for (const Routine& routine : catalog.schema().routines)
+    confines.routines.push_back(routine.name);
+  try {
+    sql::confine(step.step.text, confines);
+  } catch (const sql::Refused& refusal) {
+    return refusal.what();
+  }
+  return "";
 }
 
 Candidates only_candidate(Scenario scenario) {

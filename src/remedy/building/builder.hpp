@@ -43,8 +43,10 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources);
 /// that.
 Scenario outline_scenario(const Finding& finding, const Sources& sources);
 
-/// One actor of `scenario` and the one of `bystander`, with the tables and rows of both.
-Scenario pair_with(Scenario scenario, std::size_t actor, const Scenario& bystander);
+/// The other kinds in the log, with the keys of `scenario` in place of their own. Each actor is
+/// named after its place in the log, and the rows can be added to those of `scenario`.
+Scenario build_bystanders(const Deadlock& deadlock, const Scenario& scenario,
+                          const Sources& sources);
 
 /// A statement as a scenario has it: as any server reads it, and with its views merged, since a
 /// test schema has only tables.

@@ -62,7 +62,7 @@ class EarlierStatements {
         index_(table_.index(lock_.index.value_or(""))),
         model_(holder.catalog),
         waiters_text_(waiters_statement),
-        own_(model_.plan(waiting.statements[waiting.waiting], holder.session)),
+        own_(model_.plan(waiting.statements[waiting.waiting].text, holder.session)),
         waiters_(model_.plan(waiters_statement, holder.session)),
         wanted_(locking::wanted_by(waiters_, lock_)) {
     const auto& holds = holder.printed.holds;
@@ -99,17 +99,17 @@ class EarlierStatements {
  private:
   void add(const std::string& text, std::initializer_list<OriginKind> kinds, int cost) {
     if (std::ranges::any_of(found_, [&](const History& other) {
-          return other.took_lock && other.statements[0] == text;
+          return other.took_lock && other.statements[0].text == text;
         }))
       return;
     const bool fits = std::ranges::any_of(
         origins_.earlier, [&](const locking::Origin& origin) { return has(kinds, origin.kind); });
     History& history = found_.emplace_back(waiting_);
-    history.statements.insert(history.statements.begin(), text);
+    history.statements.insert(history.statements.begin(),
+                              {.text = text, .wording = {Evidence::assumed}});
     if (!history.sent.empty()) history.sent.insert(history.sent.begin(), {Micros::min(), 0});
     ++history.waiting;
     history.took_lock = 0;
-    history.begins_with_a_guess = true;
     history.cost += cost + (fits ? 0 : unlikely);
     history.assumptions.push_back(
         {fmt::format("no log shows how {} got its lock; it is taken to have run", holder_.name()),

@@ -5,6 +5,7 @@
 #include "remedy/building/builder.hpp"
 #include "remedy/building/parts.hpp"
 #include "remedy/prediction.hpp"
+#include "sql/rewording.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -45,7 +46,8 @@ std::string with_literals(const std::string& text, std::string_view table,
                      change(named[0].column, operand.value);
                  }
                }});
-  return statement == original || !statement.whole() ? text : sql::to_sql(statement);
+  return statement == original || !statement.whole() ? text
+                                                     : sql::reworded(text, original, statement);
 }
 
 /// Only the first value of a list changes.
@@ -199,7 +201,10 @@ void actors_for_lost_update(const Finding& finding, Scenario& scenario) {
   const std::string read = sql::to_sql(select);
   for (int run = 0; run < 2; ++run) add_actor(scenario, {read, write});
   scenario.assumptions.emplace_back("the logged code runs twice at once, for the same key");
-  model_reads(scenario);
+  for (Actor& actor : scenario.actors) {
+    actor.transactions[0][0].wording.text = finding.witnesses.front().steps.front().sql;
+  }
+  model_reads(scenario, finding.columns);
 }
 
 void check_before_inserting(const Finding& finding, Scenario& scenario) {
@@ -287,12 +292,13 @@ std::vector<std::string> add_actors(const Finding& finding, const sql::Catalog& 
 
 /// With no rows yet. Its first actor only names the rows that the others meet on. Throws Missing.
 Scenario draft_for(const Finding& finding, const Sources& sources) {
-  Scenario scenario{
-      .title = finding.summary,
-      .fingerprint = finding.fingerprint,
-      .isolation = sources.server.isolation.value_or(
-          finding.witnesses.at(0).isolation.value_or(Isolation::repeatable_read)),
-      .provenance = {.version = sources.server.version.value_or(ServerVersion{}), .partial = true}};
+  Scenario scenario{.title = finding.summary,
+                    .fingerprint = finding.fingerprint,
+                    .isolation = sources.server.isolation.value_or(
+                        finding.witnesses.at(0).isolation.value_or(Isolation::repeatable_read)),
+                    .provenance = {.version = sources.server.version.value_or(ServerVersion{}),
+                                   .awaited = finding.tables,
+                                   .partial = true}};
   const std::vector<WitnessStep>& steps = finding.witnesses[0].steps;
   if (steps.front().database != steps.back().database)
     throw Missing("the tables are in different databases, and a test has only one");
@@ -309,6 +315,7 @@ Scenario draft_for(const Finding& finding, const Sources& sources) {
   add_actor(scenario, shared_rows);
   std::ranges::rotate(scenario.actors, scenario.actors.end() - 1);
   add_tables(sources.catalog, scenario);
+  add_sources_of_keys(finding, scenario);
   if (finding.rule == LintRule::gap_insert)
     scenario.pattern = Pattern::gap_insert;  // The row must not be there.
   return scenario;
@@ -360,7 +367,7 @@ Scenario outline_scenario(const Finding& finding, const Sources& sources) {
   certain.severity = Severity::error;
   if (const Candidates candidates = build_scenarios(certain, sources); !candidates.all.empty())
     return candidates.all[0].build();
-  Scenario scenario{.provenance = {.partial = true}};
+  Scenario scenario{.provenance = {.awaited = finding.tables, .partial = true}};
   for (std::size_t i = 0; i < std::max<std::size_t>(finding.witnesses.size(), 2); ++i)
     add_actor(scenario, statements_of(finding.witnesses[i % finding.witnesses.size()]));
   try {

@@ -1,28 +1,41 @@
 #include <fmt/core.h>
 
+#include <ranges>
+#include <set>
+#include <utility>
+
 #include "remedy/building/history.hpp"
 #include "remedy/building/population.hpp"
 #include "sql/binder.hpp"
-#include "sql/confine.hpp"
 #include "sql/literals.hpp"
 #include "sql/signature.hpp"
 
 namespace unknot::remedy {
 namespace {
 
-struct Logged {
-  const Party& party;
-  const Link& link;
+struct Sent {
+  Sent(const AppTransaction& transaction) {
+    for (const AppStatement& sent : transaction.statements) {
+      steps.emplace_back(sent.sql);
+      digests.push_back(sql::signature_of(sent.sql).digest);
+    }
+  }
+
   Steps steps{};
   std::vector<std::string> digests{};
+};
+
+struct Logged : Sent {
+  const Party& party;
+  const Link& link;
 
   [[nodiscard]] bool is_essential(std::size_t position) const {
     return position == link.blocked || position == link.took_lock;
   }
 };
 
-/// Tells which statements play no part: reads of a table that nobody writes, and turns of the same
-/// loop as an essential statement but for a key that nobody waits for.
+/// Tells which statements play no part: reads of a table that nobody writes, and further turns of a
+/// loop, for keys that nobody waits for.
 class Relevance {
  public:
   explicit Relevance(const std::vector<Logged>& sides) {
@@ -30,31 +43,50 @@ class Relevance {
       for (std::size_t i = 0; i < side.steps.size(); ++i) {
         const ParsedStep& step = side.steps[i];
         if (step.statement.writes()) add_once(written_, step.table);
-        if (side.is_essential(i) && step.keyed()) essential_.push_back(&step);
-        ++executions_[{&side, side.digests[i]}];
+        if (side.is_essential(i)) add_key_of(step);
       }
     }
   }
 
-  [[nodiscard]] bool plays_a_part(const Logged& side, std::size_t position) const {
-    const ParsedStep& step = side.steps[position];
-    bool other_turn = false;
-    for (const ParsedStep* other : essential_) {
-      const std::vector<std::string> key = identifying_columns({*other});
-      const std::vector<sql::Value> values = values_for(step, key);
-      if (values == values_for(*other, key)) return true;
-      other_turn |= !values.empty() && executions_.at({&side, side.digests[position]}) > 1;
+  [[nodiscard]] bool is_an_idle_read(const ParsedStep& step) const {
+    return !step.locks() && std::ranges::none_of(written_, [&](const std::string& table) {
+      return step.uses(table);
+    });
+  }
+
+  /// Of each statement that is often repeated, the turns for the contested keys stay, or else the
+  /// first.
+  [[nodiscard]] std::vector<bool> other_turns_in(const Logged& side) const {
+    constexpr std::size_t max_turns = 4;
+    std::map<std::string, std::vector<std::size_t>> turns;
+    for (std::size_t i = 0; i < side.steps.size(); ++i) turns[side.digests[i]].push_back(i);
+    std::vector<bool> others(side.steps.size());
+    for (const auto& [digest, places] : turns) {
+      if (places.size() <= max_turns) continue;
+      bool has_one = false;
+      for (const std::size_t i : places) {
+        others[i] = !side.is_essential(i) && !has_a_contested_key(side.steps[i]);
+        has_one |= !others[i];
+      }
+      if (!has_one) others[places[0]] = false;
     }
-    return !other_turn &&
-           (step.locks() || std::ranges::any_of(written_, [&](const std::string& table) {
-              return step.uses(table);
-            }));
+    return others;
   }
 
  private:
+  void add_key_of(const ParsedStep& step) {
+    if (!step.keyed()) return;
+    const std::vector<std::string> columns = identifying_columns({step});
+    keys_.emplace_back(columns, values_for(step, columns));
+  }
+
+  [[nodiscard]] bool has_a_contested_key(const ParsedStep& step) const {
+    return std::ranges::any_of(
+        keys_, [&](const auto& key) { return values_for(step, key.first) == key.second; });
+  }
+
   std::vector<std::string> written_;
-  std::vector<const ParsedStep*> essential_;
-  std::map<std::pair<const Logged*, std::string>, std::size_t> executions_;
+  std::vector<std::pair<std::vector<std::string>, std::vector<sql::Value>>> keys_;
 };
 
 /// p6spy prints a byte array as quoted hex. Returns whether `cell` was one.
@@ -120,21 +152,6 @@ bool pin_id(sql::Statement& insert, const Lock& awaited) {
   return pinned;
 }
 
-/// Why `step` may not be sent; empty if it may.
-std::string refusal_of(const ParsedStep& step, const sql::Catalog& catalog) {
-  sql::Confines confines;
-  for (const sql::TableRef* table : sql::tables_of(step.statement))
-    confines.tables.push_back(table->name);
-  for (const Routine& routine : catalog.schema().routines)
-    confines.routines.push_back(routine.name);
-  try {
-    sql::confine(step.step.text, confines);
-  } catch (const sql::Refused& refusal) {
-    return refusal.what();
-  }
-  return "";
-}
-
 const Lock* lock_awaited_of(const Deadlock& deadlock, int holder) {
   const auto edge = std::ranges::find(deadlock.edges, holder, &Edge::to);
   const Transaction* waiter =
@@ -149,6 +166,7 @@ void add_statement(const Logged& side, std::size_t position, const Deadlock& dea
     const std::string problem = fmt::format("T{}'s logged statement at {} cannot be run, since {}",
                                             side.party.number, to_string(sent.source), refusal);
     if (side.is_essential(position)) throw Missing({problem, {UserData::sql(sent.sql)}});
+    if (side.steps[position].locks()) history.is_whole = false;
     history.assumptions.push_back({"left out: " + problem, {UserData::sql(sent.sql)}});
     return;
   }
@@ -165,14 +183,15 @@ void add_statement(const Logged& side, std::size_t position, const Deadlock& dea
   }
   if (position == side.link.blocked) history.waiting = history.statements.size();
   if (position == side.link.took_lock) history.took_lock = history.statements.size();
-  history.statements.push_back(changed ? sql::to_sql(statement) : sent.sql);
-  if (sent.met_duplicate && position != side.link.blocked)
-    history.failed.push_back(history.statements.back());
+  history.statements.push_back(
+      {.text = changed ? sql::to_sql(statement) : sent.sql,
+       .tolerant = sent.met_duplicate && position != side.link.blocked,
+       .wording = {.text = sent.sql, .reads_before = std::exchange(history.last_reads, {})}});
   history.sent.emplace_back(sent.start, sent.source.line);
 }
 
 /// The victim's values for those that `model` has in the same places.
-std::map<std::string, std::string> counterparts(const Logged& victim, const Logged& model) {
+std::map<std::string, std::string> counterparts(const Sent& victim, const Sent& model) {
   std::map<std::string, std::string> own_values;
   sql::Normalized own;
   sql::Normalized other;
@@ -188,15 +207,16 @@ std::map<std::string, std::string> counterparts(const Logged& victim, const Logg
   return own_values;
 }
 
-/// A victim's log ends at its error. Where another side ran the same code further, a fix has to
-/// hold for the rest too, as far as the victim's own values tell which rows that is on.
-void continue_victim(const Logged& victim, const std::vector<Logged>& sides,
+/// A victim's log ends at its error. Where the same code has run further, a fix has to hold for the
+/// rest too, as far as the victim's own values tell which rows that is on.
+void continue_victim(const Logged& victim, const std::vector<const Sent*>& models,
                      const sql::Catalog& catalog, History& history) {
-  const auto model = std::ranges::find_if(sides, [&](const Logged& side) {
-    return side.digests.size() > victim.digests.size() &&
-           std::equal(victim.digests.begin(), victim.digests.end(), side.digests.begin());
+  const auto found = std::ranges::find_if(models, [&](const Sent* other) {
+    return other->digests.size() > victim.digests.size() &&
+           std::equal(victim.digests.begin(), victim.digests.end(), other->digests.begin());
   });
-  if (model == sides.end() || victim.link.transaction.ending == Ending::commit) return;
+  if (found == models.end()) return;
+  const Sent* model = *found;
   const std::map<std::string, std::string> own_values = counterparts(victim, *model);
   const std::size_t before = history.statements.size();
   for (std::size_t i = victim.steps.size(); i < model->steps.size(); ++i) {
@@ -207,34 +227,44 @@ void continue_victim(const Logged& victim, const std::vector<Logged>& sides,
     if (!step.locks() || !names_known_rows || has(victim.digests, model->digests[i]) ||
         !refusal_of(step, catalog).empty())
       continue;
-    history.statements.push_back(sql::with_literals(step.step.text, [&](const sql::Token& literal) {
+    const std::string text = sql::with_literals(step.step.text, [&](const sql::Token& literal) {
       const auto own = own_values.find(std::string(literal.text));
       return own != own_values.end() ? own->second : std::string(literal.text);
-    }));
+    });
+    history.statements.push_back({.text = text, .wording = {Evidence::continued}});
   }
   if (history.statements.size() > before) {
     history.assumptions.push_back(
-        fmt::format("T{} ran the same code as T{}, and would have gone on as that did",
-                    victim.party.number, model->party.number));
+        fmt::format("T{} would have gone on as another run of its code did", victim.party.number));
   }
 }
 
 /// With a `relevance`, it is cut down to what plays a part.
-History history_of(const Logged& side, const std::vector<Logged>& sides, const Relevance* relevance,
-                   const Deadlock& deadlock, const sql::Catalog& catalog) {
-  History history;
+History history_of(const Logged& side, const Relevance* relevance, const Deadlock& deadlock,
+                   const sql::Catalog& catalog) {
+  History history{.is_whole = side.link.count_known,
+                  .is_unfinished = side.link.transaction.ending != Ending::commit &&
+                                   side.link.blocked + 1 == side.steps.size()};
+  const std::vector<bool> is_another_turn =
+      relevance != nullptr ? relevance->other_turns_in(side) : std::vector<bool>(side.steps.size());
+  std::set<std::string> shortened_loops;
   std::size_t left_out = 0;
   for (std::size_t i = 0; i < side.steps.size(); ++i) {
     const ParsedStep& step = side.steps[i];
-    const bool is_work = sql::is_work(step.statement);
-    if (side.is_essential(i) ||
-        (is_work && (relevance == nullptr || relevance->plays_a_part(side, i)))) {
-      add_statement(side, i, deadlock, catalog, history);
+    if (!side.is_essential(i) && !sql::is_work(step.statement)) continue;
+    const bool is_idle =
+        relevance != nullptr && !side.is_essential(i) && relevance->is_an_idle_read(step);
+    left_out += is_another_turn[i] || is_idle ? 1 : 0;
+    if (is_another_turn[i]) {
+      shortened_loops.insert(side.digests[i]);
+    } else if (is_idle) {
+      history.last_reads.push_back(step.step.text);
     } else {
-      left_out += is_work ? 1 : 0;
+      add_statement(side, i, deadlock, catalog, history);
     }
   }
-  if (relevance != nullptr) continue_victim(side, sides, catalog, history);
+  for (Step& step : std::views::reverse(history.statements))
+    step.wording.repeats = shortened_loops.erase(sql::signature_of(step.as_written()).digest) > 0;
   if (left_out > 0)
     history.assumptions.push_back(
         fmt::format("left out: {} of T{}'s, on rows that nobody in the cycle waits for",
@@ -245,21 +275,33 @@ History history_of(const Logged& side, const std::vector<Logged>& sides, const R
 }  // namespace
 
 std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock,
-                                                     const sql::Catalog& catalog, bool cut_down) {
+                                                     const sql::Catalog& catalog, bool cut_down,
+                                                     Remarks& gaps) {
   std::vector<Logged> sides;
   for (const Party& party : deadlock.parties) {
-    if (!party.link || party.link->transaction.only_error) continue;
-    Logged& side = sides.emplace_back(Logged{party, *party.link});
-    for (const AppStatement& sent : party.link->transaction.statements) {
-      side.steps.emplace_back(sent.sql);
-      side.digests.push_back(sql::signature_of(sent.sql).digest);
-    }
+    if (party.link && !party.link->transaction.only_error)
+      sides.push_back({Sent(party.link->transaction), party, *party.link});
   }
+  std::vector<Sent> bystanders;
+  if (deadlock.bystanders && cut_down)
+    bystanders = {deadlock.bystanders->begin(), deadlock.bystanders->end()};
+  std::vector<const Sent*> models;
+  for (const Sent& side : sides) models.push_back(&side);
+  for (const Sent& other : bystanders) models.push_back(&other);
+
   const Relevance relevance(sides);
   std::vector<std::optional<History>> histories(deadlock.parties.size());
   for (const Logged& side : sides) {
-    histories[static_cast<std::size_t>(&side.party - deadlock.parties.data())] =
-        history_of(side, sides, cut_down ? &relevance : nullptr, deadlock, catalog);
+    try {
+      History history = history_of(side, cut_down ? &relevance : nullptr, deadlock, catalog);
+      if (cut_down && side.link.transaction.ending != Ending::commit)
+        continue_victim(side, models, catalog, history);
+      histories[static_cast<std::size_t>(&side.party - deadlock.parties.data())] =
+          std::move(history);
+    } catch (const Missing& missing) {
+      if (side.party.hidden) throw;
+      add_once(gaps, missing.remark);
+    }
   }
   return histories;
 }

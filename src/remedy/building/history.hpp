@@ -7,15 +7,16 @@
 namespace unknot::remedy {
 
 struct History {
-  std::vector<std::string> statements{};
-  std::size_t waiting = 0;  ///< The position of the one that waits,
+  TransactionSteps statements{};
+  std::vector<std::string> last_reads{};  ///< They follow those, and are not run.
+  std::size_t waiting = 0;                ///< The position of the one that waits,
   std::optional<std::size_t>
       took_lock{};  ///< and of the one that took the lock, if that is earlier.
   std::vector<std::pair<Micros, std::size_t>>
-      sent{};                         ///< When and on which line, if they are logged.
-  std::vector<std::string> failed{};  ///< Those that met a duplicate, and did not end it.
-  bool begins_with_a_guess = false;
-  int cost = 0;  ///< The higher, the less likely.
+      sent{};                  ///< When and on which line, if they are logged.
+  bool is_whole = false;       ///< A log shows all that it sent before it came to wait,
+  bool is_unfinished = false;  ///< or stops there.
+  int cost = 0;                ///< The higher, the less likely.
   Remarks assumptions{};
 };
 
@@ -52,9 +53,11 @@ std::vector<History> with_earlier_statements(const History& waiting, const Repor
                                              const std::string& waiters_statement);
 
 /// What the log shows of each party, or nothing if it has none. With `cut_down`, without the turns
-/// of a loop that play no part. Throws Missing if an essential statement cannot be run.
+/// of a loop that play no part. A log in which an essential statement cannot be run is as good as
+/// none, and `gaps` says so.
 std::vector<std::optional<History>> logged_histories(const Deadlock& deadlock,
-                                                     const sql::Catalog& catalog, bool cut_down);
+                                                     const sql::Catalog& catalog, bool cut_down,
+                                                     Remarks& gaps);
 
 /// Statements with which a third session can stop the one that `side` waits with before its end.
 std::vector<std::string> gates_for(const ReportedSide& side, const std::string& statement);

@@ -34,11 +34,15 @@ struct RowChoice {
 };
 
 /// Logs hold no results, so replaying a literal would hide a lost update: a number that is written
-/// after a read of its column becomes the value read plus 1.
-void model_reads(Scenario& scenario);
+/// after a read of its column becomes the value read plus 1, if the statements show that the column
+/// counts, or if it is one of `counters`.
+void model_reads(Scenario& scenario, const std::vector<std::string>& counters = {});
 
-/// The steps that the log shows to have failed as duplicates, and after which the code went on.
-void tolerate(const std::vector<std::string>& failed, Actor& actor);
+/// Why `step` may not be sent; empty if it may.
+std::string refusal_of(const ParsedStep& step, const sql::Catalog& catalog);
+
+/// Gives the actors of a finding the logged reads from which they may have their keys.
+void add_sources_of_keys(const Finding& finding, Scenario& scenario);
 
 /// A remedy that marks keys as done can lose the second mention of one, so there has to be one.
 void name_a_key_twice(Scenario& scenario);

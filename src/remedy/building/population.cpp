@@ -1,7 +1,9 @@
 #include "remedy/building/population.hpp"
 
 #include "remedy/building/values.hpp"
+#include "remedy/trees.hpp"
 #include "sql/collation.hpp"
+#include "workload/relations.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -179,11 +181,43 @@ void Population::relate_to_parents() {
   }
 }
 
+void Population::add_undeclared_parents(const WantedRow& row) {
+  for (const auto& [column, value] : row.cells()) {
+    const Table* parent = workload::parent_by(*row.table, column, catalog_);
+    if (parent != nullptr && value.kind != sql::Value::Kind::null)
+      add(*parent, {{workload::domain_of(*row.table, column, catalog_).column, value}});
+  }
+}
+
+void Population::add_roots() {
+  for (const Table& table : catalog_.schema().tables) {
+    const std::optional<Tree> tree = tree_in(table);
+    std::vector<sql::Row> roots;
+    for (const WantedRow* row :
+         tree && !tree->root.empty() ? rows_of(table) : std::vector<WantedRow*>()) {
+      const sql::Row cells = row->cells();
+      sql::Row root = tree->root;
+      if (const sql::Value* scope = value_in(cells, tree->scope))
+        root.push_back({tree->scope, *scope});
+      add_once(roots, root);
+    }
+    for (sql::Row& root : roots) {
+      const auto is_it = [&](const WantedRow* row) {
+        return std::ranges::all_of(
+            root, [&](const sql::Binding& cell) { return has(row->cells(), cell); });
+      };
+      if (std::ranges::none_of(rows_of(table), is_it))
+        rows.push_back({&table, ++counts_[&table], std::move(root)});
+    }
+  }
+}
+
 void Population::add_parents() {
   constexpr std::size_t max_rows = 2000;
   // A parent is added at the end, and may have parents in turn.
   for (std::size_t done = 0; done < std::min(rows.size(), max_rows); ++done) {
     for (const auto& [parent, key] : parents_of(rows[done])) add(*parent, key);
+    add_undeclared_parents(rows[done]);
   }
 }
 

@@ -44,12 +44,15 @@ class Population {
 
   /// Gives each row the parents that its foreign keys name.
   void add_parents();
+  /// Gives each tree that has a node its root.
+  void add_roots();
   /// Marks as absent the rows whose parent is, and those that repeat another's unique key.
   void drop_invalid();
 
   std::deque<WantedRow> rows;
 
  private:
+  void add_undeclared_parents(const WantedRow& row);
   [[nodiscard]] WantedRow* with_key_of(const Table& table, const sql::Row& cells);
   [[nodiscard]] std::vector<std::pair<const Table*, sql::Row>> parents_of(
       const WantedRow& row) const;

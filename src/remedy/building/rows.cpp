@@ -38,6 +38,7 @@ class RowMaker {
     for (Visit& visit : visits_) follow(joins_of(visit), visit);
     for (const Visit& visit : visits_) add_guards(visit);
     population_.add_parents();
+    population_.add_roots();
     for (const Visit& visit : visits_) leave_out_inserted(visit);
     population_.drop_invalid();
   }

@@ -33,6 +33,28 @@ bool depends_on_the_time(const Scenario& scenario) {
   return found;
 }
 
+/// Whether the report has a lock that READ COMMITTED does not take: on a gap, by a search, or on
+/// the rows that a write only reads. Checks of keys lock gaps at any level.
+bool shows_more_than_read_committed(const Deadlock& deadlock) {
+  const auto is_a_searchs = [](const Lock& lock) {
+    return lock.kind == LockKind::next_key && lock.mode == LockMode::exclusive &&
+           lock.on_clustered_index();
+  };
+  return deadlock.pattern == Pattern::gap_insert ||
+         std::ranges::any_of(deadlock.report.transactions, [&](const Transaction& side) {
+           const sql::Statement statement = sql::parse_statement(side.text(), side.statement_cut);
+           const Lock& awaited = side.waits_for.value();
+           const bool is_shared = awaited.mode == LockMode::shared;
+           if (statement.inserts() && !statement.from_select)
+             return std::ranges::any_of(side.holds, is_a_searchs);
+           return (awaited.kind == LockKind::next_key && (!is_shared || !statement.writes())) ||
+                  (is_shared && statement.writes() && sql::names_table(statement, awaited.table)) ||
+                  std::ranges::any_of(side.holds, [](const Lock& lock) {
+                    return lock.kind == LockKind::next_key && lock.mode == LockMode::exclusive;
+                  });
+         });
+}
+
 class HistorySearch {
  public:
   HistorySearch(Deadlock deadlock, Sources sources)
@@ -41,7 +63,7 @@ class HistorySearch {
     Steps statements;
     for (Transaction& printed : report.transactions) {
       if (printed.statement && !printed.statement_cut)
-        printed.statement = as_replayed({*printed.statement}, sources_, report.database());
+        printed.statement = replayed({*printed.statement});
       if (!printed.waits_for)
         throw Missing(fmt::format("the report lacks the lock that T{} waits for", printed.number));
       statements.emplace_back(std::string(printed.text()));
@@ -49,7 +71,7 @@ class HistorySearch {
     for (Party& party : deadlock_.parties) {
       if (!party.link) continue;
       for (AppStatement& sent : party.link->transaction.statements)
-        statements.emplace_back(sent.sql = as_replayed(sent, sources_, report.database()));
+        statements.emplace_back(sent.sql = replayed(sent));
     }
     catalog_ = completed_schema(sources_.catalog, report, statements, deadlock_.pattern);
     assumptions_ = complete_keys(report, catalog_, statements);
@@ -104,7 +126,7 @@ class HistorySearch {
       std::ranges::rotate(order, order.begin() + static_cast<std::ptrdiff_t>(next));
       const History& history = *combination.histories[first];
       for (const std::string& gate :
-           gates_for(sides_[first], history.statements[history.waiting])) {
+           gates_for(sides_[first], history.statements[history.waiting].text)) {
         all.push_back({order, gate, 1});
         all.push_back({{order.rbegin(), order.rend()}, gate, 2});
       }
@@ -134,15 +156,24 @@ class HistorySearch {
         .indexes = awaited_indexes(deadlock_.report),
         .isolation = setting.isolation,
         .assumptions = assumptions_,
-        .provenance = {.version = sides_.at(0).session.version,
-                       .partial = !all_logged_,
-                       .too_short_for_a_loop =
-                           !all_logged_ && std::ranges::all_of(deadlock_.report.transactions,
-                                                               [](const Transaction& side) {
-                                                                 return side.lock_structs &&
-                                                                        side.undo_entries < 2;
-                                                               })}};
+        .provenance = {
+            .version = sides_.at(0).session.version,
+            .may_be_read_committed = !known_level() && !shows_more_than_read_committed(deadlock_),
+            .partial = !all_logged_,
+            .too_short_for_a_loop =
+                !all_logged_ &&
+                std::ranges::all_of(deadlock_.report.transactions, [](const Transaction& side) {
+                  return side.lock_structs && side.undo_entries < 2;
+                })}};
+    for (const ReportedSide& side : sides_)
+      add_once(scenario.provenance.awaited, side.awaited.table);
     stage(deadlock_.parties, combination, staging, scenario);
+    for (Actor& actor : scenario.actors) {
+      for (Step& step : actor.transactions[0]) {
+        if (const auto own = on_views_.find(step.as_written()); own != on_views_.end())
+          step.wording.text = own->second;
+      }
+    }
     model_reads(scenario);
 
     const std::vector<Aim> aims = aims_of(combination, scenario);
@@ -157,6 +188,27 @@ class HistorySearch {
   }
 
  private:
+  std::string replayed(const AppStatement& sent) {
+    std::string text = as_replayed(sent, sources_, deadlock_.report.database());
+    if (text != sent.sql && !sent.ansi_quotes &&
+        ParsedStep(text).table != ParsedStep(sent.sql).table)
+      on_views_[text] = sent.sql;
+    return text;
+  }
+
+  /// As it was stated, or as a log shows it.
+  [[nodiscard]] std::optional<Isolation> known_level() const {
+    std::optional<Isolation> level = sources_.server.isolation;
+    for (const Party& party : deadlock_.parties) {
+      const auto own = party.link ? party.link->transaction.isolation : std::nullopt;
+      // Where they differ, a test has to have the gaps that either locks.
+      if (own && !sources_.server.isolation &&
+          level.value_or(Isolation::read_committed) == Isolation::read_committed)
+        level = own;
+    }
+    return level;
+  }
+
   /// The side that waits for `party`; null if that is a hidden one.
   [[nodiscard]] const ReportedSide* waiter_of(std::size_t party) const {
     const auto edge =
@@ -175,7 +227,7 @@ class HistorySearch {
 
   void find_histories() {
     const std::vector<std::optional<History>> cut_down =
-        logged_histories(deadlock_, catalog_, true);
+        logged_histories(deadlock_, catalog_, true, assumptions_);
     all_logged_ = std::ranges::all_of(cut_down, &std::optional<History>::has_value);
     std::vector<std::vector<History>> bases;
     for (std::size_t party = 0; party < cut_down.size(); ++party) {
@@ -199,19 +251,21 @@ class HistorySearch {
       const History& base, std::size_t party,
       const std::vector<std::vector<History>>& bases) const {
     const ReportedSide* waiter = waiter_of(party);
-    if (waiter == nullptr || party >= sides_.size() || only_queues(party) || base.took_lock)
+    if (waiter == nullptr || party >= sides_.size() || only_queues(party) || base.took_lock ||
+        base.is_whole)
       return {base};
     const History& waiters = bases[static_cast<std::size_t>(waiter - sides_.data())][0];
-    std::vector<History> all =
-        with_earlier_statements(base, sides_[party], *waiter, waiters.statements[waiters.waiting]);
-    // A log may have left a statement out, but that is the last thing to think of.
+    std::vector<History> all = with_earlier_statements(base, sides_[party], *waiter,
+                                                       waiters.statements[waiters.waiting].text);
+    // This log may lack a statement, but that is the last thing to think of.
     for (History& history : base.sent.empty() ? std::span<History>() : all)
       history.cost = history.took_lock ? history.cost + unlikely : 0;
     return all;
   }
 
   void add_whole_logs() {
-    std::vector<std::optional<History>> whole = logged_histories(deadlock_, catalog_, false);
+    std::vector<std::optional<History>> whole =
+        logged_histories(deadlock_, catalog_, false, assumptions_);
     for (std::size_t party = 0; party < whole.size(); ++party) {
       std::optional<History>& history = whole[party];
       if (history && history->statements != histories_[party][0].statements)
@@ -224,7 +278,7 @@ class HistorySearch {
     Steps waiting;
     for (const std::vector<History>& options : histories_) {
       plain.push_back(options.data());
-      waiting.emplace_back(options[0].statements[options[0].waiting]);
+      waiting.emplace_back(options[0].statements[options[0].waiting].text);
     }
     for (const ParsedStep& step : waiting) {
       if (step.statement.from_select && step.statement.upsert)
@@ -255,7 +309,7 @@ class HistorySearch {
 
   /// Each with its cost. The lock model says which would have asked for the report's kinds of lock.
   [[nodiscard]] std::vector<std::pair<Isolation, int>> levels() const {
-    if (sources_.server.isolation) return {{*sources_.server.isolation, 0}};
+    if (const std::optional<Isolation> level = known_level()) return {{*level, 0}};
     const locking::LockModel model(catalog_);
     std::vector<std::pair<Isolation, int>> all{{Isolation::repeatable_read, 0},
                                                {Isolation::read_committed, 1},
@@ -272,9 +326,6 @@ class HistorySearch {
         const bool differs = request != nullptr ? request->kind != side.awaited.kind
                                                 : planned.tree().verb == sql::Verb::select;
         cost += (differs ? 5 : 0) + (has_gap && level == Isolation::read_committed ? 2 : 0);
-        const Link* link = deadlock_.link(side.printed.number);
-        cost +=
-            link != nullptr && link->transaction.isolation.value_or(level) != level ? unlikely : 0;
       }
     }
     return all;
@@ -299,6 +350,7 @@ class HistorySearch {
   Sources sources_;
   sql::Catalog catalog_;
   Remarks assumptions_;
+  std::map<std::string, std::string> on_views_;  ///< What was sent, by what is run in its place.
   std::vector<ReportedSide> sides_;
   std::vector<std::vector<History>> histories_;  ///< By party.
   bool all_logged_ = false;

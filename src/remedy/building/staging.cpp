@@ -10,13 +10,12 @@ namespace {
 void add_actor(const Party& own, const History& history, Scenario& scenario) {
   const std::string name = fmt::format("T{}", own.number);
   const bool has_id = own.link && own.link->message && !own.link->message->id.empty();
-  TransactionSteps transaction;
-  for (const std::string& text : history.statements) transaction.push_back({StepKind::sql, text});
-  transaction.push_back({StepKind::commit});
+  TransactionSteps transaction = history.statements;
+  transaction.push_back(
+      {.kind = StepKind::commit, .wording = {.reads_before = history.last_reads}});
   scenario.actors.push_back({name, has_id ? own.link->message->id : name, {transaction}});
-  tolerate(history.failed, scenario.actors.back());
   append(scenario.assumptions, history.assumptions);
-  if (history.begins_with_a_guess) scenario.provenance.guessed.push_back(name);
+  if (history.is_unfinished) scenario.provenance.unfinished.push_back(name);
 }
 
 void schedule(const Combination& combination, const Staging& staging, Scenario& scenario) {
@@ -35,7 +34,10 @@ void schedule(const Combination& combination, const Staging& staging, Scenario& 
   if (const std::optional<Third>& other = combination.third) {
     scenario.schedule.insert(
         other->is_awaited ? scenario.schedule.end() : scenario.schedule.begin(), third);
-    scenario.actors.push_back({"T0", "T0", {{{StepKind::sql, other->statement}, {other->ending}}}});
+    scenario.actors.push_back(
+        {"T0",
+         "T0",
+         {{{.text = other->statement, .wording = {Evidence::assumed}}, {other->ending}}}});
     scenario.assumptions.push_back(
         fmt::format("a transaction that is not printed, T0, {}", other->what));
   }

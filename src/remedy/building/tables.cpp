@@ -2,6 +2,7 @@
 
 #include "remedy/building/parts.hpp"
 #include "sql/confine.hpp"
+#include "workload/relations.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -46,6 +47,19 @@ void add_what_it_names(const sql::Program& program, std::vector<const sql::Progr
   });
 }
 
+/// The parents of the tables in which the transactions wait, since a fix may lock those.
+std::vector<const Table*> owners_in(const Scenario& scenario, const sql::Catalog& catalog,
+                                    const std::string& database) {
+  std::vector<const Table*> owners;
+  for (const std::string& name : scenario.provenance.awaited) {
+    const Table* table = catalog.table(name, database);
+    for (const Column& column :
+         table != nullptr ? std::span(table->columns) : std::span<const Column>())
+      owners.push_back(workload::parent_by(*table, column.name, catalog));
+  }
+  return owners;
+}
+
 }  // namespace
 
 void add_tables(const sql::Catalog& catalog, const sql::Catalog& given, const std::string& database,
@@ -60,8 +74,10 @@ void add_tables(const sql::Catalog& catalog, const sql::Catalog& given, const st
     for (const locking::Access& used : plan.accesses) add_table(used.definition);
     for (const sql::Program* program : plan.programs) add_once(programs, program);
   }
+  for (const Table* owner : owners_in(scenario, catalog, database)) add_table(owner);
   for (std::size_t i = 0; i < programs.size(); ++i)
     add_what_it_names(*programs[i], programs, add_table);
+  scenario.provenance.has_a_schema = !given.empty();
   std::ranges::sort(scenario.tables, {}, &Table::name);
   for (Table& table : scenario.tables) {
     std::erase_if(table.foreign_keys, [&](const ForeignKey& key) {

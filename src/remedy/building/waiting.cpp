@@ -195,8 +195,9 @@ void drop_cut_assignments(sql::Statement& statement) {
 }
 
 History history_of(const sql::Statement& statement, int cost, Remarks assumptions) {
-  return {
-      .statements = {sql::to_sql(statement)}, .cost = cost, .assumptions = std::move(assumptions)};
+  return {.statements = {{.text = sql::to_sql(statement)}},
+          .cost = cost,
+          .assumptions = std::move(assumptions)};
 }
 
 std::vector<History> completions_of(sql::Statement statement, const ReportedSide& side,
@@ -230,7 +231,7 @@ std::vector<History> completions_of(sql::Statement statement, const ReportedSide
 
 /// On made-up rows the optimiser may choose otherwise than it did.
 std::optional<History> with_index_forced(const History& history, const ReportedSide& side) {
-  sql::Statement statement = sql::parse_statement(history.statements[0]);
+  sql::Statement statement = sql::parse_statement(history.statements[0].text);
   std::vector<Lock> locks = side.printed.holds;
   locks.insert(locks.begin(), side.awaited);
   std::erase_if(locks, [&](const Lock& lock) {
@@ -290,7 +291,8 @@ std::vector<History> waiting_statements(const ReportedSide& side, const Reported
     throw Missing(fmt::format(
         "the report lacks {}'s statement, or it is one that cannot be replayed", side.name()));
   std::vector<History> histories;
-  if (!statement.whole() || side.printed.statement_cut) {
+  const bool is_cut = !statement.whole() || side.printed.statement_cut;
+  if (is_cut) {
     histories = completions_of(std::move(statement), side, waiter);
   } else if (Filler(side, statement).fill()) {
     histories = {history_of(statement, 0,
@@ -298,9 +300,11 @@ std::vector<History> waiting_statements(const ReportedSide& side, const Reported
                                          "locked record's, and any other is made up",
                                          side.name())})};
   } else {
-    histories = {{.statements = {text}}};
+    histories = {{.statements = {{.text = text}}}};
   }
   if (auto forced = with_index_forced(histories[0], side)) histories.push_back(std::move(*forced));
+  for (History& history : histories)
+    history.statements[0].wording = {is_cut ? Evidence::cut_short : Evidence::logged, text};
   return histories;
 }
 

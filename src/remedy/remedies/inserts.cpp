@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "remedy/naming.hpp"
 #include "remedy/remedies/remedies.hpp"
 
@@ -16,62 +18,72 @@ bool looks_for(const ParsedStep& search, const ParsedStep& insert) {
          values_for(search, key) == values_for(insert, key);
 }
 
-/// Gives the steps that take the place of an INSERT and the search before it; none, to leave both.
-using Merge =
-    std::function<Steps(const ParsedStep& search, const ParsedStep& insert, const Table&)>;
+/// Gives the edits of an INSERT whose search is to go; nothing, to leave both.
+using Merge = std::function<std::optional<Edits>(const ParsedStep& search, Place insert)>;
 
-void merge_in(Steps& steps, const sql::Catalog& catalog, const Merge& merge) {
-  for (auto insert = steps.begin(); insert != steps.end(); ++insert) {
-    const Table* table = catalog.table(insert->table);
-    if (!insert->is(sql::Verb::insert) || insert->statement.rows.size() != 1 || table == nullptr)
-      continue;
-    const auto found = std::find_if(
-        steps.begin(), insert, [&](const ParsedStep& step) { return looks_for(step, *insert); });
-    if (found == insert) continue;
-    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `steps` changes below.
-    const ParsedStep search = *found;
-    if (table->unique_key_within(search.where_columns) == nullptr) {
+/// The search, and the checks of what it found. Nothing if a statement needs that.
+Edits without_search(Place at, const Example& example) {
+  const PlannedStep& search = example.steps[at.step];
+  Edits edits{edit::Remove{at}};
+  for (std::size_t i = at.step + 1; i < example.steps.size(); ++i) {
+    if (!example.steps[i].mentions(search.statement.query.into)) continue;
+    if (example.steps[i].step.kind == StepKind::sql) return {};
+    edits.emplace_back(edit::Remove{{at.example, i}});
+  }
+  return edits;
+}
+
+Edits merge_each(const Subject& subject, const Merge& merge, const char* obstacle) {
+  std::set<const PlannedStep*> merged;
+  const auto merge_with_its_search = [&](Place at, const PlannedStep& insert) {
+    const Example& example = subject.examples()[at.example];
+    const Table* table = subject.catalog().table(insert.table);
+    if (!insert.is(sql::Verb::insert) || insert.statement.rows.size() != 1 || table == nullptr)
+      return Edits();
+    const PlannedStep* search =
+        std::find_if(example.steps.data(), &insert, [&](const PlannedStep& step) {
+          return step.is_run && looks_for(step, insert) && !merged.contains(&step);
+        });
+    if (search == &insert) return Edits();
+    if (table->unique_key_within(search->where_columns) == nullptr) {
       throw DoesNotFit(
           fmt::format("{} has no unique key on the columns that are searched", table->name));
     }
-    const Steps merged = merge(search, *insert, *table);
-    const bool is_needed = std::ranges::any_of(steps, [&](const ParsedStep& step) {
-      return step.step.kind == StepKind::sql && step.step != search.step &&
-             step.mentions(search.statement.query.into);
-    });
-    if (merged.empty() || is_needed) continue;
-    steps.insert(steps.erase(insert), merged.begin(), merged.end());
-    std::erase_if(steps, [&](const ParsedStep& step) {
-      return step.step == search.step || step.mentions(search.statement.query.into);
-    });
-    return merge_in(steps, catalog, merge);
-  }
+    Edits edits = without_search(
+        {at.example, static_cast<std::size_t>(search - example.steps.data())}, example);
+    const std::optional<Edits> more = edits.empty() ? std::nullopt : merge(*search, at);
+    if (!more) return Edits();
+    merged.insert(search);
+    append(edits, *more);
+    return edits;
+  };
+  return if_any(for_each_step(subject, merge_with_its_search), obstacle);
 }
 
-Scenario merge_each(const Scenario& scenario, const Merge& merge, const char* obstacle) {
-  const sql::Catalog catalog = catalog_of(scenario);
-  return if_changed(
-      rewrite_transactions(scenario, [&](Steps& steps) { merge_in(steps, catalog, merge); }),
-      scenario, obstacle);
-}
-
-Steps as_upsert(const ParsedStep& search, const ParsedStep& insert, const Table& /*table*/) {
+std::optional<Edits> as_upsert(const ParsedStep& search, Place at, const PlannedStep& insert) {
   if (insert.statement.upsert)
-    return search.is(sql::Verb::select) && search.locks() ? Steps{insert} : Steps();
+    return search.is(sql::Verb::select) && search.locks() ? std::optional(Edits()) : std::nullopt;
+  const bool replaces = search.is(sql::Verb::remove);
   sql::Statement upsert = insert.statement;
   upsert.upsert = true;
   for (const std::string& name :
-       search.is(sql::Verb::remove) ? upsert.columns : std::vector<std::string>()) {
+       replaces ? insert.plan.tree().columns : std::vector<std::string>()) {
     if (has_name(search.where_columns, name)) continue;
     upsert.assignments.push_back(
         {sql::column(name),
          {.kind = sql::Expression::Kind::call, .name = "VALUES", .operands = {sql::column(name)}}});
   }
-  if (upsert.assignments.empty())
-    upsert.assignments = {
-        {sql::column(search.where_columns[0]), sql::column(search.where_columns[0])}};
-  if (search.is(sql::Verb::remove)) return {ParsedStep(upsert)};
-  return {ParsedStep(upsert), ParsedStep(Step{StepKind::require, "ROW_COUNT() > 0"})};
+  if (upsert.assignments.empty()) {
+    const Column* key = insert.plan.tree().into.definition->column(search.where_columns[0]);
+    const sql::Expression column =
+        sql::column(key != nullptr ? key->name : search.where_columns[0]);
+    upsert.assignments = {{column, column}};
+  }
+  Edits edits{edit::Rewrite{at, std::move(upsert), "end it with ON DUPLICATE KEY UPDATE"}};
+  if (!replaces)
+    edits.emplace_back(
+        edit::Add{{at.example, at.step + 1}, {StepKind::require, "ROW_COUNT() > 0"}});
+  return edits;
 }
 
 /// As an order has its lines: a unique key has more columns, or the rows are deleted and put back.
@@ -91,57 +103,63 @@ bool may_have_several_rows(const Table& table, const std::vector<std::string>& k
 
 }  // namespace
 
-Change insert_first(const Scenario& scenario) {
-  const auto without_check = [](const ParsedStep& search, const ParsedStep& insert, const Table&) {
-    return search.is(sql::Verb::select) && !insert.statement.upsert ? Steps{insert} : Steps();
+Fix insert_first(const Subject& subject) {
+  const auto without_check = [&](const ParsedStep& search, Place at) {
+    const bool is_plain = !subject.examples()[at.example].steps[at.step].statement.upsert;
+    return search.is(sql::Verb::select) && is_plain ? std::optional(Edits()) : std::nullopt;
   };
-  Change change{
-      merge_each(scenario, without_check, "no plain INSERT follows a SELECT for its key")};
-  change.summary =
+  Fix fix{merge_each(subject, without_check, "no plain INSERT follows a SELECT for its key")};
+  fix.summary =
       fmt::format("insert into {} without the check before it, and leave it to the unique key",
-                  changed_tables(scenario, change.scenario));
-  change.standing = Standing::direct;
-  change.notes = {"if the INSERT gets error 1062, run your code for \"the row exists already\""};
-  return change;
+                  changed_tables(fix.edits, subject));
+  fix.standing = Standing::direct;
+  fix.notes = {"if the INSERT gets error 1062, run your code for \"the row exists already\""};
+  return fix;
 }
 
-Change upsert(const Scenario& scenario) {
-  Change change{merge_each(scenario, as_upsert, "no INSERT follows a SELECT or DELETE of its key")};
-  change.summary = fmt::format(
+Fix upsert(const Subject& subject) {
+  const auto merge = [&](const ParsedStep& search, Place at) {
+    return as_upsert(search, at, subject.examples()[at.example].steps[at.step]);
+  };
+  Fix fix{merge_each(subject, merge, "no INSERT follows a SELECT or DELETE of its key")};
+  fix.summary = fmt::format(
       "write to {} with one INSERT ... ON DUPLICATE KEY UPDATE, without a locking search or DELETE "
       "before it",
-      changed_tables(scenario, change.scenario));
-  const Steps added = new_steps(scenario, change.scenario);
+      changed_tables(fix.edits, subject));
+  const auto has_edit = [&](std::string_view type) {
+    return std::ranges::find(fix.edits, type, type_of) != fix.edits.end();
+  };
   // If it was an upsert already, the code made some other use of what it read.
-  if (added.empty()) change.standing = Standing::changes_meaning;
-  if (std::ranges::any_of(
-          added, [](const ParsedStep& step) { return step.step.kind == StepKind::require; })) {
-    change.notes = {
+  if (!has_edit("rewrite")) fix.standing = Standing::changes_meaning;
+  if (has_edit("add")) {
+    fix.notes = {
         "the count must be of changed rows. Connector/J (without useAffectedRows=true), Rails and "
         "Django count found rows, and give 1 for a row that was there"};
   }
-  return change;
+  return fix;
 }
 
-Change unique_key(const Scenario& scenario) {
-  const Steps steps = all_steps(scenario);
+Fix unique_key(const Subject& subject) {
+  const Steps steps = all_steps(subject.scenario());
   for (const ParsedStep& insert : steps) {
     const auto check = std::ranges::find_if(steps, [&](const ParsedStep& step) {
       return insert.is(sql::Verb::insert) && !step.locks() && looks_for(step, insert);
     });
-    Change change{.scenario = scenario, .standing = Standing::direct};
-    Table* table = check != steps.end() ? find_table(change.scenario, insert.table) : nullptr;
+    const Table* table = check != steps.end() ? subject.catalog().table(insert.table) : nullptr;
     if (table == nullptr || table->unique_key_within(check->where_columns) != nullptr) continue;
     if (may_have_several_rows(*table, check->where_columns, steps, insert))
       throw DoesNotFit(fmt::format("several rows of {} may have what is checked", table->name));
     Index index{.name = "added_unique", .unique = true};
     for (const std::string& name : check->where_columns)
       index.parts.push_back({table->column(name) != nullptr ? table->column(name)->name : name});
-    table->indexes.push_back(std::move(index));
-    change.summary =
+    Fix fix{
+        {edit::AddIndex{table->name, std::move(index)}},
         fmt::format("give {} a unique key on {}, and take error 1062 for \"it was there\"",
-                    name_in_sql(table->name), key_name(check->where_columns, scenario));
-    return change;
+                    name_in_sql(table->name), key_name(check->where_columns, subject.scenario())),
+        Standing::direct};
+    if (subject.scenario().expectation != Expectation::race)
+      fix.harm = "nothing shows that those rows are meant to be unique";
+    return fix;
   }
   throw DoesNotFit("no INSERT follows a plain check for a key that is not unique");
 }

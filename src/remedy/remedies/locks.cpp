@@ -5,9 +5,8 @@
 #include <map>
 #include <set>
 
-#include "model/text.hpp"
+#include "remedy/meaning.hpp"
 #include "remedy/naming.hpp"
-#include "remedy/prediction.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "sql/ddl.hpp"
 
@@ -32,7 +31,7 @@ Steps reads_by_unique_keys(const locking::Access& access) {
 }
 
 /// A read of each row that `step` names by a key: itself, or through a trigger or a foreign key.
-Steps rows_named_by(const ParsedStep& step, const Prediction& prediction, bool only_changed) {
+Steps rows_named_by(const PlannedStep& step, bool only_changed) {
   Steps reads;
   if (step.keyed() && (!only_changed || step.statement.writes())) {
     sql::Row key = step.equalities;
@@ -42,8 +41,7 @@ Steps rows_named_by(const ParsedStep& step, const Prediction& prediction, bool o
                            ? read_of(step.statement)
                            : select_of(step.table, key));
   }
-  const locking::Plan plan = prediction.plan(step);
-  for (const locking::Access& access : plan.accesses) {
+  for (const locking::Access& access : step.plan.accesses) {
     const bool changes =
         access.action == locking::Action::update || access.action == locking::Action::remove;
     const bool locks = access.mode || access.action == locking::Action::insert;
@@ -54,131 +52,176 @@ Steps rows_named_by(const ParsedStep& step, const Prediction& prediction, bool o
   return reads;
 }
 
-/// A row that is read is locked by that read. Any other is locked before everything else, since a
-/// foreign-key check could otherwise get to it first.
-void lock_first(Steps& steps, const Prediction& prediction) {
-  Steps first;
-  for (std::size_t at = 0; at < steps.size(); ++at) {
-    const ParsedStep step = steps[at];
-    for (ParsedStep& row : rows_named_by(step, prediction, true)) {
-      const auto same_row = [&](const ParsedStep& other) { return other.same_row(row); };
-      const auto earliest = std::ranges::find_if(steps, same_row);
-      if (earliest != steps.end() && earliest->is(sql::Verb::select)) {
-        if (sql::read_lock_of(earliest->statement) == sql::ReadLock::exclusive) continue;
-        set_lock(earliest->statement, sql::ReadLock::exclusive);
-        *earliest = ParsedStep(earliest->statement);
-      } else if (std::ranges::none_of(first, same_row) && !step.statement.upsert &&
-                 source_of_key(steps, at) == nullptr) {
-        set_lock(row.statement, sql::ReadLock::exclusive);
-        first.emplace_back(row.statement);
-      }
-    }
-  }
-  steps.insert(steps.begin(), first.begin(), first.end());
+/// Where it finds nothing, FOR UPDATE takes a gap, into which two transactions may then insert.
+bool may_find_nothing(const ParsedStep& read, const Subject& subject) {
+  const std::vector<std::string> key = identifying_columns({read});
+  const auto inserts_after_it = [&](const Example* example) {
+    const std::vector<PlannedStep>& steps = example->steps;
+    return std::ranges::any_of(steps, [&](const PlannedStep& insert) {
+      const std::vector<sql::Value> own = values_for(insert, key);
+      const auto looks_for_it = [&](const PlannedStep& search) {
+        return search.table == insert.table && !search.statement.inserts() &&
+               values_for(search, key) == own;
+      };
+      return insert.statement.inserts() && equal_ignoring_case(insert.table, read.table) &&
+             !own.empty() &&
+             (own == values_for(read, key) || std::any_of(steps.data(), &insert, looks_for_it));
+    });
+  };
+  return subject.scenario().isolation != Isolation::read_committed &&
+         std::ranges::any_of(subject.everyone(), inserts_after_it);
 }
 
-void compare_and_set(Steps& steps, const std::string& column) {
-  Steps guarded;
-  std::set<std::string> updated;  // A second update of a row needs a version read after the first.
-  for (const ParsedStep& step : steps) {
-    guarded.push_back(step);
-    if (!step.keyed() || !step.is(sql::Verb::update)) continue;
-    const std::string variable = fmt::format("@version_{}", guarded.size());
-    const auto read_at = updated.insert(step.row_name()).second
-                             ? read_before(guarded, guarded.size() - 1)
-                             : std::nullopt;
-    sql::Statement read =
-        read_at ? guarded[*read_at].statement : read_of(step.statement, sql::ReadLock::none);
-    set_lock(read, sql::ReadLock::none);
-    select_column(read, column, variable);
-    guarded.pop_back();
-    if (read_at) {
-      guarded[*read_at] = ParsedStep(read);
-    } else {
-      guarded.emplace_back(to_sql(read));
-    }
-    sql::Statement write = step.statement;
-    write.assignments.push_back(
-        {sql::column(column),
-         sql::operation(sql::Operator::plus,
-                        {sql::column(column), sql::literal({sql::Value::Kind::number, "1"})})});
-    sql::add_condition(write.query.where, holds(column, variable));
-    guarded.emplace_back(to_sql(write));
-    guarded.emplace_back(
-        Step{StepKind::retry_unless, fmt::format("ROW_COUNT() > 0 OR {} IS NULL", variable)});
+/// The place from which the values of `step` are known.
+std::size_t first_place_for(const PlannedStep& step, const Subject& subject,
+                            const Example& example) {
+  std::size_t position = 0;
+  for (const Literal& literal : step.literals) {
+    for (const std::size_t read : subject.sources_of(literal, example))
+      position = std::max(position, read + 1);
+    if (const auto insert = subject.generator_of(literal, example))
+      position = std::max(position, *insert + 1);
   }
-  steps = std::move(guarded);
+  return position;
+}
+
+/// A row that is read is locked by that read. Any other is locked as early as can be, since a
+/// foreign-key check could otherwise get to it first.
+std::optional<Edit> lock_for(ParsedStep row, Place write, const Subject& subject) {
+  const Example& example = subject.examples()[write.example];
+  const auto earliest = std::ranges::find_if(
+      example.steps, [&](const PlannedStep& other) { return other.is_run && other.same_row(row); });
+  const auto position = static_cast<std::size_t>(earliest - example.steps.begin());
+  const bool is_read = earliest != example.steps.end() && earliest->is(sql::Verb::select);
+  if (is_read ? sql::read_lock_of(earliest->statement) == sql::ReadLock::exclusive
+              : example.steps[write.step].statement.upsert)
+    return std::nullopt;
+  if (may_find_nothing(row, subject)) {
+    throw DoesNotFit(
+        fmt::format("a read of {} may find nothing, and FOR UPDATE would then lock a gap",
+                    name_in_sql(row.table)));
+  }
+  if (is_read) return edit::SetLock{{write.example, position}, {{}}};
+  set_lock(row.statement, sql::ReadLock::exclusive);
+  const PlannedStep lock({StepKind::sql, sql::to_sql(row.statement)}, subject.prediction());
+  const std::size_t first = first_place_for(lock, subject, example);
+  // Unless something comes between, the write takes the lock just as well.
+  const bool is_of_use = std::ranges::any_of(
+      std::span(example.steps).first(write.step).subspan(std::min(first, write.step)),
+      &ParsedStep::locks);
+  if (!is_of_use && position <= write.step) return std::nullopt;
+  return edit::Add{{write.example, first}, lock.step, write.step};
+}
+
+/// The version is read just before the row is, so a change in between fails the comparison too.
+Edits compare_and_set(Place at, const Example& example, const std::string& column) {
+  const PlannedStep& update = example.steps[at.step];
+  const std::string variable = fmt::format("@version_{}", at.step + 1);
+  const std::optional<std::size_t> read = example.read_before(at.step);
+  sql::Statement version = read_of(read ? example.steps[*read].statement : update.statement);
+  select_column(version, column, variable);
+  Edits edits{edit::Add{{at.example, read.value_or(at.step)},
+                        {StepKind::sql, to_sql(version)},
+                        read.value_or(at.step)}};
+  if (read && example.steps[*read].locks())
+    edits.emplace_back(edit::SetLock{{at.example, *read}, {}});
+  sql::Statement write = update.statement;
+  write.assignments.push_back(
+      {sql::column(column),
+       sql::operation(sql::Operator::plus,
+                      {sql::column(column), sql::literal({sql::Value::Kind::number, "1"})})});
+  sql::add_condition(write.query.where, holds(column, variable));
+  edits.emplace_back(edit::Rewrite{
+      at, std::move(write),
+      fmt::format("add 1 to {0}, and add the condition that {0} is still what was read", column)});
+  edits.emplace_back(
+      edit::Add{{at.example, at.step + 1},
+                {StepKind::retry_unless, fmt::format("ROW_COUNT() > 0 OR {} IS NULL", variable)}});
+  return edits;
 }
 
 }  // namespace
 
-Change pessimistic_lock(const Scenario& scenario) {
-  const Prediction prediction(scenario);
-  Change change{if_changed(
-      rewrite_transactions(scenario, [&](Steps& steps) { lock_first(steps, prediction); }),
-      scenario, "no existing row is changed by its key without being locked first")};
-  change.summary = fmt::format(
+Fix pessimistic_lock(const Subject& subject) {
+  require_no_renumbering(subject);
+  std::set<std::pair<std::size_t, std::string>> seen;
+  const auto lock_its_rows = [&](Place at, const PlannedStep& step) {
+    Edits edits;
+    for (const ParsedStep& row : rows_named_by(step, true)) {
+      if (!seen.emplace(at.example, row.row_name()).second) continue;
+      if (std::optional<Edit> lock = lock_for(row, at, subject)) edits.push_back(std::move(*lock));
+    }
+    return edits;
+  };
+  Fix fix{if_any(for_each_step(subject, lock_its_rows),
+                 "no existing row is changed by its key without being locked first")};
+  fix.summary = fmt::format(
       "lock each existing row of {} with FOR UPDATE, before anything reads or shares it",
-      changed_tables(scenario, change.scenario));
-  const bool adds_nothing = all_steps(scenario).size() == all_steps(change.scenario).size();
-  if (adds_nothing) change.standing = Standing::direct;
+      changed_tables(fix.edits, subject));
+  if (std::ranges::all_of(fix.edits, [](const Edit& edit) { return type_of(edit) == "set_lock"; }))
+    fix.standing = Standing::direct;
   // It locks no gap, so there it helps only while both sides happen to share some other row.
-  if (scenario.pattern == Pattern::gap_insert) change.standing = Standing::outside;
-  return change;
+  if (subject.scenario().pattern == Pattern::gap_insert) fix.standing = Standing::outside;
+  return fix;
 }
 
-Change optimistic_lock(const Scenario& scenario) {
+Fix optimistic_lock(const Subject& subject) {
   Column version = sql::make_column("version", "int");
   version.nullable = false;
   version.default_value.emplace("0");
-  while (std::ranges::any_of(
-      scenario.tables, [&](const Table& table) { return table.column(version.name) != nullptr; })) {
+  while (std::ranges::any_of(subject.scenario().tables, [&](const Table& table) {
+    return table.column(version.name) != nullptr;
+  })) {
     version.name = fmt::format("lock_{}", version.name);
   }
-  Scenario changed =
-      rewrite_transactions(scenario, [&](Steps& steps) { compare_and_set(steps, version.name); });
-  for (const ParsedStep& step : all_steps(scenario)) {
-    Table* table =
-        step.keyed() && step.is(sql::Verb::update) ? find_table(changed, step.table) : nullptr;
-    if (table == nullptr || table->column(version.name) != nullptr) continue;
-    for (std::string& insert : changed.rows) {
-      if (ParsedStep(insert).uses(table->name)) insert = with_column_names(insert, *table);
-    }
-    table->columns.push_back(version);
-  }
-  Change change{
-      if_changed(std::move(changed), scenario,
+  Tables versioned;
+  const auto guard = [&](Place at, const PlannedStep& step) {
+    const Table* table = subject.catalog().table(step.table);
+    const locking::Access* search = search_of(step);
+    if (table == nullptr || !step.keyed() || !step.is(sql::Verb::update) ||
+        (search->search != locking::Search::unique && !search->limited &&
+         !subject.examples()[at.example].read_before(at.step)))
+      return Edits();
+    add_once(versioned, table);
+    return compare_and_set(at, subject.examples()[at.example], version.name);
+  };
+  Fix fix{if_any(for_each_step(subject, guard),
                  "no existing row is updated by its key, so there is no version to compare")};
-  change.summary = fmt::format("give {} a version column, read without a lock, and compare and set",
-                               changed_tables(scenario, change.scenario));
-  return change;
+  for (const Table* table : versioned)
+    fix.edits.emplace_back(edit::AddColumn{table->name, version});
+  fix.summary = fmt::format("give {} a version column, read without a lock, and compare and set",
+                            table_names(versioned));
+  return fix;
 }
 
-Change redis_lock(const Scenario& scenario) {
-  const Prediction prediction(scenario);
-  Change change{.scenario = scenario, .standing = Standing::outside, .serialises_by_key = true};
-  std::map<std::string, const Actor*> takers;
+Fix redis_lock(const Subject& subject) {
+  Fix fix{.standing = Standing::outside, .serialises_by_key = true};
+  std::map<std::string, std::size_t> takers;
   std::vector<std::string> shared;
-  for (Actor& actor : change.scenario.actors) {
-    std::set<std::string> names;
-    for (const ParsedStep& step : all_steps({.actors = {actor}})) {
-      for (const ParsedStep& row : rows_named_by(step, prediction, false)) {
-        names.insert(row.row_name());
-        if (takers.try_emplace(row.row_name(), &actor).first->second != &actor)
+  std::map<std::size_t, std::set<std::string>> names;  // By the first example of each actor.
+  for (std::size_t i = 0; i < subject.examples().size(); ++i) {
+    const Example& example = subject.examples()[i];
+    for (const PlannedStep& step : example.steps) {
+      for (const ParsedStep& row : step.is_run ? rows_named_by(step, false) : Steps()) {
+        // The locks are taken before the transaction has read anything.
+        if (first_place_for({row.step, subject.prediction()}, subject, example) > 0) continue;
+        names[i - example.transaction].insert(row.row_name());
+        if (takers.try_emplace(row.row_name(), example.actor).first->second != example.actor)
           add_once(shared, concat({name_in_sql(row.table), " ",
-                                   key_name(identifying_columns({row}), scenario)}));
+                                   key_name(identifying_columns({row}), subject.scenario())}));
       }
     }
-    TransactionSteps locks;
-    for (const std::string& name : names) locks.push_back({StepKind::lock, "lock:" + name});
-    actor.transactions[0].insert(actor.transactions[0].begin(), locks.begin(), locks.end());
   }
-  if (shared.empty()) throw DoesNotFit("the transactions name no key that they share");
-  change.summary = fmt::format(
+  if (shared.empty()) throw DoesNotFit("the transactions begin with no key that they share");
+  for (const auto& [example, own] : names) {
+    for (const std::string& name : own)
+      fix.edits.emplace_back(edit::Add{{example, 0}, {StepKind::lock, "lock:" + name}});
+  }
+  fix.summary = fmt::format(
       "take a Redis lock for each {}, in sorted order, before the transaction, and keep it until "
       "after the commit",
       listed(shared));
-  return change;
+  return fix;
 }
 
 }  // namespace unknot::remedy

@@ -15,9 +15,9 @@ namespace {
 
 /// All of one message's statements for one key. A key that the message names twice must be in one
 /// batch, or its marker would hide the second.
-struct Batch {
+struct KeyedBatch {
   std::vector<sql::Value> key;
-  TransactionSteps steps;
+  edit::Split::Batch part{};
 
   [[nodiscard]] std::string name() const {
     std::vector<std::string> parts;
@@ -27,74 +27,74 @@ struct Batch {
   }
 };
 
-std::vector<Batch> batches_of(const Actor& actor, const std::vector<std::string>& key) {
-  if (actor.transactions.size() != 1 || actor.transactions[0].back().kind != StepKind::commit) {
+std::vector<KeyedBatch> batches_of(const Example& example, const std::vector<std::string>& key) {
+  if (example.transaction > 0 || example.steps.back().step.kind != StepKind::commit)
     throw DoesNotFit("a message is not one committed transaction");
-  }
-  std::vector<Batch> batches;
-  TransactionSteps
-      unkeyed;  // Plain reads and checks, which go with the statement before them or the first.
+  std::vector<KeyedBatch> batches;
+  // Plain reads and checks go with the statement before them, or with the first.
+  std::vector<std::size_t> unkeyed;
   std::size_t current = 0;
-  for (const ParsedStep& step :
-       parse_steps({actor.transactions[0].begin(), actor.transactions[0].end() - 1})) {
-    const std::vector<sql::Value> values = values_for(step, key);
-    if (!values.empty()) {
-      current = static_cast<std::size_t>(std::ranges::find(batches, values, &Batch::key) -
+  for (std::size_t i = 0; i + 1 < example.steps.size(); ++i) {
+    const std::vector<sql::Value> values = values_for(example.steps[i], key);
+    if (!values.empty() && example.steps[i].is_run) {
+      current = static_cast<std::size_t>(std::ranges::find(batches, values, &KeyedBatch::key) -
                                          batches.begin());
-      if (current == batches.size()) batches.push_back({values, std::exchange(unkeyed, {})});
+      if (current == batches.size()) batches.push_back({values, {std::exchange(unkeyed, {})}});
     }
-    (batches.empty() ? unkeyed : batches[current].steps).push_back(step.step);
+    (batches.empty() ? unkeyed : batches[current].part.steps).push_back(i);
   }
   if (batches.empty()) throw DoesNotFit("a message names no key");
   return batches;
 }
 
-/// The key by which the messages can be cut, and whether any has more than one.
-std::pair<std::vector<std::string>, bool> cut_key(const Scenario& scenario) {
-  const std::vector<std::string> key = common_key(scenario);
+void require_separable(const Example& example, const std::vector<std::string>& key) {
+  const Steps steps(example.steps.begin(), example.steps.end());
+  if (std::ranges::none_of(steps, [](const ParsedStep& step) { return step.statement.writes(); }))
+    throw DoesNotFit("a transaction only reads, and cut up it would lose its one view of the rows");
+  if (moves_an_amount(steps))
+    throw DoesNotFit("a message moves an amount between rows, so it must commit whole");
+  for (const ParsedStep& read : steps) {
+    const bool feeds_another = std::ranges::any_of(steps, [&](const ParsedStep& user) {
+      return user.statement.writes() && user.mentions(read.statement.query.into) &&
+             values_for(user, key) != values_for(read, key);
+    });
+    if (feeds_another) throw DoesNotFit("a value read for one key is written to another");
+  }
+}
+
+/// `finish` gives a batch its commit, and what else goes around its statements.
+Edits split_by_key(const Subject& subject, const std::string& words,
+                   const std::function<void(KeyedBatch&)>& finish) {
+  const std::vector<std::string> key = common_key(subject.scenario());
   if (key.empty()) throw DoesNotFit("no WHERE clause has a key that all the writes share");
-  bool several = false;
-  for (const Actor& actor : scenario.actors) {
-    const std::vector<Batch> batches = batches_of(actor, key);
-    if (batches.size() == 1) continue;
-    several = true;
-    const Steps steps = parse_steps(actor.transactions[0]);
-    if (std::ranges::none_of(steps,
-                             [](const ParsedStep& step) { return step.statement.writes(); })) {
-      throw DoesNotFit(
-          "a transaction only reads, and cut up it would lose its one view of the rows");
-    }
-    if (moves_an_amount(steps))
-      throw DoesNotFit("a message moves an amount between rows, so it must commit whole");
-    for (const ParsedStep& read : steps) {
-      const bool feeds_another = std::ranges::any_of(steps, [&](const ParsedStep& user) {
-        return user.statement.writes() && user.mentions(read.statement.query.into) &&
-               values_for(user, key) != values_for(read, key);
-      });
-      if (feeds_another) throw DoesNotFit("a value read for one key is written to another");
-    }
-  }
-  return {key, several};
-}
-
-/// `finish` turns a batch's statements into its transaction.
-Scenario per_batch(Scenario scenario, const std::function<void(Batch&)>& finish) {
-  const auto [key, several] = cut_key(scenario);
-  if (!several) throw DoesNotFit("each message has only one key already");
-  for (Actor& actor : scenario.actors) {
-    std::vector<TransactionSteps> transactions;
-    for (Batch& batch : batches_of(actor, key)) {
+  Edits edits;
+  for (std::size_t i = 0; i < subject.examples().size(); ++i) {
+    edit::Split split{{i, 0}, {}, words};
+    for (KeyedBatch& batch : batches_of(subject.examples()[i], key)) {
       finish(batch);
-      transactions.push_back(std::move(batch.steps));
+      split.batches.push_back(std::move(batch.part));
     }
-    actor.transactions = std::move(transactions);
+    if (split.batches.size() > 1) require_separable(subject.examples()[i], key);
+    edits.emplace_back(std::move(split));
   }
-  scenario.split = true;
-  return scenario;
+  return edits;
 }
 
-Standing if_independent(const Scenario& scenario, Standing standing) {
-  return has_independent_turns(scenario) ? standing : Standing::harmful;
+Edits per_batch(const Subject& subject, const std::function<void(KeyedBatch&)>& finish) {
+  const Scenario& scenario = subject.scenario();
+  Edits edits = split_by_key(
+      subject,
+      fmt::format("one transaction for each {}, with all of the message's statements for it",
+                  key_name(common_key(scenario), scenario)),
+      finish);
+  if (!cuts_any(edits)) throw DoesNotFit("each message has only one key already");
+  return edits;
+}
+
+Fix if_independent(const Subject& subject, Fix fix) {
+  if (cuts_any(fix.edits) && !has_independent_turns(subject.scenario()))
+    fix.harm = "it splits a transaction whose parts are not shown to be independent";
+  return fix;
 }
 
 std::string ledger_name(std::string_view table) {
@@ -104,96 +104,86 @@ std::string ledger_name(std::string_view table) {
 
 }  // namespace
 
-std::string add_ledger(Scenario& scenario, const std::vector<std::string>& key) {
-  const Steps steps = all_steps(scenario);
+Table ledger_for(const Subject& subject, const std::vector<std::string>& key) {
+  const Steps steps = all_steps(subject.scenario());
   const auto write = std::ranges::find_if(
       steps, [](const ParsedStep& step) { return step.is(sql::Verb::update); });
   Table ledger{.name = ledger_name(write == steps.end() ? "message" : write->table),
                .indexes = {{"PRIMARY", {{"message_key"}}, true}}};
-  if (find_table(scenario, ledger.name) != nullptr)
+  if (subject.catalog().table(ledger.name) != nullptr)
     throw DoesNotFit("there is a table of markers already");
   // Bytes compare exactly, where a collation could take one key for another.
   ledger.columns.push_back(sql::make_column("message_key", "varbinary", {128}));
-  const Table* written = write == steps.end() ? nullptr : find_table(scenario, write->table);
+  const Table* written = write == steps.end() ? nullptr : subject.catalog().table(write->table);
   for (const std::string& name : key) {
     const Column* column = written != nullptr ? written->column(name) : nullptr;
     ledger.columns.push_back(
         sql::make_column(column != nullptr ? column->name : name, "varbinary", {255}));
     ledger.indexes[0].parts.push_back({ledger.columns.back().name});
   }
-  scenario.tables.push_back(ledger);
-  return sql::readable_name(ledger.name);
+  return ledger;
 }
 
-Change per_batch_ledger(const Scenario& scenario) {
-  Scenario with_ledger = scenario;
-  const std::vector<std::string> key = common_key(scenario);
-  const std::string ledger = add_ledger(with_ledger, key);
+Fix per_batch_ledger(const Subject& subject) {
+  const std::vector<std::string> key = common_key(subject.scenario());
+  const Table ledger = ledger_for(subject, key);
   // The marker goes last: written first, three copies of a message can deadlock on it.
-  const auto finish = [&](Batch& batch) {
+  const auto finish = [&](KeyedBatch& batch) {
     std::string values;
     for (const sql::Value& value : batch.key) values += ", " + sql::quote_string(value.text);
-    batch.steps.push_back(
-        {StepKind::sql, fmt::format("INSERT INTO {} VALUES (@message_id{})", ledger, values)});
-    batch.steps.push_back({StepKind::commit});
+    batch.part.after = {{StepKind::sql, fmt::format("INSERT INTO {} VALUES (@message_id{})",
+                                                    sql::readable_name(ledger.name), values)},
+                        {StepKind::commit}};
   };
-  const std::string name = key_name(key, scenario);
-  return {
-      per_batch(std::move(with_ledger), finish),
-      fmt::format(
-          "commit once per {0}, writing a marker row last in each transaction, so that "
-          "a second run of the same work skips the keys that are done (marker: message id + {0})",
-          name),
-      if_independent(scenario, Standing::foremost),
-      {fmt::format("one transaction for each {}, with all of the message's statements for it",
-                   name),
-       "if the marker's INSERT gets error 1062, that key was done before: ROLLBACK and go on"},
-      name};
+  Edits edits = per_batch(subject, finish);
+  edits.emplace_back(edit::AddTable{ledger});
+  const std::string name = key_name(key, subject.scenario());
+  return if_independent(
+      subject,
+      {std::move(edits),
+       fmt::format(
+           "commit once per {0}, writing a marker row last in each transaction, so that "
+           "a second run of the same work skips the keys that are done (marker: message id + {0})",
+           name),
+       Standing::foremost,
+       {"if the marker's INSERT gets error 1062, that key was done before: ROLLBACK and go on"},
+       name});
 }
 
-Change per_batch_redis(const Scenario& scenario) {
-  const auto finish = [](Batch& batch) {
+Fix per_batch_redis(const Subject& subject) {
+  const auto finish = [](KeyedBatch& batch) {
     const std::string marker = "done:{message}:" + batch.name();
-    batch.steps.insert(batch.steps.begin(), {StepKind::skip_if_set, marker});
-    batch.steps.push_back({StepKind::commit});
-    batch.steps.push_back({StepKind::set, marker});
+    batch.part.before = {{StepKind::skip_if_set, marker}};
+    batch.part.after = {{StepKind::commit}, {StepKind::set, marker}};
   };
-  const std::string name = key_name(common_key(scenario), scenario);
-  return {
-      per_batch(scenario, finish),
-      fmt::format("commit once per {0}, and set a Redis key (message id + {0}) after each commit",
-                  name),
-      if_independent(scenario, Standing::direct),
-      {fmt::format("one transaction for each {}, with all of the message's statements for it",
-                   name)},
-      name};
+  const std::string name = key_name(common_key(subject.scenario()), subject.scenario());
+  return if_independent(
+      subject,
+      {per_batch(subject, finish),
+       fmt::format("commit once per {0}, and set a Redis key (message id + {0}) after each commit",
+                   name),
+       Standing::direct,
+       {},
+       name});
 }
 
-Change partition(const Scenario& scenario) {
-  const auto [key, several] = cut_key(scenario);
-  Scenario routed = scenario;
-  routed.split = several;
-  routed.actors.clear();
-  for (const Actor& actor : scenario.actors) {
-    std::vector<Batch> batches = batches_of(actor, key);
-    for (std::size_t i = 0; i < batches.size(); ++i) {
-      batches[i].steps.push_back({StepKind::commit});
-      routed.actors.push_back(
-          {batches.size() == 1 ? actor.name : fmt::format("{}_{}", actor.name, i + 1),
-           actor.message_id,
-           {batches[i].steps},
-           batches[i].name()});
-    }
-  }
-  const std::string name = key_name(key, scenario);
-  return {
-      std::move(routed),
-      fmt::format(
-          "route work by {} to one serial worker, so that one key is never handled twice at once",
-          name),
-      several ? if_independent(scenario, Standing::outside) : Standing::outside,
-      {fmt::format("on the one worker for this {}", name)},
-      name};
+Fix partition(const Subject& subject) {
+  const Scenario& scenario = subject.scenario();
+  const std::string name = key_name(common_key(scenario), scenario);
+  Edits edits = split_by_key(subject, fmt::format("on the one worker for this {}", name),
+                             [](KeyedBatch& batch) {
+                               batch.part.after = {{StepKind::commit}};
+                               batch.part.lane = batch.name();
+                             });
+  return if_independent(
+      subject,
+      {std::move(edits),
+       fmt::format(
+           "route work by {} to one serial worker, so that one key is never handled twice at once",
+           name),
+       Standing::outside,
+       {},
+       name});
 }
 
 }  // namespace unknot::remedy

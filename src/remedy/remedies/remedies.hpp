@@ -1,50 +1,54 @@
 #pragma once
 
-// Each remedy, as a change to a scenario. Each throws DoesNotFit where its preconditions fail.
+// Each remedy, as the edits that it proposes. Each throws DoesNotFit where its preconditions fail.
 
 #include "remedy/catalogue.hpp"
-#include "remedy/steps.hpp"
 
 namespace unknot::remedy {
 
-Change per_batch_ledger(const Scenario& scenario);
-Change per_batch_redis(const Scenario& scenario);
-Change partition(const Scenario& scenario);
+Fix per_batch_ledger(const Subject& subject);
+Fix per_batch_redis(const Subject& subject);
+Fix partition(const Subject& subject);
 
-Change sort_keys(const Scenario& scenario);
-Change sort_keys_ledger(const Scenario& scenario);
-Change sort_values(const Scenario& scenario);
-Change lock_in_order(const Scenario& scenario);
+Fix sort_keys(const Subject& subject);
+Fix sort_keys_ledger(const Subject& subject);
+Fix sort_values(const Subject& subject);
+Fix reorder(const Subject& subject);
+Fix lock_in_order(const Subject& subject);
+Fix lock_owner(const Subject& subject);
 
-Change by_primary_key(const Scenario& scenario);
-Change skip_locked(const Scenario& scenario);
+Fix by_primary_key(const Subject& subject);
+Fix skip_locked(const Subject& subject);
 
-Change atomic_update(const Scenario& scenario);
-Change redis_atomic(const Scenario& scenario);
-Change last_write_wins(const Scenario& scenario);
+Fix atomic_update(const Subject& subject);
+Fix redis_atomic(const Subject& subject);
+Fix last_write_wins(const Subject& subject);
 /// `atomic_update`, where there is no read and nothing keeps the value from going below zero.
-Change guarded_decrement(const Scenario& scenario);
+Fix guarded_decrement(const Subject& subject);
 
-Change optimistic_lock(const Scenario& scenario);
-Change pessimistic_lock(const Scenario& scenario);
-Change redis_lock(const Scenario& scenario);
+Fix optimistic_lock(const Subject& subject);
+Fix pessimistic_lock(const Subject& subject);
+Fix redis_lock(const Subject& subject);
 
-Change insert_first(const Scenario& scenario);
-Change upsert(const Scenario& scenario);
-Change unique_key(const Scenario& scenario);
+Fix insert_first(const Subject& subject);
+Fix upsert(const Subject& subject);
+Fix unique_key(const Subject& subject);
 
-Change add_index(const Scenario& scenario);
-Change read_committed(const Scenario& scenario);
-Change upgrade_server(const Scenario& scenario);
-Change retry(const Scenario& scenario);
+Fix add_index(const Subject& subject);
+Fix read_committed(const Subject& subject);
+Fix upgrade_server(const Subject& subject);
+Fix retry(const Subject& subject);
 
-/// `changed`, unless its actors are those of `original`.
-inline Scenario if_changed(Scenario changed, const Scenario& original, const char* obstacle) {
-  if (changed.actors == original.actors) throw DoesNotFit(obstacle);
-  return changed;
+inline Edits if_any(Edits edits, const char* obstacle) {
+  if (edits.empty()) throw DoesNotFit(obstacle);
+  return edits;
 }
 
-/// Adds a table of markers, keyed by message and `key`, and gives its name for SQL.
-std::string add_ledger(Scenario& scenario, const std::vector<std::string>& key);
+/// The locks of `lock_owner`, for the rows of `tables`; nothing if those have no owner. There are
+/// no edits if the transactions take them already.
+std::optional<Fix> owner_locks(const Subject& subject, const Tables& tables);
+
+/// A table of markers, keyed by message and `key`.
+Table ledger_for(const Subject& subject, const std::vector<std::string>& key);
 
 }  // namespace unknot::remedy

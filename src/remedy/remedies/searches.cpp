@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "remedy/meaning.hpp"
 #include "remedy/naming.hpp"
-#include "remedy/prediction.hpp"
+#include "remedy/remedies/lock_first.hpp"
 #include "remedy/remedies/remedies.hpp"
 
 namespace unknot::remedy {
@@ -13,67 +14,51 @@ using locking::Access;
 using locking::Search;
 
 /// The first of its own tables that `step` locks exclusively, if others lock there too.
-const Access* target_of(const locking::Plan& step, const Prediction& prediction) {
+const Access* target_of(const locking::Plan& step, const Subject& subject) {
   const auto found = std::ranges::find_if(step.accesses, [&](const Access& access) {
     return access.mode == LockMode::exclusive && source_of(step, access) != nullptr;
   });
   const bool fits = found != step.accesses.end() && !step.tree().inserts() &&
                     found->definition->clustered_index() != nullptr &&
-                    prediction.is_contested(found->definition);
+                    subject.is_contested(found->definition);
   return fits ? &*found : nullptr;
 }
 
-/// The read of the keys, and then the statement for those keys, with its own condition repeated.
-Steps through_keys(const locking::Plan& step, const Access& target, std::size_t position,
+/// The read of the keys, and then the statement for those keys.
+Edits through_keys(Place at, const PlannedStep& step, const Access& target, const std::string& list,
                    const std::vector<sql::LockingClause>& locking) {
-  const Table& table = *target.definition;
-  const sql::TableRef& source = *source_of(step, target);
-  const std::string list =
-      list_variable(table) + (position > 0 ? std::to_string(position + 1) : "");
-  sql::Statement read = keys_of(step.tree(), source);
+  sql::Statement read = keys_of(step.plan.tree(), *source_of(step.plan, target));
   read.query.into = {list};
   read.query.locking = locking;
-  sql::Statement write = step.tree();
-  const bool joins = sql::flattened(write.query.from).size() > 1;
-  sql::add_condition(write.query.where, key_among(table, {}, list, joins ? source.label() : ""));
-  // The optimiser could otherwise take the old index again.
-  sql::rewrite(write, {.table = [&](sql::TableRef& named) {
-                 if (named.id == source.id)
-                   named.hints = {{"FORCE", "", {table.clustered_index()->name}}};
-               }});
-  if (write.verb == sql::Verb::remove && write.deleted.empty()) {  // Only this form takes a hint.
-    write.deleted = {source.label()};
-    write.query.order_by.clear();
-    write.query.limit.reset();
-  }
-  return {ParsedStep(Step{StepKind::collect, sql::to_sql(read)}), ParsedStep(write)};
+  Edits edits{edit::Add{at, {StepKind::collect, sql::to_sql(read)}, at.step}};
+  append(edits, confined_to_keys(at, step, target, list));
+  return edits;
 }
 
-/// Whether a row that it has written no longer matches it, as in a queue.
-bool consumes(const ParsedStep& step) {
-  return step.is(sql::Verb::remove) ||
-         std::ranges::any_of(step.where_columns, [&](const std::string& column) {
-           return sql::assigns(step.statement, column);
-         });
-}
-
-/// Replaces each step for which `replace` gives any.
-Scenario replace_searches(const Scenario& scenario,
-                          const std::function<Steps(const ParsedStep&, const locking::Plan&,
-                                                    const Access&, std::size_t)>& replace) {
-  const Prediction prediction(scenario);
-  return rewrite_transactions(scenario, [&](Steps& steps) {
-    Steps changed;
-    std::size_t count = 0;
-    for (const ParsedStep& step : steps) {
-      const locking::Plan planned = prediction.plan(step);
-      const Access* target = target_of(planned, prediction);
-      const Steps others = target != nullptr ? replace(step, planned, *target, count) : Steps();
-      count += others.empty() ? 0 : 1;
-      append(changed, others.empty() ? Steps{step} : others);
-    }
-    steps = std::move(changed);
-  });
+/// What `replace` gives for each search of a contested table. It gets a name for the keys too.
+Fix replace_searches(const Subject& subject, const char* obstacle,
+                     const std::function<Edits(Place, const PlannedStep&, const Access&,
+                                               const std::string&)>& replace) {
+  std::vector<std::size_t> counts(subject.examples().size());
+  Fix fix;
+  fix.edits = if_any(
+      for_each_step(subject,
+                    [&](Place at, const PlannedStep& step) {
+                      const Access* target = target_of(step.plan, subject);
+                      if (target == nullptr) return Edits();
+                      std::size_t& count = counts[at.example];
+                      Edits edits = replace(at, step, *target,
+                                            list_variable(*target->definition) +
+                                                (count > 0 ? std::to_string(count + 1) : ""));
+                      if (edits.empty()) return edits;
+                      ++count;
+                      if (needs_its_whole_range(step) ||
+                          guarded_table(subject.examples()[at.example], at.step) != nullptr)
+                        fix.harm = missing_a_row(step);
+                      return edits;
+                    }),
+      obstacle);
+  return fix;
 }
 
 /// The columns that `access` compares: the equalities, and then one range.
@@ -117,101 +102,87 @@ std::string index_name_for(const Table& table, const std::vector<std::string>& c
 
 }  // namespace
 
-Change by_primary_key(const Scenario& scenario) {
-  const Steps all = all_steps(scenario);
-  const auto replace = [&](const ParsedStep& step, const locking::Plan& planned,
-                           const Access& target, std::size_t position) {
+Fix by_primary_key(const Subject& subject) {
+  const auto replace = [&](Place at, const PlannedStep& step, const Access& target,
+                           const std::string& list) {
     const Index* primary = target.definition->clustered_index();
-    // A locking read may be there to keep a key free, or to wait for the head of a queue.
+    // A locking read may be there to keep a key free, or to get the very first row.
     const bool must_stay =
-        step.is(sql::Verb::select) &&
-        (step.statement.query.limit || std::ranges::any_of(all, [&](const ParsedStep& other) {
-           return other.statement.inserts() && other.table == step.table;
-         }));
-    if (must_stay || (target.index == primary && target.search == Search::unique)) return Steps();
-    Steps steps = through_keys(planned, target, position, {});
-    if (step.statement.query.limit && consumes(step) && primary->parts.size() == 1) {
-      steps.emplace_back(
-          Step{StepKind::retry_unless, fmt::format("ROW_COUNT() > 0 OR COALESCE({}) IS NULL",
-                                                   steps[0].statement.query.into[0])});
+        step.is(sql::Verb::select) && !polls_a_queue(step, subject) &&
+        (step.statement.query.limit || subject.anyone([&](const PlannedStep& other) {
+          return other.statement.inserts() && other.table == step.table;
+        }));
+    if (must_stay || (target.index == primary && target.search == Search::unique)) return Edits();
+    Edits edits = through_keys(at, step, target, list, {});
+    if (step.statement.writes() && polls_a_queue(step, subject) && primary->parts.size() == 1) {
+      edits.emplace_back(edit::Add{
+          {at.example, at.step + 1},
+          {StepKind::retry_unless, fmt::format("ROW_COUNT() > 0 OR COALESCE({}) IS NULL", list)}});
     }
-    return steps;
+    return edits;
   };
-  Change change{if_changed(replace_searches(scenario, replace), scenario,
-                           "each write to a contested table is by primary key already")};
-  change.summary = fmt::format(
+  Fix fix = replace_searches(subject, "each write to a contested table is by primary key already",
+                             replace);
+  fix.summary = fmt::format(
       "read the keys of the {} rows without a lock, and then write by primary key with the "
       "condition repeated",
-      changed_tables(scenario, change.scenario));
-  change.standing =
-      scenario.pattern == Pattern::index_order ? Standing::direct : Standing::changes_meaning;
-  return change;
+      changed_tables(fix.edits, subject));
+  fix.standing = subject.scenario().pattern == Pattern::index_order ? Standing::direct
+                                                                    : Standing::changes_meaning;
+  return fix;
 }
 
-Change skip_locked(const Scenario& scenario) {
-  const Steps all = all_steps(scenario);
-  const auto replace = [&](const ParsedStep& step, const locking::Plan& planned,
-                           const Access& target, std::size_t position) {
-    if (!step.statement.query.limit || target.search == Search::unique || !step.on_one_table() ||
-        target.waiting != sql::Waiting::waits)
-      return Steps();
+Fix skip_locked(const Subject& subject) {
+  std::vector<std::size_t> workers;
+  const auto replace = [&](Place at, const PlannedStep& step, const Access& target,
+                           const std::string& list) {
+    if (!polls_a_queue(step, subject) || target.waiting != sql::Waiting::waits) return Edits();
+    add_once(workers, at.example);
     const std::vector<sql::LockingClause> skipping{{.waiting = sql::Waiting::skip_locked}};
-    if (step.statement.writes())
-      return consumes(step) ? through_keys(planned, target, position, skipping) : Steps();
-    const bool is_a_queue = std::ranges::any_of(all, [&](const ParsedStep& other) {
-      return other.table == step.table &&
-             (other.is(sql::Verb::remove) ||
-              std::ranges::any_of(step.where_columns, [&](const std::string& column) {
-                return sql::assigns(other.statement, column);
-              }));
-    });
-    sql::Statement poll = step.statement;
-    poll.query.locking = skipping;
-    return is_a_queue ? Steps{ParsedStep(poll)} : Steps();
+    return step.statement.writes() ? through_keys(at, step, target, list, skipping)
+                                   : Edits{edit::SetLock{at, skipping}};
   };
-  Change change{if_changed(replace_searches(scenario, replace), scenario,
-                           "no statement takes the first rows of a queue")};
-  const ServerVersion& version = scenario.provenance.version;
+  Fix fix = replace_searches(subject, "no statement takes the first rows of a queue", replace);
+  const ServerVersion& version = subject.scenario().provenance.version;
   if (version.number < (version.mariadb ? 100600 : 80001))
     throw DoesNotFit("SKIP LOCKED needs MySQL 8 or MariaDB 10.6");
-  change.summary =
+  fix.summary =
       fmt::format("poll {} with FOR UPDATE SKIP LOCKED, so that workers take different rows",
-                  changed_tables(scenario, change.scenario));
+                  changed_tables(fix.edits, subject));
   // It keeps workers out of each other's way, and does little for one against another writer.
-  const auto is_unchanged = [&](const Actor& actor) { return has(change.scenario.actors, actor); };
-  if (std::ranges::count_if(scenario.actors, std::not_fn(is_unchanged)) > 1)
-    change.standing = Standing::direct;
-  return change;
+  if (workers.size() > 1) fix.standing = Standing::direct;
+  return fix;
 }
 
-Change add_index(const Scenario& scenario) {
-  const Prediction prediction(scenario);
-  Change change{scenario};
+Fix add_index(const Subject& subject) {
+  Fix fix;
+  Scenario indexed{.tables = subject.scenario().tables};
   std::vector<std::string> added;
-  for (const ParsedStep& step : all_steps(scenario)) {
-    const locking::Plan plan = prediction.plan(step);
-    for (const Access& access : plan.accesses) {
+  fix.edits = for_each_step(subject, [&](Place /*at*/, const PlannedStep& step) {
+    Edits edits;
+    for (const Access& access : step.plan.accesses) {
       if (!access.mode || access.by_foreign_key() || access.role == locking::Role::duplicate ||
-          !prediction.is_contested(access.definition))
+          !subject.is_contested(access.definition))
         continue;
-      Table& table = *find_table(change.scenario, access.table);
+      Table& table = *find_table(indexed, access.table);
       const std::vector<std::string> columns = searched_columns(access);
       if (columns.empty() || is_served(table, columns)) continue;
       Index index{.name = index_name_for(table, columns)};
       for (const std::string& column : columns) index.parts.push_back({column});
-      table.indexes.push_back(std::move(index));
+      table.indexes.push_back(index);
+      edits.emplace_back(edit::AddIndex{table.name, std::move(index)});
       added.push_back(
-          fmt::format("{} one index on {}", name_in_sql(table.name), key_name(columns, scenario)));
-      if (access.search == Search::scan || access.may_merge) change.standing = Standing::foremost;
-      // The report's index is no longer the likely one.
-      std::erase_if(change.scenario.indexes, [&](const std::string& awaited) {
-        return awaited.starts_with(lowered(table.name) + ".");
-      });
+          fmt::format("{} one index on {}", name_in_sql(table.name), key_name(columns, indexed)));
+      // Writers of a list or a tree want the same rows, by whatever index.
+      if ((access.search == Search::scan || access.may_merge) &&
+          !is_renumbered(*access.definition, subject))
+        fix.standing = Standing::foremost;
     }
-  }
+    return edits;
+  });
   if (added.empty()) throw DoesNotFit("every locking search has an index on its columns");
-  change.summary = fmt::format("give {}, so that only the wanted rows are locked", listed(added));
-  return change;
+  fix.summary = fmt::format("give {}, so that only the wanted rows are locked", listed(added));
+  return fix;
 }
 
 }  // namespace unknot::remedy

@@ -1,40 +1,80 @@
 // The remedies that leave the statements as they are.
 
-#include "remedy/prediction.hpp"
+#include <fmt/core.h>
+
+#include "remedy/editor.hpp"
+#include "remedy/meaning.hpp"
+#include "remedy/naming.hpp"
 #include "remedy/remedies/remedies.hpp"
 
 namespace unknot::remedy {
+namespace {
 
-Change read_committed(const Scenario& scenario) {
-  if (scenario.isolation == Isolation::read_committed)
-    throw DoesNotFit("it happens at READ COMMITTED already");
-  Change change{scenario,
-                "run at READ COMMITTED, where searches lock no gaps and INSERT ... SELECT locks no "
-                "source rows",
-                Standing::changes_meaning};
-  change.scenario.isolation = Isolation::read_committed;
-  return change;
+/// The tables in which a lock that the level takes keeps others out. If the level does more for the
+/// code than that, `harm` says so.
+Tables guarded_tables(const Subject& subject, std::string& harm) {
+  Tables tables;
+  for (const Example& example : subject.examples()) {
+    for (std::size_t i = 0; i < example.steps.size(); ++i) {
+      const PlannedStep& step = example.steps[i];
+      if (needs_its_whole_range(step)) harm = missing_a_row(step);
+      const auto read = step.statement.writes() ? example.read_before(i) : std::nullopt;
+      if (read && !example.steps[*read].locks() &&
+          subject.scenario().isolation == Isolation::serializable)
+        harm = "only SERIALIZABLE keeps a row as it was read until it is written";
+      if (const Table* table = guarded_table(example, i)) add_once(tables, table);
+    }
+  }
+  return tables;
 }
 
-Change upgrade_server(const Scenario& scenario) {
+}  // namespace
+
+Fix read_committed(const Subject& subject) {
+  if (subject.scenario().isolation == Isolation::read_committed)
+    throw DoesNotFit("it happens at READ COMMITTED already");
+  if (subject.scenario().provenance.may_be_read_committed)
+    throw DoesNotFit("for all that the inputs show, it happens at READ COMMITTED already");
+  Fix fix{{edit::SetLevel{Isolation::read_committed}},
+          "run at READ COMMITTED, where searches lock no gaps and INSERT ... SELECT locks no "
+          "source rows",
+          Standing::changes_meaning};
+  const Tables guarded = guarded_tables(subject, fix.harm);
+  if (guarded.empty() || !fix.harm.empty()) return fix;
+  const std::optional<Fix> owner = owner_locks(subject, guarded);
+  if (!owner) {
+    fix.harm = fmt::format(
+        "the code counts on what it has read of {} staying so, and READ COMMITTED does not see to "
+        "that",
+        table_names(guarded));
+    return fix;
+  }
+  if (owner->edits.empty()) return fix;
+  append(fix.edits, owner->edits);
+  fix.key = owner->key;
+  fix.summary = "run at READ COMMITTED, which locks no gaps. In their place, " + owner->summary;
+  return fix;
+}
+
+Fix upgrade_server(const Subject& subject) {
+  const Scenario& scenario = subject.scenario();
   const ServerVersion& version = scenario.provenance.version;
   if (version.mariadb || version.is_mysql_from(80000))
     throw DoesNotFit("no later server of this kind is known to lock less");
-  Change change{.scenario = scenario, .standing = Standing::outside};
-  change.scenario.server = ServerVersion{};
-  const Outlook outlook = outlook_of(change.scenario);
+  Fix fix{.edits = {edit::SetServer{}}, .standing = Standing::outside};
+  const Outlook outlook = outlook_of(edited_scenario(subject, fix.edits));
   if (scenario.expectation != Expectation::deadlock || outlook.has_witness)
     throw DoesNotFit("the lock model finds the same fault on MySQL 8.4");
   if (!outlook.is_safe())
     throw DoesNotFit("what MySQL 8.4 would do is not known: " + outlook.doubt);
-  return change;
+  return fix;
 }
 
 /// Every run delivers a victim's message again, so there is nothing to change.
-Change retry(const Scenario& scenario) {
-  if (scenario.expectation != Expectation::deadlock)
+Fix retry(const Subject& subject) {
+  if (subject.scenario().expectation != Expectation::deadlock)
     throw DoesNotFit("nothing fails, so there is nothing to retry");
-  return {.scenario = scenario, .standing = Standing::last_resort};
+  return {.standing = Standing::last_resort};
 }
 
 }  // namespace unknot::remedy

@@ -1,12 +1,9 @@
-// One lock order everywhere.
+// The rows of one table in one order everywhere.
 
 #include <fmt/core.h>
 
-#include <map>
-
-#include "model/text.hpp"
+#include "remedy/meaning.hpp"
 #include "remedy/naming.hpp"
-#include "remedy/prediction.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/turns.hpp"
 #include "sql/signature.hpp"
@@ -14,170 +11,274 @@
 namespace unknot::remedy {
 namespace {
 
-/// Steps that move together: a write, with the read of its own row and the checks between them.
-struct StepGroup {
-  Steps steps;
-  std::string kind;  ///< Only neighbours of one kind change places; an empty kind never moves.
+using SortKey = std::vector<sql::Value>;
+
+/// The steps for one item of a loop.
+struct Turn {
+  std::size_t first = 0;
+  std::size_t end = 0;
+  std::size_t opener = 0;  ///< The first that has the key.
+  std::vector<Literal> key{};
+
+  [[nodiscard]] SortKey values() const {
+    SortKey all;
+    for (const Literal& literal : key) all.push_back(literal.value);
+    return all;
+  }
 };
 
-/// Any other read may feed any later write, and an insert may need the one before it.
-std::string kind_of(const ParsedStep& step) {
-  if (step.statement.inserts())
-    return step.statement.rows.size() == 1 ? "insert " + lowered(step.table) : "";
-  if (!step.on_one_table() || step.equalities.empty()) return "";
-  if (step.statement.writes()) return "write";
-  return step.locks() ? "locking read" : "";
+/// The columns by which `step` names its row: those of the contested index, where it has them.
+std::vector<std::string> key_columns(const PlannedStep& step, const Table& table,
+                                     const Scenario& scenario) {
+  std::vector<std::string> unique;
+  for (const Index& index : table.indexes) {
+    std::vector<std::string> columns = index.columns();
+    for (std::string& column : columns) column = lowered(column);
+    if (values_for(step, columns).empty()) continue;
+    if (has(scenario.indexes, lowered(table.name + "." + index.name))) return columns;
+    if (index.unique && unique.empty()) unique = std::move(columns);
+  }
+  return unique.empty() ? identifying_columns({step}) : unique;
 }
 
-std::vector<StepGroup> blocks_of(const Steps& steps) {
-  std::vector<StepGroup> blocks;
-  for (auto at = steps.begin(); at != steps.end();) {
-    const auto write = std::find_if(at + 1, steps.end(), [](const ParsedStep& next) {
-      return next.step.kind != StepKind::require;
+/// Those of the first statement on `table` that its transaction follows with one for another key.
+std::vector<std::string> loop_key(const Subject& subject, const Table& table) {
+  for (const Example& example : subject.examples()) {
+    std::vector<std::string> key;
+    SortKey first;
+    for (const PlannedStep& step : example.steps) {
+      if (!step.locks() || !equal_ignoring_case(step.table, table.name)) continue;
+      if (first.empty()) key = key_columns(step, table, subject.scenario());
+      const SortKey own = values_for(step, key);
+      if (first.empty()) first = own;
+      if (!own.empty() && own != first) return key;
+    }
+  }
+  return {};
+}
+
+class LoopSorter {
+ public:
+  LoopSorter(const Subject& subject, std::size_t number, const Table& table,
+             const std::vector<std::string>& key)
+      : subject_(subject),
+        number_(number),
+        example_(subject.examples()[number]),
+        steps_(example_.steps),
+        table_(table),
+        key_(key) {}
+
+  /// One for each run of turns that can come in any order. Nothing if two runs lock different
+  /// keys, since those would stay in the order in which they come.
+  [[nodiscard]] std::optional<std::vector<edit::Sort>> sorts(const std::string& words) const {
+    std::vector<edit::Sort> all;
+    const std::vector<Turn> turns = find_turns();
+    std::vector<SortKey> locked;
+    for (auto first = turns.begin(); first != turns.end();) {
+      auto end = first + 1;
+      while (end != turns.end() && can_join({first, end}, *end)) ++end;
+      std::vector<Turn> loop(first, end);
+      const bool is_the_first = locked.empty();
+      for (const Turn& turn : loop) {
+        if (!locks(turn) || has(locked, turn.values())) continue;
+        if (!is_the_first) return std::nullopt;
+        locked.push_back(turn.values());
+      }
+      std::ranges::stable_sort(loop, has_lower_key, &Turn::values);
+      edit::Sort sort{{number_, first->first}, {}, words};
+      for (const Turn& turn : loop) {
+        for (std::size_t i = turn.first; i < turn.end; ++i) sort.order.push_back(i);
+      }
+      if (loop.size() > 1) all.push_back(std::move(sort));
+      first = end;
+    }
+    return all;
+  }
+
+ private:
+  [[nodiscard]] bool locks(const Turn& turn) const {
+    return std::ranges::any_of(std::span(steps_).first(turn.end).subspan(turn.first),
+                               [&](const PlannedStep& step) { return step.locks_in(&table_); });
+  }
+
+  /// Empty unless it has one value for each column of the key.
+  [[nodiscard]] std::vector<Literal> key_in(const PlannedStep& step) const {
+    const sql::Row named = step.bindings();
+    std::vector<Literal> key;
+    for (const std::string& column : key_) {
+      const workload::Domain domain = workload::domain_of(table_, column, subject_.catalog());
+      std::vector<Literal> own = step.literals;
+      std::erase_if(own, [&](const Literal& literal) {
+        return !has(named, sql::Binding{lowered(literal.label.column), literal.value}) ||
+               (literal.label.domain != domain &&
+                (!equal_ignoring_case(literal.label.column, column) || column == "id"));
+      });
+      const auto differs = [&](const Literal& other) { return other.value != own[0].value; };
+      if (own.empty() || std::ranges::any_of(own, differs)) return {};
+      key.push_back(own[0]);
+    }
+    return key;
+  }
+
+  /// Whether a step with no key is part of each turn, and not something between two loops.
+  [[nodiscard]] bool goes_with(const PlannedStep& step, const Turn& turn) const {
+    if (step.step.kind != StepKind::sql) return step.step.kind == StepKind::require;
+    const bool is_about_the_item =
+        std::ranges::any_of(sql::signature_of(step.step.text).values, [&](const sql::Value& value) {
+          return value.kind == sql::Value::Kind::string &&
+                 value.text.starts_with(turn.key[0].value.text);
+        });
+    if (step.uses(table_.name)) return is_about_the_item && !step.locks();
+    return std::ranges::count(steps_, step.digest, &PlannedStep::digest) > 1;
+  }
+
+  [[nodiscard]] std::vector<Turn> find_turns() const {
+    std::vector<Turn> turns;
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      const Turn next{i, i + 1, i, key_in(steps_[i])};
+      const bool goes_on = !turns.empty() && turns.back().end == i &&
+                           (next.key.empty() ? goes_with(steps_[i], turns.back())
+                                             : next.values() == turns.back().values());
+      if (goes_on) {
+        ++turns.back().end;
+      } else if (!next.key.empty()) {
+        turns.push_back(next);
+      }
+    }
+    while (turns.size() > 1 && begins_earlier(turns)) continue;
+    return turns;
+  }
+
+  /// A turn may begin with a statement that has no key. Then the one before it took that.
+  bool begins_earlier(std::vector<Turn>& turns) const {
+    const std::size_t second = turns[1].first;
+    if (turns[0].first == 0 || turns[0].end != second || second - 1 == turns[0].opener)
+      return false;
+    const std::string& digest = steps_[turns[0].first - 1].digest;
+    if (steps_[second - 1].digest != digest) return false;
+    --turns[0].first;
+    for (std::size_t i = 1;
+         i < turns.size() && turns[i - 1].end == turns[i].first &&
+         turns[i].first - 1 > turns[i - 1].opener && steps_[turns[i].first - 1].digest == digest;
+         ++i)
+      turns[i - 1].end = --turns[i].first;
+    return true;
+  }
+
+  /// Whether a later step uses what the turn has read.
+  [[nodiscard]] bool passes_on_a_variable(const Turn& turn) const {
+    for (std::size_t i = turn.first; i < turn.end; ++i) {
+      for (const std::string& variable : steps_[i].statement.query.into) {
+        const auto user =
+            std::find_if(steps_.begin() + static_cast<std::ptrdiff_t>(turn.end), steps_.end(),
+                         [&](const PlannedStep& step) { return step.mentions({variable}); });
+        if (user != steps_.end() && !has(user->statement.query.into, variable)) return true;
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool commute(const Turn& a, const Turn& b) const {
+    const PlannedStep& x = steps_[a.opener];
+    const PlannedStep& y = steps_[b.opener];
+    const bool is_one_code = x.statement.verb == y.statement.verb && x.table == y.table &&
+                             x.where_columns == y.where_columns;
+    for (std::size_t i = a.first; i < a.end; ++i) {
+      for (std::size_t j = b.first; j < b.end; ++j) {
+        if (is_one_code ? a.values() != b.values() && overwrites(steps_[i], steps_[j])
+                        : !may_swap(subject_, example_, i, j))
+          return false;
+      }
+    }
+    return true;
+  }
+
+  /// Then the last turn decides what a row holds.
+  static bool overwrites(const PlannedStep& a, const PlannedStep& b) {
+    return a.statement.writes() && b.statement.writes() && a.step.text != b.step.text &&
+           a.table == b.table && a.equalities == b.equalities && a.keyed() &&
+           !std::ranges::all_of(a.statement.assignments, sql::is_relative);
+  }
+
+  [[nodiscard]] bool can_join(std::span<const Turn> loop, const Turn& next) const {
+    const bool is_known = std::ranges::all_of(next.key, [&](const Literal& literal) {
+      const std::vector<std::size_t> reads = subject_.sources_of(literal, example_);
+      return (reads.empty() || reads.back() < loop[0].first) &&
+             subject_.generator_of(literal, example_).value_or(0) <= loop[0].first;
     });
-    const bool read_then_write = at->is(sql::Verb::select) && write != steps.end() &&
-                                 write->statement.writes() && write->same_row(*at) &&
-                                 std::none_of(write + 1, steps.end(), [&](const ParsedStep& later) {
-                                   return later.mentions(at->statement.query.into);
-                                 });
-    const auto end = read_then_write ? write + 1 : at + 1;
-    blocks.push_back({{at, end}, read_then_write ? "read, then write" : kind_of(*at)});
-    at = end;
+    // A second loop over the same keys is sorted by itself.
+    const bool starts_again = std::ranges::find(loop, next.values(), &Turn::values) != loop.end() &&
+                              steps_[next.opener].digest != steps_[loop.back().opener].digest;
+    if (loop.back().end != next.first || !is_known || starts_again) return false;
+    return !passes_on_a_variable(loop.back()) && !passes_on_a_variable(next) &&
+           commute(loop.front(), next) && commute(loop.back(), next);
   }
-  return blocks;
-}
 
-/// The values of the contested index, where the step has them; otherwise all that it names.
-std::vector<sql::Value> sort_key(const ParsedStep& step, const Scenario& scenario) {
-  for (const Table& table : scenario.tables) {
-    for (const Index& index : table.indexes) {
-      if (!step.uses(table.name) || !has(scenario.indexes, lowered(table.name + "." + index.name)))
-        continue;
-      std::vector<std::string> columns = index.columns();
-      for (std::string& column : columns) column = lowered(column);
-      if (auto values = values_for(step, columns); !values.empty()) return values;
+  const Subject& subject_;
+  std::size_t number_;
+  const Example& example_;
+  const std::vector<PlannedStep>& steps_;
+  const Table& table_;
+  const std::vector<std::string>& key_;
+};
+
+std::optional<Fix> sort_by_key(const Subject& subject, const Table& table) {
+  const std::vector<std::string> key = loop_key(subject, table);
+  if (key.empty()) return std::nullopt;
+  const std::string name = key_name(key, subject.scenario());
+  Fix fix{.summary =
+              fmt::format("lock {} rows in ascending {} everywhere", name_in_sql(table.name), name),
+          .key = name};
+  bool changes_any = false;
+  bool is_a_loop = false;
+  for (std::size_t i = 0; i < subject.examples().size(); ++i) {
+    const std::vector<PlannedStep>& steps = subject.examples()[i].steps;
+    auto sorts = LoopSorter(subject, i, table, key)
+                     .sorts(fmt::format("take the items that follow in ascending {}", name));
+    if (!sorts) return std::nullopt;
+    for (edit::Sort& sort : *sorts) {
+      changes_any |= !std::ranges::is_sorted(sort.order);
+      is_a_loop |=
+          std::ranges::count(steps, steps[sort.first.step].digest, &PlannedStep::digest) > 1;
+      fix.edits.emplace_back(std::move(sort));
     }
   }
-  std::vector<sql::Value> values = values_for(step, identifying_columns({step}));
-  if (!values.empty()) return values;
-  for (const sql::Binding& binding : step.bindings()) values.push_back(binding.value);
-  return values;
-}
-
-void sort_steps(Steps& steps, const Scenario& scenario) {
-  const auto locks_earlier = [&](const StepGroup& a, const StepGroup& b) {
-    const std::string x = lowered(a.steps[0].table);
-    const std::string y = lowered(b.steps[0].table);
-    if (x != y) return x < y;
-    return has_lower_key(sort_key(a.steps[0], scenario), sort_key(b.steps[0], scenario));
-  };
-  std::vector<StepGroup> blocks = blocks_of(steps);
-  for (auto run = blocks.begin(); run != blocks.end();) {
-    const auto end = std::find_if(run, blocks.end(),
-                                  [&](const StepGroup& block) { return block.kind != run->kind; });
-    if (!run->kind.empty()) std::stable_sort(run, end, locks_earlier);
-    run = end;
-  }
-  steps.clear();
-  for (const StepGroup& block : blocks)
-    steps.insert(steps.end(), block.steps.begin(), block.steps.end());
-}
-
-/// The places of the statements that a loop over `key` repeats, by digest. There are none if
-/// anything else between them uses `table` or a variable.
-std::map<std::string, std::vector<std::size_t>> places_in_loop(
-    const Steps& steps, const std::string& table, const std::vector<std::string>& key) {
-  std::map<std::string, std::vector<std::size_t>> places;
-  std::vector<std::size_t> obstacles;
-  std::vector<std::size_t> turns;
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    if (steps[i].mentions_a_variable()) return {};
-    const bool has_key = !values_for(steps[i], key).empty();
-    if (has_key) places[sql::signature_of(steps[i].step.text).digest].push_back(i);
-    if (steps[i].uses(table)) (has_key ? turns : obstacles).push_back(i);
-  }
-  const bool is_broken = std::ranges::any_of(obstacles, [&](std::size_t at) {
-    return !turns.empty() && at > turns.front() && at < turns.back();
-  });
-  if (is_broken) places.clear();
-  return places;
-}
-
-/// Sorts the turns of a loop that runs `write` for each key, with all that else a turn does.
-void sort_turns(Steps& steps, const ParsedStep& write) {
-  const std::vector<std::string> key = identifying_columns({write});
-  const auto loop = places_in_loop(steps, write.table, key);
-  const auto writes = loop.find(sql::signature_of(write.step.text).digest);
-  if (writes == loop.end() || writes->second.size() < 2) return;
-  for (const auto& [digest, places] : loop) {
-    Steps turns;
-    for (const std::size_t place : places) turns.push_back(steps[place]);
-    std::ranges::stable_sort(turns, has_lower_key,
-                             [&](const ParsedStep& step) { return values_for(step, key); });
-    for (std::size_t i = 0; i < places.size(); ++i) steps[places[i]] = turns[i];
-  }
-}
-
-/// The first write by key that some transaction repeats.
-std::optional<ParsedStep> repeated_write(const Scenario& scenario) {
-  for (const Actor& actor : scenario.actors) {
-    std::map<std::string, std::string> rows;
-    for (const ParsedStep& step : parse_steps(actor.transactions[0])) {
-      if (!step.keyed() || !step.statement.writes()) continue;
-      const auto first =
-          rows.try_emplace(sql::signature_of(step.step.text).digest, step.row_name()).first;
-      if (first->second != step.row_name()) return step;
-    }
-  }
-  return std::nullopt;
+  if (is_a_loop && !moves_an_amount(all_steps(subject.scenario())) &&
+      !has_independent_turns(subject.scenario()))
+    fix.standing = Standing::direct;
+  return changes_any ? std::optional(std::move(fix)) : std::nullopt;
 }
 
 }  // namespace
 
-Change sort_keys(const Scenario& scenario) {
-  if (const std::optional<ParsedStep> write = repeated_write(scenario)) {
-    const std::string key = key_name(identifying_columns({*write}), scenario);
-    Change change{
-        rewrite_transactions(scenario, [&](Steps& steps) { sort_turns(steps, *write); }),
-        fmt::format("lock {} rows in ascending {} everywhere", name_in_sql(write->table), key),
-        moves_an_amount(all_steps(scenario)) || has_independent_turns(scenario) ? Standing::possible
-                                                                                : Standing::direct,
-        {fmt::format("sort the items by {} before the loop", key)},
-        key};
-    if (change.scenario.actors != scenario.actors && outlook_of(change.scenario).is_safe())
-      return change;
+Fix sort_keys(const Subject& subject) {
+  require_no_renumbering(subject);
+  for (const Table* table : subject.awaited()) {
+    if (std::optional<Fix> fix = sort_by_key(subject, *table)) return std::move(*fix);
   }
-  Change change{if_changed(
-      rewrite_transactions(scenario, [&](Steps& steps) { sort_steps(steps, scenario); }), scenario,
-      "the statements are in order already, or a read that may feed a write keeps them in place")};
-  std::vector<std::string> tables;
-  for (const ParsedStep& step : all_steps(scenario)) {
-    if (step.locks() && !step.table.empty()) add_once(tables, name_in_sql(step.table));
-  }
-  std::ranges::sort(tables, {}, lowered);
-  change.summary =
-      fmt::format("reorder the statements, so that every path writes {}, in ascending key",
-                  join(tables, ", then "));
-  change.notes = {"statements on one table go in ascending order of their keys"};
-  return change;
+  throw DoesNotFit(
+      "the keys are in order already, or a read that may feed a write keeps them in place");
 }
 
-Change sort_keys_ledger(const Scenario& scenario) {
-  Change change = sort_keys(scenario);
-  const std::string ledger = add_ledger(change.scenario, {});
-  for (Actor& actor : change.scenario.actors) {
-    if (actor.transactions.size() != 1) throw DoesNotFit("a message is not one transaction");
-    TransactionSteps& transaction = actor.transactions[0];
-    transaction.insert(transaction.end() - 1,
-                       {StepKind::sql, fmt::format("INSERT INTO {} VALUES (@message_id)", ledger)});
+Fix sort_keys_ledger(const Subject& subject) {
+  Fix fix = sort_keys(subject);
+  const Table ledger = ledger_for(subject, {});
+  fix.edits.emplace_back(edit::AddTable{ledger});
+  const Step marker{StepKind::sql, fmt::format("INSERT INTO {} VALUES (@message_id)",
+                                               sql::readable_name(ledger.name))};
+  for (std::size_t i = 0; i < subject.examples().size(); ++i) {
+    const Example& example = subject.examples()[i];
+    if (example.transaction > 0) throw DoesNotFit("a message is not one transaction");
+    fix.edits.emplace_back(edit::Add{{i, example.steps.size() - 1}, marker});
   }
-  change.summary += ", and write one marker row per message last";
-  change.notes.emplace_back(
+  fix.summary += ", and write one marker row per message last";
+  fix.notes.emplace_back(
       "if the marker's INSERT gets error 1062, the message was done before: ROLLBACK and "
       "acknowledge");
   // Elsewhere the markers mend a fault that nobody has reported.
-  change.standing = has_independent_turns(scenario) ? Standing::direct : Standing::changes_meaning;
-  return change;
+  fix.standing =
+      has_independent_turns(subject.scenario()) ? Standing::direct : Standing::changes_meaning;
+  return fix;
 }
 
 }  // namespace unknot::remedy

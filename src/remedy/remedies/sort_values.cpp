@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "remedy/editor.hpp"
 #include "remedy/naming.hpp"
 #include "remedy/remedies/remedies.hpp"
 
@@ -29,33 +30,37 @@ std::vector<std::size_t> unique_places(const sql::Statement& insert, const Table
   return best;
 }
 
-/// Sorts the rows of INSERTs that differ only in their rows; each keeps its number of them. Returns
-/// the key.
-std::vector<std::string> sort_rows(std::span<ParsedStep> inserts, const Scenario& scenario) {
-  const sql::Catalog catalog = catalog_of(scenario);
-  const Table* table = catalog.table(inserts[0].table);
-  if (table == nullptr) return {};
-  const sql::Statement first =
-      sql::parse_statement(with_column_names(inserts[0].step.text, *table));
-  const std::vector<std::size_t> places = unique_places(first, *table, scenario);
+/// For INSERTs that differ only in their rows; each keeps its number of them. Gives no edit if
+/// there is no unique key to sort by, or only one row.
+Fix sort_rows(std::span<const PlannedStep> inserts, Place first, const Subject& subject) {
+  const sql::Statement& bound = inserts[0].plan.tree();
+  const Table* table = bound.into.definition;
+  if (table == nullptr || !has(subject.awaited(), table)) return {};
+  const std::vector<std::size_t> places = unique_places(bound, *table, subject.scenario());
   std::vector<std::vector<sql::Expression>> rows;
-  for (const ParsedStep& insert : inserts) append(rows, insert.statement.rows);
-  const auto is_whole = [&](const auto& row) { return row.size() == first.columns.size(); };
-  if (places.empty() || !std::ranges::all_of(rows, is_whole)) return {};
+  for (const PlannedStep& insert : inserts) append(rows, insert.statement.rows);
+  const auto is_whole = [&](const auto& row) { return row.size() == bound.columns.size(); };
+  if (places.empty() || rows.size() < 2 || !std::ranges::all_of(rows, is_whole)) return {};
   std::ranges::stable_sort(rows, has_lower_key, [&](const std::vector<sql::Expression>& row) {
     std::vector<sql::Value> key;
     for (const std::size_t place : places) key.push_back(row[place].value);
     return key;
   });
+  std::vector<std::string> key;
+  for (const std::size_t place : places) key.push_back(bound.columns[place]);
+  Fix fix{.key = key_name(key, subject.scenario())};
+  fix.summary = fmt::format("{} by {}", name_in_sql(table->name), fix.key);
+  const std::string words = fmt::format(
+      "sort all the rows for {} first, and only then cut them into statements", fix.summary);
   auto next = rows.begin();
-  for (ParsedStep& insert : inserts) {
+  for (const PlannedStep& insert : inserts) {
     sql::Statement sorted = insert.statement;
     for (std::vector<sql::Expression>& row : sorted.rows) row = std::move(*next++);
-    if (sql::to_sql(sorted) != sql::to_sql(insert.statement)) insert = ParsedStep(sorted);
+    fix.edits.emplace_back(edit::SortRows{{first.example, first.step + fix.edits.size()},
+                                          std::move(sorted),
+                                          fix.edits.empty() ? words : ""});
   }
-  std::vector<std::string> key;
-  for (const std::size_t place : places) key.push_back(first.columns[place]);
-  return key;
+  return fix;
 }
 
 /// All of an INSERT but its rows; empty for any other step.
@@ -68,32 +73,26 @@ std::string frame_of(const ParsedStep& step) {
 
 }  // namespace
 
-Change sort_values(const Scenario& scenario) {
+Fix sort_values(const Subject& subject) {
+  Fix fix{.standing = Standing::direct};
   std::vector<std::string> orders;
-  std::string name;
-  const auto sort_each = [&](Steps& steps) {
-    for (auto first = steps.begin(); first != steps.end();) {
-      const std::string frame = frame_of(*first);
-      const auto end = std::find_if(
-          first, steps.end(), [&](const ParsedStep& step) { return frame_of(step) != frame; });
-      const TransactionSteps before = to_steps({first, end});
-      const auto key =
-          frame.empty() ? std::vector<std::string>() : sort_rows({first, end}, scenario);
-      if (before != to_steps({first, end})) {
-        name = key_name(key, scenario);
-        add_once(orders, fmt::format("{} by {}", name_in_sql(first->table), name));
-      }
-      first = end;
-    }
-  };
-  Scenario sorted = if_changed(rewrite_transactions(scenario, sort_each), scenario,
-                               "no INSERT has rows that are out of the order of a unique key");
-  return {std::move(sorted),
-          fmt::format("sort the rows that are written to {}", listed(orders)),
-          Standing::direct,
-          {fmt::format("sort all the rows for {} first, and only then cut them into statements",
-                       listed(orders))},
-          name};
+  fix.edits = for_each_step(subject, [&](Place at, const PlannedStep& step) {
+    const std::span steps(subject.examples()[at.example].steps);
+    const std::string frame = frame_of(step);
+    if (frame.empty() || (at.step > 0 && frame_of(steps[at.step - 1]) == frame)) return Edits();
+    const auto rest = steps.subspan(at.step);
+    const auto end = std::ranges::find_if(
+        rest, [&](const PlannedStep& next) { return frame_of(next) != frame; });
+    Fix sorted = sort_rows({rest.begin(), end}, at, subject);
+    if (sorted.edits.empty()) return Edits();
+    add_once(orders, sorted.summary);
+    fix.key = sorted.key;
+    return sorted.edits;
+  });
+  if (edited_scenario(subject, fix.edits).actors == subject.scenario().actors)
+    throw DoesNotFit("no INSERT has rows that are out of the order of a unique key");
+  fix.summary = fmt::format("sort the rows that are written to {}", listed(orders));
+  return fix;
 }
 
 }  // namespace unknot::remedy

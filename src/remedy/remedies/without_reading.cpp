@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+#include <set>
 #include <utility>
 
 #include "model/text.hpp"
@@ -33,58 +35,71 @@ sql::Expression with_columns(const std::string& check, const sql::Statement& rea
 /// An UPDATE, and the read of its row into variables.
 struct ReadAndWrite {
   const sql::Statement& read;
-  sql::Statement& write;
-  std::vector<std::string>&
-      checks;  ///< Those between them that use the variables. Take what you fold in.
+  Place at;
+  sql::Statement write;
+  /// The checks between them that use the variables, by their places. Take what you fold in.
+  std::map<std::size_t, std::string> checks{};
+  Edits more{};
 };
 
-/// `mend` changes the write and may add steps before and after it; it returns whether it did
-/// anything. A read that nothing uses any more goes.
-using Mend = std::function<bool(const ReadAndWrite&, Steps& before, Steps& after)>;
+/// It changes the write, and says how; or else it gives nothing.
+using Mend = std::function<std::string(ReadAndWrite&)>;
 
-Steps mended(const Steps& steps, std::size_t read_at, std::size_t write_at, const Mend& mend) {
-  const sql::Statement& read = steps[read_at].statement;
-  sql::Statement write = steps[write_at].statement;
-  std::vector<std::string> checks;
-  Steps rest;
-  for (const ParsedStep& step : std::span(steps).subspan(read_at + 1, write_at - read_at - 1)) {
-    if (step.step.kind == StepKind::require && step.mentions(read.query.into)) {
-      checks.push_back(step.step.text);
-    } else {
-      rest.push_back(step);
-    }
+/// A read goes if nothing uses it any more. One that gave the code other columns too only loses its
+/// lock.
+Edits without_read(Place at, const Example& example, const std::set<std::size_t>& changed) {
+  const PlannedStep& read = example.steps[at.step];
+  for (std::size_t i = at.step + 1; i < example.steps.size(); ++i) {
+    if (has(example.steps[i].statement.query.into, read.statement.query.into[0])) break;
+    if (!changed.contains(i) && example.steps[i].mentions(read.statement.query.into)) return {};
   }
-  Steps after;
-  if (!mend({read, write, checks}, rest, after)) return steps;
-  for (const std::string& check : checks)
-    rest.insert(rest.begin(), ParsedStep(Step{StepKind::require, check}));
-  rest.emplace_back(to_sql(write));
-  rest.insert(rest.end(), after.begin(), after.end());
-  rest.insert(rest.end(), steps.begin() + static_cast<std::ptrdiff_t>(write_at) + 1, steps.end());
-  const bool still_used = std::ranges::any_of(
-      rest, [&](const ParsedStep& step) { return step.mentions(read.query.into); });
-  rest.insert(rest.begin(), steps.begin(),
-              steps.begin() + static_cast<std::ptrdiff_t>(read_at + (still_used ? 1 : 0)));
-  return rest;
+  if (sql::selected_columns_of(ParsedStep(read.step.as_written()).statement) ==
+      sql::selected_columns_of(read.statement))
+    return {edit::Remove{at}};
+  return read.locks() ? Edits{edit::SetLock{at, {}}} : Edits();
 }
 
-Scenario mend_each(const Scenario& scenario, const Mend& mend) {
-  return rewrite_transactions(scenario, [&](Steps& steps) {
-    // Backwards, so that a mend does not move what is still to come.
-    for (std::size_t at = steps.size(); at-- > 0;) {
-      const auto read = at < steps.size() && steps[at].is(sql::Verb::update)
-                            ? read_before(steps, at)
-                            : std::nullopt;
-      if (!read) continue;
-      const sql::Statement& statement = steps[*read].statement;
-      if (!statement.query.into.empty() &&
-          statement.query.into.size() == sql::selected_columns_of(statement).size())
-        steps = mended(steps, *read, at, mend);
-    }
+Edits mended(Place at, std::size_t read_at, const Example& example, const Mend& mend) {
+  const sql::Statement& read = example.steps[read_at].statement;
+  ReadAndWrite pair{read, at, example.steps[at.step].statement};
+  for (std::size_t i = read_at + 1; i < at.step; ++i) {
+    const PlannedStep& step = example.steps[i];
+    if (step.step.kind == StepKind::require && step.mentions(read.query.into))
+      pair.checks.emplace(i, step.step.text);
+  }
+  const auto checks = pair.checks;
+  std::string words = mend(pair);
+  if (words.empty()) return {};
+  std::set<std::size_t> changed;
+  if (!ParsedStep(pair.write).mentions(read.query.into)) changed.insert(at.step);
+  Edits edits{edit::Rewrite{at, std::move(pair.write), std::move(words)}};
+  for (const auto& check : checks) {
+    if (pair.checks.contains(check.first)) continue;
+    changed.insert(check.first);
+    edits.emplace_back(edit::Remove{{at.example, check.first}});
+  }
+  append(edits, std::move(pair.more));
+  append(edits, without_read({at.example, read_at}, example, changed));
+  return edits;
+}
+
+Edits mend_each(const Subject& subject, const Mend& mend) {
+  return for_each_step(subject, [&](Place at, const PlannedStep& step) {
+    const Example& example = subject.examples()[at.example];
+    const auto read = step.is(sql::Verb::update) ? example.read_before(at.step) : std::nullopt;
+    if (!read) return Edits();
+    const sql::Statement& select = example.steps[*read].statement;
+    const bool has_variables = !select.query.into.empty() &&
+                               select.query.into.size() == sql::selected_columns_of(select).size();
+    return has_variables ? mended(at, *read, example, mend) : Edits();
   });
 }
 
-bool compute_in_place(const ReadAndWrite& pair) {
+Edit stop_if_unchanged(Place write) {
+  return edit::Add{{write.example, write.step + 1}, {StepKind::require, "ROW_COUNT() > 0"}};
+}
+
+bool compute_in_place(ReadAndWrite& pair) {
   bool changed = false;
   for (sql::Assignment& assignment : pair.write.assignments) {
     const sql::Expression in_place = with_columns(assignment.value, pair.read);
@@ -105,95 +120,90 @@ bool is_floor(const sql::Expression& check, const std::string& column, long long
              amount - (strict ? 1 : 0);
 }
 
-/// The first column that the changed statements set.
-std::string counter_in(const Scenario& before, const Scenario& after) {
-  for (const ParsedStep& step : new_steps(before, after)) {
-    for (const sql::Assignment& assignment : step.statement.assignments) {
-      if (sql::is_relative(assignment)) return key_name({assignment.column()}, before);
+/// The first column that the changed statements count in.
+std::string counter_in(const Edits& edits, const Subject& subject) {
+  for (const Edit& edit : edits) {
+    const auto* rewrite = std::get_if<edit::Rewrite>(&edit);
+    if (rewrite == nullptr) continue;
+    for (const sql::Assignment& assignment : rewrite->tree.assignments) {
+      if (sql::is_relative(assignment)) return key_name({assignment.column()}, subject.scenario());
     }
   }
   return "the value";
 }
 
-void guard_decrements(Steps& steps) {
-  for (std::size_t at = steps.size(); at-- > 0;) {
-    sql::Statement write = steps[at].statement;
-    for (const sql::Assignment& assignment : write.assignments) {
-      if (write.verb != sql::Verb::update || !sql::is_relative(assignment) ||
-          !assignment.value.is(sql::Operator::minus))
-        continue;
-      sql::add_condition(write.query.where, sql::operation(sql::Operator::greater_or_equal,
-                                                           assignment.value.operands));
-    }
-    if (write == steps[at].statement) continue;
-    steps[at] = ParsedStep(write);
-    steps.emplace(steps.begin() + static_cast<std::ptrdiff_t>(at) + 1,
-                  Step{StepKind::require, "ROW_COUNT() > 0"});
+Edits guard_decrements(Place at, const PlannedStep& step) {
+  sql::Statement write = step.statement;
+  for (const sql::Assignment& assignment : step.statement.assignments) {
+    if (write.verb != sql::Verb::update || !sql::is_relative(assignment) ||
+        !assignment.value.is(sql::Operator::minus))
+      continue;
+    sql::add_condition(write.query.where,
+                       sql::operation(sql::Operator::greater_or_equal, assignment.value.operands));
   }
+  if (write == step.statement) return {};
+  return {edit::Rewrite{at, std::move(write), "add the condition that there is enough to take"},
+          stop_if_unchanged(at)};
 }
 
 }  // namespace
 
-Change guarded_decrement(const Scenario& scenario) {
-  Change change{if_changed(rewrite_transactions(scenario, guard_decrements), scenario,
-                           "nothing is subtracted")};
-  change.summary = fmt::format("if {} must not go below zero, say so in the UPDATE's WHERE",
-                               counter_in(scenario, change.scenario));
-  return change;
+Fix guarded_decrement(const Subject& subject) {
+  Fix fix{if_any(for_each_step(subject, guard_decrements), "nothing is subtracted")};
+  fix.summary = fmt::format("if {} must not go below zero, say so in the UPDATE's WHERE",
+                            counter_in(fix.edits, subject));
+  return fix;
 }
 
-Change atomic_update(const Scenario& scenario) {
-  const auto mend = [](const ReadAndWrite& pair, Steps& /*before*/, Steps& after) {
+Fix atomic_update(const Subject& subject) {
+  const auto mend = [](ReadAndWrite& pair) {
     const bool guarded = !pair.checks.empty();
-    for (const std::string& check : std::exchange(pair.checks, {})) {
-      sql::add_condition(pair.write.query.where, with_columns(check, pair.read));
-    }
-    if (guarded) after.emplace_back(Step{StepKind::require, "ROW_COUNT() > 0"});
-    return compute_in_place(pair) || guarded;
+    for (const auto& check : std::exchange(pair.checks, {}))
+      sql::add_condition(pair.write.query.where, with_columns(check.second, pair.read));
+    if (guarded) pair.more.push_back(stop_if_unchanged(pair.at));
+    return compute_in_place(pair) || guarded ? "compute the new value from the column itself" : "";
   };
-  Change change{if_changed(mend_each(scenario, mend), scenario,
-                           "no write depends on an earlier read of its row")};
-  change.summary = fmt::format("drop the read, and let one UPDATE compute and check {}",
-                               counter_in(scenario, change.scenario));
-  change.standing = scenario.provenance.modelled.empty() ? Standing::direct : Standing::possible;
-  change.notes = {
+  Fix fix{if_any(mend_each(subject, mend), "no write depends on an earlier read of its row")};
+  fix.summary = fmt::format("let one UPDATE compute and check {}, without the value that was read",
+                            counter_in(fix.edits, subject));
+  fix.standing =
+      subject.scenario().provenance.modelled.empty() ? Standing::direct : Standing::possible;
+  fix.notes = {
       "compute the value as your code did, and put any limit that it checked into the WHERE"};
-  return change;
+  return fix;
 }
 
-Change redis_atomic(const Scenario& scenario) {
-  std::vector<RedisCounter> counters;
-  Scenario changed =
-      mend_each(scenario, [&](const ReadAndWrite& pair, Steps& before, Steps& /*after*/) {
-        compute_in_place(pair);
-        const ParsedStep write(to_sql(pair.write));
-        for (const sql::Assignment& assignment : write.statement.assignments) {
-          const long long amount =
-              -to_number<long long>(sql::increment_of(assignment).value_or(sql::Value{}).text)
-                   .value_or(0);
-          const auto floors = [&](const std::string& check) {
-            return is_floor(with_columns(check, pair.read), assignment.column(), amount);
-          };
-          if (amount <= 0 || std::erase_if(pair.checks, floors) == 0) continue;
-          sql::Statement query = read_of(pair.read);
-          select_column(query, assignment.column());
-          counters.push_back({"left:" + write.row_name(), to_sql(query)});
-          before.emplace_back(Step{StepKind::take, counters.back().key, amount});
-          return true;
-        }
-        return false;
-      });
-  changed.counters = counters;
-  Change change{if_changed(std::move(changed), scenario,
-                           "no counter is checked against zero and then taken from")};
-  change.summary = fmt::format("keep {} in Redis, and check and take it in one Lua script",
-                               counter_in(scenario, change.scenario));
-  change.standing = Standing::outside;
-  return change;
+Fix redis_atomic(const Subject& subject) {
+  const auto mend = [](ReadAndWrite& pair) {
+    compute_in_place(pair);
+    const ParsedStep write(pair.write);
+    for (const sql::Assignment& assignment : write.statement.assignments) {
+      const long long amount =
+          -to_number<long long>(sql::increment_of(assignment).value_or(sql::Value{}).text)
+               .value_or(0);
+      const auto floors = [&](const auto& check) {
+        return is_floor(with_columns(check.second, pair.read), assignment.column(), amount);
+      };
+      if (amount <= 0 || std::erase_if(pair.checks, floors) == 0) continue;
+      sql::Statement query = read_of(pair.read);
+      select_column(query, assignment.column());
+      const std::string key = "left:" + write.row_name();
+      pair.more = {edit::AddCounter{{key, to_sql(query)}},
+                   edit::Add{pair.at, {StepKind::take, key, amount}}};
+      return "compute the new value from the column itself";
+    }
+    return "";
+  };
+  Fix fix{
+      if_any(mend_each(subject, mend), "no counter is checked against zero and then taken from")};
+  fix.summary = fmt::format("keep {} in Redis, and check and take it in one Lua script",
+                            counter_in(fix.edits, subject));
+  fix.standing = Standing::outside;
+  return fix;
 }
 
-Change last_write_wins(const Scenario& scenario) {
-  const auto mend = [](const ReadAndWrite& pair, Steps& /*before*/, Steps& /*after*/) {
+Fix last_write_wins(const Subject& subject) {
+  const auto mend = [](ReadAndWrite& pair) {
     const std::size_t dropped =
         std::erase_if(pair.write.assignments, [&](const sql::Assignment& assignment) {
           const sql::Expression value = with_columns(assignment.value, pair.read);
@@ -201,10 +211,10 @@ Change last_write_wins(const Scenario& scenario) {
                  equal_ignoring_case(value.name, assignment.target.name);
         });
     if (compute_in_place(pair)) throw DoesNotFit("the new value depends on the old one");
-    return dropped > 0 && !pair.write.assignments.empty();
+    return dropped > 0 && !pair.write.assignments.empty() ? "set only the columns that change" : "";
   };
-  return {.scenario = if_changed(mend_each(scenario, mend), scenario,
-                                 "no statement writes back columns that it only read"),
+  return {.edits = if_any(mend_each(subject, mend),
+                          "no statement writes back columns that it only read"),
           .standing = Standing::direct};
 }
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "remedy/ranking.hpp"
 #include "remedy/writing/sketch.hpp"
-#include "sql/ddl.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -12,78 +12,22 @@ constexpr std::string_view unchanged_lines = "  -- more statements, unchanged";
 
 using Texts = std::vector<std::string>;
 
-/// One message's work, before and after.
-struct MessageWork {
-  std::string name;
-  std::vector<ListedLine> before{};
-  std::vector<std::vector<ListedLine>> after{};  ///< By transaction.
-};
-
-void mark_inferred(const Step& guess, std::vector<ListedLine>& lines) {
-  for (ListedLine& line : lines) line.inferred = line.step == guess;
-}
-
-std::vector<MessageWork> changed_paths(const Scenario& before, const Scenario& after) {
-  std::vector<MessageWork> paths;
-  for (const Actor& actor : before.actors) {
-    if (has(after.actors, actor)) continue;
-    Lister lister(after);
-    MessageWork& path = paths.emplace_back(MessageWork{squeezed(actor.name)});
-    for (const TransactionSteps& transaction : actor.transactions)
-      append(path.before, lister.lines_of(transaction));
-    for (const Actor& part : after.actors) {
-      if (part.name != actor.name &&
-          (part.lane.empty() || !part.name.starts_with(actor.name + "_")))
-        continue;
-      for (const TransactionSteps& transaction : part.transactions)
-        path.after.push_back(lister.lines_of(transaction));
-    }
-    if (!has(before.provenance.guessed, actor.name)) continue;
-    mark_inferred(actor.transactions[0][0], path.before);
-    for (std::vector<ListedLine>& lines : path.after)
-      mark_inferred(actor.transactions[0][0], lines);
-  }
-  return paths;
-}
-
 std::string text_of(const ListedLine& line, const std::string& text) {
-  if (!line.is_sql()) return "-- " + text;
-  if (!line.list.empty()) return fmt::format("{};  -- gives :{}", text, line.list);
-  return text + (line.inferred ? ";  -- inferred: no log shows it, so yours may differ" : ";");
+  if (!line.is_sql) return concat({"-- ", text, line.remark.empty() ? "" : "  -- ", line.remark});
+  return concat({text, line.remark.empty() ? ";" : ";  -- ", line.remark});
 }
 
-/// Each line after "- ", "+ " or two spaces.
-Texts compare(const std::vector<ListedLine>& old, const std::vector<ListedLine>& now) {
-  // The length of the longest common subsequence of what is left of each.
-  std::vector common(old.size() + 1, std::vector<int>(now.size() + 1));
-  const auto is_same = [&](std::size_t i, std::size_t j) {
-    return old[i].step.kind == now[j].step.kind && old[i].named == now[j].named;
-  };
-  for (std::size_t i = old.size(); i-- > 0;) {
-    for (std::size_t j = now.size(); j-- > 0;)
-      common[i][j] =
-          is_same(i, j) ? common[i + 1][j + 1] + 1 : std::max(common[i + 1][j], common[i][j + 1]);
-  }
+Texts diff_of(const Listing& listing) {
   Texts lines;
-  const auto add = [&](const char* mark, const ListedLine& line) {
-    lines.push_back(mark + text_of(line, line.named));
-  };
-  for (std::size_t i = 0, j = 0; i < old.size() || j < now.size();) {
-    if (i < old.size() && j < now.size() && is_same(i, j)) {
-      add("  ", old[i++]);
-      ++j;
-    } else if (j == now.size() || (i < old.size() && common[i + 1][j] >= common[i][j + 1])) {
-      add("- ", old[i++]);
-    } else {
-      add("+ ", now[j++]);
-    }
-  }
+  for (const ListedLine& line : listing.lines)
+    lines.push_back(
+        fmt::format("{} {}", static_cast<char>(line.mark), text_of(line, line.text.named)));
   return lines;
 }
 
 /// Leaves out the unchanged lines that are far from any change.
 Texts near_changes(const Texts& lines) {
-  constexpr std::size_t context = 3;
+  constexpr std::size_t context = 2;
   Texts kept;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const auto near = std::span(lines)
@@ -99,21 +43,27 @@ Texts near_changes(const Texts& lines) {
   return kept;
 }
 
-/// Blocks of lines, of which those that are alike are written once, under all their owners' names.
+/// The transactions that a fix changes. Those that are alike are written once.
 class Blocks {
  public:
-  void add(const std::string& owner, const Texts& lines, const std::string& likeness) {
+  /// With `likeness` the same, only the first one's lines are written.
+  void add(const std::string& owner, const Texts& lines, const std::string& likeness,
+           bool is_the_same) {
     const auto known = std::ranges::find(blocks_, likeness, &Block::likeness);
-    add_once(
-        (known != blocks_.end() ? *known : blocks_.emplace_back(Block{likeness, lines})).owners,
-        owner);
+    if (known == blocks_.end()) {
+      blocks_.push_back({likeness, lines, {owner}});
+    } else if (!has(known->owners, owner)) {
+      add_once(is_the_same && known->followers.empty() ? known->owners : known->followers, owner);
+    }
   }
 
   void write(std::string_view margin, Texts& all) const {
     for (const Block& block : blocks_) {
-      if (blocks_.size() > 1 || block.owners.size() == 1)
-        all.push_back(fmt::format("{}-- in the code of {}", margin, listed(block.owners)));
+      all.push_back(fmt::format("{}-- in the code of {}", margin, listed(block.owners)));
       append(all, block.lines);
+      if (!block.followers.empty())
+        all.push_back(
+            fmt::format("{}-- and likewise in the code of {}", margin, listed(block.followers)));
     }
   }
 
@@ -121,43 +71,65 @@ class Blocks {
   struct Block {
     std::string likeness;
     Texts lines;
-    Texts owners{};
+    Texts owners;
+    Texts followers{};  ///< They get the same change, among other statements.
   };
   std::vector<Block> blocks_;
 };
 
-/// A statement that is repeated is written once.
-Texts runnable(const std::vector<ListedLine>& transaction) {
+/// All of the transaction as it is to be.
+Texts runnable(const Listing& listing) {
   Texts lines;
-  for (std::size_t i = 0; i < transaction.size(); ++i) {
-    const ListedLine& line = transaction[i];
-    if (i == 0 || line.plain != transaction[i - 1].plain) {
-      lines.push_back(text_of(line, line.plain));
-    } else {
-      lines.back() =
-          line.plain + ";  -- for each" + (line.list.empty() ? "" : ", and gives :" + line.list);
-    }
+  for (const ListedLine& line : listing.lines) {
+    if (line.mark != ListedLine::Mark::removed) lines.push_back(text_of(line, line.text.plain));
   }
   return lines;
 }
 
-std::string likeness_of(const std::vector<ListedLine>& transaction) {
+/// The same however many turns a loop has, and however many items a list.
+std::string likeness_of(const Listing& listing, bool only_changes) {
   Texts plain;
-  for (const ListedLine& line : transaction) add_once(plain, line.plain);
+  for (const ListedLine& line : listing.lines) {
+    if (only_changes && line.mark == ListedLine::Mark::kept) continue;
+    const std::string text =
+        replace_all(replace_all(line.text.plain, " /* and more */", ""), ", ?", "");
+    add_once(plain, static_cast<char>(line.mark) + text);
+  }
   return join(plain, "\n");
 }
 
-Texts opening(const Scenario& before, const Change& change) {
+/// The edits of the schema and the level, and what else the code has to do.
+Texts opening(const Fix& fix, Advice& advice) {
   Texts lines;
-  for (const std::string& statement : migration(before, change.scenario)) {
-    for (const std::string_view line : split(statement, '\n')) lines.emplace_back(line);
+  for (const Edit& edit : fix.edits) {
+    if (place_of(edit)) continue;
+    const std::string statement = statement_for(edit);
+    advice.edits.push_back({.type = std::string(type_of(edit)), .after = statement});
+    if (statement.empty()) continue;
+    const std::string whole = statement + ";";
+    for (const std::string_view line : split(whole, '\n')) lines.emplace_back(line);
   }
-  if (change.scenario.isolation != before.isolation) {
-    lines.push_back(fmt::format("SET SESSION TRANSACTION ISOLATION LEVEL {};",
-                                name_of(change.scenario.isolation)));
-  }
-  for (const std::string& note : change.notes) lines.push_back("-- " + note);
+  for (const std::string& note : fix.notes) lines.push_back("-- " + note);
   return lines;
+}
+
+bool has_edit(const Fix& fix, std::string_view type) {
+  return std::ranges::find(fix.edits, type, type_of) != fix.edits.end();
+}
+
+void add_caveats(const Scenario& scenario, const Fix& fix, Advice& advice) {
+  if (!fix.harm.empty()) advice.add_caveat(fix.harm + ", so it is not recommended");
+  if (is_only_for_one_key(fix, scenario)) {
+    advice.add_caveat(
+        "it keeps apart only transactions that name the same row. Two for different rows can still "
+        "meet in one gap, so keep a retry");
+  }
+  if (cuts_any(fix.edits) && std::ranges::any_of(scenario.actors, &Actor::guess)) {
+    advice.add_caveat(
+        "no log shows the earlier statements, and this fix is right only if they are independent "
+        "counts too. If they belong together, as in a move from one row to another, keep the "
+        "transaction whole and take sort_keys");
+  }
 }
 
 /// What the user knows as the id that a redelivery keeps.
@@ -182,27 +154,6 @@ Application application_of(const Deadlock& deadlock) {
   return application;
 }
 
-std::vector<std::string> migration(const Scenario& before, const Scenario& after) {
-  const sql::Catalog old = catalog_of(before);
-  Texts changes;
-  for (const Table& table : after.tables) {
-    const Table* known = old.table(table.name);
-    if (known == nullptr) {
-      changes.push_back(sql::create_table(table) + ";");
-      continue;
-    }
-    for (const Column& column : std::span(table.columns).subspan(known->columns.size())) {
-      changes.push_back(fmt::format("ALTER TABLE {} ADD COLUMN {};", sql::quote_name(table.name),
-                                    sql::column_definition(column)));
-    }
-    for (const Index& index : std::span(table.indexes).subspan(known->indexes.size())) {
-      changes.push_back(fmt::format("ALTER TABLE {} ADD {};", sql::quote_name(table.name),
-                                    sql::index_definition(index).value_or("")));
-    }
-  }
-  return changes;
-}
-
 Advice general_advice(const Remedy& remedy, const Application& application) {
   Advice advice{std::string(remedy.id), std::string(remedy.title), std::string(remedy.summary),
                 std::string(remedy.cost)};
@@ -210,44 +161,40 @@ Advice general_advice(const Remedy& remedy, const Application& application) {
   return advice;
 }
 
-Advice write_advice(const Remedy& remedy, const Scenario& before, const Change& change,
+Advice write_advice(const Remedy& remedy, const Subject& subject, const Fix& fix,
                     const Application& application) {
   Advice advice = general_advice(remedy, application);
-  advice.summary = replace_all(change.summary, "message id", message_key_of(application));
-  if (change.serialises_by_key && before.pattern == Pattern::gap_insert) {
-    advice.add_caveat(
-        "it keeps apart only transactions that name the same row. Two for different rows can still "
-        "meet in one gap, so keep a retry");
-  }
-  if (change.scenario.split && !before.provenance.guessed.empty()) {
-    advice.add_caveat(
-        "no log shows the earlier statements, and this fix is right only if they are independent "
-        "counts too. If they belong together, as in a move from one row to another, keep the "
-        "transaction whole and take sort_keys");
-  }
-  Texts sql = opening(before, change);
+  advice.summary = replace_all(fix.summary, "message id", message_key_of(application));
+  add_caveats(subject.scenario(), fix, advice);
+  Texts sql = opening(fix, advice);
   Texts diff;
   for (const std::string& line : sql) diff.push_back("+ " + line);
   Blocks statements;
   Blocks differences;
-  const std::vector<MessageWork> paths = changed_paths(before, change.scenario);
-  for (const MessageWork& path : paths) {
-    std::vector<ListedLine> now;
-    for (const std::vector<ListedLine>& transaction : path.after) {
-      statements.add(path.name, runnable(transaction), likeness_of(transaction));
-      append(now, transaction);
-    }
-    differences.add(path.name, near_changes(compare(path.before, now)), likeness_of(now));
+  std::vector<ChangedTransaction> distinct;
+  Texts likenesses;
+  for (std::size_t i = 0; i < subject.examples().size(); ++i) {
+    const auto is_its_own = [&](const Edit& edit) {
+      return place_of(edit).value_or(Place{i + 1}).example == i;
+    };
+    if (std::ranges::none_of(fix.edits, is_its_own)) continue;
+    Listing listing = listing_of(subject, i, fix);
+    const std::string owner = squeezed(subject.scenario().actors[subject.examples()[i].actor].name);
+    const std::string likeness = likeness_of(listing, false);
+    statements.add(owner, runnable(listing), likeness, true);
+    differences.add(owner, near_changes(diff_of(listing)), likeness_of(listing, true),
+                    has(likenesses, likeness));
+    append(advice.edits, std::move(listing.edits));
+    if (!has(likenesses, likeness)) distinct.push_back({owner, std::move(listing.lines)});
+    likenesses.push_back(likeness);
   }
   statements.write("", sql);
   differences.write("  ", diff);
   advice.sql = join(sql, "\n");
   advice.diff = join(diff, "\n");
-  if (!paths.empty() && !paths[0].after.empty()) {
-    add_sketch({change, paths[0].before, paths[0].after[0]}, application, advice);
-  } else if (change.scenario.isolation != before.isolation) {
-    add_isolation_sketch(application, advice);
-  }
+  add_sketch({fix, std::move(distinct), has_edit(fix, "set_level"), has_edit(fix, "split"),
+              has_edit(fix, "sort") || has_edit(fix, "sort_rows")},
+             application, advice);
   return advice;
 }
 

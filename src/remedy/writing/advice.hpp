@@ -14,14 +14,11 @@ struct Application {
 
 Application application_of(const Deadlock& deadlock);
 
-/// `change` is what `remedy` makes of `before`. The advice holds none of the scenario's values.
-Advice write_advice(const Remedy& remedy, const Scenario& before, const Change& change,
+/// `fix` is what `remedy` makes of `subject`. The advice holds none of the scenario's values.
+Advice write_advice(const Remedy& remedy, const Subject& subject, const Fix& fix,
                     const Application& application);
 
 /// For a remedy that could not be applied.
 Advice general_advice(const Remedy& remedy, const Application& application);
-
-/// The statements that give `before` the tables, columns and indexes of `after`, each with its `;`.
-std::vector<std::string> migration(const Scenario& before, const Scenario& after);
 
 }  // namespace unknot::remedy

@@ -2,55 +2,21 @@
 
 #include <fmt/core.h>
 
-#include <span>
 #include <utility>
 
-#include "sql/binder.hpp"
+#include "sql/rewording.hpp"
+#include "workload/folding.hpp"
 
 namespace unknot::remedy {
 namespace {
 
-using sql::Expression;
-constexpr std::size_t max_rows = 2;
-constexpr std::size_t max_items = 4;
+using Edited = EditedStep::Mark;
+using Listed = ListedLine::Mark;
 
-std::string stem_for(std::string_view column) {
-  std::string stem(column);
-  std::erase_if(stem, [](char c) { return !is_letter(c) && !is_digit(c) && c != '_'; });
-  return stem.empty() || is_digit(stem[0]) ? "value" : stem;
-}
-
-bool is_parameter(const Expression& part) {
-  return part.is(Expression::Kind::keyword) && part.name.starts_with(':');
-}
-
-/// A named parameter can stand for a list of rows, but `?` only for one value.
-void make_positional(Expression& part) {
-  if (is_parameter(part)) part.name = "?";
-  if (!part.is(sql::Operator::in) || !part.operands[0].is(Expression::Kind::row)) return;
-  for (Expression& item : std::span(part.operands).subspan(1)) {
-    if (!item.is(Expression::Kind::keyword)) continue;
-    item = part.operands[0];
-    std::ranges::fill(item.operands, sql::keyword("?"));
-  }
-}
-
-/// The grammar wants a literal there, or it is no data: a precision, a JSON path, a separator.
-bool is_fixed(const Expression& value, const Expression& parent) {
-  const std::string& text = value.value.text;
-  if (value.value.kind == sql::Value::Kind::number) {
-    return has_name({"now", "current_timestamp", "sysdate", "utc_timestamp", "curtime",
-                     "current_time", "localtime", "localtimestamp"},
-                    parent.name);
-  }
-  return parent.is(sql::Operator::json_extract) || parent.is(sql::Operator::json_unquote) ||
-         (text.size() == 1 && !is_letter(text[0]) && !is_digit(text[0]));
-}
-
-std::string in_words(const Step& step, const std::string& condition) {
+std::string in_words(StepKind kind, const std::string& condition) {
   const std::string test =
       condition == "ROW_COUNT() > 0" ? "if it changed no row" : "unless " + condition;
-  switch (step.kind) {
+  switch (kind) {
     case StepKind::require: return test + ": ROLLBACK";
     case StepKind::retry_unless: return test + ": ROLLBACK, and start again";
     case StepKind::skip_if_set: return "Redis: if the marker is set, skip this transaction";
@@ -62,112 +28,209 @@ std::string in_words(const Step& step, const std::string& condition) {
   }
 }
 
-/// The statements spell the names better than a table that was made up from them.
-sql::Catalog given_part_of(const Scenario& scenario) {
-  Scenario given{.tables = scenario.tables};
-  std::erase_if(given.tables,
-                [&](const Table& table) { return has(scenario.provenance.made_up, table.name); });
-  return catalog_of(given);
+ListedLine words(Listed mark, const std::string& text) {
+  return {mark, StepKind::sql, {text, text}, false};
 }
+
+Evidence evidence_of(const EditedStep& line) {
+  return line.origin != nullptr ? line.origin->step.wording.evidence : Evidence::logged;
+}
+
+/// Of a long loop the first turns stay, and the last of those stands for the rest.
+EditedCode folded(EditedCode code) {
+  std::erase_if(code, [](const EditedStep& line) {
+    return line.origin != nullptr && line.origin->step.wording.is_only_a_test;
+  });
+  constexpr std::ptrdiff_t max_turns = 3;
+  std::vector<std::uint64_t> shapes;
+  for (const EditedStep& line : code) {
+    shapes.push_back(quick_hash(line.origin != nullptr ? line.origin->digest : line.step.text,
+                                quick_hash(line.type, static_cast<std::uint64_t>(line.mark))));
+  }
+  const std::vector<std::size_t> positions = workload::fold(shapes).positions;
+  std::map<std::size_t, std::ptrdiff_t> turns;
+  std::map<std::size_t, std::ptrdiff_t> seen;
+  for (const std::size_t position : positions) ++turns[position];
+  EditedCode kept;
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    const bool is_long = turns[positions[i]] > max_turns;
+    const std::ptrdiff_t turn = ++seen[positions[i]];
+    if (is_long && turn >= max_turns) continue;
+    kept.emplace_back(code[i]).step.wording.repeats |= is_long && turn + 1 == max_turns;
+  }
+  return kept;
+}
+
+class Lister {
+ public:
+  Lister(const Subject& subject, std::size_t example, const Fix& fix)
+      : scenario_(subject.scenario()),
+        example_(subject.examples()[example]),
+        code_(folded(edited_code(subject, example, fix.edits))),
+        catalog_(catalog_of(edited_scenario(subject, fix.edits))),
+        namer_(catalog_, scenario_.provenance.modelled) {
+    std::vector<const PlannedStep*> shown;
+    for (const EditedStep& line : code_) {
+      if (line.origin != nullptr) add_once(shown, line.origin);
+    }
+    namer_.learn_references(shown, fix.key);
+  }
+
+  Listing list() && {
+    for (const EditedStep& line : code_) {
+      const std::size_t first = listing_.lines.size();
+      add(line);
+      if (line.mark != Edited::kept) note_edit(line, std::span(listing_.lines).subspan(first));
+    }
+    return std::move(listing_);
+  }
+
+ private:
+  [[nodiscard]] const std::string& owner() const { return scenario_.actors[example_.actor].name; }
+
+  void add(const EditedStep& line) {
+    if (line.mark == Edited::note) {
+      listing_.lines.push_back(words(Listed::added, line.words));
+      return;
+    }
+    const bool ends = line.step.kind == StepKind::commit || line.step.kind == StepKind::rollback;
+    if (line.step.kind == StepKind::sql ||
+        (line.step.kind == StepKind::collect && ParsedStep(line.step).locks()))
+      begin();
+    if (ends && (scenario_.provenance.partial || has(scenario_.provenance.unfinished, owner())))
+      listing_.lines.push_back(
+          words(Listed::kept, "any other statements of yours stay as they are"));
+    has_begun_ &= !ends;
+    if (line.mark != Edited::changed) {
+      const Listed unless_kept = line.mark == Edited::added ? Listed::added : Listed::removed;
+      push(line.mark == Edited::kept ? Listed::kept : unless_kept, line.step, line);
+    } else if (evidence_of(line) == Evidence::cut_short) {
+      push(Listed::kept, line.origin->step, line);
+      listing_.lines.push_back(words(Listed::added, "in that statement, " + line.words));
+    } else {
+      push(Listed::removed, line.origin->step, line);
+      push(Listed::added, line.step, line);
+    }
+  }
+
+  void begin() {
+    if (std::exchange(has_begun_, true)) return;
+    const bool adds_a_lock = std::ranges::any_of(code_, [](const EditedStep& line) {
+      return line.mark == Edited::added && ParsedStep(line.step).locks();
+    });
+    listing_.lines.push_back({.text = {"BEGIN", "BEGIN"},
+                              .remark = example_.steps.size() == 2 && adds_a_lock
+                                            ? "needed, even if your statement ran by itself"
+                                            : ""});
+  }
+
+  void push(Listed mark, const Step& step, const EditedStep& line) {
+    ListedLine listed =
+        step.kind <= StepKind::collect ? statement_line(step, line) : other_line(step);
+    listed.mark = mark;
+    listed.kind = step.kind;
+    const bool is_again = step.kind == StepKind::lock && !listing_.lines.empty() &&
+                          listing_.lines.back().kind == StepKind::lock;
+    if (!is_again) listing_.lines.push_back(std::move(listed));
+  }
+
+  ListedLine other_line(const Step& step) {
+    if (step.kind == StepKind::commit || step.kind == StepKind::rollback)
+      return {.text = {std::string(name_of(step.kind)), std::string(name_of(step.kind))}};
+    constexpr std::string_view select = "SELECT ";
+    const bool is_check = step.kind == StepKind::require || step.kind == StepKind::retry_unless;
+    return words(
+        Listed::kept,
+        in_words(step.kind,
+                 is_check
+                     ? namer_.name(concat({select, step.text}), nullptr).named.substr(select.size())
+                     : ""));
+  }
+
+  ListedLine statement_line(const Step& step, const EditedStep& line) {
+    const bool is_cut = evidence_of(line) == Evidence::cut_short;
+    const bool is_new = line.type.starts_with("add");
+    const sql::Statement tree = sql::parse_statement(step.as_written());
+    sql::Statement shown = tree;
+    shown.query.into.clear();
+    if (is_new && tree.verb == sql::Verb::select)
+      shown = sql::bind(std::move(shown), catalog_).tree;
+    if (is_cut && is_new) shown.query.where = sql::Expression();
+    ListedLine listed{.is_sql = !is_cut};
+    std::vector<std::string> results;
+    for (const std::string& variable : tree.query.into)
+      results.push_back(":" + namer_.name_of_variable(variable));
+    if (step.kind == StepKind::collect && line.type != "read_first")
+      listed.list = results.at(0).substr(1);
+    listed.text = namer_.name(is_new && tree.verb == sql::Verb::select
+                                  ? sql::to_sql(shown)
+                                  : sql::reworded(step.as_written(), tree, shown),
+                              line.origin, is_cut && !is_new);
+    for (std::string* text : {&listed.text.named, &listed.text.plain})
+      *text += is_cut && !is_new ? " ..." : "";
+    listed.remark =
+        remark_on(line, line.type == "read_first" ? std::vector<std::string>() : results);
+    return listed;
+  }
+
+  [[nodiscard]] std::string remark_on(const EditedStep& line,
+                                      const std::vector<std::string>& results) const {
+    const bool is_new = line.type.starts_with("add");
+    std::vector<std::string> remarks;
+    if (!results.empty()) remarks.push_back("gives " + listed(results));
+    if (line.type == "read_first") remarks.emplace_back("done first too, for the keys to lock");
+    const bool has_loops = std::ranges::any_of(
+        code_, [](const EditedStep& other) { return other.step.wording.repeats; });
+    if (line.step.wording.repeats) {
+      remarks.emplace_back("and so on, for each item");
+    } else if (line.type == "add_lock" && has_loops &&
+               !ParsedStep(line.step).statement.query.limit) {
+      remarks.emplace_back("with the keys of all the items");
+    }
+    switch (evidence_of(line)) {
+      case Evidence::logged: break;
+      case Evidence::continued:
+        if (!is_new) remarks.emplace_back("as in another run of this code");
+        break;
+      case Evidence::cut_short:
+        remarks.emplace_back(is_new ? "with the whole condition of your statement"
+                                    : "the rest of your statement is cut off or cannot be read");
+        break;
+      case Evidence::assumed:
+        remarks.emplace_back(is_new ? "inferred: take the keys from your own earlier statements"
+                                    : "inferred: no log shows it, so yours may differ");
+    }
+    return join(remarks, ". ");
+  }
+
+  void note_edit(const EditedStep& line, std::span<const ListedLine> lines) {
+    AdvisedEdit edit{.type = std::string(line.type),
+                     .transaction = squeezed(owner()),
+                     .inferred = evidence_of(line) == Evidence::assumed};
+    for (const ListedLine& listed : lines) {
+      if (listed.text.named == "BEGIN") continue;
+      if (listed.mark != Listed::added) {
+        edit.before = listed.text.named;
+      } else {
+        (listed.is_sql ? edit.after : edit.words) = listed.text.named;
+      }
+    }
+    if (!lines.empty()) listing_.edits.push_back(std::move(edit));
+  }
+
+  const Scenario& scenario_;
+  const Example& example_;
+  EditedCode code_;
+  sql::Catalog catalog_;
+  Namer namer_;
+  Listing listing_;
+  bool has_begun_ = false;
+};
 
 }  // namespace
 
-Lister::Lister(const Scenario& scenario)
-    : catalog_(given_part_of(scenario)), modelled_(scenario.provenance.modelled) {}
-
-void Lister::name_value(Expression& value, std::string_view column) {
-  if (value.is(Expression::Kind::variable)) value = sql::keyword(":" + stem_for(value.name));
-  const std::string& text = value.value.text;
-  const bool is_a_flag = (text == "0" || text == "1") && (column.empty() || names_a_state(column));
-  if (!value.is(Expression::Kind::literal) || value.value.kind == sql::Value::Kind::null ||
-      is_a_flag)
-    return;
-  const std::string stem = stem_for(column);
-  std::vector<std::string>& known = values_[stem];
-  const std::string canonical(sql::canonical(value.value));
-  add_once(known, canonical);
-  const auto number = std::ranges::find(known, canonical) - known.begin() + 1;
-  value = sql::keyword(number == 1 ? ":" + stem : fmt::format(":{}_{}", stem, number));
-}
-
-void Lister::name_operands(Expression& parent) {
-  std::vector<Expression>& operands = parent.operands;
-  if (parent.is(sql::Operator::in) && operands.size() > max_items + 1)
-    operands.erase(operands.begin() + max_items, operands.end() - 1);
-  const auto column = std::ranges::find(operands, Expression::Kind::column, &Expression::kind);
-  const bool compares = parent.op >= sql::Operator::equal && parent.op <= sql::Operator::like;
-  const std::string name = compares && column != operands.end() ? column->name : "";
-  const bool adds = parent.is(sql::Operator::plus) || parent.is(sql::Operator::minus);
-  for (Expression& operand : operands) {
-    for (std::size_t i = 0; compares && operand.is(Expression::Kind::row) &&
-                            i < std::min(operand.operands.size(), operands[0].operands.size());
-         ++i)
-      name_value(operand.operands[i], operands[0].operands[i].name);
-    if (!operand.is(Expression::Kind::literal) || !is_fixed(operand, parent))
-      name_value(operand, adds && operand.value.text != "1" ? "amount" : name);
-  }
-}
-
-void Lister::name_values(sql::Statement& statement) {
-  statement.rows.resize(std::min(statement.rows.size(), max_rows));
-  for (std::vector<Expression>& row : statement.rows) {
-    for (std::size_t i = 0; i < row.size(); ++i)
-      name_value(row[i], i < statement.columns.size() ? statement.columns[i] : "value");
-  }
-  for (sql::Assignment& assignment : statement.assignments) {
-    // How the code computes such a value is not known.
-    if (has(modelled_, assignment.column()) && sql::is_relative(assignment)) {
-      assignment.value.operands.back() = sql::keyword(":amount");
-    } else if (has(modelled_, assignment.column())) {
-      assignment.value = sql::keyword(":" + stem_for(assignment.target.name));
-    }
-    name_value(assignment.value, assignment.target.name);
-  }
-  sql::rewrite(statement, {.expression = [this](Expression& parent) { name_operands(parent); },
-                           .query =
-                               [this](sql::Query& query) {
-                                 for (sql::SelectItem& item : query.items)
-                                   name_value(item.expression, "");
-                               }});
-}
-
-ListedLine Lister::line_of(const Step& step) {
-  ListedLine line{step};
-  if (step.kind == StepKind::commit || step.kind == StepKind::rollback) {
-    line.named = line.plain = name_of(step.kind);
-    return line;
-  }
-  const bool is_check = step.kind == StepKind::require || step.kind == StepKind::retry_unless;
-  sql::Statement tree =
-      ParsedStep(is_check ? Step{StepKind::sql, "SELECT " + step.text} : step).statement;
-  if (step.kind == StepKind::collect) line.list = stem_for(tree.query.into.at(0));
-  tree.query.into.clear();
-  tree = sql::bind(std::move(tree), catalog_).tree;
-  name_values(tree);
-  const auto print = [&] {
-    const std::string text = squeezed(sql::to_sql(tree));
-    return line.is_sql() ? text : in_words(step, text.substr(text.find(' ') + 1));
-  };
-  line.named = print();
-  sql::rewrite(tree, {.expression = make_positional});
-  line.plain = print();
-  return line;
-}
-
-std::vector<ListedLine> Lister::lines_of(const TransactionSteps& transaction) {
-  std::vector<ListedLine> lines;
-  bool has_begun = false;
-  for (const Step& step : transaction) {
-    const bool begins =
-        step.kind == StepKind::sql || (step.kind == StepKind::collect && ParsedStep(step).locks());
-    if (begins && !std::exchange(has_begun, true))
-      lines.push_back({{StepKind::sql, "BEGIN"}, "BEGIN", "BEGIN"});
-    // The very same statement again shows nothing new.
-    ListedLine line = line_of(step);
-    if (std::ranges::find(lines, line.named, &ListedLine::named) == lines.end())
-      lines.push_back(std::move(line));
-  }
-  return lines;
+Listing listing_of(const Subject& subject, std::size_t example, const Fix& fix) {
+  return Lister(subject, example, fix).list();
 }
 
 }  // namespace unknot::remedy

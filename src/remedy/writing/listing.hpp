@@ -1,43 +1,29 @@
 #pragma once
 
-// Steps as people read them: with the schema's names, and parameters in place of values.
+// An edited transaction as people read it.
 
-#include <map>
-
-#include "remedy/steps.hpp"
+#include "remedy/catalogue.hpp"
+#include "remedy/editor.hpp"
+#include "remedy/writing/names.hpp"
 
 namespace unknot::remedy {
 
 struct ListedLine {
-  Step step{};
-  std::string named{};  ///< With `:sku` for a value. A step that is no SQL is described in words.
-  std::string plain{};  ///< With `?`.
-  std::string list{};   ///< The parameter that a `collect` fills.
-  bool inferred = false;
+  enum class Mark : char { kept = ' ', added = '+', removed = '-' };
 
-  [[nodiscard]] bool is_sql() const {
-    return step.kind <= StepKind::collect || step.kind == StepKind::commit ||
-           step.kind == StepKind::rollback;
-  }
+  Mark mark = Mark::kept;
+  StepKind kind = StepKind::sql;
+  NamedText text{};
+  bool is_sql = true;  ///< Otherwise it is in words, or it is not all there.
+  std::string list{};  ///< The parameter that a `collect` fills.
+  std::string remark{};
 };
 
-/// Gives a value the same name each time.
-class Lister {
- public:
-  explicit Lister(const Scenario& scenario);
-
-  /// The BEGIN is a line too.
-  std::vector<ListedLine> lines_of(const TransactionSteps& transaction);
-
- private:
-  ListedLine line_of(const Step& step);
-  void name_values(sql::Statement& statement);
-  void name_operands(sql::Expression& parent);
-  void name_value(sql::Expression& value, std::string_view column);
-
-  sql::Catalog catalog_;
-  std::vector<std::string> modelled_;
-  std::map<std::string, std::vector<std::string>> values_;  ///< By the stem of their names.
+struct Listing {
+  std::vector<ListedLine> lines{};  ///< The BEGIN is one too.
+  std::vector<AdvisedEdit> edits{};
 };
+
+Listing listing_of(const Subject& subject, std::size_t example, const Fix& fix);
 
 }  // namespace unknot::remedy

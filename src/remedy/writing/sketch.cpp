@@ -129,29 +129,36 @@ std::string quoted(const std::string& statement, const Idiom& idiom) {
 
 class Sketcher {
  public:
-  Sketcher(const ChangedTransaction& transaction, const Idiom& idiom)
-      : transaction_(transaction),
-        idiom_(idiom),
-        key_(variable_for(transaction.change.key, idiom)) {}
+  Sketcher(const ChangedCode& code, const Idiom& idiom)
+      : code_(code), idiom_(idiom), key_(variable_for(code.fix.key, idiom)) {}
 
   std::string write(const Application& application) {
-    const Change& change = transaction_.change;
-    const bool marks = std::ranges::any_of(transaction_.after, [](const ListedLine& line) {
-      return line.step.kind == StepKind::set || contains(line.named, ":message_id");
-    });
-    if (marks && is_java()) add(message_key_in_java(application));
-    for (const std::string& note : change.notes) remark(note);
-    if (!change.key.empty())
-      add(replace_all(change.scenario.split ? idiom_.for_each : idiom_.sort, "NAME", key_));
-    depth_ += change.scenario.split ? 1 : 0;
-    for (const ListedLine& line : transaction_.after) add_line(line);
-    depth_ = 0;
-    if (change.scenario.split) add(idiom_.end_for);
+    if (code_.sets_the_level) add(idiom_.read_committed);
+    for (const std::string& note : code_.fix.notes) remark(note);
+    for (const auto& [owner, lines] : code_.transactions) {
+      if (code_.transactions.size() > 1) remark("in the code of " + owner);
+      add_transaction(lines, application);
+    }
     return join(lines_, "\n");
   }
 
  private:
   [[nodiscard]] bool is_java() const { return idiom_.framework == Framework::java; }
+
+  void add_transaction(const std::vector<ListedLine>& lines, const Application& application) {
+    const bool marks = std::ranges::any_of(lines, [](const ListedLine& line) {
+      return line.kind == StepKind::set || contains(line.text.named, ":message_id");
+    });
+    if (marks && is_java()) add(message_key_in_java(application));
+    if (code_.splits || code_.sorts)
+      add(replace_all(code_.splits ? idiom_.for_each : idiom_.sort, "NAME", key_));
+    depth_ = code_.splits ? 1 : 0;
+    for (const ListedLine& line : lines) {
+      if (line.mark != ListedLine::Mark::removed) add_line(line);
+    }
+    depth_ = 0;
+    if (code_.splits) add(idiom_.end_for);
+  }
 
   static std::string_view message_key_in_java(const Application& application) {
     if (application.broker == "kafka")
@@ -175,13 +182,13 @@ class Sketcher {
   }
 
   void add_sql(const ListedLine& line) {
-    if (std::ranges::find(transaction_.before, line.plain, &ListedLine::plain) !=
-        transaction_.before.end())
-      return remark("as now: " + shortened(line.plain, 70));
+    if (!line.remark.empty()) remark(line.remark);
+    if (line.mark == ListedLine::Mark::kept)
+      return remark("as now: " + shortened(line.text.plain, 70));
     const std::string call =
         replace_all(line.list.empty() ? idiom_.run : idiom_.collect, "NAME", line.list);
     const std::size_t place = call.find("SQL");
-    add(concat({call.substr(0, place), quoted(line.named, idiom_), call.substr(place + 3)}));
+    add(concat({call.substr(0, place), quoted(line.text.named, idiom_), call.substr(place + 3)}));
   }
 
   void add_redis_in_java(StepKind kind) {
@@ -201,22 +208,22 @@ class Sketcher {
   }
 
   void add_line(const ListedLine& line) {
-    if (line.plain == "BEGIN") {
+    if (line.text.plain == "BEGIN") {
       add(idiom_.begin);
       ++depth_;
-    } else if (line.step.kind == StepKind::commit || line.step.kind == StepKind::rollback) {
+    } else if (line.kind == StepKind::commit || line.kind == StepKind::rollback) {
       depth_ -= depth_ > 0 ? 1 : 0;
       add(idiom_.end);
-    } else if (line.is_sql()) {
+    } else if (line.is_sql) {
       add_sql(line);
-    } else if (is_java() && line.step.kind > StepKind::rollback) {
-      add_redis_in_java(line.step.kind);
+    } else if (is_java() && line.kind > StepKind::rollback) {
+      add_redis_in_java(line.kind);
     } else {
-      remark(line.named);
+      remark(concat({line.text.named, line.remark.empty() ? "" : ": ", line.remark}));
     }
   }
 
-  const ChangedTransaction& transaction_;
+  const ChangedCode& code_;
   const Idiom& idiom_;
   std::string key_;
   std::vector<std::string> lines_;
@@ -241,21 +248,14 @@ void set_code(Advice& advice, const Idiom& idiom, std::string code) {
 
 }  // namespace
 
-void add_sketch(const ChangedTransaction& transaction, const Application& application,
-                Advice& advice) {
+void add_sketch(const ChangedCode& code, const Application& application, Advice& advice) {
   const Idiom* idiom = idiom_of(application);
-  if (idiom == nullptr) return;
+  if (idiom == nullptr || (code.transactions.empty() && !code.sets_the_level)) return;
   if (advice.id != "partition") {
-    set_code(advice, *idiom, Sketcher(transaction, *idiom).write(application));
+    set_code(advice, *idiom, Sketcher(code, *idiom).write(application));
   } else if (idiom->framework == Framework::java) {
-    set_code(advice, *idiom,
-             routing_in_java(variable_for(transaction.change.key, *idiom), application));
+    set_code(advice, *idiom, routing_in_java(variable_for(code.fix.key, *idiom), application));
   }
-}
-
-void add_isolation_sketch(const Application& application, Advice& advice) {
-  if (const Idiom* idiom = idiom_of(application))
-    set_code(advice, *idiom, std::string(idiom->read_committed));
 }
 
 void add_retry_sketch(const Application& application, Advice& advice) {

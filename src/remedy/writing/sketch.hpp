@@ -7,17 +7,21 @@
 
 namespace unknot::remedy {
 
-/// One transaction that a change touches.
 struct ChangedTransaction {
-  const Change& change;
-  const std::vector<ListedLine>& before;
-  const std::vector<ListedLine>& after;
+  std::string owner;
+  std::vector<ListedLine> lines;
+};
+
+struct ChangedCode {
+  const Fix& fix;
+  std::vector<ChangedTransaction> transactions;
+  bool sets_the_level;
+  bool splits;
+  bool sorts;
 };
 
 /// Each sets the `code` and `language` of `advice`.
-void add_sketch(const ChangedTransaction& transaction, const Application& application,
-                Advice& advice);
-void add_isolation_sketch(const Application& application, Advice& advice);
+void add_sketch(const ChangedCode& code, const Application& application, Advice& advice);
 void add_retry_sketch(const Application& application, Advice& advice);
 
 }  // namespace unknot::remedy
