@@ -157,7 +157,8 @@ TEST_CASE(
   CHECK(plain.diff ==
         "  -- in the code of A and B\n"
         "  BEGIN;\n"
-        "+ SELECT id FROM Cart WHERE id IN (:id, :id_2) ORDER BY id FOR UPDATE;\n"
+        "+ SELECT id FROM Cart WHERE id IN (:id, :id_2) ORDER BY id FOR UPDATE;  -- with each key "
+        "that the transaction goes on to write or refer to\n"
         "  UPDATE cart SET itemcount = itemcount - :amount WHERE id = :id;\n"
         "  UPDATE cart SET itemcount = itemcount + :amount_2 WHERE id = :id_2;\n"
         "  COMMIT;");

@@ -149,12 +149,40 @@ TEST_CASE("a tree is locked by its root, and by one fixed root if nodes change t
              "WHERE parent_id IS NULL ORDER BY id LIMIT 1 FOR UPDATE");
 }
 
+TEST_CASE("the owner of a list is locked before a position is read") {
+  const std::string remove =
+      "SELECT * FROM card WHERE id = 1; DELETE FROM card WHERE id = 1;"
+      "UPDATE card SET position = position - 1 WHERE lane_id = 7 AND position > 1";
+  CHECK_SAYS(advice_on("lock_owner", on_the_board(remove, to_the_top(2))).sql,
+             "FROM lane WHERE id = ? FOR UPDATE; SELECT * FROM card WHERE id = ?; DELETE");
+}
+
+TEST_CASE("the paths of a closure table belong to the root of its nodes") {
+  const auto move = [](int folder) {
+    return fmt::format(
+        "DELETE FROM folder_paths WHERE descendant = {0}; INSERT INTO folder_paths VALUES (1, {0})",
+        folder);
+  };
+  const Scenario scenario = remedy::read_scenario(
+      fmt::format("unknot-scenario 3; CREATE TABLE folder (id INT PRIMARY KEY, parent_id INT, KEY "
+                  "(parent_id));"
+                  "CREATE TABLE folder_paths (ancestor INT, descendant INT, PRIMARY KEY "
+                  "(descendant, ancestor));"
+                  "INSERT INTO folder (id, parent_id) VALUES (1, NULL), (2, 1), (3, 1);"
+                  "message A; {}; COMMIT; message B; {}; COMMIT;",
+                  move(2), move(3)),
+      "test");
+  CHECK(effect_of("lock_owner", scenario) == "ends it");
+  CHECK_SAYS(advice_on("lock_owner", scenario).sql, "FROM folder WHERE parent_id IS NULL");
+}
+
 TEST_CASE("a poll that is locked in order is kept to the rows that were locked") {
   const Scenario queue =
       on_the_board("UPDATE task SET state = 6 WHERE state = 5 ORDER BY due LIMIT 1",
                    "DELETE FROM task WHERE id = 1");
   CHECK_SAYS(advice_on("lock_in_order", queue).sql,
              "WHERE state = ? AND id IN (?) ORDER BY due LIMIT 1;");
+  CHECK_SAYS(advice_on("lock_in_order", queue).sql, "ROLLBACK, and start again");
   const Scenario scan = on_the_board(
       "UPDATE task SET due = 9 WHERE id = 2; UPDATE task SET due = 7 WHERE worker IS NULL",
       "UPDATE task SET due = 7 WHERE worker IS NULL");
@@ -261,6 +289,19 @@ TEST_CASE("a logged transaction is shown whole, with nothing made up, however lo
   CHECK_SAYS(all[0].sql, "select * from settings where name = ?;");
   CHECK_SAYS(all[0].sql, "update tag set uses = ? where id = ?;  -- and so on, for each item");
   CHECK_OMITS(all[0].sql, "inferred");
+}
+
+TEST_CASE("where several runs of one code fit, the fix is of that code") {
+  const std::vector<std::string> run{"begin", "select n from total where id = 9", set_total(1),
+                                     set_total(2), "commit"};
+  std::vector<std::string> twice = run;
+  append(twice, run);
+  const Analysed analysis =
+      analyze_texts({report_of(set_total(2), set_total(1)),
+                     slow_log_of({twice, {"begin", set_total(2), set_total(1), "rollback"}})},
+                    board_schema);
+  REQUIRE(analysis.groups.at(0).example.parties[0].contenders.size() == 2);
+  for (const Advice& advice : analysis.groups[0].remedies) CHECK_OMITS(advice.sql, "inferred");
 }
 
 TEST_CASE("a logged statement that cannot be run costs only its own side's log") {

@@ -389,7 +389,7 @@ TEST_CASE("what is bounded says so") {
                          "samples/sms-callback/app.log)\" | head -c 80M; tail -n +41 "
                          "samples/sms-callback/app.log) | unknot analyze - "
                          "samples/sms-callback/innodb.log"),
-             "the application logged too much");
+             "the logs have too much");
 }
 
 TEST_CASE("too many waiters, code paths or lost retries are reported") {

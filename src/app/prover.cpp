@@ -12,6 +12,7 @@
 #include "model/text.hpp"
 #include "remedy/editor.hpp"
 #include "remedy/judging.hpp"
+#include "remedy/meaning.hpp"
 #include "remedy/ranking.hpp"
 #include "remedy/scenario_file.hpp"
 
@@ -171,14 +172,18 @@ void Prover::try_against_the_rest(RemedyResult& result) {
   if (after.actors.size() != before.actors.size() || after.ordered) return;
   const std::size_t parties = reproduced_->scenario().actors.size();
   const bool compares_data = !remedy::only_restricts(fix.edits, *wider) && !after.split;
+  // Two workers of a queue never have the same name, as two runs here do.
+  const bool polls = wider->anyone([this](const remedy::PlannedStep& step) {
+    return remedy::polls_a_queue(step, *reproduced_);
+  });
   for (std::size_t b = 0; b < after.actors.size(); ++b) {
     bar_.show(result.advice.id + ", against other transactions",
               static_cast<double>(b) / static_cast<double>(after.actors.size()));
     const std::string& other = after.actors[b].name;
     try {
       for (std::size_t a = b < parties ? b : 0; a < std::min(parties, b + 1); ++a)
-        try_pair(remedy::pair_in(before, a, b), remedy::pair_in(after, a, b), other, compares_data,
-                 result);
+        try_pair(remedy::pair_in(before, a, b), remedy::pair_in(after, a, b), other,
+                 compares_data && (a != b || !polls), result);
       result.bystanders += b < parties ? 0 : 1;
     } catch (const lab::Unrunnable& error) {
       bar_.tell(fmt::format("warning: {} could not be run beside the fix (error {})",

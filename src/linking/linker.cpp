@@ -71,8 +71,10 @@ void add_parties(Deadlock& deadlock, std::vector<Party> parties) {
     if (std::optional<Link>& link = parties[i].link) {
       party.link = party.link ? merged(std::move(*party.link), std::move(*link)) : std::move(link);
       party.contenders.clear();
+      party.run_alike.reset();
     } else if (!party.link && !parties[i].contenders.empty()) {
       party.contenders = std::move(parties[i].contenders);
+      party.run_alike = std::move(parties[i].run_alike);
     }
   }
 }

@@ -46,6 +46,21 @@ bool lacks_text(const AppTransaction& transaction, const AppStatement& statement
            !std::ranges::all_of(sql::signature_of(statement.sql).values, &sql::Value::known)));
 }
 
+/// As far as their waiting statements.
+bool run_one_code(const std::vector<LogCandidate>& candidates, const Activity& activity) {
+  const auto statements_of = [&](const LogCandidate& candidate) {
+    return std::span(activity.planned(candidate.place.transaction))
+        .first(candidate.place.position + 1)
+        .subspan(candidate.first);
+  };
+  const auto shape = [](const locking::PlannedStatement& sent) {
+    return sent.statement.shared()->shape;
+  };
+  return !candidates.empty() && std::ranges::all_of(candidates, [&](const LogCandidate& other) {
+    return std::ranges::equal(statements_of(other), statements_of(candidates[0]), {}, shape, shape);
+  });
+}
+
 }  // namespace
 
 std::vector<Party> PartyMaker::parties_of(const Deadlock& deadlock,
@@ -61,6 +76,10 @@ std::vector<Party> PartyMaker::parties_of(const Deadlock& deadlock,
           history_.contender(candidate.place.transaction, candidate.place.position));
     }
     if (sides[i].decided()) party.link = link_for(report, report.transactions[i], sides[i]);
+    if (!party.link && run_one_code(sides[i].candidates, activity_)) {
+      party.run_alike = std::make_shared<const Link>(
+          link_for(report, report.transactions[i], {{sides[i].candidates.front()}}));
+    }
   }
   if (report.layout == Layout::last_hop && sides[0].decided() && sides[1].decided() &&
       deadlock.edges.size() == 2 && !deadlock.edges[1].queued)

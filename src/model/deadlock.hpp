@@ -67,6 +67,8 @@ struct Party {
   bool hidden = false;  ///< InnoDB did not print it.
   std::optional<Link> link{};
   std::vector<Contender> contenders{};
+  /// One of those, if they all ran the same code. A fix does not depend on which it was.
+  std::shared_ptr<const Link> run_alike{};
 };
 
 /// A row, a gap or a table that a transaction waits for.

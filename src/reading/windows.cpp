@@ -77,7 +77,7 @@ class Batcher {
     if (windows_cut_ > 0) {
       warnings.push_back(
           {"past_limit",
-           fmt::format("the application logged too much around {} to hold it all, so the earliest "
+           fmt::format("the logs have too much around {} to hold it all, so the earliest "
                        "lines were left out; --tz and --max-skew narrow the window",
                        counted(windows_cut_, "deadlock")),
            first_cut_});

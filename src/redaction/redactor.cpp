@@ -157,6 +157,10 @@ void redact(Deadlock& deadlock, Redactor& redactor) {
   for (Party& party : deadlock.parties) {
     if (party.link) redact(*party.link, redactor);
     redact(party.contenders, redactor);
+    if (!party.run_alike) continue;
+    auto alike = std::make_shared<Link>(*party.run_alike);
+    redact(*alike, redactor);
+    party.run_alike = std::move(alike);
   }
 }
 

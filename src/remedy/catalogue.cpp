@@ -104,7 +104,7 @@ std::span<const Remedy> catalogue() {
        "add a unique key, and take error 1062 for \"it was there\"",
        "duplicates that are there already have to go first, soft-deleted ones too; NULLs never "
        "collide"},
-      {"lock_in_order", lock_in_order, "opposite_order lock_upgrade",
+      {"lock_in_order", lock_in_order, "opposite_order lock_upgrade queued_waiter",
        "lock the rows first, in one order",
        "lock the contested rows first, in one order everywhere",
        "transactions on the same rows run one after another, and all code that writes those rows "

@@ -186,10 +186,18 @@ bool polls_a_queue(const PlannedStep& step, const Subject& subject) {
   return step.statement.writes() ? takes_from_it(step) : subject.anyone(takes_from_it);
 }
 
+bool uses_up_its_rows(const PlannedStep& step) {
+  const Access* search = search_of(step);
+  return search != nullptr &&
+         (search->action == Action::remove ||
+          (search->action == Action::update && !may_match(search->assigned, search->filter)));
+}
+
 bool is_renumbered(const Table& table, const Subject& subject) {
-  return tree_in(table) || subject.anyone([&](const PlannedStep& step) {
-    return shifts_a_range(step) && search_of(step)->definition == &table;
-  });
+  return nodes_of(table, subject.catalog()) != nullptr ||
+         subject.anyone([&](const PlannedStep& step) {
+           return shifts_a_range(step) && search_of(step)->definition == &table;
+         });
 }
 
 void require_no_renumbering(const Subject& subject) {

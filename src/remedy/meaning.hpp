@@ -28,6 +28,9 @@ const Table* guarded_table(const Example& example, std::size_t position);
 /// Whether it takes the first rows of a table, and somebody makes those match no longer.
 bool polls_a_queue(const PlannedStep& step, const Subject& subject);
 
+/// Whether no row that it has written still matches it.
+bool uses_up_its_rows(const PlannedStep& step);
+
 /// Whether it is a tree, or has a list that somebody shifts. No order of keys helps there.
 bool is_renumbered(const Table& table, const Subject& subject);
 

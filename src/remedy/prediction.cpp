@@ -62,8 +62,13 @@ workload::Script Prediction::script_of(const TransactionSteps& transaction) cons
   for (ParsedStep& step : parse_steps(transaction)) {
     if (step.step.kind == StepKind::lock) script.mutexes.push_back(step.step.text);
     fill_in(step.statement, lists);
-    if (step.step.kind == StepKind::collect)
-      append(lists[step.statement.query.into.at(0)], simulation().rows_found(step.statement));
+    if (step.step.kind == StepKind::collect) {
+      const std::vector<sql::Row> keys = simulation().rows_found(step.statement);
+      append(lists[step.statement.query.into.at(0)], keys);
+      // SKIP LOCKED gives only rows that it has got, so a write of those waits for none of them.
+      for (const sql::Row& key : step.locks() ? keys : std::vector<sql::Row>())
+        script.statements.push_back(select_of(step.table, key, sql::ReadLock::exclusive));
+    }
     if (step.step.kind == StepKind::sql || step.locks())
       script.statements.push_back(std::move(step.statement));
   }

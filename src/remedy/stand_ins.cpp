@@ -12,7 +12,7 @@ namespace {
 
 /// It leads an index, and is no key of its own table.
 bool may_scope(const Table& table, const std::string& column, const sql::Catalog& catalog) {
-  return !tree_in(table) && table.index_starting_with({column}) != nullptr &&
+  return !is_a_tree(table) && table.index_starting_with({column}) != nullptr &&
          table.unique_key_within({column}) == nullptr &&
          workload::parent_by(table, column, catalog) == nullptr;
 }

@@ -2,7 +2,7 @@
 
 // Tables that hold trees, in which one change renumbers or renames many nodes.
 
-#include "model/schema.hpp"
+#include "sql/catalog.hpp"
 #include "sql/value.hpp"
 
 namespace unknot::remedy {
@@ -13,6 +13,13 @@ struct Tree {
 };
 
 /// Nested sets and materialised paths are known by the names that their libraries use.
-std::optional<Tree> tree_in(const Table& table);
+bool is_a_tree(const Table& table);
+
+/// The table of the nodes of which `table` holds the trees: itself or, for a closure table, the one
+/// whose every ancestor and descendant it pairs. Null if it holds none.
+const Table* nodes_of(const Table& table, const sql::Catalog& catalog);
+
+/// For a table that `nodes_of` has given.
+Tree tree_of(const Table& nodes);
 
 }  // namespace unknot::remedy

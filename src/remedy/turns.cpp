@@ -56,10 +56,10 @@ bool has_independent_turns(const Scenario& scenario) {
   if (key.empty() || steps.empty() || moves_an_amount(steps) ||
       scenario.provenance.too_short_for_a_loop)
     return false;
-  const auto is_a_tree = [&](const Table& table) {
-    return equal_ignoring_case(table.name, steps[0].table) && tree_in(table);
+  const auto has_its_tree = [&](const Table& table) {
+    return equal_ignoring_case(table.name, steps[0].table) && is_a_tree(table);
   };
-  if (std::ranges::any_of(scenario.tables, is_a_tree)) return false;
+  if (std::ranges::any_of(scenario.tables, has_its_tree)) return false;
   // Rows of two tables that share only a column's name are no turns of one loop.
   const bool all_count = std::ranges::all_of(steps, [&](const ParsedStep& step) {
     return equal_ignoring_case(step.table, steps[0].table) &&

@@ -140,6 +140,8 @@ std::optional<Claim> unquoted_value(const Suspect& suspect) {
 std::optional<Claim> missing_index(const Suspect& suspect) {
   const Access* scan = suspect.scan();
   if (scan == nullptr || unquoted_value(suspect)) return std::nullopt;
+  // It walks the index of its ORDER BY, and only until it has enough.
+  if (scan->limited && scan->index != scan->definition->clustered_index()) return std::nullopt;
   std::vector<std::string> columns;
   for (const locking::KeyRange& range : scan->filter) {
     for (const locking::Comparison& comparison : range) {

@@ -190,15 +190,17 @@ void Population::add_undeclared_parents(const WantedRow& row) {
 }
 
 void Population::add_roots() {
-  for (const Table& table : catalog_.schema().tables) {
-    const std::optional<Tree> tree = tree_in(table);
+  for (const Table& holder : catalog_.schema().tables) {
+    const Table* nodes = nodes_of(holder, catalog_);
+    if (nodes == nullptr || tree_of(*nodes).root.empty()) continue;
+    const Table& table = *nodes;
+    const Tree tree = tree_of(table);
     std::vector<sql::Row> roots;
-    for (const WantedRow* row :
-         tree && !tree->root.empty() ? rows_of(table) : std::vector<WantedRow*>()) {
+    for (const WantedRow* row : rows_of(table)) {
       const sql::Row cells = row->cells();
-      sql::Row root = tree->root;
-      if (const sql::Value* scope = value_in(cells, tree->scope))
-        root.push_back({tree->scope, *scope});
+      sql::Row root = tree.root;
+      if (const sql::Value* scope = value_in(cells, tree.scope))
+        root.push_back({tree.scope, *scope});
       add_once(roots, root);
     }
     for (sql::Row& root : roots) {

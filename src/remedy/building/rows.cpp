@@ -34,6 +34,7 @@ class RowMaker {
     std::ranges::stable_partition(visits_, &Visit::waits);
     for (Visit& visit : visits_) find_rows(visit);
     for (const WantedRow& row : population_.rows) values_.note(*row.table, row.cells());
+    std::ranges::for_each(visits_, [this](const Visit& visit) { keep_head_free(visit); });
     if (choice_.related) relate_rows();
     for (Visit& visit : visits_) follow(joins_of(visit), visit);
     for (const Visit& visit : visits_) add_guards(visit);
@@ -149,6 +150,17 @@ class RowMaker {
                                      choice_.related ? population_.rows_of(table) : visit.aimed_at);
     row.deleted |= access.action == Action::remove && choice_.keys == Keys::present && !row.dumped;
     return &row;
+  }
+
+  /// A statement that takes the first rows in some order has to find no filler before the one that
+  /// it waits for.
+  void keep_head_free(const Visit& visit) {
+    const sql::Query& query = visit.plan.tree().query;
+    if (!query.limit || query.order_by.empty() || query.order_by[0].descending) return;
+    for (const WantedRow* row : visit.aimed_at) {
+      if (const Column* column = row->table->column(query.order_by[0].expression.name))
+        values_.keep_bottom_free(*row->table, *column);
+    }
   }
 
   /// A search that names no row comes to the first that another names.

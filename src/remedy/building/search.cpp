@@ -69,6 +69,7 @@ class HistorySearch {
       statements.emplace_back(std::string(printed.text()));
     }
     for (Party& party : deadlock_.parties) {
+      if (!party.link && party.run_alike) party.link = *party.run_alike;
       if (!party.link) continue;
       for (AppStatement& sent : party.link->transaction.statements)
         statements.emplace_back(sent.sql = replayed(sent));
@@ -240,6 +241,11 @@ class HistorySearch {
       for (const History& base : bases[party]) append(all, extensions_of(base, party, bases));
     }
     add_whole_logs();
+    for (const Party& party : deadlock_.parties) {
+      if (party.run_alike)
+        assumptions_.push_back(fmt::format(
+            "several logged runs of one code fit T{}; the first is taken", party.number));
+    }
     if (all_logged_) {
       assumptions_.emplace_back("the statements are the logged ones");
     } else if (deadlock_.report.layout == Layout::last_hop) {
@@ -251,15 +257,30 @@ class HistorySearch {
       const History& base, std::size_t party,
       const std::vector<std::vector<History>>& bases) const {
     const ReportedSide* waiter = waiter_of(party);
-    if (waiter == nullptr || party >= sides_.size() || only_queues(party) || base.took_lock ||
-        base.is_whole)
+    if (waiter == nullptr || party >= sides_.size() || only_queues(party) || base.took_lock)
       return {base};
+    if (base.is_whole) return with_each_taker(base, *waiter);
     const History& waiters = bases[static_cast<std::size_t>(waiter - sides_.data())][0];
     std::vector<History> all = with_earlier_statements(base, sides_[party], *waiter,
                                                        waiters.statements[waiters.waiting].text);
     // This log may lack a statement, but that is the last thing to think of.
     for (History& history : base.sent.empty() ? std::span<History>() : all)
       history.cost = history.took_lock ? history.cost + unlikely : 0;
+    return all;
+  }
+
+  /// The lock model has not told which statement took the lock, but it is one of the logged ones.
+  [[nodiscard]] static std::vector<History> with_each_taker(const History& base,
+                                                            const ReportedSide& waiter) {
+    constexpr std::size_t max_takers = 4;
+    std::vector<History> all{base};
+    for (std::size_t i = base.waiting; i-- > 0 && all.size() <= max_takers;) {
+      const ParsedStep step(base.statements[i]);
+      if (!step.locks() || !step.uses(waiter.awaited.table)) continue;
+      History& history = all.emplace_back(base);
+      history.took_lock = i;
+      history.cost = 1;
+    }
     return all;
   }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "remedy/building/parts.hpp"
+#include "remedy/trees.hpp"
 #include "sql/confine.hpp"
 #include "workload/relations.hpp"
 
@@ -56,6 +57,7 @@ std::vector<const Table*> owners_in(const Scenario& scenario, const sql::Catalog
     for (const Column& column :
          table != nullptr ? std::span(table->columns) : std::span<const Column>())
       owners.push_back(workload::parent_by(*table, column.name, catalog));
+    if (table != nullptr) owners.push_back(nodes_of(*table, catalog));
   }
   return owners;
 }

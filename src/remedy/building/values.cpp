@@ -151,6 +151,7 @@ sql::Value ValueMaker::distinct_number(Place place, int serial) const {
   const auto found = noted_.find(place);
   if (found == noted_.end()) return number_of(serial);
   const std::set<long double>& noted = found->second;
+  if (bottom_free_.contains(place)) return number_of(std::ceil(*noted.rbegin()) + serial);
   long double number = std::floor(*noted.begin()) - serial;
   if (number >= 1 || (!place.second->is_unsigned && !place.second->auto_increment))
     return number_of(number);

@@ -32,6 +32,11 @@ class ValueMaker {
   /// None is to sort above those that were noted.
   void keep_top_free(const Table& table) { top_free_.insert(&table); }
 
+  /// None is to sort below them in that column.
+  void keep_bottom_free(const Table& table, const Column& column) {
+    bottom_free_.emplace(&table, &column);
+  }
+
   /// Different in each row. That of a foreign key is the key of one of the parent's fillers.
   [[nodiscard]] sql::Value distinct(const Table& table, const Column& column, int serial) const;
 
@@ -53,6 +58,7 @@ class ValueMaker {
   int fillers_;
   std::map<Place, std::set<long double>> noted_;
   std::set<const Table*> top_free_;
+  std::set<Place> bottom_free_;
 };
 
 }  // namespace unknot::remedy

@@ -51,6 +51,7 @@ class LockPlacer {
       earliest_ = latest_ + 1;
       locks_.erase(locks_.begin());
     }
+    if (std::ranges::any_of(locks_, &WantedLock::precedes_reads)) latest_ = earliest_;
   }
 
   Edits edits() {
@@ -173,7 +174,7 @@ sql::Statement select_keys(const Table& table, std::optional<sql::Expression> co
 }
 
 Edits confined_to_keys(Place at, const PlannedStep& step, const locking::Access& target,
-                       const std::string& list) {
+                       const std::string& list, bool is_a_poll) {
   const Table& table = *target.definition;
   const sql::TableRef& source = *source_of(step.plan, target);
   sql::Statement write = step.statement;
@@ -191,9 +192,16 @@ Edits confined_to_keys(Place at, const PlannedStep& step, const locking::Access&
     write.query.order_by.clear();
     write.query.limit.reset();
   }
-  return {edit::Rewrite{at, std::move(write),
-                        "keep its whole condition, and add that the primary key is among those "
-                        "that were read, with FORCE INDEX (PRIMARY)"}};
+  Edits edits{edit::Rewrite{at, std::move(write),
+                            "keep its whole condition, and add that the primary key is among those "
+                            "that were read, with FORCE INDEX (PRIMARY)"}};
+  // Workers all read the head of the queue, and only one gets it.
+  if (is_a_poll && uses_up_its_rows(step) && table.clustered_index()->parts.size() == 1) {
+    edits.emplace_back(edit::Add{
+        {at.example, at.step + 1},
+        {StepKind::retry_unless, fmt::format("ROW_COUNT() > 0 OR COALESCE({}) IS NULL", list)}});
+  }
+  return edits;
 }
 
 Edits lock_first(const Subject& subject, std::size_t example, std::vector<WantedLock> locks) {

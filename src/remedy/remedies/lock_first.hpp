@@ -28,6 +28,8 @@ struct WantedLock {
   std::vector<Lookup> lookups{};
   std::optional<sql::Statement> fixed{};   ///< In place of both: a lock that needs no value.
   std::optional<std::size_t> made_from{};  ///< A step that no log shows, if one gave a key.
+  /// A position that was read before the lock would be out of date by the time that it is used.
+  bool precedes_reads = false;
 
   [[nodiscard]] bool empty() const { return keys.empty() && lookups.empty() && !fixed; }
 };
@@ -35,9 +37,13 @@ struct WantedLock {
 /// `SELECT key FROM table WHERE condition`
 sql::Statement select_keys(const Table& table, std::optional<sql::Expression> condition);
 
-/// Keeps the `target` of a statement to the keys in `list`. Its own condition stays.
+/// Keeps the `target` of a statement to the keys in `list`. Its own condition stays. A poll that
+/// finds them taken starts again.
 Edits confined_to_keys(Place at, const PlannedStep& step, const locking::Access& target,
-                       const std::string& list);
+                       const std::string& list, bool is_a_poll);
+
+inline constexpr std::string_view on_a_taken_poll =
+    "if a poll finds that other workers took the rows which it read, it has to poll again at once";
 
 /// Takes `locks`, in their order, as soon as their keys are known. Those with which the example
 /// begins already are left out. Throws DoesNotFit if a key cannot be known in time.

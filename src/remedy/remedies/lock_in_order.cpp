@@ -69,7 +69,7 @@ class WantedRows {
       if (search == nullptr || search->definition != &table || !outruns_its_keys(*search)) continue;
       polls.push_back(position_);
       append(confinements,
-             confined_to_keys({example, position_}, step, *search, list_variable(table)));
+             confined_to_keys({example, position_}, step, *search, list_variable(table), true));
     }
   }
 
@@ -137,6 +137,8 @@ class WantedRows {
 class Orderer {
  public:
   explicit Orderer(const Subject& subject) : subject_(subject) {
+    if (subject.scenario().pattern == Pattern::gap_insert && subject.awaited().size() == 1)
+      in_gaps_ = subject.awaited();
     for (const Example& example : subject.examples()) {
       std::vector<std::string> written;
       for (const PlannedStep& step : example.steps) {
@@ -236,7 +238,8 @@ class Orderer {
   }
 
   [[nodiscard]] bool can_be_ordered(const Table* table) const {
-    return has_lockable_rows(table) && !has(outrun_, table) && !is_renumbered(*table, subject_);
+    return has_lockable_rows(table) && !has(outrun_, table) && !has(in_gaps_, table) &&
+           !is_renumbered(*table, subject_);
   }
 
   [[nodiscard]] Tables parents_of(const Tables& children) const {
@@ -277,6 +280,7 @@ class Orderer {
   mutable std::map<const Table*, std::size_t> depths_;
   mutable std::string late_keys_;  ///< Why some transaction had to go without a lock.
   Tables outrun_;
+  Tables in_gaps_;  ///< The rows that are contested there do not exist yet.
 };
 
 }  // namespace
@@ -293,9 +297,10 @@ Fix lock_in_order(const Subject& subject) {
     throw DoesNotFit(obstacle);
   if (fix.edits.empty())
     throw DoesNotFit("the transactions name no existing row that they do not lock first");
-  if (std::ranges::find(fix.edits, "rewrite", type_of) != fix.edits.end())
-    fix.notes = {
-        "a worker may now find that others took the rows which it read; it then polls again"};
+  if (std::ranges::find(fix.edits, "rewrite", type_of) != fix.edits.end()) {
+    fix.standing = Standing::possible;
+    fix.notes = {std::string(on_a_taken_poll)};
+  }
   std::vector<std::string> names;
   for (const Table* table : tables) names.push_back(name_in_sql(table->name));
   fix.summary =

@@ -185,10 +185,13 @@ std::optional<Fix> fix_by(const Ownership& ownership, const Subject& subject,
   const Table& owner = *ownership.owner;
   Fix fix{.serialises_by_key = true};
   bool has_lookups = false;
+  const bool is_a_list = std::ranges::any_of(
+      tables, [&](const Table* table) { return is_renumbered(*table, subject); });
   for (std::size_t i = 0; i < subject.examples().size(); ++i) {
     std::optional<WantedLock> wanted = OwnerFinder(ownership, subject.examples()[i]).find();
     if (!wanted) return std::nullopt;
     has_lookups |= !wanted->lookups.empty() || wanted->keys.size() > 1;
+    wanted->precedes_reads = is_a_list;
     append(fix.edits, lock_first(subject, i, {*wanted}));
   }
   Tables owned = tables;
@@ -198,8 +201,6 @@ std::optional<Fix> fix_by(const Ownership& ownership, const Subject& subject,
   fix.summary =
       fmt::format("in every transaction that writes {}, first lock the {} row that their {} names",
                   table_names(owned), name_in_sql(owner.name), fix.key);
-  const bool is_a_list = std::ranges::any_of(
-      tables, [&](const Table* table) { return is_renumbered(*table, subject); });
   if (is_a_list) {
     fix.standing = Standing::foremost;
   } else if (!is_called_for(ownership, subject, tables)) {
@@ -219,7 +220,7 @@ std::optional<WantedLock> own_roots(const Table& table, const Tree& tree, const 
     return step.locks_in(&table) && sql::assigns(step.statement, tree.scope);
   });
   if (tree.scope.empty() || tree.root.empty() || has_moves) return std::nullopt;
-  WantedLock wanted{&table};
+  WantedLock wanted{.table = &table, .precedes_reads = true};
   for (std::size_t i = 0; i < example.steps.size(); ++i) {
     for (const auto& [value, label] : example.steps[i].literals) {
       if (label.domain != workload::Domain{lowered(table.name), tree.scope}) continue;
@@ -242,29 +243,38 @@ WantedLock first_root(const Table& table, const Tree& tree) {
   return {.table = &table, .fixed = std::move(lock)};
 }
 
+/// Nothing unless each transaction can tell its own tree in time.
+std::optional<Edits> locks_by_tree(const Table& table, const Tree& tree, const Subject& subject) {
+  Edits edits;
+  try {
+    for (std::size_t i = 0; i < subject.examples().size(); ++i) {
+      const std::optional<WantedLock> own = own_roots(table, tree, subject, subject.examples()[i]);
+      if (!own) return std::nullopt;
+      append(edits, lock_first(subject, i, {*own}));
+    }
+  } catch (const DoesNotFit&) {
+    return std::nullopt;
+  }
+  return edits;
+}
+
 Fix fix_by_root(const Table& table, const Tree& tree, const Subject& subject) {
-  std::vector<WantedLock> locks;
-  for (const Example& example : subject.examples()) {
-    if (auto own = own_roots(table, tree, subject, example)) locks.push_back(std::move(*own));
+  const std::string name = name_in_sql(table.name);
+  if (std::optional<Edits> edits = locks_by_tree(table, tree, subject)) {
+    return {
+        std::move(*edits),
+        fmt::format("in every transaction that changes a tree of {}, first lock that tree's root",
+                    name),
+        Standing::foremost,
+        {fmt::format("if a node has another {} once you have the lock, roll back and start again",
+                     tree.scope)}};
   }
-  const bool is_by_tree = locks.size() == subject.examples().size();
-  Fix fix{
-      .summary = fmt::format(
-          fmt::runtime(
-              is_by_tree
-                  ? "in every transaction that changes a tree of {0}, first lock that tree's root"
-                  : "in every transaction that changes {0}, first lock one fixed root, which "
-                    "stands for all its trees"),
-          name_in_sql(table.name)),
-      .standing = Standing::foremost};
-  if (is_by_tree) {
-    fix.notes = {
-        fmt::format("read the nodes again once you have the lock. If their {} is another "
-                    "by then, roll back and start again",
-                    tree.scope)};
-  }
+  Fix fix{.summary = fmt::format("in every transaction that changes {}, first lock one fixed root, "
+                                 "which stands for all its trees",
+                                 name),
+          .standing = Standing::foremost};
   for (std::size_t i = 0; i < subject.examples().size(); ++i)
-    append(fix.edits, lock_first(subject, i, {is_by_tree ? locks[i] : first_root(table, tree)}));
+    append(fix.edits, lock_first(subject, i, {first_root(table, tree)}));
   return fix;
 }
 
@@ -293,8 +303,8 @@ std::optional<Fix> owner_locks(const Subject& subject, const Tables& tables) {
     }
   }
   for (const Table* table : tables) {
-    if (const std::optional<Tree> tree = tree_in(*table); tree && can_own(table))
-      fixes.push_back(fix_by_root(*table, *tree, subject));
+    if (const Table* nodes = nodes_of(*table, subject.catalog()); can_own(nodes))
+      fixes.push_back(fix_by_root(*nodes, tree_of(*nodes), subject));
   }
   const auto best = std::ranges::min_element(fixes, {}, [&](const Fix& fix) {
     return std::tuple(fix.standing == Standing::last_resort,
@@ -307,6 +317,13 @@ std::optional<Fix> owner_locks(const Subject& subject, const Tables& tables) {
 Fix lock_owner(const Subject& subject) {
   const Tables tables = subject.awaited();
   std::optional<Fix> fix = owner_locks(subject, tables);
+  // The owner of one table's rows may keep the transactions from meeting in the others.
+  for (const Table& table : subject.catalog().schema().tables) {
+    if (fix || !subject.is_contested(&table) || !subject.outlook().has_witness) continue;
+    fix = owner_locks(subject, {&table});
+    if (fix && (fix->edits.empty() || !outlook_after(subject, fix->edits).is_safe())) fix.reset();
+    if (fix) fix->standing = std::max(fix->standing, Standing::possible);
+  }
   if (!fix) throw DoesNotFit("no one row owns all that the transactions meet on");
   if (fix->edits.empty()) throw DoesNotFit("the transactions lock the owning row first already");
   return std::move(*fix);

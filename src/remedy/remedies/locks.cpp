@@ -31,7 +31,7 @@ Steps reads_by_unique_keys(const locking::Access& access) {
 }
 
 /// A read of each row that `step` names by a key: itself, or through a trigger or a foreign key.
-Steps rows_named_by(const PlannedStep& step, bool only_changed) {
+Steps rows_named_by(const PlannedStep& step, bool only_changed, const Tables& awaited = {}) {
   Steps reads;
   if (step.keyed() && (!only_changed || step.statement.writes())) {
     sql::Row key = step.equalities;
@@ -46,7 +46,11 @@ Steps rows_named_by(const PlannedStep& step, bool only_changed) {
         access.action == locking::Action::update || access.action == locking::Action::remove;
     const bool locks = access.mode || access.action == locking::Action::insert;
     const bool is_listed = step.keyed() && access.is_in_text();
-    if (access.definition != nullptr && !is_listed && (changes || (locks && !only_changed)))
+    // A parent that is only referred to may be one that everything has, such as a type.
+    const bool is_only_checked =
+        access.role == locking::Role::parent_check && !has(awaited, access.definition);
+    if (access.definition != nullptr && !is_listed &&
+        (changes || (locks && !only_changed && !is_only_checked)))
       append(reads, reads_by_unique_keys(access));
   }
   return reads;
@@ -202,7 +206,8 @@ Fix redis_lock(const Subject& subject) {
   for (std::size_t i = 0; i < subject.examples().size(); ++i) {
     const Example& example = subject.examples()[i];
     for (const PlannedStep& step : example.steps) {
-      for (const ParsedStep& row : step.is_run ? rows_named_by(step, false) : Steps()) {
+      for (const ParsedStep& row :
+           step.is_run ? rows_named_by(step, false, subject.awaited()) : Steps()) {
         // The locks are taken before the transaction has read anything.
         if (first_place_for({row.step, subject.prediction()}, subject, example) > 0) continue;
         names[i - example.transaction].insert(row.row_name());

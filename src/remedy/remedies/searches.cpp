@@ -6,6 +6,7 @@
 #include "remedy/naming.hpp"
 #include "remedy/remedies/lock_first.hpp"
 #include "remedy/remedies/remedies.hpp"
+#include "remedy/trees.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -26,12 +27,12 @@ const Access* target_of(const locking::Plan& step, const Subject& subject) {
 
 /// The read of the keys, and then the statement for those keys.
 Edits through_keys(Place at, const PlannedStep& step, const Access& target, const std::string& list,
-                   const std::vector<sql::LockingClause>& locking) {
+                   const std::vector<sql::LockingClause>& locking, bool may_be_taken) {
   sql::Statement read = keys_of(step.plan.tree(), *source_of(step.plan, target));
   read.query.into = {list};
   read.query.locking = locking;
   Edits edits{edit::Add{at, {StepKind::collect, sql::to_sql(read)}, at.step}};
-  append(edits, confined_to_keys(at, step, target, list));
+  append(edits, confined_to_keys(at, step, target, list, may_be_taken));
   return edits;
 }
 
@@ -53,6 +54,7 @@ Fix replace_searches(const Subject& subject, const char* obstacle,
                       if (edits.empty()) return edits;
                       ++count;
                       if (needs_its_whole_range(step) ||
+                          nodes_of(*target->definition, subject.catalog()) != nullptr ||
                           guarded_table(subject.examples()[at.example], at.step) != nullptr)
                         fix.harm = missing_a_row(step);
                       return edits;
@@ -103,6 +105,7 @@ std::string index_name_for(const Table& table, const std::vector<std::string>& c
 }  // namespace
 
 Fix by_primary_key(const Subject& subject) {
+  bool polls = false;
   const auto replace = [&](Place at, const PlannedStep& step, const Access& target,
                            const std::string& list) {
     const Index* primary = target.definition->clustered_index();
@@ -113,13 +116,8 @@ Fix by_primary_key(const Subject& subject) {
           return other.statement.inserts() && other.table == step.table;
         }));
     if (must_stay || (target.index == primary && target.search == Search::unique)) return Edits();
-    Edits edits = through_keys(at, step, target, list, {});
-    if (step.statement.writes() && polls_a_queue(step, subject) && primary->parts.size() == 1) {
-      edits.emplace_back(edit::Add{
-          {at.example, at.step + 1},
-          {StepKind::retry_unless, fmt::format("ROW_COUNT() > 0 OR COALESCE({}) IS NULL", list)}});
-    }
-    return edits;
+    polls |= polls_a_queue(step, subject);
+    return through_keys(at, step, target, list, {}, polls_a_queue(step, subject));
   };
   Fix fix = replace_searches(subject, "each write to a contested table is by primary key already",
                              replace);
@@ -129,6 +127,10 @@ Fix by_primary_key(const Subject& subject) {
       changed_tables(fix.edits, subject));
   fix.standing = subject.scenario().pattern == Pattern::index_order ? Standing::direct
                                                                     : Standing::changes_meaning;
+  if (polls) {
+    fix.standing = std::max(fix.standing, Standing::general);
+    fix.notes = {std::string(on_a_taken_poll)};
+  }
   return fix;
 }
 
@@ -139,7 +141,7 @@ Fix skip_locked(const Subject& subject) {
     if (!polls_a_queue(step, subject) || target.waiting != sql::Waiting::waits) return Edits();
     add_once(workers, at.example);
     const std::vector<sql::LockingClause> skipping{{.waiting = sql::Waiting::skip_locked}};
-    return step.statement.writes() ? through_keys(at, step, target, list, skipping)
+    return step.statement.writes() ? through_keys(at, step, target, list, skipping, false)
                                    : Edits{edit::SetLock{at, skipping}};
   };
   Fix fix = replace_searches(subject, "no statement takes the first rows of a queue", replace);
@@ -149,8 +151,9 @@ Fix skip_locked(const Subject& subject) {
   fix.summary =
       fmt::format("poll {} with FOR UPDATE SKIP LOCKED, so that workers take different rows",
                   changed_tables(fix.edits, subject));
-  // It keeps workers out of each other's way, and does little for one against another writer.
-  if (workers.size() > 1) fix.standing = Standing::direct;
+  // Against another writer it helps only if the worker holds nothing else, which takes a log to
+  // know.
+  if (workers.size() > 1 || !subject.scenario().provenance.partial) fix.standing = Standing::direct;
   return fix;
 }
 
@@ -174,7 +177,9 @@ Fix add_index(const Subject& subject) {
       added.push_back(
           fmt::format("{} one index on {}", name_in_sql(table.name), key_name(columns, indexed)));
       // Writers of a list or a tree want the same rows, by whatever index.
-      if ((access.search == Search::scan || access.may_merge) &&
+      const bool walks_in_order =
+          access.limited && access.index != access.definition->clustered_index();
+      if ((access.search == Search::scan || access.may_merge) && !walks_in_order &&
           !is_renumbered(*access.definition, subject))
         fix.standing = Standing::foremost;
     }

@@ -6,6 +6,7 @@
 #include "remedy/meaning.hpp"
 #include "remedy/naming.hpp"
 #include "remedy/remedies/remedies.hpp"
+#include "remedy/trees.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -17,12 +18,15 @@ Tables guarded_tables(const Subject& subject, std::string& harm) {
   for (const Example& example : subject.examples()) {
     for (std::size_t i = 0; i < example.steps.size(); ++i) {
       const PlannedStep& step = example.steps[i];
-      if (needs_its_whole_range(step)) harm = missing_a_row(step);
+      const Table* table = step.statement.writes() ? subject.catalog().table(step.table) : nullptr;
+      const bool changes_a_tree =
+          has(subject.awaited(), table) && nodes_of(*table, subject.catalog()) != nullptr;
+      if (needs_its_whole_range(step) || changes_a_tree) harm = missing_a_row(step);
       const auto read = step.statement.writes() ? example.read_before(i) : std::nullopt;
       if (read && !example.steps[*read].locks() &&
           subject.scenario().isolation == Isolation::serializable)
         harm = "only SERIALIZABLE keeps a row as it was read until it is written";
-      if (const Table* table = guarded_table(example, i)) add_once(tables, table);
+      if (const Table* guarded = guarded_table(example, i)) add_once(tables, guarded);
     }
   }
   return tables;

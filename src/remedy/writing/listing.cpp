@@ -177,16 +177,15 @@ class Lister {
                                       const std::vector<std::string>& results) const {
     const bool is_new = line.type.starts_with("add");
     std::vector<std::string> remarks;
-    if (!results.empty()) remarks.push_back("gives " + listed(results));
-    if (line.type == "read_first") remarks.emplace_back("done first too, for the keys to lock");
-    const bool has_loops = std::ranges::any_of(
-        code_, [](const EditedStep& other) { return other.step.wording.repeats; });
-    if (line.step.wording.repeats) {
-      remarks.emplace_back("and so on, for each item");
-    } else if (line.type == "add_lock" && has_loops &&
-               !ParsedStep(line.step).statement.query.limit) {
-      remarks.emplace_back("with the keys of all the items");
+    if (!results.empty()) {
+      const bool is_filled = std::ranges::find(listing_.lines, results[0].substr(1),
+                                               &ListedLine::list) != listing_.lines.end();
+      remarks.push_back((is_filled ? "adds to " : "gives ") + listed(results));
     }
+    if (line.type == "read_first") remarks.emplace_back("done first too, for the keys to lock");
+    if (line.step.wording.repeats) remarks.emplace_back("and so on, for each item");
+    if (line.type == "add_lock" && names_several_rows(line))
+      remarks.emplace_back("with each key that the transaction goes on to write or refer to");
     switch (evidence_of(line)) {
       case Evidence::logged: break;
       case Evidence::continued:
@@ -201,6 +200,14 @@ class Lister {
                                     : "inferred: no log shows it, so yours may differ");
     }
     return join(remarks, ". ");
+  }
+
+  [[nodiscard]] bool names_several_rows(const EditedStep& lock) const {
+    const sql::Row keys = ParsedStep(lock.step).equalities;
+    const bool has_loops = std::ranges::any_of(
+        code_, [](const EditedStep& line) { return line.step.wording.repeats; });
+    return !keys.empty() && keys[0].value.kind != sql::Value::Kind::null &&
+           (has_loops || std::ranges::count(keys, keys[0].column, &sql::Binding::column) > 1);
   }
 
   void note_edit(const EditedStep& line, std::span<const ListedLine> lines) {
