@@ -155,7 +155,7 @@ TEST_CASE(
     "a change is written in the user's words, with no values, for the application's framework") {
   const Advice plain = advice_on("lock_in_order", transfer());
   CHECK(plain.diff ==
-        "  -- in the code of A and B\n"
+
         "  BEGIN;\n"
         "+ SELECT id FROM Cart WHERE id IN (:id, :id_2) ORDER BY id FOR UPDATE;  -- with each key "
         "that the transaction goes on to write or refer to\n"

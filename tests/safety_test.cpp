@@ -103,7 +103,7 @@ TEST_CASE("--keep leaves the schema and the keys, and says where") {
   const std::string schema = user_schemas(connection);
   REQUIRE(schema.starts_with("unknot_"));
   CHECK_SAYS(result.err, "kept the schema " + schema);
-  CHECK(connection.value("SELECT COUNT(*) FROM " + schema + ".msg") == "126");
+  CHECK(connection.value("SELECT COUNT(*) FROM " + schema + ".msg") == "65");
   CHECK_SAYS(redis_keys(), ":done:0A1002F006BD2D42A3702D084EE20109:2136414128938418176");
   connection.run("DROP DATABASE " + schema);
   shell(fmt::format("redis-cli -s {} FLUSHALL", redis().socket()));

@@ -38,7 +38,7 @@ TEST_CASE("the founding incident is told as the team found it") {
   CHECK_SAYS(text, "T2's retry succeeded");
   CHECK_SAYS(text, "fix commit once per batch_name");
   CHECK_SAYS(text,
-             "UPDATE msg SET success_count = success_count + 1 WHERE batch_name = :batch_name; + "
+             "UPDATE msg SET success_count=success_count+1 WHERE (batch_name = :batch_name); + "
              "INSERT INTO msg_done");
   CHECK_SAYS(as_text(analysis), R"(message.getProperty("UNIQ_KEY"))");
 }

@@ -71,7 +71,7 @@ TEST_CASE("a ring of three, of which the server printed two") {
       "samples/sms-callback --since '2026-12-25 11:48:56' --until '2026-12-25 11:48:57' --remedy "
       "sort_keys,pessimistic_lock " +
       flags_for(mariadb()));
-  CHECK(ring["reproduction"].size() == 7);
+  CHECK(ring["reproduction"].size() == 8);
   CHECK(std::ranges::count(ring["reproduction"], json("waits"),
                            [](const json& step) { return step["result"]; }) == 2);
   CHECK(verdict_of(ring, "pessimistic_lock") == "deadlocks ==xx");

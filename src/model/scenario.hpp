@@ -97,6 +97,7 @@ struct Provenance {
   std::vector<std::string> stand_ins{};   ///< For parents of which only a column tells.
   std::vector<std::string> unfinished{};  ///< The actors whose log stops at their error.
   bool may_be_read_committed = false;     ///< Nothing speaks against that level.
+  bool has_bystanders = false;            ///< Among its actors.
   bool has_a_schema = false;              ///< So a table that it lacks is taken not to exist.
   bool partial = false;                   ///< A transaction may have more statements.
   bool too_short_for_a_loop = false;      ///< No log shows more, and no side had changed two rows.

@@ -86,7 +86,7 @@ std::span<const Remedy> catalogue() {
        "run at READ COMMITTED",
        "this changes what the transaction means: each read sees the newest data, and a locking "
        "search no longer keeps others from inserting; it needs binlog_format = ROW"},
-      {"redis_lock", redis_lock, "opposite_order duplicate_key lock_upgrade queued_waiter",
+      {"redis_lock", redis_lock, "duplicate_key lock_upgrade queued_waiter",
        "take a Redis lock for each key", "take a Redis lock for each key, in sorted order",
        "a round trip for each key, and a lock can expire under a slow transaction; taken unsorted, "
        "the locks deadlock where nothing detects it"},

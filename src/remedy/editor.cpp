@@ -48,14 +48,23 @@ class ExampleEditor {
       for (const Slot& slot : slots_) append(code, slot.lines());
       return code;
     }
-    code.push_back({Mark::note, {}, steps_.data(), "split", split_->words});
+    // The reads with which it begins stay outside the loop, and one turn stands for all that are
+    // alike.
+    std::size_t lead = 0;
+    for (; !steps_[lead].is_run; ++lead) code.push_back(slots_[lead].own);
+    code.push_back({Mark::note, {}, &steps_[lead], "split", split_->words});
     std::vector<std::vector<std::string>> shown;
-    for (const edit::Split::Batch& batch : split_->batches) {
+    for (edit::Split::Batch batch : split_->batches) {
       std::vector<std::string> digests;
-      for (const std::size_t step : batch.steps) add_once(digests, steps_[step].digest);
+      std::erase_if(batch.steps, [&](std::size_t step) {
+        const bool is_new = step >= lead && !has(digests, steps_[step].digest);
+        if (is_new) digests.push_back(steps_[step].digest);
+        return !is_new;
+      });
       if (!has(shown, digests)) append(code, lines_of(batch));
       shown.push_back(std::move(digests));
     }
+    for (EditedStep& line : code) line.step.wording.repeats = false;
     return code;
   }
 

@@ -57,6 +57,7 @@ class ClashFinder {
 
 Scenario joined(Scenario scenario, const Scenario& others, const std::vector<std::size_t>& chosen) {
   for (const std::size_t actor : chosen) scenario.actors.push_back(others.actors.at(actor));
+  scenario.provenance.has_bystanders |= !chosen.empty();
   add_missing(scenario.tables, others.tables);
   add_missing(scenario.triggers, others.triggers);
   add_missing(scenario.routines, others.routines);

@@ -54,15 +54,16 @@ class Relevance {
     });
   }
 
-  /// Of each statement that is often repeated, the turns for the contested keys stay, or else the
-  /// first.
+  /// Of a statement that is often repeated, or is in a plain loop, the turns for the contested keys
+  /// stay, or else the first.
   [[nodiscard]] std::vector<bool> other_turns_in(const Logged& side) const {
     constexpr std::size_t max_turns = 4;
     std::map<std::string, std::vector<std::size_t>> turns;
     for (std::size_t i = 0; i < side.steps.size(); ++i) turns[side.digests[i]].push_back(i);
+    const bool is_plain = is_a_plain_loop(side);
     std::vector<bool> others(side.steps.size());
     for (const auto& [digest, places] : turns) {
-      if (places.size() <= max_turns) continue;
+      if (places.size() <= max_turns && !is_plain) continue;
       bool has_one = false;
       for (const std::size_t i : places) {
         others[i] = !side.is_essential(i) && !has_a_contested_key(side.steps[i]);
@@ -74,6 +75,17 @@ class Relevance {
   }
 
  private:
+  /// All that it locks are rows of one table by one key, and it repeats some statement.
+  [[nodiscard]] bool is_a_plain_loop(const Logged& side) const {
+    const ParsedStep& waiting = side.steps[side.link.blocked];
+    return !keys_.empty() &&
+           std::ranges::count(side.digests, side.digests[side.link.blocked]) > 1 &&
+           std::ranges::all_of(side.steps, [&](const ParsedStep& step) {
+             return !step.locks() ||
+                    (step.table == waiting.table && !values_for(step, keys_[0].first).empty());
+           });
+  }
+
   void add_key_of(const ParsedStep& step) {
     if (!step.keyed()) return;
     const std::vector<std::string> columns = identifying_columns({step});

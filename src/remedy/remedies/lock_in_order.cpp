@@ -54,7 +54,10 @@ class WantedRows {
         catalog_(subject.catalog()) {
     const Example& own = subject.examples()[example];
     std::vector<std::size_t> polls;
-    for (position_ = 0; position_ < own.steps.size(); ++position_) {
+    // What is assumed goes last, so that it gives only the keys that nothing else does.
+    const std::size_t first = own.steps[0].step.is_assumed() ? 1 : 0;
+    for (std::size_t i = first; i < first + own.steps.size(); ++i) {
+      position_ = i % own.steps.size();
       const PlannedStep& step = own.steps[position_];
       const auto is_polled = [&](const Literal& literal) {
         const std::vector<std::size_t> reads = subject.sources_of(literal, own);

@@ -13,11 +13,6 @@
 namespace unknot::remedy {
 namespace {
 
-/// `column = @variable`
-sql::Expression holds(const std::string& column, const std::string& variable) {
-  return sql::operation(sql::Operator::equal, {sql::column(column), sql::variable(variable)});
-}
-
 Steps reads_by_unique_keys(const locking::Access& access) {
   Steps reads;
   for (const Index& index : access.definition->indexes) {
@@ -124,6 +119,12 @@ Edits compare_and_set(Place at, const Example& example, const std::string& colum
   const std::optional<std::size_t> read = example.read_before(at.step);
   sql::Statement version = read_of(read ? example.steps[*read].statement : update.statement);
   select_column(version, column, variable);
+  // Several rows share the highest of their versions.
+  const bool has_several =
+      search_of(update)->search != locking::Search::unique && !version.query.limit;
+  if (has_several)
+    version.query.items[0] = {
+        {.kind = sql::Expression::Kind::call, .name = "MAX", .operands = {sql::column(column)}}};
   Edits edits{edit::Add{{at.example, read.value_or(at.step)},
                         {StepKind::sql, to_sql(version)},
                         read.value_or(at.step)}};
@@ -133,8 +134,12 @@ Edits compare_and_set(Place at, const Example& example, const std::string& colum
   write.assignments.push_back(
       {sql::column(column),
        sql::operation(sql::Operator::plus,
-                      {sql::column(column), sql::literal({sql::Value::Kind::number, "1"})})});
-  sql::add_condition(write.query.where, holds(column, variable));
+                      {has_several ? sql::variable(variable) : sql::column(column),
+                       sql::literal({sql::Value::Kind::number, "1"})})});
+  sql::add_condition(
+      write.query.where,
+      sql::operation(has_several ? sql::Operator::less_or_equal : sql::Operator::equal,
+                     {sql::column(column), sql::variable(variable)}));
   edits.emplace_back(edit::Rewrite{
       at, std::move(write),
       fmt::format("add 1 to {0}, and add the condition that {0} is still what was read", column)});
@@ -179,18 +184,19 @@ Fix optimistic_lock(const Subject& subject) {
     version.name = fmt::format("lock_{}", version.name);
   }
   Tables versioned;
+  std::string harm;
   const auto guard = [&](Place at, const PlannedStep& step) {
     const Table* table = subject.catalog().table(step.table);
-    const locking::Access* search = search_of(step);
-    if (table == nullptr || !step.keyed() || !step.is(sql::Verb::update) ||
-        (search->search != locking::Search::unique && !search->limited &&
-         !subject.examples()[at.example].read_before(at.step)))
-      return Edits();
+    if (table == nullptr || !step.keyed() || !step.is(sql::Verb::update)) return Edits();
+    if (table->unique_key_within(step.where_columns) == nullptr && !step.statement.query.limit)
+      harm = fmt::format("a version is one row's, and an UPDATE of {} may change several",
+                         name_in_sql(table->name));
     add_once(versioned, table);
     return compare_and_set(at, subject.examples()[at.example], version.name);
   };
   Fix fix{if_any(for_each_step(subject, guard),
                  "no existing row is updated by its key, so there is no version to compare")};
+  fix.harm = harm;
   for (const Table* table : versioned)
     fix.edits.emplace_back(edit::AddColumn{table->name, version});
   fix.summary = fmt::format("give {} a version column, read without a lock, and compare and set",

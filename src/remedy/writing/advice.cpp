@@ -19,9 +19,11 @@ std::string text_of(const ListedLine& line, const std::string& text) {
 
 Texts diff_of(const Listing& listing) {
   Texts lines;
-  for (const ListedLine& line : listing.lines)
-    lines.push_back(
-        fmt::format("{} {}", static_cast<char>(line.mark), text_of(line, line.text.named)));
+  for (const ListedLine& line : listing.lines) {
+    if (!line.is_a_reminder)
+      lines.push_back(
+          fmt::format("{} {}", static_cast<char>(line.mark), text_of(line, line.text.named)));
+  }
   return lines;
 }
 
@@ -57,9 +59,12 @@ class Blocks {
     }
   }
 
-  void write(std::string_view margin, Texts& all) const {
+  /// One block for all the transactions of a deadlock needs no names.
+  void write(std::string_view margin, const Scenario& scenario, Texts& all) const {
     for (const Block& block : blocks_) {
-      all.push_back(fmt::format("{}-- in the code of {}", margin, listed(block.owners)));
+      if (blocks_.size() > 1 || block.owners.size() < scenario.actors.size() ||
+          scenario.provenance.has_bystanders)
+        all.push_back(fmt::format("{}-- in the code of {}", margin, listed(block.owners)));
       append(all, block.lines);
       if (!block.followers.empty())
         all.push_back(
@@ -188,8 +193,8 @@ Advice write_advice(const Remedy& remedy, const Subject& subject, const Fix& fix
     if (!has(likenesses, likeness)) distinct.push_back({owner, std::move(listing.lines)});
     likenesses.push_back(likeness);
   }
-  statements.write("", sql);
-  differences.write("  ", diff);
+  statements.write("", subject.scenario(), sql);
+  differences.write("  ", subject.scenario(), diff);
   advice.sql = join(sql, "\n");
   advice.diff = join(diff, "\n");
   add_sketch({fix, std::move(distinct), has_edit(fix, "set_level"), has_edit(fix, "split"),

@@ -74,6 +74,10 @@ class Lister {
       if (line.origin != nullptr) add_once(shown, line.origin);
     }
     namer_.learn_references(shown, fix.key);
+    // What comes before the loop of a split is in no transaction.
+    has_begun_ = std::ranges::find(code_, "split", &EditedStep::type) != code_.end();
+    has_more_ = scenario_.provenance.partial ||
+                (has(scenario_.provenance.unfinished, owner()) && !has_begun_);
   }
 
   Listing list() && {
@@ -90,6 +94,7 @@ class Lister {
 
   void add(const EditedStep& line) {
     if (line.mark == Edited::note) {
+      has_begun_ &= line.type != "split";
       listing_.lines.push_back(words(Listed::added, line.words));
       return;
     }
@@ -97,9 +102,10 @@ class Lister {
     if (line.step.kind == StepKind::sql ||
         (line.step.kind == StepKind::collect && ParsedStep(line.step).locks()))
       begin();
-    if (ends && (scenario_.provenance.partial || has(scenario_.provenance.unfinished, owner())))
-      listing_.lines.push_back(
-          words(Listed::kept, "any other statements of yours stay as they are"));
+    if (ends && has_more_)
+      listing_.lines
+          .emplace_back(words(Listed::kept, "any other statements of yours stay as they are"))
+          .is_a_reminder = true;
     has_begun_ &= !ends;
     if (line.mark != Edited::changed) {
       const Listed unless_kept = line.mark == Edited::added ? Listed::added : Listed::removed;
@@ -232,6 +238,7 @@ class Lister {
   Namer namer_;
   Listing listing_;
   bool has_begun_ = false;
+  bool has_more_ = false;  ///< Statements that no input shows.
 };
 
 }  // namespace

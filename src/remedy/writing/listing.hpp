@@ -17,6 +17,7 @@ struct ListedLine {
   bool is_sql = true;  ///< Otherwise it is in words, or it is not all there.
   std::string list{};  ///< The parameter that a `collect` fills.
   std::string remark{};
+  bool is_a_reminder = false;  ///< That the transaction may have more, which a diff need not say.
 };
 
 struct Listing {

@@ -150,10 +150,12 @@ class Sketcher {
       return line.kind == StepKind::set || contains(line.text.named, ":message_id");
     });
     if (marks && is_java()) add(message_key_in_java(application));
-    if (code_.splits || code_.sorts)
-      add(replace_all(code_.splits ? idiom_.for_each : idiom_.sort, "NAME", key_));
-    depth_ = code_.splits ? 1 : 0;
+    if (code_.sorts) add(replace_all(idiom_.sort, "NAME", key_));
     for (const ListedLine& line : lines) {
+      if (code_.splits && depth_ == 0 && line.mark == ListedLine::Mark::added) {
+        add(replace_all(idiom_.for_each, "NAME", key_));
+        depth_ = 1;
+      }
       if (line.mark != ListedLine::Mark::removed) add_line(line);
     }
     depth_ = 0;
