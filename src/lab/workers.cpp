@@ -126,10 +126,27 @@ std::vector<Workers::Finished> Workers::settle() {
   }
 }
 
+/// Nothing if the server has no such table, or keeps it from us.
+std::set<std::uint64_t> Workers::listed_waiters() {
+  std::set<std::uint64_t> waiting;
+  if (!lists_waits_) return waiting;
+  try {
+    for (const ResultRow& row : sandbox_.control().run(
+             "SELECT processlist_id FROM performance_schema.data_lock_waits JOIN "
+             "performance_schema.threads ON thread_id = requesting_thread_id"))
+      waiting.insert(to_number<std::uint64_t>(row.at(0).value_or("")).value_or(0));
+  } catch (const SqlError&) {
+    lists_waits_ = false;
+  }
+  return waiting;
+}
+
 /// MySQL leaves out of its status a transaction that has only read. INNODB_TRX has those too, but
 /// is refreshed only after 100 ms without a reader, so it is the last resort.
 bool Workers::all_wait(const std::set<std::uint64_t>& connections, bool overdue) {
   std::set<std::uint64_t> waiting = waiting_threads(innodb_status(sandbox_.control()));
+  if (std::ranges::includes(waiting, connections)) return true;
+  if (overdue) waiting.merge(listed_waiters());
   if (std::ranges::includes(waiting, connections)) return true;
   if (!overdue || std::chrono::steady_clock::now() < last_table_read_ + 110ms) return false;
   for (const ResultRow& row :

@@ -50,6 +50,7 @@ class Workers {
   };
 
   void serve(Worker& worker);
+  std::set<std::uint64_t> listed_waiters();
   bool all_wait(const std::set<std::uint64_t>& connections, bool overdue);
   /// Moves results to `finished`, and returns the connections that are still at work.
   std::set<std::uint64_t> collect(std::vector<Finished>& finished,
@@ -61,6 +62,7 @@ class Workers {
   std::condition_variable asked_;
   std::condition_variable answered_;
   bool closing_ = false;
+  bool lists_waits_ = true;
   std::chrono::steady_clock::time_point last_table_read_;
 };
 
