@@ -221,8 +221,9 @@ TEST_CASE("a fix from one report says which history it misses") {
   const Analysed analysis =
       analyze_texts({read(folder + "/report.log")}, read(folder + "/schema.sql"));
   const std::vector<Advice>& remedies = analysis.groups.at(0).remedies;
-  CHECK_SAYS(remedies.at(0).caveat, "earlier statements that fit it. It is not shown to hold if");
-  CHECK_SAYS(remedies.at(0).diff, "-- inferred: no log shows it");
+  CHECK(remedies.at(0).caveat.empty());
+  CHECK_SAYS(remedies.at(1).caveat, "earlier statements that fit it. It is not shown to hold if");
+  CHECK_SAYS(remedies.at(1).diff, "-- inferred: no log shows it");
   CHECK(remedies.back().id == "retry");
 }
 

@@ -189,6 +189,16 @@ TEST_CASE("a poll that is locked in order is kept to the rows that were locked")
   CHECK_SAYS(effect_of("lock_in_order", scan), "more rows of task than they can name");
 }
 
+TEST_CASE("READ COMMITTED comes with a lock for each gap that keeps a second row out") {
+  const auto once = [](int state) {
+    return fmt::format("SELECT id FROM task WHERE state = {0} FOR UPDATE; INSERT INTO task (id, state) VALUES ({0}, {0})", state);
+  };
+  const Scenario scenario = on_the_board(once(8), once(9));
+  CHECK(effect_of("read_committed", scenario) == "ends it");
+  CHECK_SAYS(advice_on("read_committed", scenario).summary, "take a Redis lock for each task state");
+  CHECK_SAYS(effect_of("read_committed", on_the_board(replace_all(once(8), "state = 8", "state > 7"), once(9))), "counts on what it has read");
+}
+
 TEST_CASE("FOR UPDATE is not put on a read that may find nothing") {
   const std::string get_or_create =
       "SELECT * FROM tag WHERE name = 'kk' LOCK IN SHARE MODE; INSERT INTO tag (name) VALUES "

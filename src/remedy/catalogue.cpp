@@ -35,7 +35,9 @@ Fix Remedy::apply(const Subject& subject) const {
       return add != nullptr && ParsedStep(add->step).uses(name);
     };
     if (std::ranges::none_of(fix.edits, locks_it)) continue;
-    fix.standing = std::max(fix.standing, Standing::changes_meaning);
+    // Only a list has no other cure.
+    fix.standing = fix.standing == Standing::foremost ? Standing::changes_meaning
+                                                      : std::max(fix.standing, Standing::outside);
     fix.notes.push_back(fmt::format(
         "inferred: no input has a table {0}. It stands for the one that {0}_id refers to",
         name_in_sql(name)));
@@ -82,7 +84,8 @@ std::span<const Remedy> catalogue() {
       {"optimistic_lock", optimistic_lock, "lock_upgrade", "use a version column",
        "add a version column, read without a lock, and compare and set",
        "each conflict runs the transaction again, which on a hot row is most of them"},
-      {"read_committed", read_committed, "gap_insert", "run at READ COMMITTED",
+      {"read_committed", read_committed,
+       "gap_insert lock_upgrade duplicate_key queued_waiter auto_inc", "run at READ COMMITTED",
        "run at READ COMMITTED",
        "this changes what the transaction means: each read sees the newest data, and a locking "
        "search no longer keeps others from inserting; it needs binlog_format = ROW"},
@@ -104,7 +107,7 @@ std::span<const Remedy> catalogue() {
        "add a unique key, and take error 1062 for \"it was there\"",
        "duplicates that are there already have to go first, soft-deleted ones too; NULLs never "
        "collide"},
-      {"lock_in_order", lock_in_order, "opposite_order lock_upgrade queued_waiter",
+      {"lock_in_order", lock_in_order, "opposite_order lock_upgrade queued_waiter auto_inc",
        "lock the rows first, in one order",
        "lock the contested rows first, in one order everywhere",
        "transactions on the same rows run one after another, and all code that writes those rows "

@@ -148,7 +148,11 @@ class RowMaker {
     if (cells.empty() && bounds.empty() && !is_aimed) return nullptr;
     WantedRow& row = population_.add(table, cells, bounds,
                                      choice_.related ? population_.rows_of(table) : visit.aimed_at);
-    row.deleted |= access.action == Action::remove && choice_.keys == Keys::present && !row.dumped;
+    // Where transactions cross on rows that exist, one that is deleted and put back exists too.
+    const bool are_there =
+        choice_.keys == Keys::likely && scenario_.pattern == Pattern::opposite_order;
+    row.deleted |= access.action == Action::remove &&
+                   (are_there || (choice_.keys == Keys::present && !row.dumped));
     return &row;
   }
 

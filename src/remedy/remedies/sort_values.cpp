@@ -89,7 +89,12 @@ Fix sort_values(const Subject& subject) {
     fix.key = sorted.key;
     return sorted.edits;
   });
-  if (edited_scenario(subject, fix.edits).actors == subject.scenario().actors)
+  const bool has_more_rows = std::ranges::any_of(fix.edits, [&](const Edit& edit) {
+    const Place at = place_of(edit).value();
+    return subject.examples()[at.example].steps[at.step].step.wording.evidence ==
+           Evidence::cut_short;
+  });
+  if (!has_more_rows && edited_scenario(subject, fix.edits).actors == subject.scenario().actors)
     throw DoesNotFit("no INSERT has rows that are out of the order of a unique key");
   fix.summary = fmt::format("sort the rows that are written to {}", listed(orders));
   return fix;
