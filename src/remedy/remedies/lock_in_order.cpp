@@ -34,13 +34,14 @@ std::vector<ForeignKey> references(const Table& child, const Table& parent,
   return keys;
 }
 
-/// Whether it locks other rows than a read of their keys can give: it scans, walks a range, or
-/// takes the first that it finds.
+/// Whether it locks other rows than a read of their keys can give: it scans, walks a range of a
+/// secondary index, or takes the first that it finds.
 bool outruns_its_keys(const Access& access) {
   return access.mode && access.role != Role::duplicate && !access.by_foreign_key() &&
          access.search != locking::Search::unique &&
          (access.limited || access.search == locking::Search::scan ||
-          access.search == locking::Search::range);
+          (access.search == locking::Search::range &&
+           access.index != access.definition->clustered_index()));
 }
 
 /// The rows of one table that one transaction comes to.

@@ -95,6 +95,13 @@ std::optional<Edit> lock_for(ParsedStep row, Place write, const Subject& subject
   if (is_read ? sql::read_lock_of(earliest->statement) == sql::ReadLock::exclusive
               : example.steps[write.step].statement.upsert)
     return std::nullopt;
+  const std::vector<std::string> key = identifying_columns({row});
+  const auto inserts_it = [&](const PlannedStep& step) {
+    return step.statement.inserts() && step.table == row.table &&
+           values_for(step, key) == values_for(row, key);
+  };
+  if (!is_read && std::ranges::any_of(std::span(example.steps).first(write.step), inserts_it))
+    return std::nullopt;
   if (may_find_nothing(row, subject)) {
     throw DoesNotFit(
         fmt::format("a read of {} may find nothing, and FOR UPDATE would then lock a gap",
