@@ -191,12 +191,45 @@ TEST_CASE("a poll that is locked in order is kept to the rows that were locked")
 
 TEST_CASE("READ COMMITTED comes with a lock for each gap that keeps a second row out") {
   const auto once = [](int state) {
-    return fmt::format("SELECT id FROM task WHERE state = {0} FOR UPDATE; INSERT INTO task (id, state) VALUES ({0}, {0})", state);
+    return fmt::format(
+        "SELECT id FROM task WHERE state = {0} FOR UPDATE; INSERT INTO task (id, state) VALUES "
+        "({0}, {0})",
+        state);
   };
   const Scenario scenario = on_the_board(once(8), once(9));
   CHECK(effect_of("read_committed", scenario) == "ends it");
-  CHECK_SAYS(advice_on("read_committed", scenario).summary, "take a Redis lock for each task state");
-  CHECK_SAYS(effect_of("read_committed", on_the_board(replace_all(once(8), "state = 8", "state > 7"), once(9))), "counts on what it has read");
+  CHECK_SAYS(advice_on("read_committed", scenario).summary,
+             "take a Redis lock for each task state");
+  CHECK_SAYS(effect_of("read_committed",
+                       on_the_board(replace_all(once(8), "state = 8", "state > 7"), once(9))),
+             "counts on what it has read");
+}
+
+TEST_CASE("the diff shows the writes for whose keys a lock is") {
+  const auto churn = [](int a, int b) {
+    return fmt::format(
+        "SELECT n FROM total WHERE id = 1; SELECT cards FROM lane WHERE id = 7; SELECT due FROM "
+        "task WHERE id = 1;"
+        "UPDATE total SET n = 1 WHERE id = {0}; DELETE FROM total WHERE id = {1}; INSERT INTO "
+        "total VALUES ({1}, 3)",
+        a, b);
+  };
+  const std::string diff = advice_on("lock_in_order", on_the_board(churn(1, 2), churn(2, 1))).diff;
+  CHECK_SAYS(diff,
+             "WHERE id IN (:id, :id_2) ORDER BY id FOR UPDATE;  -- with each key that the "
+             "transaction goes on to write");
+  CHECK_SAYS(diff, "UPDATE total SET n = :n WHERE id = :id; DELETE FROM total WHERE id = :id_2;");
+}
+
+TEST_CASE("a session that never begins or commits has no transaction of many statements") {
+  std::vector<std::string> session(60, "select uses from tag where id = 1");
+  const std::string both = "update total set n = 5 where id in (1, 2) order by id";
+  std::vector<std::string> other = session;
+  session.push_back(both);
+  other.push_back(both + " desc");
+  for (const Advice& advice :
+       advice_from({report_of(both, both + " desc"), slow_log_of({session, other})}))
+    CHECK_OMITS(advice.sql, "from tag");
 }
 
 TEST_CASE("FOR UPDATE is not put on a read that may find nothing") {

@@ -15,6 +15,10 @@ BystanderFinder::BystanderFinder(const Activity& activity) : activity_(activity)
   for (std::size_t i = 0; i < activity.transactions.size(); ++i) {
     const AppTransaction& transaction = activity.transactions[i];
     if (transaction.ending == Ending::rollback || transaction.error) continue;
+    // Nothing shows that those statements belong together.
+    if (transaction.bounds == Basis::unknown && !transaction.start_certain &&
+        transaction.statements.size() > 1)
+      continue;
     shapes.clear();
     std::uint64_t path = 0;
     for (const AppStatement& sent : transaction.statements) {

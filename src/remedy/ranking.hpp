@@ -24,7 +24,8 @@ inline Rank rank_of(Standing standing, bool has_gaps, int faults = 0) {
 
 /// Whether work on different keys can still meet, as it does in a gap.
 inline bool is_only_for_one_key(const Fix& fix, const Scenario& scenario) {
-  return fix.serialises_by_key && scenario.pattern == Pattern::gap_insert;
+  return fix.serialises_by_key &&
+         (scenario.pattern == Pattern::gap_insert || scenario.pattern == Pattern::duplicate_key);
 }
 
 /// Then a fix that holds for all keys goes first, unless statements are missing that it could harm.

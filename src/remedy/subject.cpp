@@ -59,6 +59,8 @@ bool PlannedStep::locks_in(const Table* definition) const {
 
 std::optional<std::size_t> Example::read_before(std::size_t position) const {
   for (std::size_t i = position; i-- > 0;) {
+    // The row may be that new one, which no earlier read has seen.
+    if (steps[i].statement.inserts() && steps[i].table == steps[position].table) break;
     if (steps[i].is_run && steps[i].same_row(steps[position]))
       return steps[i].is(sql::Verb::select) ? std::optional(i) : std::nullopt;
   }

@@ -48,6 +48,9 @@ constexpr auto pieces = std::to_array<std::string_view>({
     "UPDATE card SET position = {2} WHERE colour = 6;",
     "delete from card where list_id = {0}; insert into card (list_id, position) values ({0}, 1);",
     "select id from tag where name = '{0}' for update; insert into tag (name) values ('{0}');",
+    "select id from tag where name = '{0}' for update; attempt insert into tag (name, uses) values "
+    "('{0}', 0);"
+    "update tag set uses = uses + 1 where name = '{0}';",
     "DELETE FROM tag WHERE name = '{0}'; INSERT INTO tag (name, uses) VALUES ('{0}', {2});",
     "insert into tag (name, uses) values ('{0}', {2}), ('{1}', {3}) on duplicate key update uses = "
     "uses + values(uses);",

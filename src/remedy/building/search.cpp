@@ -55,12 +55,29 @@ bool shows_more_than_read_committed(const Deadlock& deadlock) {
          });
 }
 
+/// A server logs each BEGIN and COMMIT. A session that sends many statements and neither is in
+/// autocommit, and its transaction is the waiting statement alone. Returns whether that is so.
+bool keep_only_if_autocommitted(Link& link) {
+  constexpr std::size_t many = 50;
+  AppTransaction& transaction = link.transaction;
+  if (!is_server(transaction.logger) || transaction.start_certain ||
+      transaction.bounds != Basis::unknown || transaction.statements.size() < many)
+    return false;
+  transaction.statements = {AppStatement(transaction.statements[link.blocked])};
+  transaction.ending = Ending::commit;
+  link.blocked = 0;
+  link.took_lock.reset();
+  link.count_known = true;
+  return true;
+}
+
 class HistorySearch {
  public:
   HistorySearch(Deadlock deadlock, Sources sources)
       : deadlock_(std::move(deadlock)), sources_(std::move(sources)) {
     Report& report = deadlock_.report;
     Steps statements;
+    bool is_by_itself = false;
     for (Transaction& printed : report.transactions) {
       if (printed.statement && !printed.statement_cut)
         printed.statement = replayed({*printed.statement});
@@ -71,11 +88,15 @@ class HistorySearch {
     for (Party& party : deadlock_.parties) {
       if (!party.link && party.run_alike) party.link = *party.run_alike;
       if (!party.link) continue;
+      is_by_itself |= keep_only_if_autocommitted(*party.link);
       for (AppStatement& sent : party.link->transaction.statements)
         statements.emplace_back(sent.sql = replayed(sent));
     }
     catalog_ = completed_schema(sources_.catalog, report, statements, deadlock_.pattern);
     assumptions_ = complete_keys(report, catalog_, statements);
+    if (is_by_itself)
+      assumptions_.emplace_back(
+          "the log has no BEGIN or COMMIT, so each statement commits by itself");
     const locking::Session session =
         locking::session_of(report, locking::LockModel(catalog_, sources_.server));
     for (const Transaction& printed : report.transactions)

@@ -60,7 +60,8 @@ Edits merge_each(const Subject& subject, const Merge& merge, const char* obstacl
   return if_any(for_each_step(subject, merge_with_its_search), obstacle);
 }
 
-std::optional<Edits> as_upsert(const ParsedStep& search, Place at, const PlannedStep& insert) {
+std::optional<Edits> as_upsert(const ParsedStep& search, Place at, const Subject& subject) {
+  const PlannedStep& insert = subject.examples()[at.example].steps[at.step];
   if (insert.statement.upsert)
     return search.is(sql::Verb::select) && search.locks() ? std::optional(Edits()) : std::nullopt;
   const bool replaces = search.is(sql::Verb::remove);
@@ -80,9 +81,18 @@ std::optional<Edits> as_upsert(const ParsedStep& search, Place at, const Planned
     upsert.assignments = {{column, column}};
   }
   Edits edits{edit::Rewrite{at, std::move(upsert), "end it with ON DUPLICATE KEY UPDATE"}};
-  if (!replaces)
-    edits.emplace_back(
-        edit::Add{{at.example, at.step + 1}, {StepKind::require, "ROW_COUNT() > 0"}});
+  // After a duplicate, some code goes on. What any other does then, only its author knows.
+  const bool goes_on = subject.anyone([&](const PlannedStep& other) {
+    return other.step.tolerant && other.digest == insert.digest;
+  });
+  if (!replaces && !goes_on) {
+    edits.emplace_back(edit::Add{
+        {at.example, at.step + 1},
+        {.kind = StepKind::require,
+         .text = "ROW_COUNT() > 0",
+         .wording = {.text =
+                         "if it changed no row, run your code for \"the row exists already\""}}});
+  }
   return edits;
 }
 
@@ -119,7 +129,7 @@ Fix insert_first(const Subject& subject) {
 
 Fix upsert(const Subject& subject) {
   const auto merge = [&](const ParsedStep& search, Place at) {
-    return as_upsert(search, at, subject.examples()[at.example].steps[at.step]);
+    return as_upsert(search, at, subject);
   };
   Fix fix{merge_each(subject, merge, "no INSERT follows a SELECT or DELETE of its key")};
   fix.summary = fmt::format(

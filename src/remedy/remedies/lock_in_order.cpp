@@ -146,12 +146,13 @@ class Orderer {
       in_gaps_ = subject.awaited();
     for (const Example& example : subject.examples()) {
       std::vector<std::string> written;
+      std::vector<std::pair<const Table*, sql::Row>> deleted;
       for (const PlannedStep& step : example.steps) {
         // What a poll finds can be read first only if nothing before it changes that.
         const bool is_foreseeable = polls_a_queue(step, subject) && !has_name(written, step.table);
         const Access* poll = is_foreseeable ? search_of(step) : nullptr;
         if (step.statement.writes()) written.push_back(step.table);
-        for (const Access& access : step.plan.accesses) note(access, &access == poll);
+        for (const Access& access : step.plan.accesses) note(access, &access == poll, deleted);
       }
     }
   }
@@ -234,12 +235,17 @@ class Orderer {
     return std::nullopt;
   }
 
-  void note(const Access& access, bool is_a_poll) {
+  /// A row that its transaction has deleted first is put back, and so was there.
+  void note(const Access& access, bool is_a_poll,
+            std::vector<std::pair<const Table*, sql::Row>>& deleted) {
     if (!has_lockable_rows(access.definition)) return;
     if (outruns_its_keys(access) && !is_a_poll) add_once(outrun_, access.definition);
-    if (access.action == locking::Action::insert)
-      append(inserted_[access.definition],
-             keys_in(access.filter, access.definition->clustered_index()->columns()));
+    for (sql::Row& key : keys_in(access.filter, access.definition->clustered_index()->columns())) {
+      if (access.action == locking::Action::remove) deleted.emplace_back(access.definition, key);
+      if (access.action == locking::Action::insert &&
+          !has(deleted, std::pair(access.definition, key)))
+        inserted_[access.definition].push_back(std::move(key));
+    }
   }
 
   [[nodiscard]] bool can_be_ordered(const Table* table) const {

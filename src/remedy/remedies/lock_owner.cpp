@@ -203,6 +203,7 @@ std::optional<Fix> fix_by(const Ownership& ownership, const Subject& subject,
                   table_names(owned), name_in_sql(owner.name), fix.key);
   if (is_a_list) {
     fix.standing = Standing::foremost;
+    fix.notes = {"keep a retry: a shift in one list can still run into the first row of the next"};
   } else if (!is_called_for(ownership, subject, tables)) {
     fix.standing = Standing::last_resort;  // It may own far more than they meet on.
   } else if (!has_lookups || !ownership.root_column.empty()) {

@@ -17,27 +17,22 @@ std::string text_of(const ListedLine& line, const std::string& text) {
   return concat({text, line.remark.empty() ? ";" : ";  -- ", line.remark});
 }
 
-Texts diff_of(const Listing& listing) {
-  Texts lines;
-  for (const ListedLine& line : listing.lines) {
-    if (!line.is_a_reminder)
-      lines.push_back(
-          fmt::format("{} {}", static_cast<char>(line.mark), text_of(line, line.text.named)));
-  }
-  return lines;
-}
-
-/// Leaves out the unchanged lines that are far from any change.
-Texts near_changes(const Texts& lines) {
+/// Without the unchanged lines that are far from any change, and give no key to one.
+Texts diff_of(Listing listing) {
   constexpr std::size_t context = 2;
+  std::vector<ListedLine>& lines = listing.lines;
+  std::erase_if(lines, [](const ListedLine& line) { return line.is_a_reminder; });
+  const auto is_changed = [](const ListedLine& line) {
+    return line.mark != ListedLine::Mark::kept;
+  };
   Texts kept;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const auto near = std::span(lines)
                           .first(std::min(lines.size(), i + context + 1))
                           .subspan(i - std::min(i, context));
-    if (i + 1 == lines.size() ||
-        std::ranges::any_of(near, [](const std::string& line) { return line[0] != ' '; })) {
-      kept.push_back(lines[i]);
+    if (i + 1 == lines.size() || lines[i].gives_a_key || std::ranges::any_of(near, is_changed)) {
+      kept.push_back(fmt::format("{} {}", static_cast<char>(lines[i].mark),
+                                 text_of(lines[i], lines[i].text.named)));
     } else if (kept.empty() || kept.back() != unchanged_lines) {
       kept.emplace_back(unchanged_lines);
     }
@@ -95,12 +90,34 @@ Texts runnable(const Listing& listing) {
 std::string likeness_of(const Listing& listing, bool only_changes) {
   Texts plain;
   for (const ListedLine& line : listing.lines) {
+    if (line.is_a_reminder) continue;
     if (only_changes && line.mark == ListedLine::Mark::kept) continue;
     const std::string text =
         replace_all(replace_all(line.text.plain, " /* and more */", ""), ", ?", "");
     add_once(plain, static_cast<char>(line.mark) + text);
   }
   return join(plain, "\n");
+}
+
+/// Of each example that `fix` changes, by its owner. Two values of one may be equal by chance, so
+/// where several run one code, all are shown as the one that tells most values apart.
+std::vector<std::pair<std::string, Listing>> listings_of(const Subject& subject, const Fix& fix) {
+  std::vector<std::pair<std::string, Listing>> all;
+  for (std::size_t i = 0; i < subject.examples().size(); ++i) {
+    const auto is_its_own = [&](const Edit& edit) {
+      return place_of(edit).value_or(Place{i + 1}).example == i;
+    };
+    if (std::ranges::any_of(fix.edits, is_its_own))
+      all.emplace_back(squeezed(subject.scenario().actors[subject.examples()[i].actor].name),
+                       listing_of(subject, i, fix));
+  }
+  for (auto& [owner, listing] : all) {
+    for (const auto& [name, other] : all) {
+      if (other.names > listing.names && likeness_of(other, false) == likeness_of(listing, false))
+        listing = {other.lines, listing.edits, other.names};
+    }
+  }
+  return all;
 }
 
 /// The edits of the schema and the level, and what else the code has to do.
@@ -178,17 +195,10 @@ Advice write_advice(const Remedy& remedy, const Subject& subject, const Fix& fix
   Blocks differences;
   std::vector<ChangedTransaction> distinct;
   Texts likenesses;
-  for (std::size_t i = 0; i < subject.examples().size(); ++i) {
-    const auto is_its_own = [&](const Edit& edit) {
-      return place_of(edit).value_or(Place{i + 1}).example == i;
-    };
-    if (std::ranges::none_of(fix.edits, is_its_own)) continue;
-    Listing listing = listing_of(subject, i, fix);
-    const std::string owner = squeezed(subject.scenario().actors[subject.examples()[i].actor].name);
+  for (auto& [owner, listing] : listings_of(subject, fix)) {
     const std::string likeness = likeness_of(listing, false);
     statements.add(owner, runnable(listing), likeness, true);
-    differences.add(owner, near_changes(diff_of(listing)), likeness_of(listing, true),
-                    has(likenesses, likeness));
+    differences.add(owner, diff_of(listing), likeness_of(listing, true), has(likenesses, likeness));
     append(advice.edits, std::move(listing.edits));
     if (!has(likenesses, likeness)) distinct.push_back({owner, std::move(listing.lines)});
     likenesses.push_back(likeness);

@@ -64,7 +64,8 @@ EditedCode folded(EditedCode code) {
 class Lister {
  public:
   Lister(const Subject& subject, std::size_t example, const Fix& fix)
-      : scenario_(subject.scenario()),
+      : subject_(subject),
+        scenario_(subject.scenario()),
         example_(subject.examples()[example]),
         code_(folded(edited_code(subject, example, fix.edits))),
         catalog_(catalog_of(edited_scenario(subject, fix.edits))),
@@ -86,6 +87,7 @@ class Lister {
       add(line);
       if (line.mark != Edited::kept) note_edit(line, std::span(listing_.lines).subspan(first));
     }
+    listing_.names = namer_.count();
     return std::move(listing_);
   }
 
@@ -135,6 +137,7 @@ class Lister {
         step.kind <= StepKind::collect ? statement_line(step, line) : other_line(step);
     listed.mark = mark;
     listed.kind = step.kind;
+    listed.gives_a_key = gives_a_key(line);
     const bool is_again = step.kind == StepKind::lock && !listing_.lines.empty() &&
                           listing_.lines.back().kind == StepKind::lock;
     if (!is_again) listing_.lines.push_back(std::move(listed));
@@ -143,6 +146,7 @@ class Lister {
   ListedLine other_line(const Step& step) {
     if (step.kind == StepKind::commit || step.kind == StepKind::rollback)
       return {.text = {std::string(name_of(step.kind)), std::string(name_of(step.kind))}};
+    if (!step.wording.text.empty()) return words(Listed::kept, step.wording.text);
     constexpr std::string_view select = "SELECT ";
     const bool is_check = step.kind == StepKind::require || step.kind == StepKind::retry_unless;
     return words(
@@ -187,10 +191,12 @@ class Lister {
       const bool is_filled = std::ranges::find(listing_.lines, results[0].substr(1),
                                                &ListedLine::list) != listing_.lines.end();
       remarks.push_back((is_filled ? "adds to " : "gives ") + listed(results));
+      if (line.step.kind == StepKind::collect && !is_filled)
+        remarks.emplace_back("If that is empty, skip what uses it");
     }
     if (line.type == "read_first") remarks.emplace_back("done first too, for the keys to lock");
     if (line.step.wording.repeats) remarks.emplace_back("and so on, for each item");
-    if (line.type == "add_lock" && names_several_rows(line))
+    if (names_several_rows(line))
       remarks.emplace_back("with each key that the transaction goes on to write or refer to");
     switch (evidence_of(line)) {
       case Evidence::logged: break;
@@ -208,12 +214,23 @@ class Lister {
     return join(remarks, ". ");
   }
 
-  [[nodiscard]] bool names_several_rows(const EditedStep& lock) const {
-    const sql::Row keys = ParsedStep(lock.step).equalities;
+  [[nodiscard]] bool names_several_rows(const EditedStep& line) const {
+    if (line.type != "add_lock" || line.step.kind != StepKind::sql) return false;
+    const sql::Query lock = ParsedStep(line.step).statement.query;
     const bool has_loops = std::ranges::any_of(
-        code_, [](const EditedStep& line) { return line.step.wording.repeats; });
-    return !keys.empty() && keys[0].value.kind != sql::Value::Kind::null &&
-           (has_loops || std::ranges::count(keys, keys[0].column, &sql::Binding::column) > 1);
+        code_, [](const EditedStep& other) { return other.step.wording.repeats; });
+    if (!lock.where || lock.limit) return false;
+    return lock.where->is(sql::Operator::in) ? lock.where->operands.size() > 2 : has_loops;
+  }
+
+  /// Whether it is the first of its like to lock rows that a new lock has to name.
+  bool gives_a_key(const EditedStep& line) {
+    const auto is_for_it = [&](const EditedStep& lock) {
+      return names_several_rows(lock) &&
+             line.origin->locks_in(subject_.catalog().table(ParsedStep(lock.step).table));
+    };
+    return line.mark == Edited::kept && line.origin->locks() &&
+           std::ranges::any_of(code_, is_for_it) && givers_.insert(line.origin->digest).second;
   }
 
   void note_edit(const EditedStep& line, std::span<const ListedLine> lines) {
@@ -231,12 +248,14 @@ class Lister {
     if (!lines.empty()) listing_.edits.push_back(std::move(edit));
   }
 
+  const Subject& subject_;
   const Scenario& scenario_;
   const Example& example_;
   EditedCode code_;
   sql::Catalog catalog_;
   Namer namer_;
   Listing listing_;
+  std::set<std::string> givers_;
   bool has_begun_ = false;
   bool has_more_ = false;  ///< Statements that no input shows.
 };

@@ -28,6 +28,8 @@ class Namer {
   /// Long lists are shortened. A value that names no row is known only to the `origin` that has it.
   NamedText name(std::string_view text, const PlannedStep* origin, bool is_cut = false);
 
+  [[nodiscard]] std::size_t count() const { return taken_.size(); }
+
   /// Without its @.
   const std::string& name_of_variable(std::string_view variable);
 
