@@ -94,10 +94,11 @@ std::vector<Clash> clashes_of(const Subject& subject, const Edits& edits, std::s
   return clashes;
 }
 
-Proposal widened(const Remedy& remedy, std::shared_ptr<const Subject> subject, Fix fix) {
+Proposal widened(const Remedy& remedy, const std::shared_ptr<const Subject>& subject,
+                 const Fix& fix) {
   constexpr int max_rounds = 3;
   const std::vector<Actor> parties = subject->scenario().actors;
-  const Proposal first{subject, fix, clashes_of(*subject, fix.edits)};
+  Proposal first{subject, fix, clashes_of(*subject, fix.edits)};
   Proposal wider = first;
   for (int round = 0; round < max_rounds && !wider.clashes.empty(); ++round) {
     std::vector<std::size_t> chosen;

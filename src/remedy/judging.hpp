@@ -32,6 +32,7 @@ struct Proposal {
 };
 
 /// `fix` is what `remedy` makes of `subject`.
-Proposal widened(const Remedy& remedy, std::shared_ptr<const Subject> subject, Fix fix);
+Proposal widened(const Remedy& remedy, const std::shared_ptr<const Subject>& subject,
+                 const Fix& fix);
 
 }  // namespace unknot::remedy

@@ -138,7 +138,8 @@ bool needs_its_whole_range(const PlannedStep& step) {
   if (step.is(sql::Verb::select)) return step.locks() && sql::aggregates(step.statement.query);
   // The next number of a table is worked out from all of it.
   if (step.statement.from_select && sql::aggregates(step.statement.query))
-    return sql::names_table({.verb = sql::Verb::select, .query = step.statement.query}, step.statement.into.name);
+    return sql::names_table({.verb = sql::Verb::select, .query = step.statement.query},
+                            step.statement.into.name);
   const auto is_changed = [&](const sql::Ordering& term) {
     return sql::assigns(step.statement, term.expression.name);
   };

@@ -141,4 +141,15 @@ std::optional<std::size_t> Subject::generator_of(const Literal& literal,
   return std::nullopt;
 }
 
+std::size_t Subject::first_place_for(const PlannedStep& step, const Example& example) const {
+  std::size_t position = 0;
+  for (const Literal& literal : step.literals) {
+    for (const std::size_t read : sources_of(literal, example))
+      position = std::max(position, read + 1);
+    if (const auto insert = generator_of(literal, example))
+      position = std::max(position, *insert + 1);
+  }
+  return position;
+}
+
 }  // namespace unknot::remedy

@@ -78,6 +78,8 @@ class Subject {
   /// The INSERT whose new row may have that number.
   [[nodiscard]] std::optional<std::size_t> generator_of(const Literal& literal,
                                                         const Example& example) const;
+  /// The place in `example` from which all the values of `step` are known.
+  [[nodiscard]] std::size_t first_place_for(const PlannedStep& step, const Example& example) const;
 
  private:
   Scenario scenario_;

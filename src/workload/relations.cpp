@@ -117,7 +117,7 @@ const Table* parent_by(const Table& child, std::string_view column, const sql::C
       by_name.push_back(&table);
   }
   const std::vector<const Table*>& found = by_example.empty() ? by_name : by_example;
-  return found.size() == 1 && !(found[0] == &child && is_own_key) ? found[0] : nullptr;
+  return found.size() == 1 && (found[0] != &child || !is_own_key) ? found[0] : nullptr;
 }
 
 Domain domain_of(const Table& table, std::string_view column, const sql::Catalog& catalog) {

@@ -43,11 +43,14 @@ class ReadModeller {
   void model(TransactionSteps& transaction) {
     const Steps steps = parse_steps(transaction);
     for (std::size_t at = 0; at < steps.size(); ++at) {
-      std::size_t read = steps[at].is(sql::Verb::update) ? at : 0;
-      while (read > 0 && !steps[read - 1].same_row(steps[at])) --read;
-      const bool is_unguarded = read-- > 0 && steps[read].is(sql::Verb::select) &&
-                                steps[at].where_columns == steps[read].where_columns;
-      if (is_unguarded) model(steps[read], steps[at], transaction[read], transaction[at]);
+      if (!steps[at].is(sql::Verb::update)) continue;
+      std::size_t after = at;
+      while (after > 0 && !steps[after - 1].same_row(steps[at])) --after;
+      if (after == 0) continue;
+      const ParsedStep& read = steps[after - 1];
+      const bool is_unguarded =
+          read.is(sql::Verb::select) && steps[at].where_columns == read.where_columns;
+      if (is_unguarded) model(read, steps[at], transaction[after - 1], transaction[at]);
     }
   }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 
+#include "remedy/building/levels.hpp"
 #include "remedy/building/staging.hpp"
 
 namespace unknot::remedy {
@@ -31,28 +32,6 @@ bool depends_on_the_time(const Scenario& scenario) {
     if (step.statement.query.where) sql::walk(*step.statement.query.where, clocks);
   }
   return found;
-}
-
-/// Whether the report has a lock that READ COMMITTED does not take: on a gap, by a search, or on
-/// the rows that a write only reads. Checks of keys lock gaps at any level.
-bool shows_more_than_read_committed(const Deadlock& deadlock) {
-  const auto is_a_searchs = [](const Lock& lock) {
-    return lock.kind == LockKind::next_key && lock.mode == LockMode::exclusive &&
-           lock.on_clustered_index();
-  };
-  return deadlock.pattern == Pattern::gap_insert ||
-         std::ranges::any_of(deadlock.report.transactions, [&](const Transaction& side) {
-           const sql::Statement statement = sql::parse_statement(side.text(), side.statement_cut);
-           const Lock& awaited = side.waits_for.value();
-           const bool is_shared = awaited.mode == LockMode::shared;
-           if (statement.inserts() && !statement.from_select)
-             return std::ranges::any_of(side.holds, is_a_searchs);
-           return (awaited.kind == LockKind::next_key && (!is_shared || !statement.writes())) ||
-                  (is_shared && statement.writes() && sql::names_table(statement, awaited.table)) ||
-                  std::ranges::any_of(side.holds, [](const Lock& lock) {
-                    return lock.kind == LockKind::next_key && lock.mode == LockMode::exclusive;
-                  });
-         });
 }
 
 /// A server logs each BEGIN and COMMIT. A session that sends many statements and neither is in
@@ -158,7 +137,9 @@ class HistorySearch {
 
   [[nodiscard]] std::vector<Setting> settings() const {
     std::vector<Setting> all;
-    for (const auto& [isolation, level_cost] : levels()) {
+    const std::optional<Isolation> known = known_level(deadlock_, sources_.server);
+    for (const auto& [isolation, level_cost] :
+         known ? std::vector{std::pair(*known, 0)} : likely_levels(sides_)) {
       for (const auto& [rows, cost] : {std::pair<RowChoice, int>{{}, 0},
                                        {{RowChoice::Keys::present}, 2},
                                        {{RowChoice::Keys::absent}, 2},
@@ -178,15 +159,16 @@ class HistorySearch {
         .indexes = awaited_indexes(deadlock_.report),
         .isolation = setting.isolation,
         .assumptions = assumptions_,
-        .provenance = {
-            .version = sides_.at(0).session.version,
-            .may_be_read_committed = !known_level() && !shows_more_than_read_committed(deadlock_),
-            .partial = !all_logged_,
-            .too_short_for_a_loop =
-                !all_logged_ &&
-                std::ranges::all_of(deadlock_.report.transactions, [](const Transaction& side) {
-                  return side.lock_structs && side.undo_entries < 2;
-                })}};
+        .provenance = {.version = sides_.at(0).session.version,
+                       .may_be_read_committed = !known_level(deadlock_, sources_.server) &&
+                                                !shows_more_than_read_committed(deadlock_),
+                       .partial = !all_logged_,
+                       .too_short_for_a_loop =
+                           !all_logged_ && std::ranges::all_of(deadlock_.report.transactions,
+                                                               [](const Transaction& side) {
+                                                                 return side.lock_structs &&
+                                                                        side.undo_entries < 2;
+                                                               })}};
     for (const ReportedSide& side : sides_)
       add_once(scenario.provenance.awaited, side.awaited.table);
     stage(deadlock_.parties, combination, staging, scenario);
@@ -216,19 +198,6 @@ class HistorySearch {
         ParsedStep(text).table != ParsedStep(sent.sql).table)
       on_views_[text] = sent.sql;
     return text;
-  }
-
-  /// As it was stated, or as a log shows it.
-  [[nodiscard]] std::optional<Isolation> known_level() const {
-    std::optional<Isolation> level = sources_.server.isolation;
-    for (const Party& party : deadlock_.parties) {
-      const auto own = party.link ? party.link->transaction.isolation : std::nullopt;
-      // Where they differ, a test has to have the gaps that either locks.
-      if (own && !sources_.server.isolation &&
-          level.value_or(Isolation::read_committed) == Isolation::read_committed)
-        level = own;
-    }
-    return level;
   }
 
   /// The side that waits for `party`; null if that is a hidden one.
@@ -347,30 +316,6 @@ class HistorySearch {
     all.push_back({plain, likely ? 0 : 4,
                    Third{waiting[0].step.text, StepKind::rollback, true,
                          "inserted the same key first and rolled back"}});
-  }
-
-  /// Each with its cost. The lock model says which would have asked for the report's kinds of lock.
-  [[nodiscard]] std::vector<std::pair<Isolation, int>> levels() const {
-    if (const std::optional<Isolation> level = known_level()) return {{*level, 0}};
-    const locking::LockModel model(catalog_);
-    std::vector<std::pair<Isolation, int>> all{{Isolation::repeatable_read, 0},
-                                               {Isolation::read_committed, 1},
-                                               {Isolation::serializable, 9}};
-    for (auto& [level, cost] : all) {
-      for (const ReportedSide& side : sides_) {
-        locking::Session session = side.session;
-        session.isolation = level;
-        const locking::PlannedStatement planned =
-            model.plan(side.printed.text(), session, side.printed.statement_cut);
-        const locking::LockRequest* request = locking::awaited_request(planned, side.printed);
-        const bool has_gap =
-            side.awaited.kind != LockKind::record && side.awaited.kind != LockKind::table;
-        const bool differs = request != nullptr ? request->kind != side.awaited.kind
-                                                : planned.tree().verb == sql::Verb::select;
-        cost += (differs ? 5 : 0) + (has_gap && level == Isolation::read_committed ? 2 : 0);
-      }
-    }
-    return all;
   }
 
   [[nodiscard]] std::vector<Aim> aims_of(const Combination& combination,

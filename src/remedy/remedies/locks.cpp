@@ -71,19 +71,6 @@ bool may_find_nothing(const ParsedStep& read, const Subject& subject) {
          std::ranges::any_of(subject.everyone(), inserts_after_it);
 }
 
-/// The place from which the values of `step` are known.
-std::size_t first_place_for(const PlannedStep& step, const Subject& subject,
-                            const Example& example) {
-  std::size_t position = 0;
-  for (const Literal& literal : step.literals) {
-    for (const std::size_t read : subject.sources_of(literal, example))
-      position = std::max(position, read + 1);
-    if (const auto insert = subject.generator_of(literal, example))
-      position = std::max(position, *insert + 1);
-  }
-  return position;
-}
-
 /// A row that is read is locked by that read. Any other is locked as early as can be, since a
 /// foreign-key check could otherwise get to it first.
 std::optional<Edit> lock_for(ParsedStep row, Place write, const Subject& subject) {
@@ -110,7 +97,7 @@ std::optional<Edit> lock_for(ParsedStep row, Place write, const Subject& subject
   if (is_read) return edit::SetLock{{write.example, position}, {{}}};
   set_lock(row.statement, sql::ReadLock::exclusive);
   const PlannedStep lock({StepKind::sql, sql::to_sql(row.statement)}, subject.prediction());
-  const std::size_t first = first_place_for(lock, subject, example);
+  const std::size_t first = subject.first_place_for(lock, example);
   // Unless something comes between, the write takes the lock just as well.
   const bool is_of_use = std::ranges::any_of(
       std::span(example.steps).first(write.step).subspan(std::min(first, write.step)),
@@ -222,7 +209,7 @@ Fix redis_lock(const Subject& subject) {
       for (const ParsedStep& row :
            step.is_run ? rows_named_by(step, false, subject.awaited()) : Steps()) {
         // The locks are taken before the transaction has read anything.
-        if (first_place_for({row.step, subject.prediction()}, subject, example) > 0) continue;
+        if (subject.first_place_for({row.step, subject.prediction()}, example) > 0) continue;
         names[i - example.transaction].insert(row.row_name());
         if (takers.try_emplace(row.row_name(), example.actor).first->second != example.actor)
           add_once(shared, concat({name_in_sql(row.table), " ",

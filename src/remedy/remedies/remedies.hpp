@@ -48,6 +48,9 @@ inline Edits if_any(Edits edits, const char* obstacle) {
 /// no edits if the transactions take them already.
 std::optional<Fix> owner_locks(const Subject& subject, const Tables& tables);
 
+/// The same for the nodes of trees.
+Fix root_locks(const Subject& subject, const Table& table);
+
 /// A table of markers, keyed by message and `key`.
 Table ledger_for(const Subject& subject, const std::vector<std::string>& key);
 

@@ -38,7 +38,8 @@ Tables guarded_tables(const Subject& subject, std::string& harm) {
 /// or the code may learn that only later.
 std::optional<Fix> locks_by_key(const Subject& subject) {
   Fix fix{.standing = Standing::outside,
-          .notes = {"any lock by that key will do, such as GET_LOCK(). None is needed if your code does not count on the search to keep a second row out"}};
+          .notes = {"any lock by that key will do, such as GET_LOCK(). None is needed if your code "
+                    "does not count on the search to keep a second row out"}};
   std::vector<std::string> keys;
   for (std::size_t i = 0; i < subject.examples().size(); ++i) {
     const Example& example = subject.examples()[i];
@@ -46,12 +47,14 @@ std::optional<Fix> locks_by_key(const Subject& subject) {
     for (std::size_t at = 0; at < example.steps.size(); ++at) {
       const PlannedStep& step = example.steps[at];
       if (guarded_table(example, at) == nullptr) continue;
-      const auto is_late = [&](const Literal& literal) { return !subject.sources_of(literal, example).empty(); };
-      if (!step.keyed() || example.transaction > 0 || std::ranges::any_of(step.literals, is_late)) return std::nullopt;
+      if (!step.keyed() || example.transaction > 0 || subject.first_place_for(step, example) > 0)
+        return std::nullopt;
       names.insert("lock:" + step.row_name());
-      add_once(keys, concat({name_in_sql(step.table), " ", key_name(identifying_columns({step}), subject.scenario())}));
+      add_once(keys, concat({name_in_sql(step.table), " ",
+                             key_name(identifying_columns({step}), subject.scenario())}));
     }
-    for (const std::string& name : names) fix.edits.emplace_back(edit::Add{{i, 0}, {StepKind::lock, name}});
+    for (const std::string& name : names)
+      fix.edits.emplace_back(edit::Add{{i, 0}, {StepKind::lock, name}});
   }
   fix.summary = fmt::format("take a Redis lock for each {}", listed(keys));
   return fix;
@@ -73,7 +76,10 @@ Fix read_committed(const Subject& subject) {
   std::optional<Fix> owner = owner_locks(subject, guarded);
   if (!owner) owner = locks_by_key(subject);
   if (!owner) {
-    fix.harm = fmt::format("the code counts on what it has read of {} staying so, and READ COMMITTED does not see to that", table_names(guarded));
+    fix.harm = fmt::format(
+        "the code counts on what it has read of {} staying so, and READ COMMITTED does not see to "
+        "that",
+        table_names(guarded));
     return fix;
   }
   if (owner->standing == Standing::outside) fix.standing = Standing::outside;
