@@ -93,7 +93,7 @@ void Analyzer::add(std::span<Report> reports, std::vector<AppLog> logs) {
   }
   linking::apply_zones(logs, settings_.zone_of);
   linking::Linkage linkage =
-      linking::link_to_logs(deadlocks, std::move(logs), model_, settings_.max_skew,
+      linking::link_to_logs(deadlocks, std::move(logs), model_, settings_.max_skew, bystanders_,
                             [this](const linking::Activity& activity) {
                               if (settings_.with_waits) waits_.add(activity);
                             });

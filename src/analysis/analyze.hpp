@@ -10,6 +10,7 @@
 #include "analysis/groups.hpp"
 #include "analysis/victims.hpp"
 #include "cycle/fingerprint.hpp"
+#include "linking/bystanders.hpp"
 #include "linking/instances.hpp"
 #include "locking/model.hpp"
 #include "redaction/redactor.hpp"
@@ -75,6 +76,7 @@ class Analyzer {
   cycle::Fingerprints fingerprints_;
   Grouper grouper_{settings_.for_browsing};
   VictimList victims_;
+  linking::Bystanders bystanders_;
   waits::WaitFinder waits_{std::move(settings_.snapshots), model_};
   std::vector<Source> errors_in_baseline_;  ///< Of metadata deadlocks.
   Analysis analysis_;

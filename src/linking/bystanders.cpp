@@ -7,9 +7,15 @@ namespace {
 
 constexpr std::size_t max_bystanders = 24;
 
-}  // namespace
+/// The transactions that take their locks by the same statements, in one order.
+struct Path {
+  std::size_t count = 0;
+  std::size_t example = 0;
+};
 
-BystanderFinder::BystanderFinder(const Activity& activity) : activity_(activity) {
+/// The commonest first.
+std::vector<Path> paths_in(const Activity& activity) {
+  std::vector<Path> paths;
   std::unordered_map<std::uint64_t, std::size_t> numbers;
   std::vector<std::uint64_t> shapes;
   for (std::size_t i = 0; i < activity.transactions.size(); ++i) {
@@ -28,37 +34,52 @@ BystanderFinder::BystanderFinder(const Activity& activity) : activity_(activity)
       shapes.push_back(shape);
       path = mixed(path, shape);
     }
-    const auto [number, is_new] = numbers.try_emplace(path, paths_.size());
-    if (is_new) paths_.push_back({0, i});
-    Path& own = paths_[number->second];
+    const auto [number, is_new] = numbers.try_emplace(path, paths.size());
+    if (is_new) paths.push_back({0, i});
+    Path& own = paths[number->second];
     ++own.count;
     // A loop shows only where it has several turns.
     if (transaction.statements.size() > activity.transactions[own.example].statements.size())
       own.example = i;
   }
-  std::ranges::stable_sort(paths_, std::greater{}, &Path::count);
+  std::ranges::stable_sort(paths, std::greater{}, &Path::count);
+  return paths;
 }
 
-BystanderFinder::Bystanders BystanderFinder::find(const Deadlock& deadlock) {
-  std::set<std::string> tables;
-  for (const Transaction& side : deadlock.report.transactions) {
-    if (side.waits_for) tables.insert(side.waits_for->table);
-  }
-  const auto [known, is_new] = by_tables_.try_emplace(tables);
-  if (!is_new) return known->second;
+std::vector<AppTransaction> examples_on(const std::set<std::string>& tables,
+                                        const std::vector<Path>& paths, const Activity& activity) {
   const auto locks_a_table = [&](const locking::PlannedStatement& statement) {
     return std::ranges::any_of(
         tables, [&](const std::string& table) { return locking::locks_table(statement, table); });
   };
   std::vector<AppTransaction> found;
-  for (const Path& path : paths_) {
+  for (const Path& path : paths) {
     if (found.size() < max_bystanders &&
-        std::ranges::any_of(activity_.planned(path.example), locks_a_table))
-      found.push_back(activity_.transactions[path.example]);
+        std::ranges::any_of(activity.planned(path.example), locks_a_table))
+      found.push_back(activity.transactions[path.example]);
   }
-  if (!found.empty())
-    known->second = std::make_shared<const std::vector<AppTransaction>>(std::move(found));
-  return known->second;
+  return found;
+}
+
+}  // namespace
+
+void Bystanders::add_to(std::vector<Deadlock>& deadlocks, const Activity& activity) {
+  std::optional<std::vector<Path>> paths;
+  std::set<std::set<std::string>> searched;
+  for (Deadlock& deadlock : deadlocks) {
+    if (deadlock.bystanders) continue;
+    std::set<std::string> tables;
+    for (const Transaction& side : deadlock.report.transactions) {
+      if (side.waits_for) tables.insert(side.waits_for->table);
+    }
+    auto& known = by_tables_[tables];
+    if (!known && searched.insert(tables).second) {
+      if (!paths) paths = paths_in(activity);
+      if (auto found = examples_on(tables, *paths, activity); !found.empty())
+        known = std::make_shared<const std::vector<AppTransaction>>(std::move(found));
+    }
+    deadlock.bystanders = known;
+  }
 }
 
 }  // namespace unknot::linking

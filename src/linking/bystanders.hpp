@@ -11,25 +11,15 @@
 
 namespace unknot::linking {
 
-class BystanderFinder {
+/// An application keeps its kinds, so for one set of tables the first stretch of log that has any
+/// serves all later deadlocks.
+class Bystanders {
  public:
-  using Bystanders = std::shared_ptr<const std::vector<AppTransaction>>;
-
-  explicit BystanderFinder(const Activity& activity);
-
-  /// One of each of the commonest kinds that lock differently. Null if there is none.
-  Bystanders find(const Deadlock& deadlock);
+  /// Gives each that has none yet one of each of the commonest kinds that lock differently.
+  void add_to(std::vector<Deadlock>& deadlocks, const Activity& activity);
 
  private:
-  /// The transactions that take their locks by the same statements, in one order.
-  struct Path {
-    std::size_t count = 0;
-    std::size_t example = 0;
-  };
-
-  const Activity& activity_;
-  std::vector<Path> paths_;  ///< The commonest first.
-  std::map<std::set<std::string>, Bystanders> by_tables_;
+  std::map<std::set<std::string>, decltype(Deadlock::bystanders)> by_tables_;
 };
 
 }  // namespace unknot::linking

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "linking/bystanders.hpp"
 #include "linking/matcher.hpp"
 #include "linking/parties.hpp"
 #include "linking/thread_matcher.hpp"
@@ -115,9 +114,10 @@ void apply_thread_ids(std::vector<AppLog>& logs) {
 
 class Linker {
  public:
-  Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model,
+  Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model, Bystanders& bystanders,
          const ActivityListener& listener)
       : listener_(listener),
+        bystanders_(bystanders),
         deadlocks_(deadlocks),
         model_(model),
         session_(deadlocks.empty() ? model.session()
@@ -133,7 +133,7 @@ class Linker {
       PartyMaker maker(activity, nullptr);
       for (Deadlock& deadlock : deadlocks_)
         add_parties(deadlock, maker.parties_of(deadlock, matcher.match(deadlock.report)));
-      add_bystanders(activity);
+      bystanders_.add_to(deadlocks_, activity);
       listener_(activity);
       add_victims(linkage.unreported, maker.unreported());
       append(linkage.reported, maker.reported());
@@ -150,7 +150,7 @@ class Linker {
     PartyMaker maker(activity, &clocks);
     for (std::size_t i = 0; i < matches.size(); ++i)
       add_parties(deadlocks_[i], maker.parties_of(deadlocks_[i], matches[i]));
-    add_bystanders(activity);
+    bystanders_.add_to(deadlocks_, activity);
     listener_(activity);
     // The application's word on a victim goes first, since it has the trace.
     add_victims(linkage.unreported, std::exchange(linkage.unreported, maker.unreported()));
@@ -161,14 +161,8 @@ class Linker {
   Linkage linkage;
 
  private:
-  void add_bystanders(const Activity& activity) {
-    BystanderFinder finder(activity);
-    for (Deadlock& deadlock : deadlocks_) {
-      if (!deadlock.bystanders) deadlock.bystanders = finder.find(deadlock);
-    }
-  }
-
   const ActivityListener& listener_;
+  Bystanders& bystanders_;
   std::vector<Deadlock>& deadlocks_;
   const locking::LockModel& model_;
   locking::Session session_;
@@ -178,14 +172,14 @@ class Linker {
 
 Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
                      const locking::LockModel& model, std::optional<Micros> max_skew,
-                     const ActivityListener& listener) {
+                     Bystanders& bystanders, const ActivityListener& listener) {
   std::ranges::for_each(deadlocks, link_by_comments);
   if (logs.empty()) return {};
   std::vector<AppLog> of_servers;
   std::vector<AppLog> of_applications;
   for (AppLog& log : logs)
     (log.from_server ? of_servers : of_applications).push_back(std::move(log));
-  Linker linker(deadlocks, model, listener);
+  Linker linker(deadlocks, model, bystanders, listener);
   linker.add_servers(std::move(of_servers));
   if (!of_applications.empty()) linker.add_applications(std::move(of_applications), max_skew);
   return std::move(linker.linkage);

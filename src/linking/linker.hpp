@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "linking/activity.hpp"
+#include "linking/bystanders.hpp"
 #include "model/analysis.hpp"
 #include "model/app_log.hpp"
 
@@ -24,6 +25,6 @@ using ActivityListener = std::function<void(const Activity&)>;
 /// adds the hidden ones.
 Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
                      const locking::LockModel& model, std::optional<Micros> max_skew,
-                     const ActivityListener& listener);
+                     Bystanders& bystanders, const ActivityListener& listener);
 
 }  // namespace unknot::linking
