@@ -128,8 +128,7 @@ Edits compare_and_set(Place at, const Example& example, const std::string& colum
   write.assignments.push_back(
       {sql::column(column),
        sql::operation(sql::Operator::plus,
-                      {has_several ? sql::variable(variable) : sql::column(column),
-                       sql::literal({sql::Value::Kind::number, "1"})})});
+                      {sql::column(column), sql::literal({sql::Value::Kind::number, "1"})})});
   sql::add_condition(
       write.query.where,
       sql::operation(has_several ? sql::Operator::less_or_equal : sql::Operator::equal,

@@ -136,10 +136,13 @@ Fix by_primary_key(const Subject& subject) {
 
 Fix skip_locked(const Subject& subject) {
   std::vector<std::size_t> workers;
+  bool holds_more = subject.scenario().provenance.partial;
   const auto replace = [&](Place at, const PlannedStep& step, const Access& target,
                            const std::string& list) {
     if (!polls_a_queue(step, subject) || target.waiting != sql::Waiting::waits) return Edits();
     add_once(workers, at.example);
+    const auto earlier = std::span(subject.examples()[at.example].steps).first(at.step);
+    holds_more |= std::ranges::any_of(earlier, &ParsedStep::locks);
     const std::vector<sql::LockingClause> skipping{{.waiting = sql::Waiting::skip_locked}};
     return step.statement.writes() ? through_keys(at, step, target, list, skipping, false)
                                    : Edits{edit::SetLock{at, skipping}};
@@ -153,7 +156,7 @@ Fix skip_locked(const Subject& subject) {
                   changed_tables(fix.edits, subject));
   // Against another writer it helps only if the worker holds nothing else, which takes a log to
   // know.
-  if (workers.size() > 1 || !subject.scenario().provenance.partial) fix.standing = Standing::direct;
+  if (workers.size() > 1 || !holds_more) fix.standing = Standing::direct;
   return fix;
 }
 

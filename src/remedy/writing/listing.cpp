@@ -39,7 +39,8 @@ Evidence evidence_of(const EditedStep& line) {
 /// Of a long loop the first turns stay, and the last of those stands for the rest.
 EditedCode folded(EditedCode code) {
   std::erase_if(code, [](const EditedStep& line) {
-    return line.origin != nullptr && line.origin->step.wording.is_only_a_test;
+    return line.origin != nullptr && line.origin->step.wording.is_only_a_test &&
+           !line.type.starts_with("add");
   });
   constexpr std::ptrdiff_t max_turns = 3;
   std::vector<std::uint64_t> shapes;
@@ -192,7 +193,7 @@ class Lister {
                                                &ListedLine::list) != listing_.lines.end();
       remarks.push_back((is_filled ? "adds to " : "gives ") + listed(results));
       if (line.step.kind == StepKind::collect && !is_filled)
-        remarks.emplace_back("If that is empty, skip what uses it");
+        remarks.emplace_back("if that is empty, skip what uses it");
     }
     if (line.type == "read_first") remarks.emplace_back("done first too, for the keys to lock");
     if (line.step.wording.repeats) remarks.emplace_back("and so on, for each item");
@@ -211,7 +212,7 @@ class Lister {
         remarks.emplace_back(is_new ? "inferred: take the keys from your own earlier statements"
                                     : "inferred: no log shows it, so yours may differ");
     }
-    return join(remarks, ". ");
+    return join(remarks, "; ");
   }
 
   [[nodiscard]] bool names_several_rows(const EditedStep& line) const {

@@ -210,7 +210,8 @@ const std::string& Namer::name_of(const sql::Value& value, workload::Label label
   });
   if (own != known_.end()) return own->name;
   std::string stem = (is_the_new_value ? "new_" : "") + stem_for(label.column);
-  if (label.use == Use::part && std::ranges::any_of(tree.assignments, sql::is_relative))
+  if (label.use == Use::part && (has_name(modelled_, label.column) ||
+                                 std::ranges::any_of(tree.assignments, sql::is_relative)))
     stem = "amount";
   return add({std::move(label), text, origin}, std::move(stem));
 }
