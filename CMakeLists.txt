@@ -60,9 +60,10 @@ unknot_layer(waits src/waits USES linking story)
 unknot_layer(analysis src/analysis USES waits redaction)
 unknot_layer(lint src/lint USES workload)
 unknot_layer(remedy src/remedy USES model sql locking workload)
+unknot_layer(planning src/planning USES remedy)
 unknot_layer(lab src/lab USES model sql LIBS system::mysql system::hiredis Threads::Threads)
 unknot_layer(reports reports USES model LIBS nlohmann_json::nlohmann_json system::utf8proc)
-unknot_layer(app src/app USES reading analysis lint remedy lab reports LIBS system::cctz Threads::Threads)
+unknot_layer(app src/app USES reading analysis lint remedy planning lab reports LIBS system::cctz Threads::Threads)
 
 unknot_layer(cli src/cli USES app LIBS CLI11::CLI11)
 

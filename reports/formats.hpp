@@ -6,6 +6,7 @@
 
 #include "model/lint.hpp"
 #include "model/lock_listing.hpp"
+#include "model/plan.hpp"
 
 namespace unknot::reports {
 
@@ -33,6 +34,7 @@ struct Format {
   std::string (*analysis)(const Analysis&, const Style&) = nullptr;
   std::string (*proof)(const Proof&, const Style&) = nullptr;
   std::string (*lint)(const Lint&, const Style&) = nullptr;
+  std::string (*plan)(const FixPlan&, const Style&) = nullptr;
   std::string (*locks)(const LockListing&, const Style&) = nullptr;
   std::string (*page)(std::string_view id, std::string_view text) = nullptr;
   std::string (*lock_wait)(const LockWait&,

@@ -7,6 +7,7 @@
 #include "reports/renderers.hpp"
 #include "reports/trials.hpp"
 #include "reports/waits.hpp"
+#include "reports/plans.hpp"
 
 namespace unknot::reports {
 namespace {
@@ -242,6 +243,20 @@ std::string proof_as_markdown(const Proof& proof, const Style& style) {
   if (proof.verifications.size() == 1)
     text += "**Verdict**: " + escaped(conclusion_on(proof.verifications[0], proof.server)) + "\n\n";
   add_sections(text, proof.verifications, style);
+  return text;
+}
+
+std::string plan_as_markdown(const FixPlan& plan, const Style& style) {
+  std::string text = opening(verdict_on(plan), plan.warnings) + item("Proof", proof_of(plan));
+  for (const std::string& rule : plan.rules) text += item("Rule", rule);
+  for (const PlanStep& step : plan.steps) {
+    text += fmt::format("\n### Step {}: {}\n\n", &step - plan.steps.data() + 1, sentence(step.summary)) +
+            item("Remedy", code(step.remedy)) + item("Ends", effect_of(step, plan)) + item("Cost", step.cost);
+    for (const std::string& note : step.notes) text += item("Note", note);
+    text += "\n" + code_block("diff", diff_of(step, plan, style));
+  }
+  if (!plan.unresolved.empty()) text += "\n### What is left\n\n";
+  for (const Leftover& leftover : plan.unresolved) text += item("Left", describe(leftover));
   return text;
 }
 

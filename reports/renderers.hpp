@@ -42,6 +42,11 @@ std::string lock_wait_as_text(const LockWait& wait, const Style& style);
 std::string lock_wait_as_ndjson(const LockWait& wait, const Style& style);
 std::string lock_wait_as_tsv(const LockWait& wait, const Style& style);
 
+std::string plan_as_text(const FixPlan& plan, const Style& style);
+std::string plan_as_json(const FixPlan& plan, const Style& style);
+std::string plan_as_html(const FixPlan& plan, const Style& style);
+std::string plan_as_markdown(const FixPlan& plan, const Style& style);
+
 std::string locks_as_text(const LockListing& listing, const Style& style);
 std::string locks_as_json(const LockListing& listing, const Style& style);
 

@@ -12,6 +12,7 @@
 #include "reports/overview.hpp"
 #include "reports/renderers.hpp"
 #include "reports/trials.hpp"
+#include "reports/plans.hpp"
 
 namespace unknot::reports::html {
 namespace {
@@ -285,6 +286,34 @@ Contents contents_of(const Lint& lint, const Style& style) {
   return contents;
 }
 
+Html section_on(const PlanStep& step, const FixPlan& plan, const Style& style) {
+  Html facts = tag("li", tag("b", "Ends: ") + effect_of(step, plan) + ".") +
+               tag("li", tag("b", "Cost: ") + step.cost + ".");
+  for (const std::string& note : step.notes) facts += tag("li", tag("b", "Note: ") + note + ".");
+  return tag("section", tag("p.faint", fmt::format("Step {}", &step - plan.steps.data() + 1)) +
+                            tag("h2", badge(step.remedy) + step.summary) + list_of(facts) +
+                            diff_block(diff_of(step, plan, style), ""));
+}
+
+std::string page_of(const FixPlan& plan, const Style& style) {
+  const bool is_proven = plan.steps.empty() || (plan.proof && plan.proof->doubt.empty());
+  Html body = tag(is_proven && plan.unresolved.empty() ? "header.good" : "header.open",
+                  tag("h1", verdict_on(plan)) + tag("p", sentence(proof_of(plan))));
+  if (style.redacted) body += redaction_banner();
+  const auto add_list = [&](std::string_view title, const Html& items) {
+    if (!items.empty()) body += tag("section", tag("h2", title) + list_of(items));
+  };
+  add_list("Warnings", warnings_of(plan.warnings, style));
+  Html rules;
+  for (const std::string& rule : plan.rules) rules += tag("li", rule + ".");
+  add_list("The rule to keep", rules);
+  for (const PlanStep& step : plan.steps) body += section_on(step, plan, style);
+  Html leftovers;
+  for (const Leftover& leftover : plan.unresolved) leftovers += tag("li", describe(leftover) + ".");
+  add_list("What is left", leftovers);
+  return document("unknot: " + verdict_on(plan), body + footer_of(style));
+}
+
 }  // namespace
 }  // namespace unknot::reports::html
 
@@ -296,6 +325,10 @@ std::string analysis_as_html(const Analysis& analysis, const Style& style) {
 
 std::string proof_as_html(const Proof& proof, const Style& style) {
   return html::page_of(html::contents_of(proof, style), style);
+}
+
+std::string plan_as_html(const FixPlan& plan, const Style& style) {
+  return html::page_of(plan, style);
 }
 
 std::string lint_as_html(const Lint& lint, const Style& style) {

@@ -8,6 +8,7 @@ namespace unknot::app {
 
 bool analyze(const Options& options);
 bool verify(const Options& options);
+bool plan(const Options& options);
 bool lint(const Options& options);
 bool locks(const Options& options);
 bool watch(const Options& options);

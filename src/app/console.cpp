@@ -65,6 +65,7 @@ std::vector<std::string> formats_of(std::string_view command) {
   for (const reports::Format& format : reports::formats()) {
     if (command == "analyze" || (command == "verify" && format.proof != nullptr) ||
         (command == "lint" && format.lint != nullptr) || (command == "watch" && format.live) ||
+        (command == "plan" && format.plan != nullptr) ||
         (command == "locks" && format.locks != nullptr) ||
         (command == "explain" && format.page != nullptr)) {
       names.emplace_back(format.name);

@@ -71,6 +71,7 @@ struct Options {
   std::vector<std::string> remedies{};  ///< verify: all, if none is named.
   std::string emit{};
   bool load = false;
+  bool no_verify = false;  ///< plan
 
   std::vector<std::string> ignored_rules{};  ///< lint
   bool confirm = false;                      ///< lint and locks

@@ -6,7 +6,6 @@
 #include "app/inputs/corpus.hpp"
 #include "app/prover.hpp"
 #include "app/settings.hpp"
-#include "io/errors.hpp"
 #include "io/output.hpp"
 #include "locking/coverage.hpp"
 #include "model/errors.hpp"
@@ -89,11 +88,7 @@ void emit(const Proof& proof, const std::filesystem::path& root) {
         proof.verifications.size() == 1 ? root : root / std::to_string(i + 1);
     std::vector<std::string> names;
     for (const auto& [name, text] : remedy::handouts_for(proof.verifications[i])) {
-      std::error_code error;
-      std::filesystem::create_directories(folder, error);
-      if (error)
-        throw io::WriteError(
-            fmt::format("{}: cannot create it: {}", folder.string(), error.message()));
+      io::make_folder(folder);
       io::write_output(folder / name, text);
       names.push_back(name);
     }

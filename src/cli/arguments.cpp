@@ -114,7 +114,7 @@ void add_reading(Flags& flags, app::InputOptions& input) {
   flags.flag("--allow-empty", input.allow_empty, "Accept a log to which nothing was written");
 }
 
-void add_matching(Flags& flags, app::InputOptions& input) {
+void add_clocks(Flags& flags, app::InputOptions& input) {
   flags.option("--tz", input.zones, "[FILE=]ZONE",
                "The zone of application logs that show none: +08:00, Asia/Shanghai");
   flags
@@ -129,6 +129,10 @@ void add_matching(Flags& flags, app::InputOptions& input) {
         ->option_text("MIB")
         ->check(CLI::Range(1, 1 << 30));
   }
+}
+
+void add_matching(Flags& flags, app::InputOptions& input) {
+  add_clocks(flags, input);
   flags.heading("Selecting");
   flags.option("--since", input.since, "TIME", "Only from this time on, as the reports print it");
   flags.option("--until", input.until, "TIME", "Only up to and including this time");
@@ -160,6 +164,7 @@ void add_lab(Flags& flags, app::Options& options) {
   add_server(flags, options.server);
   flags.option("--database", options.lab.database, "NAME",
                "An empty schema to use instead of a fresh one");
+  if (flags.command() == "plan") return;
   flags.option("--redis", options.lab.redis, "ADDRESS",
                "A running Redis: HOST:PORT, a redis:// URL or a socket");
 }
@@ -193,6 +198,17 @@ void declare_verify(Flags& flags, app::Options& options) {
   flags.flag("--load", options.load, "Also measure throughput and retries");
   flags.option("--emit", options.emit, "DIR",
                "Write the scenario, a repro.sql and the fix to this folder");
+  add_lab(flags, options);
+}
+
+void declare_plan(Flags& flags, app::Options& options) {
+  add_output(flags, options.output);
+  flags.option("--emit", options.emit, "DIR",
+               "Write the plan as Markdown and JSON, and its migration, to this folder");
+  add_reading(flags, options.input);
+  add_clocks(flags, options.input);
+  flags.heading("Proving");
+  flags.flag("--no-verify", options.no_verify, "Give the model's plan, with no server and no proof");
   add_lab(flags, options);
 }
 
@@ -274,6 +290,12 @@ std::vector<CommandEntry> entries() {
          "unknot verify fix/fixed.scenario"}},
        declare_verify,
        app::verify},
+      {{"plan",
+        "End all of an application's deadlocks with the fewest changes, and prove it by replay",
+        {"unknot plan slow.log error.log --schema schema.sql --emit plan/",
+         "unknot plan spy.log --schema schema.sql --no-verify"}},
+       declare_plan,
+       app::plan},
       {{"lint",
         "Find deadlocks and races that have not happened yet, in SQL logs",
         {"unknot lint spy.log --schema schema.sql --confirm",
@@ -344,7 +366,7 @@ Invocation parse_arguments(int argc, char** argv) {
       invocation.command == app::analyze &&
       (options.server.mysql.names_a_server() || !options.server.defaults_file.empty());
   const bool reads_once = invocation.command == app::analyze || invocation.command == app::verify ||
-                          invocation.command == app::lint;
+                          invocation.command == app::plan || invocation.command == app::lint;
   const bool reads_stdin = invocation.command == app::locks
                                ? options.sql.empty()
                                : reads_once && !asks_a_server && options.input.paths.empty();

@@ -83,4 +83,10 @@ void write_output(const std::string& path, std::string_view text) {
   output.finish();
 }
 
+void make_folder(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) throw WriteError(path + ": cannot create it: " + error.message());
+}
+
 }  // namespace unknot::io

@@ -40,4 +40,7 @@ class Output {
 
 void write_output(const std::string& path, std::string_view text);
 
+/// With its parents, unless it is there. Throws WriteError.
+void make_folder(const std::string& path);
+
 }  // namespace unknot::io

@@ -45,14 +45,19 @@ Consumer::Consumer(const Sandbox& sandbox)
 }
 
 void Consumer::set_up_for(const Scenario& scenario) {
-  const std::pair wanted(scenario.isolation, scenario.now.value_or(usual_now));
-  if (std::exchange(setting_, wanted) == wanted) return;
-  connection_->run(
-      fmt::format("SET SESSION TRANSACTION ISOLATION LEVEL {}", name_of(scenario.isolation)));
-  connection_->run(fmt::format("SET timestamp = {}", wanted.second / std::chrono::seconds(1)));
+  set_level(scenario.isolation);
+  const Micros now = scenario.now.value_or(usual_now);
+  if (std::exchange(now_, now) != now)
+    connection_->run(fmt::format("SET timestamp = {}", now / std::chrono::seconds(1)));
+}
+
+void Consumer::set_level(Isolation level) {
+  if (std::exchange(level_, level) != level)
+    connection_->run(fmt::format("SET SESSION TRANSACTION ISOLATION LEVEL {}", name_of(level)));
 }
 
 void Consumer::deliver(const Actor& actor, const std::string& message_id) {
+  if (actor.isolation) set_level(*actor.isolation);
   actor_ = &actor;
   unit_ = step_ = 0;
   message_id_ = message_id;

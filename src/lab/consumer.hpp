@@ -44,6 +44,7 @@ class Consumer {
     std::vector<std::string> rows{};
   };
 
+  void set_level(Isolation level);
   void collect(const Step& step);
   [[nodiscard]] std::string with_lists(const std::string& text) const;
   Progress perform(const Step& step);
@@ -63,7 +64,8 @@ class Consumer {
   std::string delivery_id_;
   std::vector<std::string> locks_;
   std::map<std::string, List> lists_;
-  std::optional<std::pair<Isolation, Micros>> setting_;
+  std::optional<Isolation> level_;
+  std::optional<Micros> now_;
 };
 
 }  // namespace unknot::lab

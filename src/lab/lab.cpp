@@ -166,6 +166,17 @@ LoadResult Lab::measure(const Scenario& scenario, const ProgressHandler& progres
   return run_under_load(scenario, sandbox_, progress);
 }
 
+Throughput Lab::replay_at_once(const Scenario& scenario, const Batches& batches, const ProgressHandler& progress) {
+  load(scenario);
+  dirty_ = true;
+  return lab::replay_at_once(scenario, batches, sandbox_, progress);
+}
+
+std::vector<SerialEffect> Lab::replay_in_turn(const Scenario& scenario, const Batches& batches) {
+  load(scenario);
+  return lab::replay_in_turn(scenario, batches, sandbox_);
+}
+
 void Lab::keep() {
   sandbox_.keep();
   options_.tell(fmt::format("kept the schema {} and the Redis keys {}*", sandbox_.database(),

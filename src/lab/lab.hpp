@@ -11,6 +11,7 @@
 #include "lab/plans.hpp"
 #include "lab/private_servers.hpp"
 #include "lab/reference.hpp"
+#include "lab/replay.hpp"
 
 namespace unknot::lab {
 
@@ -58,6 +59,9 @@ class Lab {
                 const ProgressHandler& progress);
 
   LoadResult measure(const Scenario& scenario, const ProgressHandler& progress);
+
+  Throughput replay_at_once(const Scenario& scenario, const Batches& batches, const ProgressHandler& progress);
+  std::vector<SerialEffect> replay_in_turn(const Scenario& scenario, const Batches& batches);
 
   /// Leaves the schema and the Redis keys as they are, and private servers running; says where.
   void keep();

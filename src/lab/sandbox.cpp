@@ -66,6 +66,21 @@ std::string contents_of(const Table& table, const Scenario& scenario) {
   return text;
 }
 
+std::string insert_of(const std::vector<ResultRow>& rows, const Table& table) {
+  std::vector<std::string> names;
+  std::vector<std::string> tuples;
+  for (const ResultRow& row : rows) {
+    std::vector<std::string> values;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (!table.columns[i].expression.empty()) continue;
+      values.push_back(literal(row[i], table.columns[i]));
+      if (tuples.empty()) names.push_back(sql::quote_name(table.columns[i].name));
+    }
+    tuples.push_back(concat({"(", join(values, ", "), ")"}));
+  }
+  return fmt::format("INSERT IGNORE INTO {} ({}) VALUES {}", sql::quote_name(table.name), join(names, ", "), join(tuples, ", "));
+}
+
 }  // namespace
 
 bool is_test_schema(std::string_view database) {
@@ -318,6 +333,18 @@ void Sandbox::reset() {
   redis().clear();
   for (const RedisCounter& counter : loaded_.counters)
     redis().set(counter.key, control_->value(confined(counter.query)));
+}
+
+void Sandbox::refill() {
+  const TableContents now = snapshot(loaded_.tables);
+  run_setup("BEGIN");
+  for (const Table& table : loaded_.tables) {
+    const std::vector<ResultRow>& rows = initial_.at(table.name);
+    if (now.at(table.name) == rows) continue;
+    run_setup("DELETE FROM " + sql::quote_name(table.name));
+    if (!rows.empty()) run_setup(insert_of(rows, table));
+  }
+  run_setup("COMMIT");
 }
 
 TableContents Sandbox::snapshot(const std::vector<Table>& tables) {

@@ -175,30 +175,35 @@ Sources with_few_rows(Sources sources) {
 
 }  // namespace
 
-void advise(Analysis& analysis, const Sources& sources) {
+std::vector<Advice> advise(const Group& group, const Sources& sources) {
   const Sources small = with_few_rows(sources);
-  for (std::size_t i = 0; i < analysis.groups.size(); ++i) {
-    Group& group = analysis.groups[i];
-    const Application application = application_of(group.example);
-    const Candidates candidates =
-        i < max_groups ? build_scenarios(group.example, small) : Candidates();
-    if (!candidates.all.empty()) {
-      Histories histories = histories_of(candidates.all);
-      Scenario bystanders = build_bystanders(group.example, histories.likeliest, small);
-      group.remedies =
-          Chooser(std::move(histories), std::move(bystanders), group.pattern).advise(application);
-    }
-    if (group.pattern == Pattern::search_too_deep)
-      group.remedies = {general_advice(*find_remedy("partition"), application)};
-    group.remedies.push_back(general_advice(*find_remedy("retry"), application));
-    if (group.remedies.size() > 1) continue;
-    group.remedies[0].caveat =
-        candidates.all.empty() && !candidates.missing.empty()
+  const Application application = application_of(group.example);
+  const Candidates candidates = build_scenarios(group.example, small);
+  std::vector<Advice> remedies;
+  if (group.pattern == Pattern::search_too_deep) {
+    remedies = {general_advice(*find_remedy("partition"), application)};
+  } else if (!candidates.all.empty()) {
+    Histories histories = histories_of(candidates.all);
+    Scenario bystanders = build_bystanders(group.example, histories.likeliest, small);
+    remedies =
+        Chooser(std::move(histories), std::move(bystanders), group.pattern).advise(application);
+  }
+  remedies.push_back(general_advice(*find_remedy("retry"), application));
+  if (remedies.size() > 1) return remedies;
+  remedies[0].caveat = candidates.all.empty() && !candidates.missing.empty()
             ? "no other fix could be worked out: " + candidates.missing[0].words()
             : "no other fix that unknot knows both ends this deadlock and is safe for these "
               "statements; verify -v says why not";
+  return remedies;
+}
+
+void advise(Analysis& analysis, const Sources& sources) {
+  for (std::size_t i = 0; i < analysis.groups.size(); ++i) {
+    Group& group = analysis.groups[i];
+    group.remedies = i < max_groups ? advise(group, sources)
+            : std::vector{general_advice(*find_remedy("retry"), application_of(group.example))};
   }
-  const locking::LockModel model(sources.catalog, sources.server);
+const locking::LockModel model(sources.catalog, sources.server);
   for (LockWait& wait : analysis.lock_waits) wait.remedies = advise(wait, model);
   if (analysis.groups.size() > max_groups) {
     analysis.warnings.push_back(

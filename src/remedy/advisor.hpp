@@ -11,4 +11,7 @@ void advise(Analysis& analysis, const Sources& sources);
 
 std::vector<Advice> advise(const Finding& finding, const Sources& sources, Framework framework);
 
+/// The best is first, and `retry` is last.
+std::vector<Advice> advise(const Group& group, const Sources& sources);
+
 }  // namespace unknot::remedy

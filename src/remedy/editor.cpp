@@ -230,6 +230,13 @@ EditedCode edited_code(const Subject& subject, std::size_t example, const Edits&
   return ExampleEditor(subject, example, edits).code();
 }
 
+TransactionSteps edited_steps(const Subject& subject, std::size_t example, const Edits& edits) {
+  TransactionSteps all;
+  for (auto& [steps, lane] : ExampleEditor(subject, example, edits).transactions())
+    append(all, std::move(steps));
+  return all;
+}
+
 Scenario edited_scenario(const Subject& subject, const Edits& edits) {
   Scenario scenario = subject.scenario();
   scenario.actors = edited_actors(subject, edits);

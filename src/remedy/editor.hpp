@@ -22,6 +22,9 @@ using EditedCode = std::vector<EditedStep>;
 /// Of one example, as its programmer sees it: a loop that is sorted or split is there once.
 EditedCode edited_code(const Subject& subject, std::size_t example, const Edits& edits);
 
+/// The same as it is run, with the commits.
+TransactionSteps edited_steps(const Subject& subject, std::size_t example, const Edits& edits);
+
 /// What a test runs. Edits of examples that `subject` lacks are passed over.
 Scenario edited_scenario(const Subject& subject, const Edits& edits);
 

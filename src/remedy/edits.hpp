@@ -50,9 +50,16 @@ struct Move {
 
 /// The items of a loop are sorted. No statement changes, but in a test they come in `order`.
 struct Sort {
+  struct Item {
+    std::size_t first;
+    std::size_t end;
+    std::vector<sql::Value> key;
+  };
+
   Place first;
   std::vector<std::size_t> order;
   std::string words;
+  std::vector<Item> turns{};  ///< As they came.
 };
 
 /// The same for the rows of an INSERT.
@@ -60,6 +67,7 @@ struct SortRows {
   Place at;
   sql::Statement tree;
   std::string words;
+  std::vector<std::size_t> key{};  ///< Places among its columns.
 };
 
 struct Split {

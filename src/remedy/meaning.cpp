@@ -70,7 +70,7 @@ bool may_match(const locking::KeyRange& cells, const locking::KeyRanges& filter)
   return std::ranges::any_of(filter, [&](const locking::KeyRange& range) {
     return std::ranges::all_of(cells, [&](const locking::Comparison& cell) {
       const locking::Comparison* wanted = locking::equality_on(range, cell.column);
-      return wanted == nullptr || std::ranges::any_of(wanted->values, [&](const sql::Value& value) {
+      return wanted == nullptr || !cell.is_equality() || std::ranges::any_of(wanted->values, [&](const sql::Value& value) {
                return !value.known() || !cell.values[0].known() ||
                       canonical(value) == canonical(cell.values[0]);
              });
@@ -170,6 +170,20 @@ const Table* guarded_table(const Example& example, std::size_t position) {
     }
   }
   return nullptr;
+}
+
+bool intrudes_on(const Access& search, const Access& write) {
+  if (write.definition != search.definition) return false;
+  const auto is_searched = [&](const locking::Comparison& cell) {
+    return !search.filter.empty() && locking::equality_on(search.filter[0], cell.column) != nullptr;
+  };
+  if (write.action == Action::update && std::ranges::any_of(write.assigned, is_searched))
+    return may_match(write.assigned, search.filter);
+  return (write.action == Action::insert || write.action == Action::update) &&
+         std::ranges::any_of(write.filter, [&](const locking::KeyRange& row) {
+           return (write.action == Action::insert || std::ranges::any_of(row, is_searched)) &&
+                  may_match(row, search.filter);
+         });
 }
 
 bool polls_a_queue(const PlannedStep& step, const Subject& subject) {

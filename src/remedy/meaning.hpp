@@ -25,6 +25,9 @@ std::string missing_a_row(const PlannedStep& step);
 /// rows that it has deleted.
 const Table* guarded_table(const Example& example, std::size_t position);
 
+/// Whether `write` may put a row among those that `search` wants, or change one of them.
+bool intrudes_on(const locking::Access& search, const locking::Access& write);
+
 /// Whether it takes the first rows of a table, and somebody makes those match no longer.
 bool polls_a_queue(const PlannedStep& step, const Subject& subject);
 

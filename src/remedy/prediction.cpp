@@ -1,13 +1,9 @@
 #include "remedy/prediction.hpp"
 
-#include <map>
-
 #include "sql/binder.hpp"
 
 namespace unknot::remedy {
 namespace {
-
-using Lists = std::map<std::string, std::vector<sql::Row>>;
 
 /// A statement whose list is empty locks nothing.
 void fill_in(sql::Statement& statement, const Lists& lists) {
@@ -42,6 +38,22 @@ const sql::TableRef* source_of(const locking::Plan& plan, const locking::Access&
   return nullptr;
 }
 
+std::vector<sql::Statement> statements_for(ParsedStep step, Lists& lists,
+                                           const workload::Simulation& simulation) {
+  std::vector<sql::Statement> statements;
+  fill_in(step.statement, lists);
+  if (step.step.kind == StepKind::collect && step.is(sql::Verb::select)) {
+    const std::vector<sql::Row> keys = simulation.rows_found(step.statement);
+    append(lists[step.statement.query.into.at(0)], keys);
+    // SKIP LOCKED gives only rows that it has got, so a write of those waits for none of them.
+    for (const sql::Row& key : step.locks() ? keys : std::vector<sql::Row>())
+      statements.push_back(select_of(step.table, key, sql::ReadLock::exclusive));
+  }
+  if (step.step.kind == StepKind::sql || step.locks())
+    statements.push_back(std::move(step.statement));
+  return statements;
+}
+
 Prediction::Prediction(const Scenario& scenario)
     : scenario_(scenario),
       catalog_(catalog_of(scenario)),
@@ -61,18 +73,9 @@ workload::Script Prediction::script_of(const TransactionSteps& transaction) cons
   Lists lists;
   for (ParsedStep& step : parse_steps(transaction)) {
     if (step.step.kind == StepKind::lock) script.mutexes.push_back(step.step.text);
-    fill_in(step.statement, lists);
-    if (step.step.kind == StepKind::collect) {
-      const std::vector<sql::Row> keys = simulation().rows_found(step.statement);
-      append(lists[step.statement.query.into.at(0)], keys);
-      // SKIP LOCKED gives only rows that it has got, so a write of those waits for none of them.
-      for (const sql::Row& key : step.locks() ? keys : std::vector<sql::Row>())
-        script.statements.push_back(select_of(step.table, key, sql::ReadLock::exclusive));
-    }
-    if (step.step.kind == StepKind::sql || step.locks())
-      script.statements.push_back(std::move(step.statement));
+        append(script.statements, statements_for(std::move(step), lists, simulation()));
   }
-  return script;
+return script;
 }
 
 Outlook Prediction::outlook_for(const std::vector<Actor>& actors) const {

@@ -2,6 +2,8 @@
 
 // What the reasoner says of a scenario, before anything is run.
 
+#include <map>
+
 #include "remedy/steps.hpp"
 #include "workload/simulation.hpp"
 
@@ -21,6 +23,13 @@ struct Outlook {
 
   [[nodiscard]] bool is_safe() const { return answer == workload::Answer::none; }
 };
+
+/// What each `collect` of a transaction has read so far.
+using Lists = std::map<std::string, std::vector<sql::Row>>;
+
+/// What the lock model is to run for `step`, on the rows of `simulation`.
+std::vector<sql::Statement> statements_for(ParsedStep step, Lists& lists,
+                                           const workload::Simulation& simulation);
 
 class Prediction {
  public:

@@ -1,5 +1,7 @@
 #include "remedy/subject.hpp"
 
+#include <set>
+
 #include "remedy/stand_ins.hpp"
 #include "sql/signature.hpp"
 
@@ -29,6 +31,11 @@ std::size_t first_use(const Literal& literal, const Example& example) {
                                [&](const Literal& own) { return own.is_same_as(literal); });
   });
   return static_cast<std::size_t>(found - example.steps.begin());
+}
+
+ValueOrigin origin_in(const ValueOrigins& origins, const Literal& literal) {
+  const auto found = origins.find(canonical(literal.value));
+  return found == origins.end() ? ValueOrigin() : found->second;
 }
 
 }  // namespace
@@ -73,15 +80,22 @@ Subject::Subject(Scenario scenario, Scenario bystanders)
       prediction_(scenario_),
       examples_(examples_in(scenario_, prediction_)),
       others_(examples_in(bystanders_, prediction_)) {
-  for (const Table& table : catalog().schema().tables) {
-    std::vector<std::size_t> actors;
-    for (const Example& example : examples_) {
-      if (std::ranges::any_of(example.steps,
-                              [&](const PlannedStep& step) { return step.locks_in(&table); }))
-        add_once(actors, example.actor);
+    std::map<const Table*, std::set<std::size_t>> actors;
+  for (const Example& example : examples_) {
+    for (const PlannedStep& step : example.steps) {
+      for (const locking::Access& access : step.plan.accesses) {
+        if (access.locks()) actors[access.definition].insert(example.actor);
+      }
     }
-    if (actors.size() > 1) contested_.push_back(&table);
   }
+  for (const Table& table : catalog().schema().tables) {
+    if (actors[&table].size() > 1) contested_.push_back(&table);
+  }
+}
+
+Subject::Subject(Scenario scenario, std::vector<ValueOrigins> origins)
+    : Subject(std::move(scenario)) {
+  for (std::size_t i = 0; i < origins.size(); ++i) examples_.at(i).origins = std::move(origins[i]);
 }
 
 std::vector<const Example*> Subject::everyone() const {
@@ -116,6 +130,7 @@ Tables Subject::awaited() const {
 }
 
 std::vector<std::size_t> Subject::sources_of(const Literal& literal, const Example& example) const {
+  if (example.origins) return origin_in(*example.origins, literal).reads;
   std::vector<std::size_t> reads;
   const std::size_t use = first_use(literal, example);
   // A state is one of the code's own constants.
@@ -130,6 +145,7 @@ std::vector<std::size_t> Subject::sources_of(const Literal& literal, const Examp
 
 std::optional<std::size_t> Subject::generator_of(const Literal& literal,
                                                  const Example& example) const {
+  if (example.origins) return origin_in(*example.origins, literal).insert;
   // A server gives no number twice.
   const bool is_shared = std::ranges::any_of(examples_, [&](const Example& other) {
     return other.actor != example.actor && first_use(literal, other) < other.steps.size();

@@ -36,11 +36,21 @@ struct PlannedStep : ParsedStep {
   bool is_run = true;  ///< Otherwise it is a read that plays no part in a test.
 };
 
+/// Where the code has a value from.
+struct ValueOrigin {
+  std::vector<std::size_t> reads{};
+  std::optional<std::size_t> insert{};
+};
+
+/// By the value, as `canonical` has it. One that is not there is given.
+using ValueOrigins = std::map<std::string, ValueOrigin, std::less<>>;
+
 /// One transaction of an actor. The last step is its commit, or what follows that.
 struct Example {
   std::size_t actor = 0;
   std::size_t transaction = 0;
   std::vector<PlannedStep> steps{};
+  std::optional<ValueOrigins> origins{};  ///< If many runs of its code have shown them.
 
   /// The last read before `position` of the row that the step there names.
   [[nodiscard]] std::optional<std::size_t> read_before(std::size_t position) const;
@@ -52,6 +62,8 @@ class Subject {
  public:
   /// The actors of `bystanders` are the other kinds that use the same tables.
   Subject(Scenario scenario, Scenario bystanders = {});
+  /// For runs of a workload, each with its `origins`.
+  Subject(Scenario scenario, std::vector<ValueOrigins> origins);
 
   [[nodiscard]] const Scenario& scenario() const { return scenario_; }
   [[nodiscard]] const Scenario& bystanders() const { return bystanders_; }

@@ -2,14 +2,14 @@
 
 // Loops, found as repeats in a transaction's statements.
 
-#include "workload/kind.hpp"
+#include <cstdint>
+#include <vector>
 
 namespace unknot::workload {
 
 struct Folding {
   std::vector<std::uint64_t> shapes{};   ///< With one turn of each loop.
   std::vector<std::size_t> positions{};  ///< Among those, of each statement that was sent.
-  std::vector<Loop> loops{};
 };
 
 /// A B C B C D gives A B C D, and so does A B C D.

@@ -1,18 +1,14 @@
 #pragma once
 
-// Which of a kind's literals are one value, and where each value comes from.
+// Which of a transaction's literals are one value, and where each value comes from.
 
 #include "workload/kind.hpp"
 
 namespace unknot::workload {
 
-/// One statement of an example, with its own values.
-struct SentStatement {
-  std::size_t position = 0;  ///< In the kind.
-  sql::Statement tree{};     ///< It is bound.
-};
-
-/// Fills in the `parameters` of `kind` and of its statements.
-void find_parameters(Kind& kind, const std::vector<std::vector<SentStatement>>& examples);
+/// `statements` have their plans and pieces, and each of `runs` has all their literals in order.
+/// `count` is how often that code ran.
+Form form_of(std::vector<FormStatement> statements, const std::vector<Values>& runs,
+             std::size_t count);
 
 }  // namespace unknot::workload

@@ -12,17 +12,24 @@ namespace {
 using StatementPlans = std::vector<std::pair<std::size_t, locking::Plan>>;
 
 /// A statement of several VALUES is one for each, since it takes all of a row's locks in turn.
+Simulation::Trip plans_of(sql::Statement statement, const sql::Catalog& catalog,
+                          const locking::Session& session) {
+  Simulation::Trip plans;
+  std::vector<std::vector<sql::Expression>> rows = std::exchange(statement.rows, {});
+  for (std::vector<sql::Expression>& row : rows) {
+    statement.rows = {std::move(row)};
+    plans.push_back(locking::plan_locks(statement, catalog, session));
+  }
+  if (rows.empty()) plans.push_back(locking::plan_locks(std::move(statement), catalog, session));
+  return plans;
+}
+
 StatementPlans plans_of(const Script& script, const sql::Catalog& catalog,
                         const locking::Session& session) {
   StatementPlans plans;
   for (std::size_t i = 0; i < script.statements.size(); ++i) {
-    sql::Statement statement = script.statements[i];
-    std::vector<std::vector<sql::Expression>> rows = std::exchange(statement.rows, {});
-    if (rows.empty()) plans.emplace_back(i, locking::plan_locks(statement, catalog, session));
-    for (std::vector<sql::Expression>& row : rows) {
-      statement.rows = {std::move(row)};
-      plans.emplace_back(i, locking::plan_locks(statement, catalog, session));
-    }
+    for (locking::Plan& plan : plans_of(script.statements[i], catalog, session))
+      plans.emplace_back(i, std::move(plan));
   }
   return plans;
 }
@@ -90,6 +97,10 @@ struct Lineup {
 
 }  // namespace
 
+Queueing queueing_of(const ServerVersion& version) {
+  return locking::passes_its_waiters(version) ? Queueing::unless_it_blocks : Queueing::always;
+}
+
 Simulation::Simulation(sql::Catalog catalog, locking::Session session,
                        const std::vector<std::string>& inserts,
                        std::vector<std::string> likely_indexes)
@@ -137,6 +148,35 @@ std::vector<sql::Row> Simulation::rows_found(sql::Statement select) const {
   return rows;
 }
 
+Simulation::Trip Simulation::trip_of(sql::Statement statement, Isolation level) const {
+  return plans_of(std::move(statement), catalog_, {level, session_.version});
+}
+
+Passage Simulation::passage_of(std::span<const Trip* const> trips, Isolation level,
+                               std::size_t runner) {
+  const locking::Session session{level, session_.version};
+  sample_->number_for(runner);
+  Execution execution(*sample_, session, likely_indexes_, runner);
+  Passage passage;
+  for (const Trip* trip : trips) {
+    for (const locking::Plan& plan : *trip) execution.run(plan, passage.trips.size());
+    const bool commits = !trip->empty() && trip->front().tree().command == sql::Command::commit;
+    if (commits) execution.forget_locks();
+    passage.trips.push_back({execution.lock_count(), commits});
+  }
+  passage.trips.back().commits = true;
+  sample_->roll_back();
+  TakenLocks taken = std::move(execution).finish();
+  passage.locks = std::move(taken.locks);
+  for (const LockOrigin& origin : taken.origins) passage.tables.push_back(origin.table);
+  passage.doubt = std::move(taken.doubt);
+  return passage;
+}
+
+void Simulation::number_entries() {
+  sample_->rewind();
+}
+
 /// Each script runs twice: first for the entries that it adds, and then among those of all.
 Forecast Simulation::forecast(const std::vector<Script>& scripts) const {
   std::vector<StatementPlans> plans;
@@ -162,9 +202,7 @@ Forecast Simulation::forecast(const std::vector<Script>& scripts) const {
   }
   sample_->forget_added();
 
-  const Verdict verdict = find_cycle(
-      lineup.lockers, {locking::passes_its_waiters(session_.version) ? Queueing::unless_it_blocks
-                                                                     : Queueing::always});
+  const Verdict verdict = find_cycle(lineup.lockers, {queueing_of(session_.version)});
   forecast.is_a_race = !verdict.witness.empty();
   for (std::size_t i = 0; i < verdict.witness.size(); ++i) {
     const Position at = verdict.witness[i];

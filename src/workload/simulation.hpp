@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "locking/plan.hpp"
-#include "workload/reasoning/cycles.hpp"
+#include "workload/reasoning/traffic.hpp"
 
 namespace unknot::workload {
 
@@ -32,6 +32,8 @@ struct Forecast {
   bool is_a_race = false;
 };
 
+Queueing queueing_of(const ServerVersion& version);
+
 class Sample;
 
 class Simulation {
@@ -48,6 +50,16 @@ class Simulation {
   /// Whether some interleaving deadlocks. A statement that fails keeps its locks, and its
   /// transaction goes on.
   [[nodiscard]] Forecast forecast(const std::vector<Script>& scripts) const;
+
+  /// The plans of one round trip.
+  using Trip = std::vector<locking::Plan>;
+  [[nodiscard]] Trip trip_of(sql::Statement statement, Isolation level) const;
+
+  /// Runs one transaction alone. The passages of several can be played against each other if each
+  /// was run once before `number_entries`, or another of its `runner` that adds the same rows.
+  [[nodiscard]] Passage passage_of(std::span<const Trip* const> trips, Isolation level,
+                                   std::size_t runner);
+  void number_entries();
 
  private:
   sql::Catalog catalog_;

@@ -1,6 +1,8 @@
 #include "workload/workload.hpp"
 
 #include <unordered_set>
+#include <map>
+#include <utility>
 
 #include "model/family.hpp"
 #include "sql/outline.hpp"
@@ -47,18 +49,43 @@ std::uint64_t lock_path_of(Planned planned) {
   return path;
 }
 
-/// A loop that one of them lacks had one turn there.
-void merge_loops(std::vector<Loop>& known, std::vector<Loop> seen) {
-  for (Loop& loop : known) {
-    const auto same = std::ranges::find_if(seen, [&](const Loop& other) {
-      return other.first == loop.first && other.size == loop.size;
-    });
-    loop.fewest_turns = same == seen.end() ? 1 : std::min(loop.fewest_turns, same->fewest_turns);
-    if (same == seen.end()) continue;
-    loop.most_turns = std::max(loop.most_turns, same->most_turns);
-    seen.erase(same);
+bool has_failed(const AppTransaction& transaction) {
+  return transaction.error || transaction.left_open || transaction.ending == Ending::rollback ||
+         (transaction.ending == Ending::unknown && transaction.bounds == Basis::logged);
+}
+
+/// The runs of one form.
+struct Runs {
+  std::vector<FormStatement> statements{};
+  std::vector<Values> literals{};
+
+  [[nodiscard]] std::size_t size() const { return literals[0].size() + statements.size(); }
+};
+
+std::vector<std::string> pieces_of(const std::string& normalized) {
+  std::vector<std::string> pieces(1);
+  const char* end = nullptr;
+  for (const sql::Token& token : sql::tokenize_with_comments(normalized)) {
+    if (token.is(";")) break;
+    if (end != nullptr && end != token.text.begin()) pieces.back() += ' ';
+    end = token.text.end();
+    token.kind == sql::TokenKind::placeholder ? void(pieces.emplace_back())
+                                              : void(pieces.back() += token.text);
   }
-  for (const Loop& loop : seen) known.emplace_back(loop).fewest_turns = 1;
+  return pieces;
+}
+
+/// The first turns of a loop show all that more would.
+std::vector<std::size_t> first_turns(const std::vector<locking::PlannedStatement>& planned) {
+  constexpr std::size_t short_enough = 60;
+  constexpr std::size_t max_turns = 4;
+  const std::vector<std::size_t> positions = fold(shapes_of(planned)).positions;
+  std::map<std::size_t, std::size_t> turns;
+  std::vector<std::size_t> kept;
+  for (std::size_t i = 0; i < planned.size(); ++i) {
+    if (planned.size() <= short_enough || ++turns[positions[i]] <= max_turns) kept.push_back(i);
+  }
+  return kept;
 }
 
 }  // namespace
@@ -72,6 +99,7 @@ Workload::Membership Workload::add(const AppTransaction& transaction, Planned pl
   if (is_new) known->second = classify(transaction, planned);
   if (const std::optional<std::size_t> number = known->second.kind) {
     ++tallies_[*number].count;
+    tallies_[*number].successes += has_failed(transaction) ? 0 : 1;
     offer_example(tallies_[*number], transaction);
   }
   return known->second;
@@ -84,11 +112,7 @@ Workload::Membership Workload::classify(const AppTransaction& transaction, Plann
   if (folding.shapes.empty() || (size() == max_kinds && !numbers_.contains(identity)))
     return membership;
   const auto [entry, is_new] = numbers_.try_emplace(identity, size());
-  if (is_new) {
-    tallies_.push_back({.loops = std::move(folding.loops)});
-  } else {
-    merge_loops(tallies_[entry->second].loops, std::move(folding.loops));
-  }
+  if (is_new) tallies_.push_back({.shapes = std::move(folding.shapes)});
   membership.kind = entry->second;
   return membership;
 }
@@ -96,8 +120,8 @@ Workload::Membership Workload::classify(const AppTransaction& transaction, Plann
 /// The first few that differ, for as long as there is room. Only the first hundreds are looked at.
 void Workload::offer_example(Tally& tally, const AppTransaction& transaction) {
   constexpr std::size_t max_bytes = std::size_t{32} * 1024 * 1024;
-  constexpr std::size_t max_offers = 200;
-  if (tally.examples.size() == max_examples || tally.count > max_offers ||
+  constexpr std::size_t max_offers = 1000;
+  if (tally.examples.size() == max_examples_ || tally.count > max_offers ||
       example_bytes_ > (tally.examples.empty() ? max_bytes : max_bytes / 2))
     return;
   const auto is_the_same = [&](const AppTransaction& other) {
@@ -110,37 +134,80 @@ void Workload::offer_example(Tally& tally, const AppTransaction& transaction) {
   for (const AppStatement& statement : transaction.statements) example_bytes_ += statement.bytes();
 }
 
-Kind Workload::kind(std::size_t number) const {
-  const Tally& tally = tallies_.at(number);
-  Kind kind{.loops = tally.loops, .count = tally.count, .examples = tally.examples};
-  std::ranges::sort(kind.loops, {},
-                    [](const Loop& loop) { return std::pair(loop.first, ~loop.size); });
-  std::vector<std::vector<SentStatement>> examples;
+Kind Workload::kind_of(const Tally& tally) const {
+  constexpr std::size_t max_forms = 4;
+  Kind kind{.count = tally.count, .is_whole = tally.successes > 0};
+  std::vector<Runs> forms;
+  std::map<std::uint64_t, std::size_t> numbers;
+  const bool has_a_success = !std::ranges::all_of(tally.examples, has_failed);
+  sql::Normalized normalized;
   for (const AppTransaction& example : tally.examples) {
+    if (has_a_success && has_failed(example)) continue;
     kind.isolation = example.isolation;
+    kind.framework = example.framework;
+    kind.handles_messages |= !example.message_id.empty();
     locking::Session session = session_;
     if (!session.isolation) session.isolation = example.isolation;
     std::vector<locking::PlannedStatement> planned;
-    std::vector<Source> sources;
-    for (const AppStatement& sent : example.statements) {
-      locking::PlannedStatement statement = model_.plan(sent, session);
-      if (!is_part_of_it(statement)) continue;
-      planned.push_back(std::move(statement));
-      sources.push_back(sent.source);
+    std::vector<const AppStatement*> sent;
+    for (const AppStatement& statement : example.statements) {
+      planned.push_back(model_.plan(statement, session));
+      is_part_of_it(planned.back()) ? sent.push_back(&statement) : planned.pop_back();
     }
-    const Folding folding = fold(shapes_of(planned));
-    std::vector<SentStatement>& own = examples.emplace_back();
-    for (std::size_t i = 0; i < planned.size(); ++i) {
-      using enum Evidence;
-      own.push_back(
-          {folding.positions[i], planned[i].statement.with_own_values(planned[i].tree())});
-      if (folding.positions[i] == kind.statements.size())
-        kind.statements.push_back(
-            {planned[i].plan, {}, planned[i].tree().whole() ? logged : cut_short, sources[i]});
+    const std::vector<std::size_t> kept = first_turns(planned);
+    kind.varies |= kept.size() < planned.size();
+    std::uint64_t identity = 0;
+    for (const std::size_t i : kept)
+      identity = mixed(identity, quick_hash(planned[i].statement.shared()->text));
+    const auto [number, is_new] = numbers.try_emplace(identity, forms.size());
+    Runs& runs = is_new ? forms.emplace_back() : forms[number->second];
+    Values& literals = runs.literals.emplace_back();
+    for (const std::size_t i : kept) {
+      normalized.read(sent[i]->sql);
+      for (const sql::Token& literal : normalized.literals) literals.emplace_back(literal.text);
+      if (is_new)
+        runs.statements.push_back({planned[i].plan, pieces_of(normalized.text), {}, *sent[i]});
+    }
+    if (literals.size() != runs.literals[0].size()) runs.literals.pop_back();
+  }
+  kind.varies |= forms.size() > 1;
+  // The shortest has one turn, which shows no order.
+  const auto shortest = std::ranges::min_element(forms, {}, &Runs::size);
+  if (forms.size() > max_forms) forms.erase(shortest);
+  std::ranges::stable_sort(forms, std::greater(), [](const Runs& runs) { return runs.literals.size(); });
+  for (Runs& runs : std::span(forms).first(std::min(forms.size(), max_forms))) {
+    const std::size_t count = kind.varies ? runs.literals.size() : tally.successes;
+    kind.forms.push_back(form_of(std::move(runs.statements), runs.literals, count));
+  }
+  return kind;
+}
+
+std::vector<Kind> Workload::kinds() const {
+  std::vector<const Tally*> sorted;
+  for (const Tally& tally : tallies_) sorted.push_back(&tally);
+  std::ranges::stable_sort(sorted, {}, &Tally::shapes);
+  std::vector<Kind> kinds;
+  std::size_t failures = 0;
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    const Tally& tally = *sorted[i];
+    const bool is_a_start = i + 1 < sorted.size() &&
+        std::ranges::mismatch(tally.shapes, sorted[i + 1]->shapes).in1 == tally.shapes.end();
+    if (tally.successes == 0 && is_a_start) {
+      failures += tally.count;
+    } else if (!tally.examples.empty()) {
+      kinds.push_back(kind_of(tally));
+      kinds.back().count += std::exchange(failures, 0);
     }
   }
-  find_parameters(kind, examples);
-  return kind;
+  std::erase_if(kinds, [](const Kind& kind) {
+    return std::ranges::none_of(kind.forms[0].statements,
+                                [](const FormStatement& own) { return own.plan->may_lock(); });
+  });
+  std::ranges::sort(kinds, {}, [](const Kind& kind) {
+    const Source& source = kind.forms[0].statements[0].example.source;
+    return std::pair(source.file, source.line);
+  });
+  return kinds;
 }
 
 }  // namespace unknot::workload

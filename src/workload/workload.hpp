@@ -13,10 +13,10 @@ namespace unknot::workload {
 class Workload {
  public:
   static constexpr std::size_t max_kinds = 50'000;
-  static constexpr std::size_t max_examples = 8;
 
-  Workload(const locking::LockModel& model, locking::Session session)
-      : model_(model), session_(std::move(session)) {}
+  /// It keeps up to `examples` of each kind.
+  Workload(const locking::LockModel& model, locking::Session session, std::size_t examples = 0)
+      : model_(model), session_(std::move(session)), max_examples_(examples) {}
 
   struct Membership {
     std::optional<std::size_t> kind{};  ///< Nothing if there was no room for another.
@@ -31,15 +31,19 @@ class Workload {
   /// How many kinds there are. They are numbered in the order in which they were first seen.
   [[nodiscard]] std::size_t size() const { return tallies_.size(); }
 
-  /// Works it out from its examples.
-  [[nodiscard]] Kind kind(std::size_t number) const;
+  /// Those that lock something, worked out from their examples. One that only ever failed, and
+  /// with which another begins, counts as that other.
+  [[nodiscard]] std::vector<Kind> kinds() const;
 
  private:
   struct Tally {
     std::size_t count = 0;
-    std::vector<Loop> loops{};
+    std::size_t successes = 0;
+    std::vector<std::uint64_t> shapes{};
     std::vector<AppTransaction> examples{};
   };
+
+  [[nodiscard]] Kind kind_of(const Tally& tally) const;
 
   Membership classify(const AppTransaction& transaction,
                       std::span<const locking::PlannedStatement> planned);
@@ -47,6 +51,7 @@ class Workload {
 
   const locking::LockModel& model_;
   locking::Session session_;
+  std::size_t max_examples_;
   std::vector<Tally> tallies_;
   std::unordered_map<std::uint64_t, std::size_t> numbers_;  ///< By their folded statements.
   std::unordered_map<std::uint64_t, Membership> recent_;  ///< By the statements as they were sent.

@@ -188,6 +188,13 @@ bool Corpus::take(parsers::Parsed parsed) {
 }
 
 Analysis Corpus::analyze(analysis::Settings options, analysis::Listener listener) {
+  const remedy::Sources sources{.catalog = intake_.catalog, .server = options.server};
+  Analysis analysis = find_deadlocks(std::move(options), std::move(listener));
+  remedy::advise(analysis, sources);
+  return analysis;
+}
+
+Analysis Corpus::find_deadlocks(analysis::Settings options, analysis::Listener listener) {
   reports_.conclude();
   options.catalog = intake_.catalog;
   options.logs = logs_given_ == story::LogsGiven::none && has_unread_
@@ -202,7 +209,6 @@ Analysis Corpus::analyze(analysis::Settings options, analysis::Listener listener
     options.snapshots = std::move(snapshots_);
   }
   const std::optional<Micros> max_skew = options.max_skew;
-  const remedy::Sources sources{.catalog = intake_.catalog, .server = options.server};
   const bool redacts = options.redactor != nullptr;
   std::vector<Warning> warnings = intake_.conclude();
   analysis::Analyzer analyzer(std::move(options), std::move(listener));
@@ -229,8 +235,25 @@ Analysis Corpus::analyze(analysis::Settings options, analysis::Listener listener
   append(warnings, std::move(analysis.warnings));
   analysis.warnings = std::move(warnings);
   if (redacts) redaction::redact(analysis.warnings);
-  remedy::advise(analysis, sources);
   return analysis;
+}
+
+void Corpus::read_statements(const std::function<void(AppLog)>& take,
+                             const std::function<void()>& end_file) const {
+  ProgressBar bar;
+  std::uint64_t done = 0;
+  for (const reading::Survey& survey : surveys_) {
+    if (!has(intake_.files, survey.name())) continue;
+    parsers::InputReader reader(survey.name(), intake_.rules, false);
+    reader.pass_reports_to([](const Report& /*report*/) {});
+    for (const reading::Block& block : survey.blocks()) {
+      survey.feed(block, reader);
+      for (AppLog& log : reader.take().logs) take(std::move(log));
+      bar.show("reading statements", share(done += block.size, bytes_));
+    }
+    for (AppLog& log : reader.finish().logs) take(std::move(log));
+    end_file();
+  }
 }
 
 void Corpus::audit(Analysis& analysis) const {

@@ -35,6 +35,13 @@ class Corpus {
   /// Remedies are filled in. `listener` must not write to the terminal without `wipe_progress`.
   Analysis analyze(analysis::Settings options, analysis::Listener listener = {});
 
+  /// The same, without the remedies.
+  Analysis find_deadlocks(analysis::Settings options, analysis::Listener listener = {});
+
+  /// Reads all the logs again, whole and one after another.
+  void read_statements(const std::function<void(AppLog)>& take,
+                       const std::function<void()>& end_file) const;
+
   /// Reads all the inputs again, and warns of any sign of a deadlock that `analysis` lacks.
   void audit(Analysis& analysis) const;
 

@@ -1,6 +1,5 @@
 #include "remedy/building/population.hpp"
 
-#include "remedy/building/values.hpp"
 #include "remedy/trees.hpp"
 #include "sql/collation.hpp"
 #include "workload/relations.hpp"
@@ -42,15 +41,41 @@ bool shares_a_value(const WantedRow& row, const sql::Row& cells, const locking::
          });
 }
 
-void merge(WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds) {
-  for (const sql::Binding& cell : cells) {
-    if (value_in(row.firm, cell.column) == nullptr && !has(row.avoided, cell))
-      row.firm.push_back(cell);
+sql::Row finished(const WantedRow& row, const ValueMaker& values) {
+    const Table& table = *row.table;
+    const int serial =
+        row.serial < ValueMaker::first_filler ? row.serial : row.serial + values.fillers() + 1;
+sql::Row cells = row.cells();
+    const std::size_t given = cells.size();
+    for (const sql::Expression& guard : row.guards) satisfy(guard, table, cells);
+    // A guard says nothing of the keys that an index is to keep apart.
+    cells.erase(std::remove_if(cells.begin() + static_cast<std::ptrdiff_t>(given), cells.end(),
+                               [&](const sql::Binding& cell) {
+                                 return std::ranges::any_of(table.indexes, [&](const Index& index) {
+                                   return index.unique && index.has_column(cell.column);
+                                 });
+                               }),
+                cells.end());
+    for (const locking::Comparison& bound : row.bounds) {
+      const Column* column = table.column(bound.column);
+      if (column != nullptr && value_in(cells, bound.column) == nullptr)
+        cells.push_back({bound.column, values.distinct(table, *column, serial)});
+      for (sql::Binding& cell : std::span(cells).subspan(given)) {
+        if (cell.column == bound.column && column != nullptr)
+          cell.value = within(cell.value, bound, *column);
+      }
+    }
+    for (const sql::Binding& avoided : row.avoided) {
+      const Column* column = table.column(avoided.column);
+      if (column == nullptr || column->family != TypeFamily::enumeration ||
+          value_in(cells, avoided.column) != nullptr)
+        continue;
+      const sql::Value first = values.distinct(table, *column, 0);
+      cells.push_back(
+          {avoided.column, first == avoided.value ? values.distinct(table, *column, 1) : first});
+    }
+    return values.completed(table, cells, serial);
   }
-  std::erase_if(row.soft,
-                [&](const sql::Binding& cell) { return !is_within({cell}, bounds, *row.table); });
-  append(row.bounds, bounds);
-}
 
 }  // namespace
 
@@ -68,6 +93,21 @@ bool agree(const sql::Row& a, const sql::Row& b, const Table& table) {
     return other == nullptr || *other == cell.value ||
            sql::same_value(cell.value, *other, table.column(cell.column));
   });
+}
+
+void merge(WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds) {
+  for (const sql::Binding& cell : cells) {
+    if (value_in(row.firm, cell.column) == nullptr && !has(row.avoided, cell))
+      row.firm.push_back(cell);
+  }
+  std::erase_if(row.soft,
+                [&](const sql::Binding& cell) { return !is_within({cell}, bounds, *row.table); });
+  append(row.bounds, bounds);
+}
+
+bool may_be(const WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds) {
+  const sql::Row own = row.cells();
+  return agree(cells, own, *row.table) && is_within(own, bounds, *row.table);
 }
 
 bool share_a_unique_key(const sql::Row& a, const sql::Row& b, const Table& table) {
@@ -133,8 +173,7 @@ WantedRow& Population::add(const Table& table, sql::Row cells, const locking::Ke
       row = other;
   }
   for (WantedRow& other : rows) {
-    if (row == nullptr && other.table == &table && agree(cells, other.cells(), table) &&
-        is_within(other.cells(), bounds, table) && shares_a_value(other, cells, bounds))
+    if (row == nullptr && other.table == &table && may_be(other, cells, bounds) && shares_a_value(other, cells, bounds))
       row = &other;
   }
   if (row == nullptr) row = &rows.emplace_back(WantedRow{&table, ++counts_[&table]});
@@ -221,6 +260,22 @@ void Population::add_parents() {
     for (const auto& [parent, key] : parents_of(rows[done])) add(*parent, key);
     add_undeclared_parents(rows[done]);
   }
+}
+
+std::vector<std::string> Population::inserts_into(const Table& table, const ValueMaker& values) {
+  std::vector<std::string> statements;
+  for (const WantedRow* row : rows_of(table)) {
+    if (!row->absent)
+      statements.push_back(sql::to_sql(insert_of(table.name, {finished(*row, values)})));
+  }
+  std::vector<sql::Row> others;
+  others.reserve(static_cast<std::size_t>(values.fillers()));
+  for (int i = 0; i < values.fillers(); ++i)
+    others.push_back(values.completed(table, {}, ValueMaker::first_filler + i));
+  sql::Statement fillers = insert_of(table.name, others);
+  fillers.ignores = true;
+  statements.push_back(sql::to_sql(fillers));
+  return statements;
 }
 
 void Population::drop_invalid() {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "remedy/building/parts.hpp"
+#include "remedy/building/values.hpp"
 
 namespace unknot::remedy {
 
@@ -36,6 +37,11 @@ class Population {
   WantedRow& add(const Table& table, sql::Row cells, const locking::KeyRange& bounds = {},
                  const std::vector<WantedRow*>& preferred = {});
 
+  /// A row of its own, whatever the others have.
+  WantedRow& add_another(const Table& table, sql::Row cells) {
+    return rows.emplace_back(WantedRow{&table, ++counts_[&table], std::move(cells)});
+  }
+
   /// Those of `table`, in the order in which they were added.
   std::vector<WantedRow*> rows_of(const Table& table);
 
@@ -49,6 +55,9 @@ class Population {
   /// Marks as absent the rows whose parent is, and those that repeat another's unique key.
   void drop_invalid();
 
+  /// For the rows of `table` that are not absent, and for the fillers around them.
+  std::vector<std::string> inserts_into(const Table& table, const ValueMaker& values);
+
   std::deque<WantedRow> rows;
 
  private:
@@ -60,6 +69,10 @@ class Population {
   const sql::Catalog& catalog_;
   std::map<const Table*, int> counts_;
 };
+
+/// Whether `row` can have those cells and be within those bounds, and the making it so.
+bool may_be(const WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds);
+void merge(WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds);
 
 /// Whether the two have the same values in all the columns of some unique key.
 bool share_a_unique_key(const sql::Row& a, const sql::Row& b, const Table& table);

@@ -44,21 +44,8 @@ class RowMaker {
     population_.drop_invalid();
   }
 
-  [[nodiscard]] std::vector<std::string> inserts_into(const std::string& name) const {
-    const Table& table = *catalog_.table(name);
-    std::vector<std::string> statements;
-    for (const WantedRow& row : population_.rows) {
-      if (row.table == &table && !row.absent)
-        statements.push_back(sql::to_sql(insert_of(table.name, {finished(row)})));
-    }
-    std::vector<Row> others;
-    others.reserve(static_cast<std::size_t>(choice_.fillers));
-    for (int i = 0; i < choice_.fillers; ++i)
-      others.push_back(values_.completed(table, {}, ValueMaker::first_filler + i));
-    sql::Statement fillers = insert_of(table.name, others);
-    fillers.ignores = true;
-    statements.push_back(sql::to_sql(fillers));
-    return statements;
+  [[nodiscard]] std::vector<std::string> inserts_into(const std::string& name) {
+    return population_.inserts_into(*catalog_.table(name), values_);
   }
 
  private:
@@ -276,42 +263,6 @@ class RowMaker {
     return row.dumped || (may_meet_it && scenario_.pattern != Pattern::gap_insert);
   }
 
-  [[nodiscard]] Row finished(const WantedRow& row) const {
-    const Table& table = *row.table;
-    const int serial =
-        row.serial < ValueMaker::first_filler ? row.serial : row.serial + choice_.fillers + 1;
-    Row cells = row.cells();
-    const std::size_t given = cells.size();
-    for (const Expression& guard : row.guards) satisfy(guard, table, cells);
-    // A guard says nothing of the keys that an index is to keep apart.
-    cells.erase(std::remove_if(cells.begin() + static_cast<std::ptrdiff_t>(given), cells.end(),
-                               [&](const sql::Binding& cell) {
-                                 return std::ranges::any_of(table.indexes, [&](const Index& index) {
-                                   return index.unique && index.has_column(cell.column);
-                                 });
-                               }),
-                cells.end());
-    for (const locking::Comparison& bound : row.bounds) {
-      const Column* column = table.column(bound.column);
-      if (column != nullptr && value_in(cells, bound.column) == nullptr)
-        cells.push_back({bound.column, values_.distinct(table, *column, serial)});
-      for (sql::Binding& cell : std::span(cells).subspan(given)) {
-        if (cell.column == bound.column && column != nullptr)
-          cell.value = within(cell.value, bound, *column);
-      }
-    }
-    for (const sql::Binding& avoided : row.avoided) {
-      const Column* column = table.column(avoided.column);
-      if (column == nullptr || column->family != TypeFamily::enumeration ||
-          value_in(cells, avoided.column) != nullptr)
-        continue;
-      const sql::Value first = values_.distinct(table, *column, 0);
-      cells.push_back(
-          {avoided.column, first == avoided.value ? values_.distinct(table, *column, 1) : first});
-    }
-    return values_.completed(table, cells, serial);
-  }
-
   const Scenario& scenario_;
   RowChoice choice_;
   sql::Catalog catalog_;
@@ -325,7 +276,7 @@ class RowMaker {
 
 void add_rows(const Report& report, const std::vector<Aim>& aims, RowChoice choice,
               const std::vector<std::string>& given, Scenario& scenario) {
-  const RowMaker maker(report, aims, choice, scenario);
+  RowMaker maker(report, aims, choice, scenario);
   const Steps inserts(given.begin(), given.end());
   std::vector<std::string> invented;
   for (const Table& table : scenario.tables) {

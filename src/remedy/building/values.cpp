@@ -120,6 +120,17 @@ void satisfy(const sql::Expression& condition, const Table& table, sql::Row& row
   }
 }
 
+ValueMaker::ValueMaker(const sql::Catalog& catalog, const Steps& steps, int fillers)
+    : catalog_(catalog), fillers_(fillers) {
+  for (const ParsedStep& step : steps) {
+    for (const sql::Assignment& assignment : step.statement.assignments) {
+      add_once(new_values_[assignment.column()], assignment.value.value);
+      for (const sql::TableRef* table : sql::tables_of(step.statement))
+        assigned_.emplace(lowered(table->name), assignment.column());
+    }
+  }
+}
+
 void ValueMaker::note(const Table& table, const sql::Row& row) {
   for (const auto& [name, value] : row) {
     const Column* column = table.column(name);
@@ -194,19 +205,13 @@ sql::Value ValueMaker::distinct(const Table& table, const Column& column, int se
 }
 
 bool ValueMaker::is_assigned(const Table& table, const Column& column) const {
-  return std::ranges::any_of(steps_, [&](const ParsedStep& step) {
-    return step.uses(table.name) && sql::assigns(step.statement, column.name);
-  });
+  return assigned_.contains({lowered(table.name), lowered(column.name)});
 }
 
 /// Then that statement would change nothing.
 bool ValueMaker::is_set_to(const Column& column, const sql::Value& value) const {
-  return std::ranges::any_of(steps_, [&](const ParsedStep& step) {
-    return std::ranges::any_of(step.statement.assignments, [&](const sql::Assignment& assignment) {
-      return equal_ignoring_case(assignment.column(), column.name) &&
-             assignment.value.value == value;
-    });
-  });
+  const auto found = new_values_.find(lowered(column.name));
+  return found != new_values_.end() && has(found->second, value);
 }
 
 sql::Row ValueMaker::completed(const Table& table, sql::Row row, int serial) const {

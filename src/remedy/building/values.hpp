@@ -24,8 +24,9 @@ class ValueMaker {
  public:
   static constexpr int first_filler = 21;
 
-  ValueMaker(const sql::Catalog& catalog, const Steps& steps, int fillers)
-      : catalog_(catalog), steps_(steps), fillers_(fillers) {}
+  ValueMaker(const sql::Catalog& catalog, const Steps& steps, int fillers);
+
+  [[nodiscard]] int fillers() const { return fillers_; }
 
   /// The made-up values keep clear of these, and so split none of the gaps between them.
   void note(const Table& table, const sql::Row& row);
@@ -54,9 +55,10 @@ class ValueMaker {
   [[nodiscard]] bool is_set_to(const Column& column, const sql::Value& value) const;
 
   const sql::Catalog& catalog_;
-  const Steps& steps_;
   int fillers_;
   std::map<Place, std::set<long double>> noted_;
+  std::set<std::pair<std::string, std::string>> assigned_;  ///< Tables and columns, in lower case.
+  std::map<std::string, std::vector<sql::Value>> new_values_;  ///< By column.
   std::set<const Table*> top_free_;
   std::set<Place> bottom_free_;
 };

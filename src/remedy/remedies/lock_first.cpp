@@ -20,20 +20,8 @@ sql::Statement lock_for(const WantedLock& wanted) {
     for (const std::string& column : table.clustered_index()->columns())
       lock.query.order_by.push_back({sql::column(column)});
   }
-  set_lock(lock, sql::ReadLock::exclusive);
+  set_lock(lock, wanted.mode);
   return lock;
-}
-
-bool takes_it_already(const PlannedStep& step, const WantedLock& wanted) {
-  const locking::Access* search = search_of(step);
-  if (search == nullptr || search->definition != wanted.table ||
-      search->mode != LockMode::exclusive || !wanted.lookups.empty())
-    return false;
-  if (wanted.fixed)
-    return step.plan.tree().query.where == wanted.fixed->query.where && search->limited;
-  const std::vector<sql::Row> own =
-      keys_in(search->filter, wanted.table->clustered_index()->columns());
-  return std::ranges::all_of(wanted.keys, [&](const sql::Row& key) { return has(own, key); });
 }
 
 class LockPlacer {
@@ -52,6 +40,16 @@ class LockPlacer {
       locks_.erase(locks_.begin());
     }
     if (std::ranges::any_of(locks_, &WantedLock::precedes_reads)) latest_ = earliest_;
+  }
+
+  LockPlacer(const Subject& subject, Place at, WantedLock lock)
+      : subject_(subject),
+        number_(at.example),
+        example_(subject.examples()[at.example]),
+        earliest_(at.step),
+        latest_(at.step) {
+    leave_out_new_rows(lock);
+    if (!lock.empty()) locks_.push_back(std::move(lock));
   }
 
   Edits edits() {
@@ -202,6 +200,22 @@ Edits confined_to_keys(Place at, const PlannedStep& step, const locking::Access&
         {StepKind::retry_unless, fmt::format("ROW_COUNT() > 0 OR COALESCE({}) IS NULL", list)}});
   }
   return edits;
+}
+
+bool takes_it_already(const PlannedStep& step, const WantedLock& wanted) {
+  const locking::Access* search = search_of(step);
+  if (search == nullptr || search->definition != wanted.table ||
+      search->mode != LockMode::exclusive || !wanted.lookups.empty())
+    return false;
+  if (wanted.fixed)
+    return step.plan.tree().query.where == wanted.fixed->query.where && search->limited;
+  const std::vector<sql::Row> own =
+      keys_in(search->filter, wanted.table->clustered_index()->columns());
+  return std::ranges::all_of(wanted.keys, [&](const sql::Row& key) { return has(own, key); });
+}
+
+Edits lock_at(const Subject& subject, Place at, WantedLock lock) {
+  return LockPlacer(subject, at, std::move(lock)).edits();
 }
 
 Edits lock_first(const Subject& subject, std::size_t example, std::vector<WantedLock> locks) {

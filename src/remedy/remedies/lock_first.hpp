@@ -30,6 +30,7 @@ struct WantedLock {
   std::optional<std::size_t> made_from{};  ///< A step that no log shows, if one gave a key.
   /// A position that was read before the lock would be out of date by the time that it is used.
   bool precedes_reads = false;
+  sql::ReadLock mode = sql::ReadLock::exclusive;
 
   [[nodiscard]] bool empty() const { return keys.empty() && lookups.empty() && !fixed; }
 };
@@ -48,5 +49,11 @@ inline constexpr std::string_view on_a_taken_poll =
 /// Takes `locks`, in their order, as soon as their keys are known. Those with which the example
 /// begins already are left out. Throws DoesNotFit if a key cannot be known in time.
 Edits lock_first(const Subject& subject, std::size_t example, std::vector<WantedLock> locks);
+
+/// Takes one lock just before `at`, or else throws DoesNotFit.
+Edits lock_at(const Subject& subject, Place at, WantedLock lock);
+
+/// Whether `step` takes all of that lock, by primary key.
+bool takes_it_already(const PlannedStep& step, const WantedLock& wanted);
 
 }  // namespace unknot::remedy

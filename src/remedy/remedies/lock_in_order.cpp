@@ -7,137 +7,13 @@
 #include "remedy/editor.hpp"
 #include "remedy/meaning.hpp"
 #include "remedy/naming.hpp"
-#include "remedy/remedies/lock_first.hpp"
+#include "remedy/remedies/wanted_rows.hpp"
 #include "remedy/remedies/remedies.hpp"
 
 namespace unknot::remedy {
 namespace {
 
 using locking::Access;
-using locking::KeyRanges;
-using locking::Role;
-
-/// The foreign keys of `child` to `parent`, whether they are declared or not.
-std::vector<ForeignKey> references(const Table& child, const Table& parent,
-                                   const sql::Catalog& catalog) {
-  std::vector<ForeignKey> keys = child.foreign_keys;
-  std::erase_if(keys, [&](const ForeignKey& key) {
-    return !equal_ignoring_case(key.parent, parent.name) ||
-           key.columns.size() != key.parent_columns.size();
-  });
-  if (!keys.empty()) return keys;
-  for (const Column& column : child.columns) {
-    if (workload::parent_by(child, column.name, catalog) == &parent)
-      keys.push_back({.columns = {column.name},
-                      .parent_columns = {workload::domain_of(child, column.name, catalog).column}});
-  }
-  return keys;
-}
-
-/// Whether it locks other rows than a read of their keys can give: it scans, walks a range of a
-/// secondary index, or takes the first that it finds.
-bool outruns_its_keys(const Access& access) {
-  return access.mode && access.role != Role::duplicate && !access.by_foreign_key() &&
-         access.search != locking::Search::unique &&
-         (access.limited || access.search == locking::Search::scan ||
-          (access.search == locking::Search::range &&
-           access.index != access.definition->clustered_index()));
-}
-
-/// The rows of one table that one transaction comes to.
-class WantedRows {
- public:
-  WantedRows(const Table& table, const std::vector<sql::Row>& inserted, const Subject& subject,
-             std::size_t example)
-      : wanted{&table},
-        table_(table),
-        primary_(table.clustered_index()->columns()),
-        inserted_(inserted),
-        catalog_(subject.catalog()) {
-    const Example& own = subject.examples()[example];
-    std::vector<std::size_t> polls;
-    // What is assumed goes last, so that it gives only the keys that nothing else does.
-    const std::size_t first = own.steps[0].step.is_assumed() ? 1 : 0;
-    for (std::size_t i = first; i < first + own.steps.size(); ++i) {
-      position_ = i % own.steps.size();
-      const PlannedStep& step = own.steps[position_];
-      const auto is_polled = [&](const Literal& literal) {
-        const std::vector<std::size_t> reads = subject.sources_of(literal, own);
-        return literal.label.domain.table == lowered(table.name) && !reads.empty() &&
-               has(polls, reads.back());
-      };
-      if (std::ranges::any_of(step.literals, is_polled)) continue;
-      const std::size_t known = wanted.keys.size();
-      for (const Access& access : step.plan.accesses) add(step.plan, access);
-      if (step.step.is_assumed() && wanted.keys.size() > known) wanted.made_from = position_;
-      const Access* search = search_of(step);
-      if (search == nullptr || search->definition != &table || !outruns_its_keys(*search)) continue;
-      polls.push_back(position_);
-      append(confinements,
-             confined_to_keys({example, position_}, step, *search, list_variable(table), true));
-    }
-  }
-
-  WantedLock wanted;
-  Edits confinements;  ///< A poll of a queue would go on to other rows, if those were taken.
-
- private:
-  void add(const locking::Plan& step, const Access& access) {
-    if (access.definition == nullptr || access.role == Role::child_check || !access.locks()) return;
-    if (access.definition != &table_) {
-      if (access.is_in_text()) add_parents_of(access);
-      return;
-    }
-    if (access.action == locking::Action::insert || add_by_unique_key(access.filter)) return;
-    const sql::TableRef* source = source_of(step, access);
-    if (source != nullptr && !ParsedStep(read_of(step.tree())).mentions_a_variable()) {
-      add_once(wanted.lookups, {keys_of(step.tree(), *source), position_});
-    } else if (access.role != Role::duplicate) {
-      add_lookup(access.filter);
-    }
-  }
-
-  /// A key that somebody inserts may be absent, and to lock that would take a gap.
-  bool add_by_unique_key(const KeyRanges& filter) {
-    for (const sql::Row& key : keys_in(filter, primary_)) {
-      has(inserted_, key) ? add_lookup({locking::range_of(key)}) : add_once(wanted.keys, key);
-    }
-    if (!keys_in(filter, primary_).empty()) return true;
-    const auto unique = std::ranges::find_if(table_.indexes, [&](const Index& index) {
-      return index.unique && !keys_in(filter, index.columns()).empty();
-    });
-    if (unique == table_.indexes.end()) return false;
-    add_lookup(locking::restricted_to(filter, unique->columns()));
-    return true;
-  }
-
-  void add_lookup(KeyRanges filter) {
-    for (locking::KeyRange& range : filter) {
-      std::erase_if(range, [](const locking::Comparison& comparison) {
-        return !std::ranges::all_of(comparison.values, &sql::Value::known);
-      });
-    }
-    const auto where = sql::parse_expression(locking::to_sql(filter, &table_));
-    if (!where || std::ranges::any_of(filter, &locking::KeyRange::empty)) return;
-    add_once(wanted.lookups, {select_keys(table_, where), position_});
-  }
-
-  /// A parent stands for all its children, those that are yet to come too.
-  void add_parents_of(const Access& child) {
-    for (const ForeignKey& key : references(*child.definition, table_, catalog_)) {
-      for (sql::Row row : keys_in(child.filter, key.columns)) {
-        for (std::size_t i = 0; i < row.size(); ++i) row[i].column = lowered(key.parent_columns[i]);
-        add_by_unique_key({locking::range_of(row)});
-      }
-    }
-  }
-
-  const Table& table_;
-  std::vector<std::string> primary_;
-  const std::vector<sql::Row>& inserted_;
-  const sql::Catalog& catalog_;
-  std::size_t position_ = 0;
-};
 
 class Orderer {
  public:
@@ -187,8 +63,8 @@ class Orderer {
       Edits own;
       Edits confinements;
       for (const Table* table : tables) {
-        WantedRows rows(*table, inserted_[table], subject_, i);
-        locks.push_back(std::move(rows.wanted));
+        RowsWanted rows = rows_wanted(*table, inserted_[table], subject_, i);
+        locks.push_back(std::move(rows.lock));
         try {
           own = lock_first(subject_, i, locks);
           append(confinements, std::move(rows.confinements));

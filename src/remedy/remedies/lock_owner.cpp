@@ -8,6 +8,7 @@
 #include "remedy/remedies/lock_first.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/trees.hpp"
+#include "remedy/remedies/parts.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -39,21 +40,6 @@ std::vector<std::string> columns_naming(const Table& owner, const Table& child,
       columns.push_back(column.name);
   }
   return columns;
-}
-
-/// A column by which a table refers to itself, and which others have too, names the root of a
-/// family of rows: a process, a thread of replies.
-std::string root_column_of(const Table& owner, const sql::Catalog& catalog) {
-  std::string best;
-  std::ptrdiff_t most = 1;
-  for (const std::string& name : columns_naming(owner, owner, catalog)) {
-    const auto users = std::ranges::count_if(catalog.schema().tables, [&](const Table& table) {
-      return table.column(name) != nullptr && workload::parent_by(table, name, catalog) == &owner;
-    });
-    const auto merit = users + (has_word(name, {"root"}) ? 100 : 0);
-    if (!has_word(name, {"parent"}) && merit > most) std::tie(best, most) = std::pair(name, merit);
-  }
-  return best;
 }
 
 std::optional<Ownership> ownership_by(const Table& owner, const Tables& tables,
@@ -226,6 +212,27 @@ Tables possible_owners(const Tables& tables, const sql::Catalog& catalog) {
 }
 
 }  // namespace
+
+std::string root_column_of(const Table& owner, const sql::Catalog& catalog) {
+  std::string best;
+  std::ptrdiff_t most = 1;
+  for (const std::string& name : columns_naming(owner, owner, catalog)) {
+    const auto users = std::ranges::count_if(catalog.schema().tables, [&](const Table& table) {
+      return table.column(name) != nullptr && workload::parent_by(table, name, catalog) == &owner;
+    });
+    const auto merit = users + (has_word(name, {"root"}) ? 100 : 0);
+    if (!has_word(name, {"parent"}) && merit > most) std::tie(best, most) = std::pair(name, merit);
+  }
+  return best;
+}
+
+WantedLock family_lock_of(const Table& owner, const Tables& members, const Subject& subject,
+                          const Example& example) {
+  const std::optional<Ownership> ownership = ownership_by(owner, members, subject.catalog());
+  std::optional<WantedLock> wanted = ownership ? OwnerFinder(*ownership, example).find() : std::nullopt;
+  if (!wanted) throw DoesNotFit("it searches across owners");
+  return std::move(*wanted);
+}
 
 std::optional<Fix> owner_locks(const Subject& subject, const Tables& tables) {
   std::vector<Fix> fixes;

@@ -6,6 +6,7 @@
 #include "remedy/remedies/lock_first.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/trees.hpp"
+#include "remedy/remedies/parts.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -56,6 +57,15 @@ std::optional<Edits> locks_by_tree(const Table& table, const Tree& tree, const S
 }
 
 }  // namespace
+
+WantedLock root_lock_of(const Table& table, const Subject& subject, const Example& example,
+                        bool by_tree) {
+  const Tree tree = tree_of(table);
+  if (!by_tree) return first_root(table, tree);
+  std::optional<WantedLock> own = own_roots(table, tree, subject, example);
+  if (!own) throw DoesNotFit("it names no tree");
+  return std::move(*own);
+}
 
 Fix root_locks(const Subject& subject, const Table& table) {
   const Tree tree = tree_of(table);

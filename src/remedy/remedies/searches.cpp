@@ -7,6 +7,7 @@
 #include "remedy/remedies/lock_first.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/trees.hpp"
+#include "remedy/remedies/parts.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -36,6 +37,19 @@ Edits through_keys(Place at, const PlannedStep& step, const Access& target, cons
   return edits;
 }
 
+bool must_miss_no_row(const Subject& subject, Place at, const Access& target) {
+  const Example& example = subject.examples()[at.example];
+  return needs_its_whole_range(example.steps[at.step]) ||
+         nodes_of(*target.definition, subject.catalog()) != nullptr ||
+         guarded_table(example, at.step) != nullptr;
+}
+
+Edits skipping(Place at, const PlannedStep& step, const Access& target, const std::string& list) {
+  const std::vector<sql::LockingClause> clause{{.waiting = sql::Waiting::skip_locked}};
+  return step.statement.writes() ? through_keys(at, step, target, list, clause, false)
+                                 : Edits{edit::SetLock{at, clause}};
+}
+
 /// What `replace` gives for each search of a contested table. It gets a name for the keys too.
 Fix replace_searches(const Subject& subject, const char* obstacle,
                      const std::function<Edits(Place, const PlannedStep&, const Access&,
@@ -53,10 +67,7 @@ Fix replace_searches(const Subject& subject, const char* obstacle,
                                                 (count > 0 ? std::to_string(count + 1) : ""));
                       if (edits.empty()) return edits;
                       ++count;
-                      if (needs_its_whole_range(step) ||
-                          nodes_of(*target->definition, subject.catalog()) != nullptr ||
-                          guarded_table(subject.examples()[at.example], at.step) != nullptr)
-                        fix.harm = missing_a_row(step);
+if (must_miss_no_row(subject, at, *target)) fix.harm = missing_a_row(step);
                       return edits;
                     }),
       obstacle);
@@ -104,6 +115,30 @@ std::string index_name_for(const Table& table, const std::vector<std::string>& c
 
 }  // namespace
 
+bool has_skip_locked(const ServerVersion& version) {
+  return version.number >= (version.mariadb ? 100600 : 80001);
+}
+
+Edits unblocked_poll(const Subject& subject, Place at) {
+  const PlannedStep& step = subject.examples()[at.example].steps[at.step];
+  const Access* target = polls_a_queue(step, subject) ? target_of(step.plan, subject) : nullptr;
+  if (target == nullptr || target->waiting != sql::Waiting::waits ||
+      must_miss_no_row(subject, at, *target))
+    return {};
+  const std::string list = fmt::format("@polled_{}", at.step + 1);
+  return has_skip_locked(subject.scenario().provenance.version)
+             ? skipping(at, step, *target, list)
+             : through_keys(at, step, *target, list, {}, true);
+}
+
+std::optional<Index> missing_index(const Access& access, const Table& table) {
+  const std::vector<std::string> columns = searched_columns(access);
+  if (columns.empty() || is_served(table, columns)) return std::nullopt;
+  Index index{.name = index_name_for(table, columns)};
+  for (const std::string& column : columns) index.parts.push_back({column});
+  return index;
+}
+
 Fix by_primary_key(const Subject& subject) {
   bool polls = false;
   const auto replace = [&](Place at, const PlannedStep& step, const Access& target,
@@ -143,14 +178,11 @@ Fix skip_locked(const Subject& subject) {
     add_once(workers, at.example);
     const auto earlier = std::span(subject.examples()[at.example].steps).first(at.step);
     holds_more |= std::ranges::any_of(earlier, &ParsedStep::locks);
-    const std::vector<sql::LockingClause> skipping{{.waiting = sql::Waiting::skip_locked}};
-    return step.statement.writes() ? through_keys(at, step, target, list, skipping, false)
-                                   : Edits{edit::SetLock{at, skipping}};
-  };
+        return skipping(at, step, target, list);
+};
   Fix fix = replace_searches(subject, "no statement takes the first rows of a queue", replace);
-  const ServerVersion& version = subject.scenario().provenance.version;
-  if (version.number < (version.mariadb ? 100600 : 80001))
-    throw DoesNotFit("SKIP LOCKED needs MySQL 8 or MariaDB 10.6");
+    if (!has_skip_locked(subject.scenario().provenance.version))
+throw DoesNotFit("SKIP LOCKED needs MySQL 8 or MariaDB 10.6");
   fix.summary =
       fmt::format("poll {} with FOR UPDATE SKIP LOCKED, so that workers take different rows",
                   changed_tables(fix.edits, subject));
@@ -171,15 +203,13 @@ Fix add_index(const Subject& subject) {
           !subject.is_contested(access.definition))
         continue;
       Table& table = *find_table(indexed, access.table);
-      const std::vector<std::string> columns = searched_columns(access);
-      if (columns.empty() || is_served(table, columns)) continue;
-      Index index{.name = index_name_for(table, columns)};
-      for (const std::string& column : columns) index.parts.push_back({column});
-      table.indexes.push_back(index);
-      edits.emplace_back(edit::AddIndex{table.name, std::move(index)});
-      added.push_back(
-          fmt::format("{} one index on {}", name_in_sql(table.name), key_name(columns, indexed)));
-      // Writers of a list or a tree want the same rows, by whatever index.
+            const std::optional<Index> index = missing_index(access, table);
+      if (!index) continue;
+      table.indexes.push_back(*index);
+      edits.emplace_back(edit::AddIndex{table.name, *index});
+      added.push_back(fmt::format("{} one index on {}", name_in_sql(table.name),
+                                  key_name(index->columns(), indexed)));
+// Writers of a list or a tree want the same rows, by whatever index.
       const bool walks_in_order =
           access.limited && access.index != access.definition->clustered_index();
       if ((access.search == Search::scan || access.may_merge) && !walks_in_order &&

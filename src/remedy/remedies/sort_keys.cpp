@@ -7,6 +7,7 @@
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/turns.hpp"
 #include "sql/signature.hpp"
+#include "remedy/remedies/parts.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -42,19 +43,22 @@ std::vector<std::string> key_columns(const PlannedStep& step, const Table& table
 }
 
 /// Those of the first statement on `table` that its transaction follows with one for another key.
-std::vector<std::string> loop_key(const Subject& subject, const Table& table) {
-  for (const Example& example : subject.examples()) {
-    std::vector<std::string> key;
-    SortKey first;
-    for (const PlannedStep& step : example.steps) {
-      if (!step.locks() || !equal_ignoring_case(step.table, table.name)) continue;
-      if (first.empty()) key = key_columns(step, table, subject.scenario());
-      const SortKey own = values_for(step, key);
-      if (first.empty()) first = own;
-      if (!own.empty() && own != first) return key;
-    }
+std::vector<std::string> loop_key(const Example& example, const Table& table,
+                                  const Scenario& scenario) {
+  std::vector<std::string> key;
+  SortKey first;
+  for (const PlannedStep& step : example.steps) {
+    if (!step.locks() || !equal_ignoring_case(step.table, table.name)) continue;
+    if (first.empty()) key = key_columns(step, table, scenario);
+    const SortKey own = values_for(step, key);
+    if (first.empty()) first = own;
+    if (!own.empty() && own != first) return key;
   }
   return {};
+}
+
+std::string words_for_sorting(const std::vector<std::string>& key, const Scenario& scenario) {
+  return "take the items that follow in ascending " + key_name(key, scenario);
 }
 
 class LoopSorter {
@@ -84,8 +88,9 @@ class LoopSorter {
         if (!is_the_first) return std::nullopt;
         locked.push_back(turn.values());
       }
-      std::ranges::stable_sort(loop, has_lower_key, &Turn::values);
       edit::Sort sort{{number_, first->first}, {}, words};
+      for (const Turn& turn : loop) sort.turns.push_back({turn.first, turn.end, turn.values()});
+      std::ranges::stable_sort(loop, has_lower_key, &Turn::values);
       for (const Turn& turn : loop) {
         for (std::size_t i = turn.first; i < turn.end; ++i) sort.order.push_back(i);
       }
@@ -223,7 +228,10 @@ class LoopSorter {
 };
 
 std::optional<Fix> sort_by_key(const Subject& subject, const Table& table) {
-  const std::vector<std::string> key = loop_key(subject, table);
+  std::vector<std::string> key;
+  for (const Example& example : subject.examples()) {
+    if (key.empty()) key = loop_key(example, table, subject.scenario());
+  }
   if (key.empty()) return std::nullopt;
   const std::string name = key_name(key, subject.scenario());
   Fix fix{.summary =
@@ -234,7 +242,7 @@ std::optional<Fix> sort_by_key(const Subject& subject, const Table& table) {
   for (std::size_t i = 0; i < subject.examples().size(); ++i) {
     const std::vector<PlannedStep>& steps = subject.examples()[i].steps;
     auto sorts = LoopSorter(subject, i, table, key)
-                     .sorts(fmt::format("take the items that follow in ascending {}", name));
+                     .sorts(words_for_sorting(key, subject.scenario()));
     if (!sorts) return std::nullopt;
     for (edit::Sort& sort : *sorts) {
       changes_any |= !std::ranges::is_sorted(sort.order);
@@ -250,6 +258,15 @@ std::optional<Fix> sort_by_key(const Subject& subject, const Table& table) {
 }
 
 }  // namespace
+
+Edits sorted_loops(const Subject& subject, std::size_t example, const Table& table) {
+  const std::vector<std::string> key =
+      loop_key(subject.examples()[example], table, subject.scenario());
+  if (key.empty()) return {};
+  const auto sorts =
+      LoopSorter(subject, example, table, key).sorts(words_for_sorting(key, subject.scenario()));
+  return sorts ? Edits(sorts->begin(), sorts->end()) : Edits();
+}
 
 Fix sort_keys(const Subject& subject) {
   require_no_renumbering(subject);

@@ -7,6 +7,7 @@
 #include "remedy/editor.hpp"
 #include "remedy/naming.hpp"
 #include "remedy/remedies/remedies.hpp"
+#include "remedy/remedies/parts.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -58,7 +59,7 @@ Fix sort_rows(std::span<const PlannedStep> inserts, Place first, const Subject& 
     for (std::vector<sql::Expression>& row : sorted.rows) row = std::move(*next++);
     fix.edits.emplace_back(edit::SortRows{{first.example, first.step + fix.edits.size()},
                                           std::move(sorted),
-                                          fix.edits.empty() ? words : ""});
+                                          fix.edits.empty() ? words : "", places});
   }
   return fix;
 }
@@ -72,6 +73,10 @@ std::string frame_of(const ParsedStep& step) {
 }
 
 }  // namespace
+
+Edits sorted_rows(const Subject& subject, Place at) {
+  return sort_rows({&subject.examples()[at.example].steps[at.step], 1}, at, subject).edits;
+}
 
 Fix sort_values(const Subject& subject) {
   Fix fix{.standing = Standing::direct};

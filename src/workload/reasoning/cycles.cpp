@@ -17,8 +17,9 @@ class Conflicts {
     for (Position at; at.locker < lockers.size(); ++at.locker) {
       for (at.lock = 0; at.lock < lockers[at.locker].locks.size(); ++at.lock) {
         const Acquisition& lock = lock_at(at);
-        if (has_record(lock)) piles_[pile_of_record(lock)].push_back(at);
-        if (has_gap(lock)) piles_[pile_of_gap(lock)].push_back(at);
+        for (const auto pile : {pile_of_record(lock), pile_of_gap(lock)}) {
+          if (pile) piles_[*pile].push_back(at);
+        }
       }
     }
   }
@@ -35,7 +36,7 @@ class Conflicts {
   [[nodiscard]] std::vector<Position> blockers_of(Position waiter, std::size_t& effort) const {
     const Acquisition& wanted = lock_at(waiter);
     const auto pile =
-        piles_.find(has_record(wanted) ? pile_of_record(wanted) : pile_of_gap(wanted));
+        piles_.find(pile_of_record(wanted).value_or(pile_of_gap(wanted).value_or(0)));
     std::vector<Position> blockers;
     if (pile == piles_.end() || wanted.type.kind == LockKind::gap) return blockers;
     effort -= std::min(effort, pile->second.size());
@@ -47,17 +48,6 @@ class Conflicts {
   }
 
  private:
-  static bool has_record(const Acquisition& lock) {
-    return lock.type.kind != LockKind::gap && lock.type.kind != LockKind::insert_intention;
-  }
-  static bool has_gap(const Acquisition& lock) {
-    return lock.type.kind != LockKind::record && lock.type.kind != LockKind::table;
-  }
-  static std::uint64_t pile_of_record(const Acquisition& lock) {
-    return mixed(lock.space, lock.entry);
-  }
-  static std::uint64_t pile_of_gap(const Acquisition& lock) { return mixed(lock.space, 0); }
-
   std::span<const Locker> lockers_;
   std::unordered_map<std::uint64_t, std::vector<Position>> piles_;
 };
@@ -323,6 +313,17 @@ bool must_wait(const Acquisition& wanted, const Acquisition& other) {
            !(other.forestalls && (wanted.waits || wanted.forestalls));
   return other.low < wanted.entry && wanted.entry < other.high && wanted.low < other.start &&
          other.start <= wanted.high;
+}
+
+std::optional<std::uint64_t> pile_of_record(const Acquisition& lock) {
+  if (lock.type.kind == LockKind::gap || lock.type.kind == LockKind::insert_intention)
+    return std::nullopt;
+  return mixed(lock.space, lock.entry);
+}
+
+std::optional<std::uint64_t> pile_of_gap(const Acquisition& lock) {
+  if (lock.type.kind == LockKind::record || lock.type.kind == LockKind::table) return std::nullopt;
+  return mixed(lock.space, 0);
 }
 
 Verdict find_cycle(std::span<const Locker> lockers, const SearchRules& rules) {

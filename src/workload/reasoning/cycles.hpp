@@ -35,6 +35,10 @@ struct Acquisition {
 /// Whether `wanted` has to wait for `other`, which is another transaction's.
 bool must_wait(const Acquisition& wanted, const Acquisition& other);
 
+/// Only locks that share one of these can be in each other's way.
+std::optional<std::uint64_t> pile_of_record(const Acquisition& lock);
+std::optional<std::uint64_t> pile_of_gap(const Acquisition& lock);
+
 /// A transaction, as the locks that it takes one after another.
 struct Locker {
   std::vector<Acquisition> locks{};

@@ -68,8 +68,7 @@ void Execution::run_from(std::size_t first) {
     const Access& access = plan_->access_of(request);
     for (; boundary != plan_->boundaries.end() && boundary->access <= request.access; ++boundary) {
       taken_.boundaries.push_back(taken_.locks.size());
-      records_.clear();
-      gaps_.clear();
+      forget_locks();
     }
     const bool searches = is_of_a_search(request, access);
     if (access.definition == nullptr || request.purpose == Purpose::intention ||

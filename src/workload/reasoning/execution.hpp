@@ -36,6 +36,13 @@ class Execution {
   /// The rows that an access of the last plan has come to.
   std::vector<sql::Row> rows_found(std::size_t access);
 
+  /// After a commit, it has to ask for them again.
+  void forget_locks() {
+    records_.clear();
+    gaps_.clear();
+  }
+
+  [[nodiscard]] std::size_t lock_count() const { return taken_.locks.size(); }
   TakenLocks finish() && { return std::move(taken_); }
 
  private:
@@ -126,6 +133,7 @@ class Execution {
   std::map<std::pair<std::uint64_t, std::size_t>, LockMode>
       records_;  ///< Those that it has for good.
   std::set<std::tuple<std::uint64_t, std::size_t, std::size_t, std::size_t, LockMode>> gaps_;
+  std::map<const Table*, std::size_t> unknowns_;  ///< How many values it has set that are.
   std::size_t steps_left_ = 300'000;
 
   // Of the statement in hand.

@@ -257,6 +257,15 @@ void Sample::rewind() {
   }
 }
 
+void Sample::number_for(std::size_t runner) {
+  constexpr std::size_t share = 1'000'000;
+  serial_ = committed_serial_ + ((runner + 1) * share);
+  for (Contents& contents : tables_ | std::views::values) {
+    contents.last_number = std::min(contents.committed_number, LLONG_MAX / 2) +
+                           static_cast<long long>((runner + 1) * share);
+  }
+}
+
 void Sample::forget_added() {
   for (Contents& contents : tables_ | std::views::values) {
     for (IndexEntries& entries : contents.indexes | std::views::values) entries.drop_added();

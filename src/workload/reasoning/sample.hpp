@@ -101,6 +101,8 @@ class Sample {
   /// Before the same transactions are run again: they get the same numbers, and all is in its
   /// place.
   void rewind();
+  /// Gives the next transaction the numbers that are set aside for `runner`.
+  void number_for(std::size_t runner);
   /// Before other transactions are run.
   void forget_added();
 

@@ -1,0 +1,360 @@
+#include "planning/chooser.hpp"
+
+#include <ranges>
+#include <utility>
+
+#include "remedy/meaning.hpp"
+#include "remedy/remedies/parts.hpp"
+#include "remedy/trees.hpp"
+
+namespace unknot::planning {
+namespace {
+
+using locking::Access;
+
+/// A search is measured in transactions played, so that it gives the same plan on any machine.
+constexpr std::size_t usual_effort = 500'000;
+constexpr std::size_t many_kinds = 40;
+
+std::vector<double> weights_of(const Mix& mix) {
+  std::vector<double> weights;
+  double total = 0;
+  for (const workload::Kind& kind : mix.kinds()) total += static_cast<double>(kind.count);
+  // An edit is work for a person, and a round trip in each run.
+  for (const workload::Kind& kind : mix.kinds())
+    weights.push_back(0.7 + (0.3 * static_cast<double>(kind.count * mix.kinds().size()) / total));
+  return weights;
+}
+
+void for_each_access(const Mix& mix, std::size_t kind,
+                     const std::function<void(const remedy::PlannedStep&, const Access&)>& visit) {
+  for (const std::size_t shown : mix.shown(kind)) {
+    for (const remedy::PlannedStep& step : mix.example(shown).steps) {
+      for (const Access& access : step.plan.accesses) {
+        if (access.definition != nullptr && access.locks()) visit(step, access);
+      }
+    }
+  }
+}
+
+/// `change` for each of `kinds` alone, and for them all.
+void offer(const std::vector<std::size_t>& kinds, const Draft& draft,
+           const std::function<void(Choice&)>& change, std::vector<Amendment>& all) {
+  Amendment together;
+  for (const std::size_t kind : kinds) {
+    change(together.emplace_back(kind, draft.choices[kind]).second);
+    all.push_back({together.back()});
+  }
+  if (kinds.size() > 1) all.push_back(std::move(together));
+}
+
+}  // namespace
+
+Chooser::Chooser(const Mix& mix, const Measures& measures, const std::vector<Sighting>& sightings,
+                 Bench& bench)
+    : mix_(mix),
+      measures_(measures),
+      bench_(bench),
+      ordering_(mix, measures, weights_of(mix)),
+      is_troubled_(mix.kinds().size()),
+      pinned_(mix.kinds().size()) {
+  find_trouble(sightings);
+  pin_cures();
+  find_indexes();
+  if (!indexes_.empty()) bench.add_indexes(indexes_);
+}
+
+void Chooser::find_trouble(const std::vector<Sighting>& sightings) {
+  for (const auto& [knot, count] : bench_.original().knots()) {
+    for (const Waiter& waiter : knot) {
+      trouble_[waiter.table] += static_cast<double>(count);
+      waiters_.insert(waiter);
+      is_troubled_[waiter.kind] = true;
+    }
+  }
+  for (const Sighting& sighting : sightings) {
+    for (const auto& [kinds, table] : sighting.parties) {
+      if (table != nullptr) trouble_[table] += 1;
+      for (const std::size_t kind : kinds) waiters_.insert({kind, table});
+    }
+  }
+}
+
+/// A scan locks the whole table, and so meets everybody.
+void Chooser::find_indexes() {
+  std::map<const Table*, Table> indexed;
+  for (std::size_t kind = 0; kind < mix_.kinds().size(); ++kind) {
+    for_each_access(mix_, kind, [&](const remedy::PlannedStep& /*step*/, const Access& access) {
+      const Table* table = access.definition;
+      if (!access.mode || !access.is_in_text() || access.limited || !trouble_.contains(table) ||
+          (access.search != locking::Search::scan && !access.may_merge) ||
+          is_governed({kind, table}) || measures_.owner_of_list(table) != nullptr ||
+          has_name(mix_.subject().scenario().provenance.made_up, table->name))
+        return;
+      Table& own = indexed.try_emplace(table, *table).first->second;
+      if (const std::optional<Index> index = remedy::missing_index(access, own)) {
+        own.indexes.push_back(*index);
+        indexes_.emplace_back(remedy::edit::AddIndex{table->name, *index});
+      }
+    });
+  }
+}
+
+void Chooser::pin(std::size_t kind, const Table* table) {
+  const Table* family = measures_.family_of(table);
+  const Table* root = family != nullptr ? family : remedy::nodes_of(*table, mix_.catalog());
+  const auto is_troubled = [&](const auto& entry) {
+    return measures_.family_of(entry.first) == root || remedy::nodes_of(*entry.first, mix_.catalog()) == root;
+  };
+  if (!remedy::has_lockable_rows(root) || std::ranges::none_of(trouble_, is_troubled)) return;
+  pinned_[kind].locks[root] = Reach::root;
+  add_once(pinned_tables_, root);
+}
+
+void Chooser::pin_cures() {
+  for (std::size_t kind = 0; kind < mix_.kinds().size(); ++kind) {
+    for_each_access(mix_, kind, [&](const remedy::PlannedStep& step, const Access& access) {
+      const Table* table = access.definition;
+      if (access.is_in_text() && (access.action != locking::Action::read || access.mode == LockMode::exclusive))
+        pin(kind, table);
+      if (!trouble_.contains(table)) return;
+      pinned_[kind].splits |= measures_.split_of(kind) != nullptr;
+      const Table* owner = measures_.owner_of_list(table);
+      if (owner == nullptr || !remedy::shifts_a_range(step) || is_governed({kind, table})) return;
+      pinned_[kind].locks[owner] = Reach::owner;
+      add_once(pinned_tables_, owner);
+    });
+    if (pinned_[kind].splits) pinned_[kind] = {.splits = true};
+  }
+}
+
+bool Chooser::is_governed(const Waiter& waiter) const {
+  return pinned_[waiter.kind].splits ||
+         std::ranges::any_of(pinned_[waiter.kind].locks, [&](const auto& lock) {
+           return lock.second == Reach::root &&
+                  (measures_.family_of(waiter.table) == lock.first ||
+                   remedy::nodes_of(*waiter.table, mix_.catalog()) == lock.first);
+         });
+}
+
+/// The tables that are worth a try at the head of the order: where most wait, or on whose children.
+Tables Chooser::leaders() const {
+  constexpr std::size_t max_leaders = 5;
+  std::map<const Table*, double> merits = trouble_;
+  for (const auto& [table, count] : trouble_) {
+    for (const Table* parent : measures_.parents_of(table)) merits[parent] += count;
+  }
+  Tables tables;
+  for (const auto& [table, merit] : merits) {
+    if (remedy::has_lockable_rows(table) && !has(pinned_tables_, table)) tables.push_back(table);
+  }
+  std::ranges::stable_sort(tables, std::greater(), [&](const Table* table) { return merits.at(table); });
+  tables.resize(mix_.kinds().size() < many_kinds ? std::min(tables.size(), max_leaders) : 0);
+  return tables;
+}
+
+/// Each part of what the order asks, as far as it fits.
+void Chooser::comply(std::size_t kind, const Order& order, Choice& choice) {
+  Choice wanted = choice;
+  ordering_.comply(kind, order, wanted);
+  const auto fits = [&](const Choice& other) {
+    try {
+      return std::ranges::all_of(mix_.shown(kind), [&](std::size_t shown) {
+        return measures_.edits_for(shown, other, order).size() < SIZE_MAX;
+      });
+    } catch (const remedy::DoesNotFit&) {
+      return false;
+    }
+  };
+  std::erase_if(wanted.locks, [&](const auto& lock) {
+    return !choice.locks.contains(lock.first) && is_governed({kind, lock.first});
+  });
+  if (wanted == choice || fits(wanted)) {
+    choice = std::move(wanted);
+    return;
+  }
+  for (const auto& lock : wanted.locks) {
+    Choice more = choice;
+    if (more.locks.insert(lock).second && fits(more)) choice = std::move(more);
+  }
+}
+
+/// With a leader, each kind that comes to its children locks their owners first.
+Draft Chooser::start_with(const Table* leader) {
+  Tables first = pinned_tables_;
+  if (leader != nullptr) first.push_back(leader);
+  const Order order = ordering_.order_after(first);
+  std::vector<Choice> choices = pinned_;
+  for (std::size_t kind = 0; kind < choices.size(); ++kind) {
+    if (!is_troubled_[kind] || choices[kind].splits) continue;
+    const bool has_its_children = std::ranges::any_of(ordering_.tables_of(kind), [&](const Table* table) {
+      return has(measures_.parents_of(table), leader) && trouble_.contains(table) && !is_governed({kind, table});
+    });
+    Choice owned = choices[kind];
+    if (has_its_children && owned.locks.emplace(leader, Reach::owners).second &&
+        bench_.version_of(kind, owned, order) != nullptr)
+      choices[kind] = std::move(owned);
+    comply(kind, order, choices[kind]);
+  }
+  return bench_.draft_of(order, std::move(choices));
+}
+
+std::vector<Choice> Chooser::lighter_than(std::size_t kind, const Choice& choice) const {
+  std::vector<Choice> all;
+  for (const auto& [table, reach] : choice.locks) {
+    if (pinned_[kind].locks.contains(table)) continue;
+    all.emplace_back(choice).locks.erase(table);
+    if (!has(choice.sorted, table) && !measures_.sorts(mix_.shown(kind)[0], *table).empty())
+      all.emplace_back(all.back()).sorted.push_back(table);
+    if (reach == Reach::owners) all.emplace_back(choice).locks[table] = Reach::owner;
+    if (reach != Reach::named) all.emplace_back(choice).locks[table] = Reach::named;
+  }
+  for (const Table* table : choice.sorted) std::erase(all.emplace_back(choice).sorted, table);
+  if (choice.skips) all.emplace_back(choice).skips = false;
+  if (choice.reads_committed) all.emplace_back(choice).reads_committed = false;
+  return all;
+}
+
+bool Chooser::prune(Draft& draft) {
+  bool has_changed = false;
+  for (std::size_t kind = 0; kind < draft.choices.size() && has_effort(); ++kind) {
+    std::vector<Choice> lighter = lighter_than(kind, draft.choices[kind]);
+    for (std::size_t i = 0; i < lighter.size(); ++i) {
+      const bool is_the_same = bench_.version_of(kind, lighter[i], draft.order) == draft.lineup[kind];
+      auto patch = bench_.patch_for(draft, {{kind, lighter[i]}}, bench_.cost_of(draft.totals));
+      if (!patch && !is_the_same) continue;
+      patch ? std::move(*patch).apply_to(draft) : void(draft.choices[kind] = lighter[i]);
+      has_changed |= !is_the_same;
+      lighter = lighter_than(kind, draft.choices[kind]);
+      i = SIZE_MAX;
+    }
+  }
+  return has_changed;
+}
+
+std::vector<Amendment> Chooser::amendments_for(const Knot& knot, const Draft& draft) const {
+  std::vector<std::size_t> kinds;
+  Tables awaited;
+  Tables tables;
+  for (const Waiter& waiter : knot) {
+    if (!is_governed(waiter)) add_once(kinds, waiter.kind);
+    add_once(awaited, waiter.table);
+    add_once(tables, waiter.table);
+    for (const Table* parent : measures_.parents_of(waiter.table)) add_once(tables, parent);
+  }
+  std::vector<Amendment> all;
+  offer(kinds, draft, [](Choice& choice) { choice.skips = true; }, all);
+  for (const Table* table : awaited)
+    offer(kinds, draft, [&](Choice& choice) { add_once(choice.sorted, table); }, all);
+  for (const Table* table : tables) {
+    if (!draft.order.contains(table)) continue;
+    for (const Reach reach : {Reach::named, Reach::found, Reach::owner, Reach::owners}) {
+      const auto lock = [&](Choice& choice) {
+        Reach& own = choice.locks.try_emplace(table, reach).first->second;
+        own = std::max(own, reach);
+      };
+      offer(kinds, draft, lock, all);
+      if (reach != Reach::owner || has(awaited, table)) continue;
+      offer(kinds, draft, [&](Choice& choice) { lock(choice), choice.reads_committed = true; }, all);
+    }
+  }
+  offer(kinds, draft, [](Choice& choice) { choice.reads_committed = true; }, all);
+  return all;
+}
+
+bool Chooser::mend(Draft& draft) {
+  bool has_changed = false;
+  std::set<Lineup> tried;
+  std::set<std::size_t> changed;
+  for (const auto& [knot, count] : draft.knots()) {
+    if (!has_effort()) break;
+    // A change since may have ended it.
+    const auto is_changed = [&](const Waiter& waiter) { return changed.contains(waiter.kind); };
+    const auto has_it = [&](const Outcome& outcome) { return has(outcome.knots, knot); };
+    if (std::ranges::any_of(knot, is_changed) && std::ranges::none_of(draft.outcomes, has_it)) continue;
+    std::optional<Patch> best;
+    for (Amendment& amendment : amendments_for(knot, draft)) {
+      Lineup versions;
+      std::erase_if(amendment, [&](const auto& entry) {
+        const Version* version = bench_.version_of(entry.first, entry.second, draft.order);
+        if (version != nullptr && version != draft.lineup[entry.first]) versions.push_back(version);
+        return version == nullptr || version == draft.lineup[entry.first];
+      });
+      if (!tried.insert(versions).second) continue;
+      if (auto patch = bench_.patch_for(draft, std::move(amendment), bench_.cost_of(best ? best->totals : draft.totals)))
+        best = std::move(patch);
+    }
+    if (!best) continue;
+    for (const auto& [kind, choice] : best->amendment) changed.insert(kind);
+    std::move(*best).apply_to(draft);
+    has_changed = true;
+  }
+  return has_changed;
+}
+
+void Chooser::improve(Draft& draft) {
+  while (has_effort() && mend(draft)) prune(draft);
+}
+
+Draft Chooser::choose() {
+  constexpr std::size_t finalists = 3;
+  const std::size_t count = mix_.kinds().size();
+  const std::size_t effort = count < many_kinds ? usual_effort : 300 * count;
+  const auto cost_of = [this](const Draft& draft) { return bench_.cost_of(draft.totals); };
+  Tables heads = leaders();
+  heads.insert(heads.begin(), nullptr);
+  std::vector<Draft> drafts;
+  for (const Table* leader : heads) {
+    Draft draft = start_with(leader);
+    if (has(drafts | std::views::transform(&Draft::lineup), draft.lineup)) continue;
+    allow(effort / 2);
+    prune(drafts.emplace_back(std::move(draft)));
+  }
+  std::ranges::stable_sort(drafts, {}, cost_of);
+  drafts.resize(std::min(drafts.size(), finalists));
+  for (Draft& draft : drafts) {
+    allow(effort);
+    improve(draft);
+  }
+  std::ranges::stable_sort(drafts, {}, cost_of);
+  Draft best = std::move(drafts[0]);
+  runners_up_.assign(drafts.begin() + 1, drafts.end());
+  bench_.probe(best);
+  allow(effort / 2);
+  improve(best);
+  return best;
+}
+
+std::vector<Draft> Chooser::alternatives_to(const Draft& draft,
+                                            const std::vector<std::size_t>& victims) {
+  std::vector<Draft> all;
+  const auto keep = [&](Draft other) {
+    if (other.lineup != draft.lineup && !has(all | std::views::transform(&Draft::lineup), other.lineup))
+      all.push_back(std::move(other));
+  };
+  // The model's rows do not change as a server's do, so it may have dropped an edit that is needed.
+  Draft stricter = draft;
+  bench_.cheapen_edits(0.25);
+  for (const std::size_t kind : victims) {
+    std::vector<Choice> choices(2, stricter.choices[kind]);
+    comply(kind, draft.order, choices[0]);
+    choices[1].reads_committed = true;
+    for (Choice& choice : choices) {
+      Draft::Totals tolerable = stricter.totals;
+      tolerable.edits += 4;
+      tolerable.deadlocks += 1;
+      choice.locks.merge(Choice(stricter.choices[kind]).locks);
+      if (auto patch = bench_.patch_for(stricter, {{kind, choice}}, bench_.cost_of(tolerable)))
+        std::move(*patch).apply_to(stricter);
+    }
+  }
+  Draft thorough = draft;
+  allow(usual_effort / 2);
+  improve(thorough);
+  keep(std::move(thorough));
+  keep(std::move(stricter));
+  for (const Draft& other : std::exchange(runners_up_, {})) keep(bench_.draft_of(other.order, other.choices));
+  return all;
+}
+
+}  // namespace unknot::planning

@@ -1,0 +1,59 @@
+#pragma once
+
+// The search for the cheapest draft. It starts from a few orders of the tables, has each kind keep
+// one, takes out the edits that end nothing, and adds others for the deadlocks that are left.
+
+#include "planning/bench.hpp"
+#include "planning/ordering.hpp"
+
+namespace unknot::planning {
+
+class Chooser {
+ public:
+  Chooser(const Mix& mix, const Measures& measures, const std::vector<Sighting>& sightings,
+          Bench& bench);
+
+  [[nodiscard]] const Edits& indexes() const { return indexes_; }
+
+  Draft choose();
+
+  /// Whether it waits under the lock of a root. Made-up rows are no true tree or family, so what
+  /// the model finds there is no reason for another edit.
+  [[nodiscard]] bool is_governed(const Waiter& waiter) const;
+
+  /// Drafts to try instead of `draft`, with which a server still rolled back runs of `victims`.
+  std::vector<Draft> alternatives_to(const Draft& draft, const std::vector<std::size_t>& victims);
+
+ private:
+  void find_trouble(const std::vector<Sighting>& sightings);
+  void find_indexes();
+  void pin_cures();
+  void pin(std::size_t kind, const Table* table);
+
+  [[nodiscard]] Tables leaders() const;
+  Draft start_with(const Table* leader);
+  void comply(std::size_t kind, const Order& order, Choice& choice);
+
+  bool prune(Draft& draft);
+  [[nodiscard]] std::vector<Choice> lighter_than(std::size_t kind, const Choice& choice) const;
+  bool mend(Draft& draft);
+  [[nodiscard]] std::vector<Amendment> amendments_for(const Knot& knot, const Draft& draft) const;
+  void improve(Draft& draft);
+  void allow(std::size_t effort) { effort_limit_ = bench_.effort() + effort; }
+  [[nodiscard]] bool has_effort() const { return bench_.effort() < effort_limit_; }
+
+  const Mix& mix_;
+  const Measures& measures_;
+  Bench& bench_;
+  Ordering ordering_;
+  std::map<const Table*, double> trouble_;  ///< How many wait there.
+  std::set<Waiter> waiters_;
+  std::vector<bool> is_troubled_;  ///< By kind.
+  Edits indexes_;
+  std::vector<Choice> pinned_;  ///< What a tree, a list or a tally needs, whatever a mix shows.
+  Tables pinned_tables_;
+  std::vector<Draft> runners_up_;
+  std::size_t effort_limit_ = 0;
+};
+
+}  // namespace unknot::planning

@@ -1,0 +1,297 @@
+#include "planning/measures.hpp"
+
+#include "remedy/meaning.hpp"
+#include "remedy/remedies/parts.hpp"
+#include "remedy/remedies/wanted_rows.hpp"
+#include "remedy/trees.hpp"
+#include "remedy/turns.hpp"
+
+namespace unknot::planning {
+namespace {
+
+using locking::Access;
+using locking::Action;
+using remedy::DoesNotFit;
+using remedy::Example;
+using remedy::PlannedStep;
+using remedy::WantedLock;
+namespace edit = remedy::edit;
+
+/// The primary keys that it puts into `table`: where it may meet a row, or else where it may not.
+std::vector<sql::Row> keys_inserted(const Example& example, const Table& table, bool may_meet) {
+  std::vector<sql::Row> keys;
+  for (const PlannedStep& step : example.steps) {
+    for (const Access& access : step.plan.accesses) {
+      if (access.definition == &table && access.action == Action::insert &&
+          (step.statement.upsert || step.statement.ignores) == may_meet)
+        append(keys, remedy::keys_in(access.filter, table.clustered_index()->columns()));
+    }
+  }
+  return keys;
+}
+
+bool locks_exclusively(const Example& example, const Table& table) {
+  return std::ranges::any_of(example.steps, [&](const PlannedStep& step) {
+    return std::ranges::any_of(step.plan.accesses, [&](const Access& access) {
+      return access.definition == &table && access.mode == LockMode::exclusive;
+    });
+  });
+}
+
+/// Reads of one table become one. Those by the key of a new row go, and those for a poll, which
+/// would find other rows by the time that it runs.
+void condense(std::vector<WantedLock::Lookup>& lookups, const remedy::Subject& subject,
+              const Example& example) {
+  const auto is_plain = [](const sql::Query& query) {
+    return query.where && !query.limit && query.from.size() == 1 && query.from[0].nested.empty();
+  };
+  std::vector<WantedLock::Lookup> kept;
+  for (WantedLock::Lookup& lookup : lookups) {
+    const sql::Statement bound = sql::bind(lookup.select, subject.catalog()).tree;
+    const bool is_for_a_poll = lookup.made_from && remedy::polls_a_queue(example.steps[*lookup.made_from], subject) &&
+       !example.steps[*lookup.made_from].is(sql::Verb::remove);
+    if (is_for_a_poll || std::ranges::any_of(remedy::literals_of(bound, subject.catalog()), [&](const auto& literal) {
+          return subject.generator_of(literal, example).has_value();
+        }))
+      continue;
+    sql::Query& query = lookup.select.query;
+    const auto same = std::ranges::find_if(kept, [&](const WantedLock::Lookup& other) {
+      const sql::Query& own = other.select.query;
+      return is_plain(own) && is_plain(query) && own.items[0].expression.name == query.items[0].expression.name &&
+             own.from[0].name == query.from[0].name && own.from[0].label() == query.from[0].label();
+    });
+    if (same == kept.end()) {
+      kept.push_back(std::move(lookup));
+      continue;
+    }
+    sql::Expression& where = *same->select.query.where;
+    if (!where.is(sql::Operator::or_)) where = sql::operation(sql::Operator::or_, {std::move(where)});
+    where.operands.push_back(std::move(*query.where));
+  }
+  lookups = std::move(kept);
+}
+
+/// Whether it is on that one row, by its primary key, and on no other.
+bool is_only_on(const PlannedStep& step, const WantedLock& lock) {
+  if (step.plan.accesses.size() != 1 || step.plan.accesses[0].definition != lock.table) return false;
+  return lock.keys.size() == 1 && lock.lookups.empty() && !lock.fixed &&
+         remedy::keys_in(step.plan.accesses[0].filter, lock.table->clustered_index()->columns()) == lock.keys;
+}
+
+/// The first step that locks `table`, or one that comes after it.
+std::size_t last_place_for(const Table& table, const Example& example, const Order& order) {
+  const auto is_not_before = [&](const Access& access) {
+    const auto rank = order.find(access.definition);
+    return access.locks() && rank != order.end() && rank->second >= order.at(&table);
+  };
+  std::size_t place = 0;
+  while (place + 1 < example.steps.size() && example.steps[place].plan.complete() &&
+         std::ranges::none_of(example.steps[place].plan.accesses, is_not_before))
+    ++place;
+  return place;
+}
+
+/// The last step before `place` that locks something.
+std::size_t after_last_lock(const Example& example, std::size_t place) {
+  while (place > 0 && !example.steps[place - 1].locks()) --place;
+  return place;
+}
+
+void add_without_repeats(Edits& edits, Edits more) {
+  for (remedy::Edit& edit : more) {
+    const auto is_the_same = [&](const remedy::Edit& other) {
+      const auto* read = std::get_if<edit::ReadFirst>(&other);
+      return read != nullptr && read->at.step == remedy::place_of(edit)->step;
+    };
+    if (!std::holds_alternative<edit::ReadFirst>(edit) || std::ranges::none_of(edits, is_the_same))
+      edits.push_back(std::move(edit));
+  }
+}
+
+}  // namespace
+
+Measures::Measures(const Mix& mix) : mix_(mix), subject_(mix.subject()) {
+  Tables written;
+  Tables locked;
+  for (std::size_t i = mix.played_count(); i < mix.runs().size(); ++i) {
+    for (const PlannedStep& step : mix.example(i).steps) note(step, written, locked);
+  }
+  for (const Table& table : mix.catalog().schema().tables) {
+    const bool is_contested = has(written, &table) && has(locked, &table);
+    if (is_contested) contested_.push_back(&table);
+    families_[&table] = planning::family_of(table, mix.catalog());
+    Tables& parents = parents_[&table];
+    for (const Column& column : table.columns) {
+      const Table* parent = workload::parent_by(table, column.name, mix.catalog());
+      if (!remedy::has_lockable_rows(parent) || parent == &table) continue;
+      add_once(parents, parent);
+      if (is_contested) add_once(children_[parent], &table);
+    }
+  }
+}
+
+void Measures::note(const PlannedStep& step, Tables& written, Tables& locked) {
+  for (const Access& access : step.plan.accesses) {
+    if (access.mode) add_once(locked, access.definition);
+    if (access.action != Action::read || access.mode == LockMode::exclusive)
+      add_once(written, access.definition);
+  }
+  const Access* shift = remedy::shifts_a_range(step) ? remedy::search_of(step) : nullptr;
+  if (shift == nullptr || shift->definition == nullptr) return;
+  for (const Column& column : shift->definition->columns) {
+    const Table* parent = workload::parent_by(*shift->definition, column.name, mix_.catalog());
+    if (remedy::has_lockable_rows(parent) && parent != shift->definition &&
+        !remedy::keys_in(shift->filter, {column.name}).empty())
+      list_owners_.emplace(shift->definition, parent);
+  }
+}
+
+const Table* Measures::owner_of_list(const Table* table) const {
+  const auto found = list_owners_.find(table);
+  return found == list_owners_.end() ? nullptr : found->second;
+}
+
+bool Measures::knows_its_tree(const Table& nodes) const {
+  const auto [known, is_new] = known_trees_.try_emplace(&nodes, true);
+  for (std::size_t i = mix_.played_count(); is_new && known->second && i < mix_.runs().size(); ++i) {
+    const Example& example = mix_.example(i);
+    if (std::ranges::none_of(example.steps, [&](const PlannedStep& step) { return step.locks_in(&nodes); }))
+      continue;
+    try {
+      remedy::lock_at(subject_, {i, 0}, remedy::root_lock_of(nodes, subject_, example, true));
+    } catch (const DoesNotFit&) {
+      known->second = false;
+    }
+  }
+  return known->second;
+}
+
+WantedLock Measures::root_for(std::size_t example, const Table& table) const {
+  if (family_of(&table) != &table)
+    return remedy::root_lock_of(table, subject_, mix_.example(example), knows_its_tree(table));
+  Tables members = contested_;
+  std::erase_if(members, [&](const Table* member) { return family_of(member) != &table; });
+  return remedy::family_lock_of(table, members, subject_, mix_.example(example));
+}
+
+WantedLock Measures::wanted(std::size_t example, const Table& table, Reach reach) const {
+  if (!remedy::has_lockable_rows(&table)) throw DoesNotFit("it has no key");
+  const Example& own = mix_.example(example);
+  WantedLock lock = reach == Reach::root
+          ? root_for(example, table)
+          : remedy::rows_wanted(table, keys_inserted(own, table, true), subject_, example).lock;
+  const std::vector<sql::Row> new_keys = keys_inserted(own, table, false);
+  std::erase_if(lock.keys, [&](const sql::Row& key) { return has(new_keys, key); });
+  if (reach == Reach::named || (reach == Reach::owner && !lock.keys.empty())) lock.lookups.clear();
+  if (const auto children = children_.find(&table); reach == Reach::owners && children != children_.end())
+    append(lock.lookups, remedy::lookups_of_owners(table, children->second, subject_, own));
+  condense(lock.lookups, subject_, own);
+  if (reach < Reach::owner && !locks_exclusively(own, table)) lock.mode = sql::ReadLock::shared;
+  lock.precedes_reads = remedy::nodes_of(table, mix_.catalog()) != nullptr ||
+                        std::ranges::any_of(own.steps, [&](const PlannedStep& step) {
+                          return remedy::shifts_a_range(step) &&
+                                 owner_of_list(remedy::search_of(step)->definition) == &table;
+                        });
+  return lock;
+}
+
+/// A statement of its own serves, where one can: that saves a round trip.
+Edits Measures::lock(std::size_t example, const WantedLock& wanted, const Order& order,
+                     std::size_t& floor) const {
+  const Example& own = mix_.example(example);
+  const std::size_t place =
+      wanted.precedes_reads ? floor : std::max(floor, last_place_for(*wanted.table, own, order));
+  const std::size_t earliest = std::max(floor, after_last_lock(own, place));
+  floor = place;
+  const PlannedStep& next = own.steps[place];
+  if (remedy::takes_it_already(next, wanted) && &next.plan.accesses[0] == remedy::search_of(next)) {
+    floor = place + 1;
+    return {};
+  }
+  for (std::size_t i = place + 1; wanted.mode == sql::ReadLock::exclusive && i-- > earliest;) {
+    if (!own.steps[i].is(sql::Verb::select) || !is_only_on(own.steps[i], wanted)) continue;
+    floor = i + 1;
+    return {edit::SetLock{{example, i}, {{}}}};
+  }
+  for (std::size_t i = place + 1; i + 1 < own.steps.size(); ++i) {
+    const PlannedStep& step = own.steps[i];
+    if (!is_only_on(step, wanted) || !remedy::takes_it_already(step, wanted)) continue;
+    bool may_move = subject_.first_place_for(step, own) <= place && !step.is(sql::Verb::remove) &&
+                    std::ranges::count(own.steps, step.digest, &PlannedStep::digest) == 1;
+    for (std::size_t passed = place; passed < i; ++passed)
+      may_move = may_move && remedy::may_swap(subject_, own, passed, i);
+    if (may_move) return {edit::Move{{example, i}, place}};
+  }
+  return remedy::lock_at(subject_, {example, place}, wanted);
+}
+
+Edits Measures::sorts(std::size_t example, const Table& table) const {
+  const Example& own = mix_.example(example);
+  Edits edits;
+  for (std::size_t i = 0; i < own.steps.size(); ++i) {
+    if (own.steps[i].statement.rows.size() > 1 && own.steps[i].plan.tree().into.definition == &table)
+      append(edits, remedy::sorted_rows(subject_, {example, i}));
+  }
+  if (!edits.empty()) return edits;
+  edits = remedy::sorted_loops(subject_, example, table);
+  // Other statements than the turns of a loop cannot be sorted by a line of code.
+  std::erase_if(edits, [&](const remedy::Edit& sort) {
+    const std::vector<edit::Sort::Item>& turns = std::get<edit::Sort>(sort).turns;
+    return own.steps[turns[0].first].digest != own.steps[turns[1].first].digest;
+  });
+  return edits;
+}
+
+const remedy::Fix* Measures::split_of(std::size_t kind) const {
+  const auto [known, is_new] = splits_.try_emplace(kind);
+  if (!is_new || !mix_.kinds()[kind].handles_messages) return known->second ? &*known->second : nullptr;
+  std::vector<std::size_t> examples = mix_.played(kind);
+  append(examples, mix_.shown(kind));
+  Scenario scenario{.tables = subject_.scenario().tables};
+  for (const std::size_t example : examples)
+    scenario.actors.push_back(subject_.scenario().actors[example]);
+  if (!remedy::has_independent_turns(scenario)) return nullptr;
+  try {
+    known->second = remedy::find_remedy("per_batch_ledger")->apply({std::move(scenario)});
+  } catch (const DoesNotFit&) {
+    return nullptr;
+  }
+  for (remedy::Edit& edit : known->second->edits) {
+    if (auto* split = std::get_if<edit::Split>(&edit)) split->first.example = examples[split->first.example];
+  }
+  return &*known->second;
+}
+
+Edits Measures::edits_for(std::size_t example, const Choice& choice, const Order& order) const {
+  Edits edits;
+  if (choice.splits) {
+    std::ranges::copy_if(split_of(mix_.runs()[example].kind)->edits, std::back_inserter(edits),
+                         [&](const remedy::Edit& edit) {
+                           return remedy::place_of(edit).value_or(remedy::Place{example}).example == example;
+                         });
+    return edits;
+  }
+  std::vector<std::pair<const Table*, Reach>> locks(choice.locks.begin(), choice.locks.end());
+  std::ranges::stable_sort(locks, {}, [&](const auto& entry) { return order.at(entry.first); });
+  std::size_t floor = 0;
+  for (const auto& [table, reach] : locks) {
+    if (const WantedLock rows = wanted(example, *table, reach); !rows.empty())
+      add_without_repeats(edits, lock(example, rows, order, floor));
+  }
+  for (std::size_t i = 0; choice.skips && i < mix_.example(example).steps.size(); ++i)
+    append(edits, remedy::unblocked_poll(subject_, {example, i}));
+  for (const Table* table : choice.sorted) {
+    for (remedy::Edit& sort : sorts(example, *table)) {
+      const auto* loop = std::get_if<edit::Sort>(&sort);
+      const auto is_inside = [&](const remedy::Edit& other) {
+        const std::size_t step = remedy::place_of(other)->step;
+        return loop != nullptr && step >= loop->first.step && step < loop->turns.back().end;
+      };
+      if (std::ranges::any_of(edits, is_inside)) throw DoesNotFit("the loop has another edit");
+      edits.push_back(std::move(sort));
+    }
+  }
+  return edits;
+}
+
+}  // namespace unknot::planning

@@ -1,0 +1,56 @@
+#pragma once
+
+// The planning layer's front door: kinds and logged deadlocks in, one plan out.
+
+#include "model/plan.hpp"
+#include "planning/chooser.hpp"
+#include "planning/steps.hpp"
+
+namespace unknot::planning {
+
+/// What a server is to run. Each actor of a scenario is one run, and has the same place in all.
+struct Rehearsal {
+  std::vector<Scenario> stages{};  ///< They differ in their rows.
+  std::vector<Round> rounds{};
+};
+
+class Planner {
+ public:
+  /// It keeps pointers into `analysis`.
+  Planner(std::vector<workload::Kind> kinds, const Analysis& analysis, remedy::Sources sources);
+
+  [[nodiscard]] const Draft& original() const { return bench_.original(); }
+  Draft choose() { return chooser_.choose(); }
+
+  /// `victims` are runs that a server rolled back.
+  std::vector<Draft> alternatives_to(const Draft& draft, const std::vector<std::size_t>& victims);
+
+  [[nodiscard]] bool changes_anything(const Draft& draft) const {
+    return draft.totals.edits > 0 || !chooser_.indexes().empty();
+  }
+
+  [[nodiscard]] Rehearsal rehearsal_of(const Draft& draft) const;
+
+  /// Where a run of its kind begins.
+  [[nodiscard]] Source source_of(std::size_t run) const {
+    return mix_.form_of(mix_.runs()[run]).statements[0].example.source;
+  }
+
+  /// All but the proof. With `hides_constants` it has none of the logs' values.
+  FixPlan write(const Draft& draft, bool hides_constants);
+
+ private:
+  void place(const Sighting& sighting, const std::vector<Instalment>& instalments,
+             const Draft& draft, FixPlan& plan) const;
+  void advise_alone(const Group& group, FixPlan& plan) const;
+
+  remedy::Sources sources_;
+  std::vector<Warning> warnings_;
+  Mix mix_;
+  Measures measures_;
+  std::vector<Sighting> sightings_;
+  Bench bench_;
+  Chooser chooser_;
+};
+
+}  // namespace unknot::planning
