@@ -20,10 +20,14 @@ std::string diff_with_level(const Change& change) {
                      change.diff.empty() ? "" : "\n", change.diff);
 }
 
+/// Without the numbers that tell names apart.
 std::string changed_lines_of(const std::string& diff) {
   std::string lines;
-  for (const std::string_view line : split(diff, '\n')) {
-    if (!line.starts_with(' ')) lines += line;
+  for (std::string_view line : split(diff, '\n')) {
+    for (bool is_a_name = false; !line.empty() && !line.starts_with("  "); line.remove_prefix(1)) {
+      is_a_name = line[0] == ':' || (is_a_name && (is_letter(line[0]) || is_digit(line[0]) || line[0] == '_'));
+      if (!is_a_name || is_letter(line[0])) lines += line[0];
+    }
   }
   return lines;
 }

@@ -48,6 +48,12 @@ std::vector<std::size_t> draw_runs(const Mix& mix, std::vector<std::size_t> kind
 
 }  // namespace
 
+std::size_t Draft::deadlocks() const {
+  std::size_t count = 0;
+  for (const Outcome& outcome : outcomes) count += outcome.knots.size();
+  return count;
+}
+
 std::vector<std::pair<Knot, std::size_t>> Draft::knots() const {
   std::map<Knot, std::size_t> counts;
   for (const Outcome& outcome : outcomes) {
@@ -76,6 +82,7 @@ Bench::Bench(const Mix& mix, const Measures& measures, const std::vector<Sightin
   deal_rounds(measures);
   original_ = draft_of({}, std::vector<Choice>(mix.kinds().size()));
   probe(original_);
+  emphasise();
   yardstick_ = original_.totals;
   constexpr double least_price = 0.3;
   constexpr double share_of_a_kinds = 0.02;
@@ -112,11 +119,32 @@ void Bench::add_indexes(const Edits& indexes) {
   judge_ = &indexed_.emplace(mix_, measures_, stages_, indexes);
 }
 
+bool Bench::was_logged(const Knot& knot) {
+  const auto [known, is_new] = logged_.try_emplace(knot);
+  if (is_new)
+    known->second = std::ranges::any_of(sightings_, [&](const Sighting& sighting) { return sighting.resembles(knot); });
+  return known->second;
+}
+
+Outcome Bench::play(Judge& judge, std::size_t round, const Lineup& lineup) {
+  Outcome outcome = judge.play(rounds_[round], mixed(round, 1), lineup);
+  for (const Knot& knot : outcome.knots) outcome.weight += emphasis_ > 1 && was_logged(knot) ? emphasis_ : 1;
+  return outcome;
+}
+
+/// The deadlocks that did happen outweigh all those that only can.
+void Bench::emphasise() {
+  double logged = 0;
+  for (const auto& [knot, count] : original_.knots()) logged += was_logged(knot) ? static_cast<double>(count) : 0;
+  emphasis_ = logged > 0 ? 2 * (original_.totals.deadlocks - logged) / logged : 1;
+  if (emphasis_ > 1) original_ = draft_of({}, original_.choices);
+}
+
 /// Plays the rounds that it has not been through.
 void Bench::complete(Draft& draft, Judge& judge) {
   for (std::size_t i = draft.outcomes.size(); i < rounds_.size(); ++i) {
-    const Outcome& outcome = draft.outcomes.emplace_back(judge.play(rounds_[i], mixed(i, 1), draft.lineup));
-    draft.totals.deadlocks += static_cast<double>(outcome.knots.size());
+    const Outcome& outcome = draft.outcomes.emplace_back(play(judge, i, draft.lineup));
+    draft.totals.deadlocks += outcome.weight;
     draft.totals.time += outcome.time;
   }
 }
@@ -154,15 +182,15 @@ std::optional<Patch> Bench::patch_for(const Draft& draft, Amendment amendment, d
   // At best, the rounds that are still to play have no deadlock and take a little less time.
   double time_to_play = 0;
   for (const std::size_t round : affected) {
-    patch.totals.deadlocks -= static_cast<double>(draft.outcomes[round].knots.size());
+    patch.totals.deadlocks -= draft.outcomes[round].weight;
     time_to_play += draft.outcomes[round].time;
   }
   for (const std::size_t round : affected) {
     Draft::Totals at_best = patch.totals;
     at_best.time -= 0.1 * time_to_play;
     if (cost_of(at_best) >= limit) return std::nullopt;
-    Outcome outcome = judge_->play(rounds_[round], mixed(round, 1), patch.lineup);
-    patch.totals.deadlocks += static_cast<double>(outcome.knots.size());
+    Outcome outcome = play(*judge_, round, patch.lineup);
+    patch.totals.deadlocks += outcome.weight;
     patch.totals.time += outcome.time - draft.outcomes[round].time;
     time_to_play -= draft.outcomes[round].time;
     patch.outcomes.emplace_back(round, std::move(outcome));
@@ -184,6 +212,19 @@ void Bench::probe(Draft& draft) {
   }
   complete(draft, *judge_);
   complete(original_, plain_);
+}
+
+double Bench::noise_in(const Draft& draft, const std::vector<std::size_t>& kinds) const {
+  double variance = 0;
+  for (const std::size_t kind : kinds) {
+    double own = 0;
+    for (const std::size_t round : rounds_of_[kind]) {
+      const Outcome& outcome = draft.outcomes[round];
+      if (!outcome.knots.empty()) own += outcome.weight * outcome.weight;
+    }
+    variance = std::max(variance, own);
+  }
+  return std::sqrt(variance);
 }
 
 double Bench::cost_of(const Draft::Totals& totals) const {

@@ -16,12 +16,13 @@ struct Draft {
   std::vector<Outcome> outcomes{};  ///< Of each round.
 
   struct Totals {
-    double deadlocks = 0;
+    double deadlocks = 0;  ///< By their weight.
     double time = 0;
     double edits = 0;
   };
   Totals totals{};
 
+  [[nodiscard]] std::size_t deadlocks() const;
   /// How often each was seen, the most frequent first.
   [[nodiscard]] std::vector<std::pair<Knot, std::size_t>> knots() const;
 };
@@ -64,6 +65,11 @@ class Bench {
     return judge_->version_of(kind, choice, order);
   }
 
+  bool was_logged(const Knot& knot);
+
+  /// By how much the cost of `draft` may differ by chance, if `kinds` are played in another way.
+  [[nodiscard]] double noise_in(const Draft& draft, const std::vector<std::size_t>& kinds) const;
+
   /// In deadlocks.
   [[nodiscard]] double cost_of(const Draft::Totals& totals) const;
   /// From now on an edit has to end only this share of the deadlocks that it had to.
@@ -74,6 +80,8 @@ class Bench {
  private:
   void deal_rounds(const Measures& measures);
   void add(Round round);
+  Outcome play(Judge& judge, std::size_t round, const Lineup& lineup);
+  void emphasise();
   void complete(Draft& draft, Judge& judge);
   [[nodiscard]] bool keeps_its_guards(const Lineup& lineup) const;
 
@@ -88,6 +96,8 @@ class Bench {
   std::vector<Round> rounds_;
   std::vector<std::vector<std::size_t>> rounds_of_;  ///< By kind.
   std::set<std::pair<std::size_t, std::size_t>> duelled_;
+  std::map<Knot, bool> logged_;
+  double emphasis_ = 1;
   Draft original_;
   Draft::Totals yardstick_;
   double price_of_an_edit_ = 0;

@@ -50,6 +50,7 @@ class ChangeWriter {
       if (const auto* sort = std::get_if<edit::SortRows>(&edit)) deal(items_of(*sort));
     }
     for (std::size_t i = 0; i < form_.statements.size(); ++i) change_.before.push_back(own_text(i));
+    is_split_ = std::ranges::find(edits, "split", remedy::type_of) != edits.end();
     for (const EditedStep& line : remedy::edited_code(mix_.subject(), number_, edits)) add(line);
     if (!diff_.empty() && wants_a_neighbour_) diff_.emplace_back("  COMMIT;");
     change_.diff = join(diff_, "\n");
@@ -215,12 +216,21 @@ class ChangeWriter {
     wants_a_neighbour_ = is_new;
   }
 
+  /// The diff has the last turn, whole. The first may have reads that come before the loop.
+  void add_to_a_turn(const EditedStep& line) {
+    if (change_.after.empty() || change_.after.back().sql == "COMMIT") diff_ = {diff_.at(0), "+ BEGIN;"};
+    const bool ends = line.step.kind == StepKind::commit;
+    const std::string& sql = change_.after.emplace_back(ends ? PlannedSql{"COMMIT"} : statement_for(line)).sql;
+    show((line.mark == Mark::kept && !ends ? "  " : "+ ") + sql + ";", false);
+  }
+
   void add(const EditedStep& line) {
     constexpr std::size_t neighbour_bytes = 90;
     if (line.mark == Mark::note || line.step.kind == StepKind::retry_unless) {
       change_.notes.push_back(line.mark == Mark::note ? line.words : std::string(remedy::on_a_taken_poll));
       return show("+ -- " + change_.notes.back(), line.mark == Mark::note);
     }
+    if (is_split_) return add_to_a_turn(line);
     if (line.step.kind > StepKind::collect) return;
     const auto position = static_cast<std::size_t>(line.origin - mix_.example(number_).steps.data());
     if (line.mark == Mark::removed || line.mark == Mark::changed) show("- " + own_text(position) + ";", false);
@@ -246,6 +256,7 @@ class ChangeWriter {
   Change change_;
   std::vector<std::string> diff_;
   bool wants_a_neighbour_ = false;
+  bool is_split_ = false;
 };
 
 }  // namespace

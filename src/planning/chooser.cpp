@@ -48,6 +48,17 @@ void offer(const std::vector<std::size_t>& kinds, const Draft& draft,
   if (kinds.size() > 1) all.push_back(std::move(together));
 }
 
+/// Any edit shifts the timing, and so the count. One that is a cure does more.
+bool ends_most_of(const Knot& knot, const Patch& patch, const Draft& draft) {
+  std::ptrdiff_t before = 0;
+  std::ptrdiff_t after = 0;
+  for (const auto& [round, outcome] : patch.outcomes) {
+    before += std::ranges::count(draft.outcomes[round].knots, knot);
+    after += std::ranges::count(outcome.knots, knot);
+  }
+  return 2 * after < before;
+}
+
 }  // namespace
 
 Chooser::Chooser(const Mix& mix, const Measures& measures, const std::vector<Sighting>& sightings,
@@ -68,14 +79,12 @@ void Chooser::find_trouble(const std::vector<Sighting>& sightings) {
   for (const auto& [knot, count] : bench_.original().knots()) {
     for (const Waiter& waiter : knot) {
       trouble_[waiter.table] += static_cast<double>(count);
-      waiters_.insert(waiter);
       is_troubled_[waiter.kind] = true;
     }
   }
   for (const Sighting& sighting : sightings) {
     for (const auto& [kinds, table] : sighting.parties) {
       if (table != nullptr) trouble_[table] += 1;
-      for (const std::size_t kind : kinds) waiters_.insert({kind, table});
     }
   }
 }
@@ -169,9 +178,15 @@ void Chooser::comply(std::size_t kind, const Order& order, Choice& choice) {
   std::erase_if(wanted.locks, [&](const auto& lock) {
     return !choice.locks.contains(lock.first) && is_governed({kind, lock.first});
   });
+  std::erase_if(wanted.sorted, [&](const Table* table) { return is_governed({kind, table}); });
   if (wanted == choice || fits(wanted)) {
     choice = std::move(wanted);
     return;
+  }
+  for (const Table* table : wanted.sorted) {
+    Choice more = choice;
+    add_once(more.sorted, table);
+    if (fits(more)) choice = std::move(more);
   }
   for (const auto& lock : wanted.locks) {
     Choice more = choice;
@@ -220,8 +235,10 @@ bool Chooser::prune(Draft& draft) {
   for (std::size_t kind = 0; kind < draft.choices.size() && has_effort(); ++kind) {
     std::vector<Choice> lighter = lighter_than(kind, draft.choices[kind]);
     for (std::size_t i = 0; i < lighter.size(); ++i) {
-      const bool is_the_same = bench_.version_of(kind, lighter[i], draft.order) == draft.lineup[kind];
-      auto patch = bench_.patch_for(draft, {{kind, lighter[i]}}, bench_.cost_of(draft.totals));
+      const Version* version = bench_.version_of(kind, lighter[i], draft.order);
+      const bool is_the_same = version == draft.lineup[kind];
+      const bool is_lighter = version != nullptr && version->edits < draft.lineup[kind]->edits;
+      auto patch = bench_.patch_for(draft, {{kind, lighter[i]}}, bench_.cost_of(draft.totals) + (is_lighter ? bench_.noise_in(draft, {kind}) : 0));
       if (!patch && !is_the_same) continue;
       patch ? std::move(*patch).apply_to(draft) : void(draft.choices[kind] = lighter[i]);
       has_changed |= !is_the_same;
@@ -266,12 +283,17 @@ bool Chooser::mend(Draft& draft) {
   bool has_changed = false;
   std::set<Lineup> tried;
   std::set<std::size_t> changed;
-  for (const auto& [knot, count] : draft.knots()) {
+  std::vector<std::pair<Knot, std::size_t>> knots = draft.knots();
+  std::ranges::stable_partition(knots, [this](const auto& entry) { return bench_.was_logged(entry.first); });
+  for (const auto& [knot, count] : knots) {
     if (!has_effort()) break;
     // A change since may have ended it.
     const auto is_changed = [&](const Waiter& waiter) { return changed.contains(waiter.kind); };
     const auto has_it = [&](const Outcome& outcome) { return has(outcome.knots, knot); };
     if (std::ranges::any_of(knot, is_changed) && std::ranges::none_of(draft.outcomes, has_it)) continue;
+    std::vector<std::size_t> kinds;
+    for (const Waiter& waiter : knot) kinds.push_back(waiter.kind);
+    const double limit = bench_.cost_of(draft.totals) - (0.5 * bench_.noise_in(draft, kinds));
     std::optional<Patch> best;
     for (Amendment& amendment : amendments_for(knot, draft)) {
       Lineup versions;
@@ -281,8 +303,8 @@ bool Chooser::mend(Draft& draft) {
         return version == nullptr || version == draft.lineup[entry.first];
       });
       if (!tried.insert(versions).second) continue;
-      if (auto patch = bench_.patch_for(draft, std::move(amendment), bench_.cost_of(best ? best->totals : draft.totals)))
-        best = std::move(patch);
+      auto patch = bench_.patch_for(draft, std::move(amendment), best ? bench_.cost_of(best->totals) : limit);
+      if (patch && ends_most_of(knot, *patch, draft)) best = std::move(patch);
     }
     if (!best) continue;
     for (const auto& [kind, choice] : best->amendment) changed.insert(kind);

@@ -47,7 +47,6 @@ class Chooser {
   Bench& bench_;
   Ordering ordering_;
   std::map<const Table*, double> trouble_;  ///< How many wait there.
-  std::set<Waiter> waiters_;
   std::vector<bool> is_troubled_;  ///< By kind.
   Edits indexes_;
   std::vector<Choice> pinned_;  ///< What a tree, a list or a tally needs, whatever a mix shows.

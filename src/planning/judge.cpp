@@ -84,6 +84,7 @@ workload::Passage Judge::passage_of(std::size_t run, const TransactionSteps& ste
       trips.push_back(&own.emplace_back());
       for (sql::Statement& statement : remedy::statements_for(remedy::ParsedStep(step), lists, simulation))
         append(own.back(), simulation.trip_of(std::move(statement), level));
+      if (step.kind == StepKind::collect && own.back().empty()) age(step, run, lists);
     } else {
       const auto [known, is_new] = trips_.try_emplace({step.text, level});
       if (is_new) {
@@ -95,6 +96,15 @@ workload::Passage Judge::passage_of(std::size_t run, const TransactionSteps& ste
     }
   }
   return simulation.passage_of(trips, level, run);
+}
+
+/// In some runs a read of keys misses a row, as it does if another transaction has just added that.
+void Judge::age(const Step& lookup, std::size_t run, remedy::Lists& lists) const {
+  constexpr std::size_t one_in = 5;
+  if (run % one_in != 0) return;
+  const remedy::ParsedStep read(lookup);
+  std::vector<sql::Row>& keys = lists[read.statement.query.into.at(0)];
+  if (!keys.empty() && measures_.may_go_stale(mix_.subject().prediction().plan(read))) keys.pop_back();
 }
 
 const Version* Judge::version_of(std::size_t kind, const Choice& choice, const Order& order) {
@@ -173,7 +183,7 @@ std::vector<Round> Judge::duels(const Lineup& lineup) {
       const auto [low, high] = std::minmax(runs[a.locker], runs[b.locker]);
       found.try_emplace({mix_.runs()[low].kind, mix_.runs()[high].kind}, Round{{low, high}, stage, true});
     };
-    constexpr std::size_t effort_for_each = 20'000;
+    constexpr std::size_t effort_for_each = 10'000;
     // What it has no effort left for, the mix still plays.
     std::ignore = workload::for_each_crossing(
         lockers, {.queueing = queueing_, .effort = effort_for_each * lockers.size()}, note);

@@ -41,6 +41,7 @@ using Knot = std::vector<Waiter>;
 struct Outcome {
   std::vector<Knot> knots{};
   double time = 0;
+  double weight = 0;  ///< Of all its knots.
 };
 
 class Judge {
@@ -67,6 +68,7 @@ class Judge {
                                std::size_t stage);
   [[nodiscard]] const workload::Passage& passage_in(const Lineup& lineup, std::size_t run,
                                                     std::size_t stage) const;
+  void age(const Step& lookup, std::size_t run, remedy::Lists& lists) const;
   void rehearse(std::size_t kind);
   const Version* make_version(std::size_t kind, const Choice& choice, const Order& order);
 

@@ -30,12 +30,53 @@ std::vector<sql::Row> keys_inserted(const Example& example, const Table& table, 
   return keys;
 }
 
+/// The rows of `table` that it reads by primary key.
+std::vector<sql::Row> keys_read_by(const Example& example, const Table& table) {
+  std::vector<sql::Row> keys;
+  for (const PlannedStep& step : example.steps) {
+    for (const Access& access : step.plan.accesses) {
+      if (access.definition != &table || access.action != Action::read) continue;
+      for (const sql::Row& key : remedy::keys_in(access.filter, table.clustered_index()->columns())) add_once(keys, key);
+    }
+  }
+  return keys;
+}
+
 bool locks_exclusively(const Example& example, const Table& table) {
   return std::ranges::any_of(example.steps, [&](const PlannedStep& step) {
     return std::ranges::any_of(step.plan.accesses, [&](const Access& access) {
       return access.definition == &table && access.mode == LockMode::exclusive;
     });
   });
+}
+
+/// The stretch of the primary keys of `table` that `access` comes to, or whose children it does;
+/// empty unless it has both ends.
+locking::KeyRange stretch_of(const Access& access, const Table& table, const sql::Catalog& catalog) {
+  const Index& primary = *table.clustered_index();
+  if (!access.mode || !access.is_in_text() || access.definition == nullptr || access.filter.size() != 1 || primary.parts.size() != 1)
+    return {};
+  const workload::Domain key{lowered(table.name), lowered(primary.parts[0].column)};
+  locking::KeyRange stretch;
+  for (const locking::Comparison& bound : access.filter[0]) {
+    if (!bound.is_equality() && bound.op >= sql::Operator::less && bound.op <= sql::Operator::greater_or_equal &&
+        bound.values.at(0).known() && workload::domain_of(*access.definition, bound.column, catalog) == key)
+      stretch.emplace_back(bound).column = key.column;
+  }
+  const bool has_both_ends = stretch.size() == 2 && stretch[0].is_lower_bound() != stretch[1].is_lower_bound();
+  return has_both_ends ? stretch : locking::KeyRange();
+}
+
+/// They take the place of the reads that would find their keys.
+void add_stretches(WantedLock& lock, const Example& example, const sql::Catalog& catalog) {
+  for (std::size_t i = 0; i < example.steps.size(); ++i) {
+    for (const Access& access : example.steps[i].plan.accesses) {
+      const locking::KeyRange stretch = stretch_of(access, *lock.table, catalog);
+      if (stretch.empty()) continue;
+      add_once(lock.ranges, stretch);
+      std::erase_if(lock.lookups, [&](const WantedLock::Lookup& lookup) { return lookup.made_from == i; });
+    }
+  }
 }
 
 /// Reads of one table become one. Those by the key of a new row go, and those for a poll, which
@@ -74,7 +115,7 @@ void condense(std::vector<WantedLock::Lookup>& lookups, const remedy::Subject& s
 /// Whether it is on that one row, by its primary key, and on no other.
 bool is_only_on(const PlannedStep& step, const WantedLock& lock) {
   if (step.plan.accesses.size() != 1 || step.plan.accesses[0].definition != lock.table) return false;
-  return lock.keys.size() == 1 && lock.lookups.empty() && !lock.fixed &&
+  return lock.keys.size() == 1 && lock.lookups.empty() && lock.ranges.empty() && !lock.fixed &&
          remedy::keys_in(step.plan.accesses[0].filter, lock.table->clustered_index()->columns()) == lock.keys;
 }
 
@@ -97,6 +138,25 @@ std::size_t after_last_lock(const Example& example, std::size_t place) {
   return place;
 }
 
+/// Those of which all the logs name one row: a type, a tenant, a setting.
+Tables singletons_in(const Mix& mix) {
+  std::map<std::string, std::set<std::string_view>> keys;
+  for (const workload::Kind& kind : mix.kinds()) {
+    for (const workload::Form& form : kind.forms) {
+      for (std::size_t i = 0; i < form.parameters.size(); ++i) {
+        for (const workload::Values& run : form.runs) {
+          if (form.parameters[i].label.refers) keys[form.parameters[i].label.domain.table].insert(run[i]);
+        }
+      }
+    }
+  }
+  Tables tables;
+  for (const auto& [name, values] : keys) {
+    if (values.size() == 1) tables.push_back(mix.catalog().table(name));
+  }
+  return tables;
+}
+
 void add_without_repeats(Edits& edits, Edits more) {
   for (remedy::Edit& edit : more) {
     const auto is_the_same = [&](const remedy::Edit& other) {
@@ -116,6 +176,8 @@ Measures::Measures(const Mix& mix) : mix_(mix), subject_(mix.subject()) {
   for (std::size_t i = mix.played_count(); i < mix.runs().size(); ++i) {
     for (const PlannedStep& step : mix.example(i).steps) note(step, written, locked);
   }
+  singletons_ = singletons_in(mix);
+  std::erase_if(singletons_, [&](const Table* table) { return has(written, table); });
   for (const Table& table : mix.catalog().schema().tables) {
     const bool is_contested = has(written, &table) && has(locked, &table);
     if (is_contested) contested_.push_back(&table);
@@ -128,11 +190,30 @@ Measures::Measures(const Mix& mix) : mix_(mix), subject_(mix.subject()) {
       if (is_contested) add_once(children_[parent], &table);
     }
   }
+  for (std::size_t i = mix.played_count(); i < mix.runs().size(); ++i) note_parents(i);
+}
+
+/// No name tells where an `object_id` points. A key that is read and then written there does.
+void Measures::note_parents(std::size_t shown) {
+  const workload::Form& form = mix_.form_of(mix_.runs()[shown]);
+  for (std::size_t i = 0; i < form.statements.size(); ++i) {
+    const PlannedStep& step = mix_.example(shown).steps[i];
+    const Table* child = step.locks() ? mix_.catalog().table(step.table) : nullptr;
+    for (const std::size_t number : child != nullptr ? form.statements[i].parameters : std::vector<std::size_t>()) {
+      const workload::Parameter& key = form.parameters[number];
+      const Table* parent = key.picks_rows && !key.is_new && !key.is_constant ? mix_.catalog().table(key.label.domain.table) : nullptr;
+      if (remedy::has_lockable_rows(parent) && parent != child && !has(parents_.at(parent), child) &&
+          parent->clustered_index()->has_column(key.label.domain.column) && !keys_read_by(mix_.example(shown), *parent).empty())
+        add_once(parents_.at(child), parent);
+    }
+  }
 }
 
 void Measures::note(const PlannedStep& step, Tables& written, Tables& locked) {
   for (const Access& access : step.plan.accesses) {
     if (access.mode) add_once(locked, access.definition);
+    if (access.action == Action::insert) changing_.emplace(access.definition, "");
+    for (const std::string& column : access.changed) changing_.emplace(access.definition, column);
     if (access.action != Action::read || access.mode == LockMode::exclusive)
       add_once(written, access.definition);
   }
@@ -144,6 +225,16 @@ void Measures::note(const PlannedStep& step, Tables& written, Tables& locked) {
         !remedy::keys_in(shift->filter, {column.name}).empty())
       list_owners_.emplace(shift->definition, parent);
   }
+}
+
+bool Measures::may_go_stale(const locking::Plan& lookup) const {
+  return std::ranges::any_of(lookup.accesses, [&](const Access& access) {
+    const Table* table = mix_.catalog().table(access.table);
+    if (access.search == locking::Search::unique || access.filter.empty()) return false;
+    return changing_.contains({table, ""}) || std::ranges::any_of(access.filter[0], [&](const locking::Comparison& part) {
+      return changing_.contains({table, part.column});
+    });
+  });
 }
 
 const Table* Measures::owner_of_list(const Table* table) const {
@@ -182,9 +273,13 @@ WantedLock Measures::wanted(std::size_t example, const Table& table, Reach reach
           : remedy::rows_wanted(table, keys_inserted(own, table, true), subject_, example).lock;
   const std::vector<sql::Row> new_keys = keys_inserted(own, table, false);
   std::erase_if(lock.keys, [&](const sql::Row& key) { return has(new_keys, key); });
+  if ((reach == Reach::owner || reach == Reach::owners) && lock.empty()) lock.keys = keys_read_by(own, table);
   if (reach == Reach::named || (reach == Reach::owner && !lock.keys.empty())) lock.lookups.clear();
+  if (reach != Reach::root && has(singletons_, &table) && !locks_exclusively(own, table))
+    throw DoesNotFit("all transactions would wait for one row");
   if (const auto children = children_.find(&table); reach == Reach::owners && children != children_.end())
     append(lock.lookups, remedy::lookups_of_owners(table, children->second, subject_, own));
+  if (reach != Reach::root) add_stretches(lock, own, mix_.catalog());
   condense(lock.lookups, subject_, own);
   if (reach < Reach::owner && !locks_exclusively(own, table)) lock.mode = sql::ReadLock::shared;
   lock.precedes_reads = remedy::nodes_of(table, mix_.catalog()) != nullptr ||

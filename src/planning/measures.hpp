@@ -2,6 +2,8 @@
 
 // What a plan can ask of one kind of transaction, and the edits that this comes to.
 
+#include <set>
+
 #include "planning/mix.hpp"
 #include "remedy/remedies/lock_first.hpp"
 #include "remedy/catalogue.hpp"
@@ -46,6 +48,9 @@ class Measures {
   /// The split of a kind that tallies the keys of a message; null for any other.
   [[nodiscard]] const remedy::Fix* split_of(std::size_t kind) const;
 
+  /// Whether another transaction can add a row to what a read has found.
+  [[nodiscard]] bool may_go_stale(const locking::Plan& lookup) const;
+
   /// Those that somebody writes and somebody locks.
   [[nodiscard]] const Tables& contested() const { return contested_; }
   [[nodiscard]] const Tables& parents_of(const Table* table) const { return parents_.at(table); }
@@ -57,6 +62,7 @@ class Measures {
 
  private:
   void note(const remedy::PlannedStep& step, Tables& written, Tables& locked);
+  void note_parents(std::size_t shown);
   [[nodiscard]] remedy::WantedLock root_for(std::size_t example, const Table& table) const;
   [[nodiscard]] Edits lock(std::size_t example, const remedy::WantedLock& wanted, const Order& order,
                            std::size_t& floor) const;
@@ -64,6 +70,8 @@ class Measures {
   const Mix& mix_;
   const remedy::Subject& subject_;
   Tables contested_;
+  Tables singletons_;  ///< To lock their one row would be a global lock.
+  std::set<std::pair<const Table*, std::string>> changing_;  ///< Columns; "" for new rows.
   std::map<const Table*, Tables> parents_;
   std::map<const Table*, Tables> children_;  ///< Those that are contested.
   std::map<const Table*, const Table*> families_;

@@ -54,6 +54,11 @@ workload::Values marked_values(const workload::Form& form) {
     values[i] = values[i].ends_with('\'') ? fmt::format("'~{}~'", first_mark + i)
                                           : std::to_string(first_mark + i);
   }
+  workload::Values related = values;
+  carry_prefixes(form.runs[0], related);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (is_named(form, i)) values[i] = related[i];
+  }
   return values;
 }
 

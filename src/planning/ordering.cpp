@@ -99,8 +99,10 @@ std::vector<Ordering::Visit> Ordering::visits_of(std::size_t kind) const {
   for (Visit& visit : visits) {
     try {
       const std::size_t shown = mix_.shown(kind)[0];
+      const std::vector<remedy::PlannedStep>& steps = mix_.example(shown).steps;
+      const auto first_lock = static_cast<std::size_t>(std::ranges::find_if(steps, &remedy::ParsedStep::locks) - steps.begin());
       const remedy::WantedLock lock = measures_.wanted(shown, *visit.table, Reach::found);
-      const std::size_t edits = visit.after.empty() ? 0 : remedy::lock_at(mix_.subject(), {shown, 0}, lock).size();
+      const std::size_t edits = visit.after.empty() ? 0 : remedy::lock_at(mix_.subject(), {shown, first_lock}, lock).size();
       // A row that is locked anyway costs little more if that is done sooner.
       visit.cost = lock.empty() ? out_of_reach : static_cast<double>(edits) * (visit.is_disorderly ? 0.4 : 1);
     } catch (const remedy::DoesNotFit&) {
@@ -173,10 +175,21 @@ Order Ordering::order_after(const Tables& first) const {
   return order;
 }
 
+/// Rows that are not there yet cannot be locked first.
+bool Ordering::sorts_new_rows(std::size_t kind, const Table& table) const {
+  return std::ranges::any_of(mix_.shown(kind), [&](std::size_t shown) {
+    const auto inserts = [&](const remedy::PlannedStep& step) { return step.plan.tree().into.definition == &table; };
+    return std::ranges::any_of(mix_.example(shown).steps, inserts) && !measures_.sorts(shown, table).empty();
+  });
+}
+
 void Ordering::comply(std::size_t kind, const Order& order, Choice& choice) const {
   for (const Visit& visit : visits_[kind]) {
-    if (visit.waits && remedy::has_lockable_rows(visit.table) && (visit.is_disorderly || is_late(visit, order)))
+    if (sorts_new_rows(kind, *visit.table)) {
+      add_once(choice.sorted, visit.table);
+    } else if (visit.waits && remedy::has_lockable_rows(visit.table) && (visit.is_disorderly || is_late(visit, order))) {
       choice.locks.try_emplace(visit.table, Reach::found);
+    }
   }
 }
 

@@ -32,6 +32,7 @@ class Ordering {
 
   [[nodiscard]] std::vector<Visit> visits_of(std::size_t kind) const;
   [[nodiscard]] double cost_around(const Table* table, const Order& order) const;
+  [[nodiscard]] bool sorts_new_rows(std::size_t kind, const Table& table) const;
   static bool is_late(const Visit& visit, const Order& order);
 
   const Mix& mix_;

@@ -141,7 +141,7 @@ FixPlan Planner::write(const Draft& draft, bool hides_constants) {
   const std::vector<Instalment> instalments = instalments_of(draft, labels, !chooser_.indexes().empty(), bench_);
   for (const Instalment& instalment : instalments) {
     PlanStep& step = plan.steps.emplace_back(instalment.kinds.empty() ? wording.step_for(chooser_.indexes()) : wording.step_for(instalment.kinds));
-    step.share_left = instalment.deadlocks_left / std::max(original().totals.deadlocks, 1.0);
+    step.share_left = static_cast<double>(instalment.deadlocks_left) / std::max(static_cast<double>(original().deadlocks()), 1.0);
     for (const std::size_t kind : instalment.kinds) {
       for (const std::size_t shown : mix_.shown(kind)) {
         const Edits edits = measures_.edits_for(shown, draft.choices[kind], draft.order);

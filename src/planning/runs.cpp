@@ -60,6 +60,7 @@ class Gatherer {
       if (is_scattered(form.parameters[i])) alike[name_of(form.parameters[i].label.domain)].push_back(i);
     }
     for (const auto& [domain, group] : alike) keep_order(group, draw);
+    carry_prefixes(logged, draw.values);
     return std::move(draw.values);
   }
 
@@ -194,6 +195,20 @@ class NewKeys {
 };
 
 }  // namespace
+
+void carry_prefixes(const Values& logged, Values& values) {
+  constexpr std::size_t shortest = 5;
+  constexpr std::size_t max_values = 300;
+  const auto start_of = [](const std::string& quoted) { return quoted.substr(0, quoted.size() - 1); };
+  for (std::size_t i = 0; i < std::min(logged.size(), max_values); ++i) {
+    if (logged[i].size() < shortest || !logged[i].starts_with('\'') || !values[i].starts_with('\'') || values[i] == logged[i]) continue;
+    const std::string start = start_of(logged[i]);
+    for (std::size_t j = i + 1; j < logged.size(); ++j) {
+      if (logged[j].starts_with(start) && has(std::string_view("%_-/"), logged[j][start.size()]))
+        values[j] = start_of(values[i]) + logged[j].substr(start.size());
+    }
+  }
+}
 
 const Table* family_of(const Table& table, const sql::Catalog& catalog) {
   for (const Column& column : table.columns) {

@@ -15,7 +15,7 @@ Amendment amendment_for(const Kinds& kinds, const Draft& goal) {
 
 Instalment instalment_of(Kinds kinds, const Draft& reached) {
   std::ranges::sort(kinds);
-  Instalment instalment{std::move(kinds), {}, reached.totals.deadlocks};
+  Instalment instalment{std::move(kinds), {}, reached.deadlocks()};
   for (auto& [knot, count] : reached.knots()) instalment.knots_left.push_back(std::move(knot));
   return instalment;
 }
@@ -52,8 +52,7 @@ class Cutter {
   /// By more than chance, in the rounds that it bears on.
   [[nodiscard]] bool is_a_gain(const Patch& patch) const {
     double before = 0;
-    for (const auto& [round, outcome] : patch.outcomes)
-      before += static_cast<double>(reached_.outcomes[round].knots.size());
+    for (const auto& [round, outcome] : patch.outcomes) before += reached_.outcomes[round].weight;
     return reached_.totals.deadlocks - patch.totals.deadlocks >= std::sqrt(before);
   }
 

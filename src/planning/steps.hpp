@@ -9,7 +9,7 @@ namespace unknot::planning {
 struct Instalment {
   std::vector<std::size_t> kinds{};
   std::vector<Knot> knots_left{};  ///< After it and those before it,
-  double deadlocks_left = 0;       ///< and how many times they occur.
+  std::size_t deadlocks_left = 0;       ///< and how many times they occur.
 };
 
 /// The most valuable is first. Kinds that have the same `label` ship together, and so do those of

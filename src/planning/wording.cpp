@@ -38,7 +38,7 @@ Tables Wording::locked_by(std::size_t kind) const {
   for (const auto& [table, reach] : draft_.choices[kind].locks) tables.push_back(table);
   for (const remedy::PlannedStep& step : mix_.example(mix_.shown(kind)[0]).steps) {
     for (const locking::Access& access : step.plan.accesses) {
-      if (access.mode && draft_.order.contains(access.definition)) add_once(tables, access.definition);
+      if (access.mode && has(measures_.contested(), access.definition)) add_once(tables, access.definition);
     }
   }
   return tables;
@@ -157,7 +157,7 @@ std::string Wording::rule_for(const Measure& measure, const std::vector<std::siz
   Tables owned;
   for (const std::size_t kind : kinds) {
     for (const Table* child : measures_.contested()) {
-      if (has(measures_.parents_of(child), measure.table) &&
+      if (has(measures_.parents_of(child), measure.table) && draft_.order.at(child) > draft_.order.at(measure.table) &&
           std::ranges::any_of(mix_.example(mix_.shown(kind)[0]).steps, [&](const auto& step) { return step.locks_in(child); }))
         add_once(owned, child);
     }
@@ -209,7 +209,7 @@ Leftover Wording::leftover_for(const Knot& knot, bool is_a_race) const {
   std::vector<std::string> kinds;
   Tables tables;
   for (const Waiter& waiter : knot) {
-    add_once(kinds, std::to_string(waiter.kind + 1));
+    add_once(kinds, fmt::format("{} ({})", waiter.kind + 1, to_string(mix_.kinds()[waiter.kind].forms[0].statements[0].example.source)));
     add_once(tables, waiter.table);
   }
   return {fmt::format("{} {} can still deadlock in {}", kinds.size() == 1 ? "two runs of kind" : "kinds",

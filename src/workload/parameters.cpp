@@ -87,7 +87,7 @@ class OriginFinder {
     for (std::size_t i = 0; i < first_.statement; ++i) {
       const sql::Statement& earlier = form_.statements[i].plan->tree();
       if (earlier.verb == sql::Verb::select && is_read_by(i)) parameter.reads.push_back(i);
-      if (!generates(earlier, label_.domain) || has_generated_another(i)) continue;
+      if (!generates(earlier, label_.domain) || form_.statements[i].example.met_duplicate || has_generated_another(i)) continue;
       // A server gives no number twice, but an upsert can tell that of the row which it has met.
       const bool is_new = first_.distinct() == first_.values.size() && !earlier.upsert;
       if (!is_new && !(earlier.upsert && is_decided_by(i))) continue;

@@ -58,6 +58,7 @@ bool has_failed(const AppTransaction& transaction) {
 struct Runs {
   std::vector<FormStatement> statements{};
   std::vector<Values> literals{};
+  bool is_whole = false;
 
   [[nodiscard]] std::size_t size() const { return literals[0].size() + statements.size(); }
 };
@@ -99,6 +100,7 @@ Workload::Membership Workload::add(const AppTransaction& transaction, Planned pl
   if (is_new) known->second = classify(transaction, planned);
   if (const std::optional<std::size_t> number = known->second.kind) {
     ++tallies_[*number].count;
+    tallies_[*number].has_a_start |= transaction.start_certain || transaction.bounds != Basis::logged;
     tallies_[*number].successes += has_failed(transaction) ? 0 : 1;
     offer_example(tallies_[*number], transaction);
   }
@@ -106,18 +108,21 @@ Workload::Membership Workload::add(const AppTransaction& transaction, Planned pl
 }
 
 Workload::Membership Workload::classify(const AppTransaction& transaction, Planned planned) {
-  Folding folding = fold(shapes_of(planned));
+  const Folding folding = fold(shapes_of(planned));
   Membership membership{.lock_path = lock_path_of(planned)};
   const std::uint64_t identity = hash_of(folding.shapes, level_of(transaction));
   if (folding.shapes.empty() || (size() == max_kinds && !numbers_.contains(identity)))
     return membership;
   const auto [entry, is_new] = numbers_.try_emplace(identity, size());
-  if (is_new) tallies_.push_back({.shapes = std::move(folding.shapes)});
+  if (is_new) tallies_.emplace_back();
+  if (std::vector<Shapes>& lengths = tallies_[entry->second].as_sent; lengths.size() < max_examples_)
+    lengths.push_back(shapes_of(planned));
   membership.kind = entry->second;
   return membership;
 }
 
-/// The first few that differ, for as long as there is room. Only the first hundreds are looked at.
+/// The first few, and then some that differ, for as long as there is room. Only the first thousand
+/// are looked at.
 void Workload::offer_example(Tally& tally, const AppTransaction& transaction) {
   constexpr std::size_t max_bytes = std::size_t{32} * 1024 * 1024;
   constexpr std::size_t max_offers = 1000;
@@ -128,7 +133,7 @@ void Workload::offer_example(Tally& tally, const AppTransaction& transaction) {
     return std::ranges::equal(other.statements, transaction.statements, {}, &AppStatement::sql,
                               &AppStatement::sql);
   };
-  if (std::ranges::any_of(tally.examples, is_the_same)) return;
+  if (2 * tally.examples.size() > max_examples_ && std::ranges::any_of(tally.examples, is_the_same)) return;
   tally.examples.push_back(transaction);
   example_bytes_ += sizeof transaction;
   for (const AppStatement& statement : transaction.statements) example_bytes_ += statement.bytes();
@@ -139,10 +144,8 @@ Kind Workload::kind_of(const Tally& tally) const {
   Kind kind{.count = tally.count, .is_whole = tally.successes > 0};
   std::vector<Runs> forms;
   std::map<std::uint64_t, std::size_t> numbers;
-  const bool has_a_success = !std::ranges::all_of(tally.examples, has_failed);
   sql::Normalized normalized;
   for (const AppTransaction& example : tally.examples) {
-    if (has_a_success && has_failed(example)) continue;
     kind.isolation = example.isolation;
     kind.framework = example.framework;
     kind.handles_messages |= !example.message_id.empty();
@@ -161,6 +164,7 @@ Kind Workload::kind_of(const Tally& tally) const {
       identity = mixed(identity, quick_hash(planned[i].statement.shared()->text));
     const auto [number, is_new] = numbers.try_emplace(identity, forms.size());
     Runs& runs = is_new ? forms.emplace_back() : forms[number->second];
+    runs.is_whole |= !has_failed(example);
     Values& literals = runs.literals.emplace_back();
     for (const std::size_t i : kept) {
       normalized.read(sent[i]->sql);
@@ -170,36 +174,59 @@ Kind Workload::kind_of(const Tally& tally) const {
     }
     if (literals.size() != runs.literals[0].size()) runs.literals.pop_back();
   }
+  // One that has failed midway may only lack the last turns of a loop.
+  std::size_t longest = 0;
+  for (const Runs& runs : forms) longest = std::max(longest, runs.is_whole ? runs.statements.size() : 0);
+  std::erase_if(forms, [&](const Runs& runs) { return !runs.is_whole && runs.statements.size() < longest; });
   kind.varies |= forms.size() > 1;
   // The shortest has one turn, which shows no order.
   const auto shortest = std::ranges::min_element(forms, {}, &Runs::size);
   if (forms.size() > max_forms) forms.erase(shortest);
   std::ranges::stable_sort(forms, std::greater(), [](const Runs& runs) { return runs.literals.size(); });
   for (Runs& runs : std::span(forms).first(std::min(forms.size(), max_forms))) {
-    const std::size_t count = kind.varies ? runs.literals.size() : tally.successes;
+    const std::size_t count = kind.varies ? runs.literals.size() : tally.count;
     kind.forms.push_back(form_of(std::move(runs.statements), runs.literals, count));
   }
   return kind;
 }
 
-std::vector<Kind> Workload::kinds() const {
-  std::vector<const Tally*> sorted;
-  for (const Tally& tally : tallies_) sorted.push_back(&tally);
-  std::ranges::stable_sort(sorted, {}, &Tally::shapes);
-  std::vector<Kind> kinds;
-  std::size_t failures = 0;
-  for (std::size_t i = 0; i < sorted.size(); ++i) {
-    const Tally& tally = *sorted[i];
-    const bool is_a_start = i + 1 < sorted.size() &&
-        std::ranges::mismatch(tally.shapes, sorted[i + 1]->shapes).in1 == tally.shapes.end();
-    if (tally.successes == 0 && is_a_start) {
-      failures += tally.count;
-    } else if (!tally.examples.empty()) {
-      kinds.push_back(kind_of(tally));
-      kinds.back().count += std::exchange(failures, 0);
-    }
+/// The same tally, unless it only ever failed, and each time on the way that another goes.
+std::vector<std::size_t> Workload::completions() const {
+  std::vector<std::pair<Shapes, std::size_t>> sorted;
+  for (std::size_t i = 0; i < size(); ++i) {
+    for (const Shapes& shapes : tallies_[i].as_sent) sorted.emplace_back(shapes, i);
   }
-  std::erase_if(kinds, [](const Kind& kind) {
+  std::ranges::sort(sorted);
+  std::vector<std::size_t> completions(size(), SIZE_MAX);
+  for (std::size_t i = sorted.size(); i-- > 0;) {
+    const auto& [shapes, number] = sorted[i];
+    const bool goes_on = i + 1 < sorted.size() && tallies_[number].successes == 0 &&
+                         std::ranges::mismatch(shapes, sorted[i + 1].first).in1 == shapes.end();
+    if (!goes_on) completions[number] = number;
+    if (completions[number] == SIZE_MAX) completions[number] = completions[sorted[i + 1].second];
+  }
+  return completions;
+}
+
+std::vector<Kind> Workload::kinds() const {
+  const std::vector<std::size_t> completions = this->completions();
+  std::map<std::size_t, std::size_t> counts;
+  for (std::size_t i = 0; i < size(); ++i) counts[completions[i]] += tallies_[i].count;
+  std::unordered_set<std::uint64_t> in_whole_ones;
+  for (const Tally& tally : tallies_) {
+    if (tally.has_a_start && !tally.as_sent.empty()) in_whole_ones.insert(tally.as_sent[0].begin(), tally.as_sent[0].end());
+  }
+  // A log may begin in the middle of a transaction.
+  const auto is_a_fragment = [&](const Tally& tally) {
+    return !tally.has_a_start && tally.count == 1 &&
+           std::ranges::all_of(tally.as_sent[0], [&](std::uint64_t shape) { return in_whole_ones.contains(shape); });
+  };
+  std::vector<Kind> kinds;
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (completions[i] == i && !tallies_[i].examples.empty() && !is_a_fragment(tallies_[i]))
+      kinds.emplace_back(kind_of(tallies_[i])).count = counts[i];
+  }
+std::erase_if(kinds, [](const Kind& kind) {
     return std::ranges::none_of(kind.forms[0].statements,
                                 [](const FormStatement& own) { return own.plan->may_lock(); });
   });

@@ -36,13 +36,17 @@ class Workload {
   [[nodiscard]] std::vector<Kind> kinds() const;
 
  private:
+  using Shapes = std::vector<std::uint64_t>;
+
   struct Tally {
     std::size_t count = 0;
     std::size_t successes = 0;
-    std::vector<std::uint64_t> shapes{};
+    bool has_a_start = false;
+    std::vector<Shapes> as_sent{};
     std::vector<AppTransaction> examples{};
   };
 
+  [[nodiscard]] std::vector<std::size_t> completions() const;
   [[nodiscard]] Kind kind_of(const Tally& tally) const;
 
   Membership classify(const AppTransaction& transaction,

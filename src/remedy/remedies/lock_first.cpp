@@ -14,9 +14,13 @@ namespace {
 sql::Statement lock_for(const WantedLock& wanted) {
   if (wanted.fixed) return *wanted.fixed;
   const Table& table = *wanted.table;
-  sql::Statement lock = select_keys(
-      table, key_among(table, wanted.keys, wanted.lookups.empty() ? "" : list_variable(table)));
-  if (wanted.keys.size() > 1 || !wanted.lookups.empty()) {
+  std::vector<sql::Expression> parts;
+  if (!wanted.keys.empty() || !wanted.lookups.empty())
+    parts.push_back(key_among(table, wanted.keys, wanted.lookups.empty() ? "" : list_variable(table)));
+  for (const locking::KeyRange& range : wanted.ranges)
+    parts.push_back(sql::parse_expression(locking::to_sql({range}, &table)).value());
+  sql::Statement lock = select_keys(table, parts.size() == 1 ? parts[0] : sql::operation(sql::Operator::or_, parts));
+  if (wanted.keys.size() > 1 || !wanted.lookups.empty() || !wanted.ranges.empty()) {
     for (const std::string& column : table.clustered_index()->columns())
       lock.query.order_by.push_back({sql::column(column)});
   }
@@ -205,7 +209,7 @@ Edits confined_to_keys(Place at, const PlannedStep& step, const locking::Access&
 bool takes_it_already(const PlannedStep& step, const WantedLock& wanted) {
   const locking::Access* search = search_of(step);
   if (search == nullptr || search->definition != wanted.table ||
-      search->mode != LockMode::exclusive || !wanted.lookups.empty())
+      search->mode != LockMode::exclusive || !wanted.lookups.empty() || !wanted.ranges.empty())
     return false;
   if (wanted.fixed)
     return step.plan.tree().query.where == wanted.fixed->query.where && search->limited;

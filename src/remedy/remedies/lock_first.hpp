@@ -30,9 +30,10 @@ struct WantedLock {
   std::optional<std::size_t> made_from{};  ///< A step that no log shows, if one gave a key.
   /// A position that was read before the lock would be out of date by the time that it is used.
   bool precedes_reads = false;
+  locking::KeyRanges ranges{};  ///< Of more primary keys.
   sql::ReadLock mode = sql::ReadLock::exclusive;
 
-  [[nodiscard]] bool empty() const { return keys.empty() && lookups.empty() && !fixed; }
+  [[nodiscard]] bool empty() const { return keys.empty() && lookups.empty() && ranges.empty() && !fixed; }
 };
 
 /// `SELECT key FROM table WHERE condition`

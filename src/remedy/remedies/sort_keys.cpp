@@ -32,13 +32,18 @@ struct Turn {
 std::vector<std::string> key_columns(const PlannedStep& step, const Table& table,
                                      const Scenario& scenario) {
   std::vector<std::string> unique;
+  std::vector<std::string> numbers;
   for (const Index& index : table.indexes) {
     std::vector<std::string> columns = index.columns();
     for (std::string& column : columns) column = lowered(column);
     if (values_for(step, columns).empty()) continue;
     if (has(scenario.indexes, lowered(table.name + "." + index.name))) return columns;
-    if (index.unique && unique.empty()) unique = std::move(columns);
+    // The number of a new row is no part of the item.
+    const Column* first = table.column(columns[0]);
+    const bool is_dealt_out = step.statement.inserts() && first != nullptr && first->auto_increment;
+    if (index.unique && unique.empty()) (is_dealt_out ? numbers : unique) = std::move(columns);
   }
+  if (unique.empty()) unique = std::move(numbers);
   return unique.empty() ? identifying_columns({step}) : unique;
 }
 

@@ -83,7 +83,8 @@ class RingSearch {
         for (const Position held : conflicts_.blockers_of(a, effort_)) {
           for (Position b{held.locker, held.lock + 1}; b.lock < lockers_[b.locker].locks.size();
                ++b.lock) {
-            if (can_wait_at(b) && is_held_up(b, a) && is_held_up(a, b) && fit_together(a, b))
+            effort_ -= std::min(effort_, b.lock / 16);  // Long transactions cost more to compare.
+            if (effort_ > 0 && can_wait_at(b) && is_held_up(b, a) && is_held_up(a, b) && fit_together(a, b))
               visit(a, b);
           }
         }
