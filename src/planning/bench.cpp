@@ -79,13 +79,14 @@ Bench::Bench(const Mix& mix, const Measures& measures, const std::vector<Sightin
       stages_(stages_for(mix, few_fillers)),
       plain_(mix, measures, stages_, {}),
       rounds_of_(mix.kinds().size()) {
+  if (getenv("ROWS")) for (auto& s : stages_) { for (auto& r : s) fprintf(stderr, "ROW %s\n", r.c_str()); fprintf(stderr, "ROW --\n"); }
   deal_rounds(measures);
   original_ = draft_of({}, std::vector<Choice>(mix.kinds().size()));
   probe(original_);
   emphasise();
   yardstick_ = original_.totals;
   constexpr double least_price = 0.3;
-  constexpr double share_of_a_kinds = 0.02;
+  constexpr double share_of_a_kinds = 0.012;
   price_of_an_edit_ = std::max(least_price, share_of_a_kinds * yardstick_.deadlocks /
                                                 std::max(8.0, static_cast<double>(mix.kinds().size())));
 }
@@ -100,7 +101,7 @@ void Bench::deal_rounds(const Measures& measures) {
     std::iota(companies[0].begin(), companies[0].end(), 0);
   }
   std::minstd_rand random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a plan is repeatable.
-  const std::size_t rounds = companies.empty() ? 0 : std::max<std::size_t>(200, 2 * count);
+  const std::size_t rounds = companies.empty() ? 0 : std::max<std::size_t>(240, 2 * count);
   for (std::size_t i = 0; i < rounds; ++i) {
     const std::size_t turn = i / companies.size();
     add({draw_runs(mix_, companies[i % companies.size()], random), turn % stages_.size()});
@@ -228,10 +229,10 @@ double Bench::noise_in(const Draft& draft, const std::vector<std::size_t>& kinds
 }
 
 double Bench::cost_of(const Draft::Totals& totals) const {
-  // Up to a point, a tenth of the speed is worth as much as one deadlock in 300; then, one in 30.
-  constexpr double bearable = 1.1;
+  // Up to a point, a tenth of the speed is worth as much as one deadlock in 700; then, one in 30.
+  constexpr double bearable = 1.45;
   const double slowness = yardstick_.time > 0 ? totals.time / yardstick_.time : 1;
-  const double delay = (0.03 * slowness) + (0.3 * std::max(0.0, slowness - bearable));
+  const double delay = (0.015 * slowness) + (0.3 * std::max(0.0, slowness - bearable));
   return totals.deadlocks + (price_of_an_edit_ * totals.edits) + (delay * yardstick_.deadlocks);
 }
 

@@ -14,7 +14,6 @@ using locking::Access;
 
 /// A search is measured in transactions played, so that it gives the same plan on any machine.
 constexpr std::size_t usual_effort = 500'000;
-constexpr std::size_t many_kinds = 40;
 
 std::vector<double> weights_of(const Mix& mix) {
   std::vector<double> weights;
@@ -158,24 +157,25 @@ Tables Chooser::leaders() const {
     if (remedy::has_lockable_rows(table) && !has(pinned_tables_, table)) tables.push_back(table);
   }
   std::ranges::stable_sort(tables, std::greater(), [&](const Table* table) { return merits.at(table); });
-  tables.resize(mix_.kinds().size() < many_kinds ? std::min(tables.size(), max_leaders) : 0);
+  tables.resize(mix_.is_large() ? 0 : std::min(tables.size(), max_leaders));
   return tables;
+}
+
+bool Chooser::fits(std::size_t kind, const Choice& choice, const Order& order) const {
+  try {
+    for (const std::size_t shown : mix_.shown(kind)) std::ignore = measures_.edits_for(shown, choice, order);
+    return true;
+  } catch (const remedy::DoesNotFit&) {
+    return false;
+  }
 }
 
 /// Each part of what the order asks, as far as it fits.
 void Chooser::comply(std::size_t kind, const Order& order, Choice& choice) {
   Choice wanted = choice;
   ordering_.comply(kind, order, wanted);
-  const auto fits = [&](const Choice& other) {
-    try {
-      return std::ranges::all_of(mix_.shown(kind), [&](std::size_t shown) {
-        return measures_.edits_for(shown, other, order).size() < SIZE_MAX;
-      });
-    } catch (const remedy::DoesNotFit&) {
-      return false;
-    }
-  };
-  std::erase_if(wanted.locks, [&](const auto& lock) {
+    const auto fits = [&](const Choice& other) { return this->fits(kind, other, order); };
+std::erase_if(wanted.locks, [&](const auto& lock) {
     return !choice.locks.contains(lock.first) && is_governed({kind, lock.first});
   });
   std::erase_if(wanted.sorted, [&](const Table* table) { return is_governed({kind, table}); });
@@ -195,7 +195,7 @@ void Chooser::comply(std::size_t kind, const Order& order, Choice& choice) {
 }
 
 /// With a leader, each kind that comes to its children locks their owners first.
-Draft Chooser::start_with(const Table* leader) {
+Draft Chooser::start_with(const Table* leader, bool with_order) {
   Tables first = pinned_tables_;
   if (leader != nullptr) first.push_back(leader);
   const Order order = ordering_.order_after(first);
@@ -205,11 +205,17 @@ Draft Chooser::start_with(const Table* leader) {
     const bool has_its_children = std::ranges::any_of(ordering_.tables_of(kind), [&](const Table* table) {
       return has(measures_.parents_of(table), leader) && trouble_.contains(table) && !is_governed({kind, table});
     });
-    Choice owned = choices[kind];
-    if (has_its_children && owned.locks.emplace(leader, Reach::owners).second &&
-        bench_.version_of(kind, owned, order) != nullptr)
-      choices[kind] = std::move(owned);
-    comply(kind, order, choices[kind]);
+    for (const Reach reach : {Reach::owner, Reach::owners}) {
+      if (!has_its_children || choices[kind].locks.contains(leader)) break;
+      try {
+        if (!measures_.wanted(mix_.shown(kind)[0], *leader, reach).empty() &&
+            fits(kind, {.locks = {{leader, reach}}}, order))
+          choices[kind].locks.emplace(leader, reach);
+      } catch (const remedy::DoesNotFit&) {
+        break;
+      }
+    }
+    if (with_order) comply(kind, order, choices[kind]);
   }
   return bench_.draft_of(order, std::move(choices));
 }
@@ -230,7 +236,7 @@ std::vector<Choice> Chooser::lighter_than(std::size_t kind, const Choice& choice
   return all;
 }
 
-bool Chooser::prune(Draft& draft) {
+bool Chooser::prune(Draft& draft, bool is_strict) {
   bool has_changed = false;
   for (std::size_t kind = 0; kind < draft.choices.size() && has_effort(); ++kind) {
     std::vector<Choice> lighter = lighter_than(kind, draft.choices[kind]);
@@ -238,7 +244,7 @@ bool Chooser::prune(Draft& draft) {
       const Version* version = bench_.version_of(kind, lighter[i], draft.order);
       const bool is_the_same = version == draft.lineup[kind];
       const bool is_lighter = version != nullptr && version->edits < draft.lineup[kind]->edits;
-      auto patch = bench_.patch_for(draft, {{kind, lighter[i]}}, bench_.cost_of(draft.totals) + (is_lighter ? bench_.noise_in(draft, {kind}) : 0));
+      auto patch = bench_.patch_for(draft, {{kind, lighter[i]}}, bench_.cost_of(draft.totals) + (is_lighter && is_strict ? bench_.noise_in(draft, {kind}) : 0));
       if (!patch && !is_the_same) continue;
       patch ? std::move(*patch).apply_to(draft) : void(draft.choices[kind] = lighter[i]);
       has_changed |= !is_the_same;
@@ -258,6 +264,14 @@ std::vector<Amendment> Chooser::amendments_for(const Knot& knot, const Draft& dr
     add_once(awaited, waiter.table);
     add_once(tables, waiter.table);
     for (const Table* parent : measures_.parents_of(waiter.table)) add_once(tables, parent);
+  }
+  // A row that they all come to later may keep them apart, if they lock it first.
+  for (const Table* table : ordering_.tables_of(knot[0].kind)) {
+    const auto comes_to_it = [&](const Waiter& waiter) {
+      return has(ordering_.tables_of(waiter.kind), table) && draft.order.contains(waiter.table) &&
+             draft.order.at(table) < draft.order.at(waiter.table);
+    };
+    if (std::ranges::all_of(knot, comes_to_it)) add_once(tables, table);
   }
   std::vector<Amendment> all;
   offer(kinds, draft, [](Choice& choice) { choice.skips = true; }, all);
@@ -321,29 +335,42 @@ void Chooser::improve(Draft& draft) {
 Draft Chooser::choose() {
   constexpr std::size_t finalists = 3;
   const std::size_t count = mix_.kinds().size();
-  const std::size_t effort = count < many_kinds ? usual_effort : 300 * count;
+  const std::size_t effort = mix_.is_large() ? 300 * count : usual_effort;
   const auto cost_of = [this](const Draft& draft) { return bench_.cost_of(draft.totals); };
   Tables heads = leaders();
   heads.insert(heads.begin(), nullptr);
-  std::vector<Draft> drafts;
+    std::vector<Draft> drafts;
+  std::set<Lineup> starts;
   for (const Table* leader : heads) {
-    Draft draft = start_with(leader);
-    if (has(drafts | std::views::transform(&Draft::lineup), draft.lineup)) continue;
-    allow(effort / 2);
-    prune(drafts.emplace_back(std::move(draft)));
+    for (const bool with_order : {true, false}) {
+      if (leader == nullptr && !with_order) continue;
+      Draft draft = start_with(leader, with_order);
+      if (!starts.insert(draft.lineup).second) continue;
+      auto dbg = [&](const char* w, const Draft& d) { if (!getenv("DBG")) return; fprintf(stderr, "%s %s: cost %.1f dl %.1f time %.3f edits %.0f effort %zu |", w, leader ? leader->name.c_str() : "-", cost_of(d), d.totals.deadlocks, d.totals.time / bench_.original().totals.time, d.totals.edits, bench_.effort()); for (auto* v : d.lineup) fprintf(stderr, " %zu", v->edits); fprintf(stderr, "\n"); };
+      dbg("start", draft);
+      allow(effort / 3);
+      prune(draft);
+      allow(effort / 4);
+      mend(draft);
+      drafts.push_back(std::move(draft)); dbg("pruned", drafts.back());
+    }
   }
   std::ranges::stable_sort(drafts, {}, cost_of);
   drafts.resize(std::min(drafts.size(), finalists));
   for (Draft& draft : drafts) {
     allow(effort);
+    prune(draft);
     improve(draft);
+    if (getenv("DBG")) fprintf(stderr, "final cost %.1f dl %.1f time %.3f edits %.0f effort %zu\n", cost_of(draft), draft.totals.deadlocks, draft.totals.time / bench_.original().totals.time, draft.totals.edits, bench_.effort());
   }
   std::ranges::stable_sort(drafts, {}, cost_of);
-  Draft best = std::move(drafts[0]);
+Draft best = std::move(drafts[0]);
   runners_up_.assign(drafts.begin() + 1, drafts.end());
   bench_.probe(best);
   allow(effort / 2);
   improve(best);
+  allow(effort / 2);
+  prune(best, true);
   return best;
 }
 

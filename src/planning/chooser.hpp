@@ -31,10 +31,12 @@ class Chooser {
   void pin(std::size_t kind, const Table* table);
 
   [[nodiscard]] Tables leaders() const;
-  Draft start_with(const Table* leader);
+  Draft start_with(const Table* leader, bool with_order);
+  [[nodiscard]] bool fits(std::size_t kind, const Choice& choice, const Order& order) const;
   void comply(std::size_t kind, const Order& order, Choice& choice);
 
-  bool prune(Draft& draft);
+  /// If it `is_strict`, an edit stays only if it does more than chance could.
+  bool prune(Draft& draft, bool is_strict = false);
   [[nodiscard]] std::vector<Choice> lighter_than(std::size_t kind, const Choice& choice) const;
   bool mend(Draft& draft);
   [[nodiscard]] std::vector<Amendment> amendments_for(const Knot& knot, const Draft& draft) const;

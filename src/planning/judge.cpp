@@ -100,7 +100,7 @@ workload::Passage Judge::passage_of(std::size_t run, const TransactionSteps& ste
 
 /// In some runs a read of keys misses a row, as it does if another transaction has just added that.
 void Judge::age(const Step& lookup, std::size_t run, remedy::Lists& lists) const {
-  constexpr std::size_t one_in = 5;
+  constexpr std::size_t one_in = 11;
   if (run % one_in != 0) return;
   const remedy::ParsedStep read(lookup);
   std::vector<sql::Row>& keys = lists[read.statement.query.into.at(0)];
@@ -112,7 +112,8 @@ const Version* Judge::version_of(std::size_t kind, const Choice& choice, const O
       by_choice_.try_emplace({kind, choice, own_order(mix_.example(mix_.shown(kind)[0]), choice, order)});
   try {
     if (is_new) known->second = make_version(kind, choice, order);
-  } catch (const remedy::DoesNotFit&) {
+  } catch (const remedy::DoesNotFit& e) {
+    if (getenv("DBG")) fprintf(stderr, "kind %zu: %s\n", kind + 1, e.what());
     return nullptr;
   }
   return known->second;

@@ -96,6 +96,10 @@ void condense(std::vector<WantedLock::Lookup>& lookups, const remedy::Subject& s
         }))
       continue;
     sql::Query& query = lookup.select.query;
+    if (const Table* table = subject.catalog().table(sql::main_table(bound));
+        table != nullptr && query.from.size() == 1 && sql::has_only_equalities(bound) &&
+        remedy::ParsedStep(bound).keyed() && table->unique_key_within(sql::where_columns_of(bound)) != nullptr)
+      query.limit.reset();
     const auto same = std::ranges::find_if(kept, [&](const WantedLock::Lookup& other) {
       const sql::Query& own = other.select.query;
       return is_plain(own) && is_plain(query) && own.items[0].expression.name == query.items[0].expression.name &&
@@ -106,6 +110,7 @@ void condense(std::vector<WantedLock::Lookup>& lookups, const remedy::Subject& s
       continue;
     }
     sql::Expression& where = *same->select.query.where;
+    if (sql::to_sql(where) == sql::to_sql(*query.where)) continue;
     if (!where.is(sql::Operator::or_)) where = sql::operation(sql::Operator::or_, {std::move(where)});
     where.operands.push_back(std::move(*query.where));
   }

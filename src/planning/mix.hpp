@@ -41,6 +41,9 @@ class Mix {
   }
   [[nodiscard]] std::size_t played_count() const { return played_count_; }
 
+  /// Then each kind gets less of the search.
+  [[nodiscard]] bool is_large() const { return kinds_.size() >= 40; }
+
   [[nodiscard]] Isolation level_of(std::size_t kind) const { return levels_[kind]; }
   /// The user's own INSERT statements.
   [[nodiscard]] const std::vector<std::string>& given_rows() const { return given_rows_; }

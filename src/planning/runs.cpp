@@ -156,6 +156,20 @@ class Gatherer {
   std::minstd_rand random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a plan is repeatable.
 };
 
+/// Those that name other rows than any before them are first. A victim's are logged several times.
+std::vector<const Values*> most_varied(const Form& form) {
+  std::set<std::uint64_t> seen;
+  std::vector<const Values*> novel;
+  std::vector<const Values*> others;
+  for (const Values& run : form.runs) {
+    std::uint64_t keys = 0;
+    for (std::size_t i = 0; i < run.size(); ++i) keys = is_drawn(form.parameters[i]) ? quick_hash(run[i], keys) : keys;
+    (seen.insert(keys).second ? novel : others).push_back(&run);
+  }
+  append(novel, std::move(others));
+  return novel;
+}
+
 /// Gives each new row a key of its own, past those that are logged.
 class NewKeys {
  public:
@@ -229,16 +243,18 @@ const Table* family_of(const Table& table, const sql::Catalog& catalog) {
 std::vector<Run> runs_of(const std::vector<Kind>& kinds,
                          const std::vector<std::vector<std::vector<Tie>>>& ties,
                          const sql::Catalog& catalog) {
-  constexpr std::size_t usual_total = 160;
-  const std::size_t of_a_kind = std::clamp<std::size_t>(usual_total / kinds.size(), 2, 14);
+  constexpr std::size_t usual_total = 180;
+  const std::size_t of_a_kind = std::clamp<std::size_t>(usual_total / kinds.size(), 2, 20);
   Gatherer gatherer(kinds, catalog);
   NewKeys new_keys(kinds);
   std::vector<Run> runs;
   for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
     const std::vector<Form>& forms = kinds[kind].forms;
+    std::vector<std::vector<const Values*>> varied;
+    std::ranges::transform(forms, std::back_inserter(varied), most_varied);
     for (std::size_t i = 0; i < std::max(of_a_kind, forms.size()); ++i) {
       const std::size_t form = i % forms.size();
-      const Values& logged = forms[form].runs[(i / forms.size()) % forms[form].runs.size()];
+      const Values& logged = *varied[form][(i / forms.size()) % varied[form].size()];
       runs.push_back({kind, form, gatherer.gathered(forms[form], ties[kind][form], logged)});
       new_keys.renew(forms[form], runs.back().values);
     }

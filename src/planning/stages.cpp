@@ -1,9 +1,9 @@
 #include "planning/stages.hpp"
 
 #include <set>
+#include <random>
 
 #include "remedy/building/population.hpp"
-#include "remedy/meaning.hpp"
 
 namespace unknot::planning {
 namespace {
@@ -24,6 +24,13 @@ bool has_an_index(const Table& table, std::string_view column) {
 bool is_a_unique_key(const Row& cells, const Table& table) {
   return remedy::share_a_unique_key(cells, cells, table);
 }
+
+/// Which of the rows are there that the application itself puts in.
+enum class Age : std::uint8_t {
+  fresh,
+  usual,  ///< Those that it upserts.
+  old,
+};
 
 /// One way in which a statement names rows.
 struct Wish {
@@ -47,6 +54,7 @@ class StageMaker {
     for (const Wish& wish : keyed_) population_.add(*wish.table, wish.cells);
     std::ranges::stable_partition(searched_, &Wish::may_find_none);
     for (const Wish& wish : searched_) provide_for(wish);
+    add_earlier_work();
     population_.add_parents();
     for (const Table* table : locked_) {
       while (population_.rows_of(*table).size() < 3) population_.add_another(*table, {});
@@ -57,11 +65,12 @@ class StageMaker {
     for (const Wish& wish : inserted_) values_.note(*wish.table, wish.cells);
   }
 
-  std::vector<Stage> stages() {
-    std::vector<Stage> all{stage(false)};
-    if (Stage other = upserted_.empty() && optional_.empty() ? all[0] : stage(true); other != all[0])
-      all.push_back(std::move(other));
-    return all;
+  std::vector<Stage> stages(bool with_all) {
+        std::vector<Stage> all;
+    for (const Age age : {Age::fresh, Age::usual, Age::old}) {
+      if (age != Age::usual || with_all) add_once(all, stage(age));
+    }
+return all;
   }
 
  private:
@@ -94,14 +103,19 @@ class StageMaker {
   void read(const remedy::Example& example) {
     remedy::Tables emptied;
     for (const remedy::PlannedStep& step : example.steps) {
-      const Table* refilled = remedy::guarded_table(example, static_cast<std::size_t>(&step - example.steps.data()));
+      const std::span later(&step + 1, &example.steps.back() + 1);
+      const auto is_refilled = [&](const Access& access) {
+        return access.mode && std::ranges::any_of(later, [&](const remedy::PlannedStep& other) {
+          return other.plan.tree().into.definition == access.definition;
+        });
+      };
       for (const Access& access : step.plan.accesses) {
         if (access.definition == nullptr || access.role == Role::child_check) continue;
         if (access.mode) add_once(locked_, access.definition);
         if (access.action == Action::remove) add_once(emptied, access.definition);
         const bool may_be_there = step.statement.upsert || step.statement.ignores ||
                                   step.step.tolerant || has(emptied, access.definition);
-        for (const locking::KeyRange& range : access.filter) read(access, range, may_be_there, access.definition == refilled);
+        for (const locking::KeyRange& range : access.filter) read(access, range, may_be_there, is_refilled(access));
       }
     }
   }
@@ -119,7 +133,8 @@ class StageMaker {
                (cell.value.kind == sql::Value::Kind::null && !column->nullable);
       });
       if (access.action == Action::insert) {
-        if (is_a_unique_key(cells, table)) note(may_be_there ? upserted_ : inserted_, {&table, cells});
+        std::vector<Wish>& inserts = may_be_there ? upserted_ : inserted_;
+        note(is_a_unique_key(cells, table) ? inserts : appended_, {&table, cells});
       } else if (is_a_unique_key(cells, table)) {
         if (access.role != Role::duplicate || may_be_there) note(keyed_, {&table, cells});
       } else if (access.role != Role::duplicate && (!cells.empty() || !bounds.empty())) {
@@ -152,6 +167,19 @@ class StageMaker {
       WantedRow& row = population_.add_another(table, wish.cells);
       row.bounds = wish.bounds;
       if (wish.may_find_none) optional_.insert(&row);
+    }
+  }
+
+  /// A table has rows like those that the application puts in.
+  void add_earlier_work() {
+    constexpr std::size_t for_each_table = 12;
+    std::map<const Table*, std::size_t> counts;
+    std::minstd_rand random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a plan is repeatable.
+    for (std::size_t i = appended_.size(); i > 1; --i) std::swap(appended_[i - 1], appended_[random() % i]);
+    for (Wish& wish : appended_) {
+      std::erase_if(wish.cells, [&](const sql::Binding& cell) { return !has_an_index(*wish.table, cell.column); });
+      if (has(locked_, wish.table) && !wish.cells.empty() && ++counts[wish.table] <= for_each_table)
+        optional_.insert(&population_.add_another(*wish.table, wish.cells));
     }
   }
 
@@ -192,9 +220,14 @@ class StageMaker {
     });
   }
 
-  Stage stage(bool with_upserted) {
-    for (WantedRow& row : population_.rows)
-      row.absent = optional_.contains(&row) || is_among(row, upserted_) ? !with_upserted : is_among(row, inserted_);
+  Stage stage(Age age) {
+    for (WantedRow& row : population_.rows) {
+      if (optional_.contains(&row)) {
+        row.absent = age < Age::old;
+      } else {
+        row.absent = is_among(row, upserted_) ? age == Age::fresh : is_among(row, inserted_);
+      }
+    }
     population_.drop_invalid();
     const remedy::Steps given(mix_.given_rows().begin(), mix_.given_rows().end());
     Stage rows;
@@ -216,6 +249,7 @@ class StageMaker {
   std::vector<Wish> keyed_;
   std::ptrdiff_t ties_ = 0;  ///< They are the first of those.
   std::vector<Wish> searched_;
+  std::vector<Wish> appended_;  ///< New rows that have no unique key.
   std::vector<Wish> inserted_;
   std::vector<Wish> upserted_;  ///< Or put back after a DELETE.
   std::set<const WantedRow*> optional_;
@@ -225,7 +259,7 @@ class StageMaker {
 }  // namespace
 
 std::vector<Stage> stages_for(const Mix& mix, int fillers) {
-  return StageMaker(mix, fillers).stages();
+  return StageMaker(mix, fillers).stages(!mix.is_large());
 }
 
 }  // namespace unknot::planning

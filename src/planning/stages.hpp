@@ -9,8 +9,7 @@ namespace unknot::planning {
 /// INSERT statements.
 using Stage = std::vector<std::string>;
 
-/// One in which the rows are absent that a transaction looks for and then puts in and, if there
-/// are any such, one in which they are there.
+/// Up to three. They differ in which of the rows are there that transactions put in.
 std::vector<Stage> stages_for(const Mix& mix, int fillers);
 
 }  // namespace unknot::planning

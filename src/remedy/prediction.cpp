@@ -8,6 +8,7 @@ namespace {
 /// A statement whose list is empty locks nothing.
 void fill_in(sql::Statement& statement, const Lists& lists) {
   bool is_empty = false;
+  const std::vector<const sql::Expression*> required = sql::conjuncts_of(statement.query.where);
   sql::rewrite(statement, {.expression = [&](sql::Expression& condition) {
                  if (!condition.is(sql::Operator::in)) return;
                  const auto list = lists.find(condition.operands.back().name);
@@ -15,8 +16,14 @@ void fill_in(sql::Statement& statement, const Lists& lists) {
                  condition.operands.pop_back();
                  for (const sql::Row& row : list->second)
                    condition.operands.push_back(tuple_of(row));
-                 is_empty |= condition.operands.size() == 1;
+                 if (condition.operands.size() > 1) return;
+                 is_empty |= has(required, &condition);
+                 condition = sql::literal({sql::Value::Kind::number, "0"});
                }});
+  if (std::optional<sql::Expression>& where = statement.query.where; where && where->is(sql::Operator::or_)) {
+    std::erase(where->operands, sql::literal({sql::Value::Kind::number, "0"}));
+    if (where->operands.size() == 1) where = sql::Expression(where->operands[0]);
+  }
   if (is_empty) statement = {};
 }
 

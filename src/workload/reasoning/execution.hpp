@@ -81,6 +81,11 @@ class Execution {
                                                    bool absent = false) const;
   };
 
+  struct Stretch {
+    locking::KeyRange range{};
+    Requests requests{};
+  };
+
   // execution.cpp
   void run_from(std::size_t first);
   [[nodiscard]] const locking::Access& access_at(std::size_t access) const {
@@ -101,7 +106,8 @@ class Execution {
   /// True if it has done the rest of the plan too.
   bool search(std::size_t access, std::size_t rest, bool certain);
   std::vector<IndexEntries*> partitions_for(Walk& walk, const Index* index);
-  void walk_ranges(Walk& walk, IndexEntries& index, const locking::KeyRanges& ranges);
+  std::vector<Stretch> stretches_of(const Requests& path, const Walk& walk);
+  void walk_stretches(Walk& walk, IndexEntries& index, const std::vector<Stretch>& stretches);
   void walk_range(Walk& walk, IndexEntries& index, const locking::KeyRange& range);
   /// Gives the last one that it visited.
   const IndexEntry* walk_entries(Walk& walk, IndexEntries& index, const locking::KeyRange& range,

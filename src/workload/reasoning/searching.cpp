@@ -75,13 +75,11 @@ bool Execution::search(std::size_t access, std::size_t rest, bool certain) {
     const auto end = std::find_if(first, path.end(), [&](const LockRequest* request) {
       return request->path != (*first)->path;
     });
-    walk.requests = {first, end};
-    const KeyRanges ranges =
-        one_by_one(own.by_foreign_key() ? walk.filter : with_values((*first)->keys));
-    walk.certain = certain;
+        walk.certain = certain;
+    const std::vector<Stretch> stretches = stretches_of({first, end}, walk);
     for (IndexEntries* index : partitions_for(walk, own.definition->index((*first)->index)))
-      walk_ranges(walk, *index, ranges);
-    first = end;
+      walk_stretches(walk, *index, stretches);
+first = end;
   }
 
   const bool finds_too_few = walk.matched.size() < walk.filter.size();
@@ -117,14 +115,37 @@ std::vector<IndexEntries*> Execution::partitions_for(Walk& walk, const Index* in
   return all;
 }
 
+/// One search may look up some keys and walk a range of others, with other requests for each.
+std::vector<Execution::Stretch> Execution::stretches_of(const Requests& path, const Walk& walk) {
+  std::vector<Stretch> stretches;
+  std::vector<KeyRanges> done;
+  for (const LockRequest* request : path) {
+    if (request->purpose != Purpose::search || request->extent != Extent::inside || has(done, request->keys)) continue;
+    const KeyRanges& keys = done.emplace_back(request->keys);
+    const bool is_for_all = access_at(walk.access).by_foreign_key();
+    Requests own = path;
+    std::ranges::stable_partition(own, [&](const LockRequest* other) { return other->keys == keys; });
+    std::erase_if(own, [&](const LockRequest* other) {
+      return other->purpose == Purpose::search && other->search != request->search;
+    });
+    for (KeyRange& range : one_by_one(is_for_all ? walk.filter : with_values(keys)))
+      stretches.push_back({std::move(range), own});
+    if (is_for_all) break;
+  }
+  return stretches;
+}
+
 /// In the order of the index, however the statement lists them.
-void Execution::walk_ranges(Walk& walk, IndexEntries& index, const KeyRanges& ranges) {
-  std::multimap<std::pair<std::size_t, std::size_t>, const KeyRange*> in_order;
-  for (const KeyRange& range : ranges) in_order.emplace(index.stretch_of(range), &range);
-  std::vector<const KeyRange*> sorted;
+void Execution::walk_stretches(Walk& walk, IndexEntries& index, const std::vector<Stretch>& stretches) {
+  std::multimap<std::pair<std::size_t, std::size_t>, const Stretch*> in_order;
+  for (const Stretch& stretch : stretches) in_order.emplace(index.stretch_of(stretch.range), &stretch);
+  std::vector<const Stretch*> sorted;
   for (const auto& entry : in_order) sorted.push_back(entry.second);
   if (access_at(walk.access).descending) std::ranges::reverse(sorted);
-  for (const KeyRange* range : sorted) walk_range(walk, index, *range);
+  for (const Stretch* stretch : sorted) {
+    walk.requests = stretch->requests;
+    walk_range(walk, index, stretch->range);
+  }
 }
 
 void Execution::walk_range(Walk& walk, IndexEntries& index, const KeyRange& range) {

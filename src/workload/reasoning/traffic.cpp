@@ -40,8 +40,7 @@ class Traffic::Round {
   struct Client {
     std::size_t place = 0;
     std::size_t trip = 0;
-    std::size_t first = 0;  ///< The first lock since its last commit,
-    std::size_t next = 0;   ///< and the one that it is to ask for.
+    std::size_t next = 0;  ///< The lock that it is to ask for.
     std::size_t attempts = 0;
     std::size_t ticket = 0;  ///< While it waits: when it began to.
   };
@@ -91,17 +90,25 @@ class Traffic::Round {
     const Passage& passage = passage_of(number);
     const Passage::Trip trip = passage.trips[client.trip];
     for (const std::size_t start = client.next; client.next < trip.end; ++client.next) {
+      const Acquisition& lock = passage.locks[client.next];
+      // Most of the rows that others may add are not there.
+      if (lock.forestalls && traffic_.piles_[passage.piles[2 * client.next]].empty()) {
+        waiting_ &= ~bit(number);
+        continue;
+      }
       if (client.next > start && random_() % steadiness_ == 0) {
         moving_ |= bit(number);
         return;
       }
-      const Acquisition& lock = passage.locks[client.next];
       const bool is_free = blockers_of(number) == 0;
       if (!is_free && lock.waits) return wait(number);
       waiting_ &= ~bit(number);
-      if (!is_free || lock.type.kind == LockKind::insert_intention) continue;
+      if (!is_free || lock.forestalls || lock.type.kind == LockKind::insert_intention) continue;
       for (const std::uint32_t pile : std::span(passage.piles).subspan(2 * client.next, 2)) {
-        if (pile != 0) traffic_.piles_[pile].push_back({&lock, static_cast<std::uint8_t>(number)});
+        if (pile == 0) continue;
+        std::vector<Holder>& holders = traffic_.piles_[pile];
+        if (holders.empty() || holders.back().connection != number) held_[number].push_back(pile);
+        holders.push_back({&lock, static_cast<std::uint8_t>(number)});
       }
       has_freed_ |= lock.until != SIZE_MAX;
     }
@@ -116,12 +123,9 @@ class Traffic::Round {
   }
 
   void release(std::size_t number) {
-    Client& client = clients_[number];
-    const std::span piles(passage_of(number).piles);
-    for (const std::uint32_t pile : piles.first(2 * client.next).subspan(2 * client.first))
-      std::erase_if(traffic_.piles_[pile],
-                    [&](const Holder& holder) { return holder.connection == number; });
-    client.first = client.next;
+    for (const std::uint32_t pile : held_[number])
+      std::erase_if(traffic_.piles_[pile], [&](const Holder& holder) { return holder.connection == number; });
+    held_[number].clear();
     has_freed_ = true;
   }
 
@@ -183,6 +187,7 @@ class Traffic::Round {
   unsigned steadiness_;
   std::minstd_rand random_;
   std::array<Client, connections> clients_{};
+  std::array<std::vector<std::uint32_t>, connections>& held_ = traffic_.held_;
   Set moving_ = 0;
   Set waiting_ = 0;
   std::size_t tickets_ = 0;

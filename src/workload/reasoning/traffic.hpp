@@ -4,6 +4,7 @@
 // tells whether they can deadlock; this tells how often they do, and how long they wait.
 
 #include <unordered_map>
+#include <array>
 
 #include "workload/reasoning/cycles.hpp"
 #include "model/schema.hpp"
@@ -56,6 +57,7 @@ class Traffic {
 
   Queueing queueing_;
   std::unordered_map<std::uint64_t, std::uint32_t> numbers_;
+  std::array<std::vector<std::uint32_t>, connections> held_;  ///< The piles in which each has locks.
   std::vector<std::vector<Holder>> piles_ = std::vector<std::vector<Holder>>(1);
 };
 
