@@ -4,10 +4,10 @@
 
 #include "model/text.hpp"
 #include "reports/overview.hpp"
+#include "reports/plans.hpp"
 #include "reports/renderers.hpp"
 #include "reports/trials.hpp"
 #include "reports/waits.hpp"
-#include "reports/plans.hpp"
 
 namespace unknot::reports {
 namespace {
@@ -250,8 +250,10 @@ std::string plan_as_markdown(const FixPlan& plan, const Style& style) {
   std::string text = opening(verdict_on(plan), plan.warnings) + item("Proof", proof_of(plan));
   for (const std::string& rule : plan.rules) text += item("Rule", rule);
   for (const PlanStep& step : plan.steps) {
-    text += fmt::format("\n### Step {}: {}\n\n", &step - plan.steps.data() + 1, sentence(step.summary)) +
-            item("Remedy", code(step.remedy)) + item("Ends", effect_of(step, plan)) + item("Cost", step.cost);
+    text += fmt::format("\n### Step {}: {}\n\n", &step - plan.steps.data() + 1,
+                        sentence(step.summary)) +
+            item("Remedy", code(step.remedy)) + item("Ends", effect_of(step, plan)) +
+            item("Cost", step.cost);
     for (const std::string& note : step.notes) text += item("Note", note);
     text += "\n" + code_block("diff", diff_of(step, plan, style));
   }

@@ -16,8 +16,8 @@ struct Alike {
 
 std::string diff_with_level(const Change& change) {
   if (!change.isolation) return change.diff;
-  return fmt::format("+ SET TRANSACTION ISOLATION LEVEL {};  -- before BEGIN{}{}", name_of(*change.isolation),
-                     change.diff.empty() ? "" : "\n", change.diff);
+  return fmt::format("+ SET TRANSACTION ISOLATION LEVEL {};  -- before BEGIN{}{}",
+                     name_of(*change.isolation), change.diff.empty() ? "" : "\n", change.diff);
 }
 
 /// Without the numbers that tell names apart.
@@ -25,7 +25,8 @@ std::string changed_lines_of(const std::string& diff) {
   std::string lines;
   for (std::string_view line : split(diff, '\n')) {
     for (bool is_a_name = false; !line.empty() && !line.starts_with("  "); line.remove_prefix(1)) {
-      is_a_name = line[0] == ':' || (is_a_name && (is_letter(line[0]) || is_digit(line[0]) || line[0] == '_'));
+      is_a_name = line[0] == ':' ||
+                  (is_a_name && (is_letter(line[0]) || is_digit(line[0]) || line[0] == '_'));
       if (!is_a_name || is_letter(line[0])) lines += line[0];
     }
   }
@@ -44,13 +45,16 @@ std::vector<const Change*> one_of_each_kind(const PlanStep& step, const FixPlan&
 }
 
 std::string heading_of(const std::vector<const Change*>& changes, const Style& style) {
-  const std::size_t shown = style.verbose ? changes.size() : std::min<std::size_t>(changes.size(), 4);
+  const std::size_t shown =
+      style.verbose ? changes.size() : std::min<std::size_t>(changes.size(), 4);
   TextRow lines;
   for (const Change* change : std::span(changes).first(shown)) {
-    lines.push_back(fmt::format("  -- kind {}: {}, as at {}{}", change->kind, counted(change->count, "run"),
-                                cite(change->source, style), change->varies ? "; for any number of items" : ""));
+    lines.push_back(fmt::format("  -- kind {}: {}, as at {}{}", change->kind,
+                                counted(change->count, "run"), cite(change->source, style),
+                                change->varies ? "; for any number of items" : ""));
   }
-  if (shown < changes.size()) lines.push_back(fmt::format("  -- and {} more (-v lists them)", changes.size() - shown));
+  if (shown < changes.size())
+    lines.push_back(fmt::format("  -- and {} more (-v lists them)", changes.size() - shown));
   return join(lines, "\n");
 }
 
@@ -59,15 +63,20 @@ std::string heading_of(const std::vector<const Change*>& changes, const Style& s
 std::string verdict_on(const FixPlan& plan) {
   const std::string logged = plan.logged > 0 ? counted(plan.logged, "deadlock") : "No deadlock";
   const std::string seen = plan.kinds == 0 ? logged + " logged"
-      : fmt::format("{} logged, in {} of {}", logged, counted(plan.transactions, "transaction"), counted(plan.kinds, "kind"));
+                                           : fmt::format("{} logged, in {} of {}", logged,
+                                                         counted(plan.transactions, "transaction"),
+                                                         counted(plan.kinds, "kind"));
   if (plan.steps.empty()) {
-    return seen + (plan.unresolved.empty() ? ". The model finds none that can happen, so there is nothing to change."
-                                           : ". No change that unknot knows is both safe and of use.");
+    return seen + (plan.unresolved.empty()
+                       ? ". The model finds none that can happen, so there is nothing to change."
+                       : ". No change that unknot knows is both safe and of use.");
   }
   std::size_t kinds = 0;
   for (const PlanStep& step : plan.steps) kinds += one_of_each_kind(step, plan).size();
-  return fmt::format("{}{}. The plan has {}{}.", seen, plan.logged == 0 ? ", but some can happen" : "",
-                     counted(plan.steps.size(), "step"), kinds > 0 ? ", and changes " + counted(kinds, "kind") : "");
+  return fmt::format("{}{}. The plan has {}{}.", seen,
+                     plan.logged == 0 ? ", but some can happen" : "",
+                     counted(plan.steps.size(), "step"),
+                     kinds > 0 ? ", and changes " + counted(kinds, "kind") : "");
 }
 
 std::string proof_of(const FixPlan& plan) {
@@ -76,16 +85,23 @@ std::string proof_of(const FixPlan& plan) {
   const PlanProof& proof = *plan.proof;
   const std::string replay = fmt::format(
       "{} replayed on {}: {} before, {} after, at {:.2f} times the speed and with {} data.",
-      counted(proof.transactions, "transaction"), proof.server, counted(proof.deadlocks_before, "deadlock"),
-      proof.deadlocks_after, proof.speed, proof.same_data ? "the same" : "OTHER");
-  return proof.doubt.empty() ? replay : fmt::format("{} That proves nothing, since {}.", replay, proof.doubt);
+      counted(proof.transactions, "transaction"), proof.server,
+      counted(proof.deadlocks_before, "deadlock"), proof.deadlocks_after, proof.speed,
+      proof.same_data ? "the same" : "OTHER");
+  return proof.doubt.empty()
+             ? replay
+             : fmt::format("{} That proves nothing, since {}.", replay, proof.doubt);
 }
 
 std::string effect_of(const PlanStep& step, const FixPlan& plan) {
-  const std::string logged = fmt::format("{} of the {} logged, in {}", step.logged, plan.logged, counted(step.fingerprints.size(), "group"));
-  if (!step.share_left) return logged + ". This step is worked out from their reports alone, and was not replayed";
-  const std::string model = *step.share_left == 0 ? "after it the model has no deadlock left"
-      : fmt::format("after it the model has {:.0f}% of its deadlocks left", std::max(1.0, 100 * *step.share_left));
+  const std::string logged = fmt::format("{} of the {} logged, in {}", step.logged, plan.logged,
+                                         counted(step.fingerprints.size(), "group"));
+  if (!step.share_left)
+    return logged + ". This step is worked out from their reports alone, and was not replayed";
+  const std::string model =
+      *step.share_left == 0 ? "after it the model has no deadlock left"
+                            : fmt::format("after it the model has {:.0f}% of its deadlocks left",
+                                          std::max(1.0, 100 * *step.share_left));
   return step.logged == 0 ? model : concat({logged, "; ", model});
 }
 
@@ -95,12 +111,14 @@ std::string diff_of(const PlanStep& step, const FixPlan& plan, const Style& styl
     const std::string diff = diff_with_level(*change);
     const std::string added = style.verbose ? diff : changed_lines_of(diff);
     const auto same = std::ranges::find(groups, added, &Alike::added);
-    (same != groups.end() ? *same : groups.emplace_back(Alike{added, diff})).changes.push_back(change);
+    (same != groups.end() ? *same : groups.emplace_back(Alike{added, diff}))
+        .changes.push_back(change);
   }
   TextRow parts;
   for (const std::string& statement : step.diff.empty() ? step.schema_changes : TextRow())
     parts.push_back("+ " + replace_all(statement, "\n", "\n+ ") + ";");
-  for (const Alike& group : groups) parts.push_back(heading_of(group.changes, style) + "\n" + group.diff);
+  for (const Alike& group : groups)
+    parts.push_back(heading_of(group.changes, style) + "\n" + group.diff);
   if (!step.diff.empty()) parts.push_back(step.diff);
   return join(parts, "\n");
 }
@@ -112,7 +130,9 @@ std::string describe(const Leftover& leftover) {
     fingerprints.resize(shown);
     fingerprints.emplace_back("...");
   }
-  return fmt::format("{}{}: {}", leftover.summary, fingerprints.empty() ? "" : " (" + join(fingerprints, ", ") + ")", leftover.reason);
+  return fmt::format("{}{}: {}", leftover.summary,
+                     fingerprints.empty() ? "" : " (" + join(fingerprints, ", ") + ")",
+                     leftover.reason);
 }
 
 }  // namespace unknot::reports

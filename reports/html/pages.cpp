@@ -10,9 +10,9 @@
 #include "reports/html/search_terms.hpp"
 #include "reports/html/sections.hpp"
 #include "reports/overview.hpp"
+#include "reports/plans.hpp"
 #include "reports/renderers.hpp"
 #include "reports/trials.hpp"
-#include "reports/plans.hpp"
 
 namespace unknot::reports::html {
 namespace {

@@ -27,7 +27,8 @@ Json change_json(const Change& change) {
       {"before", array_of(change.before)},
       {"after", array_of(change.after, planned_sql_json)},
       {"sort", array_of(change.sort)},
-      {"isolation", or_null(change.isolation, [](Isolation level) { return Json(name_of(level)); })},
+      {"isolation",
+       or_null(change.isolation, [](Isolation level) { return Json(name_of(level)); })},
       {"notes", array_of(change.notes)},
       {"code", Json::array()},
   });

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "app/commands.hpp"
-#include "app/inputs/intake.hpp"
+#include "app/inputs/corpus.hpp"
 #include "app/prover.hpp"
 #include "app/settings.hpp"
 #include "io/output.hpp"
@@ -15,6 +15,7 @@
 #include "model/text.hpp"
 #include "reading/parts.hpp"
 #include "remedy/advisor.hpp"
+#include "planning/planner.hpp"
 
 namespace unknot::app {
 namespace {
@@ -29,12 +30,17 @@ bool starts_as_a_servers_log(const InputPath& path, const Intake& intake) {
                              &AppLog::from_server);
 }
 
-void feed(Intake& intake, lint::Linter& linter) {
+/// `census` is given up once the logs are too large for it.
+void feed(Intake& intake, lint::Linter& linter, std::optional<workload::Census>& census) {
   ProgressBar bar;
   const auto expected = static_cast<double>(intake.known_bytes());
   double done = 0;
   const auto take = [&](parsers::Parsed parsed, std::size_t bytes) {
-    for (AppLog& log : parsed.logs) linter.add(std::move(log));
+    if (std::max(done, expected) > max_bytes_to_plan_from) census.reset();
+    for (AppLog& log : parsed.logs) {
+      if (census) census->add(log);
+      linter.add(std::move(log));
+    }
     // What a report lacks is nothing to a linter.
     std::erase_if(parsed.warnings, [](const Warning& warning) {
       return warning.code != "partly_understood" && warning.code != "past_limit";
@@ -54,12 +60,13 @@ void feed(Intake& intake, lint::Linter& linter) {
                                                  intake.rules, take);
     if (intake.judge(path, last)) take(std::move(last), 0);
     linter.end_file();
+    if (census) census->end_file();
   }
 }
 
-Lint lint_logs(Intake& intake) {
+Lint lint_logs(Intake& intake, std::optional<workload::Census>& census) {
   lint::Linter linter(intake.catalog, server_facts_from(intake.options));
-  feed(intake, linter);
+  feed(intake, linter, census);
   Lint lint = linter.finish();
   for (const std::string_view name : intake.names()) {
     if (has(intake.files, name)) lint.inputs.push_back(name);
@@ -76,11 +83,21 @@ Lint lint_logs(Intake& intake) {
   return lint;
 }
 
-void confirm(Lint& lint, const remedy::Sources& sources, const lab::LabOptions& lab_options) {
+remedy::PartOfPlan plan_for(Lint& lint, const std::optional<workload::Census>& census, const remedy::Sources& sources) {
+  const auto is_a_cycle = [](const Finding& finding) { return finding.rule < LintRule::lost_update; };
+  const auto cycles = std::ranges::count_if(lint.findings, is_a_cycle);
+  if (cycles == 0) return {};
+  if (census) return planning::parts_of_plan(census->kinds(), {}, sources);
+  if (cycles > 1) lint.warnings.push_back(unplanned_warning());
+  return {};
+}
+
+void confirm(Lint& lint, const remedy::Sources& sources, const remedy::PartOfPlan& plan, const lab::LabOptions& lab_options) {
   std::vector<Case> cases;
   for (const Finding& finding : lint.findings) {
     Case& subject =
         cases.emplace_back(Case{remedy::build_scenarios(finding, sources), {lint.framework}});
+    if (finding.rule < LintRule::lost_update) subject.plan = plan;
     for (const Advice& advice : finding.remedies)
       subject.remedies.push_back(remedy::find_remedy(advice.id));
   }
@@ -99,19 +116,20 @@ bool lint(const Options& options) {
     throw InputError("a server is of use only with --confirm");
   Intake intake(options);
   const auto baseline = baseline_from(options.input, "lint", intake.catalog);
-  Lint lint = lint_logs(intake);
+  const remedy::Sources sources{intake.catalog, rows_from(options), server_facts_from(options.input)};
+  std::optional<workload::Census> census(std::in_place, sources.catalog, sources.server);
+  Lint lint = lint_logs(intake, census);
   std::erase_if(lint.findings, [&](const Finding& finding) {
     return has(options.ignored_rules, name_of(finding.rule));
   });
+  const remedy::PartOfPlan plan = plan_for(lint, census, sources);
   if (options.output.redact) redaction::redact(lint.warnings);
   tell_warnings(lint.warnings);
-  const remedy::Sources sources{intake.catalog, rows_from(options),
-                                server_facts_from(options.input)};
   for (Finding& finding : lint.findings)
-    finding.remedies = remedy::advise(finding, sources, lint.framework);
-  if (options.confirm) confirm(lint, sources, lab_options);
+    finding.remedies = remedy::advise(finding, sources, lint.framework, plan);
+  if (options.confirm) confirm(lint, sources, plan, lab_options);
 
-  redaction::Redactor redactor;
+redaction::Redactor redactor;
   for (Finding& finding : lint.findings) {
     const auto fingerprint_under = [&](const Naming& naming) {
       return lint::fingerprint_of(finding, naming);

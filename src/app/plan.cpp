@@ -9,71 +9,10 @@
 #include "io/output.hpp"
 #include "lab/installed.hpp"
 #include "lab/interrupt.hpp"
-#include "locking/coverage.hpp"
 #include "model/errors.hpp"
-#include "workload/collector.hpp"
-#include "workload/workload.hpp"
 
 namespace unknot::app {
 namespace {
-
-/// The kinds in all the logs of statements.
-class KindFinder {
- public:
-  explicit KindFinder(const locking::LockModel& model) : model_(model) {}
-
-  void read(const Corpus& corpus) {
-    workload::Collector collector(model_, [this](const AppTransaction& transaction) { add(transaction); });
-    corpus.read_statements([&](AppLog log) { collector.add(std::move(log)); }, [&] { collector.flush(); });
-  }
-
-  /// A server's log has the same statements as an application's, and knows better where a
-  /// transaction ends.
-  [[nodiscard]] std::vector<workload::Kind> kinds() const {
-    std::vector<workload::Kind> kinds = of_servers_.kinds();
-    if (kinds.empty()) return of_applications_.kinds();
-    for (workload::Kind& kind : kinds) {
-      kind.framework = framework_;
-      kind.handles_messages = std::ranges::any_of(kind.forms[0].statements, [this](const auto& own) {
-        return sent_for_messages_.contains(model_.prepare(own.example.sql).shared()->shape);
-      });
-    }
-    return kinds;
-  }
-
-  bool saw_a_transaction = false;
-
- private:
-  static constexpr std::size_t examples = 64;
-
-  void add(const AppTransaction& transaction) {
-    if (transaction.framework != Framework::unknown) framework_ = transaction.framework;
-    if (transaction.bounds != Basis::unknown || transaction.statements.size() == 1) return add_whole(transaction);
-    AppTransaction alone = transaction;
-    for (const AppStatement& statement : transaction.statements) {
-      alone.statements = {statement};
-      add_whole(alone);
-    }
-  }
-
-  void add_whole(const AppTransaction& transaction) {
-    saw_a_transaction |= transaction.bounds != Basis::unknown;
-    const locking::Session session = model_.session({transaction.isolation});
-    std::vector<locking::PlannedStatement> planned;
-    for (const AppStatement& sent : transaction.statements) {
-      planned.push_back(model_.plan(sent, session));
-      if (!transaction.message_id.empty()) sent_for_messages_.insert(planned.back().statement.shared()->shape);
-    }
-    const bool is_of_a_server = is_server(transaction.logger) && !is_binlog(transaction.logger);
-    (is_of_a_server ? of_servers_ : of_applications_).add(transaction, planned);
-  }
-
-  const locking::LockModel& model_;
-  workload::Workload of_servers_{model_, model_.session(), examples};
-  workload::Workload of_applications_{model_, model_.session(), examples};
-  std::set<std::uint64_t> sent_for_messages_;
-  Framework framework_ = Framework::unknown;
-};
 
 lab::Lab start_lab(lab::LabOptions options, const ServerVersion& version) {
   if (options.mysql || !options.mysqld.empty()) return lab::Lab(options);
@@ -92,25 +31,31 @@ void note_what_failed(const ProvenDraft& proven, FixPlan& plan) {
   append(plan.warnings, proven.warnings);
   if (!proven.proof.same_data) {
     plan.unresolved.insert(plan.unresolved.begin(),
-        {"the plan is not to be shipped", "in the replay it left other data than the application does"});
+                           {"the plan is not to be shipped",
+                            "in the replay it left other data than the application does"});
   }
   if (proven.victims.empty()) return;
   std::vector<std::string> places;
-  for (const Source& source : std::span(proven.victims).first(std::min<std::size_t>(proven.victims.size(), 4)))
+  for (const Source& source :
+       std::span(proven.victims).first(std::min<std::size_t>(proven.victims.size(), 4)))
     places.push_back(to_string(source));
-  plan.unresolved.insert(plan.unresolved.begin(),
+  plan.unresolved.insert(
+      plan.unresolved.begin(),
       {fmt::format("{} in the replay", counted(proven.proof.deadlocks_after, "deadlock")),
        fmt::format("the victims were like {}; retry on error 1213", listed(places))});
 }
 
-FixPlan plan_of(planning::Planner& planner, const Options& options, const ServerVersion& version) {
+FixPlan plan_of(planning::Planner& planner, const Options& options) {
   planning::Draft draft = planner.choose();
   if (options.no_verify || !planner.changes_anything(draft)) {
     FixPlan plan = planner.write(draft, options.output.redact);
-    plan.no_proof = options.no_verify ? "--no-verify was given" : "no log shows whole transactions that it changes; `unknot verify` can try each fix";
+    plan.no_proof =
+        options.no_verify
+            ? "--no-verify was given"
+            : "no log shows whole transactions that it changes; `unknot verify` can try each fix";
     return plan;
   }
-  lab::Lab lab = start_lab(lab_options_from(options), version);
+  lab::Lab lab = start_lab(lab_options_from(options), planner.server());
   try {
     const ProvenDraft proven = prove(planner, draft, lab);
     if (options.lab.keep) lab.keep();
@@ -134,9 +79,12 @@ void emit(const FixPlan& plan, const reports::Style& style, const std::filesyste
   io::write_output(folder / names[0], format_named("markdown").plan(plan, style));
   io::write_output(folder / names[1], format_named("json").plan(plan, style));
   if (!plan.schema_changes().empty()) {
-    io::write_output(folder / names.emplace_back("migration.sql"), join(plan.schema_changes(), ";\n") + ";\n");
+    io::write_output(folder / names.emplace_back("migration.sql"),
+                     join(plan.schema_changes(), ";\n") + ";\n");
   } else if (std::filesystem::exists(folder / "migration.sql")) {
-    tell(fmt::format("warning: this plan changes no schema, so migration.sql in {} is from an earlier run", folder.string()));
+    tell(fmt::format(
+        "warning: this plan changes no schema, so migration.sql in {} is from an earlier run",
+        folder.string()));
   }
   tell(fmt::format("wrote {} in {}", listed(names), folder.string()));
 }
@@ -145,7 +93,8 @@ void emit(const FixPlan& plan, const reports::Style& style, const std::filesyste
 
 bool plan(const Options& options) {
   const reports::Format& format = format_named(options.output.format);
-  if (const lab::LabOptions lab = lab_options_from(options); options.no_verify && (lab.mysql || !lab.mysqld.empty()))
+  if (const lab::LabOptions lab = lab_options_from(options);
+      options.no_verify && (lab.mysql || !lab.mysqld.empty()))
     throw InputError("a server is of no use with --no-verify");
   Intake intake(options);
   if (intake.logs.empty() && !intake.scenarios.empty())
@@ -153,24 +102,20 @@ bool plan(const Options& options) {
   Corpus corpus(intake, false);
   Analysis analysis = corpus.find_deadlocks(analysis_options_from(options.input, intake.names()));
   // A plan needs no report.
-  std::erase_if(analysis.warnings, [](const Warning& warning) { return warning.code == "no_reports"; });
+  std::erase_if(analysis.warnings,
+                [](const Warning& warning) { return warning.code == "no_reports"; });
   remedy::Sources sources{intake.catalog, rows_from(options), server_facts_from(options.input)};
-  const locking::LockModel model(sources.catalog, sources.server);
-  KindFinder finder(model);
-  finder.read(corpus);
-  if (!finder.saw_a_transaction && analysis.groups.empty()) {
-    tell_warnings(analysis.warnings);
+  workload::Census census(sources.catalog, sources.server);
+  corpus.read_statements(census);
+  if (!census.saw_a_transaction() && analysis.groups.empty()) {
+tell_warnings(analysis.warnings);
     throw InputError(
         "the input has no transaction; plan reads the server's slow or general log, or an "
         "application's SQL log with its commits");
   }
-  if (!sources.server.version && !analysis.groups.empty())
-    sources.server.version = locking::session_of(analysis.groups[0].example.report, model).version;
-  const ServerVersion version = sources.server.version.value_or(ServerVersion{});
-
-  planning::Planner planner(finder.kinds(), analysis, std::move(sources));
-  FixPlan plan = plan_of(planner, options, version);
-  plan.warnings.insert(plan.warnings.begin(), analysis.warnings.begin(), analysis.warnings.end());
+  planning::Planner planner(census.kinds(), analysis, std::move(sources));
+  FixPlan plan = plan_of(planner, options);
+plan.warnings.insert(plan.warnings.begin(), analysis.warnings.begin(), analysis.warnings.end());
   if (options.output.redact) redaction::redact(plan.warnings);
   tell_warnings(plan.warnings);
   const reports::Style style = style_for(options, intake.files);

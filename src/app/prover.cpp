@@ -28,6 +28,10 @@ class Prover {
   Verification prove();
 
  private:
+  [[nodiscard]] const remedy::Remedy& remedy_named(std::string_view id) const {
+    return planned_ && planned_->id == id ? *planned_ : *remedy::find_remedy(id);
+  }
+  [[nodiscard]] std::optional<remedy::Remedy> part_of_plan() const;
   Trial examine(const Scenario& scenario, const lab::SerialResults& reference,
                 std::string_view label, bool thorough);
   RemedyResult try_remedy(const remedy::Remedy& remedy, const Verification& verification,
@@ -47,6 +51,7 @@ class Prover {
   bool with_load_;
   ProgressBar bar_;
   std::shared_ptr<const remedy::Subject> reproduced_;
+  std::optional<remedy::Remedy> planned_;
   std::map<std::string, remedy::Proposal> proposals_;  ///< By remedy.
 };
 
@@ -62,6 +67,16 @@ Verification unproved(const Case& subject) {
   }
   verification.missing = subject.candidates.missing;
   return verification;
+}
+
+std::optional<remedy::Remedy> Prover::part_of_plan() const {
+  try {
+    const auto part = subject_.plan ? subject_.plan(*reproduced_) : std::nullopt;
+    if (part) std::ignore = part->remedy.apply(*reproduced_);
+    return part ? std::optional(part->remedy) : std::nullopt;
+  } catch (const remedy::DoesNotFit&) {
+    return std::nullopt;
+  }
 }
 
 Trial Prover::examine(const Scenario& scenario, const lab::SerialResults& reference,
@@ -90,6 +105,8 @@ RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Verification
               .scenario = remedy::edited_scenario(*reproduced_, fix.edits),
               .standing = fix.standing,
               .leaves_a_gap = remedy::leaves_a_gap(fix, scenario)};
+    if (planned_ && remedy::rivals_a_plan(fix))
+      result.advice.add_caveat("it takes locks in another order than `unknot plan` does; follow only one of the two");
     if (result.scenario.server && !lab::locks_alike(scenario.provenance.version, lab_.version()))
       throw remedy::DoesNotFit(
           "the original has not run on the older server, so there is nothing to compare");
@@ -117,7 +134,7 @@ bool Prover::can_deadlock(const Scenario& scenario) {
 }
 
 void Prover::try_on_other_histories(const Verification& verification, RemedyResult& result) {
-  const remedy::Remedy& remedy = *remedy::find_remedy(result.advice.id);
+  const remedy::Remedy& remedy = remedy_named(result.advice.id);
   const remedy::Fix fix = remedy.apply(*reproduced_);
   const std::vector<Scenario>& others = verification.other_histories;
   std::vector<std::size_t>& failures = result.fails_on.emplace();
@@ -240,8 +257,9 @@ Verification Prover::prove() {
         scenario, subject_.logged != nullptr
                       ? remedy::build_bystanders(*subject_.logged, scenario, subject_.sources)
                       : Scenario());
+    planned_ = part_of_plan();
     for (const remedy::Remedy* remedy : subject_.remedies)
-      verification.remedies.push_back(try_remedy(*remedy, verification, reference));
+      verification.remedies.push_back(try_remedy(remedy_named(remedy->id), verification, reference));
     verification.recommended = recommend(verification, reference, true);
     if (std::string whole = recommend(verification, reference, false);
         whole != verification.recommended)

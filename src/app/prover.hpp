@@ -18,6 +18,7 @@ struct Case {
   std::size_t occurrences = 0;
   std::optional<ServerVersion> server{};  ///< On which it happened, or is to be tried.
   remedy::Sources sources{};              ///< For the one that is logged.
+  remedy::PartOfPlan plan{};  ///< Its part takes the place of the remedy of the same name.
 };
 
 /// Reproduces each case, and then tries its remedies on it. Servers start only if there is

@@ -34,17 +34,24 @@ class Replayer {
     const Rehearsal planned = planner_.rehearsal_of(draft);
     Replay result;
     for (std::size_t stage = 0; stage < planned.stages.size(); ++stage) {
-      result.same_data &= std::ranges::equal(effects_[stage], lab_.replay_in_turn(planned.stages[stage], in_turn_[stage]), is_kept_by);
+      result.same_data &= std::ranges::equal(
+          effects_[stage], lab_.replay_in_turn(planned.stages[stage], in_turn_[stage]), is_kept_by);
     }
     result.throughput = under_load(planned, "replaying the application as planned");
     return result;
   }
 
   [[nodiscard]] PlanProof proof_of(const Replay& after) {
-    PlanProof proof{lab_.server_version(), before_.transactions, before_.victims.size(), after.deadlocks(),
-                    before_.seconds / std::max(after.throughput.seconds, 1e-9), after.same_data};
+    PlanProof proof{lab_.server_version(),
+                    before_.transactions,
+                    before_.victims.size(),
+                    after.deadlocks(),
+                    before_.seconds / std::max(after.throughput.seconds, 1e-9),
+                    after.same_data};
     if (2 * effective_ < tried_) {
-      proof.doubt = "most of the transactions failed or changed nothing on the made-up rows; --data gives real ones";
+      proof.doubt =
+          "most of the transactions failed or changed nothing on the made-up rows; --data gives "
+          "real ones";
     } else if (proof.deadlocks_before == 0) {
       proof.doubt = "the application as it is did not deadlock there";
     }
@@ -58,7 +65,8 @@ class Replayer {
  private:
   /// The plan may add a table.
   static bool is_kept_by(const lab::SerialEffect& before, const lab::SerialEffect& after) {
-    return before.failure.has_value() == after.failure.has_value() && before.refusals == after.refusals &&
+    return before.failure.has_value() == after.failure.has_value() &&
+           before.refusals == after.refusals &&
            std::ranges::includes(after.contents, before.contents);
   }
 
@@ -78,7 +86,8 @@ class Replayer {
       effective_ += effect.changed_rows && !effect.failure ? 1 : 0;
       if (!effect.failure) continue;
       unrunnable_.insert(runs.begin(), runs.end());
-      warnings.push_back({"not_replayed", "this transaction is left out of the replay", planner_.source_of(runs[0]), effect.failure->text()});
+      warnings.push_back({"not_replayed", "this transaction is left out of the replay",
+                          planner_.source_of(runs[0]), effect.failure->text()});
     }
   }
 
@@ -93,12 +102,14 @@ class Replayer {
     at_once_.resize(original_.stages.size());
     in_turn_.resize(original_.stages.size());
     std::size_t serial_runs = 0;
-    for (const std::size_t number : std::span(order).first(std::min(order.size(), rounds_of_the_mix))) {
+    for (const std::size_t number :
+         std::span(order).first(std::min(order.size(), rounds_of_the_mix))) {
       std::vector<std::size_t> runs = rounds[number].runs;
       std::erase_if(runs, [this](std::size_t run) { return unrunnable_.contains(run); });
       at_once_[rounds[number].stage].push_back(runs);
       runs.resize(std::min<std::size_t>(runs.size(), 4));
-      if (++serial_runs <= max_serial_runs) in_turn_[rounds[number].stage].push_back(std::move(runs));
+      if (++serial_runs <= max_serial_runs)
+        in_turn_[rounds[number].stage].push_back(std::move(runs));
     }
   }
 
@@ -106,9 +117,11 @@ class Replayer {
     lab::Throughput all;
     for (std::size_t stage = 0; stage < rehearsal.stages.size(); ++stage) {
       const auto progress = [&](double done) {
-        bar_.show(label, (static_cast<double>(stage) + done) / static_cast<double>(rehearsal.stages.size()));
+        bar_.show(label, (static_cast<double>(stage) + done) /
+                             static_cast<double>(rehearsal.stages.size()));
       };
-      lab::Throughput part = lab_.replay_at_once(rehearsal.stages[stage], at_once_[stage], progress);
+      lab::Throughput part =
+          lab_.replay_at_once(rehearsal.stages[stage], at_once_[stage], progress);
       all.transactions += part.transactions;
       all.seconds += part.seconds;
       append(all.victims, std::move(part.victims));
@@ -143,8 +156,9 @@ ProvenDraft prove(planning::Planner& planner, planning::Draft draft, lab::Lab& l
   Replayer replayer(planner, lab);
   Replay best = replayer.replay(draft);
   const auto is_enough = [&] { return best.same_data && best.deadlocks() < 2; };
-  for (planning::Draft& other : is_enough() ? std::vector<planning::Draft>()
-                                            : planner.alternatives_to(draft, best.throughput.victims)) {
+  for (planning::Draft& other : is_enough()
+                                    ? std::vector<planning::Draft>()
+                                    : planner.alternatives_to(draft, best.throughput.victims)) {
     if (Replay replay = replayer.replay(other); is_better(replay, best)) {
       best = std::move(replay);
       draft = std::move(other);
@@ -153,7 +167,8 @@ ProvenDraft prove(planning::Planner& planner, planning::Draft draft, lab::Lab& l
   }
   ProvenDraft proven{std::move(draft), replayer.proof_of(best), std::move(replayer.warnings)};
   std::ranges::sort(best.throughput.victims);
-  for (const std::size_t run : best.throughput.victims) add_once(proven.victims, planner.source_of(run));
+  for (const std::size_t run : best.throughput.victims)
+    add_once(proven.victims, planner.source_of(run));
   return proven;
 }
 

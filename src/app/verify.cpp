@@ -12,6 +12,7 @@
 #include "model/text.hpp"
 #include "remedy/handout.hpp"
 #include "story/story.hpp"
+#include "remedy/advisor.hpp"
 
 namespace unknot::app {
 namespace {
@@ -30,7 +31,7 @@ std::vector<const remedy::Remedy*> remedies_from(const std::vector<std::string>&
 }
 
 std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>& scenarios,
-                           const remedy::Sources& sources,
+                           const remedy::Sources& sources, const remedy::PartOfPlan& plan,
                            const std::vector<const remedy::Remedy*>& remedies) {
   std::vector<Case> cases;
   cases.reserve(analysis.groups.size() + scenarios.size());
@@ -40,12 +41,11 @@ std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>
                      locking::session_of(group.example.report,
                                          locking::LockModel(sources.catalog, sources.server))
                          .version,
-                     sources});
+sources, plan});
   }
   for (Scenario scenario : scenarios) {
     scenario.isolation = sources.server.isolation.value_or(scenario.isolation);
     cases.push_back({.candidates = remedy::only_candidate(scenario),
-
                      .remedies = remedies,
                      .server = scenario.server ? scenario.server : sources.server.version});
   }
@@ -112,14 +112,16 @@ bool verify(const Options& options) {
   Intake intake(options);
   analysis::Settings settings = analysis_options_from(options.input, intake.names());
   settings.for_browsing = format.for_browsing;
-  Analysis analysis = Corpus(intake, format.for_browsing).analyze(std::move(settings));
+  Corpus corpus(intake, format.for_browsing);
+  Analysis analysis = corpus.find_deadlocks(std::move(settings));
+  const remedy::Sources sources{intake.catalog, rows_from(options), server_facts_from(options.input)};
+  const remedy::PartOfPlan plan = corpus.plan_for(analysis, sources);
+  remedy::advise(analysis, sources, plan);
   if (options.output.redact) redaction::redact(analysis.warnings);
   tell_warnings(analysis.warnings);
-  const remedy::Sources sources{intake.catalog, rows_from(options),
-                                server_facts_from(options.input)};
-  const std::vector<Case> cases = cases_in(analysis, intake.scenarios, sources, remedies);
+  const std::vector<Case> cases = cases_in(analysis, intake.scenarios, sources, plan, remedies);
 
-  Proof proof = prove_all(cases, lab_options, options.load);
+Proof proof = prove_all(cases, lab_options, options.load);
   proof.analysis = std::move(analysis);
   if (options.output.redact) redact(proof, locking::LockModel(sources.catalog, sources.server));
   io::write_output(options.output.path, format.proof(proof, style_for(options, intake.files)));

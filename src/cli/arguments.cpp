@@ -208,7 +208,8 @@ void declare_plan(Flags& flags, app::Options& options) {
   add_reading(flags, options.input);
   add_clocks(flags, options.input);
   flags.heading("Proving");
-  flags.flag("--no-verify", options.no_verify, "Give the model's plan, with no server and no proof");
+  flags.flag("--no-verify", options.no_verify,
+             "Give the model's plan, with no server and no proof");
   add_lab(flags, options);
 }
 

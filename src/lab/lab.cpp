@@ -166,7 +166,8 @@ LoadResult Lab::measure(const Scenario& scenario, const ProgressHandler& progres
   return run_under_load(scenario, sandbox_, progress);
 }
 
-Throughput Lab::replay_at_once(const Scenario& scenario, const Batches& batches, const ProgressHandler& progress) {
+Throughput Lab::replay_at_once(const Scenario& scenario, const Batches& batches,
+                               const ProgressHandler& progress) {
   load(scenario);
   dirty_ = true;
   return lab::replay_at_once(scenario, batches, sandbox_, progress);

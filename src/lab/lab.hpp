@@ -60,7 +60,8 @@ class Lab {
 
   LoadResult measure(const Scenario& scenario, const ProgressHandler& progress);
 
-  Throughput replay_at_once(const Scenario& scenario, const Batches& batches, const ProgressHandler& progress);
+  Throughput replay_at_once(const Scenario& scenario, const Batches& batches,
+                            const ProgressHandler& progress);
   std::vector<SerialEffect> replay_in_turn(const Scenario& scenario, const Batches& batches);
 
   /// Leaves the schema and the Redis keys as they are, and private servers running; says where.

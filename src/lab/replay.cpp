@@ -1,8 +1,8 @@
 #include "lab/replay.hpp"
 
+#include <deque>
 #include <future>
 #include <thread>
-#include <deque>
 
 #include "lab/consumer.hpp"
 #include "lab/interrupt.hpp"
@@ -35,7 +35,9 @@ std::vector<std::size_t> victims_among(Consumer& consumer, const Scenario& scena
   for (std::size_t i = 0; i < batch.size() && !interrupted(); i += client_count) {
     try {
       for (int attempt = 0; attempt < max_attempts &&
-           run_through(consumer, scenario.actors[batch[i]], std::chrono::milliseconds(1)) >= Progress::deadlock; ++attempt)
+                            run_through(consumer, scenario.actors[batch[i]],
+                                        std::chrono::milliseconds(1)) >= Progress::deadlock;
+           ++attempt)
         victims.push_back(batch[i]);
     } catch (const Unrunnable&) {
       continue;  // Others have changed its rows so that it fails, as it might in the application.
@@ -45,7 +47,8 @@ std::vector<std::size_t> victims_among(Consumer& consumer, const Scenario& scena
 }
 
 /// Those numbers go on from one run to the next.
-TableContents comparable(TableContents contents, const TableContents& initial, const Scenario& scenario) {
+TableContents comparable(TableContents contents, const TableContents& initial,
+                         const Scenario& scenario) {
   for (const Table& table : scenario.tables) {
     std::vector<ResultRow>& rows = contents[table.name];
     const auto column = static_cast<std::size_t>(
@@ -67,7 +70,8 @@ TableContents comparable(TableContents contents, const TableContents& initial, c
 Throughput replay_at_once(const Scenario& scenario, const Batches& batches, Sandbox& sandbox,
                           const std::function<void(double)>& progress) {
   std::deque<Consumer> consumers;
-  for (std::size_t i = 0; i < client_count; ++i) consumers.emplace_back(sandbox).set_up_for(scenario);
+  for (std::size_t i = 0; i < client_count; ++i)
+    consumers.emplace_back(sandbox).set_up_for(scenario);
   Throughput result;
   for (const std::vector<std::size_t>& batch : batches) {
     progress(static_cast<double>(&batch - batches.data()) / static_cast<double>(batches.size()));
@@ -79,7 +83,8 @@ Throughput replay_at_once(const Scenario& scenario, const Batches& batches, Sand
                                    std::cref(scenario), std::span(batch).subspan(i)));
     }
     for (auto& client : clients) append(result.victims, client.get());
-    result.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    result.seconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     result.transactions += batch.size();
     check_interrupt();
   }

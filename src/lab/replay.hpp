@@ -25,7 +25,7 @@ Throughput replay_at_once(const Scenario& scenario, const Batches& batches, Sand
 struct SerialEffect {
   std::vector<std::size_t> refusals{};  ///< The actors that got an error such as a duplicate key's.
   std::optional<Remark> failure{};      ///< Any other error.
-  TableContents contents{};             ///< Sorted, and without the numbers that the server dealt out.
+  TableContents contents{};  ///< Sorted, and without the numbers that the server dealt out.
   bool changed_rows = false;
 };
 

@@ -78,7 +78,8 @@ std::string insert_of(const std::vector<ResultRow>& rows, const Table& table) {
     }
     tuples.push_back(concat({"(", join(values, ", "), ")"}));
   }
-  return fmt::format("INSERT IGNORE INTO {} ({}) VALUES {}", sql::quote_name(table.name), join(names, ", "), join(tuples, ", "));
+  return fmt::format("INSERT IGNORE INTO {} ({}) VALUES {}", sql::quote_name(table.name),
+                     join(names, ", "), join(tuples, ", "));
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ PlannedStatement LockModel::plan(sql::Prepared statement, std::string_view text,
     found = plans_.find(key = quick_hash(text, key));
   if (found != plans_.end()) return {std::move(statement), found->second, met_duplicate};
 
-  if ((bytes_ += text.size()) > max_bytes) {
+  if ((bytes_ += text.size()) > room_ * max_bytes) {
     plans_.clear();
     bytes_ = text.size();
   }

@@ -26,8 +26,9 @@ std::string usual_database(const Catalog& catalog);
 /// Parses, binds and plans each template once. Its results point into the text that it is given.
 class LockModel {
  public:
-  explicit LockModel(Catalog catalog = {}, ServerFacts stated = {})
-      : catalog_(std::move(catalog)), stated_(stated) {}
+  /// `room` multiplies the memory in which it keeps statements and their plans.
+  explicit LockModel(Catalog catalog = {}, ServerFacts stated = {}, std::size_t room = 1)
+      : catalog_(std::move(catalog)), stated_(stated), room_(room), templates_(room) {}
 
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
 
@@ -52,6 +53,7 @@ class LockModel {
 
   Catalog catalog_;
   ServerFacts stated_;
+  std::size_t room_;
   mutable sql::Templates templates_;
   mutable std::unordered_map<std::uint64_t, std::shared_ptr<const Plan>> plans_;
   mutable std::size_t bytes_ = 0;

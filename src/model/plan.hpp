@@ -1,6 +1,7 @@
 #pragma once
 
-// Everything that `plan` reports. Its statements have a name in the place of each value that varies.
+// Everything that `plan` reports. Its statements have a name in the place of each value that
+// varies.
 
 #include <optional>
 #include <string>
@@ -30,7 +31,7 @@ struct Change {
   std::vector<std::vector<std::vector<std::string>>> sort{};
   std::optional<Isolation> isolation{};
   std::vector<std::string> notes{};  ///< What SQL cannot show.
-  std::string diff{};                ///< The lines that change, each with the one that it is beside.
+  std::string diff{};  ///< The lines that change, each with the one that it is beside.
 };
 
 struct PlanStep {

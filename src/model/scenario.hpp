@@ -69,7 +69,7 @@ struct Actor {
   std::string name{};
   std::string message_id{};
   std::vector<TransactionSteps> transactions{};
-  std::string lane{};  ///< Actors of one lane run one after another, in order.
+  std::string lane{};                    ///< Actors of one lane run one after another, in order.
   std::optional<Isolation> isolation{};  ///< If it has its own. A file does not keep this.
 
   /// The statement by which it is taken to have got its lock; null if none is assumed.

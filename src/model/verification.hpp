@@ -76,6 +76,7 @@ struct Trial {
 
 /// How readily a remedy is chosen for a given deadlock, the readiest first.
 enum class Standing : std::uint8_t {
+  planned,  ///< It agrees with what all the other transactions are to do.
   foremost,
   direct,  ///< It is small, and aimed at the very mechanism.
   general,

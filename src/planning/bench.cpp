@@ -1,8 +1,8 @@
 #include "planning/bench.hpp"
 
 #include <cmath>
-#include <random>
 #include <numeric>
+#include <random>
 
 namespace unknot::planning {
 namespace {
@@ -30,14 +30,16 @@ std::vector<std::size_t> draw_runs(const Mix& mix, std::vector<std::size_t> kind
                                    std::minstd_rand& random) {
   constexpr std::size_t size = 2 * workload::Traffic::connections;
   const auto weight_of = [&](std::size_t kind) {
-    return static_cast<std::size_t>(4 * std::pow(static_cast<double>(mix.kinds()[kind].count), 0.3));
+    return static_cast<std::size_t>(4 *
+                                    std::pow(static_cast<double>(mix.kinds()[kind].count), 0.3));
   };
   std::vector<std::size_t> runs;
   while (runs.size() < size && !kinds.empty()) {
     std::size_t total = 0;
     for (const std::size_t kind : kinds) total += weight_of(kind);
     auto kind = kinds.begin();
-    for (std::size_t rest = random() % total; rest >= weight_of(*kind); ++kind) rest -= weight_of(*kind);
+    for (std::size_t rest = random() % total; rest >= weight_of(*kind); ++kind)
+      rest -= weight_of(*kind);
     std::vector<std::size_t> free = mix.played(*kind);
     std::erase_if(free, [&](std::size_t run) { return has(runs, run); });
     runs.push_back(free[random() % free.size()]);
@@ -79,7 +81,6 @@ Bench::Bench(const Mix& mix, const Measures& measures, const std::vector<Sightin
       stages_(stages_for(mix, few_fillers)),
       plain_(mix, measures, stages_, {}),
       rounds_of_(mix.kinds().size()) {
-  if (getenv("ROWS")) for (auto& s : stages_) { for (auto& r : s) fprintf(stderr, "ROW %s\n", r.c_str()); fprintf(stderr, "ROW --\n"); }
   deal_rounds(measures);
   original_ = draft_of({}, std::vector<Choice>(mix.kinds().size()));
   probe(original_);
@@ -87,8 +88,9 @@ Bench::Bench(const Mix& mix, const Measures& measures, const std::vector<Sightin
   yardstick_ = original_.totals;
   constexpr double least_price = 0.3;
   constexpr double share_of_a_kinds = 0.012;
-  price_of_an_edit_ = std::max(least_price, share_of_a_kinds * yardstick_.deadlocks /
-                                                std::max(8.0, static_cast<double>(mix.kinds().size())));
+  price_of_an_edit_ =
+      std::max(least_price, share_of_a_kinds * yardstick_.deadlocks /
+                                std::max(8.0, static_cast<double>(mix.kinds().size())));
 }
 
 /// Of many kinds, those that share a table are played together.
@@ -123,20 +125,30 @@ void Bench::add_indexes(const Edits& indexes) {
 bool Bench::was_logged(const Knot& knot) {
   const auto [known, is_new] = logged_.try_emplace(knot);
   if (is_new)
-    known->second = std::ranges::any_of(sightings_, [&](const Sighting& sighting) { return sighting.resembles(knot); });
+    known->second = std::ranges::any_of(
+        sightings_, [&](const Sighting& sighting) { return sighting.resembles(knot); });
   return known->second;
+}
+
+bool Bench::has_played(const Sighting& sighting) const {
+  return std::ranges::any_of(original_.outcomes, [&](const Outcome& outcome) {
+    return std::ranges::any_of(outcome.knots,
+                               [&](const Knot& knot) { return sighting.resembles(knot); });
+  });
 }
 
 Outcome Bench::play(Judge& judge, std::size_t round, const Lineup& lineup) {
   Outcome outcome = judge.play(rounds_[round], mixed(round, 1), lineup);
-  for (const Knot& knot : outcome.knots) outcome.weight += emphasis_ > 1 && was_logged(knot) ? emphasis_ : 1;
+  for (const Knot& knot : outcome.knots)
+    outcome.weight += emphasis_ > 1 && was_logged(knot) ? emphasis_ : 1;
   return outcome;
 }
 
 /// The deadlocks that did happen outweigh all those that only can.
 void Bench::emphasise() {
   double logged = 0;
-  for (const auto& [knot, count] : original_.knots()) logged += was_logged(knot) ? static_cast<double>(count) : 0;
+  for (const auto& [knot, count] : original_.knots())
+    logged += was_logged(knot) ? static_cast<double>(count) : 0;
   emphasis_ = logged > 0 ? 2 * (original_.totals.deadlocks - logged) / logged : 1;
   if (emphasis_ > 1) original_ = draft_of({}, original_.choices);
 }
@@ -175,8 +187,10 @@ std::optional<Patch> Bench::patch_for(const Draft& draft, Amendment amendment, d
   for (const auto& [kind, choice] : patch.amendment) {
     const Version* version = version_of(kind, choice, draft.order);
     if (version == nullptr) return std::nullopt;
-    if (version != draft.lineup[kind]) affected.insert(rounds_of_[kind].begin(), rounds_of_[kind].end());
-    patch.totals.edits += static_cast<double>(version->edits) - static_cast<double>(draft.lineup[kind]->edits);
+    if (version != draft.lineup[kind])
+      affected.insert(rounds_of_[kind].begin(), rounds_of_[kind].end());
+    patch.totals.edits +=
+        static_cast<double>(version->edits) - static_cast<double>(draft.lineup[kind]->edits);
     patch.lineup[kind] = version;
   }
   if (patch.lineup == draft.lineup || !keeps_its_guards(patch.lineup)) return std::nullopt;

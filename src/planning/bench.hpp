@@ -61,11 +61,14 @@ class Bench {
   /// Other drafts are then out of date.
   void probe(Draft& draft);
 
-  [[nodiscard]] const Version* version_of(std::size_t kind, const Choice& choice, const Order& order) {
+  [[nodiscard]] const Version* version_of(std::size_t kind, const Choice& choice,
+                                          const Order& order) {
     return judge_->version_of(kind, choice, order);
   }
 
   bool was_logged(const Knot& knot);
+  /// Whether the original comes to a deadlock like it.
+  [[nodiscard]] bool has_played(const Sighting& sighting) const;
 
   /// By how much the cost of `draft` may differ by chance, if `kinds` are played in another way.
   [[nodiscard]] double noise_in(const Draft& draft, const std::vector<std::size_t>& kinds) const;
@@ -75,6 +78,7 @@ class Bench {
   /// From now on an edit has to end only this share of the deadlocks that it had to.
   void cheapen_edits(double share) { price_of_an_edit_ *= share; }
 
+  [[nodiscard]] bool is_large() const { return mix_.is_large(); }
   [[nodiscard]] std::size_t effort() const { return judge_->effort(); }
 
  private:

@@ -33,18 +33,26 @@ class ChangeWriter {
     for (std::size_t i = 0; i < form_.parameters.size(); ++i) {
       const workload::Parameter& parameter = form_.parameters[i];
       const std::string& value = run_.values[i];
-      const bool is_data = !is_digit(value[0]) || (parameter.label.use != workload::Label::Use::none && value != "0" && value != "1") || value.size() > 3;
-      words_.push_back(is_named(form_, i) || (hides_constants && is_data) ? ":" + parameter.name : value);
+      const bool is_data =
+          !is_digit(value[0]) ||
+          (parameter.label.use != workload::Label::Use::none && value != "0" && value != "1") ||
+          value.size() > 3;
+      words_.push_back(is_named(form_, i) || (hides_constants && is_data) ? ":" + parameter.name
+                                                                          : value);
       taken_.insert(parameter.name);
       // Two constants may have one value; the key is the one that a lock would use.
-      const auto [word, is_new] = by_value_.try_emplace(std::string(canonical(value_spelled(value))), words_.back());
+      const auto [word, is_new] =
+          by_value_.try_emplace(std::string(canonical(value_spelled(value))), words_.back());
       if (!is_new && parameter.picks_rows) word->second = words_.back();
     }
   }
 
   Change write(const Edits& edits) && {
     const workload::Kind& kind = mix_.kinds()[run_.kind];
-    change_ = {.kind = run_.kind + 1, .source = form_.statements[0].example.source, .count = kind.count, .varies = kind.varies};
+    change_ = {.kind = run_.kind + 1,
+               .source = form_.statements[0].example.source,
+               .count = kind.count,
+               .varies = kind.varies};
     for (const remedy::Edit& edit : edits) {
       if (const auto* sort = std::get_if<edit::Sort>(&edit)) deal(items_of(*sort));
       if (const auto* sort = std::get_if<edit::SortRows>(&edit)) deal(items_of(*sort));
@@ -79,12 +87,14 @@ class ChangeWriter {
     Items items;
     for (const edit::Sort::Item& turn : sort.turns) {
       const std::span own = std::span(form_.statements).first(turn.end).subspan(turn.first);
-      if (!std::ranges::equal(own, std::span(form_.statements).first(model.end).subspan(model.first), {},
+      if (!std::ranges::equal(own,
+                              std::span(form_.statements).first(model.end).subspan(model.first), {},
                               &workload::FormStatement::pieces, &workload::FormStatement::pieces))
         return {};
       std::vector<Spot>& spots = items.emplace_back();
       for (std::size_t i = turn.first; i < turn.end; ++i) {
-        for (std::size_t slot = 0; slot < form_.statements[i].parameters.size(); ++slot) spots.push_back({i, slot});
+        for (std::size_t slot = 0; slot < form_.statements[i].parameters.size(); ++slot)
+          spots.push_back({i, slot});
       }
     }
     std::vector<std::size_t> key;
@@ -107,7 +117,8 @@ class ChangeWriter {
       for (const sql::Expression& cell : row) {
         starts.push_back(spots.size());
         sql::walk(cell, {.expression = [&](const sql::Expression& part) {
-                    if (part.value.slot >= 0) spots.push_back({sort.at.step, static_cast<std::size_t>(part.value.slot)});
+                    if (part.value.slot >= 0)
+                      spots.push_back({sort.at.step, static_cast<std::size_t>(part.value.slot)});
                   }});
       }
       if (spots.size() != items[0].size()) return {};
@@ -122,8 +133,8 @@ class ChangeWriter {
     for (std::size_t i = 0; i < items[0].size(); ++i) add_once(places, i);
     std::erase_if(places, [&](std::size_t i) {
       return i >= items[0].size() || std::ranges::all_of(items, [&](const std::vector<Spot>& item) {
-        return words_[parameter_at(item[i])] == words_[parameter_at(items[0][i])];
-      });
+               return words_[parameter_at(item[i])] == words_[parameter_at(items[0][i])];
+             });
     });
     Items kept;
     for (const std::vector<Spot>& item : items) {
@@ -154,7 +165,8 @@ class ChangeWriter {
     for (const workload::FormStatement& statement : form_.statements)
       uses += static_cast<std::size_t>(std::ranges::count(statement.parameters, parameter));
     for (const std::vector<Spot>& item : items)
-      uses -= static_cast<std::size_t>(std::ranges::count(item, parameter, [this](Spot spot) { return parameter_at(spot); }));
+      uses -= static_cast<std::size_t>(
+          std::ranges::count(item, parameter, [this](Spot spot) { return parameter_at(spot); }));
     const bool keeps_its_name = uses == 0 && renamed_.insert(parameter).second;
     return keeps_its_name ? form_.parameters[parameter].name
                           : unused(form_.parameters[parameter_at(items[0][place])].name);
@@ -162,14 +174,16 @@ class ChangeWriter {
 
   std::string unused(const std::string& stem) {
     std::string name = stem;
-    for (int number = 2; !taken_.insert(name).second; ++number) name = fmt::format("{}_{}", stem, number);
+    for (int number = 2; !taken_.insert(name).second; ++number)
+      name = fmt::format("{}_{}", stem, number);
     return name;
   }
 
   [[nodiscard]] std::string with_names(std::string_view text) const {
     const std::string named = sql::with_literals(text, [this](const sql::Token& literal) {
       const auto word = by_value_.find(canonical(value_spelled(literal.text)));
-      return word != by_value_.end() && word->second.starts_with(':') ? word->second : std::string(literal.text);
+      return word != by_value_.end() && word->second.starts_with(':') ? word->second
+                                                                      : std::string(literal.text);
     });
     std::string result;
     const char* copied = named.data();
@@ -177,7 +191,8 @@ class ChangeWriter {
       if (token.kind != sql::TokenKind::variable) continue;
       const auto list = lists_.find(std::string(token.text));
       if (list == lists_.end() && token.text != "@message_id") continue;
-      result.append(copied, token.text.data()).append(list != lists_.end() ? list->second : ":message_id");
+      result.append(copied, token.text.data())
+          .append(list != lists_.end() ? list->second : ":message_id");
       copied = token.text.data() + token.text.size();
     }
     return result.append(copied, named.data() + named.size());
@@ -186,15 +201,20 @@ class ChangeWriter {
   PlannedSql statement_for(const EditedStep& line) {
     const std::span steps(mix_.example(number_).steps);
     const bool is_its_own = line.mark == Mark::kept || line.type == "move";
-    if (is_its_own) return {own_text(static_cast<std::size_t>(line.origin - steps.data())), "", line.step.tolerant};
+    if (is_its_own)
+      return {own_text(static_cast<std::size_t>(line.origin - steps.data())), "",
+              line.step.tolerant};
     const sql::Statement tree = sql::parse_statement(line.step.as_written());
     sql::Statement shown = tree;
     shown.query.into.clear();
     if (line.type.starts_with("add") && tree.verb == sql::Verb::select)
       shown = sql::bind(std::move(shown), mix_.catalog()).tree;
-    PlannedSql statement{with_names(line.type.starts_with("add") ? sql::to_sql(shown) : sql::reworded(line.step.as_written(), tree, shown))};
+    PlannedSql statement{with_names(line.type.starts_with("add")
+                                        ? sql::to_sql(shown)
+                                        : sql::reworded(line.step.as_written(), tree, shown))};
     if (line.step.kind != StepKind::collect) return statement;
-    statement.precedes_begin = shown.query.locking.empty() && std::ranges::all_of(change_.after, &PlannedSql::precedes_begin);
+    statement.precedes_begin = shown.query.locking.empty() &&
+                               std::ranges::all_of(change_.after, &PlannedSql::precedes_begin);
     if (line.type == "read_first") return statement;
     statement.into = unused(lowered(tree.query.into.at(0).substr(1)));
     std::string& list = lists_[tree.query.into[0]];
@@ -218,22 +238,27 @@ class ChangeWriter {
 
   /// The diff has the last turn, whole. The first may have reads that come before the loop.
   void add_to_a_turn(const EditedStep& line) {
-    if (change_.after.empty() || change_.after.back().sql == "COMMIT") diff_ = {diff_.at(0), "+ BEGIN;"};
+    if (change_.after.empty() || change_.after.back().sql == "COMMIT")
+      diff_ = {diff_.at(0), "+ BEGIN;"};
     const bool ends = line.step.kind == StepKind::commit;
-    const std::string& sql = change_.after.emplace_back(ends ? PlannedSql{"COMMIT"} : statement_for(line)).sql;
+    const std::string& sql =
+        change_.after.emplace_back(ends ? PlannedSql{"COMMIT"} : statement_for(line)).sql;
     show((line.mark == Mark::kept && !ends ? "  " : "+ ") + sql + ";", false);
   }
 
   void add(const EditedStep& line) {
     constexpr std::size_t neighbour_bytes = 90;
     if (line.mark == Mark::note || line.step.kind == StepKind::retry_unless) {
-      change_.notes.push_back(line.mark == Mark::note ? line.words : std::string(remedy::on_a_taken_poll));
+      change_.notes.push_back(line.mark == Mark::note ? line.words
+                                                      : std::string(remedy::on_a_taken_poll));
       return show("+ -- " + change_.notes.back(), line.mark == Mark::note);
     }
     if (is_split_) return add_to_a_turn(line);
     if (line.step.kind > StepKind::collect) return;
-    const auto position = static_cast<std::size_t>(line.origin - mix_.example(number_).steps.data());
-    if (line.mark == Mark::removed || line.mark == Mark::changed) show("- " + own_text(position) + ";", false);
+    const auto position =
+        static_cast<std::size_t>(line.origin - mix_.example(number_).steps.data());
+    if (line.mark == Mark::removed || line.mark == Mark::changed)
+      show("- " + own_text(position) + ";", false);
     if (line.mark == Mark::removed) return;
     const PlannedSql& statement = change_.after.emplace_back(statement_for(line));
     if (line.mark != Mark::kept) {

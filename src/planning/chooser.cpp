@@ -64,24 +64,25 @@ Chooser::Chooser(const Mix& mix, const Measures& measures, const std::vector<Sig
                  Bench& bench)
     : mix_(mix),
       measures_(measures),
+      sightings_(sightings),
       bench_(bench),
       ordering_(mix, measures, weights_of(mix)),
       is_troubled_(mix.kinds().size()),
       pinned_(mix.kinds().size()) {
-  find_trouble(sightings);
+  find_trouble();
   pin_cures();
   find_indexes();
   if (!indexes_.empty()) bench.add_indexes(indexes_);
 }
 
-void Chooser::find_trouble(const std::vector<Sighting>& sightings) {
+void Chooser::find_trouble() {
   for (const auto& [knot, count] : bench_.original().knots()) {
     for (const Waiter& waiter : knot) {
       trouble_[waiter.table] += static_cast<double>(count);
       is_troubled_[waiter.kind] = true;
     }
   }
-  for (const Sighting& sighting : sightings) {
+  for (const Sighting& sighting : sightings_) {
     for (const auto& [kinds, table] : sighting.parties) {
       if (table != nullptr) trouble_[table] += 1;
     }
@@ -112,7 +113,8 @@ void Chooser::pin(std::size_t kind, const Table* table) {
   const Table* family = measures_.family_of(table);
   const Table* root = family != nullptr ? family : remedy::nodes_of(*table, mix_.catalog());
   const auto is_troubled = [&](const auto& entry) {
-    return measures_.family_of(entry.first) == root || remedy::nodes_of(*entry.first, mix_.catalog()) == root;
+    return measures_.family_of(entry.first) == root ||
+           remedy::nodes_of(*entry.first, mix_.catalog()) == root;
   };
   if (!remedy::has_lockable_rows(root) || std::ranges::none_of(trouble_, is_troubled)) return;
   pinned_[kind].locks[root] = Reach::root;
@@ -123,7 +125,8 @@ void Chooser::pin_cures() {
   for (std::size_t kind = 0; kind < mix_.kinds().size(); ++kind) {
     for_each_access(mix_, kind, [&](const remedy::PlannedStep& step, const Access& access) {
       const Table* table = access.definition;
-      if (access.is_in_text() && (access.action != locking::Action::read || access.mode == LockMode::exclusive))
+      if (access.is_in_text() &&
+          (access.action != locking::Action::read || access.mode == LockMode::exclusive))
         pin(kind, table);
       if (!trouble_.contains(table)) return;
       pinned_[kind].splits |= measures_.split_of(kind) != nullptr;
@@ -156,14 +159,16 @@ Tables Chooser::leaders() const {
   for (const auto& [table, merit] : merits) {
     if (remedy::has_lockable_rows(table) && !has(pinned_tables_, table)) tables.push_back(table);
   }
-  std::ranges::stable_sort(tables, std::greater(), [&](const Table* table) { return merits.at(table); });
+  std::ranges::stable_sort(tables, std::greater(),
+                           [&](const Table* table) { return merits.at(table); });
   tables.resize(mix_.is_large() ? 0 : std::min(tables.size(), max_leaders));
   return tables;
 }
 
 bool Chooser::fits(std::size_t kind, const Choice& choice, const Order& order) const {
   try {
-    for (const std::size_t shown : mix_.shown(kind)) std::ignore = measures_.edits_for(shown, choice, order);
+    for (const std::size_t shown : mix_.shown(kind))
+      std::ignore = measures_.edits_for(shown, choice, order);
     return true;
   } catch (const remedy::DoesNotFit&) {
     return false;
@@ -174,8 +179,8 @@ bool Chooser::fits(std::size_t kind, const Choice& choice, const Order& order) c
 void Chooser::comply(std::size_t kind, const Order& order, Choice& choice) {
   Choice wanted = choice;
   ordering_.comply(kind, order, wanted);
-    const auto fits = [&](const Choice& other) { return this->fits(kind, other, order); };
-std::erase_if(wanted.locks, [&](const auto& lock) {
+  const auto fits = [&](const Choice& other) { return this->fits(kind, other, order); };
+  std::erase_if(wanted.locks, [&](const auto& lock) {
     return !choice.locks.contains(lock.first) && is_governed({kind, lock.first});
   });
   std::erase_if(wanted.sorted, [&](const Table* table) { return is_governed({kind, table}); });
@@ -201,10 +206,12 @@ Draft Chooser::start_with(const Table* leader, bool with_order) {
   const Order order = ordering_.order_after(first);
   std::vector<Choice> choices = pinned_;
   for (std::size_t kind = 0; kind < choices.size(); ++kind) {
-    if (!is_troubled_[kind] || choices[kind].splits) continue;
-    const bool has_its_children = std::ranges::any_of(ordering_.tables_of(kind), [&](const Table* table) {
-      return has(measures_.parents_of(table), leader) && trouble_.contains(table) && !is_governed({kind, table});
-    });
+    if ((!is_troubled_[kind] && !mix_.is_large()) || choices[kind].splits) continue;
+    const bool has_its_children =
+        std::ranges::any_of(ordering_.tables_of(kind), [&](const Table* table) {
+          return has(measures_.parents_of(table), leader) && trouble_.contains(table) &&
+                 !is_governed({kind, table});
+        });
     for (const Reach reach : {Reach::owner, Reach::owners}) {
       if (!has_its_children || choices[kind].locks.contains(leader)) break;
       try {
@@ -220,10 +227,14 @@ Draft Chooser::start_with(const Table* leader, bool with_order) {
   return bench_.draft_of(order, std::move(choices));
 }
 
-std::vector<Choice> Chooser::lighter_than(std::size_t kind, const Choice& choice) const {
+std::vector<Choice> Chooser::lighter_than(std::size_t kind, const Draft& draft) const {
+  const Choice& choice = draft.choices[kind];
+  const Order& order = draft.order;
   std::vector<Choice> all;
   for (const auto& [table, reach] : choice.locks) {
     if (pinned_[kind].locks.contains(table)) continue;
+    // The few runs that each of many kinds gets may not meet where they could.
+    if (mix_.is_large() && ordering_.comes_late_to(kind, table, order)) continue;
     all.emplace_back(choice).locks.erase(table);
     if (!has(choice.sorted, table) && !measures_.sorts(mix_.shown(kind)[0], *table).empty())
       all.emplace_back(all.back()).sorted.push_back(table);
@@ -239,16 +250,19 @@ std::vector<Choice> Chooser::lighter_than(std::size_t kind, const Choice& choice
 bool Chooser::prune(Draft& draft, bool is_strict) {
   bool has_changed = false;
   for (std::size_t kind = 0; kind < draft.choices.size() && has_effort(); ++kind) {
-    std::vector<Choice> lighter = lighter_than(kind, draft.choices[kind]);
+    std::vector<Choice> lighter = lighter_than(kind, draft);
     for (std::size_t i = 0; i < lighter.size(); ++i) {
       const Version* version = bench_.version_of(kind, lighter[i], draft.order);
       const bool is_the_same = version == draft.lineup[kind];
       const bool is_lighter = version != nullptr && version->edits < draft.lineup[kind]->edits;
-      auto patch = bench_.patch_for(draft, {{kind, lighter[i]}}, bench_.cost_of(draft.totals) + (is_lighter && is_strict ? bench_.noise_in(draft, {kind}) : 0));
+      auto patch =
+          bench_.patch_for(draft, {{kind, lighter[i]}},
+                           bench_.cost_of(draft.totals) +
+                               (is_lighter && is_strict ? bench_.noise_in(draft, {kind}) : 0));
       if (!patch && !is_the_same) continue;
       patch ? std::move(*patch).apply_to(draft) : void(draft.choices[kind] = lighter[i]);
       has_changed |= !is_the_same;
-      lighter = lighter_than(kind, draft.choices[kind]);
+      lighter = lighter_than(kind, draft);
       i = SIZE_MAX;
     }
   }
@@ -286,7 +300,8 @@ std::vector<Amendment> Chooser::amendments_for(const Knot& knot, const Draft& dr
       };
       offer(kinds, draft, lock, all);
       if (reach != Reach::owner || has(awaited, table)) continue;
-      offer(kinds, draft, [&](Choice& choice) { lock(choice), choice.reads_committed = true; }, all);
+      offer(
+          kinds, draft, [&](Choice& choice) { lock(choice), choice.reads_committed = true; }, all);
     }
   }
   offer(kinds, draft, [](Choice& choice) { choice.reads_committed = true; }, all);
@@ -298,13 +313,15 @@ bool Chooser::mend(Draft& draft) {
   std::set<Lineup> tried;
   std::set<std::size_t> changed;
   std::vector<std::pair<Knot, std::size_t>> knots = draft.knots();
-  std::ranges::stable_partition(knots, [this](const auto& entry) { return bench_.was_logged(entry.first); });
+  std::ranges::stable_partition(
+      knots, [this](const auto& entry) { return bench_.was_logged(entry.first); });
   for (const auto& [knot, count] : knots) {
     if (!has_effort()) break;
     // A change since may have ended it.
     const auto is_changed = [&](const Waiter& waiter) { return changed.contains(waiter.kind); };
     const auto has_it = [&](const Outcome& outcome) { return has(outcome.knots, knot); };
-    if (std::ranges::any_of(knot, is_changed) && std::ranges::none_of(draft.outcomes, has_it)) continue;
+    if (std::ranges::any_of(knot, is_changed) && std::ranges::none_of(draft.outcomes, has_it))
+      continue;
     std::vector<std::size_t> kinds;
     for (const Waiter& waiter : knot) kinds.push_back(waiter.kind);
     const double limit = bench_.cost_of(draft.totals) - (0.5 * bench_.noise_in(draft, kinds));
@@ -317,7 +334,8 @@ bool Chooser::mend(Draft& draft) {
         return version == nullptr || version == draft.lineup[entry.first];
       });
       if (!tried.insert(versions).second) continue;
-      auto patch = bench_.patch_for(draft, std::move(amendment), best ? bench_.cost_of(best->totals) : limit);
+      auto patch = bench_.patch_for(draft, std::move(amendment),
+                                    best ? bench_.cost_of(best->totals) : limit);
       if (patch && ends_most_of(knot, *patch, draft)) best = std::move(patch);
     }
     if (!best) continue;
@@ -332,6 +350,34 @@ void Chooser::improve(Draft& draft) {
   while (has_effort() && mend(draft)) prune(draft);
 }
 
+/// Takes an edit that the model has no use for, as long as it has nothing against it.
+void Chooser::tolerate(std::size_t kind, const Choice& choice, Draft& draft) {
+  Draft::Totals tolerable = draft.totals;
+  tolerable.edits += 4;
+  tolerable.deadlocks += 1 + bench_.noise_in(draft, {kind});
+  tolerable.time *= 1.05;
+  if (auto patch = bench_.patch_for(draft, {{kind, choice}}, bench_.cost_of(tolerable)))
+    std::move(*patch).apply_to(draft);
+}
+
+/// A logged deadlock may need rows that are not among those made up. Its parties keep the order all
+/// the same.
+void Chooser::heed(const Sighting& sighting, Draft& draft) {
+  const Pattern pattern = sighting.group->pattern;
+  if (bench_.has_played(sighting) ||
+      (pattern != Pattern::opposite_order && pattern != Pattern::lock_upgrade))
+    return;
+  for (const auto& [kinds, table] : sighting.parties) {
+    if (kinds.size() != 1 || !draft.order.contains(table) || is_governed({kinds[0], table}))
+      continue;
+    Choice whole = draft.choices[kinds[0]];
+    comply(kinds[0], draft.order, whole);
+    Choice choice = draft.choices[kinds[0]];
+    if (whole.locks.contains(table) && choice.locks.emplace(table, whole.locks.at(table)).second)
+      tolerate(kinds[0], choice, draft);
+  }
+}
+
 Draft Chooser::choose() {
   constexpr std::size_t finalists = 3;
   const std::size_t count = mix_.kinds().size();
@@ -339,20 +385,18 @@ Draft Chooser::choose() {
   const auto cost_of = [this](const Draft& draft) { return bench_.cost_of(draft.totals); };
   Tables heads = leaders();
   heads.insert(heads.begin(), nullptr);
-    std::vector<Draft> drafts;
+  std::vector<Draft> drafts;
   std::set<Lineup> starts;
   for (const Table* leader : heads) {
     for (const bool with_order : {true, false}) {
       if (leader == nullptr && !with_order) continue;
       Draft draft = start_with(leader, with_order);
       if (!starts.insert(draft.lineup).second) continue;
-      auto dbg = [&](const char* w, const Draft& d) { if (!getenv("DBG")) return; fprintf(stderr, "%s %s: cost %.1f dl %.1f time %.3f edits %.0f effort %zu |", w, leader ? leader->name.c_str() : "-", cost_of(d), d.totals.deadlocks, d.totals.time / bench_.original().totals.time, d.totals.edits, bench_.effort()); for (auto* v : d.lineup) fprintf(stderr, " %zu", v->edits); fprintf(stderr, "\n"); };
-      dbg("start", draft);
       allow(effort / 3);
       prune(draft);
       allow(effort / 4);
       mend(draft);
-      drafts.push_back(std::move(draft)); dbg("pruned", drafts.back());
+      drafts.push_back(std::move(draft));
     }
   }
   std::ranges::stable_sort(drafts, {}, cost_of);
@@ -361,16 +405,16 @@ Draft Chooser::choose() {
     allow(effort);
     prune(draft);
     improve(draft);
-    if (getenv("DBG")) fprintf(stderr, "final cost %.1f dl %.1f time %.3f edits %.0f effort %zu\n", cost_of(draft), draft.totals.deadlocks, draft.totals.time / bench_.original().totals.time, draft.totals.edits, bench_.effort());
   }
   std::ranges::stable_sort(drafts, {}, cost_of);
-Draft best = std::move(drafts[0]);
+  Draft best = std::move(drafts[0]);
   runners_up_.assign(drafts.begin() + 1, drafts.end());
   bench_.probe(best);
   allow(effort / 2);
   improve(best);
   allow(effort / 2);
   prune(best, true);
+  for (const Sighting& sighting : sightings_) heed(sighting, best);
   return best;
 }
 
@@ -378,31 +422,28 @@ std::vector<Draft> Chooser::alternatives_to(const Draft& draft,
                                             const std::vector<std::size_t>& victims) {
   std::vector<Draft> all;
   const auto keep = [&](Draft other) {
-    if (other.lineup != draft.lineup && !has(all | std::views::transform(&Draft::lineup), other.lineup))
+    if (other.lineup != draft.lineup &&
+        !has(all | std::views::transform(&Draft::lineup), other.lineup))
       all.push_back(std::move(other));
   };
   // The model's rows do not change as a server's do, so it may have dropped an edit that is needed.
   Draft stricter = draft;
   bench_.cheapen_edits(0.25);
   for (const std::size_t kind : victims) {
-    std::vector<Choice> choices(2, stricter.choices[kind]);
-    comply(kind, draft.order, choices[0]);
-    choices[1].reads_committed = true;
-    for (Choice& choice : choices) {
-      Draft::Totals tolerable = stricter.totals;
-      tolerable.edits += 4;
-      tolerable.deadlocks += 1;
-      choice.locks.merge(Choice(stricter.choices[kind]).locks);
-      if (auto patch = bench_.patch_for(stricter, {{kind, choice}}, bench_.cost_of(tolerable)))
-        std::move(*patch).apply_to(stricter);
-    }
+    Choice choice = stricter.choices[kind];
+    comply(kind, draft.order, choice);
+    tolerate(kind, choice, stricter);
+    choice = stricter.choices[kind];
+    choice.reads_committed = true;
+    tolerate(kind, choice, stricter);
   }
   Draft thorough = draft;
   allow(usual_effort / 2);
   improve(thorough);
   keep(std::move(thorough));
   keep(std::move(stricter));
-  for (const Draft& other : std::exchange(runners_up_, {})) keep(bench_.draft_of(other.order, other.choices));
+  for (const Draft& other : std::exchange(runners_up_, {}))
+    keep(bench_.draft_of(other.order, other.choices));
   return all;
 }
 

@@ -25,7 +25,7 @@ class Chooser {
   std::vector<Draft> alternatives_to(const Draft& draft, const std::vector<std::size_t>& victims);
 
  private:
-  void find_trouble(const std::vector<Sighting>& sightings);
+  void find_trouble();
   void find_indexes();
   void pin_cures();
   void pin(std::size_t kind, const Table* table);
@@ -37,19 +37,22 @@ class Chooser {
 
   /// If it `is_strict`, an edit stays only if it does more than chance could.
   bool prune(Draft& draft, bool is_strict = false);
-  [[nodiscard]] std::vector<Choice> lighter_than(std::size_t kind, const Choice& choice) const;
+  [[nodiscard]] std::vector<Choice> lighter_than(std::size_t kind, const Draft& draft) const;
   bool mend(Draft& draft);
   [[nodiscard]] std::vector<Amendment> amendments_for(const Knot& knot, const Draft& draft) const;
+  void tolerate(std::size_t kind, const Choice& choice, Draft& draft);
+  void heed(const Sighting& sighting, Draft& draft);
   void improve(Draft& draft);
   void allow(std::size_t effort) { effort_limit_ = bench_.effort() + effort; }
   [[nodiscard]] bool has_effort() const { return bench_.effort() < effort_limit_; }
 
   const Mix& mix_;
   const Measures& measures_;
+  const std::vector<Sighting>& sightings_;
   Bench& bench_;
   Ordering ordering_;
   std::map<const Table*, double> trouble_;  ///< How many wait there.
-  std::vector<bool> is_troubled_;  ///< By kind.
+  std::vector<bool> is_troubled_;           ///< By kind.
   Edits indexes_;
   std::vector<Choice> pinned_;  ///< What a tree, a list or a tally needs, whatever a mix shows.
   Tables pinned_tables_;

@@ -32,7 +32,8 @@ void Guards::add_intrusions(remedy::Place at, const locking::Access& search,
         return remedy::intrudes_on(search, access);
       });
     });
-    if (write != steps.end()) all.push_back({at, {run, static_cast<std::size_t>(write - steps.begin())}});
+    if (write != steps.end())
+      all.push_back({at, {run, static_cast<std::size_t>(write - steps.begin())}});
   }
 }
 
@@ -64,9 +65,12 @@ std::span<const workload::Acquisition> Guards::locks_until(remedy::Place at, boo
   const std::size_t number = at.example - mix_.played(kind)[0];
   const TransactionSteps& steps = lineup[kind]->steps[number];
   const workload::Passage& passage = lineup[kind]->passages[0][number];
-  const auto own = std::ranges::find(steps, mix_.example(at.example).steps[at.step].step.text, &Step::text);
+  const auto own =
+      std::ranges::find(steps, mix_.example(at.example).steps[at.step].step.text, &Step::text);
   // A statement that an edit has changed is taken to hold nothing.
-  const std::size_t trips = own == steps.end() ? 0 : static_cast<std::size_t>(own - steps.begin()) + (with_its_own ? 1 : 0);
+  const std::size_t trips =
+      own == steps.end() ? 0
+                         : static_cast<std::size_t>(own - steps.begin()) + (with_its_own ? 1 : 0);
   return std::span(passage.locks).first(trips == 0 ? 0 : passage.trips[trips - 1].end);
 }
 
@@ -75,13 +79,16 @@ bool Guards::allow_read_committed(std::size_t kind, const Lineup& lineup) const 
   const auto [known, is_new] = intrusions_.try_emplace(kind);
   if (is_new) known->second = intrusions_on(kind);
   return known->second && std::ranges::all_of(*known->second, [&](const Intrusion& intrusion) {
-    const auto others = locks_until(intrusion.write, true, lineup);
-    return std::ranges::any_of(locks_until(intrusion.search, false, lineup), [&](const workload::Acquisition& held) {
-      return is_on_a_record(held) && std::ranges::any_of(others, [&](const workload::Acquisition& other) {
-        return is_on_a_record(other) && workload::must_wait(other, held);
-      });
-    });
-  });
+           const auto others = locks_until(intrusion.write, true, lineup);
+           return std::ranges::any_of(
+               locks_until(intrusion.search, false, lineup),
+               [&](const workload::Acquisition& held) {
+                 return is_on_a_record(held) &&
+                        std::ranges::any_of(others, [&](const workload::Acquisition& other) {
+                          return is_on_a_record(other) && workload::must_wait(other, held);
+                        });
+               });
+         });
 }
 
 }  // namespace unknot::planning

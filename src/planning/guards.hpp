@@ -23,8 +23,10 @@ class Guards {
 
   /// Nothing if no lock can make up for the level.
   [[nodiscard]] std::optional<std::vector<Intrusion>> intrusions_on(std::size_t kind) const;
-  void add_intrusions(remedy::Place at, const locking::Access& search, std::vector<Intrusion>& all) const;
-  [[nodiscard]] std::span<const workload::Acquisition> locks_until(remedy::Place at, bool with_its_own,
+  void add_intrusions(remedy::Place at, const locking::Access& search,
+                      std::vector<Intrusion>& all) const;
+  [[nodiscard]] std::span<const workload::Acquisition> locks_until(remedy::Place at,
+                                                                   bool with_its_own,
                                                                    const Lineup& lineup) const;
 
   const Mix& mix_;

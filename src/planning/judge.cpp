@@ -24,7 +24,8 @@ sql::Catalog with_indexes(const sql::Catalog& catalog, const Edits& indexes) {
 Tables own_order(const remedy::Example& example, const Choice& choice, const Order& order) {
   Tables tables;
   for (const auto& [table, reach] : choice.locks) tables.push_back(table);
-  for (const remedy::PlannedStep& step : tables.empty() ? std::span<const remedy::PlannedStep>() : example.steps) {
+  for (const remedy::PlannedStep& step :
+       tables.empty() ? std::span<const remedy::PlannedStep>() : example.steps) {
     for (const locking::Access& access : step.plan.accesses) {
       if (access.locks() && order.contains(access.definition)) add_once(tables, access.definition);
     }
@@ -43,7 +44,8 @@ Judge::Judge(const Mix& mix, const Measures& measures, const std::vector<Stage>&
       traffic_(queueing_) {
   const sql::Catalog catalog = with_indexes(mix.catalog(), indexes);
   for (const Stage& rows : stages)
-    stages_.emplace_back(catalog, locking::Session{.version = mix.subject().scenario().provenance.version}, rows);
+    stages_.emplace_back(
+        catalog, locking::Session{.version = mix.subject().scenario().provenance.version}, rows);
   for (std::size_t kind = 0; kind < mix.kinds().size(); ++kind) rehearse(kind);
   for (workload::Simulation& stage : stages_) stage.number_entries();
 }
@@ -58,7 +60,9 @@ void Judge::rehearse(std::size_t kind) {
     }
   }
   std::erase_if(filled, [&](const Table* table) {
-    return std::ranges::all_of(mix_.shown(kind), [&](std::size_t shown) { return measures_.sorts(shown, *table).empty(); });
+    return std::ranges::all_of(mix_.shown(kind), [&](std::size_t shown) {
+      return measures_.sorts(shown, *table).empty();
+    });
   });
   for (const std::size_t run : mix_.played(kind)) {
     std::vector<Edits> ways(1);
@@ -79,10 +83,12 @@ workload::Passage Judge::passage_of(std::size_t run, const TransactionSteps& ste
   remedy::Lists lists;
   for (const Step& step : steps) {
     if (step.kind == StepKind::commit) {
-      trips.push_back(&own.emplace_back(1, locking::Plan{{.tree = {.command = sql::Command::commit}}}));
+      trips.push_back(
+          &own.emplace_back(1, locking::Plan{{.tree = {.command = sql::Command::commit}}}));
     } else if (step.kind == StepKind::collect || !lists.empty()) {
       trips.push_back(&own.emplace_back());
-      for (sql::Statement& statement : remedy::statements_for(remedy::ParsedStep(step), lists, simulation))
+      for (sql::Statement& statement :
+           remedy::statements_for(remedy::ParsedStep(step), lists, simulation))
         append(own.back(), simulation.trip_of(std::move(statement), level));
       if (step.kind == StepKind::collect && own.back().empty()) age(step, run, lists);
     } else {
@@ -104,23 +110,24 @@ void Judge::age(const Step& lookup, std::size_t run, remedy::Lists& lists) const
   if (run % one_in != 0) return;
   const remedy::ParsedStep read(lookup);
   std::vector<sql::Row>& keys = lists[read.statement.query.into.at(0)];
-  if (!keys.empty() && measures_.may_go_stale(mix_.subject().prediction().plan(read))) keys.pop_back();
+  if (!keys.empty() && measures_.may_go_stale(mix_.subject().prediction().plan(read)))
+    keys.pop_back();
 }
 
 const Version* Judge::version_of(std::size_t kind, const Choice& choice, const Order& order) {
-  const auto [known, is_new] =
-      by_choice_.try_emplace({kind, choice, own_order(mix_.example(mix_.shown(kind)[0]), choice, order)});
+  const auto [known, is_new] = by_choice_.try_emplace(
+      {kind, choice, own_order(mix_.example(mix_.shown(kind)[0]), choice, order)});
   try {
     if (is_new) known->second = make_version(kind, choice, order);
-  } catch (const remedy::DoesNotFit& e) {
-    if (getenv("DBG")) fprintf(stderr, "kind %zu: %s\n", kind + 1, e.what());
+  } catch (const remedy::DoesNotFit&) {
     return nullptr;
   }
   return known->second;
 }
 
 const Version* Judge::make_version(std::size_t kind, const Choice& choice, const Order& order) {
-  Version version{.level = choice.reads_committed ? Isolation::read_committed : mix_.level_of(kind)};
+  Version version{.level =
+                      choice.reads_committed ? Isolation::read_committed : mix_.level_of(kind)};
   auto text = static_cast<std::uint64_t>(version.level);
   for (const std::size_t shown : mix_.shown(kind)) {
     const Edits edits = measures_.edits_for(shown, choice, order);
@@ -129,12 +136,15 @@ const Version* Judge::make_version(std::size_t kind, const Choice& choice, const
       text = quick_hash(line.step.text, quick_hash(line.type, text));
   }
   version.edits += version.level == mix_.level_of(kind) ? 0 : 1;
-  if (const auto known = versions_.find({kind, text}); known != versions_.end()) return &known->second;
+  if (const auto known = versions_.find({kind, text}); known != versions_.end())
+    return &known->second;
   version.passages.resize(stages_.size());
   for (const std::size_t run : mix_.played(kind)) {
-    version.steps.push_back(remedy::edited_steps(mix_.subject(), run, measures_.edits_for(run, choice, order)));
+    version.steps.push_back(
+        remedy::edited_steps(mix_.subject(), run, measures_.edits_for(run, choice, order)));
     for (std::size_t stage = 0; stage < stages_.size(); ++stage)
-      traffic_.admit(version.passages[stage].emplace_back(passage_of(run, version.steps.back(), version.level, stage)));
+      traffic_.admit(version.passages[stage].emplace_back(
+          passage_of(run, version.steps.back(), version.level, stage)));
   }
   constexpr std::size_t as_many_plays = 60;
   effort_ += as_many_plays * version.steps.size();
@@ -150,7 +160,8 @@ const workload::Passage& Judge::passage_in(const Lineup& lineup, std::size_t run
 Outcome Judge::play(const Round& round, std::uint64_t seed, const Lineup& lineup) {
   std::vector<const workload::Passage*> passages;
   passages.reserve(round.runs.size());
-  for (const std::size_t run : round.runs) passages.push_back(&passage_in(lineup, run, round.stage));
+  for (const std::size_t run : round.runs)
+    passages.push_back(&passage_in(lineup, run, round.stage));
   effort_ += passages.size();
   constexpr unsigned seldom = 200;
   const workload::RoundResult result = traffic_.play(passages, seed, round.is_a_duel ? 2 : seldom);
@@ -182,7 +193,8 @@ std::vector<Round> Judge::duels(const Lineup& lineup) {
     }
     const auto note = [&](workload::Position a, workload::Position b) {
       const auto [low, high] = std::minmax(runs[a.locker], runs[b.locker]);
-      found.try_emplace({mix_.runs()[low].kind, mix_.runs()[high].kind}, Round{{low, high}, stage, true});
+      found.try_emplace({mix_.runs()[low].kind, mix_.runs()[high].kind},
+                        Round{{low, high}, stage, true});
     };
     constexpr std::size_t effort_for_each = 10'000;
     // What it has no effort left for, the mix still plays.

@@ -36,7 +36,8 @@ std::vector<sql::Row> keys_read_by(const Example& example, const Table& table) {
   for (const PlannedStep& step : example.steps) {
     for (const Access& access : step.plan.accesses) {
       if (access.definition != &table || access.action != Action::read) continue;
-      for (const sql::Row& key : remedy::keys_in(access.filter, table.clustered_index()->columns())) add_once(keys, key);
+      for (const sql::Row& key : remedy::keys_in(access.filter, table.clustered_index()->columns()))
+        add_once(keys, key);
     }
   }
   return keys;
@@ -52,18 +53,22 @@ bool locks_exclusively(const Example& example, const Table& table) {
 
 /// The stretch of the primary keys of `table` that `access` comes to, or whose children it does;
 /// empty unless it has both ends.
-locking::KeyRange stretch_of(const Access& access, const Table& table, const sql::Catalog& catalog) {
+locking::KeyRange stretch_of(const Access& access, const Table& table,
+                             const sql::Catalog& catalog) {
   const Index& primary = *table.clustered_index();
-  if (!access.mode || !access.is_in_text() || access.definition == nullptr || access.filter.size() != 1 || primary.parts.size() != 1)
+  if (!access.mode || !access.is_in_text() || access.definition == nullptr ||
+      access.filter.size() != 1 || primary.parts.size() != 1)
     return {};
   const workload::Domain key{lowered(table.name), lowered(primary.parts[0].column)};
   locking::KeyRange stretch;
   for (const locking::Comparison& bound : access.filter[0]) {
-    if (!bound.is_equality() && bound.op >= sql::Operator::less && bound.op <= sql::Operator::greater_or_equal &&
-        bound.values.at(0).known() && workload::domain_of(*access.definition, bound.column, catalog) == key)
+    if (!bound.is_equality() && bound.op >= sql::Operator::less &&
+        bound.op <= sql::Operator::greater_or_equal && bound.values.at(0).known() &&
+        workload::domain_of(*access.definition, bound.column, catalog) == key)
       stretch.emplace_back(bound).column = key.column;
   }
-  const bool has_both_ends = stretch.size() == 2 && stretch[0].is_lower_bound() != stretch[1].is_lower_bound();
+  const bool has_both_ends =
+      stretch.size() == 2 && stretch[0].is_lower_bound() != stretch[1].is_lower_bound();
   return has_both_ends ? stretch : locking::KeyRange();
 }
 
@@ -74,9 +79,29 @@ void add_stretches(WantedLock& lock, const Example& example, const sql::Catalog&
       const locking::KeyRange stretch = stretch_of(access, *lock.table, catalog);
       if (stretch.empty()) continue;
       add_once(lock.ranges, stretch);
-      std::erase_if(lock.lookups, [&](const WantedLock::Lookup& lookup) { return lookup.made_from == i; });
+      std::erase_if(lock.lookups,
+                    [&](const WantedLock::Lookup& lookup) { return lookup.made_from == i; });
     }
   }
+}
+
+std::vector<sql::Expression> parts_of(const sql::Expression& condition, sql::Operator joint) {
+  return condition.is(joint) ? condition.operands : std::vector{condition};
+}
+
+/// Whether `wide` holds for every row for which `narrow` does, since it asks for no more.
+bool takes_in(const sql::Expression& wide, const sql::Expression& narrow) {
+  std::vector<std::string> asked;
+  for (const sql::Expression& part : parts_of(narrow, sql::Operator::and_)) asked.push_back(sql::to_sql(part));
+  return std::ranges::all_of(parts_of(wide, sql::Operator::and_), [&](const sql::Expression& part) { return has(asked, sql::to_sql(part)); });
+}
+
+void add_alternative(sql::Expression& where, sql::Expression added) {
+  std::vector<sql::Expression> all = parts_of(where, sql::Operator::or_);
+  if (std::ranges::any_of(all, [&](const sql::Expression& own) { return takes_in(own, added); })) return;
+  std::erase_if(all, [&](const sql::Expression& own) { return takes_in(added, own); });
+  all.push_back(std::move(added));
+  where = all.size() == 1 ? std::move(all[0]) : sql::operation(sql::Operator::or_, std::move(all));
 }
 
 /// Reads of one table become one. Those by the key of a new row go, and those for a poll, which
@@ -89,39 +114,43 @@ void condense(std::vector<WantedLock::Lookup>& lookups, const remedy::Subject& s
   std::vector<WantedLock::Lookup> kept;
   for (WantedLock::Lookup& lookup : lookups) {
     const sql::Statement bound = sql::bind(lookup.select, subject.catalog()).tree;
-    const bool is_for_a_poll = lookup.made_from && remedy::polls_a_queue(example.steps[*lookup.made_from], subject) &&
-       !example.steps[*lookup.made_from].is(sql::Verb::remove);
-    if (is_for_a_poll || std::ranges::any_of(remedy::literals_of(bound, subject.catalog()), [&](const auto& literal) {
-          return subject.generator_of(literal, example).has_value();
-        }))
+    const bool is_for_a_poll = lookup.made_from &&
+                               remedy::polls_a_queue(example.steps[*lookup.made_from], subject) &&
+                               !example.steps[*lookup.made_from].is(sql::Verb::remove);
+    if (is_for_a_poll ||
+        std::ranges::any_of(remedy::literals_of(bound, subject.catalog()),
+                            [&](const auto& literal) {
+                              return subject.generator_of(literal, example).has_value();
+                            }))
       continue;
     sql::Query& query = lookup.select.query;
     if (const Table* table = subject.catalog().table(sql::main_table(bound));
         table != nullptr && query.from.size() == 1 && sql::has_only_equalities(bound) &&
-        remedy::ParsedStep(bound).keyed() && table->unique_key_within(sql::where_columns_of(bound)) != nullptr)
+        remedy::ParsedStep(bound).keyed() &&
+        table->unique_key_within(sql::where_columns_of(bound)) != nullptr)
       query.limit.reset();
     const auto same = std::ranges::find_if(kept, [&](const WantedLock::Lookup& other) {
       const sql::Query& own = other.select.query;
-      return is_plain(own) && is_plain(query) && own.items[0].expression.name == query.items[0].expression.name &&
+      return is_plain(own) && is_plain(query) &&
+             own.items[0].expression.name == query.items[0].expression.name &&
              own.from[0].name == query.from[0].name && own.from[0].label() == query.from[0].label();
     });
     if (same == kept.end()) {
       kept.push_back(std::move(lookup));
       continue;
     }
-    sql::Expression& where = *same->select.query.where;
-    if (sql::to_sql(where) == sql::to_sql(*query.where)) continue;
-    if (!where.is(sql::Operator::or_)) where = sql::operation(sql::Operator::or_, {std::move(where)});
-    where.operands.push_back(std::move(*query.where));
+    add_alternative(*same->select.query.where, std::move(*query.where));
   }
   lookups = std::move(kept);
 }
 
 /// Whether it is on that one row, by its primary key, and on no other.
 bool is_only_on(const PlannedStep& step, const WantedLock& lock) {
-  if (step.plan.accesses.size() != 1 || step.plan.accesses[0].definition != lock.table) return false;
+  if (step.plan.accesses.size() != 1 || step.plan.accesses[0].definition != lock.table)
+    return false;
   return lock.keys.size() == 1 && lock.lookups.empty() && lock.ranges.empty() && !lock.fixed &&
-         remedy::keys_in(step.plan.accesses[0].filter, lock.table->clustered_index()->columns()) == lock.keys;
+         remedy::keys_in(step.plan.accesses[0].filter, lock.table->clustered_index()->columns()) ==
+             lock.keys;
 }
 
 /// The first step that locks `table`, or one that comes after it.
@@ -150,7 +179,8 @@ Tables singletons_in(const Mix& mix) {
     for (const workload::Form& form : kind.forms) {
       for (std::size_t i = 0; i < form.parameters.size(); ++i) {
         for (const workload::Values& run : form.runs) {
-          if (form.parameters[i].label.refers) keys[form.parameters[i].label.domain.table].insert(run[i]);
+          if (form.parameters[i].label.refers)
+            keys[form.parameters[i].label.domain.table].insert(run[i]);
         }
       }
     }
@@ -175,7 +205,7 @@ void add_without_repeats(Edits& edits, Edits more) {
 
 }  // namespace
 
-Measures::Measures(const Mix& mix) : mix_(mix), subject_(mix.subject()) {
+Measures::Measures(const Mix& mix) : mix_(mix), subject_(&mix.subject()) {
   Tables written;
   Tables locked;
   for (std::size_t i = mix.played_count(); i < mix.runs().size(); ++i) {
@@ -198,17 +228,28 @@ Measures::Measures(const Mix& mix) : mix_(mix), subject_(mix.subject()) {
   for (std::size_t i = mix.played_count(); i < mix.runs().size(); ++i) note_parents(i);
 }
 
+Measures Measures::on(const remedy::Subject& subject) const {
+  Measures copy = *this;
+  copy.subject_ = &subject;
+  return copy;
+}
+
 /// No name tells where an `object_id` points. A key that is read and then written there does.
 void Measures::note_parents(std::size_t shown) {
   const workload::Form& form = mix_.form_of(mix_.runs()[shown]);
   for (std::size_t i = 0; i < form.statements.size(); ++i) {
     const PlannedStep& step = mix_.example(shown).steps[i];
     const Table* child = step.locks() ? mix_.catalog().table(step.table) : nullptr;
-    for (const std::size_t number : child != nullptr ? form.statements[i].parameters : std::vector<std::size_t>()) {
+    for (const std::size_t number :
+         child != nullptr ? form.statements[i].parameters : std::vector<std::size_t>()) {
       const workload::Parameter& key = form.parameters[number];
-      const Table* parent = key.picks_rows && !key.is_new && !key.is_constant ? mix_.catalog().table(key.label.domain.table) : nullptr;
-      if (remedy::has_lockable_rows(parent) && parent != child && !has(parents_.at(parent), child) &&
-          parent->clustered_index()->has_column(key.label.domain.column) && !keys_read_by(mix_.example(shown), *parent).empty())
+      const Table* parent = key.picks_rows && !key.is_new && !key.is_constant
+                                ? mix_.catalog().table(key.label.domain.table)
+                                : nullptr;
+      if (remedy::has_lockable_rows(parent) && parent != child &&
+          !has(parents_.at(parent), child) &&
+          parent->clustered_index()->has_column(key.label.domain.column) &&
+          !keys_read_by(mix_.example(shown), *parent).empty())
         add_once(parents_.at(child), parent);
     }
   }
@@ -236,9 +277,10 @@ bool Measures::may_go_stale(const locking::Plan& lookup) const {
   return std::ranges::any_of(lookup.accesses, [&](const Access& access) {
     const Table* table = mix_.catalog().table(access.table);
     if (access.search == locking::Search::unique || access.filter.empty()) return false;
-    return changing_.contains({table, ""}) || std::ranges::any_of(access.filter[0], [&](const locking::Comparison& part) {
-      return changing_.contains({table, part.column});
-    });
+    return changing_.contains({table, ""}) ||
+           std::ranges::any_of(access.filter[0], [&](const locking::Comparison& part) {
+             return changing_.contains({table, part.column});
+           });
   });
 }
 
@@ -249,12 +291,14 @@ const Table* Measures::owner_of_list(const Table* table) const {
 
 bool Measures::knows_its_tree(const Table& nodes) const {
   const auto [known, is_new] = known_trees_.try_emplace(&nodes, true);
-  for (std::size_t i = mix_.played_count(); is_new && known->second && i < mix_.runs().size(); ++i) {
+  for (std::size_t i = mix_.played_count(); is_new && known->second && i < mix_.runs().size();
+       ++i) {
     const Example& example = mix_.example(i);
-    if (std::ranges::none_of(example.steps, [&](const PlannedStep& step) { return step.locks_in(&nodes); }))
+    if (std::ranges::none_of(example.steps,
+                             [&](const PlannedStep& step) { return step.locks_in(&nodes); }))
       continue;
     try {
-      remedy::lock_at(subject_, {i, 0}, remedy::root_lock_of(nodes, subject_, example, true));
+      remedy::lock_at(mix_.subject(), {i, 0}, remedy::root_lock_of(nodes, mix_.subject(), example, true));
     } catch (const DoesNotFit&) {
       known->second = false;
     }
@@ -264,28 +308,31 @@ bool Measures::knows_its_tree(const Table& nodes) const {
 
 WantedLock Measures::root_for(std::size_t example, const Table& table) const {
   if (family_of(&table) != &table)
-    return remedy::root_lock_of(table, subject_, mix_.example(example), knows_its_tree(table));
+    return remedy::root_lock_of(table, *subject_, example_at(example), knows_its_tree(table));
   Tables members = contested_;
   std::erase_if(members, [&](const Table* member) { return family_of(member) != &table; });
-  return remedy::family_lock_of(table, members, subject_, mix_.example(example));
+  return remedy::family_lock_of(table, members, *subject_, example_at(example));
 }
 
 WantedLock Measures::wanted(std::size_t example, const Table& table, Reach reach) const {
   if (!remedy::has_lockable_rows(&table)) throw DoesNotFit("it has no key");
-  const Example& own = mix_.example(example);
-  WantedLock lock = reach == Reach::root
+  const Example& own = example_at(example);
+  WantedLock lock =
+      reach == Reach::root
           ? root_for(example, table)
-          : remedy::rows_wanted(table, keys_inserted(own, table, true), subject_, example).lock;
+          : remedy::rows_wanted(table, keys_inserted(own, table, true), *subject_, example).lock;
   const std::vector<sql::Row> new_keys = keys_inserted(own, table, false);
   std::erase_if(lock.keys, [&](const sql::Row& key) { return has(new_keys, key); });
-  if ((reach == Reach::owner || reach == Reach::owners) && lock.empty()) lock.keys = keys_read_by(own, table);
+  if ((reach == Reach::owner || reach == Reach::owners) && lock.empty())
+    lock.keys = keys_read_by(own, table);
   if (reach == Reach::named || (reach == Reach::owner && !lock.keys.empty())) lock.lookups.clear();
   if (reach != Reach::root && has(singletons_, &table) && !locks_exclusively(own, table))
     throw DoesNotFit("all transactions would wait for one row");
-  if (const auto children = children_.find(&table); reach == Reach::owners && children != children_.end())
-    append(lock.lookups, remedy::lookups_of_owners(table, children->second, subject_, own));
+  if (const auto children = children_.find(&table);
+      reach == Reach::owners && children != children_.end())
+    append(lock.lookups, remedy::lookups_of_owners(table, children->second, *subject_, own));
   if (reach != Reach::root) add_stretches(lock, own, mix_.catalog());
-  condense(lock.lookups, subject_, own);
+  condense(lock.lookups, *subject_, own);
   if (reach < Reach::owner && !locks_exclusively(own, table)) lock.mode = sql::ReadLock::shared;
   lock.precedes_reads = remedy::nodes_of(table, mix_.catalog()) != nullptr ||
                         std::ranges::any_of(own.steps, [&](const PlannedStep& step) {
@@ -298,7 +345,7 @@ WantedLock Measures::wanted(std::size_t example, const Table& table, Reach reach
 /// A statement of its own serves, where one can: that saves a round trip.
 Edits Measures::lock(std::size_t example, const WantedLock& wanted, const Order& order,
                      std::size_t& floor) const {
-  const Example& own = mix_.example(example);
+  const Example& own = example_at(example);
   const std::size_t place =
       wanted.precedes_reads ? floor : std::max(floor, last_place_for(*wanted.table, own, order));
   const std::size_t earliest = std::max(floor, after_last_lock(own, place));
@@ -316,24 +363,25 @@ Edits Measures::lock(std::size_t example, const WantedLock& wanted, const Order&
   for (std::size_t i = place + 1; i + 1 < own.steps.size(); ++i) {
     const PlannedStep& step = own.steps[i];
     if (!is_only_on(step, wanted) || !remedy::takes_it_already(step, wanted)) continue;
-    bool may_move = subject_.first_place_for(step, own) <= place && !step.is(sql::Verb::remove) &&
+    bool may_move = subject_->first_place_for(step, own) <= place && !step.is(sql::Verb::remove) &&
                     std::ranges::count(own.steps, step.digest, &PlannedStep::digest) == 1;
     for (std::size_t passed = place; passed < i; ++passed)
-      may_move = may_move && remedy::may_swap(subject_, own, passed, i);
+      may_move = may_move && remedy::may_swap(*subject_, own, passed, i);
     if (may_move) return {edit::Move{{example, i}, place}};
   }
-  return remedy::lock_at(subject_, {example, place}, wanted);
+  return remedy::lock_at(*subject_, {example, place}, wanted);
 }
 
 Edits Measures::sorts(std::size_t example, const Table& table) const {
-  const Example& own = mix_.example(example);
+  const Example& own = example_at(example);
   Edits edits;
   for (std::size_t i = 0; i < own.steps.size(); ++i) {
-    if (own.steps[i].statement.rows.size() > 1 && own.steps[i].plan.tree().into.definition == &table)
-      append(edits, remedy::sorted_rows(subject_, {example, i}));
+    if (own.steps[i].statement.rows.size() > 1 &&
+        own.steps[i].plan.tree().into.definition == &table)
+      append(edits, remedy::sorted_rows(*subject_, {example, i}));
   }
   if (!edits.empty()) return edits;
-  edits = remedy::sorted_loops(subject_, example, table);
+  edits = remedy::sorted_loops(*subject_, example, table);
   // Other statements than the turns of a loop cannot be sorted by a line of code.
   std::erase_if(edits, [&](const remedy::Edit& sort) {
     const std::vector<edit::Sort::Item>& turns = std::get<edit::Sort>(sort).turns;
@@ -344,12 +392,13 @@ Edits Measures::sorts(std::size_t example, const Table& table) const {
 
 const remedy::Fix* Measures::split_of(std::size_t kind) const {
   const auto [known, is_new] = splits_.try_emplace(kind);
-  if (!is_new || !mix_.kinds()[kind].handles_messages) return known->second ? &*known->second : nullptr;
+  if (!is_new || !mix_.kinds()[kind].handles_messages)
+    return known->second ? &*known->second : nullptr;
   std::vector<std::size_t> examples = mix_.played(kind);
   append(examples, mix_.shown(kind));
-  Scenario scenario{.tables = subject_.scenario().tables};
+  Scenario scenario{.tables = mix_.subject().scenario().tables};
   for (const std::size_t example : examples)
-    scenario.actors.push_back(subject_.scenario().actors[example]);
+    scenario.actors.push_back(mix_.subject().scenario().actors[example]);
   if (!remedy::has_independent_turns(scenario)) return nullptr;
   try {
     known->second = remedy::find_remedy("per_batch_ledger")->apply({std::move(scenario)});
@@ -357,7 +406,8 @@ const remedy::Fix* Measures::split_of(std::size_t kind) const {
     return nullptr;
   }
   for (remedy::Edit& edit : known->second->edits) {
-    if (auto* split = std::get_if<edit::Split>(&edit)) split->first.example = examples[split->first.example];
+    if (auto* split = std::get_if<edit::Split>(&edit))
+      split->first.example = examples[split->first.example];
   }
   return &*known->second;
 }
@@ -367,7 +417,8 @@ Edits Measures::edits_for(std::size_t example, const Choice& choice, const Order
   if (choice.splits) {
     std::ranges::copy_if(split_of(mix_.runs()[example].kind)->edits, std::back_inserter(edits),
                          [&](const remedy::Edit& edit) {
-                           return remedy::place_of(edit).value_or(remedy::Place{example}).example == example;
+                           return remedy::place_of(edit).value_or(remedy::Place{example}).example ==
+                                  example;
                          });
     return edits;
   }
@@ -378,8 +429,8 @@ Edits Measures::edits_for(std::size_t example, const Choice& choice, const Order
     if (const WantedLock rows = wanted(example, *table, reach); !rows.empty())
       add_without_repeats(edits, lock(example, rows, order, floor));
   }
-  for (std::size_t i = 0; choice.skips && i < mix_.example(example).steps.size(); ++i)
-    append(edits, remedy::unblocked_poll(subject_, {example, i}));
+  for (std::size_t i = 0; choice.skips && i < example_at(example).steps.size(); ++i)
+    append(edits, remedy::unblocked_poll(*subject_, {example, i}));
   for (const Table* table : choice.sorted) {
     for (remedy::Edit& sort : sorts(example, *table)) {
       const auto* loop = std::get_if<edit::Sort>(&sort);

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "planning/mix.hpp"
-#include "remedy/remedies/lock_first.hpp"
 #include "remedy/catalogue.hpp"
+#include "remedy/remedies/lock_first.hpp"
 
 namespace unknot::planning {
 
@@ -39,10 +39,15 @@ class Measures {
  public:
   explicit Measures(const Mix& mix);
 
-  /// For one example. Throws remedy::DoesNotFit.
-  [[nodiscard]] Edits edits_for(std::size_t example, const Choice& choice, const Order& order) const;
+  /// The same measures, for the examples of a subject that is bound to the mix's tables.
+  [[nodiscard]] Measures on(const remedy::Subject& subject) const;
 
-  [[nodiscard]] remedy::WantedLock wanted(std::size_t example, const Table& table, Reach reach) const;
+  /// For one example. Throws remedy::DoesNotFit.
+  [[nodiscard]] Edits edits_for(std::size_t example, const Choice& choice,
+                                const Order& order) const;
+
+  [[nodiscard]] remedy::WantedLock wanted(std::size_t example, const Table& table,
+                                          Reach reach) const;
   [[nodiscard]] Edits sorts(std::size_t example, const Table& table) const;
 
   /// The split of a kind that tallies the keys of a message; null for any other.
@@ -61,14 +66,17 @@ class Measures {
   [[nodiscard]] bool knows_its_tree(const Table& nodes) const;
 
  private:
+  [[nodiscard]] const remedy::Example& example_at(std::size_t number) const {
+    return subject_->examples()[number];
+  }
   void note(const remedy::PlannedStep& step, Tables& written, Tables& locked);
   void note_parents(std::size_t shown);
   [[nodiscard]] remedy::WantedLock root_for(std::size_t example, const Table& table) const;
-  [[nodiscard]] Edits lock(std::size_t example, const remedy::WantedLock& wanted, const Order& order,
-                           std::size_t& floor) const;
+  [[nodiscard]] Edits lock(std::size_t example, const remedy::WantedLock& wanted,
+                           const Order& order, std::size_t& floor) const;
 
   const Mix& mix_;
-  const remedy::Subject& subject_;
+  const remedy::Subject* subject_;
   Tables contested_;
   Tables singletons_;  ///< To lock their one row would be a global lock.
   std::set<std::pair<const Table*, std::string>> changing_;  ///< Columns; "" for new rows.

@@ -6,6 +6,7 @@
 
 #include "remedy/building/parts.hpp"
 #include "sql/rewording.hpp"
+#include "remedy/stand_ins.hpp"
 
 namespace unknot::planning {
 namespace {
@@ -14,6 +15,8 @@ using workload::FormStatement;
 
 /// Empty if nothing speaks against running it.
 std::string obstacle_in(const workload::Form& form, const sql::Catalog& catalog) {
+  constexpr std::size_t max_values = 1000;
+  if (form.parameters.size() > max_values) return "it has more than 1,000 values, beside those of its lists and loops";
   if (has(form.runs[0], "?")) return "its values are not logged";
   for (const FormStatement& statement : form.statements) {
     if (!statement.plan->tree().whole()) return "a statement is cut short or cannot be read";
@@ -94,8 +97,9 @@ void give_key(Step& step, const workload::Parameter& key, const std::string& val
 
 /// Django sets that level on each connection, unless it is told otherwise.
 Isolation level_for(const workload::Kind& kind, const ServerFacts& server) {
-  return server.isolation.value_or(kind.isolation.value_or(
-      kind.framework == Framework::django ? Isolation::read_committed : Isolation::repeatable_read));
+  return server.isolation.value_or(kind.isolation.value_or(kind.framework == Framework::django
+                                                               ? Isolation::read_committed
+                                                               : Isolation::repeatable_read));
 }
 
 }  // namespace
@@ -117,7 +121,8 @@ Actor Mix::actor_for(const Run& run, const remedy::Sources& sources) const {
         Step{.text = statement.with(run.values), .tolerant = statement.example.met_duplicate});
     if (statement.plan->statement.views.empty() && !statement.example.ansi_quotes) continue;
     step.wording.text = step.text;
-    step.text = remedy::as_replayed({.sql = step.text, .ansi_quotes = statement.example.ansi_quotes}, sources);
+    step.text = remedy::as_replayed(
+        {.sql = step.text, .ansi_quotes = statement.example.ansi_quotes}, sources);
   }
   for (std::size_t i = 0; i < form.parameters.size(); ++i) {
     const workload::Parameter& parameter = form.parameters[i];
@@ -146,7 +151,8 @@ Mix::Mix(std::vector<workload::Kind> kinds, const remedy::Sources& sources,
   for (const Table& table : sources.catalog.schema().tables) {
     if (std::ranges::any_of(kinds_, [&](const workload::Kind& kind) {
           return std::ranges::any_of(kind.forms[0].statements, [&](const FormStatement& own) {
-            return has(own.plan->accesses | std::views::transform(&locking::Access::definition), &table);
+            return has(own.plan->accesses | std::views::transform(&locking::Access::definition),
+                       &table);
           });
         }))
       scenario.provenance.awaited.push_back(table.name);
@@ -178,7 +184,9 @@ Mix::Mix(std::vector<workload::Kind> kinds, const remedy::Sources& sources,
     scenario.actors.push_back(actor_for(run, sources));
     origins.push_back(origins_in(form_of(run), run.values));
   }
-  subject_ = std::make_unique<const remedy::Subject>(std::move(scenario), std::move(origins));
+  scenario = remedy::with_stand_ins(std::move(scenario));
+  sql::Catalog catalog = remedy::catalog_of(scenario);
+  subject_ = std::make_unique<const remedy::Subject>(std::move(scenario), std::move(origins), std::move(catalog));
 }
 
 }  // namespace unknot::planning

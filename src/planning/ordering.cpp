@@ -25,9 +25,11 @@ struct Holdings {
   /// False if it holds them all already.
   bool add(const Access& access) {
     const Index* primary = access.definition->clustered_index();
-    std::vector<sql::Row> keys =
-        primary != nullptr ? remedy::keys_in(access.filter, primary->columns()) : std::vector<sql::Row>();
-    if (!keys.empty() && std::ranges::all_of(keys, [&](const sql::Row& key) { return has(exclusive, key); }))
+    std::vector<sql::Row> keys = primary != nullptr
+                                     ? remedy::keys_in(access.filter, primary->columns())
+                                     : std::vector<sql::Row>();
+    if (!keys.empty() &&
+        std::ranges::all_of(keys, [&](const sql::Row& key) { return has(exclusive, key); }))
       return false;
     std::vector<std::vector<sql::Value>> values;
     for (const sql::Row& key : keys) {
@@ -100,11 +102,15 @@ std::vector<Ordering::Visit> Ordering::visits_of(std::size_t kind) const {
     try {
       const std::size_t shown = mix_.shown(kind)[0];
       const std::vector<remedy::PlannedStep>& steps = mix_.example(shown).steps;
-      const auto first_lock = static_cast<std::size_t>(std::ranges::find_if(steps, &remedy::ParsedStep::locks) - steps.begin());
+      const auto first_lock = static_cast<std::size_t>(
+          std::ranges::find_if(steps, &remedy::ParsedStep::locks) - steps.begin());
       const remedy::WantedLock lock = measures_.wanted(shown, *visit.table, Reach::found);
-      const std::size_t edits = visit.after.empty() ? 0 : remedy::lock_at(mix_.subject(), {shown, first_lock}, lock).size();
+      const std::size_t edits =
+          visit.after.empty() ? 0
+                              : remedy::lock_at(mix_.subject(), {shown, first_lock}, lock).size();
       // A row that is locked anyway costs little more if that is done sooner.
-      visit.cost = lock.empty() ? out_of_reach : static_cast<double>(edits) * (visit.is_disorderly ? 0.4 : 1);
+      visit.cost = lock.empty() ? out_of_reach
+                                : static_cast<double>(edits) * (visit.is_disorderly ? 0.4 : 1);
     } catch (const remedy::DoesNotFit&) {
       visit.cost = out_of_reach;
     }
@@ -119,9 +125,13 @@ Tables Ordering::tables_of(std::size_t kind) const {
 }
 
 bool Ordering::is_late(const Visit& visit, const Order& order) {
-  return std::ranges::any_of(visit.after, [&](const Table* earlier) {
-    return order.at(earlier) > order.at(visit.table);
-  });
+  return std::ranges::any_of(
+      visit.after, [&](const Table* earlier) { return order.at(earlier) > order.at(visit.table); });
+}
+
+bool Ordering::comes_late_to(std::size_t kind, const Table* table, const Order& order) const {
+  const auto visit = std::ranges::find(visits_[kind], table, &Visit::table);
+  return visit != visits_[kind].end() && is_late(*visit, order);
 }
 
 /// All that depends on where `table` stands. A parent is better first, since its lock may stand for
@@ -135,8 +145,10 @@ double Ordering::cost_around(const Table* table, const Order& order) const {
     cost += has(measures_.parents_of(first), second) ? child_first : 0;
   }
   const auto visitors = visitors_.find(table);
-  for (const std::size_t kind : visitors == visitors_.end() ? std::span<const std::size_t>() : visitors->second) {
-    for (const Visit& visit : visits_[kind]) cost += is_late(visit, order) ? weights_[kind] * visit.cost : 0;
+  for (const std::size_t kind :
+       visitors == visitors_.end() ? std::span<const std::size_t>() : visitors->second) {
+    for (const Visit& visit : visits_[kind])
+      cost += is_late(visit, order) ? weights_[kind] * visit.cost : 0;
   }
   return cost;
 }
@@ -144,7 +156,8 @@ double Ordering::cost_around(const Table* table, const Order& order) const {
 Order Ordering::order_after(const Tables& first) const {
   constexpr int max_passes = 4;
   Order order;
-  for (const auto& [table, others] : neighbours_) order.emplace(table, static_cast<double>(order.size()));
+  for (const auto& [table, others] : neighbours_)
+    order.emplace(table, static_cast<double>(order.size()));
   for (std::size_t i = 0; i < first.size(); ++i) order[first[i]] = -1e6 + static_cast<double>(i);
   bool has_moved = true;
   for (int pass = 0; pass < max_passes && std::exchange(has_moved, false); ++pass) {
@@ -161,7 +174,8 @@ Order Ordering::order_after(const Tables& first) const {
         const double low = i == 0 ? ranks[0] - 1.1 : ranks[i - 1];
         const double high = i == ranks.size() ? ranks.back() + 1.1 : ranks[i];
         order[table] = low + ((high - low) * 0.47);
-        if (const double cost = cost_around(table, order); cost < best.first) best = {cost - 1e-9, order[table]};
+        if (const double cost = cost_around(table, order); cost < best.first)
+          best = {cost - 1e-9, order[table]};
       }
       order[table] = best.second;
       has_moved |= best.second != old;
@@ -178,8 +192,11 @@ Order Ordering::order_after(const Tables& first) const {
 /// Rows that are not there yet cannot be locked first.
 bool Ordering::sorts_new_rows(std::size_t kind, const Table& table) const {
   return std::ranges::any_of(mix_.shown(kind), [&](std::size_t shown) {
-    const auto inserts = [&](const remedy::PlannedStep& step) { return step.plan.tree().into.definition == &table; };
-    return std::ranges::any_of(mix_.example(shown).steps, inserts) && !measures_.sorts(shown, table).empty();
+    const auto inserts = [&](const remedy::PlannedStep& step) {
+      return step.plan.tree().into.definition == &table;
+    };
+    return std::ranges::any_of(mix_.example(shown).steps, inserts) &&
+           !measures_.sorts(shown, table).empty();
   });
 }
 
@@ -187,7 +204,8 @@ void Ordering::comply(std::size_t kind, const Order& order, Choice& choice) cons
   for (const Visit& visit : visits_[kind]) {
     if (sorts_new_rows(kind, *visit.table)) {
       add_once(choice.sorted, visit.table);
-    } else if (visit.waits && remedy::has_lockable_rows(visit.table) && (visit.is_disorderly || is_late(visit, order))) {
+    } else if (visit.waits && remedy::has_lockable_rows(visit.table) &&
+               (visit.is_disorderly || is_late(visit, order))) {
       choice.locks.try_emplace(visit.table, Reach::found);
     }
   }

@@ -17,6 +17,8 @@ class Ordering {
   /// Adds what `kind` has to do to keep `order`, and to take the rows of each table in one way.
   void comply(std::size_t kind, const Order& order, Choice& choice) const;
 
+  [[nodiscard]] bool comes_late_to(std::size_t kind, const Table* table, const Order& order) const;
+
   /// The contested tables that it locks, as it comes to them.
   [[nodiscard]] Tables tables_of(std::size_t kind) const;
 

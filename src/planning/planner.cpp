@@ -3,22 +3,47 @@
 #include <fmt/core.h>
 
 #include <ranges>
+#include <cmath>
 
 #include "planning/changes.hpp"
 #include "planning/wording.hpp"
 #include "remedy/advisor.hpp"
 #include "remedy/building/parts.hpp"
 #include "remedy/editor.hpp"
+#include "locking/coverage.hpp"
 
 namespace unknot::planning {
 namespace {
 
+remedy::Sources with_server_of(const Analysis& analysis, remedy::Sources sources) {
+  if (sources.server.version || analysis.groups.empty()) return sources;
+  const locking::LockModel model(sources.catalog, sources.server);
+  sources.server.version = locking::session_of(analysis.groups[0].example.report, model).version;
+  return sources;
+}
+
 /// The same for the kinds that do the same first.
-std::string label_of(const std::vector<Measure>& measures) {
-  if (measures.empty()) return "";
-  const Measure& first = measures[0];
-  return first.table == nullptr ? std::string(first.remedy)
-                                : concat({first.remedy.substr(0, first.remedy.find('_')), " ", first.table->name});
+std::string label_of(const Measure& first) {
+  return first.table == nullptr
+             ? std::string(first.remedy)
+             : concat({first.remedy.substr(0, first.remedy.find('_')), " ", first.table->name});
+}
+
+/// Nobody hands out a hundred steps. Parts that are near each other in the order become one.
+std::vector<Kinds> parts_of(const Draft& draft, const Wording& wording) {
+  constexpr std::size_t max_parts = 10;
+  std::map<std::pair<double, std::string>, Kinds> by_label;
+  for (std::size_t kind = 0; kind < draft.choices.size(); ++kind) {
+    if (wording.measures_of(kind).empty()) continue;
+    const Measure& first = wording.measures_of(kind)[0];
+    const auto rank = draft.order.find(first.table);
+    by_label[{rank != draft.order.end() ? rank->second : HUGE_VAL, label_of(first)}].push_back(kind);
+  }
+  std::vector<Kinds> parts(std::min(by_label.size(), max_parts));
+  std::size_t place = 0;
+  for (auto& [label, kinds] : by_label)
+    append(parts[place++ * parts.size() / by_label.size()], std::move(kinds));
+  return parts;
 }
 
 void count_in(PlanStep& step, const Group& group) {
@@ -28,9 +53,12 @@ void count_in(PlanStep& step, const Group& group) {
 
 void leave(const Group& group, std::string reason, FixPlan& plan) {
   const auto same = std::ranges::find(plan.unresolved, reason, &Leftover::reason);
-  Leftover& leftover = same != plan.unresolved.end() ? *same : plan.unresolved.emplace_back(Leftover{"", std::move(reason)});
+  Leftover& leftover = same != plan.unresolved.end()
+                           ? *same
+                           : plan.unresolved.emplace_back(Leftover{"", std::move(reason)});
   leftover.fingerprints.push_back(group.fingerprint);
-  leftover.summary = fmt::format("{} of logged deadlocks", counted(leftover.fingerprints.size(), "group"));
+  leftover.summary =
+      fmt::format("{} of logged deadlocks", counted(leftover.fingerprints.size(), "group"));
 }
 
 /// Rounds of the mix show a deadlock that can well happen; a duel, one that barely can.
@@ -43,15 +71,17 @@ bool occurs_in_the_mix(const Knot& knot, const Draft& draft, const std::vector<R
 
 }  // namespace
 
-Planner::Planner(std::vector<workload::Kind> kinds, const Analysis& analysis, remedy::Sources sources)
-    : sources_(std::move(sources)),
+Planner::Planner(std::vector<workload::Kind> kinds, const Analysis& analysis,
+                 remedy::Sources sources)
+    : sources_(with_server_of(analysis, std::move(sources))),
       mix_(std::move(kinds), sources_, warnings_),
       measures_(mix_),
       sightings_(sightings_in(analysis, mix_)),
       bench_(mix_, measures_, sightings_),
       chooser_(mix_, measures_, sightings_, bench_) {}
 
-std::vector<Draft> Planner::alternatives_to(const Draft& draft, const std::vector<std::size_t>& victims) {
+std::vector<Draft> Planner::alternatives_to(const Draft& draft,
+                                            const std::vector<std::size_t>& victims) {
   std::vector<std::size_t> kinds;
   for (const std::size_t run : victims) add_once(kinds, mix_.runs()[run].kind);
   std::ranges::sort(kinds);
@@ -69,7 +99,8 @@ Rehearsal Planner::rehearsal_of(const Draft& draft) const {
       actor.transactions.assign(1, {});
       for (const Step& step : steps) {
         actor.transactions.back().push_back(step);
-        if (step.kind == StepKind::commit && &step != &steps.back()) actor.transactions.emplace_back();
+        if (step.kind == StepKind::commit && &step != &steps.back())
+          actor.transactions.emplace_back();
       }
     }
   }
@@ -92,10 +123,12 @@ void Planner::advise_alone(const Group& group, FixPlan& plan) const {
     same = plan.steps.insert(same, {advice.id, advice.summary, advice.cost});
     if (!advice.caveat.empty()) same->notes.push_back(advice.caveat);
     for (const AdvisedEdit& edit : advice.edits) {
-      if (edit.transaction.empty() && edit.type.starts_with("add")) same->schema_changes.push_back(edit.after);
+      if (edit.transaction.empty() && edit.type.starts_with("add"))
+        same->schema_changes.push_back(edit.after);
     }
   }
-  if (!contains(same->diff, advice.diff)) same->diff += (same->diff.empty() ? "" : "\n") + advice.diff;
+  if (!contains(same->diff, advice.diff))
+    same->diff += (same->diff.empty() ? "" : "\n") + advice.diff;
   count_in(*same, group);
 }
 
@@ -104,17 +137,18 @@ void Planner::place(const Sighting& sighting, const std::vector<Instalment>& ins
                     const Draft& draft, FixPlan& plan) const {
   const auto resembles = [&](const Knot& knot) { return sighting.resembles(knot); };
   const auto changes_it = [&](const Instalment& instalment) {
-    return std::ranges::any_of(instalment.kinds, [&](std::size_t kind) { return sighting.involves(kind); });
+    return std::ranges::any_of(instalment.kinds,
+                               [&](std::size_t kind) { return sighting.involves(kind); });
   };
-  const bool is_modelled = std::ranges::any_of(original().outcomes, [&](const Outcome& outcome) {
-    return std::ranges::any_of(outcome.knots, resembles);
-  });
-  const bool is_known = std::ranges::none_of(sighting.parties, [](const auto& party) { return party.kinds.empty(); });
-  const bool is_under_a_root = std::ranges::all_of(sighting.parties, [&](const Sighting::Party& party) {
-    return party.table != nullptr && std::ranges::any_of(party.kinds, [&](std::size_t kind) {
-      return chooser_.is_governed({kind, party.table}) && draft.lineup[kind]->edits > 0;
-    });
-  });
+  const bool is_modelled = bench_.has_played(sighting);
+  const bool is_known =
+      std::ranges::none_of(sighting.parties, [](const auto& party) { return party.kinds.empty(); });
+  const bool is_under_a_root =
+      std::ranges::all_of(sighting.parties, [&](const Sighting::Party& party) {
+        return party.table != nullptr && std::ranges::any_of(party.kinds, [&](std::size_t kind) {
+                 return chooser_.is_governed({kind, party.table}) && draft.lineup[kind]->edits > 0;
+               });
+      });
   std::size_t step = instalments.size();
   if (is_modelled && !is_under_a_root) {
     while (step > 0 && std::ranges::none_of(instalments[step - 1].knots_left, resembles)) --step;
@@ -125,23 +159,41 @@ void Planner::place(const Sighting& sighting, const std::vector<Instalment>& ins
   if (step > 0 && is_under_a_root) return count_in(plan.steps[step - 1], *sighting.group);
   if (step == 0 || !is_known) return advise_alone(*sighting.group, plan);
   leave(*sighting.group,
-        "the steps change their code, but they did not occur on the made-up rows, so whether they end is not known; "
-        "--data gives real rows", plan);
+        "the steps change their code, but they did not occur on the made-up rows, so whether they "
+        "end is not known; "
+        "--data gives real rows",
+        plan);
+}
+
+std::vector<Instalment> Planner::cut(const Draft& draft, const Wording& wording) {
+  return instalments_of(draft, parts_of(draft, wording), !chooser_.indexes().empty(), bench_);
+}
+
+std::unique_ptr<Excerpts> Planner::excerpts_of(const Draft& draft) {
+  std::vector<std::size_t> steps(mix_.kinds().size());
+  std::size_t number = 0;
+  for (const Instalment& instalment : cut(draft, {mix_, measures_, draft})) {
+    ++number;
+    for (const std::size_t kind : instalment.kinds) steps[kind] = number;
+  }
+  return std::make_unique<Excerpts>(mix_, measures_, draft, chooser_.indexes(), std::move(steps));
 }
 
 FixPlan Planner::write(const Draft& draft, bool hides_constants) {
   constexpr std::size_t max_leftovers = 10;
   const Wording wording(mix_, measures_, draft);
-  FixPlan plan{.warnings = warnings_, .kinds = mix_.kinds().size(), .can_deadlock = original().totals.deadlocks > 0, .rules = wording.rules()};
-  std::vector<std::string> labels;
-  for (std::size_t kind = 0; kind < plan.kinds; ++kind) {
-    plan.transactions += mix_.kinds()[kind].count;
-    labels.push_back(label_of(wording.measures_of(kind)));
-  }
-  const std::vector<Instalment> instalments = instalments_of(draft, labels, !chooser_.indexes().empty(), bench_);
-  for (const Instalment& instalment : instalments) {
-    PlanStep& step = plan.steps.emplace_back(instalment.kinds.empty() ? wording.step_for(chooser_.indexes()) : wording.step_for(instalment.kinds));
-    step.share_left = static_cast<double>(instalment.deadlocks_left) / std::max(static_cast<double>(original().deadlocks()), 1.0);
+  FixPlan plan{.warnings = warnings_,
+               .kinds = mix_.kinds().size(),
+               .can_deadlock = original().totals.deadlocks > 0,
+               .rules = wording.rules()};
+  for (const workload::Kind& kind : mix_.kinds()) plan.transactions += kind.count;
+  const std::vector<Instalment> instalments = cut(draft, wording);
+for (const Instalment& instalment : instalments) {
+    PlanStep& step =
+        plan.steps.emplace_back(instalment.kinds.empty() ? wording.step_for(chooser_.indexes())
+                                                         : wording.step_for(instalment.kinds));
+    step.share_left = static_cast<double>(instalment.deadlocks_left) /
+                      std::max(static_cast<double>(original().deadlocks()), 1.0);
     for (const std::size_t kind : instalment.kinds) {
       for (const std::size_t shown : mix_.shown(kind)) {
         const Edits edits = measures_.edits_for(shown, draft.choices[kind], draft.order);
@@ -154,7 +206,8 @@ FixPlan Planner::write(const Draft& draft, bool hides_constants) {
   }
   for (const auto& [knot, count] : draft.knots()) {
     const auto is_governed = [&](const Waiter& waiter) { return chooser_.is_governed(waiter); };
-    Leftover leftover = wording.leftover_for(knot, !occurs_in_the_mix(knot, draft, bench_.rounds()));
+    Leftover leftover =
+        wording.leftover_for(knot, !occurs_in_the_mix(knot, draft, bench_.rounds()));
     if (plan.unresolved.size() < max_leftovers && !std::ranges::all_of(knot, is_governed) &&
         !has(plan.unresolved | std::views::transform(&Leftover::summary), leftover.summary))
       plan.unresolved.push_back(std::move(leftover));
@@ -164,6 +217,14 @@ FixPlan Planner::write(const Draft& draft, bool hides_constants) {
     place(sighting, instalments, draft, plan);
   }
   return plan;
+}
+
+remedy::PartOfPlan parts_of_plan(std::vector<workload::Kind> kinds, const Analysis& analysis,
+                                 remedy::Sources sources) {
+  if (kinds.empty()) return {};
+  const auto planner = std::make_shared<Planner>(std::move(kinds), analysis, std::move(sources));
+  const std::shared_ptr excerpts = planner->excerpts_of(planner->choose());
+  return [planner, excerpts](const remedy::Subject& subject) { return excerpts->part_for(subject); };
 }
 
 }  // namespace unknot::planning

@@ -4,6 +4,7 @@
 
 #include "model/plan.hpp"
 #include "planning/chooser.hpp"
+#include "planning/excerpts.hpp"
 #include "planning/steps.hpp"
 
 namespace unknot::planning {
@@ -19,6 +20,7 @@ class Planner {
   /// It keeps pointers into `analysis`.
   Planner(std::vector<workload::Kind> kinds, const Analysis& analysis, remedy::Sources sources);
 
+  [[nodiscard]] ServerVersion server() const { return sources_.server.version.value_or(ServerVersion{}); }
   [[nodiscard]] const Draft& original() const { return bench_.original(); }
   Draft choose() { return chooser_.choose(); }
 
@@ -39,7 +41,11 @@ class Planner {
   /// All but the proof. With `hides_constants` it has none of the logs' values.
   FixPlan write(const Draft& draft, bool hides_constants);
 
+  /// It keeps references into this planner.
+  std::unique_ptr<Excerpts> excerpts_of(const Draft& draft);
+
  private:
+  std::vector<Instalment> cut(const Draft& draft, const Wording& wording);
   void place(const Sighting& sighting, const std::vector<Instalment>& instalments,
              const Draft& draft, FixPlan& plan) const;
   void advise_alone(const Group& group, FixPlan& plan) const;
@@ -52,5 +58,9 @@ class Planner {
   Bench bench_;
   Chooser chooser_;
 };
+
+/// The plan that the model alone gives, for the commands that show parts of it.
+remedy::PartOfPlan parts_of_plan(std::vector<workload::Kind> kinds, const Analysis& analysis,
+                                 remedy::Sources sources);
 
 }  // namespace unknot::planning

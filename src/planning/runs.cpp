@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <random>
-#include <set>
-#include <ranges>
 #include <climits>
+#include <random>
+#include <ranges>
+#include <set>
 
 #include "remedy/remedies/parts.hpp"
 #include "remedy/trees.hpp"
@@ -34,12 +34,15 @@ bool is_lower(const std::string& a, const std::string& b) {
 /// Moves the keys of runs onto a few rows of each table, in a way that keeps their ties.
 class Gatherer {
  public:
-  Gatherer(const std::vector<Kind>& kinds, const sql::Catalog& catalog) {
+  /// Each table gets `room` rows.
+  Gatherer(const std::vector<Kind>& kinds, const sql::Catalog& catalog, std::size_t room)
+      : room_(room) {
     std::map<std::string, std::pair<std::set<std::string_view>, std::size_t>> seen;
     for (const Kind& kind : kinds) {
       for (const Form& form : kind.forms) {
         for (std::size_t i = 0; i < form.parameters.size(); ++i) {
-          if (!is_drawn(form.parameters[i]) || has_a_structure(form.parameters[i], catalog)) continue;
+          if (!is_drawn(form.parameters[i]) || has_a_structure(form.parameters[i], catalog))
+            continue;
           auto& [values, count] = seen[name_of(form.parameters[i].label.domain)];
           for (const Values& run : form.runs) values.insert(run[i]);
           count += form.runs.size();
@@ -57,7 +60,8 @@ class Gatherer {
     std::map<std::string, std::vector<std::size_t>> alike;
     for (std::size_t i = 0; i < logged.size(); ++i) {
       settle(i, draw);
-      if (is_scattered(form.parameters[i])) alike[name_of(form.parameters[i].label.domain)].push_back(i);
+      if (is_scattered(form.parameters[i]))
+        alike[name_of(form.parameters[i].label.domain)].push_back(i);
     }
     for (const auto& [domain, group] : alike) keep_order(group, draw);
     carry_prefixes(logged, draw.values);
@@ -89,7 +93,7 @@ class Gatherer {
     if (draw.is_begun[number]) return;
     draw.is_begun[number] = true;
     std::string scope;
-    std::size_t room = 3;
+    std::size_t room = room_;
     for (const Tie& tie : draw.ties) {
       if (!scope.empty() || (tie.refers ? tie.key : tie.cell) != number) continue;
       const std::size_t other = tie.refers ? tie.cell : tie.key;
@@ -102,7 +106,8 @@ class Gatherer {
                               : draw.logged[number];
   }
 
-  std::string pick(std::size_t number, const std::string& scope, std::size_t room, const Draw& draw) {
+  std::string pick(std::size_t number, const std::string& scope, std::size_t room,
+                   const Draw& draw) {
     const workload::Domain& domain = draw.form.parameters[number].label.domain;
     std::vector<std::pair<std::string, std::string>>& pool = pools_[name_of(domain)];
     std::vector<std::string> free;
@@ -128,7 +133,8 @@ class Gatherer {
     return values;
   }
 
-  static bool is_in_use(const std::string& value, const workload::Domain& domain, const Draw& draw) {
+  static bool is_in_use(const std::string& value, const workload::Domain& domain,
+                        const Draw& draw) {
     for (std::size_t i = 0; i < draw.values.size(); ++i) {
       if (draw.values[i] == value && draw.form.parameters[i].label.domain == domain) return true;
     }
@@ -150,6 +156,7 @@ class Gatherer {
     for (std::size_t i = 0; i < group.size(); ++i) draw.values[group[i]] = values[i];
   }
 
+  std::size_t room_;
   std::set<std::string> scattered_;
   /// By domain: each value, after what it belongs to.
   std::map<std::string, std::vector<std::pair<std::string, std::string>>> pools_;
@@ -163,7 +170,8 @@ std::vector<const Values*> most_varied(const Form& form) {
   std::vector<const Values*> others;
   for (const Values& run : form.runs) {
     std::uint64_t keys = 0;
-    for (std::size_t i = 0; i < run.size(); ++i) keys = is_drawn(form.parameters[i]) ? quick_hash(run[i], keys) : keys;
+    for (std::size_t i = 0; i < run.size(); ++i)
+      keys = is_drawn(form.parameters[i]) ? quick_hash(run[i], keys) : keys;
     (seen.insert(keys).second ? novel : others).push_back(&run);
   }
   append(novel, std::move(others));
@@ -179,7 +187,8 @@ class NewKeys {
         for (std::size_t i = 0; i < form.parameters.size(); ++i) {
           if (!form.parameters[i].picks_rows) continue;
           long long& last = last_[name_of(form.parameters[i].label.domain)];
-          for (const Values& run : form.runs) last = std::max(last, to_number<long long>(run[i]).value_or(0));
+          for (const Values& run : form.runs)
+            last = std::max(last, to_number<long long>(run[i]).value_or(0));
         }
       }
     }
@@ -192,8 +201,8 @@ class NewKeys {
       if (!form.parameters[i].is_new) continue;
       long long& last = last_[name_of(form.parameters[i].label.domain)];
       last = std::min(last, LLONG_MAX - stride) + stride;
-      values[i] = values[i].ends_with('\'') ? spelled_like(values[i], last / stride)
-                                            : std::to_string(last);
+      values[i] =
+          values[i].ends_with('\'') ? spelled_like(values[i], last / stride) : std::to_string(last);
     }
   }
 
@@ -213,9 +222,13 @@ class NewKeys {
 void carry_prefixes(const Values& logged, Values& values) {
   constexpr std::size_t shortest = 5;
   constexpr std::size_t max_values = 300;
-  const auto start_of = [](const std::string& quoted) { return quoted.substr(0, quoted.size() - 1); };
+  const auto start_of = [](const std::string& quoted) {
+    return quoted.substr(0, quoted.size() - 1);
+  };
   for (std::size_t i = 0; i < std::min(logged.size(), max_values); ++i) {
-    if (logged[i].size() < shortest || !logged[i].starts_with('\'') || !values[i].starts_with('\'') || values[i] == logged[i]) continue;
+    if (logged[i].size() < shortest || !logged[i].starts_with('\'') ||
+        !values[i].starts_with('\'') || values[i] == logged[i])
+      continue;
     const std::string start = start_of(logged[i]);
     for (std::size_t j = i + 1; j < logged.size(); ++j) {
       if (logged[j].starts_with(start) && has(std::string_view("%_-/"), logged[j][start.size()]))
@@ -244,8 +257,8 @@ std::vector<Run> runs_of(const std::vector<Kind>& kinds,
                          const std::vector<std::vector<std::vector<Tie>>>& ties,
                          const sql::Catalog& catalog) {
   constexpr std::size_t usual_total = 180;
-  const std::size_t of_a_kind = std::clamp<std::size_t>(usual_total / kinds.size(), 2, 20);
-  Gatherer gatherer(kinds, catalog);
+  const std::size_t of_a_kind = std::clamp<std::size_t>(usual_total / kinds.size(), 3, 20);
+  Gatherer gatherer(kinds, catalog, of_a_kind < 8 ? 2 : 3);
   NewKeys new_keys(kinds);
   std::vector<Run> runs;
   for (std::size_t kind = 0; kind < kinds.size(); ++kind) {

@@ -21,7 +21,8 @@ std::vector<Run> runs_of(const std::vector<workload::Kind>& kinds,
 /// A slug or a pattern that began with another value of `logged` begins with its new one.
 void carry_prefixes(const workload::Values& logged, workload::Values& values);
 
-/// The table whose root rows own the rows of `table`, as a process owns its tasks; null if none does.
+/// The table whose root rows own the rows of `table`, as a process owns its tasks; null if none
+/// does.
 const Table* family_of(const Table& table, const sql::Catalog& catalog);
 
 }  // namespace unknot::planning

@@ -3,14 +3,10 @@
 #include "sql/signature.hpp"
 
 namespace unknot::planning {
-namespace {
 
-/// For a statement that is cut short, or has a list of another length.
 std::string outline_of(const sql::Statement& statement) {
   return concat({name_of(statement.verb), " ", lowered(sql::main_table(statement))});
 }
-
-}  // namespace
 
 bool Sighting::resembles(const Knot& knot) const {
   std::vector<bool> is_taken(knot.size());
@@ -48,9 +44,11 @@ std::vector<Sighting> sightings_in(const Analysis& analysis, const Mix& mix) {
       const std::optional<Lock>& awaited = deadlock.report.transactions[i].waits_for;
       const std::string text = deadlock.statement_of(deadlock.parties.at(i));
       auto kinds = senders.find(sql::signature_of(text).digest);
-      if (kinds == senders.end()) kinds = senders.find(outline_of(sql::parse_statement(text, true)));
-      sighting.parties.push_back({kinds == senders.end() ? std::vector<std::size_t>() : kinds->second,
-                                  awaited ? mix.catalog().table(awaited->table) : nullptr});
+      if (kinds == senders.end())
+        kinds = senders.find(outline_of(sql::parse_statement(text, true)));
+      sighting.parties.push_back(
+          {kinds == senders.end() ? std::vector<std::size_t>() : kinds->second,
+           awaited ? mix.catalog().table(awaited->table) : nullptr});
     }
   }
   return sightings;

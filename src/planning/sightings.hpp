@@ -25,6 +25,9 @@ struct Sighting {
   [[nodiscard]] bool involves(std::size_t kind) const;
 };
 
+/// Its verb and table. That serves for one that is cut short, or has a list of another length.
+std::string outline_of(const sql::Statement& statement);
+
 std::vector<Sighting> sightings_in(const Analysis& analysis, const Mix& mix);
 
 }  // namespace unknot::planning

@@ -1,7 +1,7 @@
 #include "planning/stages.hpp"
 
-#include <set>
 #include <random>
+#include <set>
 
 #include "remedy/building/population.hpp"
 
@@ -51,7 +51,7 @@ class StageMaker {
       add_ties(mix.runs()[run]);
       read(mix.example(run));
     }
-    for (const Wish& wish : keyed_) population_.add(*wish.table, wish.cells);
+    add_keyed_rows();
     std::ranges::stable_partition(searched_, &Wish::may_find_none);
     for (const Wish& wish : searched_) provide_for(wish);
     add_earlier_work();
@@ -66,11 +66,11 @@ class StageMaker {
   }
 
   std::vector<Stage> stages(bool with_all) {
-        std::vector<Stage> all;
+    std::vector<Stage> all;
     for (const Age age : {Age::fresh, Age::usual, Age::old}) {
       if (age != Age::usual || with_all) add_once(all, stage(age));
     }
-return all;
+    return all;
   }
 
  private:
@@ -86,16 +86,20 @@ return all;
 
   void add_ties(const Run& run) {
     for (const Tie& tie : mix_.ties_of(run)) {
-      note(keyed_, {catalog_.table(tie.table->name),
-                    {{lowered(tie.table->clustered_index()->parts[0].column), value_spelled(run.values[tie.key])},
-                     {tie.column, value_spelled(run.values[tie.cell])}}}, true);
+      note(keyed_,
+           {catalog_.table(tie.table->name),
+            {{lowered(tie.table->clustered_index()->parts[0].column),
+              value_spelled(run.values[tie.key])},
+             {tie.column, value_spelled(run.values[tie.cell])}}},
+           true);
     }
   }
 
   void note(std::vector<Wish>& wishes, Wish wish, bool comes_first = false) {
-    const std::uint64_t name = quick_hash(
-        locking::to_sql({wish.bounds}, wish.table),
-        quick_hash(sql::to_sql(wish.cells), quick_hash(wish.table->name, wish.may_find_none ? 1 : 0)));
+    const std::uint64_t name =
+        quick_hash(locking::to_sql({wish.bounds}, wish.table),
+                   quick_hash(sql::to_sql(wish.cells),
+                              quick_hash(wish.table->name, wish.may_find_none ? 1 : 0)));
     if (noted_.emplace(&wishes, name).second)
       wishes.insert(comes_first ? wishes.begin() + ties_++ : wishes.end(), std::move(wish));
   }
@@ -106,8 +110,8 @@ return all;
       const std::span later(&step + 1, &example.steps.back() + 1);
       const auto is_refilled = [&](const Access& access) {
         return access.mode && std::ranges::any_of(later, [&](const remedy::PlannedStep& other) {
-          return other.plan.tree().into.definition == access.definition;
-        });
+                 return other.plan.tree().into.definition == access.definition;
+               });
       };
       for (const Access& access : step.plan.accesses) {
         if (access.definition == nullptr || access.role == Role::child_check) continue;
@@ -115,16 +119,19 @@ return all;
         if (access.action == Action::remove) add_once(emptied, access.definition);
         const bool may_be_there = step.statement.upsert || step.statement.ignores ||
                                   step.step.tolerant || has(emptied, access.definition);
-        for (const locking::KeyRange& range : access.filter) read(access, range, may_be_there, is_refilled(access));
+        for (const locking::KeyRange& range : access.filter)
+          read(access, range, may_be_there, is_refilled(access));
       }
     }
   }
 
-  void read(const Access& access, const locking::KeyRange& range, bool may_be_there, bool may_find_none) {
+  void read(const Access& access, const locking::KeyRange& range, bool may_be_there,
+            bool may_find_none) {
     const Table& table = *access.definition;
     locking::KeyRange bounds = range;
     std::erase_if(bounds, [&](const locking::Comparison& bound) {
-      return bound.is_equality() || !bound.values.at(0).known() || !has_an_index(table, bound.column);
+      return bound.is_equality() || !bound.values.at(0).known() ||
+             !has_an_index(table, bound.column);
     });
     for (Row cells : locking::rows_of({range}, max_keys)) {
       std::erase_if(cells, [&](const sql::Binding& cell) {
@@ -143,6 +150,22 @@ return all;
     }
   }
 
+  /// The rows that some know by name may well be those that others know by number.
+  void add_keyed_rows() {
+    const auto has_its_number = [](const Wish& wish) {
+      const Index* primary = wish.table->clustered_index();
+      return primary == nullptr || value_in(wish.cells, primary->parts[0].column) != nullptr;
+    };
+    std::ranges::stable_partition(keyed_, has_its_number);
+    for (const Wish& wish : keyed_) {
+      const WantedRow alone{wish.table, 0, wish.cells};
+      const bool is_apart =
+          has_its_number(wish) || is_among(alone, upserted_) || is_among(alone, inserted_);
+      population_.add(*wish.table, wish.cells, {},
+                      is_apart ? std::vector<WantedRow*>() : population_.rows_of(*wish.table));
+    }
+  }
+
   /// It finds two rows: some that others name, where those can be what it wants.
   void provide_for(const Wish& wish) {
     constexpr std::size_t max_rows = 40;
@@ -157,7 +180,8 @@ return all;
         const bool is_its_own = std::ranges::all_of(wish.cells, [&](const sql::Binding& cell) {
           return !refers(cell) || value_in(row->firm, cell.column) != nullptr;
         });
-        if (is_its_own == adopts || (adopts && found > 0) || !remedy::may_be(*row, wish.cells, wish.bounds))
+        if (is_its_own == adopts || (adopts && found > 0) ||
+            !remedy::may_be(*row, wish.cells, wish.bounds))
           continue;
         remedy::merge(*row, wish.cells, wish.bounds);
         ++found;
@@ -175,9 +199,12 @@ return all;
     constexpr std::size_t for_each_table = 12;
     std::map<const Table*, std::size_t> counts;
     std::minstd_rand random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a plan is repeatable.
-    for (std::size_t i = appended_.size(); i > 1; --i) std::swap(appended_[i - 1], appended_[random() % i]);
+    for (std::size_t i = appended_.size(); i > 1; --i)
+      std::swap(appended_[i - 1], appended_[random() % i]);
     for (Wish& wish : appended_) {
-      std::erase_if(wish.cells, [&](const sql::Binding& cell) { return !has_an_index(*wish.table, cell.column); });
+      std::erase_if(wish.cells, [&](const sql::Binding& cell) {
+        return !has_an_index(*wish.table, cell.column);
+      });
       if (has(locked_, wish.table) && !wish.cells.empty() && ++counts[wish.table] <= for_each_table)
         optional_.insert(&population_.add_another(*wish.table, wish.cells));
     }
@@ -212,7 +239,8 @@ return all;
   /// A row that is known by a key which its INSERT leaves to the server was there before.
   static bool is_among(const WantedRow& row, const std::vector<Wish>& inserts) {
     return std::ranges::any_of(inserts, [&](const Wish& insert) {
-      if (insert.table != row.table || !remedy::share_a_unique_key(row.firm, insert.cells, *row.table))
+      if (insert.table != row.table ||
+          !remedy::share_a_unique_key(row.firm, insert.cells, *row.table))
         return false;
       const Index* primary = row.table->clustered_index();
       return primary == nullptr || value_in(row.firm, primary->parts[0].column) == nullptr ||

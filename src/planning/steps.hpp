@@ -6,15 +6,17 @@
 
 namespace unknot::planning {
 
+using Kinds = std::vector<std::size_t>;
+
 struct Instalment {
-  std::vector<std::size_t> kinds{};
+  Kinds kinds{};
   std::vector<Knot> knots_left{};  ///< After it and those before it,
-  std::size_t deadlocks_left = 0;       ///< and how many times they occur.
+  std::size_t deadlocks_left = 0;  ///< and how many times they occur.
 };
 
-/// The most valuable is first. Kinds that have the same `label` ship together, and so do those of
+/// The most valuable is first. The kinds of one part ship together, and so do the parts of
 /// which one alone would make things worse. With `has_indexes`, the first has no kinds.
-std::vector<Instalment> instalments_of(const Draft& draft, const std::vector<std::string>& labels,
+std::vector<Instalment> instalments_of(const Draft& draft, std::vector<Kinds> parts,
                                        bool has_indexes, Bench& bench);
 
 }  // namespace unknot::planning

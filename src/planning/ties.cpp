@@ -24,7 +24,8 @@ std::vector<Tie> ties_in(const workload::Form& form, const sql::Catalog& catalog
   std::vector<Tie> ties;
   for (std::size_t key = 0; key < count; ++key) {
     const Table* table = table_keyed_by(form.parameters[key], catalog);
-    for (const Column& column : table != nullptr ? std::span(table->columns) : std::span<const Column>()) {
+    for (const Column& column :
+         table != nullptr ? std::span(table->columns) : std::span<const Column>()) {
       if (table->clustered_index()->has_column(column.name)) continue;
       const workload::Domain domain = workload::domain_of(*table, column.name, catalog);
       const bool refers = domain != workload::Domain{lowered(table->name), lowered(column.name)};

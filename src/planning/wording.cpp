@@ -25,6 +25,15 @@ std::vector<std::string> names_of(const Tables& tables) {
   return names;
 }
 
+std::string phrase_for_locks(const Tables& locked, std::string_view remedy) {
+  constexpr std::size_t max_named = 5;
+  if (locked.size() > max_named)
+    return fmt::format("lock the rows of {} tables first, in the order of the rule", locked.size());
+  return locked.size() == 1 && remedy == "lock_owner"
+             ? fmt::format("first lock the owning {} row", name_in_sql(locked[0]->name))
+             : fmt::format("lock the rows of {} first", join(names_of(locked), ", then "));
+}
+
 }  // namespace
 
 Wording::Wording(const Mix& mix, const Measures& measures, const Draft& draft)
@@ -38,7 +47,8 @@ Tables Wording::locked_by(std::size_t kind) const {
   for (const auto& [table, reach] : draft_.choices[kind].locks) tables.push_back(table);
   for (const remedy::PlannedStep& step : mix_.example(mix_.shown(kind)[0]).steps) {
     for (const locking::Access& access : step.plan.accesses) {
-      if (access.mode && has(measures_.contested(), access.definition)) add_once(tables, access.definition);
+      if (access.mode && has(measures_.contested(), access.definition))
+        add_once(tables, access.definition);
     }
   }
   return tables;
@@ -47,8 +57,9 @@ Tables Wording::locked_by(std::size_t kind) const {
 /// Whether the lock stands for rows of other tables.
 bool Wording::owns_more(std::size_t kind, const Table* table) const {
   return draft_.choices[kind].locks.at(table) >= Reach::owner ||
-         std::ranges::none_of(mix_.example(mix_.shown(kind)[0]).steps,
-                              [&](const remedy::PlannedStep& step) { return step.locks_in(table); });
+         std::ranges::none_of(
+             mix_.example(mix_.shown(kind)[0]).steps,
+             [&](const remedy::PlannedStep& step) { return step.locks_in(table); });
 }
 
 std::vector<Measure> Wording::measures_in(std::size_t kind) const {
@@ -56,7 +67,8 @@ std::vector<Measure> Wording::measures_in(std::size_t kind) const {
   if (choice.splits) return {{"per_batch_ledger"}};
   const auto edits_of = [&](const Choice& part) {
     Edits all;
-    for (const std::size_t shown : mix_.shown(kind)) append(all, measures_.edits_for(shown, part, draft_.order));
+    for (const std::size_t shown : mix_.shown(kind))
+      append(all, measures_.edits_for(shown, part, draft_.order));
     return all;
   };
   std::vector<Measure> all;
@@ -65,14 +77,17 @@ std::vector<Measure> Wording::measures_in(std::size_t kind) const {
       all.push_back({owns_more(kind, table) ? "lock_owner" : "lock_in_order", table,
                      reach == Reach::root ? reach : Reach::named});
   }
-  std::ranges::stable_sort(all, {}, [this](const Measure& lock) { return draft_.order.at(lock.table); });
+  std::ranges::stable_sort(all, {},
+                           [this](const Measure& lock) { return draft_.order.at(lock.table); });
   for (const Table* table : choice.sorted) {
     if (const Edits edits = edits_of({.sorted = {table}}); !edits.empty())
       all.push_back({has_type(edits, "sort") ? "sort_keys" : "sort_values", table});
   }
   if (const Edits edits = choice.skips ? edits_of({.skips = true}) : Edits(); !edits.empty()) {
     const remedy::Place poll = *remedy::place_of(edits[0]);
-    all.push_back({remedy::has_skip_locked(mix_.subject().scenario().provenance.version) ? "skip_locked" : "by_primary_key",
+    all.push_back({remedy::has_skip_locked(mix_.subject().scenario().provenance.version)
+                       ? "skip_locked"
+                       : "by_primary_key",
                    mix_.catalog().table(mix_.example(poll.example).steps[poll.step].table)});
   }
   if (choice.reads_committed) all.push_back({"read_committed"});
@@ -86,14 +101,16 @@ std::string Wording::phrase_for(const Measure& measure) const {
   if (measure.remedy == "skip_locked") return fmt::format("poll {} with SKIP LOCKED", table);
   if (measure.remedy == "by_primary_key")
     return fmt::format("poll {} without a lock, and then write by primary key", table);
-  if (measure.reach != Reach::root) return fmt::format("take the rows of {} in ascending order", table);
+  if (measure.reach != Reach::root)
+    return fmt::format("take the rows of {} in ascending order", table);
   if (measures_.family_of(measure.table) != nullptr) {
     return fmt::format("first lock the {} row that {} names", table,
                        name_in_sql(remedy::root_column_of(*measure.table, mix_.catalog())));
   }
   return measures_.knows_its_tree(*measure.table)
              ? fmt::format("first lock the root of the tree in {}", table)
-             : fmt::format("first lock one fixed root of {}, which stands for all its trees", table);
+             : fmt::format("first lock one fixed root of {}, which stands for all its trees",
+                           table);
 }
 
 PlanStep Wording::step_for(const std::vector<std::size_t>& kinds) const {
@@ -115,11 +132,7 @@ PlanStep Wording::step_for(const std::vector<std::size_t>& kinds) const {
                                        : std::string(remedy::find_remedy(measure.remedy)->cost));
   }
   std::ranges::sort(locked, {}, [this](const Table* table) { return draft_.order.at(table); });
-  if (!locked.empty()) {
-    phrases.insert(phrases.begin(), locked.size() == 1 && step.remedy == "lock_owner"
-                       ? fmt::format("first lock the owning {} row", name_in_sql(locked[0]->name))
-                       : fmt::format("lock the rows of {} first", join(names_of(locked), ", then ")));
-  }
+  if (!locked.empty()) phrases.insert(phrases.begin(), phrase_for_locks(locked, step.remedy));
   for (const std::size_t kind : kinds) {
     const remedy::Fix* split = draft_.choices[kind].splits ? measures_.split_of(kind) : nullptr;
     if (split == nullptr) continue;
@@ -151,25 +164,32 @@ std::string Wording::rule_for(const Measure& measure, const std::vector<std::siz
   const std::string table = name_in_sql(measure.table->name);
   if (measure.reach == Reach::root) {
     const bool is_a_family = measures_.family_of(measure.table) != nullptr;
-    return fmt::format("to change {}, {}", is_a_family ? "any row of a family" : "a tree", phrase_for(measure));
+    return fmt::format("to change {}, {}", is_a_family ? "any row of a family" : "a tree",
+                       phrase_for(measure));
   }
   if (measure.remedy != "lock_owner") return "always " + phrase_for(measure);
   Tables owned;
   for (const std::size_t kind : kinds) {
     for (const Table* child : measures_.contested()) {
-      if (has(measures_.parents_of(child), measure.table) && draft_.order.at(child) > draft_.order.at(measure.table) &&
-          std::ranges::any_of(mix_.example(mix_.shown(kind)[0]).steps, [&](const auto& step) { return step.locks_in(child); }))
+      if (has(measures_.parents_of(child), measure.table) &&
+          draft_.order.at(child) > draft_.order.at(measure.table) &&
+          std::ranges::any_of(mix_.example(mix_.shown(kind)[0]).steps,
+                              [&](const auto& step) { return step.locks_in(child); }))
         add_once(owned, child);
     }
   }
-  return owned.empty() ? "" : fmt::format("a row of {} owns its rows of {}: lock it before them", table, remedy::table_names(owned));
+  return owned.empty() ? ""
+                       : fmt::format("a row of {} owns its rows of {}: lock it before them", table,
+                                     remedy::table_names(owned));
 }
 
 /// One for each set of tables that the changed kinds lock together.
 std::vector<std::string> Wording::orders() const {
   std::vector<Tables> sets;
   for (std::size_t kind = 0; kind < taken_.size(); ++kind) {
-    const auto is_for_the_order = [](const Measure& own) { return is_a_lock(own) && own.reach != Reach::root; };
+    const auto is_for_the_order = [](const Measure& own) {
+      return is_a_lock(own) && own.reach != Reach::root;
+    };
     if (std::ranges::none_of(taken_[kind], is_for_the_order)) continue;
     Tables joined = locked_by(kind);
     std::erase_if(sets, [&](const Tables& set) {
@@ -183,8 +203,10 @@ std::vector<std::string> Wording::orders() const {
   for (Tables& set : sets) {
     std::ranges::sort(set, {}, [this](const Table* table) { return draft_.order.at(table); });
     rules.push_back(set.size() == 1
-            ? fmt::format("lock the rows of {} first, in ascending primary key", name_in_sql(set[0]->name))
-            : fmt::format("lock {}; the rows of each in ascending primary key", join(names_of(set), ", then ")));
+                        ? fmt::format("lock the rows of {} first, in ascending primary key",
+                                      name_in_sql(set[0]->name))
+                        : fmt::format("lock {}; the rows of each in ascending primary key",
+                                      join(names_of(set), ", then ")));
   }
   return rules;
 }
@@ -196,7 +218,8 @@ std::vector<std::string> Wording::rules() const {
     for (const Measure& measure : taken_[kind]) {
       add_once(all, measure);
       takers.resize(all.size());
-      takers[static_cast<std::size_t>(std::ranges::find(all, measure) - all.begin())].push_back(kind);
+      takers[static_cast<std::size_t>(std::ranges::find(all, measure) - all.begin())].push_back(
+          kind);
     }
   }
   std::vector<std::string> rules = orders();
@@ -209,13 +232,19 @@ Leftover Wording::leftover_for(const Knot& knot, bool is_a_race) const {
   std::vector<std::string> kinds;
   Tables tables;
   for (const Waiter& waiter : knot) {
-    add_once(kinds, fmt::format("{} ({})", waiter.kind + 1, to_string(mix_.kinds()[waiter.kind].forms[0].statements[0].example.source)));
+    add_once(
+        kinds,
+        fmt::format("{} ({})", waiter.kind + 1,
+                    to_string(mix_.kinds()[waiter.kind].forms[0].statements[0].example.source)));
     add_once(tables, waiter.table);
   }
-  return {fmt::format("{} {} can still deadlock in {}", kinds.size() == 1 ? "two runs of kind" : "kinds",
-                      listed(kinds), remedy::table_names(tables)),
-          is_a_race ? "that takes rare timing, and no safe edit that unknot knows is worth its cost; retry on error 1213"
-                    : "no safe edit that unknot knows ends it at a bearable cost; retry on error 1213"};
+  return {fmt::format("{} {} can still deadlock in {}",
+                      kinds.size() == 1 ? "two runs of kind" : "kinds", listed(kinds),
+                      remedy::table_names(tables)),
+          is_a_race
+              ? "that takes rare timing, and no safe edit that unknot knows is worth its cost; "
+                "retry on error 1213"
+              : "no safe edit that unknot knows ends it at a bearable cost; retry on error 1213"};
 }
 
 }  // namespace unknot::planning

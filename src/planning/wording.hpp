@@ -21,7 +21,9 @@ class Wording {
   Wording(const Mix& mix, const Measures& measures, const Draft& draft);
 
   /// The one that says most about it is first.
-  [[nodiscard]] const std::vector<Measure>& measures_of(std::size_t kind) const { return taken_[kind]; }
+  [[nodiscard]] const std::vector<Measure>& measures_of(std::size_t kind) const {
+    return taken_[kind];
+  }
 
   /// Its remedy, summary, cost and notes.
   [[nodiscard]] PlanStep step_for(const std::vector<std::size_t>& kinds) const;
@@ -34,7 +36,8 @@ class Wording {
   [[nodiscard]] std::vector<Measure> measures_in(std::size_t kind) const;
   [[nodiscard]] bool owns_more(std::size_t kind, const Table* table) const;
   [[nodiscard]] std::string phrase_for(const Measure& measure) const;
-  [[nodiscard]] std::string rule_for(const Measure& measure, const std::vector<std::size_t>& kinds) const;
+  [[nodiscard]] std::string rule_for(const Measure& measure,
+                                     const std::vector<std::size_t>& kinds) const;
   [[nodiscard]] std::vector<std::string> orders() const;
   [[nodiscard]] Tables locked_by(std::size_t kind) const;
 

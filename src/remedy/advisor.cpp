@@ -55,13 +55,15 @@ struct Option {
 /// The best few remedies for a deadlock of `pattern`.
 class Chooser {
  public:
-  Chooser(Histories histories, Scenario bystanders, Pattern pattern)
+  Chooser(Histories histories, Scenario bystanders, Pattern pattern, const PartOfPlan& plan)
       : subject_(
             std::make_shared<const Subject>(std::move(histories.likeliest), std::move(bystanders))),
         others_(std::move(histories.others)),
-        is_a_tally_(has_independent_turns(subject_->scenario())) {
+        is_a_tally_(has_independent_turns(subject_->scenario())),
+        planned_(plan ? plan(*subject_) : std::nullopt) {
     for (const Remedy& remedy : catalogue()) {
       // Where the reasoner cannot replay the cycle, any change would pass for a cure.
+      if (planned_ && planned_->remedy.id == remedy.id) continue;
       if (has_cycle() || contains(remedy.patterns, name_of(pattern))) consider(remedy);
     }
   }
@@ -69,6 +71,10 @@ class Chooser {
   /// The model is asked only about a remedy that would otherwise be the next best.
   std::vector<Advice> advise(const Application& application) {
     std::vector<Advice> all;
+    if (planned_) {
+      const auto& [remedy, whole] = *planned_;
+      all.push_back(write_advice(remedy, *whole, remedy.apply(*whole), application));
+    }
     while (!options_.empty() && all.size() < max_advised) {
       const auto best = std::ranges::min_element(
           options_, {}, [this](const Option& option) { return rank(option); });
@@ -91,7 +97,7 @@ class Chooser {
   void consider(const Remedy& remedy) {
     try {
       Fix fix = remedy.apply(*subject_);
-      if (fix.standing < Standing::last_resort)
+      if (fix.standing < Standing::last_resort && !(planned_ && rivals_a_plan(fix)))
         options_.push_back({&remedy, {subject_, std::move(fix)}});
     } catch (const DoesNotFit&) {
       return;
@@ -143,6 +149,7 @@ class Chooser {
   std::shared_ptr<const Subject> subject_;
   std::vector<Scenario> others_;
   bool is_a_tally_;
+  std::optional<PlanPart> planned_;
   std::vector<Option> options_;
 };
 
@@ -175,7 +182,7 @@ Sources with_few_rows(Sources sources) {
 
 }  // namespace
 
-std::vector<Advice> advise(const Group& group, const Sources& sources) {
+std::vector<Advice> advise(const Group& group, const Sources& sources, const PartOfPlan& plan) {
   const Sources small = with_few_rows(sources);
   const Application application = application_of(group.example);
   const Candidates candidates = build_scenarios(group.example, small);
@@ -186,24 +193,27 @@ std::vector<Advice> advise(const Group& group, const Sources& sources) {
     Histories histories = histories_of(candidates.all);
     Scenario bystanders = build_bystanders(group.example, histories.likeliest, small);
     remedies =
-        Chooser(std::move(histories), std::move(bystanders), group.pattern).advise(application);
+        Chooser(std::move(histories), std::move(bystanders), group.pattern, plan).advise(application);
   }
   remedies.push_back(general_advice(*find_remedy("retry"), application));
   if (remedies.size() > 1) return remedies;
-  remedies[0].caveat = candidates.all.empty() && !candidates.missing.empty()
-            ? "no other fix could be worked out: " + candidates.missing[0].words()
-            : "no other fix that unknot knows both ends this deadlock and is safe for these "
-              "statements; verify -v says why not";
+  remedies[0].caveat =
+      candidates.all.empty() && !candidates.missing.empty()
+          ? "no other fix could be worked out: " + candidates.missing[0].words()
+          : "no other fix that unknot knows both ends this deadlock and is safe for these "
+            "statements; verify -v says why not";
   return remedies;
 }
 
-void advise(Analysis& analysis, const Sources& sources) {
+void advise(Analysis& analysis, const Sources& sources, const PartOfPlan& plan) {
   for (std::size_t i = 0; i < analysis.groups.size(); ++i) {
     Group& group = analysis.groups[i];
-    group.remedies = i < max_groups ? advise(group, sources)
+    group.remedies =
+        i < max_groups
+            ? advise(group, sources, plan)
             : std::vector{general_advice(*find_remedy("retry"), application_of(group.example))};
   }
-const locking::LockModel model(sources.catalog, sources.server);
+  const locking::LockModel model(sources.catalog, sources.server);
   for (LockWait& wait : analysis.lock_waits) wait.remedies = advise(wait, model);
   if (analysis.groups.size() > max_groups) {
     analysis.warnings.push_back(
@@ -213,7 +223,7 @@ const locking::LockModel model(sources.catalog, sources.server);
   }
 }
 
-std::vector<Advice> advise(const Finding& finding, const Sources& sources, Framework framework) {
+std::vector<Advice> advise(const Finding& finding, const Sources& sources, Framework framework, const PartOfPlan& plan) {
   const Application application{framework};
   Scenario scenario = outline_scenario(finding, with_few_rows(sources));
   // Django sets that level on each connection, unless it is told otherwise.
@@ -231,7 +241,7 @@ std::vector<Advice> advise(const Finding& finding, const Sources& sources, Frame
     for (const std::string_view id : remedies_for_race(finding))
       all.push_back(advice_on(*find_remedy(id), scenario, application));
   } else if (!scenario.actors.empty()) {
-    all = Chooser({std::move(scenario)}, {}, pattern_of(finding)).advise(application);
+    all = Chooser({std::move(scenario)}, {}, pattern_of(finding), plan).advise(application);
     if (all.empty() && pattern_of(finding) == Pattern::opposite_order)
       all.push_back(general_advice(*find_remedy("sort_keys"), application));
   }

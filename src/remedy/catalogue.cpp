@@ -22,6 +22,7 @@ bool rests_on_a_guess(const Edit& edit, const Subject& subject) {
 
 Fix Remedy::apply(const Subject& subject) const {
   Fix fix = make(subject);
+  if (fix.standing == Standing::planned) return fix;  // That has checked them, and knows more.
   check_preconditions(fix.edits, subject);
   if (!fix.harm.empty()) fix.standing = Standing::harmful;
   if (fix.summary.empty()) fix.summary = summary;
@@ -46,7 +47,7 @@ Fix Remedy::apply(const Subject& subject) const {
 }
 
 std::span<const Remedy> catalogue() {
-  static constexpr auto table = std::to_array<Remedy>({
+  static const auto table = std::to_array<Remedy>({
       {"per_batch_redis", per_batch_redis, "opposite_order",
        "commit key by key, with a marker in Redis",
        "commit once per key, and set a Redis marker after each commit",

@@ -70,7 +70,8 @@ bool may_match(const locking::KeyRange& cells, const locking::KeyRanges& filter)
   return std::ranges::any_of(filter, [&](const locking::KeyRange& range) {
     return std::ranges::all_of(cells, [&](const locking::Comparison& cell) {
       const locking::Comparison* wanted = locking::equality_on(range, cell.column);
-      return wanted == nullptr || !cell.is_equality() || std::ranges::any_of(wanted->values, [&](const sql::Value& value) {
+      return wanted == nullptr || !cell.is_equality() ||
+             std::ranges::any_of(wanted->values, [&](const sql::Value& value) {
                return !value.known() || !cell.values[0].known() ||
                       canonical(value) == canonical(cell.values[0]);
              });

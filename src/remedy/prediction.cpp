@@ -20,7 +20,8 @@ void fill_in(sql::Statement& statement, const Lists& lists) {
                  is_empty |= has(required, &condition);
                  condition = sql::literal({sql::Value::Kind::number, "0"});
                }});
-  if (std::optional<sql::Expression>& where = statement.query.where; where && where->is(sql::Operator::or_)) {
+  if (std::optional<sql::Expression>& where = statement.query.where;
+      where && where->is(sql::Operator::or_)) {
     std::erase(where->operands, sql::literal({sql::Value::Kind::number, "0"}));
     if (where->operands.size() == 1) where = sql::Expression(where->operands[0]);
   }
@@ -61,9 +62,11 @@ std::vector<sql::Statement> statements_for(ParsedStep step, Lists& lists,
   return statements;
 }
 
-Prediction::Prediction(const Scenario& scenario)
+Prediction::Prediction(const Scenario& scenario) : Prediction(scenario, catalog_of(scenario)) {}
+
+Prediction::Prediction(const Scenario& scenario, sql::Catalog catalog)
     : scenario_(scenario),
-      catalog_(catalog_of(scenario)),
+      catalog_(std::move(catalog)),
       session_{scenario.isolation, scenario.server.value_or(scenario.provenance.version)} {}
 
 locking::Plan Prediction::plan(const ParsedStep& step) const {
@@ -80,9 +83,9 @@ workload::Script Prediction::script_of(const TransactionSteps& transaction) cons
   Lists lists;
   for (ParsedStep& step : parse_steps(transaction)) {
     if (step.step.kind == StepKind::lock) script.mutexes.push_back(step.step.text);
-        append(script.statements, statements_for(std::move(step), lists, simulation()));
+    append(script.statements, statements_for(std::move(step), lists, simulation()));
   }
-return script;
+  return script;
 }
 
 Outlook Prediction::outlook_for(const std::vector<Actor>& actors) const {

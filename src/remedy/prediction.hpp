@@ -33,6 +33,7 @@ std::vector<sql::Statement> statements_for(ParsedStep step, Lists& lists,
 
 class Prediction {
  public:
+  Prediction(const Scenario& scenario, sql::Catalog catalog);
   explicit Prediction(const Scenario& scenario);
   Prediction(const Prediction&) = delete;
   Prediction& operator=(const Prediction&) = delete;

@@ -19,7 +19,7 @@ struct Rank {
 };
 
 inline Rank rank_of(Standing standing, bool has_gaps, int faults = 0) {
-  return {standing >= Standing::outside, has_gaps, standing, faults};
+  return {standing >= Standing::outside, has_gaps && standing != Standing::planned, standing, faults};
 }
 
 /// Whether work on different keys can still meet, as it does in a gap.
@@ -32,6 +32,9 @@ inline bool is_only_for_one_key(const Fix& fix, const Scenario& scenario) {
 inline bool leaves_a_gap(const Fix& fix, const Scenario& scenario) {
   return is_only_for_one_key(fix, scenario) && !scenario.provenance.partial;
 }
+
+/// Whether it takes locks in an order of its own. Two such orders make new deadlocks.
+bool rivals_a_plan(const Fix& fix);
 
 /// `history` with what `remedy` makes of it, if `fix` has all of those edits.
 std::optional<Scenario> same_fix_in(const Scenario& history, const Remedy& remedy,

@@ -80,7 +80,19 @@ Subject::Subject(Scenario scenario, Scenario bystanders)
       prediction_(scenario_),
       examples_(examples_in(scenario_, prediction_)),
       others_(examples_in(bystanders_, prediction_)) {
-    std::map<const Table*, std::set<std::size_t>> actors;
+  find_contested();
+}
+
+Subject::Subject(Scenario scenario, std::vector<ValueOrigins> origins, sql::Catalog catalog)
+    : scenario_(std::move(scenario)),
+      prediction_(scenario_, std::move(catalog)),
+      examples_(examples_in(scenario_, prediction_)) {
+  for (std::size_t i = 0; i < origins.size(); ++i) examples_.at(i).origins = std::move(origins[i]);
+  find_contested();
+}
+
+void Subject::find_contested() {
+  std::map<const Table*, std::set<std::size_t>> actors;
   for (const Example& example : examples_) {
     for (const PlannedStep& step : example.steps) {
       for (const locking::Access& access : step.plan.accesses) {
@@ -88,14 +100,9 @@ Subject::Subject(Scenario scenario, Scenario bystanders)
       }
     }
   }
-  for (const Table& table : catalog().schema().tables) {
-    if (actors[&table].size() > 1) contested_.push_back(&table);
+  for (const auto& [table, users] : actors) {
+    if (table != nullptr && users.size() > 1) contested_.push_back(table);
   }
-}
-
-Subject::Subject(Scenario scenario, std::vector<ValueOrigins> origins)
-    : Subject(std::move(scenario)) {
-  for (std::size_t i = 0; i < origins.size(); ++i) examples_.at(i).origins = std::move(origins[i]);
 }
 
 std::vector<const Example*> Subject::everyone() const {

@@ -62,8 +62,8 @@ class Subject {
  public:
   /// The actors of `bystanders` are the other kinds that use the same tables.
   Subject(Scenario scenario, Scenario bystanders = {});
-  /// For runs of a workload, each with its `origins`.
-  Subject(Scenario scenario, std::vector<ValueOrigins> origins);
+  /// For runs of a workload, each with its `origins`. They are bound to the workload's tables.
+  Subject(Scenario scenario, std::vector<ValueOrigins> origins, sql::Catalog catalog);
 
   [[nodiscard]] const Scenario& scenario() const { return scenario_; }
   [[nodiscard]] const Scenario& bystanders() const { return bystanders_; }
@@ -94,6 +94,8 @@ class Subject {
   [[nodiscard]] std::size_t first_place_for(const PlannedStep& step, const Example& example) const;
 
  private:
+  void find_contested();
+
   Scenario scenario_;
   Scenario bystanders_;
   Prediction prediction_;

@@ -92,7 +92,7 @@ std::shared_ptr<const Template> Templates::template_for(std::string_view text, b
   if (cut) key += text.ends_with(' ') ? '1' : '0';
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
 
-  if ((bytes_ += text.size()) > max_bytes) {
+  if ((bytes_ += text.size()) > room_ * max_bytes) {
     known_.clear();
     bytes_ = text.size();
   }

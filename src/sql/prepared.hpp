@@ -58,6 +58,9 @@ class Prepared {
 /// Parses each template once, and forgets them all when they have grown too large.
 class Templates {
  public:
+  /// `room` multiplies the memory that it may take.
+  explicit Templates(std::size_t room = 1) : room_(room) {}
+
   /// `cut` is as for `parse_statement`.
   Prepared prepare(std::string_view text, bool cut = false, const Dialect& dialect = {});
 
@@ -65,6 +68,7 @@ class Templates {
   std::shared_ptr<const Template> template_for(std::string_view text, bool cut);
 
   std::unordered_map<std::string, std::shared_ptr<const Template>> known_;
+  std::size_t room_;
   std::size_t bytes_ = 0;
   Spellings recent_;
   Normalized normalized_;

@@ -1,7 +1,7 @@
 #include "workload/folding.hpp"
 
-#include <numeric>
 #include <algorithm>
+#include <numeric>
 #include <span>
 
 namespace unknot::workload {
@@ -11,8 +11,8 @@ constexpr std::size_t longest_turn = 100;
 
 /// What is left of `rest` once each run of equal turns of `size` statements is one turn.
 std::vector<std::size_t> fold_turns(std::span<const std::size_t> rest, std::size_t size,
-                                    const std::vector<std::uint64_t>& shapes, 
- std::vector<std::size_t>& stands_for) {
+                                    const std::vector<std::uint64_t>& shapes,
+                                    std::vector<std::size_t>& stands_for) {
   const auto shape_of = [&](std::size_t statement) { return shapes[statement]; };
   std::vector<std::size_t> kept;
   while (!rest.empty()) {

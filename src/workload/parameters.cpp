@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <set>
 #include <ranges>
+#include <set>
 
 #include "sql/outline.hpp"
 
@@ -87,7 +87,9 @@ class OriginFinder {
     for (std::size_t i = 0; i < first_.statement; ++i) {
       const sql::Statement& earlier = form_.statements[i].plan->tree();
       if (earlier.verb == sql::Verb::select && is_read_by(i)) parameter.reads.push_back(i);
-      if (!generates(earlier, label_.domain) || form_.statements[i].example.met_duplicate || has_generated_another(i)) continue;
+      if (!generates(earlier, label_.domain) || form_.statements[i].example.met_duplicate ||
+          has_generated_another(i))
+        continue;
       // A server gives no number twice, but an upsert can tell that of the row which it has met.
       const bool is_new = first_.distinct() == first_.values.size() && !earlier.upsert;
       if (!is_new && !(earlier.upsert && is_decided_by(i))) continue;
@@ -98,9 +100,9 @@ class OriginFinder {
 
  private:
   [[nodiscard]] bool has_generated_another(std::size_t insert) const {
-    return has(std::span(form_.parameters).first(number_) |
-                   std::views::transform(&Parameter::generator),
-               std::optional(insert));
+    return has(
+        std::span(form_.parameters).first(number_) | std::views::transform(&Parameter::generator),
+        std::optional(insert));
   }
 
   [[nodiscard]] bool is_read_by(std::size_t position) const {
@@ -137,10 +139,12 @@ class OriginFinder {
 bool is_a_new_key(const Hole& first, const Form& form) {
   const sql::Statement& insert = form.statements[first.statement].plan->tree();
   const Table* table = insert.into.definition;
-  const Index* primary = table != nullptr ? table->clustered_index() : nullptr;
+  // Keys that come again and again are chosen to collide.
+  constexpr std::size_t few = 6;
   return first.label.use == Use::inserted && !first.label.refers && !insert.upsert &&
-         !insert.ignores && primary != nullptr && primary->parts.size() == 1 &&
-         primary->has_column(first.label.column);
+         !insert.ignores && !form.statements[first.statement].example.met_duplicate &&
+         table != nullptr && table->unique_key_within({first.label.column}) != nullptr &&
+         (first.distinct() > few || 2 * first.distinct() > first.values.size());
 }
 
 std::string name_for(const Label& label, std::set<std::string>& taken) {
@@ -149,9 +153,8 @@ std::string name_for(const Label& label, std::set<std::string>& taken) {
   while (stem.ends_with('_')) stem.pop_back();
   if (stem.empty() || is_digit(stem[0])) stem = "value";
   if (label.use == Use::part) stem += "_change";
-  const bool is_plain = std::ranges::all_of(label.domain.table, [](char c) {
-    return is_letter(c) || is_digit(c) || c == '_';
-  });
+  const bool is_plain = std::ranges::all_of(
+      label.domain.table, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
   if (stem == "id" && is_plain && !label.domain.table.empty()) stem = label.domain.table + "_id";
   std::string name = stem;
   for (int number = 2; !taken.insert(name).second; ++number)
@@ -163,7 +166,8 @@ std::string name_for(const Label& label, std::set<std::string>& taken) {
 
 std::string FormStatement::with(const Values& values) const {
   std::string text = pieces[0];
-  for (std::size_t i = 0; i < parameters.size(); ++i) text.append(values[parameters[i]]).append(pieces[i + 1]);
+  for (std::size_t i = 0; i < parameters.size(); ++i)
+    text.append(values[parameters[i]]).append(pieces[i + 1]);
   return text;
 }
 
@@ -194,7 +198,8 @@ Form form_of(std::vector<FormStatement> statements, const std::vector<Values>& r
       same = others.insert(others.end(), firsts.size());
       firsts.push_back(&hole);
       form.parameters.push_back({.is_constant = count >= enough_runs && hole.distinct() == 1});
-      for (std::size_t run = 0; run < runs.size(); ++run) form.runs[run].push_back(hole.values[run]);
+      for (std::size_t run = 0; run < runs.size(); ++run)
+        form.runs[run].push_back(hole.values[run]);
     }
     FormStatement& statement = form.statements[hole.statement];
     statement.parameters.push_back(*same);

@@ -1,13 +1,15 @@
 #include "workload/workload.hpp"
 
-#include <unordered_set>
 #include <map>
+#include <unordered_set>
 #include <utility>
 
 #include "model/family.hpp"
 #include "sql/outline.hpp"
 #include "workload/folding.hpp"
 #include "workload/parameters.hpp"
+#include "sql/parser.hpp"
+#include "sql/rewording.hpp"
 
 namespace unknot::workload {
 namespace {
@@ -89,6 +91,23 @@ std::vector<std::size_t> first_turns(const std::vector<locking::PlannedStatement
   return kept;
 }
 
+/// So do the first items of a long list. Returns whether it had one.
+bool shorten_lists(AppStatement& statement) {
+  constexpr std::size_t short_enough = 24;
+  constexpr std::size_t max_items = 4;
+  if (static_cast<std::size_t>(std::ranges::count(statement.sql, ',')) < short_enough) return false;
+  const sql::Statement original = sql::parse_statement(statement.sql);
+  sql::Statement shortened = original;
+  if (shortened.rows.size() > short_enough) shortened.rows.resize(max_items);
+  sql::rewrite(shortened, {.expression = [&](sql::Expression& part) {
+                 if (part.is(sql::Operator::in) && part.operands.size() > 1 + short_enough)
+                   part.operands.resize(1 + max_items);
+               }});
+  if (!original.whole() || shortened == original) return false;
+  statement.sql = sql::reworded(statement.sql, original, shortened);
+  return true;
+}
+
 }  // namespace
 
 Workload::Membership Workload::add(const AppTransaction& transaction, Planned planned) {
@@ -100,7 +119,8 @@ Workload::Membership Workload::add(const AppTransaction& transaction, Planned pl
   if (is_new) known->second = classify(transaction, planned);
   if (const std::optional<std::size_t> number = known->second.kind) {
     ++tallies_[*number].count;
-    tallies_[*number].has_a_start |= transaction.start_certain || transaction.bounds != Basis::logged;
+    tallies_[*number].has_a_start |=
+        transaction.start_certain || transaction.bounds != Basis::logged;
     tallies_[*number].successes += has_failed(transaction) ? 0 : 1;
     offer_example(tallies_[*number], transaction);
   }
@@ -115,7 +135,8 @@ Workload::Membership Workload::classify(const AppTransaction& transaction, Plann
     return membership;
   const auto [entry, is_new] = numbers_.try_emplace(identity, size());
   if (is_new) tallies_.emplace_back();
-  if (std::vector<Shapes>& lengths = tallies_[entry->second].as_sent; lengths.size() < max_examples_)
+  if (std::vector<Shapes>& lengths = tallies_[entry->second].as_sent;
+      lengths.size() < max_examples_)
     lengths.push_back(shapes_of(planned));
   membership.kind = entry->second;
   return membership;
@@ -133,7 +154,8 @@ void Workload::offer_example(Tally& tally, const AppTransaction& transaction) {
     return std::ranges::equal(other.statements, transaction.statements, {}, &AppStatement::sql,
                               &AppStatement::sql);
   };
-  if (2 * tally.examples.size() > max_examples_ && std::ranges::any_of(tally.examples, is_the_same)) return;
+  if (2 * tally.examples.size() > max_examples_ && std::ranges::any_of(tally.examples, is_the_same))
+    return;
   tally.examples.push_back(transaction);
   example_bytes_ += sizeof transaction;
   for (const AppStatement& statement : transaction.statements) example_bytes_ += statement.bytes();
@@ -145,7 +167,7 @@ Kind Workload::kind_of(const Tally& tally) const {
   std::vector<Runs> forms;
   std::map<std::uint64_t, std::size_t> numbers;
   sql::Normalized normalized;
-  for (const AppTransaction& example : tally.examples) {
+  for (AppTransaction example : tally.examples) {
     kind.isolation = example.isolation;
     kind.framework = example.framework;
     kind.handles_messages |= !example.message_id.empty();
@@ -153,7 +175,8 @@ Kind Workload::kind_of(const Tally& tally) const {
     if (!session.isolation) session.isolation = example.isolation;
     std::vector<locking::PlannedStatement> planned;
     std::vector<const AppStatement*> sent;
-    for (const AppStatement& statement : example.statements) {
+    for (AppStatement& statement : example.statements) {
+      kind.varies |= shorten_lists(statement);
       planned.push_back(model_.plan(statement, session));
       is_part_of_it(planned.back()) ? sent.push_back(&statement) : planned.pop_back();
     }
@@ -176,13 +199,16 @@ Kind Workload::kind_of(const Tally& tally) const {
   }
   // One that has failed midway may only lack the last turns of a loop.
   std::size_t longest = 0;
-  for (const Runs& runs : forms) longest = std::max(longest, runs.is_whole ? runs.statements.size() : 0);
-  std::erase_if(forms, [&](const Runs& runs) { return !runs.is_whole && runs.statements.size() < longest; });
+  for (const Runs& runs : forms)
+    longest = std::max(longest, runs.is_whole ? runs.statements.size() : 0);
+  std::erase_if(
+      forms, [&](const Runs& runs) { return !runs.is_whole && runs.statements.size() < longest; });
   kind.varies |= forms.size() > 1;
   // The shortest has one turn, which shows no order.
   const auto shortest = std::ranges::min_element(forms, {}, &Runs::size);
   if (forms.size() > max_forms) forms.erase(shortest);
-  std::ranges::stable_sort(forms, std::greater(), [](const Runs& runs) { return runs.literals.size(); });
+  std::ranges::stable_sort(forms, std::greater(),
+                           [](const Runs& runs) { return runs.literals.size(); });
   for (Runs& runs : std::span(forms).first(std::min(forms.size(), max_forms))) {
     const std::size_t count = kind.varies ? runs.literals.size() : tally.count;
     kind.forms.push_back(form_of(std::move(runs.statements), runs.literals, count));
@@ -214,19 +240,21 @@ std::vector<Kind> Workload::kinds() const {
   for (std::size_t i = 0; i < size(); ++i) counts[completions[i]] += tallies_[i].count;
   std::unordered_set<std::uint64_t> in_whole_ones;
   for (const Tally& tally : tallies_) {
-    if (tally.has_a_start && !tally.as_sent.empty()) in_whole_ones.insert(tally.as_sent[0].begin(), tally.as_sent[0].end());
+    if (tally.has_a_start && !tally.as_sent.empty())
+      in_whole_ones.insert(tally.as_sent[0].begin(), tally.as_sent[0].end());
   }
   // A log may begin in the middle of a transaction.
   const auto is_a_fragment = [&](const Tally& tally) {
     return !tally.has_a_start && tally.count == 1 &&
-           std::ranges::all_of(tally.as_sent[0], [&](std::uint64_t shape) { return in_whole_ones.contains(shape); });
+           std::ranges::all_of(tally.as_sent[0],
+                               [&](std::uint64_t shape) { return in_whole_ones.contains(shape); });
   };
   std::vector<Kind> kinds;
   for (std::size_t i = 0; i < size(); ++i) {
     if (completions[i] == i && !tallies_[i].examples.empty() && !is_a_fragment(tallies_[i]))
       kinds.emplace_back(kind_of(tallies_[i])).count = counts[i];
   }
-std::erase_if(kinds, [](const Kind& kind) {
+  std::erase_if(kinds, [](const Kind& kind) {
     return std::ranges::none_of(kind.forms[0].statements,
                                 [](const FormStatement& own) { return own.plan->may_lock(); });
   });

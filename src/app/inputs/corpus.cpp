@@ -11,6 +11,7 @@
 #include "reading/safety_net.hpp"
 #include "reading/windows.hpp"
 #include "remedy/advisor.hpp"
+#include "planning/planner.hpp"
 
 namespace unknot::app {
 namespace {
@@ -74,6 +75,11 @@ std::string_view what_it_tells(parsers::Sign::Kind kind) {
 }
 
 }  // namespace
+
+Warning unplanned_warning() {
+  return {"not_planned",
+          "the logs are large, so each fix is worked out by itself, and two may disagree; `unknot plan` reads them whole"};
+}
 
 Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
     : intake_(intake),
@@ -190,7 +196,7 @@ bool Corpus::take(parsers::Parsed parsed) {
 Analysis Corpus::analyze(analysis::Settings options, analysis::Listener listener) {
   const remedy::Sources sources{.catalog = intake_.catalog, .server = options.server};
   Analysis analysis = find_deadlocks(std::move(options), std::move(listener));
-  remedy::advise(analysis, sources);
+  remedy::advise(analysis, sources, plan_for(analysis, sources));
   return analysis;
 }
 
@@ -238,9 +244,19 @@ Analysis Corpus::find_deadlocks(analysis::Settings options, analysis::Listener l
   return analysis;
 }
 
-void Corpus::read_statements(const std::function<void(AppLog)>& take,
-                             const std::function<void()>& end_file) const {
-  ProgressBar bar;
+remedy::PartOfPlan Corpus::plan_for(Analysis& analysis, const remedy::Sources& sources) const {
+  if (analysis.groups.empty() || index_.segments.empty()) return {};
+  if (bytes_ > max_bytes_to_plan_from) {
+    if (analysis.groups.size() > 1) analysis.warnings.push_back(unplanned_warning());
+    return {};
+  }
+  workload::Census census(sources.catalog, sources.server);
+  read_statements(census);
+  return planning::parts_of_plan(census.kinds(), analysis, sources);
+}
+
+void Corpus::read_statements(workload::Census& census) const {
+ProgressBar bar;
   std::uint64_t done = 0;
   for (const reading::Survey& survey : surveys_) {
     if (!has(intake_.files, survey.name())) continue;
@@ -248,11 +264,11 @@ void Corpus::read_statements(const std::function<void(AppLog)>& take,
     reader.pass_reports_to([](const Report& /*report*/) {});
     for (const reading::Block& block : survey.blocks()) {
       survey.feed(block, reader);
-      for (AppLog& log : reader.take().logs) take(std::move(log));
+      for (AppLog& log : reader.take().logs) census.add(std::move(log));
       bar.show("reading statements", share(done += block.size, bytes_));
     }
-    for (AppLog& log : reader.finish().logs) take(std::move(log));
-    end_file();
+    for (AppLog& log : reader.finish().logs) census.add(std::move(log));
+    census.end_file();
   }
 }
 

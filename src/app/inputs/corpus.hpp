@@ -7,8 +7,17 @@
 #include "app/inputs/intake.hpp"
 #include "reading/time_index.hpp"
 #include "reading/unique_reports.hpp"
+#include "remedy/building/builder.hpp"
+#include "remedy/catalogue.hpp"
+#include "workload/census.hpp"
 
 namespace unknot::app {
+
+/// Past this, a command that is not `plan` does not read every statement in order to make one.
+inline constexpr std::uint64_t max_bytes_to_plan_from = std::uint64_t{64} * 1024 * 1024;
+
+/// What it then says.
+Warning unplanned_warning();
 
 struct Budget {
   /// The `weight_of` the application's lines that are parsed and held at one time.
@@ -39,8 +48,10 @@ class Corpus {
   Analysis find_deadlocks(analysis::Settings options, analysis::Listener listener = {});
 
   /// Reads all the logs again, whole and one after another.
-  void read_statements(const std::function<void(AppLog)>& take,
-                       const std::function<void()>& end_file) const;
+  void read_statements(workload::Census& census) const;
+
+  /// Empty unless the logs show whole transactions. It points into `analysis`.
+  remedy::PartOfPlan plan_for(Analysis& analysis, const remedy::Sources& sources) const;
 
   /// Reads all the inputs again, and warns of any sign of a deadlock that `analysis` lacks.
   void audit(Analysis& analysis) const;

@@ -42,40 +42,40 @@ bool shares_a_value(const WantedRow& row, const sql::Row& cells, const locking::
 }
 
 sql::Row finished(const WantedRow& row, const ValueMaker& values) {
-    const Table& table = *row.table;
-    const int serial =
-        row.serial < ValueMaker::first_filler ? row.serial : row.serial + values.fillers() + 1;
-sql::Row cells = row.cells();
-    const std::size_t given = cells.size();
-    for (const sql::Expression& guard : row.guards) satisfy(guard, table, cells);
-    // A guard says nothing of the keys that an index is to keep apart.
-    cells.erase(std::remove_if(cells.begin() + static_cast<std::ptrdiff_t>(given), cells.end(),
-                               [&](const sql::Binding& cell) {
-                                 return std::ranges::any_of(table.indexes, [&](const Index& index) {
-                                   return index.unique && index.has_column(cell.column);
-                                 });
-                               }),
-                cells.end());
-    for (const locking::Comparison& bound : row.bounds) {
-      const Column* column = table.column(bound.column);
-      if (column != nullptr && value_in(cells, bound.column) == nullptr)
-        cells.push_back({bound.column, values.distinct(table, *column, serial)});
-      for (sql::Binding& cell : std::span(cells).subspan(given)) {
-        if (cell.column == bound.column && column != nullptr)
-          cell.value = within(cell.value, bound, *column);
-      }
+  const Table& table = *row.table;
+  const int serial =
+      row.serial < ValueMaker::first_filler ? row.serial : row.serial + values.fillers() + 1;
+  sql::Row cells = row.cells();
+  const std::size_t given = cells.size();
+  for (const sql::Expression& guard : row.guards) satisfy(guard, table, cells);
+  // A guard says nothing of the keys that an index is to keep apart.
+  cells.erase(std::remove_if(cells.begin() + static_cast<std::ptrdiff_t>(given), cells.end(),
+                             [&](const sql::Binding& cell) {
+                               return std::ranges::any_of(table.indexes, [&](const Index& index) {
+                                 return index.unique && index.has_column(cell.column);
+                               });
+                             }),
+              cells.end());
+  for (const locking::Comparison& bound : row.bounds) {
+    const Column* column = table.column(bound.column);
+    if (column != nullptr && value_in(cells, bound.column) == nullptr)
+      cells.push_back({bound.column, values.distinct(table, *column, serial)});
+    for (sql::Binding& cell : std::span(cells).subspan(given)) {
+      if (cell.column == bound.column && column != nullptr)
+        cell.value = within(cell.value, bound, *column);
     }
-    for (const sql::Binding& avoided : row.avoided) {
-      const Column* column = table.column(avoided.column);
-      if (column == nullptr || column->family != TypeFamily::enumeration ||
-          value_in(cells, avoided.column) != nullptr)
-        continue;
-      const sql::Value first = values.distinct(table, *column, 0);
-      cells.push_back(
-          {avoided.column, first == avoided.value ? values.distinct(table, *column, 1) : first});
-    }
-    return values.completed(table, cells, serial);
   }
+  for (const sql::Binding& avoided : row.avoided) {
+    const Column* column = table.column(avoided.column);
+    if (column == nullptr || column->family != TypeFamily::enumeration ||
+        value_in(cells, avoided.column) != nullptr)
+      continue;
+    const sql::Value first = values.distinct(table, *column, 0);
+    cells.push_back(
+        {avoided.column, first == avoided.value ? values.distinct(table, *column, 1) : first});
+  }
+  return values.completed(table, cells, serial);
+}
 
 }  // namespace
 
@@ -173,7 +173,8 @@ WantedRow& Population::add(const Table& table, sql::Row cells, const locking::Ke
       row = other;
   }
   for (WantedRow& other : rows) {
-    if (row == nullptr && other.table == &table && may_be(other, cells, bounds) && shares_a_value(other, cells, bounds))
+    if (row == nullptr && other.table == &table && may_be(other, cells, bounds) &&
+        shares_a_value(other, cells, bounds))
       row = &other;
   }
   if (row == nullptr) row = &rows.emplace_back(WantedRow{&table, ++counts_[&table]});

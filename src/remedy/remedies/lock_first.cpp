@@ -16,10 +16,12 @@ sql::Statement lock_for(const WantedLock& wanted) {
   const Table& table = *wanted.table;
   std::vector<sql::Expression> parts;
   if (!wanted.keys.empty() || !wanted.lookups.empty())
-    parts.push_back(key_among(table, wanted.keys, wanted.lookups.empty() ? "" : list_variable(table)));
+    parts.push_back(
+        key_among(table, wanted.keys, wanted.lookups.empty() ? "" : list_variable(table)));
   for (const locking::KeyRange& range : wanted.ranges)
     parts.push_back(sql::parse_expression(locking::to_sql({range}, &table)).value());
-  sql::Statement lock = select_keys(table, parts.size() == 1 ? parts[0] : sql::operation(sql::Operator::or_, parts));
+  sql::Statement lock =
+      select_keys(table, parts.size() == 1 ? parts[0] : sql::operation(sql::Operator::or_, parts));
   if (wanted.keys.size() > 1 || !wanted.lookups.empty() || !wanted.ranges.empty()) {
     for (const std::string& column : table.clustered_index()->columns())
       lock.query.order_by.push_back({sql::column(column)});

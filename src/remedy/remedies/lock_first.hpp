@@ -33,7 +33,9 @@ struct WantedLock {
   locking::KeyRanges ranges{};  ///< Of more primary keys.
   sql::ReadLock mode = sql::ReadLock::exclusive;
 
-  [[nodiscard]] bool empty() const { return keys.empty() && lookups.empty() && ranges.empty() && !fixed; }
+  [[nodiscard]] bool empty() const {
+    return keys.empty() && lookups.empty() && ranges.empty() && !fixed;
+  }
 };
 
 /// `SELECT key FROM table WHERE condition`

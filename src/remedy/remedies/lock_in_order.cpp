@@ -7,8 +7,8 @@
 #include "remedy/editor.hpp"
 #include "remedy/meaning.hpp"
 #include "remedy/naming.hpp"
-#include "remedy/remedies/wanted_rows.hpp"
 #include "remedy/remedies/remedies.hpp"
+#include "remedy/remedies/wanted_rows.hpp"
 
 namespace unknot::remedy {
 namespace {

@@ -6,9 +6,9 @@
 #include "remedy/meaning.hpp"
 #include "remedy/naming.hpp"
 #include "remedy/remedies/lock_first.hpp"
+#include "remedy/remedies/parts.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/trees.hpp"
-#include "remedy/remedies/parts.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -229,7 +229,8 @@ std::string root_column_of(const Table& owner, const sql::Catalog& catalog) {
 WantedLock family_lock_of(const Table& owner, const Tables& members, const Subject& subject,
                           const Example& example) {
   const std::optional<Ownership> ownership = ownership_by(owner, members, subject.catalog());
-  std::optional<WantedLock> wanted = ownership ? OwnerFinder(*ownership, example).find() : std::nullopt;
+  std::optional<WantedLock> wanted =
+      ownership ? OwnerFinder(*ownership, example).find() : std::nullopt;
   if (!wanted) throw DoesNotFit("it searches across owners");
   return std::move(*wanted);
 }

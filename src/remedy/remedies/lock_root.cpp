@@ -4,9 +4,9 @@
 
 #include "remedy/naming.hpp"
 #include "remedy/remedies/lock_first.hpp"
+#include "remedy/remedies/parts.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/trees.hpp"
-#include "remedy/remedies/parts.hpp"
 
 namespace unknot::remedy {
 namespace {

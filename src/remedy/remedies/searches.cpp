@@ -5,9 +5,9 @@
 #include "remedy/meaning.hpp"
 #include "remedy/naming.hpp"
 #include "remedy/remedies/lock_first.hpp"
+#include "remedy/remedies/parts.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/trees.hpp"
-#include "remedy/remedies/parts.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -56,21 +56,22 @@ Fix replace_searches(const Subject& subject, const char* obstacle,
                                                const std::string&)>& replace) {
   std::vector<std::size_t> counts(subject.examples().size());
   Fix fix;
-  fix.edits = if_any(
-      for_each_step(subject,
-                    [&](Place at, const PlannedStep& step) {
-                      const Access* target = target_of(step.plan, subject);
-                      if (target == nullptr) return Edits();
-                      std::size_t& count = counts[at.example];
-                      Edits edits = replace(at, step, *target,
-                                            list_variable(*target->definition) +
-                                                (count > 0 ? std::to_string(count + 1) : ""));
-                      if (edits.empty()) return edits;
-                      ++count;
-if (must_miss_no_row(subject, at, *target)) fix.harm = missing_a_row(step);
-                      return edits;
-                    }),
-      obstacle);
+  fix.edits = if_any(for_each_step(subject,
+                                   [&](Place at, const PlannedStep& step) {
+                                     const Access* target = target_of(step.plan, subject);
+                                     if (target == nullptr) return Edits();
+                                     std::size_t& count = counts[at.example];
+                                     Edits edits =
+                                         replace(at, step, *target,
+                                                 list_variable(*target->definition) +
+                                                     (count > 0 ? std::to_string(count + 1) : ""));
+                                     if (edits.empty()) return edits;
+                                     ++count;
+                                     if (must_miss_no_row(subject, at, *target))
+                                       fix.harm = missing_a_row(step);
+                                     return edits;
+                                   }),
+                     obstacle);
   return fix;
 }
 
@@ -178,11 +179,11 @@ Fix skip_locked(const Subject& subject) {
     add_once(workers, at.example);
     const auto earlier = std::span(subject.examples()[at.example].steps).first(at.step);
     holds_more |= std::ranges::any_of(earlier, &ParsedStep::locks);
-        return skipping(at, step, target, list);
-};
+    return skipping(at, step, target, list);
+  };
   Fix fix = replace_searches(subject, "no statement takes the first rows of a queue", replace);
-    if (!has_skip_locked(subject.scenario().provenance.version))
-throw DoesNotFit("SKIP LOCKED needs MySQL 8 or MariaDB 10.6");
+  if (!has_skip_locked(subject.scenario().provenance.version))
+    throw DoesNotFit("SKIP LOCKED needs MySQL 8 or MariaDB 10.6");
   fix.summary =
       fmt::format("poll {} with FOR UPDATE SKIP LOCKED, so that workers take different rows",
                   changed_tables(fix.edits, subject));
@@ -203,13 +204,13 @@ Fix add_index(const Subject& subject) {
           !subject.is_contested(access.definition))
         continue;
       Table& table = *find_table(indexed, access.table);
-            const std::optional<Index> index = missing_index(access, table);
+      const std::optional<Index> index = missing_index(access, table);
       if (!index) continue;
       table.indexes.push_back(*index);
       edits.emplace_back(edit::AddIndex{table.name, *index});
       added.push_back(fmt::format("{} one index on {}", name_in_sql(table.name),
                                   key_name(index->columns(), indexed)));
-// Writers of a list or a tree want the same rows, by whatever index.
+      // Writers of a list or a tree want the same rows, by whatever index.
       const bool walks_in_order =
           access.limited && access.index != access.definition->clustered_index();
       if ((access.search == Search::scan || access.may_merge) && !walks_in_order &&

@@ -4,10 +4,10 @@
 
 #include "remedy/meaning.hpp"
 #include "remedy/naming.hpp"
+#include "remedy/remedies/parts.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/turns.hpp"
 #include "sql/signature.hpp"
-#include "remedy/remedies/parts.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -246,8 +246,8 @@ std::optional<Fix> sort_by_key(const Subject& subject, const Table& table) {
   bool is_a_loop = false;
   for (std::size_t i = 0; i < subject.examples().size(); ++i) {
     const std::vector<PlannedStep>& steps = subject.examples()[i].steps;
-    auto sorts = LoopSorter(subject, i, table, key)
-                     .sorts(words_for_sorting(key, subject.scenario()));
+    auto sorts =
+        LoopSorter(subject, i, table, key).sorts(words_for_sorting(key, subject.scenario()));
     if (!sorts) return std::nullopt;
     for (edit::Sort& sort : *sorts) {
       changes_any |= !std::ranges::is_sorted(sort.order);

@@ -6,8 +6,8 @@
 
 #include "remedy/editor.hpp"
 #include "remedy/naming.hpp"
-#include "remedy/remedies/remedies.hpp"
 #include "remedy/remedies/parts.hpp"
+#include "remedy/remedies/remedies.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -59,7 +59,8 @@ Fix sort_rows(std::span<const PlannedStep> inserts, Place first, const Subject& 
     for (std::vector<sql::Expression>& row : sorted.rows) row = std::move(*next++);
     fix.edits.emplace_back(edit::SortRows{{first.example, first.step + fix.edits.size()},
                                           std::move(sorted),
-                                          fix.edits.empty() ? words : "", places});
+                                          fix.edits.empty() ? words : "",
+                                          places});
   }
   return fix;
 }

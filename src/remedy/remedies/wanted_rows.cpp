@@ -79,11 +79,13 @@ class WantedRows {
 
   /// A key that somebody inserts may be absent, and to lock that would take a gap.
   bool add_by_unique_key(const KeyRanges& filter) {
-    for (const sql::Row& key : keys_in(filter, primary_)) {
-      has(inserted_, key) ? add_lookup({locking::range_of(key)}) : add_once(wanted.keys, key);
-    }
-    if (!keys_in(filter, primary_).empty()) return true;
-    const auto unique = std::ranges::find_if(table_.indexes, [&](const Index& index) {
+    const std::vector<sql::Row> keys = keys_in(filter, primary_);
+    KeyRanges may_be_absent;
+    for (const sql::Row& key : keys)
+      has(inserted_, key) ? may_be_absent.push_back(locking::range_of(key)) : add_once(wanted.keys, key);
+    if (!may_be_absent.empty()) add_lookup(std::move(may_be_absent));
+    if (!keys.empty()) return true;
+const auto unique = std::ranges::find_if(table_.indexes, [&](const Index& index) {
       return index.unique && !keys_in(filter, index.columns()).empty();
     });
     if (unique == table_.indexes.end()) return false;

@@ -140,6 +140,7 @@ bool has_edit(const Fix& fix, std::string_view type) {
 }
 
 void add_caveats(const Scenario& scenario, const Fix& fix, Advice& advice) {
+  for (const std::string& caveat : fix.caveats) advice.add_caveat(caveat);
   if (!fix.harm.empty()) advice.add_caveat(fix.harm + ", so it is not recommended");
   if (is_only_for_one_key(fix, scenario)) {
     advice.add_caveat(

@@ -35,8 +35,7 @@ class Conflicts {
   /// In order, and whether or not they are held by then.
   [[nodiscard]] std::vector<Position> blockers_of(Position waiter, std::size_t& effort) const {
     const Acquisition& wanted = lock_at(waiter);
-    const auto pile =
-        piles_.find(pile_of_record(wanted).value_or(pile_of_gap(wanted).value_or(0)));
+    const auto pile = piles_.find(pile_of_record(wanted).value_or(pile_of_gap(wanted).value_or(0)));
     std::vector<Position> blockers;
     if (pile == piles_.end() || wanted.type.kind == LockKind::gap) return blockers;
     effort -= std::min(effort, pile->second.size());
@@ -84,7 +83,8 @@ class RingSearch {
           for (Position b{held.locker, held.lock + 1}; b.lock < lockers_[b.locker].locks.size();
                ++b.lock) {
             effort_ -= std::min(effort_, b.lock / 16);  // Long transactions cost more to compare.
-            if (effort_ > 0 && can_wait_at(b) && is_held_up(b, a) && is_held_up(a, b) && fit_together(a, b))
+            if (effort_ > 0 && can_wait_at(b) && is_held_up(b, a) && is_held_up(a, b) &&
+                fit_together(a, b))
               visit(a, b);
           }
         }

@@ -178,6 +178,11 @@ Sample::Contents& Sample::contents_of(const Table& table) {
 
 std::size_t Sample::insert(const Table& table, Row cells) {
   Contents& contents = contents_of(table);
+  add_once(changed_, &contents);
+  if (set_aside_ > 0 && !has(numbered_, &contents)) {
+    numbered_.push_back(&contents);
+    contents.last_number = std::min(contents.committed_number, LLONG_MAX / 2) + set_aside_;
+  }
   const std::string serial = std::to_string(++serial_);
   for (auto& [name, value] : cells) {
     const Column* column = table.column(name);
@@ -198,6 +203,7 @@ std::size_t Sample::insert(const Table& table, Row cells) {
 
 void Sample::replace(const Table& table, std::size_t number, StoredRow row) {
   Contents& contents = contents_of(table);
+  add_once(changed_, &contents);
   contents.undo.emplace_back(number, std::exchange(contents.rows[number], std::move(row)));
 }
 
@@ -232,6 +238,7 @@ void Sample::point(IndexEntry& entry, std::optional<std::size_t> row) {
 
 void Sample::commit() {
   committed_serial_ = serial_;
+  changed_.clear();
   for (Contents& contents : tables_ | std::views::values) {
     contents.committed_rows = contents.rows.size();
     contents.committed_number = contents.last_number;
@@ -241,16 +248,17 @@ void Sample::commit() {
 
 void Sample::roll_back() {
   for (IndexEntry* entry : std::exchange(pointed_, {})) entry->row = entry->committed_row;
-  for (Contents& contents : tables_ | std::views::values) {
-    for (auto& [number, row] : contents.undo | std::views::reverse)
-      contents.rows[number] = std::move(row);
-    contents.undo.clear();
-    contents.rows.resize(contents.committed_rows);
+  for (Contents* contents : std::exchange(changed_, {})) {
+    for (auto& [number, row] : contents->undo | std::views::reverse)
+      contents->rows[number] = std::move(row);
+    contents->undo.clear();
+    contents->rows.resize(contents->committed_rows);
   }
 }
 
 void Sample::rewind() {
   serial_ = committed_serial_;
+  set_aside_ = 0;
   for (Contents& contents : tables_ | std::views::values) {
     contents.last_number = contents.committed_number;
     for (IndexEntries& entries : contents.indexes | std::views::values) entries.number();
@@ -260,10 +268,8 @@ void Sample::rewind() {
 void Sample::number_for(std::size_t runner) {
   constexpr std::size_t share = 1'000'000;
   serial_ = committed_serial_ + ((runner + 1) * share);
-  for (Contents& contents : tables_ | std::views::values) {
-    contents.last_number = std::min(contents.committed_number, LLONG_MAX / 2) +
-                           static_cast<long long>((runner + 1) * share);
-  }
+  set_aside_ = static_cast<long long>((runner + 1) * share);
+  numbered_.clear();
 }
 
 void Sample::forget_added() {

@@ -75,11 +75,11 @@ bool Execution::search(std::size_t access, std::size_t rest, bool certain) {
     const auto end = std::find_if(first, path.end(), [&](const LockRequest* request) {
       return request->path != (*first)->path;
     });
-        walk.certain = certain;
+    walk.certain = certain;
     const std::vector<Stretch> stretches = stretches_of({first, end}, walk);
     for (IndexEntries* index : partitions_for(walk, own.definition->index((*first)->index)))
       walk_stretches(walk, *index, stretches);
-first = end;
+    first = end;
   }
 
   const bool finds_too_few = walk.matched.size() < walk.filter.size();
@@ -120,11 +120,14 @@ std::vector<Execution::Stretch> Execution::stretches_of(const Requests& path, co
   std::vector<Stretch> stretches;
   std::vector<KeyRanges> done;
   for (const LockRequest* request : path) {
-    if (request->purpose != Purpose::search || request->extent != Extent::inside || has(done, request->keys)) continue;
+    if (request->purpose != Purpose::search || request->extent != Extent::inside ||
+        has(done, request->keys))
+      continue;
     const KeyRanges& keys = done.emplace_back(request->keys);
     const bool is_for_all = access_at(walk.access).by_foreign_key();
     Requests own = path;
-    std::ranges::stable_partition(own, [&](const LockRequest* other) { return other->keys == keys; });
+    std::ranges::stable_partition(own,
+                                  [&](const LockRequest* other) { return other->keys == keys; });
     std::erase_if(own, [&](const LockRequest* other) {
       return other->purpose == Purpose::search && other->search != request->search;
     });
@@ -136,9 +139,11 @@ std::vector<Execution::Stretch> Execution::stretches_of(const Requests& path, co
 }
 
 /// In the order of the index, however the statement lists them.
-void Execution::walk_stretches(Walk& walk, IndexEntries& index, const std::vector<Stretch>& stretches) {
+void Execution::walk_stretches(Walk& walk, IndexEntries& index,
+                               const std::vector<Stretch>& stretches) {
   std::multimap<std::pair<std::size_t, std::size_t>, const Stretch*> in_order;
-  for (const Stretch& stretch : stretches) in_order.emplace(index.stretch_of(stretch.range), &stretch);
+  for (const Stretch& stretch : stretches)
+    in_order.emplace(index.stretch_of(stretch.range), &stretch);
   std::vector<const Stretch*> sorted;
   for (const auto& entry : in_order) sorted.push_back(entry.second);
   if (access_at(walk.access).descending) std::ranges::reverse(sorted);

@@ -11,8 +11,12 @@ namespace unknot::workload {
 
 class Traffic::Round {
  public:
-  Round(Traffic& traffic, std::span<const Passage* const> round, std::uint64_t seed, unsigned steadiness)
-      : traffic_(traffic), round_(round), steadiness_(steadiness), random_(static_cast<std::uint32_t>(seed % 0x7FFFFFFE) + 1) {
+  Round(Traffic& traffic, std::span<const Passage* const> round, std::uint64_t seed,
+        unsigned steadiness)
+      : traffic_(traffic),
+        round_(round),
+        steadiness_(steadiness),
+        random_(static_cast<std::uint32_t>(seed % 0x7FFFFFFE) + 1) {
     for (std::size_t i = 0; i < std::min(connections, round.size()); ++i) {
       clients_.at(i).place = i;
       moving_ |= bit(i);
@@ -42,7 +46,8 @@ class Traffic::Round {
     std::size_t trip = 0;
     std::size_t next = 0;  ///< The lock that it is to ask for.
     std::size_t attempts = 0;
-    std::size_t ticket = 0;  ///< While it waits: when it began to.
+    std::size_t ticket = 0;  ///< While it waits: when it began to,
+    Set blockers = 0;        ///< and for whom it is sure to wait still.
   };
 
   static Set bit(std::size_t client) { return 1U << client; }
@@ -89,20 +94,22 @@ class Traffic::Round {
     Client& client = clients_[number];
     const Passage& passage = passage_of(number);
     const Passage::Trip trip = passage.trips[client.trip];
+    if (passage.lets_go) loosen(number);
     for (const std::size_t start = client.next; client.next < trip.end; ++client.next) {
       const Acquisition& lock = passage.locks[client.next];
       // Most of the rows that others may add are not there.
       if (lock.forestalls && traffic_.piles_[passage.piles[2 * client.next]].empty()) {
-        waiting_ &= ~bit(number);
+        stop_waiting(number);
         continue;
       }
       if (client.next > start && random_() % steadiness_ == 0) {
         moving_ |= bit(number);
         return;
       }
-      const bool is_free = blockers_of(number) == 0;
+      client.blockers = blockers_of(number);
+      const bool is_free = client.blockers == 0;
       if (!is_free && lock.waits) return wait(number);
-      waiting_ &= ~bit(number);
+      stop_waiting(number);
       if (!is_free || lock.forestalls || lock.type.kind == LockKind::insert_intention) continue;
       for (const std::uint32_t pile : std::span(passage.piles).subspan(2 * client.next, 2)) {
         if (pile == 0) continue;
@@ -124,9 +131,20 @@ class Traffic::Round {
 
   void release(std::size_t number) {
     for (const std::uint32_t pile : held_[number])
-      std::erase_if(traffic_.piles_[pile], [&](const Holder& holder) { return holder.connection == number; });
+      std::erase_if(traffic_.piles_[pile],
+                    [&](const Holder& holder) { return holder.connection == number; });
     held_[number].clear();
+    loosen(number);
     has_freed_ = true;
+  }
+
+  void loosen(std::size_t number) {
+    for (Client& other : clients_) other.blockers &= ~bit(number);
+  }
+
+  void stop_waiting(std::size_t number) {
+    if ((waiting_ & bit(number)) != 0) loosen(number);
+    waiting_ &= ~bit(number);
   }
 
   void wait(std::size_t number) {
@@ -134,7 +152,9 @@ class Traffic::Round {
     waiting_ |= bit(number);
     moving_ &= ~bit(number);
     std::vector<std::size_t> ring;
-    for (Set seen = 0; (waiting_ & bit(number)) != 0 && leads_to(number, number, seen, ring); seen = 0) {
+    if ((clients_[number].blockers & waiting_) == 0) return;
+    for (Set seen = 0; (waiting_ & bit(number)) != 0 && leads_to(number, number, seen, ring);
+         seen = 0) {
       Jam& jam = result_.jams.emplace_back();
       for (const std::size_t party : ring)
         jam.push_back({clients_[party].place, clients_[party].next});
@@ -145,7 +165,8 @@ class Traffic::Round {
     }
   }
 
-  bool leads_to(std::size_t from, std::size_t goal, Set& seen, std::vector<std::size_t>& ring) const {
+  bool leads_to(std::size_t from, std::size_t goal, Set& seen,
+                std::vector<std::size_t>& ring) const {
     const Set blockers = blockers_of(from) & waiting_;
     if (blockers == 0) return false;
     ring.push_back(from);
@@ -174,10 +195,11 @@ class Traffic::Round {
       for (Set rest = waiting_; (rest &= waiting_) != 0;) {
         std::size_t oldest = first_of(rest);
         for (Set others = rest; others != 0; others &= others - 1) {
-          if (clients_[first_of(others)].ticket < clients_[oldest].ticket) oldest = first_of(others);
+          if (clients_[first_of(others)].ticket < clients_[oldest].ticket)
+            oldest = first_of(others);
         }
         rest &= ~bit(oldest);
-        advance(oldest);
+        if (clients_[oldest].blockers == 0) advance(oldest);
       }
     }
   }
@@ -205,10 +227,12 @@ void Traffic::admit(Passage& passage) {
   for (const Acquisition& lock : passage.locks) {
     passage.piles.push_back(number_of(pile_of_record(lock)));
     passage.piles.push_back(number_of(pile_of_gap(lock)));
+    passage.lets_go |= lock.until != SIZE_MAX;
   }
 }
 
-RoundResult Traffic::play(std::span<const Passage* const> round, std::uint64_t seed, unsigned steadiness) {
+RoundResult Traffic::play(std::span<const Passage* const> round, std::uint64_t seed,
+                          unsigned steadiness) {
   return Round(*this, round, seed, steadiness).play();
 }
 

@@ -3,11 +3,11 @@
 // Transactions on several connections at once, as the lock model sees them. The search for cycles
 // tells whether they can deadlock; this tells how often they do, and how long they wait.
 
-#include <unordered_map>
 #include <array>
+#include <unordered_map>
 
-#include "workload/reasoning/cycles.hpp"
 #include "model/schema.hpp"
+#include "workload/reasoning/cycles.hpp"
 
 namespace unknot::workload {
 
@@ -15,6 +15,7 @@ namespace unknot::workload {
 struct Passage {
   std::vector<Acquisition> locks{};
   std::vector<std::uint32_t> piles{};  ///< Two for each lock: that of its record, and of its gap.
+  bool lets_go = false;  ///< Of some lock, before it commits.
 
   struct Trip {
     std::size_t end = 0;  ///< Of its locks.
@@ -40,7 +41,7 @@ class Traffic {
 
   explicit Traffic(Queueing queueing) : queueing_(queueing) {}
 
-  /// Fills in its `piles`.
+  /// Fills in its `piles`, and `lets_go`.
   void admit(Passage& passage);
 
   /// Deals `round` out to the connections, which move in an order that `seed` decides. A victim
@@ -57,7 +58,8 @@ class Traffic {
 
   Queueing queueing_;
   std::unordered_map<std::uint64_t, std::uint32_t> numbers_;
-  std::array<std::vector<std::uint32_t>, connections> held_;  ///< The piles in which each has locks.
+  std::array<std::vector<std::uint32_t>, connections>
+      held_;  ///< The piles in which each has locks.
   std::vector<std::vector<Holder>> piles_ = std::vector<std::vector<Holder>>(1);
 };
 

@@ -42,8 +42,8 @@ Execution::FoundRow Execution::come_to(std::size_t access, std::size_t number) {
                              : sql::evaluate(given->values.at(0),
                                              [this](const auto& part) { return look_up(part); });
     if (!value.known())
-      value = {
-          .text = concat({"set by ", std::to_string(runner_), " in ", std::to_string(++unknowns_[&table])})};
+      value = {.text = concat({"set by ", std::to_string(runner_), " in ",
+                               std::to_string(++unknowns_[&table])})};
   }
   current_.erase(own.source);
   sample_.replace(table, number, {row.after.empty() ? before : row.after, row.after.empty()});
