@@ -39,8 +39,8 @@ bool is_check(const Step* step) {
 
 }  // namespace
 
-Consumer::Consumer(const Sandbox& sandbox)
-    : sandbox_(sandbox), connection_(sandbox.connect()), redis_(sandbox.connect_to_redis()) {
+Consumer::Consumer(const Sandbox& sandbox, bool is_under_load)
+    : sandbox_(sandbox), is_under_load_(is_under_load), connection_(sandbox.connect()), redis_(sandbox.connect_to_redis()) {
   connection_->run("SET autocommit = 0");
 }
 
@@ -149,7 +149,8 @@ Progress Consumer::perform(const Step& step) {
   try {
     switch (step.kind) {
       case StepKind::sql:
-        run_confined(*connection_, with_lists(sandbox_.confined(step.text)));
+        if (run_confined(*connection_, with_lists(sandbox_.confined(step.text))).empty() && step.needs_a_row && is_under_load_)
+          return Progress::refused;
         break;
       case StepKind::collect: collect(step); break;
       case StepKind::commit:

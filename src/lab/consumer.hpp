@@ -20,7 +20,7 @@ enum class Progress {
 /// Handles one delivery of a message, a step at a time, on connections of its own.
 class Consumer {
  public:
-  explicit Consumer(const Sandbox& sandbox);
+  explicit Consumer(const Sandbox& sandbox, bool is_under_load = false);
 
   /// Takes its level and its clock.
   void set_up_for(const Scenario& scenario);
@@ -54,6 +54,7 @@ class Consumer {
   void release_locks();
 
   const Sandbox& sandbox_;
+  bool is_under_load_;
   std::unique_ptr<Connection> connection_;
   std::optional<Redis> redis_;
   const Actor* actor_ = nullptr;

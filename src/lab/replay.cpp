@@ -71,7 +71,7 @@ Throughput replay_at_once(const Scenario& scenario, const Batches& batches, Sand
                           const std::function<void(double)>& progress) {
   std::deque<Consumer> consumers;
   for (std::size_t i = 0; i < client_count; ++i)
-    consumers.emplace_back(sandbox).set_up_for(scenario);
+    consumers.emplace_back(sandbox, true).set_up_for(scenario);
   Throughput result;
   for (const std::vector<std::size_t>& batch : batches) {
     progress(static_cast<double>(&batch - batches.data()) / static_cast<double>(batches.size()));

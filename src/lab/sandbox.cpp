@@ -102,10 +102,11 @@ std::vector<sql::Statement> stored_statements_of(const Scenario& scenario) {
   return statements;
 }
 
-void run_confined(Connection& connection, const std::string& statement) {
-  connection.run(statement);
+std::vector<ResultRow> run_confined(Connection& connection, const std::string& statement) {
+  std::vector<ResultRow> rows = connection.run(statement);
   if (statement.starts_with("CREATE TEMPORARY"))
     connection.run(concat({"DROP TEMPORARY TABLE ", sql::scratch_table}));
+  return rows;
 }
 
 Sandbox::Sandbox(MysqlAddress mysql, std::optional<RedisAddress> redis, const std::string& database)

@@ -44,7 +44,7 @@ inline std::string condition_query(const Step& step) {
 std::vector<sql::Statement> stored_statements_of(const Scenario& scenario);
 
 /// Runs a statement that is confined. One that fills the scratch table leaves none behind.
-void run_confined(Connection& connection, const std::string& statement);
+std::vector<ResultRow> run_confined(Connection& connection, const std::string& statement);
 
 /// The one schema and the one Redis prefix that we may write to. All SQL of a scenario passes
 /// through `confine` here before any connection sees it.

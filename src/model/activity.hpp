@@ -31,6 +31,7 @@ struct AppStatement {
   Micros lock_time{};
   bool timed_out = false;
   bool met_duplicate = false;  ///< It failed with error 1062, or was undone as if it had.
+  bool has_a_savepoint = false;  ///< Of its own, so that it can fail and the rest go on.
   bool ansi_quotes = false;    ///< Its session takes "x" for a name.
   SharedText database{};       ///< Its session's, if the log shows that.
 

@@ -139,6 +139,14 @@ void Chooser::pin_cures() {
   }
 }
 
+Tables Chooser::roots_of(std::size_t kind) const {
+  Tables tables;
+  for (const auto& [table, reach] : pinned_[kind].locks) {
+    if (reach == Reach::root) tables.push_back(table);
+  }
+  return tables;
+}
+
 bool Chooser::is_governed(const Waiter& waiter) const {
   return pinned_[waiter.kind].splits ||
          std::ranges::any_of(pinned_[waiter.kind].locks, [&](const auto& lock) {
@@ -430,6 +438,7 @@ std::vector<Draft> Chooser::alternatives_to(const Draft& draft,
   Draft stricter = draft;
   bench_.cheapen_edits(0.25);
   for (const std::size_t kind : victims) {
+    if (!roots_of(kind).empty()) continue;
     Choice choice = stricter.choices[kind];
     comply(kind, draft.order, choice);
     tolerate(kind, choice, stricter);

@@ -21,6 +21,9 @@ class Chooser {
   /// the model finds there is no reason for another edit.
   [[nodiscard]] bool is_governed(const Waiter& waiter) const;
 
+  /// The tables in which it is to lock a root.
+  [[nodiscard]] Tables roots_of(std::size_t kind) const;
+
   /// Drafts to try instead of `draft`, with which a server still rolled back runs of `victims`.
   std::vector<Draft> alternatives_to(const Draft& draft, const std::vector<std::size_t>& victims);
 

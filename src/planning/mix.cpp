@@ -27,6 +27,16 @@ std::string obstacle_in(const workload::Form& form, const sql::Catalog& catalog)
   return "";
 }
 
+/// Such as an ORM's look at information_schema. It locks nothing, and a test may not send it.
+bool is_beside_the_schema(const FormStatement& statement, const sql::Catalog& catalog) {
+  if (statement.plan->may_lock()) return false;
+  const auto is_the_servers = [](const sql::TableRef* table) {
+    return has_name({"information_schema", "performance_schema", "mysql", "sys"}, table->schema);
+  };
+  return std::ranges::any_of(sql::tables_of(statement.plan->tree()), is_the_servers) ||
+         !remedy::refusal_of(remedy::ParsedStep(remedy::as_replayed(statement.example, {catalog})), catalog).empty();
+}
+
 void drop_unusable(std::vector<workload::Kind>& kinds, const sql::Catalog& catalog,
                    std::vector<Warning>& warnings) {
   std::map<std::string, std::pair<std::size_t, Source>> dropped;
@@ -119,12 +129,13 @@ Actor Mix::actor_for(const Run& run, const remedy::Sources& sources) const {
   for (const FormStatement& statement : form.statements) {
     Step& step = steps.emplace_back(
         Step{.text = statement.with(run.values), .tolerant = statement.example.met_duplicate});
-    if (statement.plan->statement.views.empty() && !statement.example.ansi_quotes) continue;
+    const bool is_idle = is_beside_the_schema(statement, sources.catalog);
+    if (statement.plan->statement.views.empty() && !statement.example.ansi_quotes && !is_idle) continue;
     step.wording.text = step.text;
-    step.text = remedy::as_replayed(
+    step.text = is_idle ? "SELECT 1" : remedy::as_replayed(
         {.sql = step.text, .ansi_quotes = statement.example.ansi_quotes}, sources);
   }
-  for (std::size_t i = 0; i < form.parameters.size(); ++i) {
+for (std::size_t i = 0; i < form.parameters.size(); ++i) {
     const workload::Parameter& parameter = form.parameters[i];
     if (parameter.generator && parameter.is_new)
       give_key(steps[*parameter.generator], parameter, run.values[i]);
@@ -143,8 +154,10 @@ Mix::Mix(std::vector<workload::Kind> kinds, const remedy::Sources& sources,
     levels_.push_back(level_for(kind, sources.server));
     for (const workload::Form& form : kind.forms) {
       TransactionSteps& steps = scenario.actors.emplace_back().transactions.emplace_back();
-      for (const FormStatement& statement : form.statements)
-        steps.push_back({StepKind::sql, remedy::as_replayed(statement.example, sources)});
+      for (const FormStatement& statement : form.statements) {
+        if (!is_beside_the_schema(statement, sources.catalog))
+          steps.push_back({StepKind::sql, remedy::as_replayed(statement.example, sources)});
+      }
     }
   }
   // A fix may lock the parents of any table.

@@ -46,6 +46,17 @@ std::vector<Kinds> parts_of(const Draft& draft, const Wording& wording) {
   return parts;
 }
 
+/// Code that has looked for a node, or for its root, gives up if another has deleted that.
+void stop_without(const Table& nodes, TransactionSteps& steps) {
+  for (Step& step : steps) {
+    if (step.kind != StepKind::sql) continue;
+    const remedy::ParsedStep read(step);
+    if (read.statement.writes()) return;
+    step.needs_a_row |= equal_ignoring_case(read.table, nodes.name) &&
+                       (read.locks() || sql::where_columns_of(read.statement) == std::vector{lowered(nodes.clustered_index()->parts[0].column)});
+  }
+}
+
 void count_in(PlanStep& step, const Group& group) {
   step.fingerprints.push_back(group.fingerprint);
   step.logged += group.count;
@@ -102,6 +113,7 @@ Rehearsal Planner::rehearsal_of(const Draft& draft) const {
         if (step.kind == StepKind::commit && &step != &steps.back())
           actor.transactions.emplace_back();
       }
+      for (const Table* root : chooser_.roots_of(kind)) stop_without(*root, actor.transactions[0]);
     }
   }
   Scenario scenario = remedy::edited_scenario(mix_.subject(), schema_edits);
@@ -151,7 +163,7 @@ void Planner::place(const Sighting& sighting, const std::vector<Instalment>& ins
       });
   std::size_t step = instalments.size();
   if (is_modelled && !is_under_a_root) {
-    while (step > 0 && std::ranges::none_of(instalments[step - 1].knots_left, resembles)) --step;
+    while (step > 0 && std::ranges::none_of(instalments[step - 1].knots_left | std::views::keys, resembles)) --step;
     if (step < instalments.size()) return count_in(plan.steps[step], *sighting.group);
     return leave(*sighting.group, "they become rarer at most; retry on error 1213", plan);
   }
@@ -163,6 +175,16 @@ void Planner::place(const Sighting& sighting, const std::vector<Instalment>& ins
         "end is not known; "
         "--data gives real rows",
         plan);
+}
+
+/// What the model finds under the lock of a root comes of its made-up rows.
+double Planner::share_left_after(const Instalment& last, const std::vector<Instalment>& all) const {
+  const auto is_governed = [&](const Waiter& waiter) {
+    return chooser_.is_governed(waiter) && std::none_of(&last + 1, std::to_address(all.end()), [&](const Instalment& later) { return has(later.kinds, waiter.kind); });
+  };
+  std::size_t left = 0;
+  for (const auto& [knot, count] : last.knots_left) left += std::ranges::all_of(knot, is_governed) ? 0 : count;
+  return static_cast<double>(left) / std::max(static_cast<double>(original().deadlocks()), 1.0);
 }
 
 std::vector<Instalment> Planner::cut(const Draft& draft, const Wording& wording) {
@@ -192,8 +214,7 @@ for (const Instalment& instalment : instalments) {
     PlanStep& step =
         plan.steps.emplace_back(instalment.kinds.empty() ? wording.step_for(chooser_.indexes())
                                                          : wording.step_for(instalment.kinds));
-    step.share_left = static_cast<double>(instalment.deadlocks_left) /
-                      std::max(static_cast<double>(original().deadlocks()), 1.0);
+    step.share_left = share_left_after(instalment, instalments);
     for (const std::size_t kind : instalment.kinds) {
       for (const std::size_t shown : mix_.shown(kind)) {
         const Edits edits = measures_.edits_for(shown, draft.choices[kind], draft.order);

@@ -46,6 +46,7 @@ class Planner {
 
  private:
   std::vector<Instalment> cut(const Draft& draft, const Wording& wording);
+  [[nodiscard]] double share_left_after(const Instalment& last, const std::vector<Instalment>& all) const;
   void place(const Sighting& sighting, const std::vector<Instalment>& instalments,
              const Draft& draft, FixPlan& plan) const;
   void advise_alone(const Group& group, FixPlan& plan) const;

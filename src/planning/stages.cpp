@@ -4,6 +4,8 @@
 #include <set>
 
 #include "remedy/building/population.hpp"
+#include "remedy/trees.hpp"
+#include "remedy/remedies/parts.hpp"
 
 namespace unknot::planning {
 namespace {
@@ -61,6 +63,7 @@ class StageMaker {
     }
     relate();
     population_.add_roots();
+    hang_nodes_from_a_root();
     for (const WantedRow& row : population_.rows) values_.note(*row.table, row.cells());
     for (const Wish& wish : inserted_) values_.note(*wish.table, wish.cells);
   }
@@ -161,8 +164,9 @@ class StageMaker {
       const WantedRow alone{wish.table, 0, wish.cells};
       const bool is_apart =
           has_its_number(wish) || is_among(alone, upserted_) || is_among(alone, inserted_);
-      population_.add(*wish.table, wish.cells, {},
-                      is_apart ? std::vector<WantedRow*>() : population_.rows_of(*wish.table));
+      std::vector<WantedRow*> alike = is_apart ? std::vector<WantedRow*>() : population_.rows_of(*wish.table);
+      std::erase_if(alike, [this](const WantedRow* row) { return is_among(*row, inserted_); });
+      population_.add(*wish.table, wish.cells, {}, alike);
     }
   }
 
@@ -236,6 +240,33 @@ class StageMaker {
     return keys;
   }
 
+  /// It is lower than the key of any new row, as that of a first root is.
+  sql::Value lowest_free(const Table& table, const std::string& column) {
+    std::set<std::string> taken;
+    for (const WantedRow* row : population_.rows_of(table)) {
+      if (const sql::Value* value = value_in(row->firm, column)) taken.insert(value->text);
+    }
+    int number = 1;
+    while (taken.contains(std::to_string(number))) ++number;
+    return {sql::Value::Kind::number, std::to_string(number)};
+  }
+
+  /// Otherwise a node that some run moves would pass for the root that is locked.
+  void hang_nodes_from_a_root() {
+    for (const Table* table : locked_) {
+      const Row root = remedy::is_a_tree(*table) ? remedy::tree_of(*table).root : Row();
+      if (root.size() != 1 || root[0].value.kind != sql::Value::Kind::null ||
+          !remedy::has_lockable_rows(table) || !remedy::tree_of(*table).scope.empty())
+        continue;
+      const std::string primary = lowered(table->clustered_index()->parts[0].column);
+      const sql::Value key = lowest_free(*table, primary);
+      for (WantedRow* node : population_.rows_of(*table)) {
+        if (value_in(node->firm, root[0].column) == nullptr) node->firm.push_back({root[0].column, key});
+      }
+      population_.add(*table, {{primary, key}, root[0]});
+    }
+  }
+
   /// A row that is known by a key which its INSERT leaves to the server was there before.
   static bool is_among(const WantedRow& row, const std::vector<Wish>& inserts) {
     return std::ranges::any_of(inserts, [&](const Wish& insert) {
@@ -264,7 +295,11 @@ class StageMaker {
       for (const remedy::ParsedStep& insert : given) {
         if (equal_ignoring_case(insert.table, table.name)) rows.push_back(insert.step.text);
       }
-      if (rows.size() == before) append(rows, population_.inserts_into(table, values_));
+      if (rows.size() > before) continue;
+      // Two rows that were made for one range of a unique key may come out the same.
+      constexpr std::string_view verb = "INSERT INTO";
+      for (std::string& insert : population_.inserts_into(table, values_))
+        rows.push_back(insert.starts_with(verb) ? insert.replace(0, verb.size(), "INSERT IGNORE INTO") : insert);
     }
     return rows;
   }

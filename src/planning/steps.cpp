@@ -13,9 +13,7 @@ Amendment amendment_for(const Kinds& kinds, const Draft& goal) {
 
 Instalment instalment_of(Kinds kinds, const Draft& reached) {
   std::ranges::sort(kinds);
-  Instalment instalment{std::move(kinds), {}, reached.deadlocks()};
-  for (auto& [knot, count] : reached.knots()) instalment.knots_left.push_back(std::move(knot));
-  return instalment;
+  return {std::move(kinds), reached.knots()};
 }
 
 class Cutter {

@@ -10,8 +10,7 @@ using Kinds = std::vector<std::size_t>;
 
 struct Instalment {
   Kinds kinds{};
-  std::vector<Knot> knots_left{};  ///< After it and those before it,
-  std::size_t deadlocks_left = 0;  ///< and how many times they occur.
+  std::vector<std::pair<Knot, std::size_t>> knots_left{};  ///< After it and those before it, with their counts.
 };
 
 /// The most valuable is first. The kinds of one part ship together, and so do the parts of

@@ -16,6 +16,15 @@ const Table* table_keyed_by(const Parameter& parameter, const sql::Catalog& cata
   return parameter.picks_rows && !parameter.is_new && is_its_key ? table : nullptr;
 }
 
+/// Then it is not known to be a value of any row that is there.
+bool is_put_into(const Table& table, std::size_t parameter, const workload::Form& form) {
+  return std::ranges::any_of(form.statements, [&](const workload::FormStatement& statement) {
+    const sql::Statement& tree = statement.plan->tree();
+    return tree.verb == sql::Verb::insert && !tree.upsert &&
+           equal_ignoring_case(tree.into.name, table.name) && has(statement.parameters, parameter);
+  });
+}
+
 }  // namespace
 
 std::vector<Tie> ties_in(const workload::Form& form, const sql::Catalog& catalog) {
@@ -39,7 +48,7 @@ std::vector<Tie> ties_in(const workload::Form& form, const sql::Catalog& catalog
                                    equal_ignoring_case(other.label.column, column.name);
         if (cell == key || !other.picks_rows || other.is_new || other.label.domain != domain ||
             other.is_constant != form.parameters[key].is_constant || is_a_new_value ||
-            !is_its_column || is_taken(cell) || !form.determines({key}, cell))
+            !is_its_column || is_taken(cell) || (!refers && is_put_into(*table, cell, form)) || !form.determines({key}, cell))
           continue;
         ties.push_back({table, key, lowered(column.name), cell, refers});
         break;

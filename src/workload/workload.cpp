@@ -78,6 +78,12 @@ std::vector<std::string> pieces_of(const std::string& normalized) {
   return pieces;
 }
 
+/// Such code is ready for a duplicate, whether or not the log has a run that met one.
+bool gets_or_creates(const sql::Statement& first, const sql::Statement& second) {
+  return first.verb == sql::Verb::select && second.verb == sql::Verb::insert &&
+         sql::main_table(first) == sql::main_table(second);
+}
+
 /// The first turns of a loop show all that more would.
 std::vector<std::size_t> first_turns(const std::vector<locking::PlannedStatement>& planned) {
   constexpr std::size_t short_enough = 60;
@@ -129,6 +135,10 @@ Workload::Membership Workload::add(const AppTransaction& transaction, Planned pl
 
 Workload::Membership Workload::classify(const AppTransaction& transaction, Planned planned) {
   const Folding folding = fold(shapes_of(planned));
+  for (std::size_t i = 1; i < planned.size() && max_examples_ > 0; ++i) {
+    if (transaction.statements[i].has_a_savepoint && gets_or_creates(planned[i - 1].tree(), planned[i].tree()))
+      tolerant_.insert(planned[i].statement.shared()->shape);
+  }
   Membership membership{.lock_path = lock_path_of(planned)};
   const std::uint64_t identity = hash_of(folding.shapes, level_of(transaction));
   if (folding.shapes.empty() || (size() == max_kinds && !numbers_.contains(identity)))
@@ -177,7 +187,8 @@ Kind Workload::kind_of(const Tally& tally) const {
     std::vector<const AppStatement*> sent;
     for (AppStatement& statement : example.statements) {
       kind.varies |= shorten_lists(statement);
-      planned.push_back(model_.plan(statement, session));
+      statement.met_duplicate |= tolerant_.contains(model_.prepare(statement.sql).shared()->shape);
+planned.push_back(model_.plan(statement, session));
       is_part_of_it(planned.back()) ? sent.push_back(&statement) : planned.pop_back();
     }
     const std::vector<std::size_t> kept = first_turns(planned);

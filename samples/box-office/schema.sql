@@ -1,0 +1,19 @@
+CREATE TABLE customer (
+  id INT NOT NULL PRIMARY KEY,
+  credit INT NOT NULL DEFAULT 1000
+);
+CREATE TABLE concert (
+  id INT NOT NULL PRIMARY KEY,
+  seats_left INT NOT NULL DEFAULT 500
+);
+CREATE TABLE booking (
+  id INT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  customer_id INT NOT NULL,
+  concert_id INT NOT NULL,
+  seats INT NOT NULL,
+  FOREIGN KEY (concert_id) REFERENCES concert (id)
+);
+CREATE TABLE snack (
+  id INT NOT NULL PRIMARY KEY,
+  stock INT NOT NULL DEFAULT 1000
+);
