@@ -5,14 +5,15 @@
 //   unknot_generate incident MB DEADLOCKS ERROR_LOG  an application's log, and its reports
 //   unknot_generate slow MB DEADLOCKS ERROR_LOG      a server's slow log, and its reports
 //   unknot_generate waiters COUNT                    a status in which so many wait for ten rows
-//   unknot_generate storm DEADLOCKS ERROR_LOG        as incident, with only deadlocks, on three
-//   rows
+//   unknot_generate storm DEADLOCKS ERROR_LOG        as incident, with only deadlocks
+//   unknot_generate kinds COUNT SCHEMA               a log of so many kinds, and their tables
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <functional>
 #include <random>
 
 #include "io/output.hpp"
@@ -314,6 +315,58 @@ class SlowLog {
   std::uint64_t written_ = 0;
 };
 
+/// Digits would make the tables shards of one.
+std::string table_named(std::uint64_t number) {
+  std::string name = "t_";
+  for (int i = 0; i < 4; ++i, number /= 26) name += static_cast<char>('a' + (number % 26));
+  return name;
+}
+
+/// Every third table is the parent of the next two.
+void write_tables(std::uint64_t count, io::Output& out) {
+  for (std::uint64_t i = 0; i < count; ++i) {
+    out.write(fmt::format(
+        "CREATE TABLE {} (id BIGINT AUTO_INCREMENT PRIMARY KEY, a INT, b INT, c INT, d INT{});\n",
+        table_named(i),
+        i % 3 == 0 ? ""
+                   : fmt::format(", owner BIGINT NOT NULL, FOREIGN KEY (owner) REFERENCES {} (id)",
+                                 table_named(i - (i % 3)))));
+  }
+}
+
+std::string some_statement(std::uint64_t table, std::mt19937_64& code,
+                           const std::function<std::uint64_t(std::uint64_t)>& key_in) {
+  const std::string name = table_named(table);
+  const char column = static_cast<char>('a' + (code() % 4));
+  const std::uint64_t owner = key_in(table - (table % 3));
+  const std::uint64_t verb = code() % 10;
+  if (verb < 3)
+    return fmt::format("SELECT {} FROM {} WHERE id = {}{}", column, name, key_in(table),
+                       verb == 0 ? " FOR UPDATE" : "");
+  if (verb < 5 && table % 3 != 0)
+    return fmt::format("INSERT INTO {} (owner, {}) VALUES ({}, 1)", name, column, owner);
+  return fmt::format("UPDATE {0} SET {1} = {1} + 1 WHERE {2}", name, column,
+                     verb == 5 && table % 3 != 0 ? fmt::format("owner = {}", owner)
+                                                 : fmt::format("id = {}", key_in(table)));
+}
+
+/// Each kind has six statements on neighbouring tables, and runs ten times.
+void write_kinds(std::uint64_t kinds, io::Output& out, io::Output& schema) {
+  const std::uint64_t tables = std::max<std::uint64_t>(kinds / 2, 1);
+  write_tables(tables, schema);
+  for (std::uint64_t run = 0; run < 10 * kinds; ++run) {
+    std::mt19937_64 code(run % kinds);
+    const std::uint64_t first = code() % tables;
+    const auto key_in = [&](std::uint64_t table) { return 1 + (mixed(run, table) % 100'000); };
+    for (int i = 0; i < 6; ++i) {
+      const std::uint64_t table = (first + (code() % 6)) % tables;
+      out.write(fmt::format("1741054502113|1|statement|connection0|{}\n",
+                            some_statement(table, code, key_in)));
+    }
+    out.write("1741054502113|1|commit|connection0|\n");
+  }
+}
+
 int run(const std::vector<std::string>& words) {
   const auto number = [&](std::size_t position) {
     return to_number<std::uint64_t>(words[position]).value_or(0);
@@ -335,11 +388,15 @@ int run(const std::vector<std::string>& words) {
     io::Output server(words[2]);
     Incident(out, server).write_storm(number(1));
     server.finish();
+  } else if (words.size() == 3 && words[0] == "kinds") {
+    io::Output schema(words[2]);
+    write_kinds(number(1), out, schema);
+    schema.finish();
   } else {
     fmt::print(
         stderr,
         "usage: unknot_generate reports|waiters COUNT | incident|slow MB DEADLOCKS ERROR_LOG | "
-        "storm DEADLOCKS ERROR_LOG\n");
+        "storm DEADLOCKS ERROR_LOG | kinds COUNT SCHEMA\n");
     return 2;
   }
   out.finish();

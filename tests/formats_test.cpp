@@ -86,6 +86,9 @@ TEST_CASE("no format lets a log's control characters through") {
         output_of(fmt::format("unknot analyze {} -v --format {}", logs, format.name));
     if (format.lint != nullptr)
       report += output_of(fmt::format("unknot lint {} -v --format {}", logs, format.name), 1);
+    if (format.plan != nullptr)
+      report +=
+          shell(fmt::format("unknot plan {} -v --no-verify --format {}", logs, format.name)).out;
     std::erase_if(report, [](char c) { return c == '\n' || c == '\t'; });
     CHECK_MESSAGE(is_readable(report), std::string(format.name));
     CHECK_FALSE(contains(report, "\xc2\x9b"));

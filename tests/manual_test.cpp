@@ -50,6 +50,8 @@ Result run_as_reader(const std::string& folder, std::string command) {
   if (const std::size_t pipe = command.find(" | "); pipe != std::string::npos)
     command.replace(0, pipe, "cat error.log");
   if (command.starts_with("unknot verify")) command += " " + flags_for(mariadb());
+  if (command.starts_with("unknot plan") && !contains(command, "--no-verify"))
+    command += " --user root --socket " + mariadb().socket();
   return shell(fmt::format("cd {}; {}", folder, command));
 }
 

@@ -48,6 +48,7 @@ class Secrets {
       const std::string rest = fmt::format("{} --format {}", files, format.name);
       check_hidden("unknot analyze " + rest);
       if (format.lint != nullptr) check_silent("unknot lint " + rest);
+      if (format.plan != nullptr) check_silent("unknot plan --no-verify " + rest);
       if (format.live)
         check_silent(fmt::format("cat {} | unknot watch --format {}", files, format.name));
     }

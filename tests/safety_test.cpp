@@ -42,6 +42,19 @@ struct Neighbour {
   lab::Connection connection{mariadb().address()};
 };
 
+TEST_CASE("the replay of a plan stays in its own schema too") {
+  Neighbour neighbour;
+  const std::string log = write_scratch(
+      "qualified.log",
+      replace_all(read("samples/sms-callback/app.log"), "UPDATE msg", "UPDATE ums_sms.msg"));
+  CHECK_SAYS(
+      output_of(fmt::format(
+          "unknot plan {} samples/sms-callback/{{innodb.log,schema.sql}} --user root --socket {}",
+          log, mariadb().socket())),
+      "0 after");
+  neighbour.check_untouched();
+}
+
 TEST_CASE(
     "a table of the same name next door is not touched, though the logs and the dump name it") {
   Neighbour neighbour;

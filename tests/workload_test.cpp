@@ -9,7 +9,7 @@
 #include "sql/parser.hpp"
 #include "support/logs.hpp"
 #include "support/support.hpp"
-#include "workload/collector.hpp"
+#include "workload/census.hpp"
 #include "workload/folding.hpp"
 #include "workload/simulation.hpp"
 
@@ -57,35 +57,32 @@ std::string transactions_of(std::string_view script) {
 }
 
 std::vector<workload::Kind> kinds_in(std::string_view script) {
-  workload::Workload workload(shop_model(), {});
-  for (const AppTransaction& transaction : collected(spy_log_of(script))) {
-    std::vector<locking::PlannedStatement> planned;
-    for (const AppStatement& sent : transaction.statements)
-      planned.push_back(shop_model().plan(sent, {}));
-    workload.add(transaction, planned);
-  }
-  std::vector<workload::Kind> kinds;
-  for (std::size_t i = 0; i < workload.size(); ++i) kinds.push_back(workload.kind(i));
-  return kinds;
+  workload::Census census(shop_model().catalog(), {});
+  for (AppLog& part : parsers::read_string(spy_log_of(script), "test.log").logs)
+    census.add(std::move(part));
+  census.end_file();
+  return census.kinds();
 }
 
 /// For each statement its parameters; `<1` marks one that statement 1 reads, and `^1` one that it
 /// generates.
-std::string parameters_of(const workload::Kind& kind) {
+std::string parameters_of(const workload::Form& form) {
   std::vector<std::string> statements;
-  for (const workload::KindStatement& statement : kind.statements) {
+  for (const workload::FormStatement& statement : form.statements) {
     std::vector<std::string> names;
     for (const std::size_t number : statement.parameters) {
-      const workload::Parameter& parameter = kind.parameters.at(number);
-      using enum workload::Parameter::Origin;
-      names.push_back(parameter.name + (parameter.has_many ? "*" : ""));
-      if (parameter.origin != given)
-        names.back() +=
-            fmt::format("{}{}", parameter.origin == read ? '<' : '^', parameter.statement);
+      const workload::Parameter& parameter = form.parameters.at(number);
+      names.push_back(parameter.name);
+      for (const std::size_t read : parameter.reads) names.back() += fmt::format("<{}", read);
+      if (parameter.generator) names.back() += fmt::format("^{}", *parameter.generator);
     }
     statements.push_back(join(names, " "));
   }
   return join(statements, "; ");
+}
+
+std::string parameters_in(std::string_view script) {
+  return parameters_of(kinds_in(script).at(0).forms.at(0));
 }
 
 workload::Forecast forecast_of(std::initializer_list<std::string_view> transactions) {
@@ -146,7 +143,6 @@ TEST_CASE("repeats are folded, the inner ones first") {
   const workload::Folding folding = workload::fold({1, 2, 3, 3, 3, 2, 3, 2, 3, 3, 4});
   CHECK(folding.shapes == std::vector<std::uint64_t>{1, 2, 3, 4});
   CHECK(folding.positions == std::vector<std::size_t>{0, 1, 2, 2, 2, 1, 2, 1, 2, 2, 3});
-  CHECK(folding.loops == std::vector<workload::Loop>{{2, 1, 2, 3}, {1, 2, 3, 3}});
 }
 
 TEST_CASE("a kind is the same for any number of turns, length of list and shard") {
@@ -157,16 +153,37 @@ TEST_CASE("a kind is the same for any number of turns, length of list and shard"
       "UPDATE stock SET qty = qty - 1 WHERE sku = 6");
   REQUIRE(kinds.size() == 2);
   CHECK(kinds[0].count == 2);
-  CHECK(kinds[0].examples.size() == 2);
-  CHECK(kinds[0].loops == std::vector<workload::Loop>{{1, 1, 1, 2}});
-  CHECK(parameters_of(kinds[0]) == "id*; sku* qty");
+  CHECK(kinds[0].varies);
+  REQUIRE(kinds[0].forms.size() == 2);
+  CHECK(kinds[0].forms[0].statements.size() == 2);
+  CHECK(kinds[0].forms[1].statements.size() == 3);
+  CHECK_FALSE(kinds[1].varies);
+}
+
+TEST_CASE("the first items of a long list stand for the rest") {
+  std::vector<std::string> keys;
+  for (int i = 100; i < 600; ++i) keys.push_back(std::to_string(i));
+  const workload::Kind kind =
+      kinds_in(fmt::format("delete from stock where sku in ({})", join(keys, ", "))).at(0);
+  CHECK(kind.varies);
+  CHECK(kind.forms[0].statements[0].with(kind.forms[0].runs[0]) ==
+        "delete from stock where sku in (100, 101, 102, 103)");
+}
+
+TEST_CASE("a read that is sent again is no source of keys, and a pattern is no key") {
+  const std::string read = "SELECT sku FROM line WHERE cart = 7;";
+  CHECK(parameters_in(read + "DELETE FROM cart WHERE n = 0;" + read +
+                      "DELETE FROM stock WHERE sku = 5") == "cart; n; cart; sku<0");
+  const workload::Form form =
+      kinds_in("DELETE FROM stock WHERE sku LIKE '1%' ESCAPE '!'").at(0).forms.at(0);
+  CHECK(std::ranges::none_of(form.parameters, &workload::Parameter::picks_rows));
 }
 
 TEST_CASE("length is no reason to drop a kind") {
   std::vector<std::string> statements;
   for (int i = 0; i < 1500; ++i)
     statements.push_back(fmt::format("UPDATE stock SET c{}x = 1 WHERE sku = 1", i));
-  CHECK(kinds_in(join(statements, ";")).at(0).statements.size() == 1500);
+  CHECK(kinds_in(join(statements, ";")).at(0).forms.at(0).statements.size() == 1500);
 }
 
 TEST_CASE("a parameter is one value wherever it occurs, as far as the examples bear that out") {
@@ -176,15 +193,13 @@ TEST_CASE("a parameter is one value wherever it occurs, as far as the examples b
         "INSERT INTO line VALUES ({0}, {2}, {3}); UPDATE stock SET qty = qty - {3} WHERE sku = {2}",
         cart, buyer, sku, qty);
   };
-  CHECK(parameters_of(
-            kinds_in(join({order(7, 1, 1, 1), order(8, 2, 5, 2), order(9, 2, 4, 4)}, "/")).at(0)) ==
-        "buyer n; qty value; cart^0 sku qty_2; sku qty_2");
+  CHECK(parameters_in(join({order(7, 1, 1, 1), order(8, 2, 5, 2), order(9, 2, 4, 4)}, "/")) ==
+        "buyer n; qty value; cart^0 sku<1 qty_2; qty_2 sku<1");
   // One run, in which all happen to be 1, shows no more than that both name one row of stock.
-  CHECK(parameters_of(
-            kinds_in(
-                "SELECT * FROM stock WHERE qty > 1; UPDATE stock SET qty = qty + 1 WHERE sku = 1;"
-                "DELETE FROM stock WHERE sku = 1; DELETE FROM cart WHERE id = 1")
-                .at(0)) == "qty; sku<0 qty_2; sku<0; id");
+  CHECK(parameters_in(
+            "SELECT * FROM stock WHERE qty > 1; UPDATE stock SET qty = qty + 1 WHERE sku = 1;"
+            "DELETE FROM stock WHERE sku = 1; DELETE FROM cart WHERE id = 1") ==
+        "qty; qty_change sku<0; sku<0; cart_id");
 }
 
 TEST_CASE("the answer is a cycle with its witness, none, or not known") {
@@ -203,6 +218,24 @@ TEST_CASE("the answer is a cycle with its witness, none, or not known") {
   const char* copy = "REPLACE INTO stock SELECT 9 * ABS(sku), 0 FROM stock WHERE sku = 1;1";
   CHECK(forecast_of({copy, copy}).answer != none);
   CHECK(forecast_of({"1;2;CALL unheard_of()", "2;1"}).answer == cycle);
+}
+
+TEST_CASE("transactions that cross deadlock in traffic, and those that keep an order only wait") {
+  const auto result_of = [](std::uint64_t first, std::uint64_t second) {
+    workload::Traffic traffic(workload::Queueing::always);
+    std::array passages{workload::Passage{{{.space = 1}, {.space = 2}}},
+                        workload::Passage{{{.space = first}, {.space = second}}}};
+    std::vector<const workload::Passage*> round;
+    for (workload::Passage& passage : passages) {
+      passage.trips = {{1}, {2}, {2, true}};
+      traffic.admit(passage);
+    }
+    for (std::size_t i = 0; i < 64; ++i) round.push_back(&passages.at(i % 2));
+    return traffic.play(round, 1, 200);
+  };
+  CHECK_FALSE(result_of(2, 1).jams.empty());
+  CHECK(result_of(1, 2).jams.empty());
+  CHECK(result_of(1, 2).time > 1.3 * result_of(3, 4).time);
 }
 
 TEST_CASE("a search that runs out of effort does not answer that there is no cycle") {

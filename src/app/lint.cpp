@@ -13,9 +13,9 @@
 #include "lint/linter.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "planning/planner.hpp"
 #include "reading/parts.hpp"
 #include "remedy/advisor.hpp"
-#include "planning/planner.hpp"
 
 namespace unknot::app {
 namespace {
@@ -83,8 +83,11 @@ Lint lint_logs(Intake& intake, std::optional<workload::Census>& census) {
   return lint;
 }
 
-remedy::PartOfPlan plan_for(Lint& lint, const std::optional<workload::Census>& census, const remedy::Sources& sources) {
-  const auto is_a_cycle = [](const Finding& finding) { return finding.rule < LintRule::lost_update; };
+remedy::PartOfPlan plan_for(Lint& lint, const std::optional<workload::Census>& census,
+                            const remedy::Sources& sources) {
+  const auto is_a_cycle = [](const Finding& finding) {
+    return finding.rule < LintRule::lost_update;
+  };
   const auto cycles = std::ranges::count_if(lint.findings, is_a_cycle);
   if (cycles == 0) return {};
   if (census) return planning::parts_of_plan(census->kinds(), {}, sources);
@@ -92,7 +95,8 @@ remedy::PartOfPlan plan_for(Lint& lint, const std::optional<workload::Census>& c
   return {};
 }
 
-void confirm(Lint& lint, const remedy::Sources& sources, const remedy::PartOfPlan& plan, const lab::LabOptions& lab_options) {
+void confirm(Lint& lint, const remedy::Sources& sources, const remedy::PartOfPlan& plan,
+             const lab::LabOptions& lab_options) {
   std::vector<Case> cases;
   for (const Finding& finding : lint.findings) {
     Case& subject =
@@ -116,7 +120,8 @@ bool lint(const Options& options) {
     throw InputError("a server is of use only with --confirm");
   Intake intake(options);
   const auto baseline = baseline_from(options.input, "lint", intake.catalog);
-  const remedy::Sources sources{intake.catalog, rows_from(options), server_facts_from(options.input)};
+  const remedy::Sources sources{intake.catalog, rows_from(options),
+                                server_facts_from(options.input)};
   std::optional<workload::Census> census(std::in_place, sources.catalog, sources.server);
   Lint lint = lint_logs(intake, census);
   std::erase_if(lint.findings, [&](const Finding& finding) {
@@ -129,7 +134,7 @@ bool lint(const Options& options) {
     finding.remedies = remedy::advise(finding, sources, lint.framework, plan);
   if (options.confirm) confirm(lint, sources, plan, lab_options);
 
-redaction::Redactor redactor;
+  redaction::Redactor redactor;
   for (Finding& finding : lint.findings) {
     const auto fingerprint_under = [&](const Naming& naming) {
       return lint::fingerprint_of(finding, naming);

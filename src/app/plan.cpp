@@ -108,14 +108,14 @@ bool plan(const Options& options) {
   workload::Census census(sources.catalog, sources.server);
   corpus.read_statements(census);
   if (!census.saw_a_transaction() && analysis.groups.empty()) {
-tell_warnings(analysis.warnings);
+    tell_warnings(analysis.warnings);
     throw InputError(
         "the input has no transaction; plan reads the server's slow or general log, or an "
         "application's SQL log with its commits");
   }
   planning::Planner planner(census.kinds(), analysis, std::move(sources));
   FixPlan plan = plan_of(planner, options);
-plan.warnings.insert(plan.warnings.begin(), analysis.warnings.begin(), analysis.warnings.end());
+  plan.warnings.insert(plan.warnings.begin(), analysis.warnings.begin(), analysis.warnings.end());
   if (options.output.redact) redaction::redact(plan.warnings);
   tell_warnings(plan.warnings);
   const reports::Style style = style_for(options, intake.files);

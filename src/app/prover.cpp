@@ -106,7 +106,8 @@ RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Verification
               .standing = fix.standing,
               .leaves_a_gap = remedy::leaves_a_gap(fix, scenario)};
     if (planned_ && remedy::rivals_a_plan(fix))
-      result.advice.add_caveat("it takes locks in another order than `unknot plan` does; follow only one of the two");
+      result.advice.add_caveat(
+          "it takes locks in another order than `unknot plan` does; follow only one of the two");
     if (result.scenario.server && !lab::locks_alike(scenario.provenance.version, lab_.version()))
       throw remedy::DoesNotFit(
           "the original has not run on the older server, so there is nothing to compare");
@@ -259,7 +260,8 @@ Verification Prover::prove() {
                       : Scenario());
     planned_ = part_of_plan();
     for (const remedy::Remedy* remedy : subject_.remedies)
-      verification.remedies.push_back(try_remedy(remedy_named(remedy->id), verification, reference));
+      verification.remedies.push_back(
+          try_remedy(remedy_named(remedy->id), verification, reference));
     verification.recommended = recommend(verification, reference, true);
     if (std::string whole = recommend(verification, reference, false);
         whole != verification.recommended)

@@ -79,11 +79,14 @@ class Replayer {
     lab::Batches alone;
     for (const auto& [place, runs] : by_form) alone.push_back({runs[0]});
     const std::vector<lab::SerialEffect> effects = lab_.replay_in_turn(scenario, alone);
+    // An INSERT may change nothing only because its row is there already.
+    const std::vector<lab::SerialEffect> at_first = lab_.replay_in_turn(original_.stages[0], alone);
     tried_ = effects.size();
     auto form = by_form.begin();
-    for (const lab::SerialEffect& effect : effects) {
+    for (std::size_t i = 0; i < effects.size(); ++i) {
+      const lab::SerialEffect& effect = effects[i];
       const std::vector<std::size_t>& runs = (form++)->second;
-      effective_ += effect.changed_rows && !effect.failure ? 1 : 0;
+      effective_ += (effect.changed_rows || at_first[i].changed_rows) && !effect.failure ? 1 : 0;
       if (!effect.failure) continue;
       unrunnable_.insert(runs.begin(), runs.end());
       warnings.push_back({"not_replayed", "this transaction is left out of the replay",

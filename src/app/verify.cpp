@@ -10,9 +10,9 @@
 #include "locking/coverage.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "remedy/advisor.hpp"
 #include "remedy/handout.hpp"
 #include "story/story.hpp"
-#include "remedy/advisor.hpp"
 
 namespace unknot::app {
 namespace {
@@ -41,7 +41,7 @@ std::vector<Case> cases_in(const Analysis& analysis, const std::vector<Scenario>
                      locking::session_of(group.example.report,
                                          locking::LockModel(sources.catalog, sources.server))
                          .version,
-sources, plan});
+                     sources, plan});
   }
   for (Scenario scenario : scenarios) {
     scenario.isolation = sources.server.isolation.value_or(scenario.isolation);
@@ -114,14 +114,15 @@ bool verify(const Options& options) {
   settings.for_browsing = format.for_browsing;
   Corpus corpus(intake, format.for_browsing);
   Analysis analysis = corpus.find_deadlocks(std::move(settings));
-  const remedy::Sources sources{intake.catalog, rows_from(options), server_facts_from(options.input)};
+  const remedy::Sources sources{intake.catalog, rows_from(options),
+                                server_facts_from(options.input)};
   const remedy::PartOfPlan plan = corpus.plan_for(analysis, sources);
   remedy::advise(analysis, sources, plan);
   if (options.output.redact) redaction::redact(analysis.warnings);
   tell_warnings(analysis.warnings);
   const std::vector<Case> cases = cases_in(analysis, intake.scenarios, sources, plan, remedies);
 
-Proof proof = prove_all(cases, lab_options, options.load);
+  Proof proof = prove_all(cases, lab_options, options.load);
   proof.analysis = std::move(analysis);
   if (options.output.redact) redact(proof, locking::LockModel(sources.catalog, sources.server));
   io::write_output(options.output.path, format.proof(proof, style_for(options, intake.files)));

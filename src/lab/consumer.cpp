@@ -40,7 +40,10 @@ bool is_check(const Step* step) {
 }  // namespace
 
 Consumer::Consumer(const Sandbox& sandbox, bool is_under_load)
-    : sandbox_(sandbox), is_under_load_(is_under_load), connection_(sandbox.connect()), redis_(sandbox.connect_to_redis()) {
+    : sandbox_(sandbox),
+      is_under_load_(is_under_load),
+      connection_(sandbox.connect()),
+      redis_(sandbox.connect_to_redis()) {
   connection_->run("SET autocommit = 0");
 }
 
@@ -149,7 +152,8 @@ Progress Consumer::perform(const Step& step) {
   try {
     switch (step.kind) {
       case StepKind::sql:
-        if (run_confined(*connection_, with_lists(sandbox_.confined(step.text))).empty() && step.needs_a_row && is_under_load_)
+        if (run_confined(*connection_, with_lists(sandbox_.confined(step.text))).empty() &&
+            step.needs_a_row && is_under_load_)
           return Progress::refused;
         break;
       case StepKind::collect: collect(step); break;

@@ -30,10 +30,10 @@ struct AppStatement {
   Source source{};
   Micros lock_time{};
   bool timed_out = false;
-  bool met_duplicate = false;  ///< It failed with error 1062, or was undone as if it had.
+  bool met_duplicate = false;    ///< It failed with error 1062, or was undone as if it had.
   bool has_a_savepoint = false;  ///< Of its own, so that it can fail and the rest go on.
-  bool ansi_quotes = false;    ///< Its session takes "x" for a name.
-  SharedText database{};       ///< Its session's, if the log shows that.
+  bool ansi_quotes = false;      ///< Its session takes "x" for a name.
+  SharedText database{};         ///< Its session's, if the log shows that.
 
   /// The memory that it takes, roughly.
   [[nodiscard]] std::size_t bytes() const { return sizeof *this + sql.size(); }

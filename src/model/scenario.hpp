@@ -48,7 +48,8 @@ struct Step {
   std::string text{};
   long long amount = 0;
   bool tolerant = false;  ///< If its SQL fails as a duplicate, the transaction goes on.
-  bool needs_a_row = false;  ///< Under load, the code gives up if it finds none. A file does not keep this.
+  bool needs_a_row =
+      false;  ///< Under load, the code gives up if it finds none. A file does not keep this.
 
   Wording wording{};
 

@@ -16,25 +16,31 @@ std::string digest_of(const PlannedStep& step) {
   return sql::signature_of(step.step.as_written()).digest;
 }
 
-/// A test has only the tables that its transactions come to, and the parents of those in which they wait.
+/// A test has only the tables that its transactions come to, and the parents of those in which they
+/// wait.
 Choice within(const Subject& subject, Choice choice) {
-  std::erase_if(choice.locks, [&](const auto& lock) { return subject.catalog().table(lock.first->name) == nullptr; });
+  std::erase_if(choice.locks, [&](const auto& lock) {
+    return subject.catalog().table(lock.first->name) == nullptr;
+  });
   return choice;
 }
 
 /// Of a read or an INSERT, in an example that may lack some steps of its `model`.
 using Places = std::map<std::size_t, std::size_t>;
 
-void adopt(const remedy::ValueOrigin& known, const Places& places, remedy::ValueOrigin& origin) {
+remedy::ValueOrigin moved(const remedy::ValueOrigin& known, const Places& places) {
+  remedy::ValueOrigin origin;
   for (const std::size_t read : known.reads) {
-    if (places.contains(read)) add_once(origin.reads, places.at(read));
+    if (places.contains(read)) origin.reads.push_back(places.at(read));
   }
   if (known.insert && places.contains(*known.insert)) origin.insert = places.at(*known.insert);
+  return origin;
 }
 
 /// Many runs have shown where the code of `model` has each value from. One run cannot.
 remedy::ValueOrigins origins_in(const Example& example, const Example& model) {
   remedy::ValueOrigins origins;
+  const remedy::ValueOrigins known = model.origins.value_or(origins);
   Places places;
   for (std::size_t i = 0; i < example.steps.size(); ++i) {
     const std::string digest = digest_of(example.steps[i]);
@@ -45,10 +51,9 @@ remedy::ValueOrigins origins_in(const Example& example, const Example& model) {
       if (places.emplace(step - model.steps.begin(), i).second) break;
     }
     const std::vector<remedy::Literal>& literals = example.steps[i].literals;
-    for (std::size_t k = 0; same != model.steps.end() && k < std::min(literals.size(), same->literals.size()); ++k) {
-      const auto known = model.origins->find(canonical(same->literals[k].value));
-      if (known != model.origins->end())
-        adopt(known->second, places, origins[std::string(canonical(literals[k].value))]);
+    for (std::size_t k = 0;
+         same != model.steps.end() && k < std::min(literals.size(), same->literals.size()); ++k) {
+      origins.add(literals[k], moved(known.of(same->literals[k]), places));
     }
   }
   return origins;
@@ -58,8 +63,12 @@ remedy::ValueOrigins origins_in(const Example& example, const Example& model) {
 
 Excerpts::Excerpts(const Mix& mix, const Measures& measures, Draft draft, Edits indexes,
                    std::vector<std::size_t> steps)
-    : mix_(mix), measures_(measures), draft_(std::move(draft)), indexes_(std::move(indexes)),
-      steps_(std::move(steps)), marks_(mix.kinds().size()) {
+    : mix_(mix),
+      measures_(measures),
+      draft_(std::move(draft)),
+      indexes_(std::move(indexes)),
+      steps_(std::move(steps)),
+      marks_(mix.kinds().size()) {
   for (auto& [knot, count] : draft_.knots()) knots_left_.push_back(std::move(knot));
   for (std::size_t i = mix.played_count(); i < mix.runs().size(); ++i) {
     for (const PlannedStep& step : mix.example(i).steps)
@@ -96,7 +105,8 @@ std::vector<std::size_t> Excerpts::changed_kinds(const Subject& subject) const {
     const std::optional<std::size_t> kind = kind_of(example);
     if (kind && !wording_.measures_of(*kind).empty()) add_once(kinds, *kind);
   }
-  std::ranges::sort(kinds, {}, [this](std::size_t kind) { return std::pair(SIZE_MAX - steps_[kind], kind); });
+  std::ranges::sort(kinds, {},
+                    [this](std::size_t kind) { return std::pair(SIZE_MAX - steps_[kind], kind); });
   return kinds;
 }
 
@@ -116,7 +126,8 @@ std::string Excerpts::place_of(const std::vector<std::size_t>& kinds, bool has_i
   std::vector<std::string> numbers;
   for (const std::size_t step : steps) numbers.push_back(std::to_string(step));
   const auto is_due = [&](std::size_t step) { return step > 0 && step <= *steps.rbegin(); };
-  const auto others = static_cast<std::size_t>(std::ranges::count_if(steps_, is_due)) - kinds.size();
+  const auto others =
+      static_cast<std::size_t>(std::ranges::count_if(steps_, is_due)) - kinds.size();
   if (others == 0) return "";
   return fmt::format(
       "this is a part of {} {} of `unknot plan`, which by then has changed {} of transaction; take "
@@ -126,7 +137,8 @@ std::string Excerpts::place_of(const std::vector<std::size_t>& kinds, bool has_i
 
 /// Its longest form.
 std::size_t Excerpts::model_of(std::size_t kind) const {
-  return std::ranges::max(mix_.shown(kind), {}, [this](std::size_t shown) { return mix_.example(shown).steps.size(); });
+  return std::ranges::max(mix_.shown(kind), {},
+                          [this](std::size_t shown) { return mix_.example(shown).steps.size(); });
 }
 
 Subject Excerpts::bound_to_the_mix(const Subject& subject) const {
@@ -146,7 +158,8 @@ std::shared_ptr<const Subject> Excerpts::whole(const Subject& subject) const {
   for (const Example& example : subject.examples()) {
     const std::optional<std::size_t> kind = kind_of(example);
     const std::size_t model = kind ? model_of(*kind) : 0;
-    Actor& actor = scenario.actors.emplace_back(kind ? mix_.subject().scenario().actors[model] : Actor());
+    Actor& actor =
+        scenario.actors.emplace_back(kind ? mix_.subject().scenario().actors[model] : Actor());
     actor.name = subject.scenario().actors[example.actor].name;
     if (kind) origins.push_back(mix_.example(model).origins.value_or(remedy::ValueOrigins()));
   }

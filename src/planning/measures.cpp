@@ -18,13 +18,21 @@ using remedy::WantedLock;
 namespace edit = remedy::edit;
 
 /// The primary keys that it puts into `table`: where it may meet a row, or else where it may not.
+/// One that it has deleted before was there all along.
 std::vector<sql::Row> keys_inserted(const Example& example, const Table& table, bool may_meet) {
   std::vector<sql::Row> keys;
+  std::vector<sql::Row> deleted;
   for (const PlannedStep& step : example.steps) {
     for (const Access& access : step.plan.accesses) {
-      if (access.definition == &table && access.action == Action::insert &&
-          (step.statement.upsert || step.statement.ignores) == may_meet)
-        append(keys, remedy::keys_in(access.filter, table.clustered_index()->columns()));
+      if (access.definition != &table) continue;
+      for (sql::Row& key : remedy::keys_in(access.filter, table.clustered_index()->columns())) {
+        if (access.action == Action::remove) {
+          deleted.push_back(std::move(key));
+        } else if (access.action == Action::insert && !has(deleted, key) &&
+                   (step.statement.upsert || step.statement.ignores) == may_meet) {
+          keys.push_back(std::move(key));
+        }
+      }
     }
   }
   return keys;
@@ -92,13 +100,17 @@ std::vector<sql::Expression> parts_of(const sql::Expression& condition, sql::Ope
 /// Whether `wide` holds for every row for which `narrow` does, since it asks for no more.
 bool takes_in(const sql::Expression& wide, const sql::Expression& narrow) {
   std::vector<std::string> asked;
-  for (const sql::Expression& part : parts_of(narrow, sql::Operator::and_)) asked.push_back(sql::to_sql(part));
-  return std::ranges::all_of(parts_of(wide, sql::Operator::and_), [&](const sql::Expression& part) { return has(asked, sql::to_sql(part)); });
+  for (const sql::Expression& part : parts_of(narrow, sql::Operator::and_))
+    asked.push_back(sql::to_sql(part));
+  return std::ranges::all_of(parts_of(wide, sql::Operator::and_), [&](const sql::Expression& part) {
+    return has(asked, sql::to_sql(part));
+  });
 }
 
 void add_alternative(sql::Expression& where, sql::Expression added) {
   std::vector<sql::Expression> all = parts_of(where, sql::Operator::or_);
-  if (std::ranges::any_of(all, [&](const sql::Expression& own) { return takes_in(own, added); })) return;
+  if (std::ranges::any_of(all, [&](const sql::Expression& own) { return takes_in(own, added); }))
+    return;
   std::erase_if(all, [&](const sql::Expression& own) { return takes_in(added, own); });
   all.push_back(std::move(added));
   where = all.size() == 1 ? std::move(all[0]) : sql::operation(sql::Operator::or_, std::move(all));
@@ -298,7 +310,8 @@ bool Measures::knows_its_tree(const Table& nodes) const {
                              [&](const PlannedStep& step) { return step.locks_in(&nodes); }))
       continue;
     try {
-      remedy::lock_at(mix_.subject(), {i, 0}, remedy::root_lock_of(nodes, mix_.subject(), example, true));
+      remedy::lock_at(mix_.subject(), {i, 0},
+                      remedy::root_lock_of(nodes, mix_.subject(), example, true));
     } catch (const DoesNotFit&) {
       known->second = false;
     }

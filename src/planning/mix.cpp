@@ -5,8 +5,8 @@
 #include <ranges>
 
 #include "remedy/building/parts.hpp"
-#include "sql/rewording.hpp"
 #include "remedy/stand_ins.hpp"
+#include "sql/rewording.hpp"
 
 namespace unknot::planning {
 namespace {
@@ -16,7 +16,8 @@ using workload::FormStatement;
 /// Empty if nothing speaks against running it.
 std::string obstacle_in(const workload::Form& form, const sql::Catalog& catalog) {
   constexpr std::size_t max_values = 1000;
-  if (form.parameters.size() > max_values) return "it has more than 1,000 values, beside those of its lists and loops";
+  if (form.parameters.size() > max_values)
+    return "it has more than 1,000 values, beside those of its lists and loops";
   if (has(form.runs[0], "?")) return "its values are not logged";
   for (const FormStatement& statement : form.statements) {
     if (!statement.plan->tree().whole()) return "a statement is cut short or cannot be read";
@@ -34,7 +35,9 @@ bool is_beside_the_schema(const FormStatement& statement, const sql::Catalog& ca
     return has_name({"information_schema", "performance_schema", "mysql", "sys"}, table->schema);
   };
   return std::ranges::any_of(sql::tables_of(statement.plan->tree()), is_the_servers) ||
-         !remedy::refusal_of(remedy::ParsedStep(remedy::as_replayed(statement.example, {catalog})), catalog).empty();
+         !remedy::refusal_of(remedy::ParsedStep(remedy::as_replayed(statement.example, {catalog})),
+                             catalog)
+              .empty();
 }
 
 void drop_unusable(std::vector<workload::Kind>& kinds, const sql::Catalog& catalog,
@@ -79,14 +82,13 @@ remedy::ValueOrigins origins_in(const workload::Form& form, const workload::Valu
   remedy::ValueOrigins origins;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const workload::Parameter& parameter = form.parameters[i];
-    if (parameter.reads.empty() && !parameter.generator && !parameter.is_new) continue;
-    remedy::ValueOrigin& origin = origins[std::string(canonical(value_spelled(values[i])))];
-    append(origin.reads, parameter.reads);
-    origin.insert = parameter.generator;
-    if (origin.insert || !parameter.is_new) continue;
-    const auto first = std::ranges::find_if(
-        form.statements, [&](const FormStatement& own) { return has(own.parameters, i); });
-    origin.insert = first - form.statements.begin();
+    remedy::ValueOrigin origin{parameter.reads, parameter.generator};
+    if (!origin.insert && parameter.is_new) {
+      const auto first = std::ranges::find_if(
+          form.statements, [&](const FormStatement& own) { return has(own.parameters, i); });
+      origin.insert = first - form.statements.begin();
+    }
+    origins.add({value_spelled(values[i]), parameter.label}, origin);
   }
   return origins;
 }
@@ -130,12 +132,15 @@ Actor Mix::actor_for(const Run& run, const remedy::Sources& sources) const {
     Step& step = steps.emplace_back(
         Step{.text = statement.with(run.values), .tolerant = statement.example.met_duplicate});
     const bool is_idle = is_beside_the_schema(statement, sources.catalog);
-    if (statement.plan->statement.views.empty() && !statement.example.ansi_quotes && !is_idle) continue;
+    if (statement.plan->statement.views.empty() && !statement.example.ansi_quotes && !is_idle)
+      continue;
     step.wording.text = step.text;
-    step.text = is_idle ? "SELECT 1" : remedy::as_replayed(
-        {.sql = step.text, .ansi_quotes = statement.example.ansi_quotes}, sources);
+    step.text =
+        is_idle ? "SELECT 1"
+                : remedy::as_replayed(
+                      {.sql = step.text, .ansi_quotes = statement.example.ansi_quotes}, sources);
   }
-for (std::size_t i = 0; i < form.parameters.size(); ++i) {
+  for (std::size_t i = 0; i < form.parameters.size(); ++i) {
     const workload::Parameter& parameter = form.parameters[i];
     if (parameter.generator && parameter.is_new)
       give_key(steps[*parameter.generator], parameter, run.values[i]);
@@ -199,7 +204,8 @@ Mix::Mix(std::vector<workload::Kind> kinds, const remedy::Sources& sources,
   }
   scenario = remedy::with_stand_ins(std::move(scenario));
   sql::Catalog catalog = remedy::catalog_of(scenario);
-  subject_ = std::make_unique<const remedy::Subject>(std::move(scenario), std::move(origins), std::move(catalog));
+  subject_ = std::make_unique<const remedy::Subject>(std::move(scenario), std::move(origins),
+                                                     std::move(catalog));
 }
 
 }  // namespace unknot::planning

@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <ranges>
 #include <cmath>
+#include <ranges>
 
+#include "locking/coverage.hpp"
 #include "planning/changes.hpp"
 #include "planning/wording.hpp"
 #include "remedy/advisor.hpp"
 #include "remedy/building/parts.hpp"
 #include "remedy/editor.hpp"
-#include "locking/coverage.hpp"
 
 namespace unknot::planning {
 namespace {
@@ -37,7 +37,8 @@ std::vector<Kinds> parts_of(const Draft& draft, const Wording& wording) {
     if (wording.measures_of(kind).empty()) continue;
     const Measure& first = wording.measures_of(kind)[0];
     const auto rank = draft.order.find(first.table);
-    by_label[{rank != draft.order.end() ? rank->second : HUGE_VAL, label_of(first)}].push_back(kind);
+    by_label[{rank != draft.order.end() ? rank->second : HUGE_VAL, label_of(first)}].push_back(
+        kind);
   }
   std::vector<Kinds> parts(std::min(by_label.size(), max_parts));
   std::size_t place = 0;
@@ -52,8 +53,10 @@ void stop_without(const Table& nodes, TransactionSteps& steps) {
     if (step.kind != StepKind::sql) continue;
     const remedy::ParsedStep read(step);
     if (read.statement.writes()) return;
-    step.needs_a_row |= equal_ignoring_case(read.table, nodes.name) &&
-                       (read.locks() || sql::where_columns_of(read.statement) == std::vector{lowered(nodes.clustered_index()->parts[0].column)});
+    step.needs_a_row |=
+        equal_ignoring_case(read.table, nodes.name) &&
+        (read.locks() || sql::where_columns_of(read.statement) ==
+                             std::vector{lowered(nodes.clustered_index()->parts[0].column)});
   }
 }
 
@@ -163,8 +166,11 @@ void Planner::place(const Sighting& sighting, const std::vector<Instalment>& ins
       });
   std::size_t step = instalments.size();
   if (is_modelled && !is_under_a_root) {
-    while (step > 0 && std::ranges::none_of(instalments[step - 1].knots_left | std::views::keys, resembles)) --step;
+    while (step > 0 &&
+           std::ranges::none_of(instalments[step - 1].knots_left | std::views::keys, resembles))
+      --step;
     if (step < instalments.size()) return count_in(plan.steps[step], *sighting.group);
+    if (std::ranges::none_of(instalments, changes_it)) return advise_alone(*sighting.group, plan);
     return leave(*sighting.group, "they become rarer at most; retry on error 1213", plan);
   }
   while (step > 0 && !changes_it(instalments[step - 1])) --step;
@@ -180,10 +186,13 @@ void Planner::place(const Sighting& sighting, const std::vector<Instalment>& ins
 /// What the model finds under the lock of a root comes of its made-up rows.
 double Planner::share_left_after(const Instalment& last, const std::vector<Instalment>& all) const {
   const auto is_governed = [&](const Waiter& waiter) {
-    return chooser_.is_governed(waiter) && std::none_of(&last + 1, std::to_address(all.end()), [&](const Instalment& later) { return has(later.kinds, waiter.kind); });
+    return chooser_.is_governed(waiter) &&
+           std::none_of(&last + 1, std::to_address(all.end()),
+                        [&](const Instalment& later) { return has(later.kinds, waiter.kind); });
   };
   std::size_t left = 0;
-  for (const auto& [knot, count] : last.knots_left) left += std::ranges::all_of(knot, is_governed) ? 0 : count;
+  for (const auto& [knot, count] : last.knots_left)
+    left += std::ranges::all_of(knot, is_governed) ? 0 : count;
   return static_cast<double>(left) / std::max(static_cast<double>(original().deadlocks()), 1.0);
 }
 
@@ -210,7 +219,7 @@ FixPlan Planner::write(const Draft& draft, bool hides_constants) {
                .rules = wording.rules()};
   for (const workload::Kind& kind : mix_.kinds()) plan.transactions += kind.count;
   const std::vector<Instalment> instalments = cut(draft, wording);
-for (const Instalment& instalment : instalments) {
+  for (const Instalment& instalment : instalments) {
     PlanStep& step =
         plan.steps.emplace_back(instalment.kinds.empty() ? wording.step_for(chooser_.indexes())
                                                          : wording.step_for(instalment.kinds));
@@ -230,6 +239,7 @@ for (const Instalment& instalment : instalments) {
     Leftover leftover =
         wording.leftover_for(knot, !occurs_in_the_mix(knot, draft, bench_.rounds()));
     if (plan.unresolved.size() < max_leftovers && !std::ranges::all_of(knot, is_governed) &&
+        !bench_.was_logged(knot) &&
         !has(plan.unresolved | std::views::transform(&Leftover::summary), leftover.summary))
       plan.unresolved.push_back(std::move(leftover));
   }
@@ -245,7 +255,8 @@ remedy::PartOfPlan parts_of_plan(std::vector<workload::Kind> kinds, const Analys
   if (kinds.empty()) return {};
   const auto planner = std::make_shared<Planner>(std::move(kinds), analysis, std::move(sources));
   const std::shared_ptr excerpts = planner->excerpts_of(planner->choose());
-  return [planner, excerpts](const remedy::Subject& subject) { return excerpts->part_for(subject); };
+  return
+      [planner, excerpts](const remedy::Subject& subject) { return excerpts->part_for(subject); };
 }
 
 }  // namespace unknot::planning

@@ -20,7 +20,9 @@ class Planner {
   /// It keeps pointers into `analysis`.
   Planner(std::vector<workload::Kind> kinds, const Analysis& analysis, remedy::Sources sources);
 
-  [[nodiscard]] ServerVersion server() const { return sources_.server.version.value_or(ServerVersion{}); }
+  [[nodiscard]] ServerVersion server() const {
+    return sources_.server.version.value_or(ServerVersion{});
+  }
   [[nodiscard]] const Draft& original() const { return bench_.original(); }
   Draft choose() { return chooser_.choose(); }
 
@@ -46,7 +48,8 @@ class Planner {
 
  private:
   std::vector<Instalment> cut(const Draft& draft, const Wording& wording);
-  [[nodiscard]] double share_left_after(const Instalment& last, const std::vector<Instalment>& all) const;
+  [[nodiscard]] double share_left_after(const Instalment& last,
+                                        const std::vector<Instalment>& all) const;
   void place(const Sighting& sighting, const std::vector<Instalment>& instalments,
              const Draft& draft, FixPlan& plan) const;
   void advise_alone(const Group& group, FixPlan& plan) const;

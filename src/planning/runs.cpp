@@ -188,7 +188,7 @@ class NewKeys {
           if (!form.parameters[i].picks_rows) continue;
           long long& last = last_[name_of(form.parameters[i].label.domain)];
           for (const Values& run : form.runs)
-            last = std::max(last, to_number<long long>(run[i]).value_or(0));
+            last = std::max(last, to_number<long long>(value_spelled(run[i]).text).value_or(0));
         }
       }
     }
@@ -201,8 +201,10 @@ class NewKeys {
       if (!form.parameters[i].is_new) continue;
       long long& last = last_[name_of(form.parameters[i].label.domain)];
       last = std::min(last, LLONG_MAX - stride) + stride;
-      values[i] =
-          values[i].ends_with('\'') ? spelled_like(values[i], last / stride) : std::to_string(last);
+      const bool is_a_number = to_number<long long>(value_spelled(values[i]).text).has_value();
+      values[i] = !values[i].ends_with('\'') ? std::to_string(last)
+                  : is_a_number              ? fmt::format("'{}'", last)
+                                             : spelled_like(values[i], last / stride);
     }
   }
 

@@ -4,8 +4,9 @@
 #include <set>
 
 #include "remedy/building/population.hpp"
-#include "remedy/trees.hpp"
+#include "remedy/meaning.hpp"
 #include "remedy/remedies/parts.hpp"
+#include "remedy/trees.hpp"
 
 namespace unknot::planning {
 namespace {
@@ -25,6 +26,22 @@ bool has_an_index(const Table& table, std::string_view column) {
 
 bool is_a_unique_key(const Row& cells, const Table& table) {
   return remedy::share_a_unique_key(cells, cells, table);
+}
+
+bool is_by_key(const Access& access, Action action) {
+  return access.action == action && access.search == locking::Search::unique;
+}
+
+remedy::Tables updated_by_key(const Mix& mix) {
+  std::set<const Table*> tables;
+  for (std::size_t i = mix.played_count(); i < mix.runs().size(); ++i) {
+    for (const remedy::PlannedStep& step : mix.example(i).steps) {
+      const Access* search = remedy::search_of(step);
+      if (search != nullptr && is_by_key(*search, Action::update))
+        tables.insert(search->definition);
+    }
+  }
+  return {tables.begin(), tables.end()};
 }
 
 /// Which of the rows are there that the application itself puts in.
@@ -48,7 +65,8 @@ class StageMaker {
       : mix_(mix),
         catalog_(mix.catalog()),
         population_(catalog_),
-        values_(catalog_, steps_of(mix), fillers) {
+        values_(catalog_, steps_of(mix), fillers),
+        updated_(updated_by_key(mix)) {
     for (std::size_t run = 0; run < mix.played_count(); ++run) {
       add_ties(mix.runs()[run]);
       read(mix.example(run));
@@ -109,6 +127,7 @@ class StageMaker {
 
   void read(const remedy::Example& example) {
     remedy::Tables emptied;
+    remedy::Tables replaced;
     for (const remedy::PlannedStep& step : example.steps) {
       const std::span later(&step + 1, &example.steps.back() + 1);
       const auto is_refilled = [&](const Access& access) {
@@ -120,6 +139,10 @@ class StageMaker {
         if (access.definition == nullptr || access.role == Role::child_check) continue;
         if (access.mode) add_once(locked_, access.definition);
         if (access.action == Action::remove) add_once(emptied, access.definition);
+        // A row that is deleted by its key and put back is there, if others count on such rows.
+        if (is_by_key(access, Action::remove) && has(updated_, access.definition))
+          add_once(replaced, access.definition);
+        if (access.action == Action::insert && has(replaced, access.definition)) continue;
         const bool may_be_there = step.statement.upsert || step.statement.ignores ||
                                   step.step.tolerant || has(emptied, access.definition);
         for (const locking::KeyRange& range : access.filter)
@@ -164,7 +187,8 @@ class StageMaker {
       const WantedRow alone{wish.table, 0, wish.cells};
       const bool is_apart =
           has_its_number(wish) || is_among(alone, upserted_) || is_among(alone, inserted_);
-      std::vector<WantedRow*> alike = is_apart ? std::vector<WantedRow*>() : population_.rows_of(*wish.table);
+      std::vector<WantedRow*> alike =
+          is_apart ? std::vector<WantedRow*>() : population_.rows_of(*wish.table);
       std::erase_if(alike, [this](const WantedRow* row) { return is_among(*row, inserted_); });
       population_.add(*wish.table, wish.cells, {}, alike);
     }
@@ -261,7 +285,8 @@ class StageMaker {
       const std::string primary = lowered(table->clustered_index()->parts[0].column);
       const sql::Value key = lowest_free(*table, primary);
       for (WantedRow* node : population_.rows_of(*table)) {
-        if (value_in(node->firm, root[0].column) == nullptr) node->firm.push_back({root[0].column, key});
+        if (value_in(node->firm, root[0].column) == nullptr)
+          node->firm.push_back({root[0].column, key});
       }
       population_.add(*table, {{primary, key}, root[0]});
     }
@@ -299,7 +324,9 @@ class StageMaker {
       // Two rows that were made for one range of a unique key may come out the same.
       constexpr std::string_view verb = "INSERT INTO";
       for (std::string& insert : population_.inserts_into(table, values_))
-        rows.push_back(insert.starts_with(verb) ? insert.replace(0, verb.size(), "INSERT IGNORE INTO") : insert);
+        rows.push_back(insert.starts_with(verb)
+                           ? insert.replace(0, verb.size(), "INSERT IGNORE INTO")
+                           : insert);
     }
     return rows;
   }
@@ -308,6 +335,7 @@ class StageMaker {
   const sql::Catalog& catalog_;
   remedy::Population population_;
   remedy::ValueMaker values_;
+  remedy::Tables updated_;
   std::set<std::pair<const std::vector<Wish>*, std::uint64_t>> noted_;
   std::vector<Wish> keyed_;
   std::ptrdiff_t ties_ = 0;  ///< They are the first of those.

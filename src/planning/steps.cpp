@@ -49,7 +49,7 @@ class Cutter {
   }
 
  private:
-/// By more than chance, in the rounds that it bears on.
+  /// By more than chance, in the rounds that it bears on.
   [[nodiscard]] bool is_a_gain(const Patch& patch) const {
     double before = 0;
     for (const auto& [round, outcome] : patch.outcomes) before += reached_.outcomes[round].weight;
@@ -68,12 +68,12 @@ std::vector<Instalment> instalments_of(const Draft& draft, std::vector<Kinds> pa
   std::vector<std::pair<double, Kinds>> by_gain;
   by_gain.reserve(parts.size());
   for (Kinds& kinds : parts) by_gain.emplace_back(0, std::move(kinds));
-Cutter cutter(draft, bench);
+  Cutter cutter(draft, bench);
   std::vector<Instalment> all;
   if (has_indexes) all.push_back(instalment_of({}, cutter.reached()));
   for (bool is_hasty = false; by_gain.size() > 1; is_hasty = bench.is_large()) {
     std::optional<Kinds> kinds = cutter.ship_one(by_gain, is_hasty);
-if (!kinds) break;
+    if (!kinds) break;
     all.push_back(instalment_of(std::move(*kinds), cutter.reached()));
   }
   Kinds rest;

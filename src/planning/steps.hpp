@@ -10,7 +10,8 @@ using Kinds = std::vector<std::size_t>;
 
 struct Instalment {
   Kinds kinds{};
-  std::vector<std::pair<Knot, std::size_t>> knots_left{};  ///< After it and those before it, with their counts.
+  std::vector<std::pair<Knot, std::size_t>>
+      knots_left{};  ///< After it and those before it, with their counts.
 };
 
 /// The most valuable is first. The kinds of one part ship together, and so do the parts of

@@ -48,7 +48,8 @@ std::vector<Tie> ties_in(const workload::Form& form, const sql::Catalog& catalog
                                    equal_ignoring_case(other.label.column, column.name);
         if (cell == key || !other.picks_rows || other.is_new || other.label.domain != domain ||
             other.is_constant != form.parameters[key].is_constant || is_a_new_value ||
-            !is_its_column || is_taken(cell) || (!refers && is_put_into(*table, cell, form)) || !form.determines({key}, cell))
+            !is_its_column || is_taken(cell) || (!refers && is_put_into(*table, cell, form)) ||
+            !form.determines({key}, cell))
           continue;
         ties.push_back({table, key, lowered(column.name), cell, refers});
         break;

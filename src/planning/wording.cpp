@@ -129,7 +129,9 @@ PlanStep Wording::step_for(const std::vector<std::size_t>& kinds) const {
       add_once(phrases, phrase_for(measure));
     }
     if (measure.reach == Reach::root && measures_.family_of(measure.table) != nullptr)
-      add_once(step.notes, "if the lock finds no row, another transaction has just deleted the family: stop there");
+      add_once(
+          step.notes,
+          "if the lock finds no row, another transaction has just deleted the family: stop there");
     add_once(costs, is_a_lock(measure) ? "transactions that lock the same row run one after another"
                                        : std::string(remedy::find_remedy(measure.remedy)->cost));
   }

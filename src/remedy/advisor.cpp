@@ -192,8 +192,8 @@ std::vector<Advice> advise(const Group& group, const Sources& sources, const Par
   } else if (!candidates.all.empty()) {
     Histories histories = histories_of(candidates.all);
     Scenario bystanders = build_bystanders(group.example, histories.likeliest, small);
-    remedies =
-        Chooser(std::move(histories), std::move(bystanders), group.pattern, plan).advise(application);
+    remedies = Chooser(std::move(histories), std::move(bystanders), group.pattern, plan)
+                   .advise(application);
   }
   remedies.push_back(general_advice(*find_remedy("retry"), application));
   if (remedies.size() > 1) return remedies;
@@ -223,7 +223,8 @@ void advise(Analysis& analysis, const Sources& sources, const PartOfPlan& plan) 
   }
 }
 
-std::vector<Advice> advise(const Finding& finding, const Sources& sources, Framework framework, const PartOfPlan& plan) {
+std::vector<Advice> advise(const Finding& finding, const Sources& sources, Framework framework,
+                           const PartOfPlan& plan) {
   const Application application{framework};
   Scenario scenario = outline_scenario(finding, with_few_rows(sources));
   // Django sets that level on each connection, unless it is told otherwise.

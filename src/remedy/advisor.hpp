@@ -10,7 +10,8 @@ namespace unknot::remedy {
 /// Fills in the remedies of each group, the best first. With a `plan`, that is its part.
 void advise(Analysis& analysis, const Sources& sources, const PartOfPlan& plan = {});
 
-std::vector<Advice> advise(const Finding& finding, const Sources& sources, Framework framework, const PartOfPlan& plan = {});
+std::vector<Advice> advise(const Finding& finding, const Sources& sources, Framework framework,
+                           const PartOfPlan& plan = {});
 
 /// The best is first, and `retry` is last.
 std::vector<Advice> advise(const Group& group, const Sources& sources, const PartOfPlan& plan = {});

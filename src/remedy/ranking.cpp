@@ -29,10 +29,10 @@ std::optional<Rank> rank_of(const RemedyResult& result, const Trial& original, b
 
 bool rivals_a_plan(const Fix& fix) {
   return fix.standing != Standing::planned && std::ranges::any_of(fix.edits, [](const Edit& edit) {
-    const auto* set = std::get_if<edit::SetLock>(&edit);
-    return type_of(edit) == "add_lock" || type_of(edit) == "move" ||
-           (set != nullptr && has(set->locking, sql::LockingClause{}));
-  });
+           const auto* set = std::get_if<edit::SetLock>(&edit);
+           return type_of(edit) == "add_lock" || type_of(edit) == "move" ||
+                  (set != nullptr && has(set->locking, sql::LockingClause{}));
+         });
 }
 
 std::optional<Scenario> same_fix_in(const Scenario& history, const Remedy& remedy,

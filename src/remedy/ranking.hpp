@@ -19,7 +19,8 @@ struct Rank {
 };
 
 inline Rank rank_of(Standing standing, bool has_gaps, int faults = 0) {
-  return {standing >= Standing::outside, has_gaps && standing != Standing::planned, standing, faults};
+  return {standing >= Standing::outside, has_gaps && standing != Standing::planned, standing,
+          faults};
 }
 
 /// Whether work on different keys can still meet, as it does in a gap.

@@ -1,5 +1,6 @@
 #include "remedy/subject.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "remedy/stand_ins.hpp"
@@ -33,12 +34,24 @@ std::size_t first_use(const Literal& literal, const Example& example) {
   return static_cast<std::size_t>(found - example.steps.begin());
 }
 
-ValueOrigin origin_in(const ValueOrigins& origins, const Literal& literal) {
-  const auto found = origins.find(canonical(literal.value));
-  return found == origins.end() ? ValueOrigin() : found->second;
+}  // namespace
+
+void ValueOrigins::add(const Literal& literal, const ValueOrigin& origin) {
+  by_value_[std::string(canonical(literal.value))].emplace_back(literal.label.domain, origin);
 }
 
-}  // namespace
+ValueOrigin ValueOrigins::of(const Literal& literal) const {
+  const auto found = by_value_.find(canonical(literal.value));
+  if (found == by_value_.end()) return {};
+  const bool knows_the_column = has(found->second | std::views::keys, literal.label.domain);
+  ValueOrigin all;
+  for (const auto& [domain, origin] : found->second) {
+    if (knows_the_column && domain != literal.label.domain) continue;
+    for (const std::size_t read : origin.reads) add_once(all.reads, read);
+    if (origin.insert) all.insert = origin.insert;
+  }
+  return all;
+}
 
 std::vector<Literal> literals_of(const sql::Statement& tree, const sql::Catalog& catalog) {
   const auto labels = workload::labels_of(tree, catalog);
@@ -137,7 +150,7 @@ Tables Subject::awaited() const {
 }
 
 std::vector<std::size_t> Subject::sources_of(const Literal& literal, const Example& example) const {
-  if (example.origins) return origin_in(*example.origins, literal).reads;
+  if (example.origins) return example.origins->of(literal).reads;
   std::vector<std::size_t> reads;
   const std::size_t use = first_use(literal, example);
   // A state is one of the code's own constants.
@@ -152,7 +165,7 @@ std::vector<std::size_t> Subject::sources_of(const Literal& literal, const Examp
 
 std::optional<std::size_t> Subject::generator_of(const Literal& literal,
                                                  const Example& example) const {
-  if (example.origins) return origin_in(*example.origins, literal).insert;
+  if (example.origins) return example.origins->of(literal).insert;
   // A server gives no number twice.
   const bool is_shared = std::ranges::any_of(examples_, [&](const Example& other) {
     return other.actor != example.actor && first_use(literal, other) < other.steps.size();

@@ -42,8 +42,17 @@ struct ValueOrigin {
   std::optional<std::size_t> insert{};
 };
 
-/// By the value, as `canonical` has it. One that is not there is given.
-using ValueOrigins = std::map<std::string, ValueOrigin, std::less<>>;
+/// Two keys of different tables may well be equal, so a value is known by its column first.
+class ValueOrigins {
+ public:
+  void add(const Literal& literal, const ValueOrigin& origin);
+  /// One that is not there is given.
+  [[nodiscard]] ValueOrigin of(const Literal& literal) const;
+
+ private:
+  std::map<std::string, std::vector<std::pair<workload::Domain, ValueOrigin>>, std::less<>>
+      by_value_;
+};
 
 /// One transaction of an actor. The last step is its commit, or what follows that.
 struct Example {

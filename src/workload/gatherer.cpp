@@ -66,7 +66,8 @@ Gatherer::Placed Gatherer::add_statement(Event& event, const std::string& channe
 /// does. Few logs have the error itself.
 void Gatherer::follow_savepoint(Open& open, Cut cut) {
   std::vector<AppStatement>& statements = open.transaction->statements;
-  if (!statements.empty() && open.saved_at == statements.size() - 1) statements.back().has_a_savepoint = true;
+  if (!statements.empty() && open.saved_at == statements.size() - 1)
+    statements.back().has_a_savepoint = true;
   if (cut == Cut::undoes && open.saved_at == statements.size() - 1 &&
       equal_ignoring_case(trim(statements.back().sql).substr(0, 6), "insert"))
     statements.back().met_duplicate = true;

@@ -86,7 +86,8 @@ class OriginFinder {
   void fill(Parameter& parameter) const {
     for (std::size_t i = 0; i < first_.statement; ++i) {
       const sql::Statement& earlier = form_.statements[i].plan->tree();
-      if (earlier.verb == sql::Verb::select && is_read_by(i)) parameter.reads.push_back(i);
+      if (earlier.verb == sql::Verb::select && is_read_by(i) && !is_a_repeat(i))
+        parameter.reads.push_back(i);
       if (!generates(earlier, label_.domain) || form_.statements[i].example.met_duplicate ||
           has_generated_another(i))
         continue;
@@ -103,6 +104,17 @@ class OriginFinder {
     return has(
         std::span(form_.parameters).first(number_) | std::views::transform(&Parameter::generator),
         std::optional(insert));
+  }
+
+  /// A read that is sent again tells of no new key, unless the code has put rows in meanwhile.
+  [[nodiscard]] bool is_a_repeat(std::size_t position) const {
+    const FormStatement& read = form_.statements[position];
+    for (std::size_t i = position; i-- > 0 && !form_.statements[i].plan->tree().inserts();) {
+      if (form_.statements[i].pieces == read.pieces &&
+          form_.statements[i].parameters == read.parameters)
+        return true;
+    }
+    return false;
   }
 
   [[nodiscard]] bool is_read_by(std::size_t position) const {

@@ -50,6 +50,7 @@ class Labeller {
     sql::walk(tree_, {.expression = [this](const Expression& part) {
                 if (part.op >= sql::Operator::equal && part.op <= sql::Operator::like)
                   add_comparison(part.operands);
+                if (part.is(sql::Operator::like)) mark_pattern(part.operands);
               }});
     return std::move(labels_);
   }
@@ -69,6 +70,13 @@ class Labeller {
   void add_beside(const Expression& name, const Expression& value) {
     if (name.is(Expression::Kind::column))
       add(value, Label::Use::compared, sql::table_of(tree_, name), name.name);
+  }
+
+  /// It is no value that a row has, and an escape character is none at all.
+  void mark_pattern(const std::vector<Expression>& operands) {
+    const auto pattern = labels_.find(&operands.at(1));
+    if (pattern != labels_.end()) pattern->second.use = Label::Use::part;
+    if (operands.size() > 2) labels_.erase(&operands[2]);
   }
 
   void add_comparison(const std::vector<Expression>& operands) {

@@ -6,10 +6,10 @@
 
 #include "model/family.hpp"
 #include "sql/outline.hpp"
-#include "workload/folding.hpp"
-#include "workload/parameters.hpp"
 #include "sql/parser.hpp"
 #include "sql/rewording.hpp"
+#include "workload/folding.hpp"
+#include "workload/parameters.hpp"
 
 namespace unknot::workload {
 namespace {
@@ -136,7 +136,8 @@ Workload::Membership Workload::add(const AppTransaction& transaction, Planned pl
 Workload::Membership Workload::classify(const AppTransaction& transaction, Planned planned) {
   const Folding folding = fold(shapes_of(planned));
   for (std::size_t i = 1; i < planned.size() && max_examples_ > 0; ++i) {
-    if (transaction.statements[i].has_a_savepoint && gets_or_creates(planned[i - 1].tree(), planned[i].tree()))
+    if (transaction.statements[i].has_a_savepoint &&
+        gets_or_creates(planned[i - 1].tree(), planned[i].tree()))
       tolerant_.insert(planned[i].statement.shared()->shape);
   }
   Membership membership{.lock_path = lock_path_of(planned)};
@@ -188,7 +189,7 @@ Kind Workload::kind_of(const Tally& tally) const {
     for (AppStatement& statement : example.statements) {
       kind.varies |= shorten_lists(statement);
       statement.met_duplicate |= tolerant_.contains(model_.prepare(statement.sql).shared()->shape);
-planned.push_back(model_.plan(statement, session));
+      planned.push_back(model_.plan(statement, session));
       is_part_of_it(planned.back()) ? sent.push_back(&statement) : planned.pop_back();
     }
     const std::vector<std::size_t> kept = first_turns(planned);

@@ -60,7 +60,8 @@ class Workload {
   std::vector<Tally> tallies_;
   std::unordered_map<std::uint64_t, std::size_t> numbers_;  ///< By their folded statements.
   std::unordered_map<std::uint64_t, Membership> recent_;  ///< By the statements as they were sent.
-  std::unordered_set<std::uint64_t> tolerant_;  ///< The shapes of INSERTs that may meet a duplicate.
+  std::unordered_set<std::uint64_t>
+      tolerant_;  ///< The shapes of INSERTs that may meet a duplicate.
   std::size_t example_bytes_ = 0;
 };
 

@@ -8,10 +8,10 @@
 #include "lab/sandbox.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "planning/planner.hpp"
 #include "reading/safety_net.hpp"
 #include "reading/windows.hpp"
 #include "remedy/advisor.hpp"
-#include "planning/planner.hpp"
 
 namespace unknot::app {
 namespace {
@@ -78,7 +78,8 @@ std::string_view what_it_tells(parsers::Sign::Kind kind) {
 
 Warning unplanned_warning() {
   return {"not_planned",
-          "the logs are large, so each fix is worked out by itself, and two may disagree; `unknot plan` reads them whole"};
+          "the logs are large, so each fix is worked out by itself, and two may disagree; `unknot "
+          "plan` reads them whole"};
 }
 
 Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
@@ -256,7 +257,7 @@ remedy::PartOfPlan Corpus::plan_for(Analysis& analysis, const remedy::Sources& s
 }
 
 void Corpus::read_statements(workload::Census& census) const {
-ProgressBar bar;
+  ProgressBar bar;
   std::uint64_t done = 0;
   for (const reading::Survey& survey : surveys_) {
     if (!has(intake_.files, survey.name())) continue;

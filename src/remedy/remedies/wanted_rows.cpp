@@ -82,10 +82,11 @@ class WantedRows {
     const std::vector<sql::Row> keys = keys_in(filter, primary_);
     KeyRanges may_be_absent;
     for (const sql::Row& key : keys)
-      has(inserted_, key) ? may_be_absent.push_back(locking::range_of(key)) : add_once(wanted.keys, key);
+      has(inserted_, key) ? may_be_absent.push_back(locking::range_of(key))
+                          : add_once(wanted.keys, key);
     if (!may_be_absent.empty()) add_lookup(std::move(may_be_absent));
     if (!keys.empty()) return true;
-const auto unique = std::ranges::find_if(table_.indexes, [&](const Index& index) {
+    const auto unique = std::ranges::find_if(table_.indexes, [&](const Index& index) {
       return index.unique && !keys_in(filter, index.columns()).empty();
     });
     if (unique == table_.indexes.end()) return false;

@@ -123,8 +123,8 @@ class Sample {
   ServerVersion version_;
   std::map<const Table*, Contents> tables_;
   std::vector<IndexEntry*> pointed_;
-  std::vector<Contents*> changed_;  ///< By the running transaction.
-  long long set_aside_ = 0;         ///< Where the numbers of its runner begin,
+  std::vector<Contents*> changed_;   ///< By the running transaction.
+  long long set_aside_ = 0;          ///< Where the numbers of its runner begin,
   std::vector<Contents*> numbered_;  ///< and the tables that have got to those.
   std::uint64_t spaces_ = 0;
   std::size_t serial_ = 0;  ///< Of the last row.

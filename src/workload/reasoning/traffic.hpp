@@ -15,7 +15,7 @@ namespace unknot::workload {
 struct Passage {
   std::vector<Acquisition> locks{};
   std::vector<std::uint32_t> piles{};  ///< Two for each lock: that of its record, and of its gap.
-  bool lets_go = false;  ///< Of some lock, before it commits.
+  bool lets_go = false;                ///< Of some lock, before it commits.
 
   struct Trip {
     std::size_t end = 0;  ///< Of its locks.
