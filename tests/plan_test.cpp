@@ -165,6 +165,17 @@ TEST_CASE("get-or-create is sorted, and goes on after a duplicate") {
   CHECK(plan["changes"][0]["sort"] == json::parse(R"([[["name"], ["name_2"]]])"));
 }
 
+TEST_CASE("a locking check goes if only an INSERT needs it") {
+  const std::string check = "SELECT n FROM visit WHERE id = {0} FOR UPDATE;";
+  const std::string add = check + "INSERT INTO visit VALUES ({0}, 1, {2})";
+  const json plan = plan_for(application_of({add}));
+  CHECK(remedies_of(plan) == "insert_first");
+  CHECK(plan["changes"].at(0)["after"].size() == 1);
+  CHECK_OMITS(remedies_of(plan_for(
+                  application_of({add, check + "UPDATE visit SET n = {2} WHERE id = {0}"}))),
+              "insert_first");
+}
+
 TEST_CASE("a scan gets an index, which is in the migration") {
   const std::string folder = scratch("emitted");
   const std::string inputs = application_of(

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "app/commands.hpp"
-#include "app/inputs/corpus.hpp"
+#include "app/inputs/intake.hpp"
+#include "app/inputs/kinds.hpp"
 #include "app/prover.hpp"
 #include "app/settings.hpp"
 #include "io/output.hpp"
@@ -13,7 +14,6 @@
 #include "lint/linter.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
-#include "planning/planner.hpp"
 #include "reading/parts.hpp"
 #include "remedy/advisor.hpp"
 
@@ -36,7 +36,9 @@ void feed(Intake& intake, lint::Linter& linter, std::optional<workload::Census>&
   const auto expected = static_cast<double>(intake.known_bytes());
   double done = 0;
   const auto take = [&](parsers::Parsed parsed, std::size_t bytes) {
-    if (std::max(done, expected) > max_bytes_to_plan_from) census.reset();
+    if (census &&
+        is_too_large_for_parts(static_cast<std::uint64_t>(std::max(done, expected)), *census))
+      census.reset();
     for (AppLog& log : parsed.logs) {
       if (census) census->add(log);
       linter.add(std::move(log));
@@ -84,15 +86,14 @@ Lint lint_logs(Intake& intake, std::optional<workload::Census>& census) {
 }
 
 remedy::PartOfPlan plan_for(Lint& lint, const std::optional<workload::Census>& census,
-                            const remedy::Sources& sources) {
+                            const remedy::Sources& sources, bool redacts) {
   const auto is_a_cycle = [](const Finding& finding) {
     return finding.rule < LintRule::lost_update;
   };
   const auto cycles = std::ranges::count_if(lint.findings, is_a_cycle);
   if (cycles == 0) return {};
-  if (census) return planning::parts_of_plan(census->kinds(), {}, sources);
-  if (cycles > 1) lint.warnings.push_back(unplanned_warning());
-  return {};
+  return parts_of_plan(census, {}, sources, redacts, static_cast<std::size_t>(cycles),
+                       lint.warnings);
 }
 
 void confirm(Lint& lint, const remedy::Sources& sources, const remedy::PartOfPlan& plan,
@@ -127,7 +128,7 @@ bool lint(const Options& options) {
   std::erase_if(lint.findings, [&](const Finding& finding) {
     return has(options.ignored_rules, name_of(finding.rule));
   });
-  const remedy::PartOfPlan plan = plan_for(lint, census, sources);
+  const remedy::PartOfPlan plan = plan_for(lint, census, sources, options.output.redact);
   if (options.output.redact) redaction::redact(lint.warnings);
   tell_warnings(lint.warnings);
   for (Finding& finding : lint.findings)

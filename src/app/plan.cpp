@@ -14,6 +14,8 @@
 namespace unknot::app {
 namespace {
 
+constexpr std::size_t max_kinds = 5000;
+
 lab::Lab start_lab(lab::LabOptions options, const ServerVersion& version) {
   if (options.mysql || !options.mysqld.empty()) return lab::Lab(options);
   options.mysqld = lab::nearest_server(version);
@@ -100,20 +102,29 @@ bool plan(const Options& options) {
   if (intake.logs.empty() && !intake.scenarios.empty())
     throw InputError("a scenario is not a log; run it with `unknot verify`");
   Corpus corpus(intake, false);
-  Analysis analysis = corpus.find_deadlocks(analysis_options_from(options.input, intake.names()));
+  redaction::Redactor redactor;
+  analysis::Settings settings = analysis_options_from(options.input, intake.names());
+  if (options.output.redact) settings.redactor = &redactor;
+  Analysis analysis = corpus.find_deadlocks(std::move(settings));
   // A plan needs no report.
   std::erase_if(analysis.warnings,
                 [](const Warning& warning) { return warning.code == "no_reports"; });
   remedy::Sources sources{intake.catalog, rows_from(options), server_facts_from(options.input)};
   workload::Census census(sources.catalog, sources.server);
-  corpus.read_statements(census);
+  corpus.read_statements(census, [&] { return census.size() > 4 * max_kinds; });
+  std::vector<workload::Kind> kinds =
+      kinds_to_plan(census, options.output.redact, analysis.warnings);
+  if (kinds.size() > max_kinds || census.size() > 4 * max_kinds)
+    throw InputError(
+        "past a limit: the logs have more than 5,000 kinds of transaction that lock, or 20,000 in "
+        "all; pass the log of one service");
   if (!census.saw_a_transaction() && analysis.groups.empty()) {
     tell_warnings(analysis.warnings);
     throw InputError(
         "the input has no transaction; plan reads the server's slow or general log, or an "
         "application's SQL log with its commits");
   }
-  planning::Planner planner(census.kinds(), analysis, std::move(sources));
+  planning::Planner planner(std::move(kinds), analysis, std::move(sources));
   FixPlan plan = plan_of(planner, options);
   plan.warnings.insert(plan.warnings.begin(), analysis.warnings.begin(), analysis.warnings.end());
   if (options.output.redact) redaction::redact(plan.warnings);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <numeric>
 
 namespace unknot::app {
@@ -11,6 +12,8 @@ using planning::Rehearsal;
 
 constexpr std::size_t rounds_of_the_mix = 40;
 constexpr std::size_t max_serial_runs = 48;
+constexpr std::size_t told_from_chance =
+    4;  ///< No draft could be shown to do better than with fewer.
 
 struct Replay {
   lab::Throughput throughput{};
@@ -57,8 +60,6 @@ class Replayer {
     }
     return proof;
   }
-
-  [[nodiscard]] std::size_t deadlocks_before() const { return before_.victims.size(); }
 
   std::vector<Warning> warnings;
 
@@ -149,7 +150,9 @@ class Replayer {
 bool is_better(const Replay& other, const Replay& best) {
   constexpr double bearable_delay = 1.2;
   if (other.same_data != best.same_data) return other.same_data;
-  return 2 * (other.deadlocks() + 1) <= best.deadlocks() &&
+  const auto fewer = static_cast<double>(other.deadlocks());
+  const auto more = static_cast<double>(best.deadlocks());
+  return 2 * fewer <= more && more - fewer >= 2 * std::sqrt(more + fewer) && more > 0 &&
          other.throughput.seconds < bearable_delay * best.throughput.seconds;
 }
 
@@ -158,7 +161,7 @@ bool is_better(const Replay& other, const Replay& best) {
 ProvenDraft prove(planning::Planner& planner, planning::Draft draft, lab::Lab& lab) {
   Replayer replayer(planner, lab);
   Replay best = replayer.replay(draft);
-  const auto is_enough = [&] { return best.same_data && best.deadlocks() < 2; };
+  const auto is_enough = [&] { return best.same_data && best.deadlocks() < told_from_chance; };
   for (planning::Draft& other : is_enough()
                                     ? std::vector<planning::Draft>()
                                     : planner.alternatives_to(draft, best.throughput.victims)) {

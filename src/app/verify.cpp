@@ -116,7 +116,7 @@ bool verify(const Options& options) {
   Analysis analysis = corpus.find_deadlocks(std::move(settings));
   const remedy::Sources sources{intake.catalog, rows_from(options),
                                 server_facts_from(options.input)};
-  const remedy::PartOfPlan plan = corpus.plan_for(analysis, sources);
+  const remedy::PartOfPlan plan = corpus.plan_for(analysis, sources, options.output.redact);
   remedy::advise(analysis, sources, plan);
   if (options.output.redact) redaction::redact(analysis.warnings);
   tell_warnings(analysis.warnings);

@@ -167,7 +167,7 @@ Draft Bench::draft_of(Order order, std::vector<Choice> choices) {
   for (std::size_t kind = 0; kind < draft.choices.size(); ++kind) {
     if (version_of(kind, draft.choices[kind], draft.order) == nullptr) draft.choices[kind] = {};
     draft.lineup.push_back(version_of(kind, draft.choices[kind], draft.order));
-    draft.totals.edits += static_cast<double>(draft.lineup.back()->edits);
+    draft.totals.edits += draft.lineup.back()->edits;
   }
   complete(draft, *judge_);
   return draft;
@@ -189,8 +189,7 @@ std::optional<Patch> Bench::patch_for(const Draft& draft, Amendment amendment, d
     if (version == nullptr) return std::nullopt;
     if (version != draft.lineup[kind])
       affected.insert(rounds_of_[kind].begin(), rounds_of_[kind].end());
-    patch.totals.edits +=
-        static_cast<double>(version->edits) - static_cast<double>(draft.lineup[kind]->edits);
+    patch.totals.edits += version->edits - draft.lineup[kind]->edits;
     patch.lineup[kind] = version;
   }
   if (patch.lineup == draft.lineup || !keeps_its_guards(patch.lineup)) return std::nullopt;

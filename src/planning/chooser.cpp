@@ -250,6 +250,7 @@ std::vector<Choice> Chooser::lighter_than(std::size_t kind, const Draft& draft) 
     if (reach != Reach::named) all.emplace_back(choice).locks[table] = Reach::named;
   }
   for (const Table* table : choice.sorted) std::erase(all.emplace_back(choice).sorted, table);
+  if (choice.inserts_first) all.emplace_back(choice).inserts_first = false;
   if (choice.skips) all.emplace_back(choice).skips = false;
   if (choice.reads_committed) all.emplace_back(choice).reads_committed = false;
   return all;
@@ -297,6 +298,7 @@ std::vector<Amendment> Chooser::amendments_for(const Knot& knot, const Draft& dr
   }
   std::vector<Amendment> all;
   offer(kinds, draft, [](Choice& choice) { choice.skips = true; }, all);
+  offer(kinds, draft, [](Choice& choice) { choice.inserts_first = true; }, all);
   for (const Table* table : awaited)
     offer(kinds, draft, [&](Choice& choice) { add_once(choice.sorted, table); }, all);
   for (const Table* table : tables) {

@@ -135,6 +135,19 @@ std::string Excerpts::place_of(const std::vector<std::size_t>& kinds, bool has_i
       steps.size() == 1 ? "step" : "steps", listed(numbers), counted(others, "other kind"));
 }
 
+/// That of its step, unless the step is named after something that only others do.
+std::string Excerpts::name_for(std::size_t kind) const {
+  std::vector<std::size_t> fellows;
+  for (std::size_t other = 0; other < steps_.size(); ++other) {
+    if (steps_[other] == steps_[kind]) fellows.push_back(other);
+  }
+  const std::string name = wording_.step_for(fellows).remedy;
+  const bool does_it = std::ranges::any_of(wording_.measures_of(kind), [&](const Measure& own) {
+    return own.remedy == name || (own.is_a_lock() && Measure{name}.is_a_lock());
+  });
+  return does_it ? name : std::string(wording_.measures_of(kind)[0].remedy);
+}
+
 /// Its longest form.
 std::size_t Excerpts::model_of(std::size_t kind) const {
   return std::ranges::max(mix_.shown(kind), {},
@@ -201,7 +214,11 @@ remedy::Fix Excerpts::fix_for(const Subject& subject) const {
   const std::vector<std::size_t> kinds = changed_kinds(subject);
   std::vector<std::string> summaries;
   if (!indexes.empty()) summaries.push_back(wording_.step_for(indexes).summary);
-  if (!kinds.empty()) summaries.push_back(wording_.step_for(kinds).summary);
+  if (!kinds.empty()) {
+    PlanStep step = wording_.step_for(kinds);
+    summaries.push_back(std::move(step.summary));
+    append(fix.notes, std::move(step.notes));
+  }
   fix.summary = join(summaries, "; ");
   fix.caveats = {place_of(kinds, !indexes.empty())};
   if (leaves_some(subject))
@@ -214,9 +231,8 @@ std::optional<remedy::PlanPart> Excerpts::part_for(const Subject& subject) const
   // The plan has a split from the very remedy that is advised without it.
   if (std::ranges::any_of(kinds, [this](std::size_t kind) { return draft_.choices[kind].splits; }))
     return std::nullopt;
-  remedy::PlanPart part{
-      *remedy::find_remedy(kinds.empty() ? "add_index" : wording_.measures_of(kinds[0])[0].remedy),
-      whole(subject)};
+  remedy::PlanPart part{*remedy::find_remedy(kinds.empty() ? "add_index" : name_for(kinds[0])),
+                        whole(subject)};
   part.remedy.make = [this](const Subject& own) { return fix_for(own); };
   try {
     std::ignore = part.remedy.apply(*part.whole);

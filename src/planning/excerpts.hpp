@@ -16,6 +16,7 @@ class Excerpts {
   [[nodiscard]] std::optional<remedy::PlanPart> part_for(const remedy::Subject& subject) const;
 
  private:
+  [[nodiscard]] std::string name_for(std::size_t kind) const;
   [[nodiscard]] std::size_t model_of(std::size_t kind) const;
   [[nodiscard]] std::optional<std::size_t> kind_of(const remedy::Example& example) const;
   [[nodiscard]] std::vector<std::size_t> changed_kinds(const remedy::Subject& subject) const;

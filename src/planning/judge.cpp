@@ -131,11 +131,12 @@ const Version* Judge::make_version(std::size_t kind, const Choice& choice, const
   auto text = static_cast<std::uint64_t>(version.level);
   for (const std::size_t shown : mix_.shown(kind)) {
     const Edits edits = measures_.edits_for(shown, choice, order);
-    version.edits = std::max(version.edits, edits.size());
+    version.edits = std::max(version.edits, static_cast<double>(edits.size()));
     for (const remedy::EditedStep& line : remedy::edited_code(mix_.subject(), shown, edits))
       text = quick_hash(line.step.text, quick_hash(line.type, text));
   }
-  version.edits += version.level == mix_.level_of(kind) ? 0 : 1;
+  // Another level changes the meaning of each statement, so it loses a tie.
+  version.edits += version.level == mix_.level_of(kind) ? 0 : 1.25;
   if (const auto known = versions_.find({kind, text}); known != versions_.end())
     return &known->second;
   version.passages.resize(stages_.size());

@@ -11,7 +11,7 @@ namespace unknot::planning {
 
 /// A kind, as some choice leaves it.
 struct Version {
-  std::size_t edits = 0;
+  double edits = 0;
   Isolation level = Isolation::repeatable_read;
   std::vector<TransactionSteps> steps{};                   ///< Of each run.
   std::vector<std::vector<workload::Passage>> passages{};  ///< By stage, and then by run.

@@ -403,6 +403,23 @@ Edits Measures::sorts(std::size_t example, const Table& table) const {
   return edits;
 }
 
+Edits Measures::unchecked_inserts(std::size_t example) const {
+  Edits edits = remedy::unchecked_inserts(*subject_, example);
+  for (const remedy::Edit& edit : edits) {
+    const PlannedStep& check = example_at(example).steps[remedy::place_of(edit)->step];
+    const auto uses_the_row = [&](const Example& other) {
+      const auto same = std::ranges::find(other.steps, check.digest, &PlannedStep::digest);
+      return std::any_of(same, other.steps.end(), [&](const PlannedStep& step) {
+        return step.statement.writes() && !step.statement.inserts() && step.table == check.table;
+      });
+    };
+    if (std::ranges::any_of(std::span(mix_.subject().examples()).subspan(mix_.played_count()),
+                            uses_the_row))
+      throw DoesNotFit("the check also locks a row that is then changed");
+  }
+  return edits;
+}
+
 const remedy::Fix* Measures::split_of(std::size_t kind) const {
   const auto [known, is_new] = splits_.try_emplace(kind);
   if (!is_new || !mix_.kinds()[kind].handles_messages)
@@ -444,6 +461,7 @@ Edits Measures::edits_for(std::size_t example, const Choice& choice, const Order
   }
   for (std::size_t i = 0; choice.skips && i < example_at(example).steps.size(); ++i)
     append(edits, remedy::unblocked_poll(*subject_, {example, i}));
+  if (choice.inserts_first) append(edits, unchecked_inserts(example));
   for (const Table* table : choice.sorted) {
     for (remedy::Edit& sort : sorts(example, *table)) {
       const auto* loop = std::get_if<edit::Sort>(&sort);

@@ -26,6 +26,7 @@ struct Choice {
   std::map<const Table*, Reach> locks{};
   Tables sorted{};  ///< It takes their rows in ascending order.
   bool skips = false;
+  bool inserts_first = false;
   bool splits = false;
   bool reads_committed = false;
 
@@ -49,6 +50,9 @@ class Measures {
   [[nodiscard]] remedy::WantedLock wanted(std::size_t example, const Table& table,
                                           Reach reach) const;
   [[nodiscard]] Edits sorts(std::size_t example, const Table& table) const;
+
+  /// Throws remedy::DoesNotFit if some code goes on with the row that such a check has found.
+  [[nodiscard]] Edits unchecked_inserts(std::size_t example) const;
 
   /// The split of a kind that tallies the keys of a message; null for any other.
   [[nodiscard]] const remedy::Fix* split_of(std::size_t kind) const;

@@ -24,9 +24,8 @@ remedy::Sources with_server_of(const Analysis& analysis, remedy::Sources sources
 
 /// The same for the kinds that do the same first.
 std::string label_of(const Measure& first) {
-  return first.table == nullptr
-             ? std::string(first.remedy)
-             : concat({first.remedy.substr(0, first.remedy.find('_')), " ", first.table->name});
+  return concat({first.is_a_lock() ? "lock" : first.remedy.substr(0, first.remedy.find('_')), " ",
+                 first.table != nullptr ? first.table->name : ""});
 }
 
 /// Nobody hands out a hundred steps. Parts that are near each other in the order become one.

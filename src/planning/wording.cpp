@@ -11,10 +11,6 @@ namespace {
 
 using remedy::name_in_sql;
 
-bool is_a_lock(const Measure& measure) {
-  return measure.remedy == "lock_in_order" || measure.remedy == "lock_owner";
-}
-
 bool has_type(const Edits& edits, std::string_view type) {
   return std::ranges::find(edits, type, remedy::type_of) != edits.end();
 }
@@ -71,11 +67,20 @@ std::vector<Measure> Wording::measures_in(std::size_t kind) const {
       append(all, measures_.edits_for(shown, part, draft_.order));
     return all;
   };
+  const auto table_of = [this](const remedy::Edit& edit) {
+    const remedy::Place at = remedy::place_of(edit).value_or(remedy::Place{});
+    return mix_.catalog().table(mix_.example(at.example).steps[at.step].table);
+  };
   std::vector<Measure> all;
   for (const auto& [table, reach] : choice.locks) {
-    if (!edits_of({.locks = {{table, reach}}}).empty())
-      all.push_back({owns_more(kind, table) ? "lock_owner" : "lock_in_order", table,
-                     reach == Reach::root ? reach : Reach::named});
+    const Edits edits = edits_of({.locks = {{table, reach}}});
+    if (edits.empty()) continue;
+    const bool is_by_its_read = std::ranges::all_of(
+        edits, [](const remedy::Edit& edit) { return remedy::type_of(edit) == "set_lock"; });
+    all.push_back({owns_more(kind, table) ? "lock_owner"
+                   : is_by_its_read       ? "pessimistic_lock"
+                                          : "lock_in_order",
+                   table, reach == Reach::root ? reach : Reach::named});
   }
   std::ranges::stable_sort(all, {},
                            [this](const Measure& lock) { return draft_.order.at(lock.table); });
@@ -84,12 +89,14 @@ std::vector<Measure> Wording::measures_in(std::size_t kind) const {
       all.push_back({has_type(edits, "sort") ? "sort_keys" : "sort_values", table});
   }
   if (const Edits edits = choice.skips ? edits_of({.skips = true}) : Edits(); !edits.empty()) {
-    const remedy::Place poll = *remedy::place_of(edits[0]);
     all.push_back({remedy::has_skip_locked(mix_.subject().scenario().provenance.version)
                        ? "skip_locked"
                        : "by_primary_key",
-                   mix_.catalog().table(mix_.example(poll.example).steps[poll.step].table)});
+                   table_of(edits[0])});
   }
+  if (const Edits edits = choice.inserts_first ? edits_of({.inserts_first = true}) : Edits();
+      !edits.empty())
+    all.push_back({"insert_first", table_of(edits[0])});
   if (choice.reads_committed) all.push_back({"read_committed"});
   if (all.empty()) all.push_back({"lock_in_order", choice.locks.begin()->first});
   return all;
@@ -99,6 +106,8 @@ std::string Wording::phrase_for(const Measure& measure) const {
   const std::string table = measure.table != nullptr ? name_in_sql(measure.table->name) : "";
   if (measure.remedy == "read_committed") return "run at READ COMMITTED";
   if (measure.remedy == "skip_locked") return fmt::format("poll {} with SKIP LOCKED", table);
+  if (measure.remedy == "insert_first")
+    return fmt::format("insert into {} without the check before it", table);
   if (measure.remedy == "by_primary_key")
     return fmt::format("poll {} without a lock, and then write by primary key", table);
   if (measure.reach != Reach::root)
@@ -123,17 +132,21 @@ PlanStep Wording::step_for(const std::vector<std::size_t>& kinds) const {
   std::vector<std::string> phrases;
   std::vector<std::string> costs;
   for (const Measure& measure : all) {
-    if (is_a_lock(measure) && measure.reach != Reach::root) {
+    if (measure.is_a_lock() && measure.reach != Reach::root) {
       add_once(locked, measure.table);
     } else if (measure.remedy != "per_batch_ledger") {
       add_once(phrases, phrase_for(measure));
     }
+    if (measure.remedy == "insert_first") add_once(step.notes, std::string(remedy::on_a_duplicate));
+    if (measure.remedy == "lock_in_order" && step.remedy == "pessimistic_lock")
+      step.remedy = measure.remedy;
     if (measure.reach == Reach::root && measures_.family_of(measure.table) != nullptr)
       add_once(
           step.notes,
           "if the lock finds no row, another transaction has just deleted the family: stop there");
-    add_once(costs, is_a_lock(measure) ? "transactions that lock the same row run one after another"
-                                       : std::string(remedy::find_remedy(measure.remedy)->cost));
+    add_once(costs, measure.is_a_lock()
+                        ? "transactions that lock the same row run one after another"
+                        : std::string(remedy::find_remedy(measure.remedy)->cost));
   }
   std::ranges::sort(locked, {}, [this](const Table* table) { return draft_.order.at(table); });
   if (!locked.empty()) phrases.insert(phrases.begin(), phrase_for_locks(locked, step.remedy));
@@ -164,7 +177,8 @@ PlanStep Wording::step_for(const Edits& indexes) const {
 
 std::string Wording::rule_for(const Measure& measure, const std::vector<std::size_t>& kinds) const {
   if (measure.remedy == "per_batch_ledger") return "a transaction handles one key of a message";
-  if (measure.remedy == "read_committed" || measure.remedy == "lock_in_order") return "";
+  if (measure.remedy == "read_committed" || (measure.is_a_lock() && measure.remedy != "lock_owner"))
+    return "";
   const std::string table = name_in_sql(measure.table->name);
   if (measure.reach == Reach::root) {
     const bool is_a_family = measures_.family_of(measure.table) != nullptr;
@@ -192,7 +206,7 @@ std::vector<std::string> Wording::orders() const {
   std::vector<Tables> sets;
   for (std::size_t kind = 0; kind < taken_.size(); ++kind) {
     const auto is_for_the_order = [](const Measure& own) {
-      return is_a_lock(own) && own.reach != Reach::root;
+      return own.is_a_lock() && own.reach != Reach::root;
     };
     if (std::ranges::none_of(taken_[kind], is_for_the_order)) continue;
     Tables joined = locked_by(kind);

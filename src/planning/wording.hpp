@@ -13,6 +13,9 @@ struct Measure {
   const Table* table = nullptr;
   Reach reach = Reach::named;
 
+  [[nodiscard]] bool is_a_lock() const {
+    return remedy == "lock_in_order" || remedy == "lock_owner" || remedy == "pessimistic_lock";
+  }
   bool operator==(const Measure&) const = default;
 };
 

@@ -120,6 +120,10 @@ std::string Redactor::stand_in(std::string_view original, Kind kind) {
   return fmt::format("{}-{}", names.at(position), entry->second);
 }
 
+bool Redactor::is_sure_of(std::string_view text) {
+  return sure_length(text, templates_) == text.size();
+}
+
 std::string Redactor::sql(std::string_view text) {
   const std::size_t sure = sure_length(text, templates_);
   const std::string redacted =

@@ -22,6 +22,9 @@ class Redactor {
   /// Without its comments, which can hold anything.
   std::string sql(std::string_view text);
 
+  /// Whether its words can be told from its values.
+  bool is_sure_of(std::string_view text);
+
   /// Forgets old values once they are many, for a run that has no end.
   void forget_old();
 

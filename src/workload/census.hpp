@@ -21,6 +21,8 @@ class Census {
 
   /// Whether any log shows where a transaction ends.
   [[nodiscard]] bool saw_a_transaction() const { return saw_a_transaction_; }
+  /// How many kinds it has seen, those that lock nothing too.
+  [[nodiscard]] std::size_t size() const { return of_servers_.size() + of_applications_.size(); }
   [[nodiscard]] std::vector<Kind> kinds() const;
 
  private:

@@ -159,7 +159,8 @@ bool is_a_new_key(const Hole& first, const Form& form) {
          (first.distinct() > few || 2 * first.distinct() > first.values.size());
 }
 
-std::string name_for(const Label& label, std::set<std::string>& taken) {
+/// `taken` has each name, with the last number that was put after it.
+std::string name_for(const Label& label, std::map<std::string, int>& taken) {
   std::string stem = lowered(label.column);
   std::erase_if(stem, [](char c) { return !is_letter(c) && !is_digit(c) && c != '_'; });
   while (stem.ends_with('_')) stem.pop_back();
@@ -169,8 +170,7 @@ std::string name_for(const Label& label, std::set<std::string>& taken) {
       label.domain.table, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
   if (stem == "id" && is_plain && !label.domain.table.empty()) stem = label.domain.table + "_id";
   std::string name = stem;
-  for (int number = 2; !taken.insert(name).second; ++number)
-    name = fmt::format("{}_{}", stem, number);
+  while (!taken.emplace(name, 1).second) name = fmt::format("{}_{}", stem, ++taken[stem]);
   return name;
 }
 
@@ -203,7 +203,9 @@ Form form_of(std::vector<FormStatement> statements, const std::vector<Values>& r
   std::vector<const Hole*> firsts;
   std::map<Values, std::vector<std::size_t>> equals;
   for (const Hole& hole : holes) {
+    constexpr std::size_t max_alike = 100;
     std::vector<std::size_t>& others = equals[hole.values];
+    if (others.size() > max_alike) others.pop_back();
     auto same = std::ranges::find_if(
         others, [&](std::size_t other) { return is_one_value(*firsts[other], hole); });
     if (same == others.end()) {
@@ -222,7 +224,7 @@ Form form_of(std::vector<FormStatement> statements, const std::vector<Values>& r
       parameter.label = hole.label;
     parameter.picks_rows |= picks_rows;
   }
-  std::set<std::string> names;
+  std::map<std::string, int> names;
   for (std::size_t i = 0; i < firsts.size(); ++i) {
     Parameter& parameter = form.parameters[i];
     parameter.name = name_for(parameter.label, names);

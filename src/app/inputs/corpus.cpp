@@ -8,7 +8,6 @@
 #include "lab/sandbox.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
-#include "planning/planner.hpp"
 #include "reading/safety_net.hpp"
 #include "reading/windows.hpp"
 #include "remedy/advisor.hpp"
@@ -75,12 +74,6 @@ std::string_view what_it_tells(parsers::Sign::Kind kind) {
 }
 
 }  // namespace
-
-Warning unplanned_warning() {
-  return {"not_planned",
-          "the logs are large, so each fix is worked out by itself, and two may disagree; `unknot "
-          "plan` reads them whole"};
-}
 
 Corpus::Corpus(Intake& intake, bool keep_text, Budget budget)
     : intake_(intake),
@@ -196,8 +189,9 @@ bool Corpus::take(parsers::Parsed parsed) {
 
 Analysis Corpus::analyze(analysis::Settings options, analysis::Listener listener) {
   const remedy::Sources sources{.catalog = intake_.catalog, .server = options.server};
+  const bool redacts = options.redactor != nullptr;
   Analysis analysis = find_deadlocks(std::move(options), std::move(listener));
-  remedy::advise(analysis, sources, plan_for(analysis, sources));
+  remedy::advise(analysis, sources, plan_for(analysis, sources, redacts));
   return analysis;
 }
 
@@ -245,18 +239,19 @@ Analysis Corpus::find_deadlocks(analysis::Settings options, analysis::Listener l
   return analysis;
 }
 
-remedy::PartOfPlan Corpus::plan_for(Analysis& analysis, const remedy::Sources& sources) const {
+remedy::PartOfPlan Corpus::plan_for(Analysis& analysis, const remedy::Sources& sources,
+                                    bool redacts) const {
   if (analysis.groups.empty() || index_.segments.empty()) return {};
-  if (bytes_ > max_bytes_to_plan_from) {
-    if (analysis.groups.size() > 1) analysis.warnings.push_back(unplanned_warning());
-    return {};
-  }
-  workload::Census census(sources.catalog, sources.server);
-  read_statements(census);
-  return planning::parts_of_plan(census.kinds(), analysis, sources);
+  std::optional<workload::Census> census(std::in_place, sources.catalog, sources.server);
+  const auto is_too_large = [&] { return is_too_large_for_parts(bytes_, *census); };
+  read_statements(*census, is_too_large);
+  if (is_too_large()) census.reset();
+  return parts_of_plan(census, analysis, sources, redacts, analysis.groups.size(),
+                       analysis.warnings);
 }
 
-void Corpus::read_statements(workload::Census& census) const {
+void Corpus::read_statements(workload::Census& census,
+                             const std::function<bool()>& is_enough) const {
   ProgressBar bar;
   std::uint64_t done = 0;
   for (const reading::Survey& survey : surveys_) {
@@ -264,6 +259,7 @@ void Corpus::read_statements(workload::Census& census) const {
     parsers::InputReader reader(survey.name(), intake_.rules, false);
     reader.pass_reports_to([](const Report& /*report*/) {});
     for (const reading::Block& block : survey.blocks()) {
+      if (is_enough()) return;
       survey.feed(block, reader);
       for (AppLog& log : reader.take().logs) census.add(std::move(log));
       bar.show("reading statements", share(done += block.size, bytes_));

@@ -5,19 +5,11 @@
 #include "analysis/analyze.hpp"
 #include "app/console.hpp"
 #include "app/inputs/intake.hpp"
+#include "app/inputs/kinds.hpp"
 #include "reading/time_index.hpp"
 #include "reading/unique_reports.hpp"
-#include "remedy/building/builder.hpp"
-#include "remedy/catalogue.hpp"
-#include "workload/census.hpp"
 
 namespace unknot::app {
-
-/// Past this, a command that is not `plan` does not read every statement in order to make one.
-inline constexpr std::uint64_t max_bytes_to_plan_from = std::uint64_t{64} * 1024 * 1024;
-
-/// What it then says.
-Warning unplanned_warning();
 
 struct Budget {
   /// The `weight_of` the application's lines that are parsed and held at one time.
@@ -47,11 +39,12 @@ class Corpus {
   /// The same, without the remedies.
   Analysis find_deadlocks(analysis::Settings options, analysis::Listener listener = {});
 
-  /// Reads all the logs again, whole and one after another.
-  void read_statements(workload::Census& census) const;
+  /// Reads all the logs again, whole and one after another. It stops once `is_enough`.
+  void read_statements(workload::Census& census, const std::function<bool()>& is_enough) const;
 
   /// Empty unless the logs show whole transactions. It points into `analysis`.
-  remedy::PartOfPlan plan_for(Analysis& analysis, const remedy::Sources& sources) const;
+  remedy::PartOfPlan plan_for(Analysis& analysis, const remedy::Sources& sources,
+                              bool redacts) const;
 
   /// Reads all the inputs again, and warns of any sign of a deadlock that `analysis` lacks.
   void audit(Analysis& analysis) const;

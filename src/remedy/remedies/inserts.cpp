@@ -5,6 +5,7 @@
 #include <set>
 
 #include "remedy/naming.hpp"
+#include "remedy/remedies/parts.hpp"
 #include "remedy/remedies/remedies.hpp"
 
 namespace unknot::remedy {
@@ -113,6 +114,23 @@ bool may_have_several_rows(const Table& table, const std::vector<std::string>& k
 
 }  // namespace
 
+Edits unchecked_inserts(const Subject& subject, std::size_t example) {
+  const Example& own = subject.examples()[example];
+  Edits edits;
+  for (std::size_t i = 0; i + 1 < own.steps.size(); ++i) {
+    const PlannedStep& search = own.steps[i];
+    const PlannedStep& insert = own.steps[i + 1];
+    const Table* table = subject.catalog().table(insert.table);
+    if (search.is(sql::Verb::select) && search.locks() && insert.is(sql::Verb::insert) &&
+        insert.statement.rows.size() == 1 && !insert.statement.upsert &&
+        !insert.statement.ignores && !insert.step.tolerant &&
+        looks_for(search, ParsedStep(insert.plan.tree())) && search.plan.accesses.size() == 1 &&
+        table != nullptr && table->unique_key_within(search.where_columns) != nullptr)
+      append(edits, without_search({example, i}, own));
+  }
+  return edits;
+}
+
 Fix insert_first(const Subject& subject) {
   const auto without_check = [&](const ParsedStep& search, Place at) {
     const bool is_plain = !subject.examples()[at.example].steps[at.step].statement.upsert;
@@ -123,7 +141,7 @@ Fix insert_first(const Subject& subject) {
       fmt::format("insert into {} without the check before it, and leave it to the unique key",
                   changed_tables(fix.edits, subject));
   fix.standing = Standing::direct;
-  fix.notes = {"if the INSERT gets error 1062, run your code for \"the row exists already\""};
+  fix.notes = {std::string(on_a_duplicate)};
   return fix;
 }
 

@@ -25,6 +25,11 @@ Edits sorted_loops(const Subject& subject, std::size_t example, const Table& tab
 /// For an INSERT of several rows.
 Edits sorted_rows(const Subject& subject, Place at);
 
+/// Takes out each locking read that only checks for the row which the example then inserts.
+Edits unchecked_inserts(const Subject& subject, std::size_t example);
+inline constexpr std::string_view on_a_duplicate =
+    "if the INSERT gets error 1062, run your code for \"the row exists already\"";
+
 bool has_skip_locked(const ServerVersion& version);
 
 /// For a poll of a queue: SKIP LOCKED or, on a server that lacks it, a read of the keys first. None
