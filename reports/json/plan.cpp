@@ -26,7 +26,7 @@ Json change_json(const Change& change) {
       {"varies", change.varies},
       {"before", array_of(change.before)},
       {"after", array_of(change.after, planned_sql_json)},
-      {"sort", array_of(change.sort)},
+      {"sort", Json(change.sort)},
       {"isolation",
        or_null(change.isolation, [](Isolation level) { return Json(name_of(level)); })},
       {"notes", array_of(change.notes)},

@@ -318,6 +318,27 @@ std::vector<Amendment> Chooser::amendments_for(const Knot& knot, const Draft& dr
   return all;
 }
 
+std::optional<Patch> Chooser::cure_for(const Knot& knot, const Draft& draft,
+                                       std::set<Lineup>& tried) {
+  std::vector<std::size_t> kinds;
+  for (const Waiter& waiter : knot) kinds.push_back(waiter.kind);
+  const double limit = bench_.cost_of(draft.totals) - (0.5 * bench_.noise_in(draft, kinds));
+  std::optional<Patch> best;
+  for (Amendment& amendment : amendments_for(knot, draft)) {
+    Lineup versions;
+    std::erase_if(amendment, [&](const auto& entry) {
+      const Version* version = bench_.version_of(entry.first, entry.second, draft.order);
+      if (version != nullptr && version != draft.lineup[entry.first]) versions.push_back(version);
+      return version == nullptr || version == draft.lineup[entry.first];
+    });
+    if (!tried.insert(versions).second) continue;
+    auto patch =
+        bench_.patch_for(draft, std::move(amendment), best ? bench_.cost_of(best->totals) : limit);
+    if (patch && ends_most_of(knot, *patch, draft)) best = std::move(patch);
+  }
+  return best;
+}
+
 bool Chooser::mend(Draft& draft) {
   bool has_changed = false;
   std::set<Lineup> tried;
@@ -332,22 +353,7 @@ bool Chooser::mend(Draft& draft) {
     const auto has_it = [&](const Outcome& outcome) { return has(outcome.knots, knot); };
     if (std::ranges::any_of(knot, is_changed) && std::ranges::none_of(draft.outcomes, has_it))
       continue;
-    std::vector<std::size_t> kinds;
-    for (const Waiter& waiter : knot) kinds.push_back(waiter.kind);
-    const double limit = bench_.cost_of(draft.totals) - (0.5 * bench_.noise_in(draft, kinds));
-    std::optional<Patch> best;
-    for (Amendment& amendment : amendments_for(knot, draft)) {
-      Lineup versions;
-      std::erase_if(amendment, [&](const auto& entry) {
-        const Version* version = bench_.version_of(entry.first, entry.second, draft.order);
-        if (version != nullptr && version != draft.lineup[entry.first]) versions.push_back(version);
-        return version == nullptr || version == draft.lineup[entry.first];
-      });
-      if (!tried.insert(versions).second) continue;
-      auto patch = bench_.patch_for(draft, std::move(amendment),
-                                    best ? bench_.cost_of(best->totals) : limit);
-      if (patch && ends_most_of(knot, *patch, draft)) best = std::move(patch);
-    }
+    std::optional<Patch> best = cure_for(knot, draft, tried);
     if (!best) continue;
     for (const auto& [kind, choice] : best->amendment) changed.insert(kind);
     std::move(*best).apply_to(draft);

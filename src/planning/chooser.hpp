@@ -41,6 +41,7 @@ class Chooser {
   /// If it `is_strict`, an edit stays only if it does more than chance could.
   bool prune(Draft& draft, bool is_strict = false);
   [[nodiscard]] std::vector<Choice> lighter_than(std::size_t kind, const Draft& draft) const;
+  std::optional<Patch> cure_for(const Knot& knot, const Draft& draft, std::set<Lineup>& tried);
   bool mend(Draft& draft);
   [[nodiscard]] std::vector<Amendment> amendments_for(const Knot& knot, const Draft& draft) const;
   void tolerate(std::size_t kind, const Choice& choice, Draft& draft);

@@ -73,48 +73,50 @@ Ordering::Ordering(const Mix& mix, const Measures& measures, std::vector<double>
   }
 }
 
+void Ordering::add_visits(const remedy::Example& run, std::vector<Visit>& visits) const {
+  std::map<const Table*, Holdings> holdings;
+  Tables held;
+  for (const remedy::PlannedStep& step : run.steps) {
+    for (const Access& access : step.plan.accesses) {
+      const Table* table = access.definition;
+      if (!access.locks() || !std::ranges::binary_search(measures_.contested(), table)) continue;
+      auto visit = std::ranges::find(visits, table, &Visit::table);
+      if (visit == visits.end()) visit = visits.insert(visit, {table});
+      if (may_wait(access, step) && holdings[table].add(access)) {
+        for (const Table* earlier : held) add_once(visit->after, earlier);
+        std::erase(visit->after, table);
+        visit->waits = true;
+        visit->is_disorderly |= holdings[table].is_disorderly;
+      }
+      // A new row is of concern to others only once its statement has checked its parents.
+      if (access.mode) add_once(held, table);
+    }
+    if (std::ranges::binary_search(measures_.contested(), step.plan.tree().into.definition))
+      add_once(held, step.plan.tree().into.definition);
+  }
+}
+
+double Ordering::cost_of(const Visit& visit, std::size_t shown) const {
+  constexpr double out_of_reach = 5;
+  const std::vector<remedy::PlannedStep>& steps = mix_.example(shown).steps;
+  const auto first_lock = static_cast<std::size_t>(
+      std::ranges::find_if(steps, &remedy::ParsedStep::locks) - steps.begin());
+  try {
+    const remedy::WantedLock lock = measures_.wanted(shown, *visit.table, Reach::found);
+    if (lock.empty()) return out_of_reach;
+    const std::size_t edits =
+        visit.after.empty() ? 0 : remedy::lock_at(mix_.subject(), {shown, first_lock}, lock).size();
+    // A row that is locked anyway costs little more if that is done sooner.
+    return static_cast<double>(edits) * (visit.is_disorderly ? 0.4 : 1);
+  } catch (const remedy::DoesNotFit&) {
+    return out_of_reach;
+  }
+}
+
 std::vector<Ordering::Visit> Ordering::visits_of(std::size_t kind) const {
   std::vector<Visit> visits;
-  for (const std::size_t run : mix_.played(kind)) {
-    std::map<const Table*, Holdings> holdings;
-    Tables held;
-    for (const remedy::PlannedStep& step : mix_.example(run).steps) {
-      for (const Access& access : step.plan.accesses) {
-        const Table* table = access.definition;
-        if (!access.locks() || !std::ranges::binary_search(measures_.contested(), table)) continue;
-        auto visit = std::ranges::find(visits, table, &Visit::table);
-        if (visit == visits.end()) visit = visits.insert(visit, {table});
-        if (may_wait(access, step) && holdings[table].add(access)) {
-          for (const Table* earlier : held) add_once(visit->after, earlier);
-          std::erase(visit->after, table);
-          visit->waits = true;
-          visit->is_disorderly |= holdings[table].is_disorderly;
-        }
-        // A new row is of concern to others only once its statement has checked its parents.
-        if (access.mode) add_once(held, table);
-      }
-      if (std::ranges::binary_search(measures_.contested(), step.plan.tree().into.definition))
-        add_once(held, step.plan.tree().into.definition);
-    }
-  }
-  constexpr double out_of_reach = 5;
-  for (Visit& visit : visits) {
-    try {
-      const std::size_t shown = mix_.shown(kind)[0];
-      const std::vector<remedy::PlannedStep>& steps = mix_.example(shown).steps;
-      const auto first_lock = static_cast<std::size_t>(
-          std::ranges::find_if(steps, &remedy::ParsedStep::locks) - steps.begin());
-      const remedy::WantedLock lock = measures_.wanted(shown, *visit.table, Reach::found);
-      const std::size_t edits =
-          visit.after.empty() ? 0
-                              : remedy::lock_at(mix_.subject(), {shown, first_lock}, lock).size();
-      // A row that is locked anyway costs little more if that is done sooner.
-      visit.cost = lock.empty() ? out_of_reach
-                                : static_cast<double>(edits) * (visit.is_disorderly ? 0.4 : 1);
-    } catch (const remedy::DoesNotFit&) {
-      visit.cost = out_of_reach;
-    }
-  }
+  for (const std::size_t run : mix_.played(kind)) add_visits(mix_.example(run), visits);
+  for (Visit& visit : visits) visit.cost = cost_of(visit, mix_.shown(kind)[0]);
   return visits;
 }
 
@@ -153,6 +155,27 @@ double Ordering::cost_around(const Table* table, const Order& order) const {
   return cost;
 }
 
+/// To the cheapest place among its neighbours. Returns whether that is another.
+bool Ordering::move(const Table* table, const Tables& first, Order& order) const {
+  std::vector<double> ranks;
+  for (const Table* other : neighbours_.at(table)) {
+    if (!has(first, other)) ranks.push_back(order.at(other));
+  }
+  if (ranks.empty()) return false;
+  std::ranges::sort(ranks);
+  std::pair best(cost_around(table, order) - 1e-9, order.at(table));
+  const double old = best.second;
+  for (std::size_t i = 0; i <= ranks.size(); ++i) {
+    const double low = i == 0 ? ranks[0] - 1.1 : ranks[i - 1];
+    const double high = i == ranks.size() ? ranks.back() + 1.1 : ranks[i];
+    order[table] = low + ((high - low) * 0.47);
+    if (const double cost = cost_around(table, order); cost < best.first)
+      best = {cost - 1e-9, order[table]};
+  }
+  order[table] = best.second;
+  return best.second != old;
+}
+
 Order Ordering::order_after(const Tables& first) const {
   constexpr int max_passes = 4;
   Order order;
@@ -161,25 +184,8 @@ Order Ordering::order_after(const Tables& first) const {
   for (std::size_t i = 0; i < first.size(); ++i) order[first[i]] = -1e6 + static_cast<double>(i);
   bool has_moved = true;
   for (int pass = 0; pass < max_passes && std::exchange(has_moved, false); ++pass) {
-    for (const auto& [table, others] : neighbours_) {
-      std::vector<double> ranks;
-      for (const Table* other : others) {
-        if (!has(first, other)) ranks.push_back(order.at(other));
-      }
-      if (has(first, table) || ranks.empty()) continue;
-      std::ranges::sort(ranks);
-      std::pair best(cost_around(table, order) - 1e-9, order.at(table));
-      const double old = best.second;
-      for (std::size_t i = 0; i <= ranks.size(); ++i) {
-        const double low = i == 0 ? ranks[0] - 1.1 : ranks[i - 1];
-        const double high = i == ranks.size() ? ranks.back() + 1.1 : ranks[i];
-        order[table] = low + ((high - low) * 0.47);
-        if (const double cost = cost_around(table, order); cost < best.first)
-          best = {cost - 1e-9, order[table]};
-      }
-      order[table] = best.second;
-      has_moved |= best.second != old;
-    }
+    for (const auto& [table, others] : neighbours_)
+      has_moved |= !has(first, table) && move(table, first, order);
   }
   // No two have one place.
   Tables sorted;

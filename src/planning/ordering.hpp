@@ -32,6 +32,9 @@ class Ordering {
     double cost = 0;             ///< Of locking its rows first.
   };
 
+  void add_visits(const remedy::Example& run, std::vector<Visit>& visits) const;
+  [[nodiscard]] double cost_of(const Visit& visit, std::size_t shown) const;
+  bool move(const Table* table, const Tables& first, Order& order) const;
   [[nodiscard]] std::vector<Visit> visits_of(std::size_t kind) const;
   [[nodiscard]] double cost_around(const Table* table, const Order& order) const;
   [[nodiscard]] bool sorts_new_rows(std::size_t kind, const Table& table) const;

@@ -201,10 +201,10 @@ class NewKeys {
       if (!form.parameters[i].is_new) continue;
       long long& last = last_[name_of(form.parameters[i].label.domain)];
       last = std::min(last, LLONG_MAX - stride) + stride;
-      const bool is_a_number = to_number<long long>(value_spelled(values[i]).text).has_value();
-      values[i] = !values[i].ends_with('\'') ? std::to_string(last)
-                  : is_a_number              ? fmt::format("'{}'", last)
-                                             : spelled_like(values[i], last / stride);
+      const std::string_view quote = values[i].ends_with('\'') ? "'" : "";
+      const bool is_a_word = !quote.empty() && !to_number<long long>(value_spelled(values[i]).text);
+      values[i] = is_a_word ? spelled_like(values[i], last / stride)
+                            : fmt::format("{0}{1}{0}", quote, last);
     }
   }
 

@@ -70,6 +70,7 @@ class StageMaker {
     for (std::size_t run = 0; run < mix.played_count(); ++run) {
       add_ties(mix.runs()[run]);
       read(mix.example(run));
+      add_locked(mix.example(run));
     }
     add_keyed_rows();
     std::ranges::stable_partition(searched_, &Wish::may_find_none);
@@ -125,6 +126,15 @@ class StageMaker {
       wishes.insert(comes_first ? wishes.begin() + ties_++ : wishes.end(), std::move(wish));
   }
 
+  void add_locked(const remedy::Example& example) {
+    for (const remedy::PlannedStep& step : example.steps) {
+      for (const Access& access : step.plan.accesses) {
+        if (access.mode && access.definition != nullptr && access.role != Role::child_check)
+          add_once(locked_, access.definition);
+      }
+    }
+  }
+
   void read(const remedy::Example& example) {
     remedy::Tables emptied;
     remedy::Tables replaced;
@@ -137,7 +147,6 @@ class StageMaker {
       };
       for (const Access& access : step.plan.accesses) {
         if (access.definition == nullptr || access.role == Role::child_check) continue;
-        if (access.mode) add_once(locked_, access.definition);
         if (access.action == Action::remove) add_once(emptied, access.definition);
         // A row that is deleted by its key and put back is there, if others count on such rows.
         if (is_by_key(access, Action::remove) && has(updated_, access.definition))

@@ -58,32 +58,38 @@ bool Wording::owns_more(std::size_t kind, const Table* table) const {
              [&](const remedy::PlannedStep& step) { return step.locks_in(table); });
 }
 
+Edits Wording::edits_for(std::size_t kind, const Choice& part) const {
+  Edits all;
+  for (const std::size_t shown : mix_.shown(kind))
+    append(all, measures_.edits_for(shown, part, draft_.order));
+  return all;
+}
+
+std::vector<Measure> Wording::locks_in(std::size_t kind) const {
+  std::vector<Measure> all;
+  for (const auto& [table, reach] : draft_.choices[kind].locks) {
+    const Edits edits = edits_for(kind, {.locks = {{table, reach}}});
+    if (edits.empty()) continue;
+    const bool is_by_its_read = std::ranges::all_of(
+        edits, [](const remedy::Edit& edit) { return remedy::type_of(edit) == "set_lock"; });
+    const std::string_view own = is_by_its_read ? "pessimistic_lock" : "lock_in_order";
+    all.push_back({owns_more(kind, table) ? "lock_owner" : own, table,
+                   reach == Reach::root ? reach : Reach::named});
+  }
+  std::ranges::stable_sort(all, {},
+                           [this](const Measure& lock) { return draft_.order.at(lock.table); });
+  return all;
+}
+
 std::vector<Measure> Wording::measures_in(std::size_t kind) const {
   const Choice& choice = draft_.choices[kind];
   if (choice.splits) return {{"per_batch_ledger"}};
-  const auto edits_of = [&](const Choice& part) {
-    Edits all;
-    for (const std::size_t shown : mix_.shown(kind))
-      append(all, measures_.edits_for(shown, part, draft_.order));
-    return all;
-  };
+  const auto edits_of = [&](const Choice& part) { return edits_for(kind, part); };
   const auto table_of = [this](const remedy::Edit& edit) {
     const remedy::Place at = remedy::place_of(edit).value_or(remedy::Place{});
     return mix_.catalog().table(mix_.example(at.example).steps[at.step].table);
   };
-  std::vector<Measure> all;
-  for (const auto& [table, reach] : choice.locks) {
-    const Edits edits = edits_of({.locks = {{table, reach}}});
-    if (edits.empty()) continue;
-    const bool is_by_its_read = std::ranges::all_of(
-        edits, [](const remedy::Edit& edit) { return remedy::type_of(edit) == "set_lock"; });
-    all.push_back({owns_more(kind, table) ? "lock_owner"
-                   : is_by_its_read       ? "pessimistic_lock"
-                                          : "lock_in_order",
-                   table, reach == Reach::root ? reach : Reach::named});
-  }
-  std::ranges::stable_sort(all, {},
-                           [this](const Measure& lock) { return draft_.order.at(lock.table); });
+  std::vector<Measure> all = locks_in(kind);
   for (const Table* table : choice.sorted) {
     if (const Edits edits = edits_of({.sorted = {table}}); !edits.empty())
       all.push_back({has_type(edits, "sort") ? "sort_keys" : "sort_values", table});
@@ -122,6 +128,14 @@ std::string Wording::phrase_for(const Measure& measure) const {
                            table);
 }
 
+std::string_view Wording::note_on(const Measure& measure) const {
+  if (measure.remedy == "insert_first") return remedy::on_a_duplicate;
+  return measure.reach == Reach::root && measures_.family_of(measure.table) != nullptr
+             ? "if the lock finds no row, another transaction has just deleted the family: stop "
+               "there"
+             : "";
+}
+
 PlanStep Wording::step_for(const std::vector<std::size_t>& kinds) const {
   std::vector<Measure> all;
   for (const std::size_t kind : kinds) {
@@ -137,13 +151,10 @@ PlanStep Wording::step_for(const std::vector<std::size_t>& kinds) const {
     } else if (measure.remedy != "per_batch_ledger") {
       add_once(phrases, phrase_for(measure));
     }
-    if (measure.remedy == "insert_first") add_once(step.notes, std::string(remedy::on_a_duplicate));
+    if (const std::string_view note = note_on(measure); !note.empty())
+      add_once(step.notes, std::string(note));
     if (measure.remedy == "lock_in_order" && step.remedy == "pessimistic_lock")
       step.remedy = measure.remedy;
-    if (measure.reach == Reach::root && measures_.family_of(measure.table) != nullptr)
-      add_once(
-          step.notes,
-          "if the lock finds no row, another transaction has just deleted the family: stop there");
     add_once(costs, measure.is_a_lock()
                         ? "transactions that lock the same row run one after another"
                         : std::string(remedy::find_remedy(measure.remedy)->cost));

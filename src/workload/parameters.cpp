@@ -109,10 +109,10 @@ class OriginFinder {
   /// A read that is sent again tells of no new key, unless the code has put rows in meanwhile.
   [[nodiscard]] bool is_a_repeat(std::size_t position) const {
     const FormStatement& read = form_.statements[position];
-    for (std::size_t i = position; i-- > 0 && !form_.statements[i].plan->tree().inserts();) {
-      if (form_.statements[i].pieces == read.pieces &&
-          form_.statements[i].parameters == read.parameters)
-        return true;
+    for (const FormStatement& earlier :
+         std::span(form_.statements).first(position) | std::views::reverse) {
+      if (earlier.plan->tree().inserts()) return false;
+      if (earlier.pieces == read.pieces && earlier.parameters == read.parameters) return true;
     }
     return false;
   }

@@ -65,6 +65,24 @@ struct Runs {
   [[nodiscard]] std::size_t size() const { return literals[0].size() + statements.size(); }
 };
 
+/// One that has failed midway may only lack the last turns of a loop.
+void drop_unfinished(std::vector<Runs>& forms) {
+  std::size_t longest = 0;
+  for (const Runs& runs : forms)
+    longest = std::max(longest, runs.is_whole ? runs.statements.size() : 0);
+  std::erase_if(
+      forms, [&](const Runs& runs) { return !runs.is_whole && runs.statements.size() < longest; });
+}
+
+void keep_the_commonest(std::vector<Runs>& forms) {
+  constexpr std::size_t max_forms = 4;
+  // The shortest has one turn, which shows no order.
+  if (forms.size() > max_forms) forms.erase(std::ranges::min_element(forms, {}, &Runs::size));
+  std::ranges::stable_sort(forms, std::greater(),
+                           [](const Runs& runs) { return runs.literals.size(); });
+  forms.resize(std::min(forms.size(), max_forms));
+}
+
 std::vector<std::string> pieces_of(const std::string& normalized) {
   std::vector<std::string> pieces(1);
   const char* end = nullptr;
@@ -173,7 +191,6 @@ void Workload::offer_example(Tally& tally, const AppTransaction& transaction) {
 }
 
 Kind Workload::kind_of(const Tally& tally) const {
-  constexpr std::size_t max_forms = 4;
   Kind kind{.count = tally.count, .is_whole = tally.successes > 0};
   std::vector<Runs> forms;
   std::map<std::uint64_t, std::size_t> numbers;
@@ -203,25 +220,17 @@ Kind Workload::kind_of(const Tally& tally) const {
     Values& literals = runs.literals.emplace_back();
     for (const std::size_t i : kept) {
       normalized.read(sent[i]->sql);
-      for (const sql::Token& literal : normalized.literals) literals.emplace_back(literal.text);
+      std::ranges::transform(normalized.literals, std::back_inserter(literals),
+                             [](const sql::Token& literal) { return std::string(literal.text); });
       if (is_new)
         runs.statements.push_back({planned[i].plan, pieces_of(normalized.text), {}, *sent[i]});
     }
     if (literals.size() != runs.literals[0].size()) runs.literals.pop_back();
   }
-  // One that has failed midway may only lack the last turns of a loop.
-  std::size_t longest = 0;
-  for (const Runs& runs : forms)
-    longest = std::max(longest, runs.is_whole ? runs.statements.size() : 0);
-  std::erase_if(
-      forms, [&](const Runs& runs) { return !runs.is_whole && runs.statements.size() < longest; });
+  drop_unfinished(forms);
   kind.varies |= forms.size() > 1;
-  // The shortest has one turn, which shows no order.
-  const auto shortest = std::ranges::min_element(forms, {}, &Runs::size);
-  if (forms.size() > max_forms) forms.erase(shortest);
-  std::ranges::stable_sort(forms, std::greater(),
-                           [](const Runs& runs) { return runs.literals.size(); });
-  for (Runs& runs : std::span(forms).first(std::min(forms.size(), max_forms))) {
+  keep_the_commonest(forms);
+  for (Runs& runs : forms) {
     const std::size_t count = kind.varies ? runs.literals.size() : tally.count;
     kind.forms.push_back(form_of(std::move(runs.statements), runs.literals, count));
   }

@@ -268,7 +268,7 @@ void Sample::rewind() {
 void Sample::number_for(std::size_t runner) {
   constexpr std::size_t share = 1'000'000;
   serial_ = committed_serial_ + ((runner + 1) * share);
-  set_aside_ = static_cast<long long>((runner + 1) * share);
+  set_aside_ = static_cast<long long>(serial_ - committed_serial_);
   numbered_.clear();
 }
 

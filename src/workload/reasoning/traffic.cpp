@@ -83,7 +83,7 @@ class Traffic::Round {
       const bool is_ahead =
           (waiting_ & bit(client)) == 0 || clients_[other].ticket < clients_[client].ticket;
       if (is_ahead && must_wait(wanted, wanted_by(other)) &&
-          !(may_pass && (holders_against(other) & bit(client)) != 0))
+          (!may_pass || (holders_against(other) & bit(client)) == 0))
         blockers |= bit(other);
     }
     return blockers;
