@@ -4,6 +4,7 @@
 
 #include "model/text.hpp"
 #include "reports/overview.hpp"
+#include "reports/places.hpp"
 #include "reports/plans.hpp"
 #include "reports/renderers.hpp"
 #include "reports/trials.hpp"
@@ -111,8 +112,10 @@ std::string remedies_of(const std::vector<Advice>& remedies) {
   const Advice& best = remedies.front();
   TextRow others;
   for (const Advice& other : std::span(remedies).subspan(1)) others.push_back("`" + other.id + "`");
+  std::string places;
+  for (const std::string& place : places_of(best.edits)) places += item("Where", place);
   return item("Fix", fmt::format("{} (`{}`)", best.summary, best.id)) + item("Cost", best.cost) +
-         item("But", best.caveat) + item("Or", join(others, ", ")) + "\n" +
+         item("But", best.caveat) + places + item("Or", join(others, ", ")) + "\n" +
          code_block("diff", best.diff) + code_block(best.language, best.code);
 }
 
@@ -134,6 +137,7 @@ std::string section_on(const Group& group, const Style& style) {
   text += item(fmt::format("Cause ({})", name_of(story.root_cause.basis)), story.root_cause.text);
   for (const Cause& cause : story.causes)
     text += item(fmt::format("Also ({})", name_of(cause.claim.basis)), cause.claim.text);
+  for (const std::string& place : places_of(deadlock)) text += item("Code", place);
   text += item("Retries", retries_of(group)) + "\n" + mermaid_graph(deadlock);
   for (const Party& party : deadlock.parties) {
     text += fmt::format("**T{}**: {}\n\n", party.number,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
+#include "reports/places.hpp"
 
 namespace unknot::reports {
 namespace {
@@ -156,6 +157,7 @@ TextRow identity_of(const Deadlock& deadlock, const Party& party) {
     if (printed->thread_id) ids.push_back(fmt::format("thread {}", *printed->thread_id));
   }
   TextRow lines{party.hidden ? "not in the report" : join(ids, ", ")};
+  if (const std::string name = code_name_of(party); !name.empty()) lines.push_back("in " + name);
   if (!party.link) return lines;
   const Link& link = *party.link;
   if (!link.transaction.trace.empty()) lines.push_back("trace " + link.transaction.trace.text());
@@ -191,9 +193,10 @@ std::string headline_of(const VictimGroup& group) {
 }
 
 std::string describe(const WitnessStep& step) {
-  return fmt::format("{} {}{}", step.role,
+  return fmt::format("{} {}{}{}", step.role,
                      step.database.empty() ? step.table : step.database + "." + step.table,
-                     step.row.empty() ? "" : " (" + shortened(step.row, 120) + ")");
+                     step.row.empty() ? "" : " (" + shortened(step.row, 120) + ")",
+                     step.code.empty() ? "" : " " + describe(step.code));
 }
 
 std::string confirmation_of(const Finding& finding) {

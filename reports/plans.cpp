@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
+#include "reports/places.hpp"
 
 namespace unknot::reports {
 namespace {
@@ -52,6 +53,9 @@ std::string heading_of(const std::vector<const Change*>& changes, const Style& s
     lines.push_back(fmt::format("  -- kind {}: {}, as at {}{}", change->kind,
                                 counted(change->count, "run"), cite(change->source, style),
                                 change->varies ? "; for any number of items" : ""));
+    for (const std::string& place : places_of(change->edits)) {
+      if (!has(lines, "  --   " + squeezed(place))) lines.push_back("  --   " + squeezed(place));
+    }
   }
   if (shown < changes.size())
     lines.push_back(fmt::format("  -- and {} more (-v lists them)", changes.size() - shown));
@@ -119,6 +123,7 @@ std::string diff_of(const PlanStep& step, const FixPlan& plan, const Style& styl
     parts.push_back("+ " + replace_all(statement, "\n", "\n+ ") + ";");
   for (const Alike& group : groups)
     parts.push_back(heading_of(group.changes, style) + "\n" + group.diff);
+  for (const std::string& place : places_of(step.edits)) parts.push_back("  -- " + squeezed(place));
   if (!step.diff.empty()) parts.push_back(step.diff);
   return join(parts, "\n");
 }

@@ -6,7 +6,7 @@ folder=build # The one to build in.
 
 build_packages=(g++ cmake ninja-build ccache libcli11-dev libpcre2-dev libmysqlcppconn-dev
   nlohmann-json3-dev libfmt-dev libarchive-dev libcctz-dev libhiredis-dev libjemalloc-dev zlib1g-dev
-  liblz4-dev libutf8proc-dev robin-map-dev tzdata)
+  liblz4-dev libpugixml-dev libutf8proc-dev robin-map-dev tzdata)
 server_packages=(mariadb-server-core redis-server)
 # shellcheck disable=SC2034
 test_packages=("${server_packages[@]}" doctest-dev mariadb-client-core openssl zstd xz-utils bzip2

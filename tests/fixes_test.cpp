@@ -124,7 +124,10 @@ TEST_CASE("a fix that would set a trap for another logged transaction changes th
                   write_scratch("slow.log", log), flags_for(server)))["remedies"][0];
   CHECK(remedy["reach"]["other_transactions"] == 1);
   CHECK(remedy["reach"]["new_deadlocks_with"].empty());
-  CHECK_SAYS(remedy["sql"].dump(), "update product set stock=? where id=?");
+  // The plan takes the bystander's order, so that has no need to follow.
+  const std::string sql = remedy["sql"];
+  CHECK(sql.find("update product") < sql.find("insert into orders"));
+  CHECK_OMITS(sql, "update product set stock=? where id=?");
 }
 
 TEST_CASE("an upgrade is tried on the later server") {

@@ -22,7 +22,7 @@ constexpr Micros max_disorder = 1500ms;
 
 bool is_stack_trace(std::string_view line) {
   static const Regex frame(
-      R"(^(?:\s|$|Caused by|Traceback |# Logfile created |###|; |[\w.$]+(?:Exception|Error|Throwable)\b))");
+      R"(^(?:\s|$|Caused by|Traceback |# Logfile created |###|; |\S+\.rb:\d+:in |[\w-]+ \([\w.]+\) \S+\.rb:|[\w.$]+(?:Exception|Error|Throwable)\b))");
   return frame.found_in(line);
 }
 
@@ -47,6 +47,14 @@ bool complete_earlier(std::vector<Event>& events, const std::string& prepared, E
   return false;
 }
 
+void give_site(std::vector<Event>& events, const Event& owner) {
+  for (Event& earlier : std::views::reverse(last_few(events))) {
+    if (earlier.thread != owner.thread || earlier.trace != owner.trace) continue;
+    if (!earlier.site) earlier.site = owner.site;
+    return;
+  }
+}
+
 }  // namespace
 
 void EventReader::read(const LogRecord& record) {
@@ -56,6 +64,8 @@ void EventReader::read(const LogRecord& record) {
     if (record.stencil != StencilUse::fits) count_unread(record, parsed.matched);
     if (parsed.lesson && tally_.unread_lines == unread)
       stencils_.learn(record.text, *parsed.lesson);
+    if (parsed.site_of_the_last && !logs_.empty())
+      give_site(logs_.back().events, *parsed.site_of_the_last);
     if (!parsed.events.empty() && !repeats_an_error(record, parsed.events.front()))
       add(parsed, record.time());
   } catch (const InputError& error) {

@@ -7,6 +7,7 @@
 #include "model/text.hpp"
 #include "parsers/applog/bound_values.hpp"
 #include "parsers/applog/sql_text.hpp"
+#include "parsers/applog/stacks.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -81,6 +82,21 @@ Context context_in(std::string_view prefix, const Rules& rules) {
   return context;
 }
 
+/// What a record of several lines has beside its statement, which ends at `end`.
+std::shared_ptr<const CallSite> site_in(const LogRecord& record, const Rule& rule,
+                                        std::size_t end) {
+  if (rule.framework == Framework::gorm) return site_of_gorm(record.text);
+  const std::string_view rest = std::string_view(record.text).substr(end);
+  // Any other stack that is printed bare may be another thread's.
+  if (!contains(rest, "\tat com.p6spy.") || contains(rest, "SQLException") ||
+      contains(rest, "Deadlock"))
+    return site_after_arrow(rest);
+  Stack stack = stack_in(rest);
+  return stack.frames.empty()
+             ? nullptr
+             : std::make_shared<const CallSite>(CallSite{.lines = std::move(stack.frames)});
+}
+
 /// Makes `event` one of the record's writer.
 void attribute(Event& event, const LogRecord& record, const Context& context) {
   const auto& [text, fields] = std::tie(record.text, record.fields);
@@ -98,6 +114,7 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
   parsed_.completes.clear();
   parsed_.sql_time = {};
   parsed_.lesson.reset();
+  parsed_.site_of_the_last.reset();
   const Findings& known = record.findings;
   if (record.stencil != StencilUse::fits) {
     apply_rules(record);
@@ -114,7 +131,31 @@ void RecordParser::add_event(const LogRecord& record, const Rule& rule, const Ma
   Event& event = parsed_.events.emplace_back();
   attribute(event, record, context);
   if (rule.of_an_orm) add_trailing_context(record, event);
-  if (!complete(rule, match, event)) parsed_.events.clear();
+  if (!complete(rule, match, event)) return parsed_.events.clear();
+  if (rule.kind == RuleKind::parameters && !rule.of_an_orm) {
+    event.site = site_of_mapper(std::string_view(record.text).substr(0, match.begin));
+  } else if (record.stencil == StencilUse::none && rule.finds_sql()) {
+    event.site = site_in(record, rule, match.end);
+  }
+}
+
+std::shared_ptr<const CallSite> RecordParser::site_of_mapper(std::string_view prefix) {
+  constexpr std::size_t max_mappers = 10'000;
+  const std::size_t end = prefix.find_last_not_of(" -:]") + 1;
+  const std::size_t start = prefix.substr(0, end).find_last_of(" [") + 1;
+  if (mappers_.size() > max_mappers) mappers_.clear();
+  const auto [known, is_new] = mappers_.try_emplace(quick_hash(prefix.substr(start, end - start)));
+  if (std::string id = is_new ? mapper_id_in(prefix) : ""; !id.empty())
+    known->second = std::make_shared<const CallSite>(CallSite{.name = std::move(id)});
+  return known->second;
+}
+
+/// In a log with a prefix, the line below a statement is a record of its own.
+void RecordParser::add_site_of_the_last(const LogRecord& record) {
+  std::shared_ptr<const CallSite> site = site_after_arrow(record.text);
+  if (!site) return;
+  Event& owner = parsed_.site_of_the_last.emplace(Event{.site = std::move(site)});
+  attribute(owner, record, context_of(record, record.text.find("↳")));
 }
 
 void RecordParser::apply_rules(const LogRecord& record) {
@@ -131,7 +172,9 @@ void RecordParser::apply_rules(const LogRecord& record) {
   if (first) add_event(record, *chosen, *first, context);
   if (timed_out) add_timeout(record, first ? first->begin : record.text.size(), holds_sql);
   if (has_error || failed) add_error(record, first, holds_sql);
-  if (record.stencil == StencilUse::may_teach && !timed_out && !has_error && !failed)
+  if (!parsed_.matched) add_site_of_the_last(record);
+  if (record.stencil == StencilUse::may_teach && !timed_out && !has_error && !failed &&
+      !parsed_.site_of_the_last)
     parsed_.lesson = {record.findings.time, context, chosen, first};
 }
 
@@ -148,7 +191,10 @@ void RecordParser::add_error(const LogRecord& record, const std::optional<Match>
   if (!holds_sql) add_trailing_context(record, error);
   if (failed && !events.empty()) {
     error.error = std::make_shared<VictimError>(
-        VictimError{.sql = squeezed(events[0].sql), .sql_from_orm = true, .source = record.source});
+        VictimError{.sql = squeezed(events[0].sql),
+                    .sql_from_orm = true,
+                    .stack = events[0].site ? events[0].site->lines : std::vector<CodeLine>(),
+                    .source = record.source});
     events.clear();  // The error stands for it, since nothing else ties the two together.
   }
   if (!events.empty()) {
@@ -291,11 +337,14 @@ VictimError RecordParser::read_error(const LogRecord& record, std::size_t from) 
       error.sql_from_orm = true;
       error.sql = squeezed(with_quotes_restored((*match)["unquoted"]));
     }
-    fill(error.frame, replace_all((*match)["frame"], "\", line ", ":"));
+    fill(error.frame, (*match)["frame"]);
     error.at_commit |= !(*match)["commit"].empty();
     if (!error.server_thread)
       error.server_thread = to_number<std::uint64_t>((*match)["server_thread"]);
   }
+  Stack stack = stack_in(std::string_view(record.text).substr(from));
+  fill(error.frame, stack.own);
+  error.stack = std::move(stack.frames);
   return error;
 }
 

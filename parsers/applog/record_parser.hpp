@@ -17,6 +17,8 @@ struct ParsedRecord {
   std::string completes{};  ///< The statement, logged before, to which its event gives the values.
   bool matched = false;     ///< A rule took it, even if that gave no event.
   std::optional<Findings> lesson{};  ///< What a stencil of it would have to give.
+  std::optional<Event>
+      site_of_the_last{};  ///< Of the statement that its thread and trace logged last.
 };
 
 /// Applies the rules to each record.
@@ -47,6 +49,8 @@ class RecordParser {
                  const Context& context);
   void add_error(const LogRecord& record, const std::optional<Match>& first, bool holds_sql);
   void add_timeout(const LogRecord& record, std::size_t message_start, bool holds_sql);
+  std::shared_ptr<const CallSite> site_of_mapper(std::string_view prefix);
+  void add_site_of_the_last(const LogRecord& record);
   Context context_of(const LogRecord& record, std::size_t message_start);
   void add_trailing_context(const LogRecord& record, Event& event) const;
 
@@ -61,7 +65,8 @@ class RecordParser {
   const Rules& rules_;
   RuleSearch search_;
   ParsedRecord parsed_;
-  std::vector<KnownPrefix> prefixes_;       ///< By hash.
+  std::vector<KnownPrefix> prefixes_;                                 ///< By hash.
+  std::map<std::uint64_t, std::shared_ptr<const CallSite>> mappers_;  ///< By their loggers.
   std::map<std::string, Pending> pending_;  ///< By thread, or else by trace.
 };
 

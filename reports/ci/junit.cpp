@@ -18,10 +18,17 @@ bool fails(const Result& result) {
   return result.severity == Severity::error && !is_known(result);
 }
 
-std::string test_case(std::string_view group, std::string_view name, std::string_view body) {
+std::string test_case(std::string_view group, std::string_view name, std::string_view body,
+                      std::string_view place = {}) {
   return fmt::format(
-      "    <testcase classname=\"unknot.{}\" name=\"{}\" time=\"0\">\n{}    </testcase>\n", group,
-      escape_markup(squeezed(name)), body);
+      "    <testcase classname=\"unknot.{}\" name=\"{}\" time=\"0\"{}>\n{}    </testcase>\n", group,
+      escape_markup(squeezed(name)), place, body);
+}
+
+std::string attributes_of(const Result& result) {
+  if (!result.is_in_code) return "";
+  const Source& source = result.places[0].sources[0];
+  return fmt::format(R"( file="{}" line="{}")", escape_markup(squeezed(source.file)), source.line);
 }
 
 std::string body_of(const Result& result) {
@@ -41,7 +48,8 @@ std::string as_junit(const Results& results) {
     const std::string name = result.fingerprint.empty()
                                  ? result.title
                                  : fmt::format("{} [{}]", result.title, result.fingerprint);
-    cases += test_case(fmt::format("{}.{}", results.command, result.rule), name, body_of(result));
+    cases += test_case(fmt::format("{}.{}", results.command, result.rule), name, body_of(result),
+                       attributes_of(result));
   }
   const bool adds_verdict = results.all.empty() || results.inconclusive;
   if (adds_verdict) {

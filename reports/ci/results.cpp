@@ -4,6 +4,7 @@
 
 #include "model/text.hpp"
 #include "reports/phrases.hpp"
+#include "reports/places.hpp"
 #include "reports/text/parts.hpp"
 
 namespace unknot::reports {
@@ -20,6 +21,19 @@ std::string best_of(const std::vector<Advice>& remedies) {
   return remedies.empty() ? "" : fmt::format("{} ({})", remedies[0].summary, remedies[0].id);
 }
 
+/// A line of the checkout goes before all lines of logs, so that the result shows in a pull
+/// request.
+void add_code(const CallSite& site, const std::string& text, std::vector<Claim>& places) {
+  if (const std::optional<Source> line = checkout_line_of(site))
+    places.push_back(
+        {site.basis, text + (site.basis == Basis::logged ? "" : " (inferred)"), {*line}});
+}
+
+void lead_with(std::vector<Claim> code, Result& result) {
+  result.is_in_code = !code.empty();
+  result.places.insert(result.places.begin(), code.begin(), code.end());
+}
+
 Result result_of(const Group& group, const Style& style) {
   const Deadlock& deadlock = group.example;
   Result result{.rule = std::string(name_of(group.pattern)),
@@ -30,6 +44,13 @@ Result result_of(const Group& group, const Style& style) {
                 .fix = best_of(group.remedies),
                 .details = as_text(style, [&](Page& page) { add_group(page, group); }),
                 .places = {{Basis::logged, "the report", {deadlock.report.source}}}};
+  std::vector<Claim> code;
+  for (const Party& party : deadlock.parties) {
+    if (!party.code) continue;
+    add_code(party.code->waits, fmt::format("T{} waits here", party.number), code);
+    add_code(party.code->took_lock, fmt::format("T{} took its lock here", party.number), code);
+  }
+  lead_with(std::move(code), result);
   for (const Party& party : deadlock.parties) {
     if (!party.link) continue;
     const AppTransaction& transaction = party.link->transaction;
@@ -83,10 +104,14 @@ Results results_of(const Lint& lint, const Style& style) {
         Result{std::string(name_of(finding.rule)), finding.summary, finding.fingerprint,
                finding.severity, finding.in_baseline, finding.count, best_of(finding.remedies),
                as_text(style, [&](Page& page) { add_finding(page, finding); })});
+    std::vector<Claim> code;
     for (const Witness& witness : finding.witnesses) {
-      for (const WitnessStep& step : witness.steps)
+      for (const WitnessStep& step : witness.steps) {
         result.places.push_back({Basis::logged, describe(step), {step.source}});
+        add_code(step.code, step.role + " " + step.table, code);
+      }
     }
+    lead_with(std::move(code), result);
   }
   return results;
 }

@@ -16,6 +16,7 @@ struct Result {
   std::string fix{};
   std::string details{};        ///< Its part of the text report.
   std::vector<Claim> places{};  ///< The first is where it is reported.
+  bool is_in_code = false;      ///< Otherwise that is a line of a log.
 };
 
 struct Results {

@@ -1,4 +1,4 @@
-// SARIF 2.1.0. The locations are lines of the logs.
+// SARIF 2.1.0. The locations are lines of the code, or else of the logs.
 
 #include <fmt/core.h>
 

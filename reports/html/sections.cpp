@@ -6,6 +6,7 @@
 #include "reports/html/blocks.hpp"
 #include "reports/html/figures.hpp"
 #include "reports/html/proof.hpp"
+#include "reports/places.hpp"
 #include "reports/waits.hpp"
 
 namespace unknot::reports::html {
@@ -18,12 +19,18 @@ Html claim_item(const Claim& claim, const Style& style) {
                        tag("span.source", cite(claim.sources, style)));
 }
 
+Html items_of(const TextRow& lines) {
+  Html items;
+  for (const std::string& line : lines) items += tag("li", line);
+  return items;
+}
+
 Html advice_on(const Advice& advice) {
   const Html code = code_block(advice.code);
   return tag("p", tag("b", sentence(advice.summary)) + " " + badge(advice.id, "good")) +
          tag("p", "Cost: " + advice.cost) +
          (advice.caveat.empty() ? Html() : tag("p", "But: " + advice.caveat)) +
-         diff_block(advice.diff, advice.sql) +
+         list_of(items_of(places_of(advice.edits))) + diff_block(advice.diff, advice.sql) +
          (advice.diff.empty() || advice.code == advice.sql ? Html()
                                                            : folded("A sketch of the code", code)) +
          (advice.diff.empty() ? code : Html());
@@ -131,6 +138,7 @@ Html section_on(const Group& group, const Verification* verification, const std:
              fmt::format("Seen {}; fingerprint {}", how_often(group), group.fingerprint)) +
          tag("p.faint", "This example: " + place_of(deadlock.report)) +
          titled("Cause", list_of(causes)) + cycle_of(deadlock, style) +
+         titled("The code", list_of(items_of(places_of(deadlock)))) +
          titled("The locks in the index", index_pictures(deadlock)) +
          titled("Timeline", swimlanes(deadlock, style)) + tally_of(group) +
          (verification != nullptr ? proven_remedy(*verification) + proof_of(*verification, anchor)

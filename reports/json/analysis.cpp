@@ -117,6 +117,8 @@ Json party_json(const Party& party) {
       {"error", or_null(link.transaction.error, error_json)},
       {"retry", or_null(link.retry, retry_json)},
       {"match_reasons", array_of(link.reasons, claim_json)},
+      {"call_site", party.code ? json_of(party.code->waits) : Json()},
+      {"took_lock_at", party.code ? json_of(party.code->took_lock) : Json()},
       {"candidates", array_of(party.contenders, contender_json)},
   });
 }

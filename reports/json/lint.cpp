@@ -11,6 +11,7 @@ Json witness_step_json(const WitnessStep& step) {
       {"row", text_or_null(step.row)},
       {"statement", step.sql},
       {"source", step.source},
+      {"call_site", step.code},
   });
 }
 

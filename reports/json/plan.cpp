@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "model/text.hpp"
 #include "reports/json/values.hpp"
 #include "reports/renderers.hpp"
 
@@ -18,6 +19,17 @@ Json planned_sql_json(const PlannedSql& statement) {
   return json.size() == 1 ? Json(statement.sql) : json;
 }
 
+/// The places of the edits, each once.
+Json code_json(const std::vector<AdvisedEdit>& edits) {
+  Json places = Json::array();
+  for (const AdvisedEdit& edit : edits) {
+    if (edit.code.empty()) continue;
+    const Json place = edit.code.lines.empty() ? edit.code.name : to_string(edit.code.lines[0]);
+    if (!has(places, place)) places.push_back(place);
+  }
+  return places;
+}
+
 Json change_json(const Change& change) {
   return object({
       {"kind", change.kind},
@@ -30,7 +42,13 @@ Json change_json(const Change& change) {
       {"isolation",
        or_null(change.isolation, [](Isolation level) { return Json(name_of(level)); })},
       {"notes", array_of(change.notes)},
-      {"code", Json::array()},
+      {"call_sites", array_of(change.edits,
+                              [](const AdvisedEdit& edit) {
+                                return object({{"type", edit.type},
+                                               {"call_site", edit.code},
+                                               {"spelling", text_or_null(edit.spelling)}});
+                              })},
+      {"code", code_json(change.edits)},
   });
 }
 

@@ -89,6 +89,19 @@ Json claim_json(const Claim& claim) {
   });
 }
 
+Json json_of(const CallSite& site) {
+  const auto line_json = [](const CodeLine& line) {
+    return object({{"path", text_or_null(line.path)},
+                   {"line", line.line == 0 ? Json() : Json(line.line)},
+                   {"function", text_or_null(line.function)}});
+  };
+  if (site.empty()) return {};
+  return object({{"evidence", name_of(site.basis)},
+                 {"name", text_or_null(site.name)},
+                 {"frames", array_of(site.lines, line_json)},
+                 {"others", array_of(site.others, line_json)}});
+}
+
 Json advice_json(const Advice& advice) {
   const auto edit_json = [](const AdvisedEdit& edit) {
     return object({{"type", edit.type},
@@ -96,7 +109,9 @@ Json advice_json(const Advice& advice) {
                    {"before", text_or_null(edit.before)},
                    {"after", text_or_null(edit.after)},
                    {"words", text_or_null(edit.words)},
-                   {"inferred", edit.inferred}});
+                   {"inferred", edit.inferred},
+                   {"call_site", edit.code},
+                   {"spelling", text_or_null(edit.spelling)}});
   };
   return object({
       {"id", advice.id},

@@ -21,6 +21,9 @@ constexpr int schema_version = 1;
 /// "file:line", or null.
 Json json_of(const Source& source);
 
+/// Null if it is not known.
+Json json_of(const CallSite& site);
+
 template <typename Value>
 Json json_of(Value value) {
   return Json(std::move(value));

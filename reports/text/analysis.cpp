@@ -142,7 +142,9 @@ void add_victim_group(Page& page, const VictimGroup& group) {
   page.note(novelty_of(group.in_baseline));
   page.note(shortened(group.statement, 300));
   if (!group.mapper.empty()) page.note("in " + group.mapper);
-  if (!group.frame.empty()) page.note("at " + group.frame);
+  if (!group.frame.empty())
+    page.note(group.stack.size() > 1 ? to_string(CallSite{.lines = group.stack})
+                                     : "at " + group.frame);
   if (group.at_commit) page.entry("inferred", certification_conflict);
   const bool all = page.style().verbose || page.style().every_deadlock;
   const std::size_t shown = all ? group.victims.size() : std::min(few, group.victims.size());

@@ -6,6 +6,7 @@
 
 #include "model/text.hpp"
 #include "reports/phrases.hpp"
+#include "reports/places.hpp"
 #include "reports/renderers.hpp"
 
 namespace unknot::reports {
@@ -13,10 +14,17 @@ namespace {
 
 void add_cycle(Page& page, const Deadlock& deadlock) {
   if (deadlock.edges.empty()) return;
-  std::string chain = fmt::format("T{}", deadlock.edges.front().from);
+  const auto name_of_party = [&](int number) {
+    const auto party = std::ranges::find(deadlock.parties, number, &Party::number);
+    const std::string name = party != deadlock.parties.end() ? code_name_of(*party) : "";
+    return fmt::format("T{}{}", number, name.empty() ? "" : " (" + name + ")");
+  };
+  std::string chain = name_of_party(deadlock.edges.front().from);
   for (const Edge& edge : deadlock.edges) {
-    chain += fmt::format(" --{} for {}--> T{}", edge.queued ? "queues" : "waits",
-                         deadlock.label_awaited_by(edge.from), edge.to);
+    chain += fmt::format(
+        " --{} for {}--> {}", edge.queued ? "queues" : "waits",
+        deadlock.label_awaited_by(edge.from),
+        &edge == &deadlock.edges.back() ? fmt::format("T{}", edge.to) : name_of_party(edge.to));
   }
   page.entry("cycle", chain);
 }
@@ -150,6 +158,9 @@ void add_deadlock(Page& page, const Deadlock& deadlock) {
   for (const Target& target : story.targets)
     page.entry(std::exchange(label, ""), fmt::format("{}: {}", target.label, target.description));
   add_sides(page, deadlock);
+  page.gap();
+  label = "code";
+  for (const std::string& place : places_of(deadlock)) page.entry(std::exchange(label, ""), place);
   page.gap();
   page.entry("cause",
              fmt::format("({}) {}", name_of(story.root_cause.basis), story.root_cause.text));

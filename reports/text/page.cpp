@@ -7,6 +7,7 @@
 
 #include "model/text.hpp"
 #include "reports/phrases.hpp"
+#include "reports/places.hpp"
 #include "reports/text/grid.hpp"
 
 namespace unknot::reports {
@@ -146,6 +147,9 @@ void add_advice(Page& page, const Advice& advice) {
   page.entry("fix", fmt::format("{} [{}]", advice.summary, advice.id));
   page.entry("cost", advice.cost);
   if (!advice.caveat.empty()) page.entry("but", advice.caveat);
+  std::string_view label = "where";
+  for (const std::string& place : places_of(advice.edits))
+    page.entry(std::exchange(label, ""), place);
   if (!advice.diff.empty()) page.verbatim("change", advice.diff);
   if (!advice.sql.empty() && advice.sql != advice.code && page.style().verbose)
     page.verbatim("sql", advice.sql);

@@ -84,6 +84,10 @@ std::optional<bool> in_baseline(
 void Analyzer::add(std::span<Report> reports, std::vector<AppLog> logs) {
   logs.insert(logs.end(), settings_.histories.begin(), settings_.histories.end());
   for (const AppLog& log : logs) settings_.logs = std::max(settings_.logs, story::logs_given(log));
+  if (settings_.locator != nullptr) {
+    settings_.locator->forget_runs();
+    for (const AppLog& log : logs) settings_.locator->learn(log);
+  }
   std::vector<Deadlock> deadlocks(reports.size());
   std::vector<Waiting> waiting;
   waiting.reserve(reports.size());
@@ -181,6 +185,7 @@ void Analyzer::explain(Deadlock& deadlock, Waiting waiting) {
     if (kind.logs.value_or(settings_.logs) != settings_.logs || !kind.applies(deadlock)) continue;
     ++doubts_.try_emplace(i, Doubt{.first = deadlock.report.source}).first->second.count;
   }
+  if (settings_.locator != nullptr) settings_.locator->locate(deadlock);
   // Before the story, so that no sentence of it can hold a real value.
   if (settings_.redactor != nullptr) {
     if (settings_.for_browsing) cycle::rank_records(deadlock.report);

@@ -12,6 +12,7 @@
 #include "cycle/fingerprint.hpp"
 #include "linking/bystanders.hpp"
 #include "linking/instances.hpp"
+#include "locating/locator.hpp"
 #include "locking/model.hpp"
 #include "redaction/redactor.hpp"
 #include "story/story.hpp"
@@ -27,6 +28,7 @@ struct Settings {
   Filter filter{};
   std::optional<Baseline> baseline{};
   redaction::Redactor* redactor = nullptr;
+  locating::Locator* locator = nullptr;
   bool for_browsing = false;  ///< Groups get their search terms, and records their ranks.
   bool live = false;          ///< The logs go on, so a retry that is not seen may be yet to come.
   story::LogsGiven logs =

@@ -30,6 +30,11 @@ bool starts_as_a_servers_log(const InputPath& path, const Intake& intake) {
                              &AppLog::from_server);
 }
 
+/// A second plan of it would double the memory.
+bool is_huge(const Event& event) {
+  return event.sql.size() > std::size_t{128} * 1024;
+}
+
 /// `census` is given up once the logs are too large for it.
 void feed(Intake& intake, lint::Linter& linter, std::optional<workload::Census>& census) {
   ProgressBar bar;
@@ -40,6 +45,8 @@ void feed(Intake& intake, lint::Linter& linter, std::optional<workload::Census>&
         is_too_large_for_parts(static_cast<std::uint64_t>(std::max(done, expected)), *census))
       census.reset();
     for (AppLog& log : parsed.logs) {
+      intake.locator.learn(log);
+      if (std::ranges::any_of(log.events, is_huge)) census.reset();
       if (census) census->add(log);
       linter.add(std::move(log));
     }
@@ -96,6 +103,13 @@ remedy::PartOfPlan plan_for(Lint& lint, const std::optional<workload::Census>& c
                        lint.warnings);
 }
 
+void locate(Finding& finding, locating::Locator& locator) {
+  locator.locate(finding.remedies);
+  for (Witness& witness : finding.witnesses) {
+    for (WitnessStep& step : witness.steps) step.code = locator.site_of(step.sql);
+  }
+}
+
 void confirm(Lint& lint, const remedy::Sources& sources, const remedy::PartOfPlan& plan,
              const lab::LabOptions& lab_options) {
   std::vector<Case> cases;
@@ -140,6 +154,7 @@ bool lint(const Options& options) {
     const auto fingerprint_under = [&](const Naming& naming) {
       return lint::fingerprint_of(finding, naming);
     };
+    locate(finding, intake.locator);
     if (baseline) finding.in_baseline = baseline->covers(finding.fingerprint, fingerprint_under);
     if (options.output.redact) redaction::redact(finding, redactor);
   }

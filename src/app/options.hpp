@@ -13,6 +13,7 @@ namespace unknot::app {
 struct InputOptions {
   std::vector<std::string> paths{};  ///< Files, folders and "-"; standard input if there are none.
   std::vector<std::string> schemas{};
+  std::vector<std::string> sources{};  ///< Folders of the application's code.
   std::vector<std::string> log_formats{};
   std::string p6spy_format{};
   std::vector<std::string> encodings{};  ///< "NAME" or "FILE=NAME"

@@ -123,6 +123,10 @@ bool verify(const Options& options) {
   const std::vector<Case> cases = cases_in(analysis, intake.scenarios, sources, plan, remedies);
 
   Proof proof = prove_all(cases, lab_options, options.load);
+  for (Group& group : analysis.groups) intake.locator.locate(group.remedies);
+  for (Verification& verification : proof.verifications) {
+    for (RemedyResult& result : verification.remedies) intake.locator.locate(result.advice.edits);
+  }
   proof.analysis = std::move(analysis);
   if (options.output.redact) redact(proof, locking::LockModel(sources.catalog, sources.server));
   io::write_output(options.output.path, format.proof(proof, style_for(options, intake.files)));

@@ -60,6 +60,7 @@ class Watcher {
         min_wait_(
             std::chrono::round<Micros>(std::chrono::duration<double>(options.min_wait_seconds))) {
     settings_.catalog = intake_.catalog;
+    settings_.locator = &intake_.locator;
     settings_.live = true;
     if (options.output.redact) settings_.redactor = &redactor_;
     std::error_code error;

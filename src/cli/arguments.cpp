@@ -106,6 +106,8 @@ void add_reading(Flags& flags, app::InputOptions& input) {
   flags.heading("Reading");
   flags.inputs(input.paths, "Files or folders, in any order; - or none for standard input");
   add_model(flags, input);
+  flags.option("--source", input.sources, "DIR",
+               "The application's code, in which to find each statement");
   flags.option("--p6spy-format", input.p6spy_format, "FORMAT|FILE",
                "Your customLogMessageFormat, or your spy.properties");
   flags.option("--log-format", input.log_formats, "FILE", "Patterns for a log layout of your own");

@@ -113,6 +113,7 @@ std::vector<VictimGroup> unreported_victims(const Activity& activity,
     group.at_commit |= transaction.error->at_commit;
     group.mapper = transaction.error->mapper;
     group.frame = transaction.error->frame;
+    group.stack = transaction.error->stack;
     group.victims.push_back(std::move(victim));
   }
   std::vector<VictimGroup> ranked;

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "model/call_site.hpp"
+
 namespace unknot {
 
 /// One edit of a fix, with a name for each value.
@@ -13,6 +15,10 @@ struct AdvisedEdit {
   std::string after{};        ///< and what comes of it.
   std::string words{};        ///< What to do, where SQL cannot show it.
   bool inferred = false;      ///< It rests on a statement that no log shows.
+  std::string spelling{};     ///< How the application's framework says it.
+  /// The application's statement at or before which it goes. It has values, and is never shown.
+  std::string anchor{};
+  CallSite code{};  ///< Of that.
 
   bool operator==(const AdvisedEdit&) const = default;
 };

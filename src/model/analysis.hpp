@@ -53,6 +53,7 @@ struct VictimGroup {
   std::string statement{};  ///< Without values.
   std::string mapper{};
   std::string frame{};
+  std::vector<CodeLine> stack{};
   std::string fingerprint{};  ///< Of the statement alone.
   std::optional<bool> in_baseline{};
   bool at_commit = false;

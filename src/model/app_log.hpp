@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "model/call_site.hpp"
 #include "model/evidence.hpp"
 #include "model/shared_text.hpp"
 #include "model/time.hpp"
@@ -21,6 +22,7 @@ struct VictimError {
   std::string sql{};
   bool sql_from_orm = false;                     ///< An ORM's own message quoted it.
   std::string frame{};                           ///< The first that is the application's own.
+  std::vector<CodeLine> stack{};                 ///< That one, and some near it.
   std::optional<std::uint64_t> server_thread{};  ///< MariaDB's driver prints it.
   bool at_commit = false;
   Source source{};
@@ -107,8 +109,9 @@ struct Event {
   SharedText trace{};
   std::string connection{};
   std::string sql{};                         ///< With its values, in the server's spelling.
-  std::shared_ptr<const Message> message{};  ///< These two are large, and most events have neither.
+  std::shared_ptr<const Message> message{};  ///< These are large, and most events have none.
   std::shared_ptr<const VictimError> error{};
+  std::shared_ptr<const CallSite> site{};
   Source source{};
 
   /// What ties a transaction's statements together: the connection, or else the thread or trace.

@@ -62,6 +62,11 @@ struct Contender {
   Source source{};
 };
 
+struct PartyCode {
+  CallSite waits{};
+  CallSite took_lock{};  ///< Of the statement that took the lock which blocks.
+};
+
 struct Party {
   int number = 0;
   bool hidden = false;  ///< InnoDB did not print it.
@@ -69,6 +74,7 @@ struct Party {
   std::vector<Contender> contenders{};
   /// One of those, if they all ran the same code. A fix does not depend on which it was.
   std::shared_ptr<const Link> run_alike{};
+  std::shared_ptr<const PartyCode> code{};  ///< Null if there is nothing to say of it.
 };
 
 /// A row, a gap or a table that a transaction waits for.

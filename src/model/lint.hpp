@@ -45,6 +45,7 @@ struct WitnessStep {
   bool met_duplicate = false;  ///< The statement failed with error 1062.
   std::string database{};      ///< Only if the transaction has one table in several databases.
   std::vector<std::string> reads_before{};  ///< The last few since the step before it.
+  CallSite code{};
 };
 
 /// A logged transaction that shows the hazard, cut down to the statements that matter.

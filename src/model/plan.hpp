@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/advice.hpp"
 #include "model/evidence.hpp"
 #include "model/server.hpp"
 
@@ -31,6 +32,7 @@ struct Change {
   std::vector<std::vector<std::vector<std::string>>> sort{};
   std::optional<Isolation> isolation{};
   std::vector<std::string> notes{};  ///< What SQL cannot show.
+  std::vector<AdvisedEdit> edits{};  ///< Their statements have values, and are never shown.
   std::string diff{};  ///< The lines that change, each with the one that it is beside.
 };
 
@@ -47,6 +49,7 @@ struct PlanStep {
   /// worked out from a report alone, and then `diff` has its change.
   std::optional<double> share_left{};
   std::string diff{};
+  std::vector<AdvisedEdit> edits{};  ///< Of that.
 };
 
 /// Deadlocks that a plan leaves.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "remedy/editor.hpp"
+#include "remedy/writing/spelling.hpp"
 #include "sql/literals.hpp"
 #include "sql/rewording.hpp"
 
@@ -59,13 +60,28 @@ class ChangeWriter {
     }
     for (std::size_t i = 0; i < form_.statements.size(); ++i) change_.before.push_back(own_text(i));
     is_split_ = std::ranges::find(edits, "split", remedy::type_of) != edits.end();
-    for (const EditedStep& line : remedy::edited_code(mix_.subject(), number_, edits)) add(line);
+    const remedy::EditedCode code = remedy::edited_code(mix_.subject(), number_, edits);
+    for (const EditedStep& line : code) {
+      add(line);
+      if (line.mark != Mark::kept) note_edit(line, remedy::anchor_of(line, code));
+    }
+    if (edits.empty()) note_edit({.type = "set_level"}, remedy::anchor_of(code.at(0), code));
     if (!diff_.empty() && wants_a_neighbour_) diff_.emplace_back("  COMMIT;");
     change_.diff = join(diff_, "\n");
     return std::move(change_);
   }
 
  private:
+  void note_edit(const EditedStep& line, const remedy::PlannedStep* anchor) {
+    AdvisedEdit& edit = change_.edits.emplace_back(AdvisedEdit{.type = std::string(line.type)});
+    (line.mark == Mark::removed ? edit.before : edit.after) = line.step.text;
+    if (anchor != nullptr)
+      edit.anchor =
+          form_.statements.at(static_cast<std::size_t>(anchor - mix_.example(number_).steps.data()))
+              .example.sql;
+    edit.spelling = remedy::spelling_of(edit, mix_.kinds()[run_.kind].framework);
+  }
+
   [[nodiscard]] std::size_t parameter_at(Spot spot) const {
     return form_.statements[spot.statement].parameters[spot.slot];
   }

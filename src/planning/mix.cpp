@@ -21,6 +21,9 @@ std::string obstacle_in(const workload::Form& form, const sql::Catalog& catalog)
   if (has(form.runs[0], "?")) return "its values are not logged";
   for (const FormStatement& statement : form.statements) {
     if (!statement.plan->tree().whole()) return "a statement is cut short or cannot be read";
+    if (const sql::Statement& own = statement.plan->tree();
+        own.inserts() && own.into.definition == nullptr && own.columns.empty())
+      return "an INSERT does not name its columns; --schema gives them";
     const remedy::ParsedStep step(remedy::as_replayed(statement.example, {catalog}));
     std::string refusal = step.locks() ? remedy::refusal_of(step, catalog) : "";
     if (!refusal.empty()) return refusal;

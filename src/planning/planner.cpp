@@ -143,6 +143,7 @@ void Planner::advise_alone(const Group& group, FixPlan& plan) const {
   }
   if (!contains(same->diff, advice.diff))
     same->diff += (same->diff.empty() ? "" : "\n") + advice.diff;
+  append(same->edits, advice.edits);
   count_in(*same, group);
 }
 

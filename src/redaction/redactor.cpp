@@ -64,7 +64,10 @@ void redact(std::vector<Contender>& contenders, Redactor& redactor) {
 void redact(Link& link, Redactor& redactor) {
   for (AppStatement& statement : link.transaction.statements)
     statement.sql = redactor.sql(statement.sql);
-  if (auto& error = link.transaction.error) error->sql = redactor.sql(error->sql);
+  if (auto& error = link.transaction.error) {
+    error->sql = redactor.sql(error->sql);
+    error->frame = without_home(error->frame);
+  }
   if (link.message) redact(*link.message, redactor);
   for (Delivery& delivery : link.deliveries) {
     auto own = std::make_shared<Message>(*delivery.message);
@@ -169,6 +172,8 @@ void redact(Deadlock& deadlock, Redactor& redactor) {
 }
 
 void redact(VictimGroup& group, Redactor& redactor) {
+  group.frame = without_home(group.frame);
+  for (CodeLine& line : group.stack) line.path = without_home(line.path);
   for (UnreportedVictim& victim : group.victims) {
     victim.message_id = redactor.stand_in(victim.message_id, Kind::message);
     victim.statement = redactor.sql(victim.statement);

@@ -22,6 +22,9 @@ using EditedCode = std::vector<EditedStep>;
 /// Of one example, as its programmer sees it: a loop that is sorted or split is there once.
 EditedCode edited_code(const Subject& subject, std::size_t example, const Edits& edits);
 
+/// The application's own step at or before which `line`, one of `code`, goes. Null if it has none.
+const PlannedStep* anchor_of(const EditedStep& line, const EditedCode& code);
+
 /// The same as it is run, with the commits.
 TransactionSteps edited_steps(const Subject& subject, std::size_t example, const Edits& edits);
 

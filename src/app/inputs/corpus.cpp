@@ -192,12 +192,14 @@ Analysis Corpus::analyze(analysis::Settings options, analysis::Listener listener
   const bool redacts = options.redactor != nullptr;
   Analysis analysis = find_deadlocks(std::move(options), std::move(listener));
   remedy::advise(analysis, sources, plan_for(analysis, sources, redacts));
+  for (Group& group : analysis.groups) intake_.locator.locate(group.remedies);
   return analysis;
 }
 
 Analysis Corpus::find_deadlocks(analysis::Settings options, analysis::Listener listener) {
   reports_.conclude();
   options.catalog = intake_.catalog;
+  options.locator = &intake_.locator;
   options.logs = logs_given_ == story::LogsGiven::none && has_unread_
                      ? story::LogsGiven::of_applications
                      : logs_given_;
@@ -254,6 +256,10 @@ void Corpus::read_statements(workload::Census& census,
                              const std::function<bool()>& is_enough) const {
   ProgressBar bar;
   std::uint64_t done = 0;
+  const auto add = [&](AppLog log) {
+    intake_.locator.learn(log);
+    census.add(std::move(log));
+  };
   for (const reading::Survey& survey : surveys_) {
     if (!has(intake_.files, survey.name())) continue;
     parsers::InputReader reader(survey.name(), intake_.rules, false);
@@ -261,10 +267,10 @@ void Corpus::read_statements(workload::Census& census,
     for (const reading::Block& block : survey.blocks()) {
       if (is_enough()) return;
       survey.feed(block, reader);
-      for (AppLog& log : reader.take().logs) census.add(std::move(log));
+      for (AppLog& log : reader.take().logs) add(std::move(log));
       bar.show("reading statements", share(done += block.size, bytes_));
     }
-    for (AppLog& log : reader.finish().logs) census.add(std::move(log));
+    for (AppLog& log : reader.finish().logs) add(std::move(log));
     census.end_file();
   }
 }

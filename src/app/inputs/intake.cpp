@@ -127,7 +127,14 @@ void check_encodings(const Options& options, const std::vector<InputPath>& paths
 }  // namespace
 
 Intake::Intake(const Options& all_options, bool reads_stdin)
-    : options(all_options.input), rules(rules_from(options)), output_(all_options.output) {
+    : options(all_options.input),
+      rules(rules_from(options)),
+      locator(options.sources, all_options.output.redact),
+      output_(all_options.output) {
+  for (const std::string& root : options.sources) {
+    if (std::error_code ignored; !std::filesystem::is_directory(root, ignored))
+      throw InputError(fmt::format("--source: {} is not a folder", root));
+  }
   for (const auto* named : {&options.paths, &options.log_formats}) {
     for (const std::string& path : *named) refuse_to_overwrite(path, output_.path);
   }

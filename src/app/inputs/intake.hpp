@@ -3,6 +3,7 @@
 #include <map>
 
 #include "app/options.hpp"
+#include "locating/locator.hpp"
 #include "model/scenario.hpp"
 #include "parsers/input.hpp"
 #include "sql/catalog.hpp"
@@ -38,6 +39,7 @@ class Intake {
 
   const InputOptions& options;
   const parsers::Rules rules;
+  locating::Locator locator;
   std::vector<InputPath> logs;
   sql::Catalog catalog;
   std::vector<Warning> schema_warnings;  ///< They are among those that `conclude` returns.

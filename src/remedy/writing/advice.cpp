@@ -4,6 +4,7 @@
 
 #include "remedy/ranking.hpp"
 #include "remedy/writing/sketch.hpp"
+#include "remedy/writing/spelling.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -204,6 +205,7 @@ Advice write_advice(const Remedy& remedy, const Subject& subject, const Fix& fix
     if (!has(likenesses, likeness)) distinct.push_back({owner, std::move(listing.lines)});
     likenesses.push_back(likeness);
   }
+  for (AdvisedEdit& edit : advice.edits) edit.spelling = spelling_of(edit, application.framework);
   statements.write("", subject.scenario(), sql);
   differences.write("  ", subject.scenario(), diff);
   advice.sql = join(sql, "\n");

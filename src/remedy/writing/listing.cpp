@@ -238,6 +238,7 @@ class Lister {
     AdvisedEdit edit{.type = std::string(line.type),
                      .transaction = squeezed(owner()),
                      .inferred = evidence_of(line) == Evidence::assumed};
+    if (const PlannedStep* anchor = anchor_of(line, code_)) edit.anchor = anchor->step.as_written();
     for (const ListedLine& listed : lines) {
       if (listed.text.named == "BEGIN") continue;
       if (listed.mark != Listed::added) {

@@ -1,0 +1,76 @@
+#include "reports/places.hpp"
+
+#include <fmt/core.h>
+
+#include "model/text.hpp"
+
+namespace unknot::reports {
+namespace {
+
+std::string_view action_of(const AdvisedEdit& edit) {
+  if (edit.type == "move")
+    return edit.after.empty() ? "move up the statement" : "put it before the one";
+  if (edit.type == "sort" || edit.type == "sort_rows") return "sort the items for the statement";
+  if (edit.type == "split") return "split the loop around the statement";
+  if (edit.type == "set_level") return "set the level of the transaction that begins";
+  if (edit.type.starts_with("add") || edit.type == "read_first")
+    return "add it before the statement";
+  return edit.type == "remove" ? "take out the statement" : "change the statement";
+}
+
+}  // namespace
+
+std::string describe(const CallSite& site) {
+  if (site.empty()) return site.doubt.empty() ? "" : "at a place that is not known: " + site.doubt;
+  return to_string(site) + (site.basis == Basis::logged ? "" : " (inferred)");
+}
+
+std::string code_name_of(const Party& party) {
+  return party.code && party.code->waits.others.empty() ? party.code->waits.name : "";
+}
+
+TextRow places_of(const Deadlock& deadlock) {
+  TextRow lines;
+  for (const Party& party : deadlock.parties) {
+    if (!party.code) continue;
+    const std::string took = party.code->took_lock.empty() && party.code->waits.empty()
+                                 ? ""
+                                 : describe(party.code->took_lock);
+    if (!took.empty()) lines.push_back(fmt::format("T{} took its lock {}", party.number, took));
+    if (const std::string waits = describe(party.code->waits); !waits.empty())
+      lines.push_back(fmt::format("T{} waits {}", party.number, waits));
+  }
+  return lines;
+}
+
+TextRow places_of(const std::vector<AdvisedEdit>& edits) {
+  TextRow lines;
+  for (const AdvisedEdit& edit : edits) {
+    if (edit.code.empty()) continue;
+    const auto is_a_move_up = [&](const AdvisedEdit& other) {
+      return other.type == "move" && other.transaction == edit.transaction && other.after.empty();
+    };
+    // The place from which a statement moves is said first.
+    const auto from = std::ranges::find_if(edits, is_a_move_up);
+    if (edit.type == "move" && from != edits.end() && !from->code.empty())
+      add_once(lines, concat({action_of(*from), " ", describe(from->code)}));
+    add_once(lines, concat({action_of(edit), " ", describe(edit.code)}));
+  }
+  for (const AdvisedEdit& edit : edits) {
+    if (!edit.spelling.empty()) add_once(lines, edit.spelling);
+  }
+  return lines;
+}
+
+std::optional<Source> checkout_line_of(const CallSite& site) {
+  const auto is_from_the_root = [](const CodeLine& line) {
+    return line.path.starts_with("app/") || line.path.starts_with("lib/") ||
+           line.path.starts_with("src/");
+  };
+  auto line = std::ranges::find_if(site.lines, &CodeLine::is_in_source);
+  if (line == site.lines.end()) line = std::ranges::find_if(site.lines, is_from_the_root);
+  if (line == site.lines.end()) return std::nullopt;
+  return Source{lasting_name(line->path), line->line};
+}
+
+}  // namespace unknot::reports

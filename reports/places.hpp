@@ -1,0 +1,26 @@
+#pragma once
+
+// The words for call sites that the formats share.
+
+#include "model/advice.hpp"
+#include "model/deadlock.hpp"
+#include "reports/phrases.hpp"
+
+namespace unknot::reports {
+
+/// With its basis, unless that is logged; or why it is not known. Empty if there is nothing to say.
+std::string describe(const CallSite& site);
+
+/// Empty if it is not known for sure.
+std::string code_name_of(const Party& party);
+
+/// Where each party waits, and where it took its lock.
+TextRow places_of(const Deadlock& deadlock);
+
+/// Where the edits go, and how the framework spells them.
+TextRow places_of(const std::vector<AdvisedEdit>& edits);
+
+/// For a CI system, which knows only the files of the checkout. Nothing if no frame is in one.
+std::optional<Source> checkout_line_of(const CallSite& site);
+
+}  // namespace unknot::reports

@@ -1,0 +1,49 @@
+#pragma once
+
+// The locating layer's front door: from a statement to the code that sends it.
+
+#include "locating/source_index.hpp"
+#include "model/advice.hpp"
+#include "model/deadlock.hpp"
+
+namespace unknot::locating {
+
+class Locator {
+ public:
+  /// The source is read when it is first needed.
+  Locator(std::vector<std::string> roots, bool hides_homes)
+      : roots_(std::move(roots)), hides_homes_(hides_homes) {}
+
+  /// Notes the call sites that a log has.
+  void learn(const AppLog& log);
+  /// Makes room for the runs of another stretch of time. What they showed of each shape stays.
+  void forget_runs();
+
+  CallSite site_of(std::string_view statement, Framework framework = Framework::unknown);
+
+  /// For the statement with which each party waits, and the one with which it took its lock.
+  void locate(Deadlock& deadlock);
+  void locate(std::vector<AdvisedEdit>& edits);
+  void locate(std::vector<Advice>& remedies) {
+    for (Advice& advice : remedies) locate(advice.edits);
+  }
+
+ private:
+  using Sites = std::vector<CallSite>;
+
+  void note(const Shape& shape, const CallSite& site);
+  [[nodiscard]] CallSite from_logs(std::string_view statement, const Shape& shape) const;
+  PartyCode code_of(const Link& link);
+  CallSite with_source(CallSite site, const Shape& shape, Framework framework);
+
+  std::vector<std::string> roots_;
+  bool hides_homes_;
+  std::optional<SourceIndex> source_;
+  std::unordered_map<std::uint64_t, Sites> by_shape_;
+  std::unordered_map<std::uint64_t, std::vector<std::size_t>> by_run_;  ///< Places among those.
+  std::unordered_map<std::uint64_t, std::vector<CodeLine>> found_;
+  std::size_t effort_ = 0;
+  Framework framework_ = Framework::unknown;
+};
+
+}  // namespace unknot::locating
