@@ -21,7 +21,6 @@ std::string_view action_of(const AdvisedEdit& edit) {
 }  // namespace
 
 std::string describe(const CallSite& site) {
-  if (site.empty()) return site.doubt.empty() ? "" : "at a place that is not known: " + site.doubt;
   return to_string(site) + (site.basis == Basis::logged ? "" : " (inferred)");
 }
 
@@ -31,15 +30,21 @@ std::string code_name_of(const Party& party) {
 
 TextRow places_of(const Deadlock& deadlock) {
   TextRow lines;
+  TextRow unknown;
+  std::string doubt;
+  const auto add = [&](const std::string& deed, const CallSite& site) {
+    if (!site.empty()) lines.push_back(deed + " " + describe(site));
+    if (site.doubt.empty()) return;
+    unknown.push_back(deed);
+    doubt = site.doubt;
+  };
   for (const Party& party : deadlock.parties) {
     if (!party.code) continue;
-    const std::string took = party.code->took_lock.empty() && party.code->waits.empty()
-                                 ? ""
-                                 : describe(party.code->took_lock);
-    if (!took.empty()) lines.push_back(fmt::format("T{} took its lock {}", party.number, took));
-    if (const std::string waits = describe(party.code->waits); !waits.empty())
-      lines.push_back(fmt::format("T{} waits {}", party.number, waits));
+    add(fmt::format("T{} took its lock", party.number), party.code->took_lock);
+    add(fmt::format("T{} waits", party.number), party.code->waits);
   }
+  if (!unknown.empty())
+    lines.push_back(fmt::format("it is not known where {}: {}", listed(unknown), doubt));
   return lines;
 }
 

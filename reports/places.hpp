@@ -8,7 +8,7 @@
 
 namespace unknot::reports {
 
-/// With its basis, unless that is logged; or why it is not known. Empty if there is nothing to say.
+/// With its basis, unless that is logged.
 std::string describe(const CallSite& site);
 
 /// Empty if it is not known for sure.

@@ -140,35 +140,38 @@ TEST_CASE("MyBatis, GORM and p6spy tell it in their own ways") {
 
 TEST_CASE("a statement is found however a language spells its strings") {
   int number = 0;
-  for (const auto& [file, text] :
-       Files{{"Dao.java",
-              "\n@Update({\"update stock set qty = qty - #{n}\",\n  \"where sku = #{sku} and qty "
-              ">= #{n}\"})"},
-             {"Dao.java",
-              "\nrun(\"UPDATE \" + prefix(db) + \"stock SET qty = qty - ? \" // why\n + \"WHERE "
-              "sku = '\" + sku + \"' AND qty >= ?\");"},
-             {"Dao.java",
-              "\nnew StringBuilder(\"UPDATE stock SET qty = qty - :n\")\n.append(\" WHERE sku = "
-              ":sku AND qty >= :n\");"},
-             {"Dao.kt",
-              "\nval q = \"\"\"\n  UPDATE stock\n  SET qty = qty - ${n}\n  WHERE sku = ? AND qty "
-              ">= $n\"\"\""},
-             {"dao.py",
-              "\nrun(f'UPDATE {table} SET qty = qty - %(n)s '\n    'WHERE sku = %s AND qty >= "
-              "%(n)s', values)"},
-             {"dao.rb",
-              "\nrun(<<~SQL.squish)\n  UPDATE `stock` SET qty = qty - #{n}\n  WHERE sku = "
-              "#{quote(sku)} AND qty >= ?\nSQL"},
-             {"Dao.php",
-              "\n$db->run('UPDATE stock SET qty = qty - ' . (int) $n . \" WHERE sku = '$sku' AND "
-              "qty >= $n\");"},
-             {"dao.ts",
-              "\nawait run(`UPDATE stock SET qty = qty - ${n}\n WHERE sku = $1 AND qty >= ?`)"},
-             {"Dao.cs",
-              "\nRun(@\"UPDATE stock SET qty = qty - @n WHERE sku = @sku AND qty >= @n\");"},
-             {"queries.sql",
-              "SELECT 1; -- name: take\nUPDATE stock SET qty = qty - ? WHERE sku = ? AND qty >= "
-              "?;"}}) {
+  for (const auto& [file, text] : Files{
+           {"Dao.java",
+            "\n@Update({\"update stock set qty = qty - #{n}\",\n  \"where sku = #{sku} and qty "
+            ">= #{n}\"})"},
+           {"Dao.java",
+            "\nrun(\"UPDATE \" + prefix(db) + \"stock SET qty = qty - ? \" // why\n + \"WHERE "
+            "sku = '\" + sku + \"' AND qty >= ?\");"},
+           {"Dao.java",
+            "\nnew StringBuilder(\"UPDATE stock SET qty = qty - :n\")\n.append(\" WHERE sku = "
+            ":sku AND qty >= :n\");"},
+           {"Dao.kt",
+            "\nval q = \"\"\"\n  UPDATE stock\n  SET qty = qty - ${n}\n  WHERE sku = ? AND qty "
+            ">= $n\"\"\""},
+           {"dao.py",
+            "\nrun(f'UPDATE {table} SET qty = qty - %(n)s '\n    'WHERE sku = %s AND qty >= "
+            "%(n)s', values)"},
+           {"dao.rb",
+            "\nrun(<<~SQL.squish)\n  UPDATE `stock` SET qty = qty - #{n}\n  WHERE sku = "
+            "#{quote(sku)} AND qty >= ?\nSQL"},
+           {"Dao.php",
+            "\n$db->run('UPDATE stock SET qty = qty - ' . (int) $n . \" WHERE sku = '$sku' AND "
+            "qty >= $n\");"},
+           {"dao.lua", "\nrun(\"UPDATE sto%u SET qty = qty - %d WHERE sku = ? AND qty >= ?\")"},
+           {"db.php",
+            "\n$db->run(\"UPDATE $db->stock SET qty = qty - %d WHERE `sku` = %s AND qty >= %d\");"},
+           {"dao.ts",
+            "\nawait run(`UPDATE stock SET qty = qty - ${n}\n WHERE sku = $1 AND qty >= ?`)"},
+           {"Dao.cs",
+            "\nRun(@\"UPDATE stock SET qty = qty - @n WHERE sku = @sku AND qty >= @n\");"},
+           {"queries.sql",
+            "SELECT 1; -- name: take\nUPDATE stock SET qty = qty - ? WHERE sku = ? AND qty >= "
+            "?;"}}) {
     CHECK_MESSAGE(place_in(tree_of(fmt::format("spelling{}", ++number), {{file, text}}), take) ==
                       "at " + file + ":2",
                   text);
@@ -188,6 +191,13 @@ TEST_CASE("a mapper's dynamic parts may be there or not") {
   CHECK(place_in(tree, "INSERT INTO stock (sku, qty) VALUES ('a', -1), ('b', NULL)") ==
         "in StockMapper.add, at m.xml:5");
   CHECK(place_in(tree, "update stock set price = 1 where sku = 'b'").empty());
+}
+
+TEST_CASE("a method that a comment names is found where it is defined") {
+  const std::string tree = tree_of(
+      "methods", {{"app/line_items_controller.rb", "class C\n  def create_all\n  def create\n"}});
+  CHECK(place_in(tree, "DELETE FROM t /*action='create',controller='line_items'*/") ==
+        "in LineItemsController#create, at app/line_items_controller.rb:3");
 }
 
 TEST_CASE("what is ignored, vendored, commented out or merely alike is no place") {
@@ -234,7 +244,7 @@ TEST_CASE("each command and format leads to the code") {
         "samples/box-office/app.py");
   CHECK_SAYS(
       output_of("unknot analyze samples/sms-callback/innodb.log --source samples/box-office"),
-      "it is not in the source");
+      "no statement like it is in the source");
   check_refused("unknot analyze samples/sms-callback --source README.md", "is not a folder");
 }
 

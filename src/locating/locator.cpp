@@ -27,6 +27,11 @@ bool is_the_same_place(const CallSite& a, const CallSite& b) {
          (a.lines.empty() || to_string(a.lines[0]) == to_string(b.lines[0]));
 }
 
+void for_each_line(CallSite& site, const auto& change) {
+  std::ranges::for_each(site.lines, change);
+  std::ranges::for_each(site.others, change);
+}
+
 CallSite joined(CallSite site, const CallSite& more) {
   if (site.name.empty()) site.name = more.name;
   if (site.lines.empty()) site.lines = more.lines;
@@ -128,36 +133,33 @@ CallSite Locator::from_logs(std::string_view statement, const Shape& shape) cons
              : one_of(sites, run != by_run_.end() && !shape.values.empty());
 }
 
+CallSite Locator::from_source(CallSite site, const Shape& shape, const SourceIndex& source) {
+  constexpr std::size_t max_found = 10'000;
+  if (found_.size() == max_found) found_.clear();
+  const auto [found, is_new] = found_.try_emplace(quick_hash(site.name, shape.hash_with_values()));
+  std::vector<CodeLine>& places = found->second;
+  if (is_new) places = source.places_of(shape, site.name);
+  if (is_new && places.empty() && !site.name.empty()) places = source.definitions_of(site.name);
+  if (places.empty()) return site;
+  if (site.name.empty() && places.size() == 1) site.name = places[0].function;
+  return {Basis::inferred, site.name, {places[0]}, {places.begin() + 1, places.end()}};
+}
+
 CallSite Locator::with_source(CallSite site, const Shape& shape, Framework framework) {
-  if (!roots_.empty() && !source_) source_.emplace(roots_);
-  for (std::vector<CodeLine>* lines : {&site.lines, &site.others}) {
-    for (CodeLine& line : *lines) {
-      if (source_ && !line.path.empty()) source_->resolve(line);
-    }
-  }
-  if (source_ && site.lines.empty()) {
-    constexpr std::size_t max_found = 10'000;
-    if (found_.size() == max_found) found_.clear();
-    const auto [found, is_new] =
-        found_.try_emplace(quick_hash(site.name, shape.hash_with_values()));
-    if (is_new) found->second = source_->places_of(shape, site.name);
-    if (const std::vector<CodeLine>& places = found->second; !places.empty()) {
-      const std::string name = places.size() == 1 ? places[0].function : "";
-      site = {Basis::inferred,
-              site.name.empty() ? name : site.name,
-              {places[0]},
-              {places.begin() + 1, places.end()}};
-    }
-  }
-  if (source_ && site.empty()) {
+  if (!roots_.empty()) {
+    const SourceIndex& source = source_ ? *source_ : source_.emplace(roots_);
+    for_each_line(site, [&](CodeLine& line) { source.resolve(line); });
+    if (site.lines.empty()) site = from_source(std::move(site), shape, source);
     const Framework known = std::max(framework, framework_);
-    site.doubt = concat({"it is not in the source, so an ORM may generate it; ",
-                         setting_for(known != Framework::unknown ? known : source_->framework()),
-                         " would log its call site"});
+    if (site.empty()) {
+      site.doubt =
+          concat({"no statement like it is in the source, so an ORM or a helper builds it; ",
+                  setting_for(known != Framework::unknown ? known : source.framework()),
+                  " would log its call site"});
+    }
   }
-  for (std::vector<CodeLine>* lines : {&site.lines, &site.others}) {
-    for (CodeLine& line : *lines) line.path = hides_homes_ ? without_home(line.path) : line.path;
-  }
+  if (hides_homes_)
+    for_each_line(site, [](CodeLine& line) { line.path = without_home(line.path); });
   return site;
 }
 

@@ -34,6 +34,7 @@ class Locator {
   void note(const Shape& shape, const CallSite& site);
   [[nodiscard]] CallSite from_logs(std::string_view statement, const Shape& shape) const;
   PartyCode code_of(const Link& link);
+  CallSite from_source(CallSite site, const Shape& shape, const SourceIndex& source);
   CallSite with_source(CallSite site, const Shape& shape, Framework framework);
 
   std::vector<std::string> roots_;

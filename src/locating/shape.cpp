@@ -21,13 +21,27 @@ bool awaits_a_value(const Token& token) {
 
 /// How many tokens at the start are one of the ways in which libraries write a parameter.
 std::size_t parameter_length(sql::Tokens tokens) {
+  if (tokens.empty()) return 0;
   const Token& first = tokens[0];
-  if (first.kind == TokenKind::word && first.text.starts_with('$')) return 1;
-  if (tokens.size() < 2 || first.text.end() != tokens[1].text.begin()) return 0;
-  if (first.is(":") && tokens[1].kind != TokenKind::symbol) return 2;
-  if (!first.is("%")) return 0;
+  const bool has_a_neighbour = tokens.size() > 1 && first.text.end() == tokens[1].text.begin();
+  if (first.text.starts_with(Template::hole)) return 1;
+  if (first.kind == TokenKind::word && first.text.starts_with('$'))
+    return has_a_neighbour && tokens.size() > 2 && tokens[1].text == "->" ? 3 : 1;
+  if (has_a_neighbour && first.is(":") && tokens[1].kind != TokenKind::symbol) return 2;
+  if (!has_a_neighbour || !first.is("%")) return 0;
   if (tokens[1].is("(")) return std::min<std::size_t>(5, tokens.size());
-  return tokens[1].is_any({"s", "d", "f", "v", "q"}) ? 2 : 0;
+  return tokens[1].is_any({"s", "d", "u", "i", "f", "v", "q"}) ? 2 : 0;
+}
+
+/// As in `orders_%d`, it is only the start of a name.
+bool goes_on(sql::Tokens tokens) {
+  return tokens[0].kind == TokenKind::word && parameter_length(sql::after(tokens, 1)) > 0 &&
+         tokens[0].text.end() == tokens[1].text.begin();
+}
+
+bool counts_as_a_word(const Token& token, bool is_for_a_value) {
+  if (token.is_name()) return !token.is_any({"null", "true", "false"});
+  return token.is_any({"+", "<", ">", "<=", ">="}) || (token.is("-") && !is_for_a_value);
 }
 
 struct Reader {
@@ -41,17 +55,16 @@ void read(std::string_view text, const Reader& reader) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     const Token& token = tokens[i];
     const bool is_for_a_value = i > 0 && awaits_a_value(tokens[i - 1]);
-    const std::size_t length =
-        token.text == trim(Template::hole) ? 1 : parameter_length(sql::after(tokens, i));
-    if (length > 0) {
+    if (const std::size_t length = parameter_length(sql::after(tokens, i))) {
       // After a parenthesis or a comma, it may be a list of columns too.
-      if (!is_for_a_value || (length == 1 && tokens[i - 1].is_any({"(", ","}))) reader.gap();
+      if (!is_for_a_value || (length != 2 && tokens[i - 1].is_any({"(", ","}))) reader.gap();
       i += length - 1;
     } else if (token.kind == TokenKind::string || token.kind == TokenKind::number) {
       reader.value(sql::text_in(token));
-    } else if (token.is_name() ? !token.is_any({"null", "true", "false"})
-                               : token.is_any({"+", "<", ">", "<=", ">="}) ||
-                                     (token.is("-") && !is_for_a_value)) {
+    } else if (token.kind == TokenKind::quoted_name &&
+               token.text.find_first_of("$%@") != std::string_view::npos) {
+      reader.gap();
+    } else if (counts_as_a_word(token, is_for_a_value) && !goes_on(sql::after(tokens, i))) {
       reader.word(lowered(token.unquoted()));
     }
   }

@@ -23,7 +23,7 @@ Shape shape_of(std::string_view statement);
 class Template {
  public:
   /// What stands in a text for something that the code puts in.
-  static constexpr std::string_view hole = " @__hole ";
+  static constexpr std::string_view hole = "@__hole";
 
   /// The words of an `optional` text may be left out.
   void add(std::string_view text, bool optional = false);

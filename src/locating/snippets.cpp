@@ -1,5 +1,6 @@
 #include "locating/snippets.hpp"
 
+#include <cstring>
 #include <optional>
 
 #include "sql/token.hpp"
@@ -15,8 +16,10 @@ bool is_a_quote(char c) {
 }
 
 bool starts_a_statement(std::string_view text) {
-  const std::size_t start = text.substr(0, 200).find_first_not_of(" \t\r\n(|");
-  if (start == nowhere) return false;
+  const auto start = static_cast<std::size_t>(
+      std::ranges::find_if(text, [](char c) { return !is_space(c) && c != '('; }) - text.begin());
+  if (start == text.size() || !has(std::string_view("siudrwc"), to_lower(text[start])))
+    return false;
   const std::string_view word(text.begin() + start,
                               std::find_if_not(text.begin() + start, text.end(), is_letter));
   if (word.size() < 4 || word.size() > 7 || word.end() == text.end() ||
@@ -169,11 +172,13 @@ std::string with_holes(std::string_view text) {
   return result.append(text);
 }
 
-std::vector<Snippet> snippets_in_code(std::string_view text) {
+std::vector<Snippet> snippets_in_code(const std::string& code) {
+  const std::string_view text = code;
   std::vector<Snippet> all;
   LineCounter lines(text);
   for (std::size_t at = 0; at + 1 < text.size(); ++at) {
-    if (!is_a_quote(text[at]) && (text[at] != '<' || text[at + 1] != '<')) continue;
+    at += std::strcspn(&code[at], "\"'`<");
+    if (at + 1 >= text.size() || (!is_a_quote(text[at]) && text.substr(at, 2) != "<<")) continue;
     Joiner joiner(text.substr(at));
     const std::optional<std::string> statement = joiner.read();
     if (!statement) continue;

@@ -14,7 +14,7 @@ struct Snippet {
 
 /// String literals that begin as a statement does, with those that are joined to them. It knows no
 /// language by name.
-std::vector<Snippet> snippets_in_code(std::string_view text);
+std::vector<Snippet> snippets_in_code(const std::string& code);
 
 /// None unless it is a mapper of MyBatis.
 std::vector<Snippet> snippets_in_mapper(std::string_view text);

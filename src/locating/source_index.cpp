@@ -10,6 +10,8 @@
 namespace unknot::locating {
 namespace {
 
+constexpr std::size_t max_bytes = std::size_t{2} * 1024 * 1024;
+
 constexpr auto code_endings = std::to_array<std::string_view>(
     {"java", "kt",  "scala", "groovy", "py",  "rb", "rake",  "php",  "js",  "mjs",
      "cjs",  "jsx", "ts",    "tsx",    "go",  "cs", "c",     "cc",   "cpp", "h",
@@ -33,6 +35,31 @@ bool is_a_test(std::string_view path) {
   std::string words(path);
   std::ranges::replace_if(words, std::not_fn(is_letter), '_');
   return has_word(words, {"test", "tests", "spec", "fixtures", "migrations", "migrate", "seeds"});
+}
+
+std::vector<Snippet> snippets_in(const std::string& text, std::string_view ending) {
+  if (ending == "xml") return snippets_in_mapper(text);
+  return ending == "sql" ? snippets_in_script(text) : snippets_in_code(text);
+}
+
+std::string in_snake_case(std::string_view name) {
+  std::string result;
+  for (const char c : name)
+    result += concat({c != to_lower(c) && !result.empty() ? "_" : "", lowered({&c, 1})});
+  return result;
+}
+
+/// 0 unless it is defined once, and by a keyword.
+std::size_t line_defining(std::string_view method, std::string_view text) {
+  std::vector<std::size_t> found;
+  for (const std::string_view keyword : {"def ", "def self.", "function ", "fun "}) {
+    const std::string start = concat({keyword, method});
+    for (std::size_t at = text.find(start); at != std::string_view::npos;
+         at = text.find(start, at + 1)) {
+      if (text.find_first_of("( \r\n", at + start.size()) == at + start.size()) found.push_back(at);
+    }
+  }
+  return found.size() == 1 ? LineCounter(text).line_at(found[0]) : 0;
 }
 
 /// How many of their last parts two paths share.
@@ -59,7 +86,6 @@ SourceIndex::SourceIndex(const std::vector<std::string>& roots) {
 }
 
 void SourceIndex::add(const std::string& path) {
-  constexpr std::size_t max_bytes = std::size_t{2} * 1024 * 1024;
   const std::string_view name = last_part(path, "/");
   const std::string_view ending = last_part(name, ".");
   for (const auto& [file, framework] : build_files) {
@@ -71,8 +97,7 @@ void SourceIndex::add(const std::string& path) {
   if (name.ends_with(".min.js") || !io::read_small_file(path, max_bytes, text_) ||
       has(std::string_view(text_).substr(0, 1024), '\0'))
     return;
-  const auto read = ending == "sql" ? snippets_in_script : snippets_in_code;
-  for (Snippet& snippet : ending == "xml" ? snippets_in_mapper(text_) : read(text_)) {
+  for (Snippet& snippet : snippets_in(text_, ending)) {
     std::vector<Entry>& entries = by_verb_[snippet.text.verb()];
     entries.push_back({files_.size() - 1, std::move(snippet)});
   }
@@ -93,6 +118,25 @@ std::vector<CodeLine> SourceIndex::places_of(const Shape& shape, std::string_vie
     best = std::max(best, merit);
     if (merit == best) places.push_back({files_[file], snippet.line, snippet.name, true});
   }
+  return places;
+}
+
+std::vector<CodeLine> SourceIndex::definitions_of(std::string_view name) const {
+  const std::string_view method = last_part(name, ":#.");
+  std::string_view type = name.substr(0, name.size() - method.size());
+  type = last_part(type.substr(0, type.find_last_not_of(":#.") + 1), ":.\\");
+  std::vector<CodeLine> places;
+  std::string text;
+  for (const std::string& file_name : {concat({type, ".php"}), concat({type, ".kt"}),
+                                       in_snake_case(type) + ".rb", in_snake_case(type) + ".py"}) {
+    const auto [first, last] = by_name_.equal_range(quick_hash(file_name));
+    for (const std::size_t file : std::ranges::subrange(first, last) | std::views::values) {
+      if (!io::read_small_file(files_[file], max_bytes, text)) continue;
+      if (const std::size_t line = line_defining(method, text))
+        places.push_back({files_[file], line, "", true});
+    }
+  }
+  std::ranges::sort(places, {}, &CodeLine::path);
   return places;
 }
 

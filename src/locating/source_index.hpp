@@ -18,6 +18,9 @@ class SourceIndex {
   /// Those that fit best. With a mapper's `id`, only those of that name, if any is.
   [[nodiscard]] std::vector<CodeLine> places_of(const Shape& shape, std::string_view id) const;
 
+  /// Of a method such as `Order::ship`, in the files that are named after its class.
+  [[nodiscard]] std::vector<CodeLine> definitions_of(std::string_view name) const;
+
   /// A log has the paths of the machine that ran the code. This gives the checkout's.
   void resolve(CodeLine& logged) const;
 
