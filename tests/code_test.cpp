@@ -183,13 +183,15 @@ TEST_CASE("a mapper's dynamic parts may be there or not") {
     <sql id="by">sku = #{sku,jdbcType=VARCHAR}</sql>
     <update id="take">update stock <set><if test="a">qty = qty - #{n},</if><if test="b">seen = now()</if></set>
       <where><include refid="by"/><if test="n > 0"><![CDATA[ and qty >= #{n} ]]></if></where></update>
-    <insert id="add">insert into stock (sku, qty) values <foreach separator=",">(#{i.sku}, #{i.n})</foreach></insert>
+    <delete id="a">delete from ${prefix}STOCK where sku = #{s}</delete><delete id="b">delete from ${prefix}cart where sku = #{s}</delete><insert id="add">insert into stock (sku, qty) values <foreach separator=",">(#{i.sku}, #{i.n})</foreach></insert>
     </mapper>)"}});
   CHECK(place_in(tree, take) == "in StockMapper.take, at m.xml:3");
   CHECK(place_in(tree, "update stock set seen = now() where sku = 'b'") ==
         "in StockMapper.take, at m.xml:3");
   CHECK(place_in(tree, "INSERT INTO stock (sku, qty) VALUES ('a', -1), ('b', NULL)") ==
         "in StockMapper.add, at m.xml:5");
+  CHECK(place_in(tree, "delete from my_stock where sku = 'b'") == "in StockMapper.a, at m.xml:5");
+  CHECK(place_in(tree, "delete from other where sku = 'b'").empty());
   CHECK(place_in(tree, "update stock set price = 1 where sku = 'b'").empty());
 }
 
@@ -218,6 +220,7 @@ TEST_CASE("what is ignored, vendored, commented out or merely alike is no place"
                           {"k.py", "run('UPDATE ' + table + ' SET ' + rest)"},
                           {"z.py", "\n" + code}});
   CHECK(place_in(tree, take) == "at x/kept.gen.py:1, or at z.py:2");
+  CHECK(place_in(tree, replace_all(take, "'a'", "'c'")).empty());
 }
 
 TEST_CASE("each command and format leads to the code") {

@@ -126,7 +126,7 @@ bool plan(const Options& options) {
   }
   planning::Planner planner(std::move(kinds), analysis, std::move(sources));
   FixPlan plan = plan_of(planner, options);
-  for (Change& change : plan.changes) intake.locator.locate(change.edits);
+  for (Change& change : plan.changes) intake.locator.locate(change.edits, true);
   for (PlanStep& step : plan.steps) intake.locator.locate(step.edits);
   plan.warnings.insert(plan.warnings.begin(), analysis.warnings.begin(), analysis.warnings.end());
   if (options.output.redact) redaction::redact(plan.warnings);

@@ -136,7 +136,8 @@ CallSite Locator::from_logs(std::string_view statement, const Shape& shape) cons
 CallSite Locator::from_source(CallSite site, const Shape& shape, const SourceIndex& source) {
   constexpr std::size_t max_found = 10'000;
   if (found_.size() == max_found) found_.clear();
-  const auto [found, is_new] = found_.try_emplace(quick_hash(site.name, shape.hash_with_values()));
+  const auto [found, is_new] = found_.try_emplace(
+      quick_hash(site.name, shape.hash_with_values() + (shape.has_real_values ? 1 : 0)));
   std::vector<CodeLine>& places = found->second;
   if (is_new) places = source.places_of(shape, site.name);
   if (is_new && places.empty() && !site.name.empty()) places = source.definitions_of(site.name);
@@ -163,10 +164,11 @@ CallSite Locator::with_source(CallSite site, const Shape& shape, Framework frame
   return site;
 }
 
-CallSite Locator::site_of(std::string_view statement, Framework framework) {
+CallSite Locator::site_of(std::string_view statement, Framework framework, bool is_logged) {
   if (statement.empty() || (roots_.empty() && by_shape_.empty() && !contains(statement, "/*")))
     return {};
-  const Shape shape = shape_of(statement);
+  Shape shape = shape_of(statement);
+  shape.has_real_values = is_logged;
   return with_source(from_logs(statement, shape), shape, framework);
 }
 
@@ -199,8 +201,9 @@ void Locator::locate(Deadlock& deadlock) {
   }
 }
 
-void Locator::locate(std::vector<AdvisedEdit>& edits) {
-  for (AdvisedEdit& edit : edits) edit.code = site_of(std::exchange(edit.anchor, ""));
+void Locator::locate(std::vector<AdvisedEdit>& edits, bool are_logged) {
+  for (AdvisedEdit& edit : edits)
+    edit.code = site_of(std::exchange(edit.anchor, ""), Framework::unknown, are_logged);
 }
 
 }  // namespace unknot::locating

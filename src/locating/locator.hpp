@@ -19,11 +19,14 @@ class Locator {
   /// Makes room for the runs of another stretch of time. What they showed of each shape stays.
   void forget_runs();
 
-  CallSite site_of(std::string_view statement, Framework framework = Framework::unknown);
+  CallSite site_of(std::string_view statement, Framework framework = Framework::unknown) {
+    return site_of(statement, framework, true);
+  }
 
   /// For the statement with which each party waits, and the one with which it took its lock.
   void locate(Deadlock& deadlock);
-  void locate(std::vector<AdvisedEdit>& edits);
+  /// Their anchors `are_logged` ones, or else those of a test.
+  void locate(std::vector<AdvisedEdit>& edits, bool are_logged = false);
   void locate(std::vector<Advice>& remedies) {
     for (Advice& advice : remedies) locate(advice.edits);
   }
@@ -31,6 +34,7 @@ class Locator {
  private:
   using Sites = std::vector<CallSite>;
 
+  CallSite site_of(std::string_view statement, Framework framework, bool is_logged);
   void note(const Shape& shape, const CallSite& site);
   [[nodiscard]] CallSite from_logs(std::string_view statement, const Shape& shape) const;
   PartyCode code_of(const Link& link);

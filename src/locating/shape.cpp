@@ -47,7 +47,7 @@ bool counts_as_a_word(const Token& token, bool is_for_a_value) {
 struct Reader {
   std::function<void(std::string)> word;
   std::function<void(std::string)> value;
-  std::function<void()> gap;
+  std::function<void(std::string_view ending)> gap;
 };
 
 void read(std::string_view text, const Reader& reader) {
@@ -57,13 +57,15 @@ void read(std::string_view text, const Reader& reader) {
     const bool is_for_a_value = i > 0 && awaits_a_value(tokens[i - 1]);
     if (const std::size_t length = parameter_length(sql::after(tokens, i))) {
       // After a parenthesis or a comma, it may be a list of columns too.
-      if (!is_for_a_value || (length != 2 && tokens[i - 1].is_any({"(", ","}))) reader.gap();
+      if (!is_for_a_value || (length != 2 && tokens[i - 1].is_any({"(", ","})))
+        reader.gap(token.text.starts_with(Template::hole) ? token.text.substr(Template::hole.size())
+                                                          : "");
       i += length - 1;
     } else if (token.kind == TokenKind::string || token.kind == TokenKind::number) {
       reader.value(sql::text_in(token));
     } else if (token.kind == TokenKind::quoted_name &&
                token.text.find_first_of("$%@") != std::string_view::npos) {
-      reader.gap();
+      reader.gap("");
     } else if (counts_as_a_word(token, is_for_a_value) && !goes_on(sql::after(tokens, i))) {
       reader.word(lowered(token.unquoted()));
     }
@@ -87,7 +89,8 @@ std::uint64_t Shape::hash_with_values() const {
 Shape shape_of(std::string_view statement) {
   Shape shape;
   read(statement, {[&](std::string word) { shape.words.push_back(std::move(word)); },
-                   [&](std::string value) { shape.values.push_back(std::move(value)); }, [] {}});
+                   [&](std::string value) { shape.values.push_back(std::move(value)); },
+                   [](std::string_view /*ending*/) {}});
   return shape;
 }
 
@@ -101,10 +104,19 @@ void Template::add(std::string_view text, bool optional) {
     parts_.push_back({number_of(word), optional || word == "and" || word == "or"});
   };
   const auto add_constant = [&](const std::string& value) {
-    if (!optional && value.find_first_of("%@$?") == std::string::npos)
+    if (!optional && value.find_first_of("%@$?\\'\"_") == std::string::npos)
       constants_.push_back(number_of(value));
   };
-  read(text, {add_word, add_constant, [this] { add_gap(); }});
+  // As in ${prefix}orders.
+  const auto add_hole = [&](std::string_view ending) {
+    add_gap();
+    ending = ending.substr(ending.rfind('.') + 1);
+    if (!parts_.empty() && ending.size() > 1 && ending.size() <= UINT8_MAX &&
+        ending.find_first_of("@$") == std::string_view::npos)
+      parts_.push_back(
+          {number_of(lowered(ending)), optional, static_cast<std::uint8_t>(ending.size())});
+  };
+  read(text, {add_word, add_constant, add_hole});
 }
 
 void Template::add_gap() {
@@ -117,17 +129,23 @@ std::vector<std::uint32_t> Template::numbers_of(const Shape& shape) {
   return numbers;
 }
 
-std::vector<int> Template::matches_in(const std::vector<std::uint32_t>& numbers) const {
+std::vector<int> Template::matches_in(const Shape& shape,
+                                      const std::vector<std::uint32_t>& numbers) const {
   std::vector<int> best(numbers.size() + 1, -1);
   best[0] = 0;
+  const auto is_at = [&](const Part& part, std::size_t place) {
+    const std::string_view word = shape.words[place];
+    return part.word == (part.ending == 0 || part.ending > word.size()
+                             ? numbers[place]
+                             : number_of(word.substr(word.size() - part.ending)));
+  };
   for (const Part& part : parts_) {
     for (std::size_t i = 1; part.word == 0 && i < best.size(); ++i)
       best[i] = std::max(best[i], best[i - 1]);
     if (part.word == 0) continue;
     for (std::size_t i = best.size(); i > 0; --i) {
       const std::size_t at = i - 1;
-      const int taken =
-          at > 0 && best[at - 1] >= 0 && numbers[at - 1] == part.word ? best[at - 1] + 1 : -1;
+      const int taken = at > 0 && best[at - 1] >= 0 && is_at(part, at - 1) ? best[at - 1] + 1 : -1;
       best[at] = std::max(part.optional ? best[at] : -1, taken);
     }
     if (std::ranges::max(best) < 0) break;
@@ -136,7 +154,7 @@ std::vector<int> Template::matches_in(const std::vector<std::uint32_t>& numbers)
 }
 
 std::size_t Template::fit_to(const Shape& shape, const std::vector<std::uint32_t>& numbers) const {
-  const std::vector<int> best = matches_in(numbers);
+  const std::vector<int> best = matches_in(shape, numbers);
   const bool is_whole = best.back() >= 0;
   const auto words =
       static_cast<std::size_t>(std::max(is_whole ? best.back() : std::ranges::max(best), 0));
@@ -144,6 +162,7 @@ std::size_t Template::fit_to(const Shape& shape, const std::vector<std::uint32_t
   const bool has_its_constants = std::ranges::all_of(constants_, [&](std::uint32_t constant) {
     return std::ranges::find(shape.values, constant, number_of) != shape.values.end();
   });
+  if (!has_its_constants && shape.has_real_values && !shape.values.empty()) return 0;
   return (4 * words) + (is_whole ? 2 : 0) + (has_its_constants ? 1 : 0);
 }
 

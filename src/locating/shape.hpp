@@ -12,6 +12,7 @@ namespace unknot::locating {
 struct Shape {
   std::vector<std::string> words{};  ///< And operators.
   std::vector<std::string> values{};
+  bool has_real_values = true;  ///< Otherwise some may be made up for a test.
 
   [[nodiscard]] std::uint64_t hash() const;
   [[nodiscard]] std::uint64_t hash_with_values() const;
@@ -43,10 +44,12 @@ class Template {
   struct Part {
     std::uint32_t word = 0;  ///< 0 for a gap.
     bool optional = false;
+    std::uint8_t ending = 0;  ///< If it is only the end of a name: how long that is.
   };
 
   /// The most words that it can match of each start of a statement; -1 for one that it cannot be.
-  [[nodiscard]] std::vector<int> matches_in(const std::vector<std::uint32_t>& numbers) const;
+  [[nodiscard]] std::vector<int> matches_in(const Shape& shape,
+                                            const std::vector<std::uint32_t>& numbers) const;
 
   std::vector<Part> parts_;
   std::vector<std::uint32_t> constants_;
