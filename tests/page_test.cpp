@@ -91,6 +91,7 @@ TEST_CASE("by keyboard alone: filter, open a group, copy from it, and go back") 
                                       "key:Enter",
                                       focused,
                                       "key:Tab",
+                                      "key:Tab",
                                       "key:Enter",
                                       "navigator.clipboard.readText()",
                                       how_many("nav a"),
