@@ -92,6 +92,10 @@ struct InputReader::State {
     returns_in_first_line = std::ranges::count(text, '\r');
   }
 
+  [[nodiscard]] bool has_returns_for_line_ends() const {
+    return lines == 1 && returns_in_first_line > 2;
+  }
+
   Readers& readers_of(std::string_view stream) {
     if (current == nullptr || current->first != stream)
       current = &*streams.try_emplace(std::string(stream), rules, stencils, stream, keep_text, note)
@@ -130,7 +134,12 @@ struct InputReader::State {
     if (in_report && !goes_on_with_a_report(classified, line.text) &&
         taken_as_a_query(line, readers))
       return;
-    readers.transactions.feed(line.text, line.source);
+    if (has_returns_for_line_ends()) {
+      for (const std::string_view part : split(line.text, '\r'))
+        readers.transactions.feed(part, line.source);
+    } else {
+      readers.transactions.feed(line.text, line.source);
+    }
     readers.server.repairs = wants_reports;
     if (readers.server.feed(classified, line.text, line.source)) {
       readers.records.flush();
@@ -291,7 +300,7 @@ InputVerdict InputReader::verdict() const {
   if (state_->lines == 0) {
     verdict.content = Content::empty;
     verdict.problem = "it is empty; check the command that captured it, or pass --allow-empty";
-  } else if (!verdict.from_server && state_->lines == 1 && state_->returns_in_first_line > 2) {
+  } else if (!verdict.from_server && state_->has_returns_for_line_ends()) {
     // They cannot simply be taken for line ends: p6spy leaves them inside statements.
     verdict.problem = R"(its lines end in carriage returns alone; pipe it through tr '\r' '\n')";
   } else if (verdict.from_server || has_views || app.events + app.server_events > 0) {

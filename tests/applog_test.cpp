@@ -160,6 +160,15 @@ TEST_CASE("an ORM's values become the server's spelling") {
         "insert into `t` (`a`, `b`) values ('ann', 1), ('2025-03-04 10:15:02', 2)");
 }
 
+TEST_CASE("executemany is a statement for each row, and a java.util.Date is a time") {
+  CHECK_SAYS(
+      transactions_in("2025-03-04 10:15:00,100 DEBUG django.db.backends: (0.001) DELETE FROM t "
+                      "WHERE k = %s; args=[(4,), (2,)]; alias=default\n"),
+      "DELETE FROM t WHERE k = 2 (");
+  CHECK(parsers::from_jdbc("Tue Mar 04 10:15:02 CET 2025", "TIMESTAMP") == "'2025-03-04 10:15:02'");
+  CHECK(parsers::from_jdbc("2025-03-04 10:15:02.5", "TIMESTAMP") == "'2025-03-04 10:15:02.5'");
+}
+
 TEST_CASE("the error's words inside a statement are no error") {
   CHECK_OMITS(transactions_in(line(1,
                                    "|1|statement|connection3|INSERT INTO log VALUES ('Deadlock "

@@ -3,6 +3,7 @@
 #include <array>
 #include <iostream>
 
+#include "linking/summer_time.hpp"
 #include "support/simulation.hpp"
 #include "support/support.hpp"
 
@@ -217,6 +218,41 @@ TEST_CASE("a log from another day matches nothing") {
                      incident("sms-callback", "app.log")});
   CHECK(links_of(analysis) == "none none ");
   CHECK_SAYS(as_text(analysis), "do they cover that time");
+}
+
+TEST_CASE("nor does one whose times of day all fit") {
+  const std::string server = incident("sms-callback", "innodb.log");
+  const Analysed analysis = analyze_texts(
+      {replace_all(server, "2026-12-25", "2026-06-08"), incident("sms-callback", "app.log")});
+  REQUIRE(analysis.deadlocks.size() == 8);
+  for (const Deadlock& deadlock : analysis.deadlocks) CHECK(deadlock.link(1) == nullptr);
+}
+
+TEST_CASE("a clock may jump by an hour, but an hourly job is no sign that it did") {
+  using std::chrono::hours;
+  const auto vote = [](std::size_t report, std::size_t transaction, int offset) {
+    return linking::Vote{{hours(offset), hours(offset)}, report, transaction, hours(report)};
+  };
+  const linking::Peak usual{{hours(1), hours(1)}, 3};
+  std::vector votes{vote(1, 1, 1), vote(2, 2, 1), vote(3, 3, 1), vote(4, 3, 0)};
+  CHECK(linking::jumps_in(votes, usual).empty());
+  votes.back() = vote(4, 4, 2);
+  const std::vector<linking::ClockJump> jumps = linking::jumps_in(votes, usual);
+  CHECK(linking::jump_at(jumps, hours(3)) == hours(0));
+  CHECK(linking::jump_at(jumps, hours(9)) == hours(1));
+  CHECK(linking::peaks_of(linking::without_jumps(votes, jumps)).at(0).support == 4);
+}
+
+TEST_CASE("lines that two rotated files both have count once") {
+  const std::string app = incident("sms-callback", "app.log");
+  const std::string server = write_scratch("innodb.log", incident("sms-callback", "innodb.log"));
+  const std::string older =
+      write_scratch("app.log.1", app.substr(0, app.find("\n2026-12-25 19:48:53") + 1));
+  const std::string text = output_of(
+      fmt::format("unknot analyze --all {} {} {}", server, older, write_scratch("app.log", app)));
+  CHECK_OMITS(text, "ambiguous");
+  CHECK_OMITS(text, "unreported");
+  CHECK_SAYS(text, "trace 9782615e62a50fde68c5327ce62d2efb");
 }
 
 TEST_CASE("an application log alone gives the victims, and their true other sides") {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <random>
 
+#include "redaction/redactor.hpp"
 #include "reports/formats.hpp"
 #include "support/servers.hpp"
 #include "support/support.hpp"
@@ -93,6 +94,14 @@ std::string planted_sample(Secrets& secrets, const std::string& value) {
 }
 
 TEST_SUITE_BEGIN("redaction");
+
+TEST_CASE("a number is hidden by its place, and not by its value") {
+  redaction::Redactor redactor;
+  CHECK(redactor.sql("SELECT NOW(3), CAST(n AS DECIMAL(12,2)), CHAR(3) FROM t WHERE id IN (0, 1) "
+                     "ORDER BY 1, 2 LIMIT 1") ==
+        "SELECT NOW(3), CAST(n AS DECIMAL(12,2)), CHAR(9000001) FROM t WHERE id IN (9000002, "
+        "9000003) ORDER BY 1, 2 LIMIT 1");
+}
 
 TEST_CASE("no planted value is printed, whatever it holds") {
   for (unsigned seed = 0; seed < 12; ++seed) {

@@ -140,6 +140,53 @@ TEST_CASE("a status that was polled twice counts once, and one with two suspects
         "104 inferred: 105 106 107");
 }
 
+TEST_CASE("two servers that give out the same thread ids have their own waits") {
+  const std::string one = read("tests/data/waits/row-mysql/status.txt");
+  std::string other = replace_all(one, "TRANSACTION 164", "TRANSACTION 974");
+  other = replace_all(replace_all(other, "thread id 104", "thread id 0105"), "thread id 105",
+                      "thread id 104");
+  CHECK(trees_in(report_on(
+            "", write_scratch("one.txt", one) + " " + write_scratch("other.txt", other))) ==
+        "104 inferred: 105 106 107; 105 inferred: 104 106 107");
+}
+
+TEST_CASE("a status whose lines end in CR keeps its waits") {
+  const std::string status =
+      server_report("two_tables") + read("tests/data/waits/row-mysql/status.txt");
+  CHECK(trees_in(report_on("", write_scratch("cr.txt", replace_all(status, "\n", "\r")))) ==
+        "104 inferred: 105 106 107");
+}
+
+TEST_CASE("a prepared XA transaction has no session to kill") {
+  std::string status = read("tests/data/waits/row-mysql/status.txt");
+  status = replace_all(status, "1641, ACTIVE", "1641, ACTIVE (PREPARED)");
+  const std::size_t thread_line = status.find("MySQL thread id 104");
+  status.erase(thread_line, status.find('\n', thread_line) + 1 - thread_line);
+  const json wait = report_on("", write_scratch("xa.txt", status))["lock_waits"].at(0);
+  CHECK(wait["kill"].is_null());
+  CHECK_SAYS(wait.dump(), "XA RECOVER");
+}
+
+TEST_CASE("a blocker uses the waiter's database") {
+  const auto entry = [](int thread, int second, int took, const char* database, const char* text) {
+    return fmt::format(
+        "# Time: 2026-03-02T10:00:{0:02}.000000Z\n# User@Host: app[app] @ localhost []  Id: {1}\n"
+        "# Query_time: {2}.0  Lock_time: {2}.0 Rows_sent: 0  Rows_examined: 1\nuse {3};\n{4};\n",
+        second, thread, took, database, text);
+  };
+  const auto blocker = [&](const char* database, const char* held) {
+    return report_on_log(
+               entry(20, 0, 0, database, "BEGIN") + entry(20, 1, 0, database, held) +
+               entry(20, 20, 0, database, "COMMIT") +
+               entry(31, 20, 18, "globex", "UPDATE t SET n = 2 WHERE id = 7"))["lock_waits"]
+        .at(0)["blocker"]["thread_id"]
+        .dump();
+  };
+  CHECK(blocker("globex", "UPDATE t SET n = 1 WHERE id = 7") == "20");
+  CHECK(blocker("acme", "UPDATE t SET n = 1 WHERE id = 7") == "null");
+  CHECK(blocker("acme", "UPDATE globex.t SET n = 1 WHERE id = 7") == "20");
+}
+
 TEST_CASE("the root of a pile-up is the transaction that the ALTER waits for") {
   const std::string pile = "124 125<124 126<124 127<124 128<124";
   for (const char* files : {"schema_table_lock_waits.txt", "metadata_locks.tsv threads.tsv", "."})
@@ -291,16 +338,22 @@ class Stage {
     return session.id();
   }
 
-  [[nodiscard]] json live() const { return report_on("", "-u root -S " + server_.socket()); }
+  [[nodiscard]] json live() const {
+    std::this_thread::sleep_for(past_the_cache);
+    return report_on("", "-u root -S " + server_.socket());
+  }
 
   [[nodiscard]] json exported(const std::string& queries) const {
-    std::this_thread::sleep_for(150ms);  // The server keeps its list of transactions for 100 ms.
+    std::this_thread::sleep_for(past_the_cache);
     output_of(fmt::format("mariadb --no-defaults -u root -S {} --table -e {} > {}",
                           server_.socket(), shell_word(queries), scratch("views.txt")));
     return report_on("", scratch("views.txt"));
   }
 
  private:
+  static constexpr auto past_the_cache =
+      150ms;  // The server keeps its list of transactions for 100 ms.
+
   std::size_t waiting() {
     const auto number = [](const std::optional<std::string>& cell) {
       return to_number<std::size_t>(cell.value_or("")).value_or(0);
@@ -321,9 +374,37 @@ std::string update(int id) {
   return fmt::format("UPDATE shop.stock SET n = n + 1 WHERE id = {}", id);
 }
 
+/// Those that wait have written nothing, so they have no transaction id.
+void check_readers_on(const lab::PrivateMysql& server, bool lists_holders) {
+  {
+    Stage stage(server);
+    stage.open(update(2));
+    const auto root = stage.open(update(1));
+    const auto reader =
+        stage.open("", "SELECT 'processlist' FROM shop.stock WHERE id = 1 LOCK IN SHARE MODE");
+    CHECK(trees_in(stage.live()) == fmt::format("{} logged: {}", root, reader));
+  }
+  Stage stage(server);
+  lab::Connection admin(server.address());
+  admin.run("CREATE TABLE shop.other (id INT PRIMARY KEY)");
+  stage.open("INSERT INTO shop.other VALUES (1)");
+  const auto root = stage.open("LOCK TABLES shop.stock WRITE");
+  const auto reader = stage.open("", "SELECT 'processlist' FROM shop.stock");
+  CHECK(trees_in(stage.live()) ==
+        fmt::format("{}: {}", lists_holders ? fmt::format("{} logged", root) : "null unknown",
+                    reader));
+  if (!lists_holders) return;
+  admin.run("CREATE USER monitor@localhost");
+  admin.run("GRANT PROCESS ON *.* TO monitor@localhost");
+  const json report = report_on("", "-u monitor -S " + server.socket());
+  CHECK_SAYS(report["warnings"].dump(), "GRANT SELECT ON performance_schema.*");
+  CHECK(report["lock_waits"].at(0)["kill"].is_null());
+}
+
 /// `views` exports the waits for rows, and then those for tables.
 void check_on(const lab::PrivateMysql& server, const std::array<std::string, 2>& views,
               bool lists_holders) {
+  check_readers_on(server, lists_holders);
   {
     Stage stage(server);
     const auto root = stage.open(update(1));

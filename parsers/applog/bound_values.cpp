@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
+#include "model/time.hpp"
 #include "parsers/applog/sql_text.hpp"
 #include "parsers/regex.hpp"
 #include "sql/value.hpp"
@@ -53,6 +54,17 @@ std::string from_call(const std::string& name, const std::vector<Item>& argument
   if (name == "datetime.date") return sql::quote_string(day);
   if (name != "datetime.datetime") return "?";
   return fmt::format("'{} {:02}:{:02}:{:02}.{:06}'", day, parts[3], parts[4], parts[5], parts[6]);
+}
+
+/// java.util.Date prints "Tue Mar 04 10:15:02 UTC 2025". The driver sends that wall clock's time.
+std::optional<std::string> from_java_date(std::string_view value) {
+  static const Regex date(
+      R"(^\w{3} (?<month>\w{3}) (?<day>\d\d) (?<time>[\d:]{8}) \S+ (?<year>\d{4})$)");
+  const auto match = date.search(value);
+  if (!match) return std::nullopt;
+  const std::optional<Timestamp> time = parse_timestamp(concat(
+      {(*match)["day"], " ", (*match)["month"], " ", (*match)["year"], " ", (*match)["time"]}));
+  return time ? std::optional(sql::quote_string(format_time(time->wall))) : std::nullopt;
 }
 
 /// Takes one token at least.
@@ -135,6 +147,7 @@ std::string from_jdbc(std::string_view value, std::string_view type) {
   static const Regex number(R"(^(?:-?[\d.]+(?:E[-+]?\d+)?|true|false)$)");
   static const Regex opaque("^$|BINARY|LOB|UUID|JSON|ARRAY|OBJECT");
   if (value == "null") return "NULL";
+  if (const auto time = from_java_date(value); time && !contains(type, "CHAR")) return *time;
   // An enum is printed by its name, even where its number is sent.
   if (numeric.found_in(type)) return number.found_in(value) ? std::string(value) : "?";
   return opaque.found_in(type) ? "?" : sql::quote_string(value);

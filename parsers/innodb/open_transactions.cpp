@@ -57,6 +57,7 @@ void OpenTransactions::begin_session(std::string_view line, Source source) {
       .id = {.trx = read.trx_id.value_or("")},
       .idle = trim(read.operation).empty(),
       .in_transaction = true,
+      .prepared = contains(line, "(PREPARED)"),
       .open_for = std::chrono::seconds(std::min<std::uint64_t>(*read.active_seconds, 1U << 30U)),
       .rows_locked = 0,
       .rows_changed = 0,

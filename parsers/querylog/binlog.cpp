@@ -15,6 +15,9 @@ std::pair<std::string, std::string> cell_of(std::string_view text) {
   const std::size_t equals = std::min(text.find('='), text.size() - 1);
   std::string name = sql::quote_name(text.substr(0, equals));
   std::string_view value = text.substr(equals + 1);
+  static const Regex date(R"(^'\d{4}:\d\d:\d\d'(?: /\* DATE |$))");
+  if (date.found_in(value))
+    return {name, replace_all(value.substr(0, value.rfind('\'') + 1), ":", "-")};
   if (value.ends_with("*/")) value = trim(value.substr(0, value.rfind("/*")));
   // A negative number is followed by what it would be if its column were unsigned.
   if (!value.starts_with('\'')) return {name, std::string(value.substr(0, value.find(' ')))};

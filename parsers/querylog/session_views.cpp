@@ -113,7 +113,12 @@ void add_row_wait(const ExportedRow& row, Snapshot& snapshot) {
   }
   const bool is_named = blocker.id.thread != 0 || !blocker.id.trx.empty();
   if (is_named) waiter.blocked_by.push_back(blocker.id);
-  if (waiter.id.thread != 0 || !waiter.id.trx.empty()) snapshot.add(std::move(waiter));
+  if (waiter.id.thread != 0 || !waiter.id.trx.empty()) {
+    snapshot.add(std::move(waiter));
+  } else if (!row["blocking_lock_id"].empty()) {
+    // A reader on MariaDB has no id. Other views show which record it waits for.
+    blocker.holds.push_back(lock_of("X", "", row["blocking_lock_id"], row.source));
+  }
   if (is_named) snapshot.add(std::move(blocker));
 }
 
@@ -130,19 +135,30 @@ void add_metadata_wait(const ExportedRow& row, Snapshot& snapshot) {
   }
 }
 
+/// The statement that made the list is in it.
+bool lists_processes(std::string_view statement) {
+  const std::vector<sql::Token> tokens = sql::tokenize(statement);
+  return !tokens.empty() && tokens[0].is_any({"show", "select"}) &&
+         std::ranges::adjacent_find(tokens, [](const sql::Token& before, const sql::Token& name) {
+           return before.is_any({"show", "full", "from", "."}) && name.is_name() &&
+                  equal_ignoring_case(name.unquoted(), "processlist");
+         }) != tokens.end();
+}
+
 void add_process(const ExportedRow& row, Snapshot& snapshot) {
   const std::string_view command = row["command"];
   if (command == "Daemon" || command.starts_with("Binlog")) return;
   ShownSession session;
   session.id.thread = id_in(row["id"]);
   session.user = row["user"];
+  session.database = row["db"];
   session.host = row["host"].substr(0, row["host"].rfind(':'));
   session.idle = command == "Sleep";
   session.waits_for_metadata = row["state"] == "Waiting for table metadata lock";
   session.in_state_for = seconds_in(row["time"]);
   session.source = row.source;
   set_statement(session, row["info"], 100);
-  if (!contains(lowered(session.statement), "processlist")) snapshot.add(std::move(session));
+  if (session.waits() || !lists_processes(session.statement)) snapshot.add(std::move(session));
 }
 
 ShownSession row_lock_in(const ExportedRow& row) {

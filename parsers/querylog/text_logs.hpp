@@ -3,6 +3,8 @@
 // The server's logs of statements, as text. Each reader finds its footing at any entry, so that a
 // large log can be read in windows. `feed` returns whether the line is its own.
 
+#include <unordered_map>
+
 #include "parsers/querylog/server_events.hpp"
 
 namespace unknot::parsers {
@@ -23,9 +25,12 @@ class SlowLog {
 
  private:
   void read_heading(std::string_view line);
+  void use_database(const ServerEntry& entry);
 
   ServerEvents& events_;
   std::optional<ServerEntry> entry_;
+  std::string database_;
+  std::unordered_map<std::string, std::string> database_of_;  ///< By connection.
   std::optional<Timestamp> time_;  ///< MariaDB prints it only when the second changes.
   bool in_body_ = false;
 };

@@ -68,6 +68,7 @@ Json sarif_rule(const std::string& rule) {
   return object({
       {"id", rule},
       {"shortDescription", sarif_message(replace_all(rule, "_", " "))},
+      {"fullDescription", sarif_message(concat({replace_all(rule, "_", " "), ". ", help}))},
       {"help", sarif_message(help)},
   });
 }

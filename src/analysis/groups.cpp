@@ -30,6 +30,7 @@ auto fitness_as_example(const Deadlock& deadlock) {
 
 std::uint64_t hash_of_key(const Lock& lock) {
   std::uint64_t hash = quick_hash(lock.table, lock.kind == LockKind::insert_intention ? 1 : 0);
+  if (lock.schema) hash = quick_hash(*lock.schema, hash);
   if (lock.index) hash = quick_hash(*lock.index, hash);
   for (const Field& field : std::span(lock.record()->fields).first(lock.key()->parts.size()))
     hash = quick_hash(field.bytes(), field.null ? ~hash : hash);

@@ -37,6 +37,7 @@ void add_snapshot(const lab::MysqlAddress& address, bool keep_text, Intake& inta
     }
   }
   for (const Report& report : status.reports) corpus.add(report);
+  intake.warn(observer.take_warnings());
 }
 
 /// Whether nothing that was found would trip the gate, if there is one.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <utility>
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -29,6 +30,15 @@ std::string history_query(std::string_view table, std::string_view threads) {
       "WHERE processlist_id IN ({3}) OR (processlist_id IS NULL AND thread_id IN "
       "(SELECT thread_id FROM {1}{2} WHERE mysql_errno = 1213))",
       history_columns, "performance_schema.events_statements_", table, threads);
+}
+
+/// Access is denied: to a database, to a table, to a column, or for want of a global privilege.
+constexpr std::array refusals{1044, 1142, 1143, 1227};
+
+std::string_view grant_for(std::string_view query) {
+  if (query.starts_with("SHOW CREATE")) return "REFERENCES on the application's tables";
+  return contains(query, "performance_schema.") ? "SELECT ON performance_schema.*"
+                                                : "PROCESS ON *.*";
 }
 
 std::string escaped(const std::optional<std::string>& cell) {
@@ -123,9 +133,11 @@ std::string Observer::views_of_waits(bool has_row_waits) {
     return table_of(concat({columns, " now"}), concat({"SELECT ", replace_all(columns, " ", ", "),
                                                        ", NOW() FROM ", from, at_most}));
   };
-  const std::string processes = view("id user host command time state info",
+  const std::string processes = view("id user host db command time state info",
                                      "information_schema.processlist WHERE id <> CONNECTION_ID()");
   const bool has_table_waits = contains(processes, "\tWaiting for table metadata lock\t");
+  // MySQL's status leaves out a waiter that has written nothing.
+  has_row_waits |= number_from("SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'") > 0U;
   if (!has_row_waits && !has_table_waits) return "";
   std::string text =
       processes + view(
@@ -135,7 +147,8 @@ std::string Observer::views_of_waits(bool has_row_waits) {
   if (has_row_waits) {
     text += view("requesting_engine_transaction_id blocking_engine_transaction_id",
                  "performance_schema.data_lock_waits") +
-            view("requesting_trx_id blocking_trx_id", "information_schema.innodb_lock_waits");
+            view("requesting_trx_id blocking_trx_id blocking_lock_id",
+                 "information_schema.innodb_lock_waits");
   }
   if (!has_table_waits) return text;
   const std::string listed = view(
@@ -164,9 +177,20 @@ std::optional<std::uint64_t> Observer::deadlock_count() {
 std::vector<ResultRow> Observer::run_if_allowed(const std::string& query) {
   try {
     return connection_.run(query);
-  } catch (const SqlError&) {
+  } catch (const SqlError& error) {
+    if (has(refusals, error.code) && refused_.insert(grant_for(query)).second) {
+      warnings_.push_back({.code = "privilege_missing",
+                           .text = fmt::format("the server refused a query, so the report may lack "
+                                               "what it shows; it takes GRANT {}",
+                                               grant_for(query)),
+                           .quote = error.what()});
+    }
     return {};
   }
+}
+
+std::vector<Warning> Observer::take_warnings() {
+  return std::exchange(warnings_, {});
 }
 
 }  // namespace unknot::lab

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "lab/connection.hpp"
+#include "model/evidence.hpp"
 #include "model/report.hpp"
 #include "model/schema.hpp"
 
@@ -37,6 +39,9 @@ class Observer {
   /// nobody waits. A view that the server lacks, or the user may not see, is left out.
   std::string views_of_waits(bool has_row_waits);
 
+  /// One for each privilege for want of which the server has refused a query, given once.
+  std::vector<Warning> take_warnings();
+
  private:
   std::string table_of(std::string_view columns, const std::string& query);
   std::optional<std::uint64_t> number_from(const std::string& query);
@@ -44,6 +49,8 @@ class Observer {
   std::vector<ResultRow> run_if_allowed(const std::string& query);
 
   Connection connection_;
+  std::set<std::string_view> refused_;
+  std::vector<Warning> warnings_;
 };
 
 }  // namespace unknot::lab

@@ -8,6 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Micros usual_max_skew = 2min;
+constexpr Micros widest_zones = 26h;
 constexpr std::chrono::seconds usual_lock_wait{50};  // innodb_lock_wait_timeout
 
 Span time_of(const Timestamp& time) {
@@ -20,7 +21,7 @@ Span plausible_part(const Span& offsets, const Instance& instance, bool reports_
   Micros zone = nearest_zone(offsets.from + ((offsets.to - offsets.from) / 2));
   if (reports_in_utc && instance.utc) zone = {};
   if (reports_in_utc && !instance.utc && instance.zone) zone = *instance.zone;
-  if (instance.dated) zone = std::clamp<Micros>(zone, -26h, 26h);
+  if (instance.dated) zone = std::clamp(zone, -widest_zones, widest_zones);
   return offsets.within(Span{zone, zone}.widened(max_skew + slack));
 }
 
@@ -49,7 +50,11 @@ std::vector<Peak> elect(const std::vector<Vote>& votes, bool by_errors, const In
         plausible_part(vote.offsets, instance, reports_in_utc, max_skew.value_or(usual_max_skew));
   std::vector<Peak> peaks = peaks_of(plausible);
   if (by_errors && !max_skew) {  // Three that agree outweigh what is usual for clocks.
-    std::vector<Peak> anywhere = peaks_of(votes);
+    std::vector<Vote> possible = votes;
+    if (instance.dated) {
+      for (Vote& vote : possible) vote.offsets = vote.offsets.within({-widest_zones, widest_zones});
+    }
+    std::vector<Peak> anywhere = peaks_of(possible);
     if (best_of(anywhere) >= 3 && best_of(anywhere) > 2 * best_of(peaks))
       peaks = std::move(anywhere);
   }
@@ -72,7 +77,7 @@ std::vector<Vote> votes_on(const std::vector<Span>& offsets, const std::vector<V
   for (const Vote& vote : votes) {
     for (const Span& allowed : offsets) {
       if (vote.offsets.meets(allowed))
-        parts.push_back({vote.offsets.within(allowed), vote.side, vote.transaction});
+        parts.push_back({vote.offsets.within(allowed), vote.side, vote.transaction, vote.reported});
     }
   }
   return parts;
@@ -149,18 +154,25 @@ Clocks::Clocks(const Activity& activity, const std::vector<Deadlock>& deadlocks,
   for (const bool by_errors : {true, false}) {
     for (const auto& [key, votes] : collect_votes(deadlocks, index, by_errors)) {
       if (estimates_.contains(key)) {
-        weigh_survivors(key, votes);
+        weigh_survivors(key, without_jumps(votes, estimates_.at(key).jumps));
         continue;
       }
-      const std::vector<Peak> peaks =
-          elect(votes, by_errors, activity.instances[key.first], key.second, max_skew);
-      if (peaks.empty()) continue;
-      Estimate& estimate = estimates_[key];
-      for (const Peak& peak : peaks) estimate.offsets.push_back(peak.offsets);
-      estimate.support = best_of(peaks);
-      estimate.victims = by_errors ? estimate.support : 0;
+      add_estimate(key, votes, by_errors);
     }
   }
+}
+
+void Clocks::add_estimate(const Key& key, const std::vector<Vote>& votes, bool by_errors) {
+  const Instance& instance = activity_.instances[key.first];
+  std::vector<Peak> peaks = elect(votes, by_errors, instance, key.second, max_skew_);
+  if (peaks.empty()) return;
+  Estimate& estimate = estimates_[key];
+  if (instance.dated && !(instance.utc && key.second)) estimate.jumps = jumps_in(votes, peaks[0]);
+  if (!estimate.jumps.empty())
+    peaks = elect(without_jumps(votes, estimate.jumps), by_errors, instance, key.second, max_skew_);
+  for (const Peak& peak : peaks) estimate.offsets.push_back(peak.offsets);
+  estimate.support = best_of(peaks);
+  estimate.victims = by_errors ? estimate.support : 0;
 }
 
 void Clocks::weigh_survivors(const Key& key, const std::vector<Vote>& votes) {
@@ -213,7 +225,8 @@ std::map<Clocks::Key, std::vector<Vote>> Clocks::collect_votes(
                       report.time->zone.has_value()};
         if (!needs_votes(key)) continue;
         const Span offsets = offsets_for(activity_, report, side, known_held, place, by_errors);
-        if (!offsets.empty()) ballots[key].push_back({offsets, voter, place.transaction});
+        if (!offsets.empty())
+          ballots[key].push_back({offsets, voter, place.transaction, report.time->instant()});
       }
     }
   }
@@ -238,17 +251,20 @@ Span Clocks::moment(const Report& report, std::size_t instance, const Span& runn
 
 std::vector<Span> Clocks::moments(const Report& report, std::size_t instance) const {
   if (!report.time || !activity_.instances[instance].timed) return {Span{}};
-  const Span when = time_of(*report.time);
   const Estimate* known = estimate(report, instance);
-  std::vector<Span> all = known != nullptr ? known->offsets : std::vector<Span>();
-  for (Span& span : all) span = {when.from + span.from, when.to + span.to};
+  if (known == nullptr) return {};
+  const Span when = time_of(*report.time);
+  const Micros jump = jump_at(known->jumps, when.from);
+  std::vector<Span> all = known->offsets;
+  for (Span& span : all) span = {when.from + jump + span.from, when.to + jump + span.to};
   return all;
 }
 
 Micros Clocks::shift(const Report& report, std::size_t instance) const {
   const Estimate* known = estimate(report, instance);
   if (known == nullptr || !report.time) return {};
-  return likeliest(known->offsets.front()) - report.time->zone.value_or(Micros{});
+  return likeliest(known->offsets.front()) + jump_at(known->jumps, report.time->instant()) -
+         report.time->zone.value_or(Micros{});
 }
 
 bool Clocks::is_shaky(const Report& report, std::size_t instance) const {

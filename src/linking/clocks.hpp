@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "linking/statement_index.hpp"
-#include "linking/votes.hpp"
+#include "linking/summer_time.hpp"
 #include "model/analysis.hpp"
 
 namespace unknot::linking {
@@ -55,6 +55,7 @@ class Clocks {
  private:
   struct Estimate {
     std::vector<Span> offsets;
+    std::vector<ClockJump> jumps;
     std::size_t support = 0;
     std::size_t victims = 0;  ///< The part of `support` that logged an error.
   };
@@ -63,6 +64,7 @@ class Clocks {
 
   [[nodiscard]] std::map<Key, std::vector<Vote>> collect_votes(
       const std::vector<Deadlock>& deadlocks, const StatementIndex& index, bool by_errors) const;
+  void add_estimate(const Key& key, const std::vector<Vote>& votes, bool by_errors);
   void weigh_survivors(const Key& key, const std::vector<Vote>& votes);
   [[nodiscard]] bool needs_votes(const Key& key) const;
   [[nodiscard]] const Estimate* estimate(const Report& report, std::size_t instance) const;

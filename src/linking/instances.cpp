@@ -29,6 +29,27 @@ std::optional<Micros> gap_to(const InstanceLog& chain, std::string_view chain_st
   return same_family || *start - *end < 5s ? std::optional(*start - *end) : std::nullopt;
 }
 
+bool is_same_line(const Event& a, const Event& b) {
+  return std::tie(a.time, a.kind, a.thread, a.trace, a.connection, a.sql) ==
+         std::tie(b.time, b.kind, b.thread, b.trace, b.connection, b.sql);
+}
+
+/// A rotation that copies a file can leave its last lines at the start of the next as well.
+void drop_overlap(const InstanceLog& chain, AppLog& log) {
+  const std::vector<Event>& known = chain.events;
+  if (log.events.empty() || !log.events[0].time || known.back().time < log.events[0].time ||
+      family_of(chain.instance.files.back()) != family_of(log.file))
+    return;
+  // One line alone may be a statement that was sent twice.
+  for (auto from = known.begin(); known.end() - from >= 2; ++from) {
+    const auto [known_end, own_end] =
+        std::mismatch(from, known.end(), log.events.begin(), log.events.end(), is_same_line);
+    if (known_end != known.end()) continue;
+    log.events.erase(log.events.begin(), own_end);
+    return;
+  }
+}
+
 }  // namespace
 
 std::string family_of(std::string_view file) {
@@ -68,6 +89,11 @@ std::vector<InstanceLog> join_rotated(std::vector<AppLog> logs) {
   std::vector<InstanceLog> chains;
   std::vector<std::string> streams;
   for (AppLog& log : logs) {
+    for (std::size_t i = 0; i < chains.size(); ++i) {
+      if (streams[i] == log.stream && chains[i].instance.files.back() != log.file)
+        drop_overlap(chains[i], log);
+    }
+    if (log.events.empty()) continue;
     std::optional<std::tuple<bool, Micros, std::size_t>> best;
     for (std::size_t i = 0; i < chains.size(); ++i) {
       const auto gap = gap_to(chains[i], streams[i], log);

@@ -16,6 +16,7 @@ struct Vote {
   Span offsets{};
   std::size_t side = 0;
   std::size_t transaction = 0;
+  Micros reported{};  ///< The time of the report.
 };
 
 /// A stretch of offsets on which more votes agree than on those beside it.

@@ -4,6 +4,7 @@
 
 #include "sql/outline.hpp"
 #include "sql/prepared.hpp"
+#include "sql/token.hpp"
 
 namespace unknot::locking {
 namespace {
@@ -72,6 +73,17 @@ bool conflict(MetadataMode a, MetadataMode b) {
 
 bool queues_behind(MetadataMode wanted, MetadataMode pending) {
   return pending >= no_write && wanted < pending && conflict(wanted, pending);
+}
+
+std::string database_of(std::string_view table, std::string_view statement,
+                        std::string_view in_use) {
+  const std::vector<sql::Token> tokens = sql::tokenize(statement);
+  const auto name = std::ranges::find_if(tokens, [&](const sql::Token& token) {
+    return token.is_name() && equal_ignoring_case(token.unquoted(), table);
+  });
+  if (name == tokens.end()) return "";
+  const bool is_qualified = name - tokens.begin() >= 2 && std::prev(name)->is(".");
+  return is_qualified ? std::prev(name, 2)->unquoted() : std::string(in_use);
 }
 
 bool changes_schema(std::string_view statement) {

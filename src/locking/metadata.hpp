@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "locking/model.hpp"
+#include "model/text.hpp"
 
 namespace unknot::locking {
 
@@ -36,6 +37,14 @@ bool queues_behind(MetadataMode wanted, MetadataMode pending);
 
 /// Whether it is an ALTER TABLE, a LOCK TABLES or the like. For any other that costs one token.
 bool changes_schema(std::string_view statement);
+
+/// The database of `table` in `statement`, whose session uses `in_use`. Empty if it is not known.
+std::string database_of(std::string_view table, std::string_view statement,
+                        std::string_view in_use);
+
+inline bool may_be_one_database(std::string_view a, std::string_view b) {
+  return a.empty() || b.empty() || equal_ignoring_case(a, b);
+}
 
 /// The strongest that `statement` asks for on each table that it names.
 std::vector<MetadataLock> metadata_locks_of(std::string_view statement, const LockModel& model);

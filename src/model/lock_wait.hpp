@@ -16,6 +16,8 @@ struct Client {
   std::string trx_id{};
   std::string user{};
   std::string host{};
+  std::string database{};       ///< Its default one.
+  bool is_detached_xa = false;  ///< A prepared XA transaction, which has outlived its session.
   std::string trace{};
   std::string message_id{};
   std::string statement{};  ///< The one that it is running.

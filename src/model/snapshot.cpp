@@ -22,6 +22,7 @@ void merge(ShownSession& known, ShownSession more) {
   fill(known.id.trx, std::move(more.id.trx));
   fill(known.user, std::move(more.user));
   fill(known.host, std::move(more.host));
+  fill(known.database, std::move(more.database));
   if (known.idle != true && (known.statement.empty() || known.statement_cut) &&
       more.statement.size() > known.statement.size()) {
     known.statement = std::move(more.statement);
@@ -29,6 +30,7 @@ void merge(ShownSession& known, ShownSession more) {
   }
   fill(known.idle, more.idle);
   known.in_transaction |= more.in_transaction;
+  known.prepared |= more.prepared;
   known.waits_for_row |= more.waits_for_row;
   known.waits_for_metadata |= more.waits_for_metadata;
   for (const auto field : {&ShownSession::began, &ShownSession::open_for, &ShownSession::wait_began,

@@ -41,10 +41,12 @@ struct ShownSession {
   SessionId id{};
   std::string user{};
   std::string host{};
+  std::string database{};  ///< Its default one.
   std::string statement{};
   bool statement_cut = false;
   std::optional<bool> idle{};
   bool in_transaction = false;
+  bool prepared = false;  ///< By XA PREPARE, or in the middle of a commit.
   bool waits_for_row = false;
   bool waits_for_metadata = false;
   std::optional<Micros> began{};  ///< Its transaction, on the server's wall clock.
@@ -79,8 +81,9 @@ class Snapshot {
 
   View view;
   std::optional<Timestamp> time;
-  bool all_sessions = true;  ///< The status leaves some out when it grows too long,
-  bool all_locks = true;     ///< and prints only ten locks of each.
+  bool all_sessions = true;      ///< The status leaves some out when it grows too long,
+  bool all_locks = true;         ///< and prints only ten locks of each.
+  bool all_connections = false;  ///< Those with no transaction too.
 
  private:
   std::vector<ShownSession> sessions_;

@@ -112,10 +112,10 @@ std::size_t sure_length(std::string_view text, sql::Templates& templates) {
 }  // namespace
 
 std::string Redactor::stand_in(std::string_view original, Kind kind) {
-  constexpr std::array names{"value", "user", "host", "message"};
+  constexpr std::array names{"value", "user", "host", "message", "thread"};
   constexpr std::uint32_t first_number = 9'000'000;
   std::string text(sql::canonical({sql::Value::Kind::string, std::string(original)}));
-  if (text.empty() || (kind == Kind::value && (text == "0" || text == "1"))) return text;
+  if (text.empty()) return text;
   const auto position = static_cast<std::size_t>(kind);
   const auto [entry, is_new] = numbers_.try_emplace(quick_hash(text, position));
   if (is_new) entry->second = ++counts_.at(position);
@@ -129,9 +129,11 @@ bool Redactor::is_sure_of(std::string_view text) {
 
 std::string Redactor::sql(std::string_view text) {
   const std::size_t sure = sure_length(text, templates_);
+  const std::vector<const char*> kept = sql::grammar_numbers_in(text.substr(0, sure));
   const std::string redacted =
-      sql::with_literals(text.substr(0, sure), [this](const sql::Token& literal) {
+      sql::with_literals(text.substr(0, sure), [&](const sql::Token& literal) {
         if (literal.kind == sql::TokenKind::placeholder) return std::string("?");
+        if (std::ranges::binary_search(kept, literal.text.data())) return std::string(literal.text);
         const std::string replaced = stand_in(sql::text_in(literal));
         return literal.kind == sql::TokenKind::number && is_number(replaced) ? replaced
                                                                              : "'" + replaced + "'";
@@ -195,6 +197,7 @@ void redact(LockWait& wait, Redactor& redactor) {
 void redact(Finding& finding, Redactor& redactor) {
   for (Witness& witness : finding.witnesses) {
     witness.message_id = redactor.stand_in(witness.message_id, Kind::message);
+    witness.thread = redactor.stand_in(witness.thread, Kind::thread);  // Dubbo's has an address.
     for (WitnessStep& step : witness.steps) {
       step.reads_before.clear();
       step.row = redactor.sql(step.row);

@@ -14,7 +14,7 @@ namespace unknot::redaction {
 /// Stand-ins are numbered as they are first needed, so nothing can be worked back from one.
 class Redactor {
  public:
-  enum class Kind { value, user, host, message };
+  enum class Kind { value, user, host, message, thread };
 
   /// A number stays a number, so that statements still parse. 0, 1 and the empty string stay.
   std::string stand_in(std::string_view original, Kind kind = Kind::value);
@@ -30,7 +30,7 @@ class Redactor {
 
  private:
   std::unordered_map<std::uint64_t, std::uint32_t> numbers_;  ///< By hash.
-  std::array<std::uint32_t, 4> counts_{};
+  std::array<std::uint32_t, 5> counts_{};
   sql::Templates templates_;
 };
 

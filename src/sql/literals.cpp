@@ -1,6 +1,7 @@
 #include "sql/literals.hpp"
 
 #include "model/bytes.hpp"
+#include "model/text.hpp"
 #include "sql/value.hpp"
 
 namespace unknot::sql {
@@ -70,7 +71,41 @@ bool has_odd_quote(std::string_view text) {
   return odd;
 }
 
+/// Whether numbers that follow `before` belong to the grammar.
+bool opens_grammar_numbers(Tokens before) {
+  const auto back = [&](std::size_t count) {
+    return count <= before.size() ? before[before.size() - count] : Token{};
+  };
+  if (back(1).is_any({"limit", "offset"})) return true;
+  if (back(1).is("by")) return back(2).is_any({"order", "group"});
+  if (!back(1).is("(")) return false;
+  // Without AS, these are functions of values.
+  if (back(2).is_any({"char", "nchar", "binary", "time"})) return back(3).is("as");
+  return back(2).is_any({"decimal", "datetime", "float"}) || takes_a_precision(back(2).text);
+}
+
 }  // namespace
+
+bool takes_a_precision(std::string_view function) {
+  return has_name({"now", "current_timestamp", "sysdate", "utc_timestamp", "utc_time", "curtime",
+                   "current_time", "localtime", "localtimestamp"},
+                  function);
+}
+
+std::vector<const char*> grammar_numbers_in(std::string_view text) {
+  const std::vector<Token> tokens = tokenize(text);
+  std::vector<const char*> numbers;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (tokens[i].kind != TokenKind::number) continue;
+    const bool goes_on = i >= 2 && tokens[i - 1].is(",") && !numbers.empty() &&
+                         numbers.back() == tokens[i - 2].text.data();
+    const bool is_an_operand = i + 1 < tokens.size() && tokens[i + 1].kind == TokenKind::symbol &&
+                               !tokens[i + 1].is_any({",", ")", ";"});
+    if (!is_an_operand && (goes_on || opens_grammar_numbers(Tokens(tokens).first(i))))
+      numbers.push_back(tokens[i].text.data());
+  }
+  return numbers;
+}
 
 void Normalized::read(std::string_view statement) {
   text.clear();

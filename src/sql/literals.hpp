@@ -32,6 +32,13 @@ inline bool is_hint(const Token& comment) {
 /// Whether `text` ends inside a string, a quoted name or a comment.
 bool ends_unclosed(std::string_view text);
 
+/// Whether the argument of this function is the number of digits after the second's point.
+bool takes_a_precision(std::string_view function);
+
+/// The numbers that are part of the grammar and no data: a precision, a length, a LIMIT, or a
+/// column's position. It goes by the tokens before each, so it serves for a statement that is cut.
+std::vector<const char*> grammar_numbers_in(std::string_view text);
+
 /// `text` without its comments, and with what `replace` gives for each of those literals.
 std::string with_literals(std::string_view text,
                           const std::function<std::string(const Token&)>& replace);

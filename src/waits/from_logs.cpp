@@ -104,6 +104,7 @@ class LogReading {
     const AppTransaction& own = *sent.transaction;
     Waiter& waiter = edge.waiter;
     identify(waiter.client, own);
+    if (waiter.client.database.empty()) waiter.client.database = statement.database.text();
     if (!statement.sql.empty() &&
         (waiter.client.statement.empty() || waiter.client.statement_cut)) {
       waiter.client.statement = statement.sql;

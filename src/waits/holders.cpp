@@ -32,6 +32,15 @@ std::optional<std::string> table_between(const std::vector<locking::MetadataLock
   return std::nullopt;
 }
 
+/// Tenants have tables of the same names.
+bool may_share(std::string_view table, const Waiter& waiter, const AppStatement& other) {
+  const Client& client = waiter.client;
+  return locking::may_be_one_database(
+      waiter.schema.empty() ? locking::database_of(table, client.statement, client.database)
+                            : waiter.schema,
+      locking::database_of(table, other.sql, other.database.text()));
+}
+
 bool is_enough(const Awaited& wait, Micros released) {
   const Micros shared = std::min(released, wait.to) - wait.from;
   return shared >= (wait.proven ? (wait.to - wait.from) / 2 : long_wait) &&
@@ -84,7 +93,8 @@ const std::vector<const AppTransaction*>& HolderFinder::on_thread(std::uint64_t 
 const std::vector<HolderFinder::Claim>& HolderFinder::claims_of(const AppTransaction& transaction,
                                                                 const Waiter& waiter) {
   const Client& client = waiter.client;
-  const auto [entry, is_new] = claims_.try_emplace({&transaction, client.statement});
+  const auto [entry, is_new] = claims_.try_emplace(
+      {&transaction, concat({waiter.schema, ".", client.database, " ", client.statement})});
   if (!is_new) return entry->second;
   const locking::PlannedStatement waiting =
       activity_.model.plan(client.statement, activity_.session, client.statement_cut);
@@ -111,6 +121,9 @@ const std::vector<HolderFinder::Claim>& HolderFinder::claims_of(const AppTransac
       entry->second.push_back({i, Certainty::yes, WaitKind::metadata, *table});
     }
   }
+  std::erase_if(entry->second, [&](const Claim& claim) {
+    return !may_share(claim.table, waiter, transaction.statements[claim.position]);
+  });
   return entry->second;
 }
 
@@ -151,7 +164,8 @@ std::optional<Hold> HolderFinder::change_ahead_of(const Awaited& wait) const {
     if (&change == wait.own || statement.start > wait.from || !is_enough(wait, until)) continue;
     const auto table =
         table_between(wanted, statement.sql, activity_.model, locking::queues_behind);
-    if (table && (wait.own == nullptr || start_of(wait.own) >= statement.start || wait.proven))
+    if (table && may_share(*table, *wait.waiter, statement) &&
+        (wait.own == nullptr || start_of(wait.own) >= statement.start || wait.proven))
       return Hold{{&change, 0}, WaitKind::metadata, *table, until, true};
   }
   return std::nullopt;

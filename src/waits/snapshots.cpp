@@ -1,5 +1,6 @@
 #include "waits/snapshots.hpp"
 
+#include <filesystem>
 #include <map>
 
 #include "cycle/keys.hpp"
@@ -15,6 +16,26 @@ using Sessions = std::vector<const ShownSession*>;
 using RecordAddress = std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>;
 
 constexpr std::size_t max_others = 20;
+
+/// Folders that each have the same view are taken for different servers.
+std::vector<std::vector<Snapshot>> by_server(std::vector<Snapshot> snapshots) {
+  const auto folder_of = [](const Snapshot& snapshot) {
+    return std::filesystem::path(snapshot.sessions()[0].source.file).parent_path();
+  };
+  std::erase_if(snapshots, [](const Snapshot& snapshot) { return snapshot.sessions().empty(); });
+  std::map<View, std::filesystem::path> first_folder;
+  const bool are_several = std::ranges::any_of(snapshots, [&](const Snapshot& snapshot) {
+    return first_folder.try_emplace(snapshot.view, folder_of(snapshot)).first->second !=
+           folder_of(snapshot);
+  });
+  std::map<std::filesystem::path, std::vector<Snapshot>> folders;
+  for (Snapshot& snapshot : snapshots)
+    folders[are_several ? folder_of(snapshot) : ""].push_back(std::move(snapshot));
+  std::vector<std::vector<Snapshot>> servers;
+  servers.reserve(folders.size());
+  for (auto& entry : folders) servers.push_back(std::move(entry.second));
+  return servers;
+}
 
 /// The views that one took by hand, one after the other.
 std::vector<Snapshot> moments_of(std::vector<Snapshot> snapshots) {
@@ -49,6 +70,7 @@ std::vector<Snapshot> moments_of(std::vector<Snapshot> snapshots) {
     };
     moment.all_sessions = is_whole(View::status) || is_whole(View::transactions) ||
                           is_whole(View::row_locks) || is_whole(View::processlist);
+    moment.all_connections = is_whole(View::processlist);
   }
   return moments;
 }
@@ -67,6 +89,8 @@ Client client_of(const ShownSession& session) {
           .trx_id = session.id.trx,
           .user = session.user,
           .host = session.host,
+          .database = session.database,
+          .is_detached_xa = session.prepared && session.id.thread == 0,
           .trace = workload::trace_in_comments(session.statement),
           .statement = session.statement,
           .statement_cut = session.statement_cut,
@@ -78,6 +102,7 @@ struct TableClaim {
   const ShownSession* session = nullptr;
   locking::MetadataMode mode{};
   bool granted = false;
+  std::string database{};
   bool listed = false;  ///< Otherwise it follows from the session's statement.
 };
 
@@ -127,12 +152,14 @@ class Moment {
   void add_claims(const ShownSession& session) {
     for (const ListedMetadataLock& lock : session.metadata) {
       if (const auto mode = locking::parse_metadata_mode(lock.type))
-        claims_[lowered(lock.table)].push_back({&session, *mode, lock.granted, true});
+        claims_[lowered(lock.table)].push_back({&session, *mode, lock.granted, lock.schema, true});
     }
     const bool is_listed = !std::ranges::all_of(session.metadata, &ListedMetadataLock::granted);
     if (session.waits_for_row || is_listed || session.statement.empty()) return;
     for (const locking::MetadataLock& lock : locking::metadata_locks_of(session.statement, model_))
-      claims_[lowered(lock.table)].push_back({&session, lock.mode, !session.waits()});
+      claims_[lowered(lock.table)].push_back(
+          {&session, lock.mode, !session.waits(),
+           locking::database_of(lock.table, session.statement, session.database)});
   }
 
   [[nodiscard]] std::optional<Micros> age_of(std::optional<Micros> start) const {
@@ -246,10 +273,15 @@ class Moment {
     const std::vector<TableClaim>& claims = claims_[lowered(waiter.table)];
     const locking::MetadataMode wanted = wanted_by(session, waiter.table);
     const Micros wait = waiter.waited.value_or(Micros{});
+    const std::string database =
+        waiter.schema.empty()
+            ? locking::database_of(waiter.table, session.statement, session.database)
+            : waiter.schema;
     FoundHolders verdict{.basis = Basis::inferred,
                          .reason = "it has been using the table for longer"};
     for (const TableClaim& claim : claims) {
-      if (claim.session == &session) continue;
+      if (claim.session == &session || !locking::may_be_one_database(database, claim.database))
+        continue;
       if (!claim.granted) {
         if (!verdict.holders.empty() || !locking::queues_behind(wanted, claim.mode)) break;
         return {{claim.session}, Basis::inferred, "it is ahead in the queue for the table"};
@@ -261,7 +293,7 @@ class Moment {
         verdict = {verdict.holders, Basis::logged, "the server lists it as holding the lock"};
       if (verdict.holders.size() > max_others) break;
     }
-    return verdict.holders.empty() ? unlisted_table_holders(wait) : verdict;
+    return verdict.holders.empty() ? unlisted_table_holders(wanted, wait) : verdict;
   }
 
   [[nodiscard]] locking::MetadataMode wanted_by(const ShownSession& session,
@@ -277,12 +309,17 @@ class Moment {
     return locking::MetadataMode::write;
   }
 
-  [[nodiscard]] FoundHolders unlisted_table_holders(Micros wait) const {
-    FoundHolders open = by_elimination(
-        "it is the only open transaction that is old enough", [&](const ShownSession& other) {
-          return other.in_transaction && open_for(other).value_or(wait) + 1s >= wait;
-        });
+  [[nodiscard]] FoundHolders unlisted_table_holders(locking::MetadataMode wanted,
+                                                    Micros wait) const {
+    // A read or a write is kept out only by LOCK TABLES, which needs no transaction.
+    const bool minds_transactions = locking::conflict(wanted, locking::MetadataMode::write);
+    FoundHolders open = by_elimination("it is the only open transaction that is old enough",
+                                       [&](const ShownSession& other) {
+                                         return minds_transactions && other.in_transaction &&
+                                                open_for(other).value_or(wait) + 1s >= wait;
+                                       });
     if (!open.holders.empty()) return open;
+    if (!snapshot_.all_connections) return {};
     return by_elimination("it is the only session that does not wait",
                           [](const ShownSession& other) { return other.idle == true; });
   }
@@ -347,8 +384,10 @@ void drop_repeats(std::vector<WaitEdge>& edges) {
 std::vector<WaitEdge> waits_in(std::vector<Snapshot> snapshots, const locking::LockModel& model) {
   std::vector<WaitEdge> edges;
   if (std::ranges::none_of(snapshots, &Snapshot::has_waits)) return edges;
-  for (const Snapshot& moment : moments_of(std::move(snapshots)))
-    Moment(moment, model).add_edges(edges);
+  for (std::vector<Snapshot>& of_server : by_server(std::move(snapshots))) {
+    for (const Snapshot& moment : moments_of(std::move(of_server)))
+      Moment(moment, model).add_edges(edges);
+  }
   drop_repeats(edges);
   return edges;
 }

@@ -43,6 +43,11 @@ bool have_one_holder(const WaitEdge& first, Micros until, const WaitEdge& next) 
          overlap(first, until, next);
 }
 
+/// Another server, or the same one after a restart, gives out the same thread ids.
+bool may_be_one(const Client& a, const Client& b) {
+  return a.trx_id.empty() || b.trx_id.empty() || a.trx_id == b.trx_id;
+}
+
 /// For each, the wait of its holder, if that is waiting too.
 std::vector<std::size_t> parents_of(const std::vector<WaitEdge>& edges) {
   std::multimap<std::string, std::size_t> by_waiter;
@@ -55,7 +60,8 @@ std::vector<std::size_t> parents_of(const std::vector<WaitEdge>& edges) {
     const auto [first, last] = by_waiter.equal_range(holder_of(edges[i]));
     const auto found = std::find_if(first, last, [&](const auto& entry) {
       const WaitEdge& other = edges[entry.second];
-      return entry.second != i && overlap(other, other.until(), edges[i]);
+      return entry.second != i && may_be_one(other.waiter.client, edges[i].holder.client) &&
+             overlap(other, other.until(), edges[i]);
     });
     if (found != last && !edges[i].deadlock) parents[i] = found->second;
   }

@@ -87,6 +87,19 @@ void add_claims_on_blocker(LockWait& wait) {
       "connected, the general log, or the slow log with long_query_time = 0");
 }
 
+void add_claims_on_xa(LockWait& wait) {
+  std::vector<Client> clients = wait.blocker.others;
+  clients.insert(clients.begin(), wait.blocker.client);
+  const auto found = std::ranges::find_if(clients, &Client::is_detached_xa);
+  if (found == clients.end()) return;
+  wait.claims.push_back(
+      {Basis::logged,
+       name_of(*found) +
+           " is a prepared XA transaction with no session, so KILL cannot end it. XA RECOVER lists "
+           "it; its transaction manager decides between XA COMMIT and XA ROLLBACK",
+       {found->source}});
+}
+
 void add_mechanism(LockWait& wait) {
   if (wait.deadlock) {
     wait.claims.push_back(
@@ -125,6 +138,7 @@ void tell_story(LockWait& wait, const locking::LockModel& model) {
   } else {
     add_claims_on_blocker(wait);
   }
+  add_claims_on_xa(wait);
   add_mechanism(wait);
   if (!wait.blocker.still_open || !wait.blocker.client.thread_id) return;
   wait.kill = fmt::format("KILL {};", *wait.blocker.client.thread_id);

@@ -63,6 +63,7 @@ parsers::Parsed Poller::look(sql::Catalog& catalog) {
 
   count(seen, is_new);
   std::vector<Snapshot> snapshots = snapshots_with(std::move(status.snapshots), *observer_);
+  for (const Warning& warning : observer_->take_warnings()) tell("warning: " + warning.text);
   if (!is_new) return {.snapshots = std::move(snapshots)};
   latest_ = status.reports.back();
   for (AppLog& log : history) log.serial = ++histories_;  // Each overlaps the one before.

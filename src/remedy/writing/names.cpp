@@ -23,11 +23,7 @@ std::string stem_for(std::string_view column) {
 /// The grammar wants a literal there, or it is no data: a precision, a JSON path, a separator.
 bool is_fixed(const Expression& value, const Expression& parent) {
   const std::string& text = value.value.text;
-  if (value.value.kind == sql::Value::Kind::number) {
-    return has_name({"now", "current_timestamp", "sysdate", "utc_timestamp", "curtime",
-                     "current_time", "localtime", "localtimestamp"},
-                    parent.name);
-  }
+  if (value.value.kind == sql::Value::Kind::number) return sql::takes_a_precision(parent.name);
   return parent.is(sql::Operator::json_extract) || parent.is(sql::Operator::json_unquote) ||
          (text.size() == 1 && !is_letter(text[0]) && !is_digit(text[0]));
 }
