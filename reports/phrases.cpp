@@ -117,8 +117,12 @@ std::string how_often(const Group& group) {
 std::string retries_of(const Group& group) {
   const std::size_t victims = group.retries_succeeded + group.retries_unseen;
   if (victims == 0) return "";
-  return fmt::format("{} of {} succeeded later", group.retries_succeeded,
-                     counted(victims, "victim"));
+  std::string text =
+      fmt::format("{} of {} succeeded later", group.retries_succeeded, counted(victims, "victim"));
+  if (victims < group.count)
+    text +=
+        fmt::format("; the logs do not show what became of the other {}", group.count - victims);
+  return text;
 }
 
 std::string_view novelty_of(std::optional<bool> in_baseline) {

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "linking/summer_time.hpp"
+#include "reports/phrases.hpp"
 #include "support/simulation.hpp"
 #include "support/support.hpp"
 
@@ -374,6 +375,12 @@ TEST_CASE("a message that never comes again is not said to have succeeded") {
       {incident("sms-callback", "innodb.log"), app.substr(0, app.find("\n2026-12-25 19:49:02"))}));
   CHECK_SAYS(text, "T2's message was never seen to succeed");
   CHECK_OMITS(text, "retry succeeded");
+}
+
+TEST_CASE("a count of retries says how many victims it leaves out") {
+  const Group group{.count = 50, .retries_succeeded = 5};
+  CHECK(reports::retries_of(group) ==
+        "5 of 5 victims succeeded later; the logs do not show what became of the other 45");
 }
 
 TEST_CASE("where MariaDB names the wrong victim, the application's error puts it right") {

@@ -135,6 +135,25 @@ TEST_CASE("a statement that is in several logs appears once, with what each know
   CHECK(victims[0]["count"] == 4);
 }
 
+TEST_CASE("each server's reports are matched in the logs of its own folder") {
+  const std::string folder = "captures/rails-counter-cache-mysql84";
+  const std::string servers = scratch("servers");
+  output_of(fmt::format(
+      "mkdir -p {0}/db1 {0}/db2 && cd tests/data/{1} && cp error.log general.log {0}/db1 && cp "
+      "general.log {0}/db2 && sed -E 's/(TRANSACTION |trx id )([0-9])/\\19\\2/' error.log > "
+      "{0}/db2/error.log",
+      servers, folder));
+  const json deadlocks = analyzed(folder, servers + " schema.sql")["deadlocks"];
+  REQUIRE(deadlocks.size() == 2 * analyzed(folder, "error.log")["deadlocks"].size());
+  const auto server_of = [](const json& item) {
+    return item["source"].get<std::string>().find("/db1/") == std::string::npos ? 2 : 1;
+  };
+  for (const json& deadlock : deadlocks) {
+    CHECK_FALSE(deadlock["timeline"].empty());
+    for (const json& entry : deadlock["timeline"]) CHECK(server_of(entry) == server_of(deadlock));
+  }
+}
+
 TEST_CASE("a pasted slow log, and a history that has been through a spreadsheet, read the same") {
   const auto statements_with = [](const std::string& logs) {
     std::string statements;

@@ -25,6 +25,7 @@ std::optional<Micros> gap_to(const InstanceLog& chain, std::string_view chain_st
     return std::nullopt;
   }
   const std::string_view previous = chain.instance.files.back();
+  if (log.from_server && folder_of(previous) != folder_of(log.file)) return std::nullopt;
   const bool same_family = previous != log.file && family_of(previous) == family_of(log.file);
   return same_family || *start - *end < 5s ? std::optional(*start - *end) : std::nullopt;
 }
@@ -51,6 +52,10 @@ void drop_overlap(const InstanceLog& chain, AppLog& log) {
 }
 
 }  // namespace
+
+std::filesystem::path folder_of(std::string_view file) {
+  return std::filesystem::path(file).parent_path();
+}
 
 std::string family_of(std::string_view file) {
   constexpr std::size_t shortest_date = 8;

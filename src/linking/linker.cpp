@@ -1,7 +1,10 @@
 #include "linking/linker.hpp"
 
+#include <filesystem>
+#include <set>
 #include <utility>
 
+#include "linking/instances.hpp"
 #include "linking/matcher.hpp"
 #include "linking/parties.hpp"
 #include "linking/thread_matcher.hpp"
@@ -112,6 +115,21 @@ void apply_thread_ids(std::vector<AppLog>& logs) {
   }
 }
 
+/// A folder with both reports and a log of statements is one server's. Replicas and shards run the
+/// same jobs at the same times, and give out the same thread ids.
+std::set<std::filesystem::path> servers_folders(const std::vector<Deadlock>& deadlocks,
+                                                const std::vector<AppLog>& logs) {
+  std::set<std::string_view> files;
+  for (const Deadlock& deadlock : deadlocks) files.insert(deadlock.report.source.file);
+  std::set<std::filesystem::path> of_reports;
+  for (const std::string_view file : files) of_reports.insert(folder_of(file));
+  std::set<std::filesystem::path> folders;
+  for (const AppLog& log : logs) {
+    if (of_reports.contains(folder_of(log.file))) folders.insert(folder_of(log.file));
+  }
+  return folders;
+}
+
 class Linker {
  public:
   Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model, Bystanders& bystanders,
@@ -127,12 +145,21 @@ class Linker {
   void add_servers(std::vector<AppLog> logs) {
     apply_thread_ids(logs);
     for (AppLog& log : logs) workload::name_row_images(log, model_.catalog());
+    const std::set<std::filesystem::path> servers = servers_folders(deadlocks_, logs);
     for (InstanceLog& log : join_rotated(std::move(logs))) {
+      const std::filesystem::path own = folder_of(log.instance.files.front());
+      const auto is_anothers = [&](const Report& report) {
+        return servers.size() > 1 && servers.contains(own) &&
+               folder_of(report.source.file) != own &&
+               servers.contains(folder_of(report.source.file));
+      };
       const Activity activity = rebuild_activity(std::move(log), model_, session_);
       ThreadMatcher matcher(activity);
       PartyMaker maker(activity, nullptr);
-      for (Deadlock& deadlock : deadlocks_)
-        add_parties(deadlock, maker.parties_of(deadlock, matcher.match(deadlock.report)));
+      for (Deadlock& deadlock : deadlocks_) {
+        if (!is_anothers(deadlock.report))
+          add_parties(deadlock, maker.parties_of(deadlock, matcher.match(deadlock.report)));
+      }
       bystanders_.add_to(deadlocks_, activity);
       listener_(activity);
       add_victims(linkage.unreported, maker.unreported());

@@ -22,11 +22,15 @@ std::string identity_of(const Transaction& side) {
 bool is_borne_out(const Activity& activity, const LogCandidate& candidate, const Link& known) {
   const AppTransaction& transaction = activity.transactions[candidate.place.transaction];
   if (!known.transaction.trace.empty() && known.transaction.trace == transaction.trace) return true;
-  if (!known.count_known || candidate.place.position - candidate.first != known.blocked)
+  const std::size_t before = candidate.place.position - candidate.first;
+  // A log with no commits runs transactions together, so it may have more before it.
+  if (!known.count_known || before < known.blocked ||
+      (before > known.blocked && transaction.start_certain))
     return false;
+  const std::size_t first = candidate.place.position - known.blocked;
   for (std::size_t i = 0; i < known.blocked; ++i) {
     if (!is_printed_for({.statement = known.transaction.statements[i].sql},
-                        transaction.statements[candidate.first + i].sql))
+                        transaction.statements[first + i].sql))
       return false;
   }
   return true;
