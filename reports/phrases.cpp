@@ -121,7 +121,7 @@ std::string retries_of(const Group& group) {
       fmt::format("{} of {} succeeded later", group.retries_succeeded, counted(victims, "victim"));
   if (victims < group.count)
     text +=
-        fmt::format("; the logs do not show what became of the other {}", group.count - victims);
+        fmt::format("; the retries of the other {} could not be followed", group.count - victims);
   return text;
 }
 

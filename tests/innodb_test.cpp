@@ -3,6 +3,7 @@
 #include <functional>
 #include <utility>
 
+#include "cycle/graph.hpp"
 #include "remedy/advisor.hpp"
 #include "support/support.hpp"
 
@@ -148,6 +149,23 @@ TEST_CASE("a paste that starts in the middle keeps what is there") {
   CHECK(reports[0].transactions.size() == 2);
   CHECK(reports[0].transactions[0].waits_for.has_value());
   CHECK(reports[0].victim == parse(text).reports.at(0).victim);
+}
+
+TEST_CASE("a held row may be among those that the poster left out") {
+  std::string text = server_report("two_tables");
+  text.erase(text.find("*** WE ROLL BACK"));
+  const std::size_t heap = text.find("heap no ", text.find("*** (1) HOLDS"));
+  text.insert(heap + std::string_view("heap no ").size(), "9");
+  CHECK(cycle::build_edges(parse(text).reports.at(0)).size() == 1);
+  text.insert(text.find("*** (1) WAITING"), "[... more ...]\n");
+  CHECK(cycle::build_edges(parse(text).reports.at(0)).size() == 2);
+}
+
+TEST_CASE("quotes that a blog has curled are straight again") {
+  const std::string text = server_report("two_tables");
+  REQUIRE(contains(text, "'cancelled'"));
+  CHECK(facts_of(parse(replace_all(text, "'cancelled'", "‘cancelled’")).reports) ==
+        facts_of(parse(text).reports));
 }
 
 TEST_CASE("a whole report inside a statement's string is just a string") {

@@ -380,7 +380,7 @@ TEST_CASE("a message that never comes again is not said to have succeeded") {
 TEST_CASE("a count of retries says how many victims it leaves out") {
   const Group group{.count = 50, .retries_succeeded = 5};
   CHECK(reports::retries_of(group) ==
-        "5 of 5 victims succeeded later; the logs do not show what became of the other 45");
+        "5 of 5 victims succeeded later; the retries of the other 45 could not be followed");
 }
 
 TEST_CASE("where MariaDB names the wrong victim, the application's error puts it right") {

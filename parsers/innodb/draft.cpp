@@ -44,6 +44,8 @@ bool Draft::add(const ClassifiedLine& line, Source source) {
   if (line.kind == LineKind::log_message) return !mentions_report(line.body);
   if (line.kind == LineKind::text || line.kind == LineKind::dated_text) {
     in_lock_ &= !contains(line.body, " id ");  // The records that follow may be another lock's.
+    if (section_ == Section::holds && (contains(line.body, "...") || contains(line.body, "…")))
+      current(0, source).holds_abridged = true;
     return false;
   }
   if (!report_.time && (line.logged || report_.transactions.empty())) report_.time = line.time;

@@ -20,6 +20,12 @@ bool has_the_record_already(const Transaction& waiter, const Lock& wanted) {
          });
 }
 
+bool may_be_left_out(const Lock& wanted, const Transaction& holder) {
+  return holder.holds_abridged && std::ranges::any_of(holder.holds, [&](const Lock& held) {
+           return held.space == wanted.space && held.page == wanted.page && must_wait(wanted, held);
+         });
+}
+
 }  // namespace
 
 bool is_queued(const Report& report, const Transaction& waiter, const Transaction& holder) {
@@ -77,7 +83,7 @@ std::vector<Edge> build_edges(const Report& report) {
     // MySQL 8 shows the lock that blocks each transaction. If it fits another, the ring was cut.
     const bool ring_cut = !shown && holder->number == 1 && !holder->holds.empty() &&
                           !report.mariadb && report.victim_source.line == 0;
-    if (ring_cut) continue;
+    if (ring_cut && !may_be_left_out(*waiter.waits_for, *holder)) continue;
     edges.push_back(
         {waiter.number, holder->number, shown ? Basis::logged : Basis::inferred, queued});
   }

@@ -30,6 +30,7 @@ struct Transaction {
   bool statement_cut = false;
   std::optional<Lock> waits_for{};
   std::vector<Lock> holds{};       ///< Granted, and only those that the report shows.
+  bool holds_abridged = false;     ///< Whoever pasted the report has put "..." for some of them.
   bool blocks_from_queue = false;  ///< Its awaited lock was printed as the one in the way.
   Source source{};
 

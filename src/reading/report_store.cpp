@@ -35,10 +35,10 @@ void members(Is<Lock> auto& lock, auto& visit) {
 void members(Is<Transaction> auto& transaction, auto& visit) {
   auto& [number, trx_id, thread_id, query_id, active_seconds, operation, tables_in_use,
          lock_structs, row_locks, undo_entries, host, ip, user, statement, statement_cut, waits_for,
-         holds, blocks_from_queue, source] = transaction;
+         holds, holds_abridged, blocks_from_queue, source] = transaction;
   visit(number, trx_id, thread_id, query_id, active_seconds, operation, tables_in_use, lock_structs,
         row_locks, undo_entries, host, ip, user, statement, statement_cut, waits_for, holds,
-        blocks_from_queue, source);
+        holds_abridged, blocks_from_queue, source);
 }
 
 void members(Is<Report> auto& report, auto& visit) {
