@@ -161,13 +161,6 @@ TEST_CASE("a held row may be among those that the poster left out") {
   CHECK(cycle::build_edges(parse(text).reports.at(0)).size() == 2);
 }
 
-TEST_CASE("quotes that a blog has curled are straight again") {
-  const std::string text = server_report("two_tables");
-  REQUIRE(contains(text, "'cancelled'"));
-  CHECK(facts_of(parse(replace_all(text, "'cancelled'", "‘cancelled’")).reports) ==
-        facts_of(parse(text).reports));
-}
-
 TEST_CASE("a whole report inside a statement's string is just a string") {
   const std::string quoted = server_report("share_then_update", "mysql-5.7").substr(0, 900);
   const std::string text = replace_all(server_report("two_tables"), "'cancelled'",

@@ -12,15 +12,6 @@ bool has_id(const Transaction& transaction, const std::string& id) {
          (id == "0" && transaction.trx_id && transaction.trx_id->starts_with('('));
 }
 
-/// Blogs and mail programs curl every quote. Beside a straight one, a curled one is data.
-std::string with_straight_quotes(std::string_view statement) {
-  std::string text(statement);
-  if (!has_any<'\xE2'>(statement) || has_any<'\'', '"'>(statement)) return text;
-  for (const char* curled : {"‘", "’", "′"}) text = replace_all(text, curled, "'");
-  for (const char* curled : {"“", "”", "″"}) text = replace_all(text, curled, "\"");
-  return text;
-}
-
 /// Servers cut a statement without saying so, at one of three sizes, less a split character.
 bool is_cut(std::string_view statement, std::size_t thread_line_size) {
   const auto just_under = [](std::size_t size, std::size_t limit) {
@@ -87,7 +78,7 @@ bool Draft::add(const ClassifiedLine& line, Source source) {
 void Draft::set_statement(std::string_view text, std::size_t thread_line_size, bool ends_unclosed) {
   if (text.empty()) return;
   report_.transactions.back().statement_cut = ends_unclosed || is_cut(text, thread_line_size);
-  report_.transactions.back().statement = with_straight_quotes(text);
+  report_.transactions.back().statement.emplace(text);
 }
 
 bool Draft::ends_before(const ClassifiedLine& line) const {
