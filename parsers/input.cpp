@@ -5,6 +5,7 @@
 #include <map>
 
 #include "io/lines.hpp"
+#include "model/errors.hpp"
 #include "model/text.hpp"
 #include "parsers/applog/event_reader.hpp"
 #include "parsers/envelope/unwrapper.hpp"
@@ -86,7 +87,10 @@ struct InputReader::State {
         keep_text(keeps_text),
         envelopes{[this](const Line& line) { route(line); }} {}
 
-  void count(std::string_view text) {
+  void count(std::string_view text, std::size_t number) {
+    if (!joined_at && !text.empty() && !is_digit(text[0]) && text[0] != ' ' &&
+        starts_another_file(text))
+      joined_at = number;
     if (std::ranges::all_of(text, [](char c) { return is_space(c); }) || lines++ > 0) return;
     first_line = shortened(text, 400);
     returns_in_first_line = std::ranges::count(text, '\r');
@@ -187,6 +191,7 @@ struct InputReader::State {
   std::function<void(const Report&)> report_sink;
   std::map<std::string, Readers> streams;
   std::pair<const std::string, Readers>* current = nullptr;
+  std::optional<std::size_t> joined_at;  ///< The line at which a file of another form begins.
   bool paused = false;
   bool wants_reports = true;
   std::size_t lines = 0;
@@ -200,7 +205,7 @@ InputReader::InputReader(std::string_view name, const Rules& rules, bool keep_te
 InputReader::~InputReader() = default;
 
 void InputReader::feed(std::string_view text, std::size_t number) {
-  state_->count(text);
+  state_->count(text, number);
   state_->paused = false;
   state_->unwrapper.feed(text, {state_->name, number});
 }
@@ -212,7 +217,7 @@ std::size_t InputReader::feed_lines(std::string_view lines, std::size_t first_nu
   Line line{.source = {state.name, first_number}};
   while (!lines.empty()) {
     line.text = io::take_line(lines);
-    state.count(line.text);
+    state.count(line.text, line.source.line);
     if (!has_marks && state.unwrapper.lets_through(line.text)) {
       state.route(line);
       ++line.source.line;
@@ -330,6 +335,12 @@ Input InputReader::finish() {
   Parsed last = take();
   Input input{verdict(), std::move(last)};
   const AppTally app = state_->app_tally();
+  if (const auto line = state_->joined_at; line && input.content >= Content::idle_application) {
+    throw InputError(
+        fmt::format("{}:{}: packed data begins here, or text in UTF-16; pass each of the joined "
+                    "files by itself",
+                    state_->name, *line));
+  }
   if (app.events > 0 && app.unread_lines > 0 && (!input.from_server || app.unread_sql_lines > 0)) {
     input.warnings.push_back({"partly_understood",
                               fmt::format("{} of {} lines were not understood; if they matter, {}",

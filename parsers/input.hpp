@@ -95,7 +95,7 @@ class InputReader {
   /// On the lines so far.
   [[nodiscard]] InputVerdict verdict() const;
 
-  /// The last of it, with the verdict.
+  /// The last of it, with the verdict. Throws InputError if a log went on in another form.
   Input finish();
 
  private:

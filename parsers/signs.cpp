@@ -40,11 +40,12 @@ bool has_error_code(std::string_view text) {
   return false;
 }
 
+constexpr std::array magic_numbers{
+    "\x1f\x8b\x08"sv, "\x28\xb5\x2f\xfd"sv,   "\xfd\x37zXZ"sv,     "1AY&SY"sv,
+    "PK\x03\x04"sv,   "7z\xbc\xaf\x27\x1c"sv, "\x04\x22\x4d\x18"sv};
+
 /// Not after a quote, where it is a value of a logged statement.
 bool has_packed_data(std::string_view text) {
-  constexpr std::array magic_numbers{
-      "\x1f\x8b\x08"sv, "\x28\xb5\x2f\xfd"sv,   "\xfd\x37zXZ"sv,     "1AY&SY"sv,
-      "PK\x03\x04"sv,   "7z\xbc\xaf\x27\x1c"sv, "\x04\x22\x4d\x18"sv};
   return std::ranges::any_of(magic_numbers, [&](std::string_view magic) {
     const std::size_t at = text.find(magic);
     return at != std::string_view::npos && (at == 0 || text[at - 1] != '\'');
@@ -62,6 +63,14 @@ bool has_wide_word(std::string_view text) {
 
 bool tells_of_a_victim(std::string_view text) {
   return error_words().found_in(text) || has_error_code(text);
+}
+
+bool starts_another_file(std::string_view line) {
+  if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff"))
+    return line.size() < 4 || line[2] == '\0' || line[3] == '\0';
+  if (line.starts_with("BZh") && line.size() > 4) line.remove_prefix(4);
+  return std::ranges::any_of(magic_numbers,
+                             [&](std::string_view magic) { return line.starts_with(magic); });
 }
 
 std::optional<Sign::Kind> sign_in(std::string_view text, bool binary) {

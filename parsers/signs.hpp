@@ -23,6 +23,9 @@ struct Sign {
 /// Whether `text` has a victim's error in any of the server's languages, or its code or its name.
 bool tells_of_a_victim(std::string_view text);
 
+/// Whether `line` is the start of a packed file, or of one in UTF-16.
+bool starts_another_file(std::string_view line);
+
 /// `binary` says whether there is any NUL near, as there is in packed data and UTF-16.
 std::optional<Sign::Kind> sign_in(std::string_view text, bool binary);
 

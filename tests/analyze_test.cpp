@@ -107,6 +107,31 @@ TEST_CASE("a folder of rotated files is read whole, and strangers in it are skip
   CHECK(report["warnings"][0]["code"] == "skipped_file");
 }
 
+TEST_CASE("a report whose quotes were curled is quoted as it is, and gets the same fixes") {
+  const std::string text = server_report("two_tables");
+  const auto report_on = [](const std::string& pasted, const std::string& flags = "") {
+    return report_of("unknot analyze " + write_scratch("pasted.log", pasted) + flags);
+  };
+  const std::string curled = replace_all(text, "'cancelled'", "‘cancelled’");
+  CHECK_SAYS(report_on(curled)["deadlocks"][0]["transactions"].dump(), "‘cancelled’");
+  CHECK(report_on(curled)["groups"][0]["remedies"] == report_on(text)["groups"][0]["remedies"]);
+  CHECK_OMITS(report_on(curled, " --redact").dump(), "cancelled");
+}
+
+TEST_CASE("a hot key is one row of one database of one server") {
+  const std::string text = server_report("two_tables");
+  const std::string again = replace_all(text, "thread id ", "thread id 7");
+  const auto hottest = [](const std::string& one, const std::string& other) {
+    return report_of(
+        fmt::format("unknot analyze {} {}", one, other))["groups"][0]["hottest_keys"][0];
+  };
+  const std::string first = write_scratch("db1/a.log", text);
+  CHECK(hottest(first, write_scratch("db1/b.log", again))["count"] == 2);
+  const json apart = hottest(first, write_scratch("db2/a.log", again));
+  CHECK(apart["count"] == 1);
+  CHECK_SAYS(apart["key"].get<std::string>(), "db1/");
+}
+
 TEST_CASE("input that cannot be read exits 2, with the file and the cause") {
   const std::string good = " samples/sms-callback/innodb.log";
   check_refused("unknot analyze absent.log" + good, "absent.log: cannot read it: No such file");

@@ -4,7 +4,9 @@
 #include "model/errors.hpp"
 #include "parsers/applog/bound_values.hpp"
 #include "parsers/applog/p6spy_format.hpp"
+#include "sql/ddl.hpp"
 #include "support/support.hpp"
+#include "workload/row_images.hpp"
 
 namespace unknot::test {
 namespace {
@@ -167,6 +169,91 @@ TEST_CASE("executemany is a statement for each row, and a java.util.Date is a ti
       "DELETE FROM t WHERE k = 2 (");
   CHECK(parsers::from_jdbc("Tue Mar 04 10:15:02 CET 2025", "TIMESTAMP") == "'2025-03-04 10:15:02'");
   CHECK(parsers::from_jdbc("2025-03-04 10:15:02.5", "TIMESTAMP") == "'2025-03-04 10:15:02.5'");
+}
+
+TEST_CASE("a request's id is found before a logger's name or after it, in brackets or not") {
+  for (const auto& [prefix, writer] : std::vector<std::pair<std::string, std::string>>{
+           {"2027-01-02T15:58:45,933 [http-nio-8080-exec-4] DEBUG org.hibernate.SQL "
+            "[27587c34-aebc-48cb-bb4b-9d6697dfe950] - ",
+            "http-nio-8080-exec-4/27587c34-aebc-48cb-bb4b-9d6697dfe950/"},
+           {"15:58:49.028 [http-nio-8080-exec-1] DEBUG org.hibernate.SQL requestId=9fdc72142c83 - ",
+            "http-nio-8080-exec-1/9fdc72142c83/"},
+           {"25 [exec-4] DEBUG org.hibernate.SQL d6665bae-817a-4298-ae4b-8c4cad99fffa - ",
+            "exec-4/d6665bae-817a-4298-ae4b-8c4cad99fffa/"},
+           {"2027-01-02T16:00:09.449Z [71115c1b-2d4c-46c1-9a4e-f1fd32d11767] debug: query: ",
+            "/71115c1b-2d4c-46c1-9a4e-f1fd32d11767/"}})
+    CHECK_SAYS(transactions_in(prefix + "-- it's due\ndelete from stock"),
+               writer + " : /* it's due */ delete from stock");
+}
+
+TEST_CASE("SQLAlchemy's values find their statement past a comment, by request or by thread") {
+  for (const std::string prefix :
+       {"2027-01-02 15:58:57.328 19261 INFO sqlalchemy.engine.Engine "
+        "[req-a2def22e-4ae5-434c-b8f6-562efd02fb29 - - - - -] ",
+        "2027-01-02 15:59:00,112 INFO Thread-1 (work) sqlalchemy.engine.Engine "}) {
+    const std::string text = transactions_in(
+        prefix + "-- the item's stock\nUPDATE stock SET qty = %(n)s WHERE sku = 'a'\n" + prefix +
+        "[generated in 0.00011s] {'n': 2}");
+    CHECK_SAYS(text, "SET qty = 2 WHERE");
+    CHECK_FALSE(text.starts_with("//"));
+  }
+}
+
+TEST_CASE("a statement and its values may be fields of a line of JSON") {
+  const std::string line = R"j({"bindings":[1,"it's",null],"level":"debug","message":"query",)j"
+                           R"j("requestId":"d9a31c90","sql":"insert into t values (?, ?, ?)",)j"
+                           R"j("timestamp":"2027-01-02T16:00:11.685Z"})j";
+  CHECK_SAYS(transactions_in(line), "/d9a31c90/ : insert into t values (1, 'it''s', NULL)");
+}
+
+TEST_CASE("Hibernate's values come in any order, and after show_sql tell whose statement it is") {
+  const auto bind = [](int thread, int position, int value) {
+    return fmt::format(
+        "2027-01-02 15:58:45.937 [exec-{}] TRACE o.h.type.descriptor.sql.BasicBinder"
+        " - binding parameter [{}] as [BIGINT] - [{}]\n",
+        thread, position, value);
+  };
+  const std::string update = "update a set n=? where id=?\n";
+  CHECK_SAYS(transactions_in("2027-01-02 15:58:45.933 [exec-1] DEBUG org.hibernate.SQL - " +
+                             update + bind(1, 2, 7) + bind(1, 1, 5)),
+             "n=5 where id=7");
+  const std::string shown = transactions_in("Hibernate: " + update + bind(1, 1, 5) + bind(1, 2, 7));
+  CHECK_SAYS(shown, "exec-1// : update a set n=5 where id=7");
+  CHECK(std::ranges::count(shown, '\n') == 1);
+  CHECK_OMITS(transactions_in("Hibernate: " + update + "Hibernate: update b set n=? where id=?\n" +
+                              bind(1, 1, 5) + bind(1, 2, 7) + bind(2, 1, 5) + bind(2, 2, 7)),
+              "id=7");
+}
+
+TEST_CASE("a comment after # ends where p6spy has taken its line's end away") {
+  const auto logs =
+      parsers::read_string(
+          "1741054502113|14|statement|connection3|UPDATE t SET n = 1 # why WHERE k = 2", "spy.log")
+          .logs;
+  CHECK(logs.at(0).events.at(0).sql == "UPDATE t SET n = 1 # why\nWHERE k = 2");
+  CHECK(squeezed("SET a = '#\n' # it's */\n WHERE k = 2 -- end") ==
+        "SET a = '# ' /* it's * / */ WHERE k = 2 -- end");
+}
+
+TEST_CASE("an INSERT is known to have failed by its thread's next line") {
+  const std::string prefix = "2027-01-02T15:58:45,933 [exec-4] ";
+  const auto logs =
+      parsers::read_string(
+          prefix + "DEBUG org.hibernate.SQL - insert into coupon values (302)\n" + prefix +
+              "ERROR JDBCExceptionReporter - Duplicate entry '302' for key 'coupon.PRIMARY'",
+          "app.log")
+          .logs;
+  CHECK(logs.at(0).events.at(0).met_duplicate);
+}
+
+TEST_CASE("a binlog's negative number is the upper half of an unsigned column") {
+  AppLog log{.events = {{.logger = Logger::row_images,
+                         .sql = "UPDATE t SET `@2` = -3, `@3` = -3 WHERE `@1` = -515"}},
+             .from_server = true};
+  workload::name_row_images(
+      log, sql::Catalog(sql::parse_schema(
+               "CREATE TABLE t (id BIGINT UNSIGNED PRIMARY KEY, a TINYINT UNSIGNED, b INT)")));
+  CHECK(log.events[0].sql == "UPDATE t SET a = 253, b = -3 WHERE id = 18446744073709551101");
 }
 
 TEST_CASE("the error's words inside a statement are no error") {

@@ -111,6 +111,38 @@ TEST_CASE("a quiet run passes under --allow-empty, but what is no log does not")
   check_gate(idle + "echo '<p>Bad Gateway</p>' > app.log; gate error.log app.log --allow-empty", 2);
 }
 
+TEST_CASE("joined files are read to their end or refused, whatever their forms") {
+  const std::vector<std::string> forms{"cat", "gzip", "bzip2", "xz", "zstd", "iconv -t UTF-16"};
+  const std::string reports = "tests/data/servers/";
+  for (const std::string& first : forms) {
+    for (const std::string& second : forms) {
+      const std::string command = fmt::format(
+          "({1} < {0}two_tables/mysql-8.4.log; {2} < {0}upsert_unique/mysql-8.4.log) | "
+          "unknot analyze --format ndjson",
+          reports, first, second);
+      const Result result = shell(command);
+      CHECK_MESSAGE(result.status == (first == second ? 0 : 2), command);
+      CHECK_MESSAGE(std::ranges::count(result.out, '\n') == (first == second ? 2 : 0), command);
+    }
+  }
+}
+
+TEST_CASE("an error log that is rotated at any line of a report has it once, and whole") {
+  const std::string log = read("tests/data/incidents/sms-two-instances/innodb.log");
+  const auto facts = [](const std::string& arguments) {
+    return output_of("unknot analyze --format tsv " + arguments + " | cut -f 2-");
+  };
+  const std::string whole = facts(write_scratch("whole/error.log", log));
+  const std::vector<std::string_view> lines = split(log, '\n');
+  for (std::size_t from_end = 2; from_end < 130; from_end += 4) {
+    const auto cut =
+        static_cast<std::size_t>(lines.at(lines.size() - from_end).data() - log.data());
+    CHECK_MESSAGE(facts(write_scratch("cut/error.log.1", log.substr(0, cut)) + " " +
+                        write_scratch("cut/error.log", log.substr(cut))) == whole,
+                  from_end);
+  }
+}
+
 TEST_CASE("logs that are rotated between any two lines, or padded, give the same links") {
   const std::string incident = "tests/data/incidents/sms-two-instances/";
   const std::string plain = links_of(fmt::format("{0}innodb.log {0}app-?.log", incident));

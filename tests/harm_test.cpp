@@ -301,7 +301,7 @@ TEST_CASE("a statement that is cut short or damaged is never shown as whole, nor
   std::string long_list = "update total set n = 5 where id = 2 and n not in (987654";
   while (long_list.size() < 3000) long_list += ", 987654";
   for (const std::string& text :
-       {long_list.substr(0, 3000), std::string("update total set n = ‘987654 1’ where id = 2")}) {
+       {long_list.substr(0, 3000), std::string("update total set n = ”987654 1” where id = 2")}) {
     for (const Advice& advice : advice_from({report_of(text, set_total(1))})) {
       CHECK_OMITS(advice.sql + advice.diff, "987654");
       for (const std::string_view line : split(advice.sql, '\n'))

@@ -226,6 +226,17 @@ TEST_CASE("error 1213 at COMMIT points to a cluster") {
   CHECK_OMITS(text, "innodb_print_all_deadlocks");
 }
 
+TEST_CASE("an ORM's commit that sends its writes does not") {
+  for (const std::string_view error :
+       {"Could not commit JPA transaction: Deadlock found when trying to get lock\n"
+        "\tat org.hibernate.internal.SessionImpl.doFlush(SessionImpl.java:1407)",
+        "Deadlock found when trying to get lock\n"
+        "  File \"sqlalchemy/orm/session.py\", line 1451, in commit\n    trans.commit()"})
+    CHECK_OMITS(output_of("unknot analyze " +
+                          write_scratch("app.log", failure("aaaa1111aaaa1111", 1, error))),
+                "cluster");
+}
+
 TEST_CASE("a logged transaction is the blocker only if it had that row, at that time") {
   const auto blocker = [](const std::string& log) {
     const json waits = report_on_log(log)["lock_waits"];
@@ -268,6 +279,58 @@ TEST_CASE("a timeout is found in a large log, with its blocker") {
   REQUIRE(waits.size() == 1);
   CHECK(waits[0]["blocker"]["trace_id"] == "aaaa1111aaaa1111");
   CHECK(waits[0]["waiters"].size() == 1);
+}
+
+TEST_CASE("so is a blocker that took its lock twenty minutes before, unless it had let go") {
+  const std::string held = "UPDATE t SET n = 1 WHERE id = 7";
+  const auto blocker = [&](bool commits) {
+    std::string log = logged("aaaa1111aaaa1111", 0, 0, held);
+    for (int i = 0; i < 120'000; ++i) {
+      if (commits && i == 60'000) log += logged("aaaa1111aaaa1111", i / 100, 0, "commit");
+      log += logged("cccc3333cccc3333", i / 100, 0, i % 2 == 0 ? "DELETE FROM u" : "commit");
+    }
+    log +=
+        logged("bbbb2222bbbb2222", 1205, 4, "UPDATE t SET n = 2 WHERE id = 7") +
+        failure("bbbb2222bbbb2222", 1205, "Lock wait timeout exceeded; try restarting transaction");
+    if (!commits) log += logged("aaaa1111aaaa1111", 1206, 0, "commit");
+    return report_on_log(log)["lock_waits"].at(0)["blocker"]["trace_id"];
+  };
+  CHECK(blocker(false) == "aaaa1111aaaa1111");
+  CHECK(blocker(true).is_null());
+}
+
+TEST_CASE("an open transaction is not blamed for an ALTER's wait while LOCK TABLES may be") {
+  const auto kill = [](std::string_view idle_session) {
+    const std::string status = concat(
+        {"2026-03-02 10:00:30 0x7f INNODB MONITOR "
+         "OUTPUT\n------------\nTRANSACTIONS\n------------\n"
+         "---TRANSACTION 421, not started\n",
+         idle_session,
+         "---TRANSACTION 77, ACTIVE 20 sec\n2 lock struct(s), heap size 1128, 1 row lock(s)\n"
+         "MySQL thread id 5, OS thread handle 1, query id 9 localhost app\n"
+         "END OF INNODB MONITOR OUTPUT\n"});
+    const std::string sessions =
+        "Id\tUser\tHost\tdb\tCommand\tTime\tState\tInfo\n5\tapp\th\tshop\tSleep\t20\t\tNULL\n"
+        "6\tapp\th\tshop\tSleep\t25\t\tNULL\n"
+        "7\tapp\th\tshop\tQuery\t9\tWaiting for table metadata lock\tALTER TABLE t ADD c INT\n";
+    return report_on("", write_scratch("status.txt", status) + " " +
+                             write_scratch("sessions.txt", sessions))["lock_waits"]
+        .at(0)["kill"];
+  };
+  CHECK(kill("") == "KILL 5;");
+  CHECK(kill("mysql tables in use 1, locked 1\n").is_null());
+}
+
+TEST_CASE("one server's log says nothing of another's blocker") {
+  const std::string status = read("tests/data/waits/row-mysql/status.txt");
+  const json waits = report_on(
+      "",
+      fmt::format("{} {} {}", write_scratch("db1/status.txt", status),
+                  write_scratch("db1/general.log", read("tests/data/waits/row-mysql/general.log")),
+                  write_scratch("db2/status.txt", status)))["lock_waits"];
+  REQUIRE(waits.size() == 2);
+  CHECK_FALSE(waits[0]["blocker"]["took_lock"].is_null());
+  CHECK(waits[1]["blocker"]["took_lock"].is_null());
 }
 
 TEST_CASE("only --fail-on waits trips on a wait") {

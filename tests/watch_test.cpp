@@ -312,6 +312,18 @@ TEST_CASE("in a storm, no report that it has printed is said to be missing") {
   CHECK_OMITS(read(scratch("watch.err")), "no report of that was seen");
 }
 
+TEST_CASE("from the start, it links what analyze does, however long the application's log is") {
+  const std::string server = scratch("long.log");
+  const std::string app = scratch("long-app.log");
+  output_of(fmt::format("unknot_generate incident 40 20 {} > {}", server, app));
+  const std::vector<json> expected =
+      lines_of(output_of(fmt::format("unknot analyze --format ndjson {} {}", server, app)));
+  REQUIRE(expected.size() == 20);
+  Watch watch({server, app, "--from-start"});
+  CHECK(watch.prints(20));
+  CHECK(watch.stop() == expected);
+}
+
 TEST_CASE("standard input, to its end") {
   const std::vector<json> printed =
       lines_of(output_of("cat samples/sms-callback/*.log | unknot watch --format json"));

@@ -92,7 +92,8 @@ Item take_item(sql::Tokens& tokens, int depth) {
 
 /// With `?` for Python's parameters, whose names it adds to `names`.
 std::string with_question_marks(std::string_view text, std::vector<std::string>& names) {
-  static const Regex parameter(R"('(?:[^'\\]|\\.)*+'(*SKIP)(*FAIL)|%(?:\((?<name>\w+)\))?s\b)");
+  static const Regex parameter(
+      R"((?:'(?:[^'\\]|\\.)*+'|(?:--\s|#).*|/\*(?s:.*?)\*/)(*SKIP)(*FAIL)|%(?:\((?<name>\w+)\))?s\b)");
   std::string result;
   std::size_t copied = 0;
   while (const auto match = parameter.search(text, copied)) {

@@ -29,7 +29,8 @@ bool is_stack_trace(std::string_view line) {
 bool looks_like_sql(std::string_view line) {
   static const Regex sql(
       R"((?i)\b(?:update\s+\S+\s+set|insert\s+into|delete\s+from|select\s.{1,200}\sfrom)\s)");
-  return sql.found_in(line);
+  // Rails' cache answered the one, and TypeORM has logged the other before.
+  return sql.found_in(line) && !contains(line, "  CACHE ") && !contains(line, "query failed: ");
 }
 
 std::span<Event> last_few(std::vector<Event>& events) {
@@ -39,6 +40,12 @@ std::span<Event> last_few(std::vector<Event>& events) {
 /// Returns whether the statement that `event` has the values for was found.
 bool complete_earlier(std::vector<Event>& events, const std::string& prepared, Event& event) {
   for (Event& earlier : std::views::reverse(last_few(events))) {
+    if (earlier.sql == prepared && earlier.channel().empty() && !event.channel().empty()) {
+      events.erase(events.begin() + (&earlier - events.data()));  // This one has its thread.
+      return false;
+    }
+  }
+  for (Event& earlier : std::views::reverse(last_few(events))) {
     if (earlier.thread != event.thread || earlier.trace != event.trace) continue;
     if (earlier.kind != EventKind::sending || earlier.sql != prepared) return false;
     earlier.sql = event.sql.substr(0, max_statement_bytes);
@@ -47,10 +54,12 @@ bool complete_earlier(std::vector<Event>& events, const std::string& prepared, E
   return false;
 }
 
-void give_site(std::vector<Event>& events, const Event& owner) {
+void add_news(std::vector<Event>& events, const Event& owner) {
   for (Event& earlier : std::views::reverse(last_few(events))) {
     if (earlier.thread != owner.thread || earlier.trace != owner.trace) continue;
     if (!earlier.site) earlier.site = owner.site;
+    earlier.met_duplicate |= owner.met_duplicate && !owner.channel().empty() &&
+                             equal_ignoring_case(trim(earlier.sql).substr(0, 6), "insert");
     return;
   }
 }
@@ -64,8 +73,8 @@ void EventReader::read(const LogRecord& record) {
     if (record.stencil != StencilUse::fits) count_unread(record, parsed.matched);
     if (parsed.lesson && tally_.unread_lines == unread)
       stencils_.learn(record.text, *parsed.lesson);
-    if (parsed.site_of_the_last && !logs_.empty())
-      give_site(logs_.back().events, *parsed.site_of_the_last);
+    if (parsed.news_of_the_last && !logs_.empty())
+      add_news(logs_.back().events, *parsed.news_of_the_last);
     if (!parsed.events.empty() && !repeats_an_error(record, parsed.events.front()))
       add(parsed, record.time());
   } catch (const InputError& error) {

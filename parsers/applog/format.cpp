@@ -28,10 +28,13 @@ constexpr auto shorthands = std::to_array<NamedText>({
     {"%{category}", "(?:statement|batch|commit|rollback|resultset|result|info|debug|outage)"},
     {"%{verb}", R"((?=/\*|\b(?i:select|insert|update|delete|replace|with|call|set)\s))"},
     {"%{command}",
-     R"((?=/\*|\(?(?i:select|insert|update|delete|replace|with|call|set|show|begin|start|commit|rollback|savepoint|release|lock|unlock|create|alter|drop|truncate)\b))"},
+     R"((?=/\*|--\s|#|\(?(?i:select|insert|update|delete|replace|with|call|set|show|begin|start|commit|rollback|savepoint|release|lock|unlock|create|alter|drop|truncate)\b))"},
+    // What a layout puts between a logger's name and its message: ids, in brackets or not.
+    {"%{fields}",
+     R"((?:\]?(?: +(?:\[(?![({'"])[^\]\n]*\](?= )|[\w.-]+=\S*|[0-9a-f][0-9a-f-]{7,35}(?= )))*))"},
     // A line, and those after it that can only be more of a statement.
     {"%{clauses}",
-     R"((?:.*(?:\n(?=[ \t]+(?!\xe2\x86\xb3|\s|Parameters:|Render)|\)|(?i:select|from|where|and|or|order|group|having|set|values|inner|left|join|on|limit|union|for)\b).*)*))"},
+     R"((?:(?:(?:--\s|#).*\n\s*)*.*(?:\n(?=[ \t]+(?!\xe2\x86\xb3|\s|Parameters:|Render)|\)|(?i:select|from|where|and|or|order|group|having|set|values|inner|left|join|on|limit|union|for)\b).*)*))"},
     // Lines, up to one that starts a stack trace or another program's output.
     {"%{sql}", R"((?:.*+(?:\n(?![\w.$]+(?:Exception|Error)\b|\tat |[=*+-]{5}|Type\tName).*+)*+))"},
 });

@@ -114,7 +114,7 @@ ParsedRecord& RecordParser::parse(const LogRecord& record) {
   parsed_.completes.clear();
   parsed_.sql_time = {};
   parsed_.lesson.reset();
-  parsed_.site_of_the_last.reset();
+  parsed_.news_of_the_last.reset();
   const Findings& known = record.findings;
   if (record.stencil != StencilUse::fits) {
     apply_rules(record);
@@ -150,12 +150,13 @@ std::shared_ptr<const CallSite> RecordParser::site_of_mapper(std::string_view pr
   return known->second;
 }
 
-/// In a log with a prefix, the line below a statement is a record of its own.
-void RecordParser::add_site_of_the_last(const LogRecord& record) {
+/// In a log with a prefix, a statement's call site and its error are records of their own.
+void RecordParser::add_news_of_the_last(const LogRecord& record) {
   std::shared_ptr<const CallSite> site = site_after_arrow(record.text);
-  if (!site) return;
-  Event& owner = parsed_.site_of_the_last.emplace(Event{.site = std::move(site)});
-  attribute(owner, record, context_of(record, record.text.find("↳")));
+  const std::size_t start = record.text.find(site ? "↳" : "Duplicate entry '");
+  if (!site && start == std::string::npos) return;
+  Event& owner = parsed_.news_of_the_last.emplace(Event{.met_duplicate = !site, .site = site});
+  attribute(owner, record, context_of(record, start));
 }
 
 void RecordParser::apply_rules(const LogRecord& record) {
@@ -172,9 +173,9 @@ void RecordParser::apply_rules(const LogRecord& record) {
   if (first) add_event(record, *chosen, *first, context);
   if (timed_out) add_timeout(record, first ? first->begin : record.text.size(), holds_sql);
   if (has_error || failed) add_error(record, first, holds_sql);
-  if (!parsed_.matched) add_site_of_the_last(record);
+  if (!parsed_.matched) add_news_of_the_last(record);
   if (record.stencil == StencilUse::may_teach && !timed_out && !has_error && !failed &&
-      !parsed_.site_of_the_last)
+      !parsed_.news_of_the_last)
     parsed_.lesson = {record.findings.time, context, chosen, first};
 }
 
@@ -302,18 +303,37 @@ bool RecordParser::complete_sql(const Match& match, Event& event) {
 bool RecordParser::complete_sending(const Match& match, Event& event) {
   event.sql = sql_with_values(match);
   event.kind = ending_in(event.sql).value_or(EventKind::sending);
-  if (contains(event.sql, "?")) prepare(event, event.sql).parameters = parameters_in(event.sql);
-  return !event.sql.empty();
+  if (!contains(event.sql, "?")) return !event.sql.empty();
+  prepare(event, event.sql).parameters = parameters_in(event.sql);
+  constexpr std::size_t max_unclaimed = 64;
+  if (unclaimed_.size() == max_unclaimed) unclaimed_.pop_front();
+  if (writer_of(event).empty()) unclaimed_.push_back(event.sql);
+  return true;
 }
 
+/// `show_sql` prints a statement with no thread, and the logger then its values with one. That is
+/// its statement only if no other is waiting for values too.
+void RecordParser::claim_bare_statement(const Event& event) {
+  const bool is_alone =
+      std::ranges::count(unclaimed_, unclaimed_.front()) == std::ssize(unclaimed_);
+  prepare(event, is_alone ? unclaimed_.front() : "").parameters =
+      is_alone ? parameters_in(unclaimed_.front()) : 0;
+  unclaimed_.pop_front();
+  if (!is_alone) std::ranges::fill(unclaimed_, "");
+}
+
+/// Those of a native query come in any order, and of some types none is logged.
 bool RecordParser::complete_bind(const Match& match, Event& event) {
-  const auto found = pending_.find(writer_of(event));
   const std::size_t position = to_number<std::size_t>(match["position"]).value_or(0);
+  if (position == 1 && !unclaimed_.empty() && !writer_of(event).empty())
+    claim_bare_statement(event);
+  const auto found = pending_.find(writer_of(event));
   if (found == pending_.end() || position == 0 || position > found->second.parameters) return false;
-  auto& [text, parameters, literals] = found->second;
+  auto& [text, parameters, literals, bound] = found->second;
   literals.resize(parameters, "?");
   literals[position - 1] = from_jdbc(match["value"], match["type"]);
-  if (position < parameters) return false;
+  if (++bound < parameters && (position < parameters || bound == 1)) return false;
+  bound = 0;
   event.kind = EventKind::sending;
   event.sql = filled_with(text, std::exchange(literals, {}));
   parsed_.completes = text;
@@ -342,6 +362,7 @@ VictimError RecordParser::read_error(const LogRecord& record, std::size_t from) 
     if (!error.server_thread)
       error.server_thread = to_number<std::uint64_t>((*match)["server_thread"]);
   }
+  error.at_commit &= error.sql.empty() || ending_in(error.sql) == EventKind::commit;
   Stack stack = stack_in(std::string_view(record.text).substr(from));
   fill(error.frame, stack.own);
   error.stack = std::move(stack.frames);

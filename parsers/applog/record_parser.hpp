@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,7 +19,7 @@ struct ParsedRecord {
   bool matched = false;     ///< A rule took it, even if that gave no event.
   std::optional<Findings> lesson{};  ///< What a stencil of it would have to give.
   std::optional<Event>
-      site_of_the_last{};  ///< Of the statement that its thread and trace logged last.
+      news_of_the_last{};  ///< On the statement that its thread and trace logged last.
 };
 
 /// Applies the rules to each record.
@@ -42,6 +43,7 @@ class RecordParser {
     std::string text{};
     std::size_t parameters = 0;
     std::vector<std::string> literals{};
+    std::size_t bound = 0;
   };
 
   void apply_rules(const LogRecord& record);
@@ -50,7 +52,7 @@ class RecordParser {
   void add_error(const LogRecord& record, const std::optional<Match>& first, bool holds_sql);
   void add_timeout(const LogRecord& record, std::size_t message_start, bool holds_sql);
   std::shared_ptr<const CallSite> site_of_mapper(std::string_view prefix);
-  void add_site_of_the_last(const LogRecord& record);
+  void add_news_of_the_last(const LogRecord& record);
   Context context_of(const LogRecord& record, std::size_t message_start);
   void add_trailing_context(const LogRecord& record, Event& event) const;
 
@@ -59,6 +61,7 @@ class RecordParser {
   bool complete_sql(const Match& match, Event& event);
   bool complete_sending(const Match& match, Event& event);
   bool complete_bind(const Match& match, Event& event);
+  void claim_bare_statement(const Event& event);
   Pending& prepare(const Event& event, std::string_view text);
   [[nodiscard]] VictimError read_error(const LogRecord& record, std::size_t from) const;
 
@@ -68,6 +71,7 @@ class RecordParser {
   std::vector<KnownPrefix> prefixes_;                                 ///< By hash.
   std::map<std::uint64_t, std::shared_ptr<const CallSite>> mappers_;  ///< By their loggers.
   std::map<std::string, Pending> pending_;  ///< By thread, or else by trace.
+  std::deque<std::string> unclaimed_;       ///< Those that have neither.
 };
 
 }  // namespace unknot::parsers

@@ -10,8 +10,8 @@
 namespace unknot::parsers {
 namespace {
 
-/// Where the line that a `--` comment was on ended, before p6spy put a space for its line break: at
-/// the next line's indent, or else before its keyword.
+/// Where the line that a `--` or `#` comment was on ended, before p6spy put a space for its line
+/// break: at the next line's indent, or else before its keyword.
 std::optional<std::size_t> end_of_flattened(std::string_view comment, bool upper_case) {
   static const Regex indent(R"(\S\K {2,}(?=\S))");
   static const Regex keyword(
@@ -27,7 +27,7 @@ std::string with_comments_ended(std::string text) {
   const bool upper_case = !text.empty() && to_lower(text[0]) != text[0];
   sql::Tokenizer tokenizer(text);
   for (sql::Token token; tokenizer.next(token);) {
-    if (token.kind != sql::TokenKind::comment || !token.text.starts_with("--")) continue;
+    if (token.kind != sql::TokenKind::comment || token.text.starts_with("/*")) continue;
     const auto end = end_of_flattened(token.text, upper_case);
     if (!end) break;
     const std::size_t at = static_cast<std::size_t>(token.text.data() - text.data()) + *end;
@@ -71,14 +71,15 @@ LoggedSql split_prepared(std::string_view both) {
 std::string from_p6spy(const LoggedSql& logged) {
   const std::string_view logged_text =
       without_terminator(logged.filled.empty() ? logged.prepared : logged.filled);
-  if (!has_any<'\\', '[', '-'>(logged_text)) return std::string(logged_text);
+  if (!has_any<'\\', '[', '-', '#'>(logged_text)) return std::string(logged_text);
   std::string text(logged_text);
   // Those that the prepared text has are the programmer's own escapes.
   if (contains(text, "\\") && !contains(logged.prepared, "\\"))
     text = replace_all(text, "\\", "\\\\");
   if (contains(text, "'[binary]'")) text = replace_all(text, "'[binary]'", "?");
-  return contains(text, "-- ") && !contains(text, "\n") ? with_comments_ended(std::move(text))
-                                                        : text;
+  return (contains(text, "-- ") || contains(text, "#")) && !contains(text, "\n")
+             ? with_comments_ended(std::move(text))
+             : text;
 }
 
 }  // namespace unknot::parsers

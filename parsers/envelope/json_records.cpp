@@ -12,6 +12,7 @@
 #include "model/text.hpp"
 #include "model/time.hpp"
 #include "parsers/applog/format.hpp"
+#include "sql/token.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -71,13 +72,15 @@ class Flattener : public nlohmann::json_sax<json> {
   Flattener(const TextBuffer& input, std::function<void(const FlatObject&)> sink)
       : input_(input), sink_(std::move(sink)) {}
 
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
+  bool null() override { return add_to_list("null"); }
+  bool boolean(bool value) override { return add_to_list(value ? "true" : "false"); }
   bool binary(binary_t& /*value*/) override { return true; }
   bool number_integer(number_integer_t value) override { return store(std::to_string(value)); }
   bool number_unsigned(number_unsigned_t value) override { return store(std::to_string(value)); }
   bool number_float(number_float_t /*value*/, const string_t& text) override { return store(text); }
-  bool string(string_t& value) override { return store(std::move(value)); }
+  bool string(string_t& value) override {
+    return in_bindings() ? add_to_list(sql::quote_string(value)) : store(std::move(value));
+  }
 
   bool key(string_t& name) override {
     path_ = levels_.back().prefix + lowered(name);
@@ -117,7 +120,19 @@ class Flattener : public nlohmann::json_sax<json> {
     bool is_record;
   };
 
+  /// Of all lists, only that of a statement's values is kept.
+  [[nodiscard]] bool in_bindings() const {
+    return levels_.size() == 2 && levels_.back().is_array && !open_.empty() &&
+           (path_ == "bindings" || path_ == "params" || path_ == "parameters");
+  }
+
+  bool add_to_list(std::string_view value) {
+    if (in_bindings()) open_.back().values["bindings"].append(value).append(", ");
+    return true;
+  }
+
   bool store(std::string value) {
+    add_to_list(value);
     if (!levels_.empty() && !levels_.back().is_array &&
         open_.back().values.size() < max_json_fields)
       open_.back().values[path_] = std::move(value);
@@ -174,6 +189,12 @@ std::optional<JsonRecord> to_record(const FlatObject& object) {
   record.stream = object.get({"logstreamname", "@logstream", "pod_name", "container_name",
                               "database_id", "syslog_identifier"});
   record.fields = application_fields(object);
+  if (const auto query = object.values.find("sql");
+      query != object.values.end() && object.get({"level"}) != "error" &&
+      !contains(record.text, query->second)) {  // As TypeORM prints one.
+    record.text =
+        fmt::format("query: {} -- PARAMETERS: [{}]", query->second, object.get({"bindings"}));
+  }
   if (const std::string* thrown =
           object.find({"stack_trace", "stacktrace", "extendedstacktrace", "exception", "throwable",
                        "thrown.message", "error.message"})) {

@@ -32,6 +32,8 @@ void OpenTransactions::feed(std::string_view text, Source source) {
     snapshot_->all_sessions = false;
     end_session();
   }
+  if (!session_ && line.starts_with("mysql tables in use") && !line.ends_with("locked 0"))
+    snapshot_->has_lock_tables = true;
   if (!session_ || line.starts_with("---TRANSACTION ") || read_fact(line, *session_)) return;
   read_lock(line, source, *session_);
   in_statement_ &= !line.starts_with("-----") && !line.starts_with("Trx read view") &&
@@ -49,7 +51,7 @@ void OpenTransactions::flush() {
 
 void OpenTransactions::begin_session(std::string_view line, Source source) {
   end_session();
-  if (!snapshot_) snapshot_.emplace(View::status, time_);
+  if (!snapshot_) snapshot_.emplace(View::status, time_).has_lock_tables = false;
   Transaction read;
   read_transaction_line(line.substr(3), read);
   if (!read.active_seconds) return;

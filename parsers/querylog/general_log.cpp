@@ -3,7 +3,6 @@
 #include "model/text.hpp"
 #include "parsers/querylog/text_logs.hpp"
 #include "parsers/regex.hpp"
-#include "sql/token.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -59,10 +58,8 @@ void add_command(std::string_view command, const ServerEntry& entry, ServerEvent
   }
   static const Regex connects(R"(^\S+ (?:as \S+ )?on (?<database>\S+) using )");
   const auto connected = command == "Connect" ? connects.search(entry.sql) : std::nullopt;
-  if (!connected && command != "Init DB") return;
-  ServerEntry use = entry;
-  use.sql = "USE " + sql::quote_name(connected ? (*connected)["database"] : trim(entry.sql));
-  events.add_statement(use);
+  if (connected) events.use((*connected)["database"], entry);
+  if (command == "Init DB") events.use(trim(entry.sql), entry);
 }
 
 }  // namespace unknot::parsers

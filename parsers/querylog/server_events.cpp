@@ -4,6 +4,7 @@
 
 #include "model/text.hpp"
 #include "parsers/applog/sql_text.hpp"
+#include "sql/token.hpp"
 
 namespace unknot::parsers {
 namespace {
@@ -94,10 +95,28 @@ void ServerEvents::add_statement(const ServerEntry& entry) {
   events.push_back(std::move(error));
 }
 
+void ServerEvents::use(std::string_view database, const ServerEntry& entry) {
+  auto& databases = journal_for(entry).databases;
+  if (databases.size() > max_connections) databases.clear();
+  std::string& known = databases[entry.connection];
+  // A general log tells of each change, and its USE statements are not seen here.
+  if (known == database && entry.logger == Logger::slow_log) return;
+  known = database;
+  ServerEntry change{.logger = entry.logger,
+                     .connection = entry.connection,
+                     .time = entry.time,
+                     .sql = "USE " + sql::quote_name(database),
+                     .source = entry.source};
+  if (change.time) change.time->wall -= entry.elapsed.value_or(Micros{});
+  if (entry.elapsed) change.elapsed = Micros{};
+  add_statement(change);
+}
+
 void ServerEvents::add(EventKind kind, const ServerEntry& entry, std::uint64_t server_thread) {
   Journal& journal = journal_for(entry);
   Event& event = journal.log.events.emplace_back(event_for(kind, entry, journal));
   if (server_thread != 0) event.server_thread = server_thread;
+  if (kind == EventKind::disconnect) journal.databases.erase(entry.connection);
 }
 
 std::vector<AppLog> ServerEvents::take(bool all) {

@@ -28,6 +28,9 @@ class ServerEvents {
 
   void add_statement(const ServerEntry& entry);
 
+  /// From `entry` on, its connection uses `database`.
+  void use(std::string_view database, const ServerEntry& entry);
+
   /// An event with no statement: the end of a connection, or its `server_thread`.
   void add(EventKind kind, const ServerEntry& entry, std::uint64_t server_thread = 0);
 
@@ -43,6 +46,7 @@ class ServerEvents {
     AppLog log{};
     Micros latest{};
     std::unordered_map<std::string, Micros> last_ends{};  ///< By connection.
+    std::unordered_map<std::string, std::string> databases{};
     bool prints_starts = false;
 
     Micros second_of_end(const ServerEntry& entry, Micros printed);

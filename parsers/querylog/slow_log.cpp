@@ -23,6 +23,11 @@ bool is_preamble(std::string_view line) {
   return trim(line).ends_with(';') && (sets_time || line.starts_with("use "));
 }
 
+/// Only some servers quote it.
+std::string name_in(std::string_view text) {
+  return text.starts_with('`') ? sql::tokenize(text)[0].unquoted() : std::string(text);
+}
+
 }  // namespace
 
 bool SlowLog::feed(std::string_view line, Source source) {
@@ -50,7 +55,7 @@ bool SlowLog::feed(std::string_view line, Source source) {
     read_heading(line);
   } else if (entry_->sql.empty() && is_preamble(line)) {
     in_body_ = true;
-    if (line.starts_with("use ")) database_ = without_terminator(line.substr(4));
+    if (line.starts_with("use ")) database_ = name_in(without_terminator(line.substr(4)));
   } else {
     in_body_ = true;
     if (entry_->sql.empty()) entry_->source = source;
@@ -80,27 +85,9 @@ void SlowLog::flush() {
     const std::string name(without_terminator(entry->sql.substr(command.size())));
     if (name != "Execute") add_command(name, *entry, events_);
   } else {
-    use_database(*entry);
+    if (!database_.empty()) events_.use(database_, *entry);
     events_.add_statement(*entry);
   }
-}
-
-/// The log names a database where it differs from the last entry's, whosever that was.
-void SlowLog::use_database(const ServerEntry& entry) {
-  constexpr std::size_t max_connections = 100'000;
-  if (database_of_.size() == max_connections) database_of_.clear();
-  if (database_.empty()) return;
-  std::string& known = database_of_[entry.connection];
-  if (known == database_) return;
-  known = database_;
-  ServerEntry use{.logger = entry.logger,
-                  .connection = entry.connection,
-                  .time = entry.time,
-                  .source = entry.source};
-  if (use.time) use.time->wall -= entry.elapsed.value_or(Micros{});
-  use.elapsed = Micros{};
-  use.sql = "USE " + (database_.starts_with('`') ? database_ : sql::quote_name(database_));
-  events_.add_statement(use);
 }
 
 }  // namespace unknot::parsers

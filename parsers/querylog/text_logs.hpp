@@ -3,8 +3,6 @@
 // The server's logs of statements, as text. Each reader finds its footing at any entry, so that a
 // large log can be read in windows. `feed` returns whether the line is its own.
 
-#include <unordered_map>
-
 #include "parsers/querylog/server_events.hpp"
 
 namespace unknot::parsers {
@@ -25,12 +23,11 @@ class SlowLog {
 
  private:
   void read_heading(std::string_view line);
-  void use_database(const ServerEntry& entry);
 
   ServerEvents& events_;
   std::optional<ServerEntry> entry_;
-  std::string database_;
-  std::unordered_map<std::string, std::string> database_of_;  ///< By connection.
+  std::string
+      database_;  ///< It is printed where it differs from the last entry's, whosever that is.
   std::optional<Timestamp> time_;  ///< MariaDB prints it only when the second changes.
   bool in_body_ = false;
 };

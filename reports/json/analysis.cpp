@@ -140,7 +140,7 @@ Json transaction_json(const Transaction& transaction) {
       {"active_seconds", transaction.active_seconds},
       {"row_locks", transaction.row_locks},
       {"undo_entries", transaction.lock_structs ? Json(transaction.undo_entries) : Json()},
-      {"statement", transaction.statement},
+      {"statement", transaction.as_pasted ? transaction.as_pasted : transaction.statement},
       {"statement_cut", transaction.statement_cut},
       {"waits_for", or_null(transaction.waits_for, lock_json)},
       {"holds", holds_json(transaction.holds)},

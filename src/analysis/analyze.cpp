@@ -13,6 +13,7 @@
 #include "cycle/weights.hpp"
 #include "linking/linker.hpp"
 #include "locking/wording.hpp"
+#include "model/bytes.hpp"
 #include "model/text.hpp"
 #include "waits/wait_story.hpp"
 
@@ -28,6 +29,22 @@ bool victim_is_doubtful(const Deadlock& deadlock) {
   // MariaDB prints first the transaction that closed the cycle, and a tie goes against that one.
   return !report.victim || (!lightest.empty() && !has(lightest, *report.victim)) ||
          (report.transactions.size() == 2 && has(lightest, 1) && report.victim != 1);
+}
+
+std::size_t occurrences(std::string_view text, std::string_view part) {
+  return (text.size() - replace_all(text, part, "").size()) / part.size();
+}
+
+/// Blogs and mail programs curl every quote. Beside a straight one, a curled one is data.
+void straighten_quotes(Transaction& side) {
+  if (!has_any<'\xE2'>(side.text()) || has_any<'\'', '"'>(side.text())) return;
+  std::string text(side.text());
+  for (const char* curled : {"‘", "’", "′"}) text = replace_all(text, curled, "'");
+  // A closing double quote also stands for '', so one that closes nothing stays as damage.
+  if (occurrences(text, "“") == occurrences(text, "”") + occurrences(text, "″")) {
+    for (const char* curled : {"“", "”", "″"}) text = replace_all(text, curled, "\"");
+  }
+  if (text != side.text()) side.as_pasted = std::exchange(side.statement, std::move(text));
 }
 
 bool is_unmatched(const Deadlock& deadlock) {
@@ -83,7 +100,10 @@ std::optional<bool> in_baseline(
 
 void Analyzer::add(std::span<Report> reports, std::vector<AppLog> logs) {
   logs.insert(logs.end(), settings_.histories.begin(), settings_.histories.end());
-  for (const AppLog& log : logs) settings_.logs = std::max(settings_.logs, story::logs_given(log));
+  for (const AppLog& log : logs) {
+    settings_.logs = std::max(settings_.logs, story::logs_given(log));
+    servers_.add(log);
+  }
   if (settings_.locator != nullptr) {
     settings_.locator->forget_runs();
     for (const AppLog& log : logs) settings_.locator->learn(log);
@@ -97,8 +117,8 @@ void Analyzer::add(std::span<Report> reports, std::vector<AppLog> logs) {
   }
   linking::apply_zones(logs, settings_.zone_of);
   linking::Linkage linkage =
-      linking::link_to_logs(deadlocks, std::move(logs), model_, settings_.max_skew, bystanders_,
-                            [this](const linking::Activity& activity) {
+      linking::link_to_logs(deadlocks, std::move(logs), servers_, model_, settings_.max_skew,
+                            bystanders_, [this](const linking::Activity& activity) {
                               if (settings_.with_waits) waits_.add(activity);
                             });
   victims_.add(std::move(linkage.unreported), linkage.reported);
@@ -110,7 +130,8 @@ void Analyzer::add(std::span<Report> reports, std::vector<AppLog> logs) {
       warn_once({"no_time", "reports that have no time are left out by --since and --until",
                  deadlock.report.source});
     }
-    if (selects(settings_.filter, deadlock)) {
+    if (selects(settings_.filter, deadlock) &&
+        (!settings_.is_news || settings_.is_news(deadlock.report))) {
       explain(deadlock, std::move(waiting[i]));
     } else {
       ++analysis_.filtered_out;
@@ -147,6 +168,8 @@ Analysis Analyzer::finish() {
 
 Analyzer::Waiting Analyzer::examine(Deadlock& deadlock) {
   Report& report = deadlock.report;
+  servers_.add(report);
+  std::ranges::for_each(report.transactions, straighten_quotes);
   const locking::Session session = locking::session_of(report, model_);
   Waiting waiting;
   waiting.reserve(report.transactions.size());

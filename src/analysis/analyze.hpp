@@ -34,6 +34,8 @@ struct Settings {
   story::LogsGiven logs =
       story::LogsGiven::none;       ///< Even if none of them reaches the time of some report.
   std::vector<AppLog> histories{};  ///< Logs that have no times to find a report by.
+  /// If it is given, other reports only lend their evidence.
+  std::function<bool(const Report&)> is_news{};
   bool with_waits = false;
   std::vector<Snapshot> snapshots{};
 };
@@ -79,7 +81,8 @@ class Analyzer {
   Grouper grouper_{settings_.for_browsing};
   VictimList victims_;
   linking::Bystanders bystanders_;
-  waits::WaitFinder waits_{std::move(settings_.snapshots), model_};
+  Servers servers_;
+  waits::WaitFinder waits_{std::move(settings_.snapshots), servers_, model_};
   std::vector<Source> errors_in_baseline_;  ///< Of metadata deadlocks.
   Analysis analysis_;
   Doubt unreadable_;                     ///< Statements of deadlocks.

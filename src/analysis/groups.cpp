@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include <utility>
 
 #include "model/errors.hpp"
+#include "model/servers.hpp"
 #include "model/text.hpp"
 #include "story/wording.hpp"
 
@@ -82,18 +84,21 @@ void Grouper::add(const Deadlock& deadlock) {
 
 /// Most keys come only once. One of those is listed only while keys are few.
 void Grouper::count_keys(std::size_t group, const Report& report) {
+  const std::string_view folder = folder_of(report.source.file);
   counted_.clear();
   for (const Transaction& transaction : report.transactions) {
     if (!transaction.waits_for || transaction.waits_for->key() == nullptr) continue;
     const Lock& lock = *transaction.waits_for;
-    const std::uint64_t hash = hash_of_key(lock);
+    const std::uint64_t hash = quick_hash(folder, hash_of_key(lock));
     if (has(counted_, hash)) continue;
     counted_.push_back(hash);
     const std::uint32_t count = ++key_counts_[mixed(hash, group)];
     if (count == 1 && (has_forgotten_keys_ || tallies_[group].keys.size() >= few_keys)) continue;
-    HotKey& key = tallies_[group].keys[hash];
+    PlacedKey& key = tallies_[group].keys[hash];
     key.deadlocks = count;
     if (count > 2) continue;
+    key.database = lock.schema.value_or("");
+    key.folder = folder;
     key.key = concat({lock.table, lock.kind == LockKind::insert_intention ? ": below " : ": ",
                       story::describe_key(lock.key()->parts)});
   }
@@ -143,8 +148,18 @@ void Grouper::add_search_terms(Group& group, const Deadlock& deadlock) {
 std::vector<HotKey> Grouper::hottest_of(const NamedKeys& keys) {
   constexpr std::size_t shown = 5;
   std::vector<HotKey> all;
+  std::set<std::string_view> databases;
+  std::set<std::string_view> folders;
   for (const auto& [hash, key] : keys) {
-    if (!key.key.empty()) all.push_back(key);
+    if (key.key.empty()) continue;
+    databases.insert(key.database);
+    folders.insert(key.folder);
+  }
+  for (const auto& [hash, key] : keys) {
+    if (key.key.empty()) continue;
+    HotKey& named = all.emplace_back(key);
+    if (databases.size() > 1 && !key.database.empty()) named.key.insert(0, key.database + ".");
+    if (folders.size() > 1) named.key += concat({" in ", key.folder.empty() ? "./" : key.folder});
   }
   std::vector<HotKey> hottest(std::min(all.size(), shown));
   std::ranges::partial_sort_copy(all, hottest, [](const HotKey& a, const HotKey& b) {

@@ -35,7 +35,13 @@ class Grouper {
     std::size_t position = 0;
   };
 
-  using NamedKeys = std::unordered_map<std::uint64_t, HotKey>;  ///< By a hash of the dump.
+  /// Tenants and servers have rows of the same keys.
+  struct PlacedKey : HotKey {
+    std::string database{};
+    std::string_view folder{};
+  };
+
+  using NamedKeys = std::unordered_map<std::uint64_t, PlacedKey>;  ///< By a hash of the dump.
 
   struct Tally {
     Group group{};

@@ -6,7 +6,7 @@
 
 #include "app/commands.hpp"
 #include "app/console.hpp"
-#include "app/inputs/intake.hpp"
+#include "app/inputs/corpus.hpp"
 #include "app/settings.hpp"
 #include "app/watching/poller.hpp"
 #include "app/watching/recent.hpp"
@@ -49,6 +49,18 @@ struct Tail {
   bool judged = false;
 };
 
+void tell_of(const UnreportedVictim& victim) {
+  tell(fmt::format("warning: {}: {} was a deadlock's victim, but no report of that was seen{}{}",
+                   to_string(victim.source),
+                   victim.trace.empty() ? "a transaction" : "trace " + victim.trace,
+                   victim.statement.empty() ? "" : ": ", shortened(victim.statement, 200)));
+}
+
+bool is_a_file(const InputPath& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path.name, ignored);
+}
+
 class Watcher {
  public:
   Watcher(const Options& options, const std::optional<lab::MysqlAddress>& server)
@@ -69,11 +81,13 @@ class Watcher {
                    : 0;  // It has its headings.
     if (!std::ranges::all_of(intake_.logs, &InputPath::named))
       tell("warning: of a folder, only the names that it has now are followed");
+    const bool has_backlog =
+        options.from_start && !intake_.logs.empty() && std::ranges::all_of(intake_.logs, is_a_file);
     std::vector<std::string> names;
     for (const InputPath& path : intake_.logs) {
       Tail& tail = tails_.emplace_back(path, intake_);
       names.push_back(io::display_name(path.name));
-      if (!options.from_start) catch_up(tail);
+      if (!options.from_start || has_backlog) catch_up(tail);
     }
     if (server) {
       style_.server = name_of(*server, settings_.redactor);
@@ -85,6 +99,7 @@ class Watcher {
     warn(intake_.schema_warnings);
     lab::defer_interrupts();
     tell(fmt::format("watching {}; Ctrl-C ends it", listed(names)));
+    if (has_backlog) report_backlog(options);
   }
 
   void run() {
@@ -116,6 +131,28 @@ class Watcher {
     for (const Report& report : old.reports) recent_.add(report);
     for (AppLog& log : old.logs) recent_.add(std::move(log));
     judge(tail);
+  }
+
+  /// What the files hold already may be far more than is remembered, so it is read as `analyze`
+  /// reads it. A file that is of no use so far may yet become so.
+  void report_backlog(const Options& options) {
+    Intake past(options, false);
+    for (InputPath& path : past.logs) path.named = false;
+    Corpus corpus(past, false);
+    if (past.files.empty()) return;
+    analysis::Settings settings = settings_;
+    settings.with_waits = true;
+    Analysis analysis = corpus.find_deadlocks(std::move(settings), [&](const Deadlock& deadlock) {
+      recent_.add(deadlock.report);
+      output_.write(format_.deadlock(deadlock, printed_++, style_));
+    });
+    print(std::move(analysis.lock_waits));
+    std::erase_if(analysis.warnings, [](const Warning& warning) {
+      return warning.code == "skipped_file" || warning.code == "no_reports";
+    });
+    warn(std::move(analysis.warnings));
+    for (const VictimGroup& group : analysis.unreported_victims)
+      std::ranges::for_each(group.victims, tell_of);
   }
 
   bool read(Tail& tail) {
@@ -181,12 +218,12 @@ class Watcher {
                                .first(static_cast<std::size_t>(due - waiting_.begin()));
     waiting_.erase(waiting_.begin(), due);
 
-    analysis::Analyzer analyzer(settings_, [&](const Deadlock& deadlock) {
-      const auto is_it = [&](const Report& report) {
-        return reading::same_deadlock(report, deadlock.report);
-      };
-      if (std::ranges::any_of(news, is_it))
-        output_.write(format_.deadlock(deadlock, printed_++, style_));
+    analysis::Settings settings = settings_;
+    settings.is_news = [&](const Report& report) {
+      return std::ranges::any_of(news, std::bind_front(reading::same_deadlock, std::cref(report)));
+    };
+    analysis::Analyzer analyzer(std::move(settings), [this](const Deadlock& deadlock) {
+      output_.write(format_.deadlock(deadlock, printed_++, style_));
     });
     std::vector<Report> copies = reports;
     analyzer.add(copies, recent_.logs());
@@ -208,8 +245,12 @@ class Watcher {
     analysis::Analyzer analyzer(std::move(settings));
     std::vector<Report> reports = recent_.reports(0);
     analyzer.add(reports, std::move(logs));
+    print(analyzer.finish().lock_waits);
+  }
+
+  void print(std::vector<LockWait> waits) {
     const locking::LockModel model(settings_.catalog, settings_.server);
-    for (LockWait& wait : analyzer.finish().lock_waits) {
+    for (LockWait& wait : waits) {
       if (!wait_news_.is_news(wait)) continue;
       if (!shows_waits(format_, style_)) {
         tell(
@@ -230,11 +271,7 @@ class Watcher {
             std::ranges::find(group.victims, errors_.front().second, &UnreportedVictim::source);
         if (victim == group.victims.end() || (victim->time && recent_.had_report_at(*victim->time)))
           continue;
-        tell(fmt::format(
-            "warning: {}: {} was a deadlock's victim, but no report of that was seen{}{}",
-            to_string(victim->source),
-            victim->trace.empty() ? "a transaction" : "trace " + victim->trace,
-            victim->statement.empty() ? "" : ": ", shortened(victim->statement, 200)));
+        tell_of(*victim);
       }
     }
   }

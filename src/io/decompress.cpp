@@ -79,6 +79,7 @@ class ArchiveStream : public Stream {
   static la_ssize_t supply(archive* reader, void* self, const void** block) {
     try {
       const std::string_view bytes = static_cast<ArchiveStream*>(self)->packed_->next();
+      static_cast<ArchiveStream*>(self)->supplied_ += std::ssize(bytes);
       *block = bytes.data();
       return static_cast<la_ssize_t>(bytes.size());
     } catch (const ReadError& error) {  // It must not unwind through C.
@@ -91,6 +92,10 @@ class ArchiveStream : public Stream {
     if (empty_) return {};
     const la_ssize_t size = archive_read_data(archive_.get(), block_.data(), block_.size());
     if (size < 0) fail();
+    // libarchive passes over whatever follows bzip2's data.
+    if (size == 0 &&
+        (archive_filter_bytes(archive_.get(), -1) < supplied_ || !packed_->next().empty()))
+      refuse_archive(name_, "data of another kind follows it");
     return {block_.data(), static_cast<std::size_t>(size)};
   }
 
@@ -104,6 +109,7 @@ class ArchiveStream : public Stream {
   std::unique_ptr<archive, decltype(&archive_read_free)> archive_{archive_read_new(),
                                                                   archive_read_free};
   std::vector<char> block_ = std::vector<char>(std::size_t{256} * 1024);
+  la_int64_t supplied_ = 0;
   bool empty_ = false;
 };
 

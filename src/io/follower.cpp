@@ -91,7 +91,7 @@ class Follower::File {
   File(const std::string& path, const std::string& encoding) : joiner_(display_name(path)) {
     auto stream = std::make_unique<LiveStream>(path);
     raw_ = stream.get();
-    text_ = as_utf8(std::move(stream), encoding);
+    text_ = as_utf8(std::move(stream), encoding, display_name(path));
   }
 
   bool read(const LineHandler& handle) {

@@ -84,7 +84,7 @@ void read_again(const std::string& path, std::uint64_t offset, std::span<char> i
 }
 
 std::unique_ptr<Stream> open_text(const std::string& path, const std::string& encoding) {
-  return as_utf8(decompressed(open_file(path), display_name(path)), encoding);
+  return as_utf8(decompressed(open_file(path), display_name(path)), encoding, display_name(path));
 }
 
 }  // namespace unknot::io

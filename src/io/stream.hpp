@@ -46,6 +46,7 @@ std::unique_ptr<Stream> open_text(const std::string& path, const std::string& en
 std::unique_ptr<Stream> decompressed(std::unique_ptr<Stream> stream, const std::string& name);
 
 /// Converts to UTF-8 from what a BOM declares, or else from `encoding` if it is not empty.
-std::unique_ptr<Stream> as_utf8(std::unique_ptr<Stream> stream, const std::string& encoding);
+std::unique_ptr<Stream> as_utf8(std::unique_ptr<Stream> stream, const std::string& encoding,
+                                const std::string& name);
 
 }  // namespace unknot::io

@@ -9,10 +9,6 @@ namespace {
 using namespace std::chrono_literals;
 using locking::PlannedStatement;
 
-std::uint64_t rows_written(const sql::Statement& statement) {
-  return statement.writes() ? std::max<std::uint64_t>(statement.rows.size(), 1) : 0;
-}
-
 /// A blocked INSERT has written its row already, unless it is the row itself that waits.
 bool counts_own_row(const Transaction& side, const sql::Statement& blocked) {
   const bool past_the_row = side.waits_for && !side.waits_for->on_clustered_index() &&
@@ -51,9 +47,12 @@ void weigh_undo(const Activity& activity, const Transaction& side, LogCandidate&
   if (transaction.only_error || !side.lock_structs) return;
   const std::vector<PlannedStatement>& statements = activity.planned(candidate.place.transaction);
   const std::size_t blocked = candidate.place.position;
+  const auto rows_written = [&](std::size_t i) -> std::uint64_t {
+    if (!statements[i].tree().writes() || transaction.statements[i].met_duplicate) return 0;
+    return std::max<std::uint64_t>(statements[i].tree().rows.size(), 1);
+  };
   std::uint64_t written = counts_own_row(side, statements[blocked].tree()) ? 1 : 0;
-  for (std::size_t i = candidate.first; i < blocked; ++i)
-    written += rows_written(statements[i].tree());
+  for (std::size_t i = candidate.first; i < blocked; ++i) written += rows_written(i);
 
   // What ended before the transaction began, or is more than it wrote, was committed on its own.
   const Micros began =
@@ -62,7 +61,7 @@ void weigh_undo(const Activity& activity, const Transaction& side, LogCandidate&
     const bool too_early = transaction.statements[candidate.first].end < began - 1s;
     const bool too_many = written > side.undo_entries && !transaction.start_certain;
     if (!too_early && !too_many) break;
-    written -= rows_written(statements[candidate.first].tree());
+    written -= rows_written(candidate.first);
   }
   // Nothing says how far a statement had got, if it has many rows or no text.
   candidate.counted =

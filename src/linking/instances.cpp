@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "model/servers.hpp"
 #include "model/text.hpp"
 
 namespace unknot::linking {
@@ -52,10 +53,6 @@ void drop_overlap(const InstanceLog& chain, AppLog& log) {
 }
 
 }  // namespace
-
-std::filesystem::path folder_of(std::string_view file) {
-  return std::filesystem::path(file).parent_path();
-}
 
 std::string family_of(std::string_view file) {
   constexpr std::size_t shortest_date = 8;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -37,7 +36,5 @@ std::vector<InstanceLog> join_rotated(std::vector<AppLog> logs);
 /// app.log. A number after a dash stays, since app-1.log and app-2.log are more often two
 /// instances.
 std::string family_of(std::string_view file);
-
-std::filesystem::path folder_of(std::string_view file);
 
 }  // namespace unknot::linking

@@ -1,7 +1,5 @@
 #include "linking/linker.hpp"
 
-#include <filesystem>
-#include <set>
 #include <utility>
 
 #include "linking/instances.hpp"
@@ -115,21 +113,6 @@ void apply_thread_ids(std::vector<AppLog>& logs) {
   }
 }
 
-/// A folder with both reports and a log of statements is one server's. Replicas and shards run the
-/// same jobs at the same times, and give out the same thread ids.
-std::set<std::filesystem::path> servers_folders(const std::vector<Deadlock>& deadlocks,
-                                                const std::vector<AppLog>& logs) {
-  std::set<std::string_view> files;
-  for (const Deadlock& deadlock : deadlocks) files.insert(deadlock.report.source.file);
-  std::set<std::filesystem::path> of_reports;
-  for (const std::string_view file : files) of_reports.insert(folder_of(file));
-  std::set<std::filesystem::path> folders;
-  for (const AppLog& log : logs) {
-    if (of_reports.contains(folder_of(log.file))) folders.insert(folder_of(log.file));
-  }
-  return folders;
-}
-
 class Linker {
  public:
   Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model, Bystanders& bystanders,
@@ -142,22 +125,16 @@ class Linker {
                                    : locking::session_of(deadlocks[0].report, model)) {}
 
   /// Each is matched by itself, since they all show the same statements.
-  void add_servers(std::vector<AppLog> logs) {
+  void add_servers(std::vector<AppLog> logs, const Servers& servers) {
     apply_thread_ids(logs);
     for (AppLog& log : logs) workload::name_row_images(log, model_.catalog());
-    const std::set<std::filesystem::path> servers = servers_folders(deadlocks_, logs);
     for (InstanceLog& log : join_rotated(std::move(logs))) {
-      const std::filesystem::path own = folder_of(log.instance.files.front());
-      const auto is_anothers = [&](const Report& report) {
-        return servers.size() > 1 && servers.contains(own) &&
-               folder_of(report.source.file) != own &&
-               servers.contains(folder_of(report.source.file));
-      };
+      const std::string_view file = log.instance.files.front();
       const Activity activity = rebuild_activity(std::move(log), model_, session_);
       ThreadMatcher matcher(activity);
       PartyMaker maker(activity, nullptr);
       for (Deadlock& deadlock : deadlocks_) {
-        if (!is_anothers(deadlock.report))
+        if (servers.may_be_one(file, deadlock.report.source.file))
           add_parties(deadlock, maker.parties_of(deadlock, matcher.match(deadlock.report)));
       }
       bystanders_.add_to(deadlocks_, activity);
@@ -198,8 +175,9 @@ class Linker {
 }  // namespace
 
 Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
-                     const locking::LockModel& model, std::optional<Micros> max_skew,
-                     Bystanders& bystanders, const ActivityListener& listener) {
+                     const Servers& servers, const locking::LockModel& model,
+                     std::optional<Micros> max_skew, Bystanders& bystanders,
+                     const ActivityListener& listener) {
   std::ranges::for_each(deadlocks, link_by_comments);
   if (logs.empty()) return {};
   std::vector<AppLog> of_servers;
@@ -207,7 +185,7 @@ Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
   for (AppLog& log : logs)
     (log.from_server ? of_servers : of_applications).push_back(std::move(log));
   Linker linker(deadlocks, model, bystanders, listener);
-  linker.add_servers(std::move(of_servers));
+  linker.add_servers(std::move(of_servers), servers);
   if (!of_applications.empty()) linker.add_applications(std::move(of_applications), max_skew);
   return std::move(linker.linkage);
 }

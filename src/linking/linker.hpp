@@ -8,6 +8,7 @@
 #include "linking/bystanders.hpp"
 #include "model/analysis.hpp"
 #include "model/app_log.hpp"
+#include "model/servers.hpp"
 
 namespace unknot::linking {
 
@@ -24,7 +25,8 @@ using ActivityListener = std::function<void(const Activity&)>;
 /// Ties each deadlock to the server's and the application's logs: fills in the parties' links, and
 /// adds the hidden ones.
 Linkage link_to_logs(std::vector<Deadlock>& deadlocks, std::vector<AppLog> logs,
-                     const locking::LockModel& model, std::optional<Micros> max_skew,
-                     Bystanders& bystanders, const ActivityListener& listener);
+                     const Servers& servers, const locking::LockModel& model,
+                     std::optional<Micros> max_skew, Bystanders& bystanders,
+                     const ActivityListener& listener);
 
 }  // namespace unknot::linking

@@ -110,7 +110,7 @@ std::vector<VictimGroup> unreported_victims(const Activity& activity,
     const bool by_statement = is_jdbc(transaction.logger) || is_server(transaction.logger);
     group.fingerprint = cycle::fingerprint_of_statement(
         by_statement ? group.statement : sql::without_values(transaction.quoted));
-    group.at_commit |= transaction.error->at_commit;
+    group.at_commit = transaction.error->at_commit && (group.at_commit || group.victims.empty());
     group.mapper = transaction.error->mapper;
     group.frame = transaction.error->frame;
     group.stack = transaction.error->stack;

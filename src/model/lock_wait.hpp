@@ -41,7 +41,8 @@ struct Waiter {
 struct Blocker {
   Client client{};
   Basis evidence = Basis::unknown;
-  std::string reason{};  ///< For that evidence. It quotes no value.
+  std::string reason{};        ///< For that evidence. It quotes no value.
+  bool is_singled_out = true;  ///< Otherwise it is only the likeliest.
   std::optional<bool> idle{};
   bool still_open = false;  ///< A snapshot shows it, and no log shows its end.
   std::optional<Micros> open_for{};

@@ -27,6 +27,7 @@ struct Transaction {
   std::string ip{};
   std::string user{};
   std::optional<std::string> statement{};
+  std::optional<std::string> as_pasted{};  ///< If its quotes have since been straightened.
   bool statement_cut = false;
   std::optional<Lock> waits_for{};
   std::vector<Lock> holds{};       ///< Granted, and only those that the report shows.

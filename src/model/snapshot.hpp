@@ -84,6 +84,8 @@ class Snapshot {
   bool all_sessions = true;      ///< The status leaves some out when it grows too long,
   bool all_locks = true;         ///< and prints only ten locks of each.
   bool all_connections = false;  ///< Those with no transaction too.
+  /// Whether one of those is under LOCK TABLES. Only the status tells, and not which it is.
+  std::optional<bool> has_lock_tables{};
 
  private:
   std::vector<ShownSession> sessions_;

@@ -45,8 +45,39 @@ bool has_word(std::string_view name, std::initializer_list<std::string_view> wor
   return false;
 }
 
+namespace {
+
+/// Each `--` or `#` comment that more lines follow becomes a `/* */` one.
+std::string with_closed_comments(std::string_view text) {
+  std::string result;
+  char quote = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = text.substr(at);
+    const std::size_t mark = rest.starts_with("-- ") ? 2 : std::size_t{rest.starts_with('#')};
+    const std::size_t end = quote == 0 && mark > 0 ? rest.find('\n') : std::string_view::npos;
+    if (end != std::string_view::npos) {
+      result +=
+          concat({"/* ", replace_all(trim(rest.substr(mark, end - mark)), "*/", "* /"), " */ "});
+      at += end;
+      continue;
+    }
+    result += rest[0];
+    if (quote != 0 && rest[0] == '\\' && rest.size() > 1) {
+      result += text[++at];
+    } else if (quote == 0 ? has(std::string_view("'\"`"), rest[0]) : rest[0] == quote) {
+      quote = quote == 0 ? rest[0] : '\0';
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
 std::string squeezed(std::string_view text) {
   text = trim(text);
+  std::string closed;
+  if (contains(text, "\n") && (contains(text, "#") || contains(text, "-- ")))
+    text = closed = with_closed_comments(text);
   if (std::ranges::none_of(text, [](char c) { return is_space(c); })) return std::string(text);
   std::string result;
   for (const char c : text) {

@@ -51,7 +51,7 @@ inline bool contains(std::string_view text, std::string_view part) {
 /// Whether one of `words` is a whole word of a name in snake case or camel case.
 bool has_word(std::string_view name, std::initializer_list<std::string_view> words);
 
-/// Trims, and turns each run of white space into one space.
+/// Trims, and turns each run of white space into one space. A comment still ends where it did.
 std::string squeezed(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 std::vector<std::string_view> split(std::string_view text, char separator);

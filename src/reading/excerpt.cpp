@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "model/text.hpp"
+#include "reading/loose_ends.hpp"
 
 namespace unknot::reading {
 namespace {
@@ -41,34 +42,73 @@ void Excerpt::read(const BlockIds& wanted) {
 }
 
 void Excerpt::read_run(std::span<const BlockId> run) {
+  const std::size_t serial = index_.at(run[0]).serial;
+  std::vector<AppLog>& logs = runs_[serial];
+  parse(run, [&](AppLog part) {
+    add_landmarks(part, landmarks_[serial]);
+    // With some to spare for the runs that follow, since fresh memory is slow to come by.
+    if (logs.empty()) part.events.reserve(part.events.size() * run.size() * 5 / 4);
+    parsers::join_part(logs, std::move(part));
+  });
+  add_days(logs, run[0]);
+}
+
+void Excerpt::parse(std::span<const BlockId> run, const std::function<void(AppLog)>& keep) const {
   const Survey& survey = *index_.segments[run[0].first].survey;
-  const TimedBlock& first = index_.at(run[0]);
   InputReader reader(survey.name(), index_.rules());
   reader.skim_reports();
-  survey.prime(reader, *first.block);
-  std::vector<AppLog>& logs = runs_[first.serial];
-  const auto keep = [&](std::vector<AppLog> parts) {
+  survey.prime(reader, *index_.at(run[0]).block);
+  const auto keep_all = [&](std::vector<AppLog> parts) {
     for (AppLog& part : parts) {
-      if (part.is_timeless()) continue;  // The corpus has it.
-      add_landmarks(part, landmarks_[first.serial]);
-      parsers::join_part(logs, std::move(part));
+      if (!part.is_timeless()) keep(std::move(part));  // The corpus has the others.
     }
   };
   for (const BlockId& id : run) {
     survey.feed(*index_.at(id).block, reader);
-    keep(reader.take().logs);
-    // With some to spare for the runs that follow, since fresh memory is slow to come by.
-    if (&id == run.data() && logs.size() == 1)
-      logs[0].events.reserve(logs[0].events.size() * run.size() * 5 / 4);
+    keep_all(reader.take().logs);
   }
-  keep(reader.finish().logs);
+  keep_all(reader.finish().logs);
+}
 
+void Excerpt::add_days(std::vector<AppLog>& logs, BlockId first) const {
   for (AppLog& log : logs) {
     if (log.dated) continue;
     const Micros days = std::chrono::round<std::chrono::days>(
-        first.time - log.events.front().time.value_or(Micros{}));
+        index_.at(first).time - log.events.front().time.value_or(Micros{}));
     for (Event& event : log.events) event.time = event.time.value_or(Micros{}) + days;
   }
+}
+
+void Excerpt::read_before(const BlockIds& waits, std::uint64_t& allowance) {
+  const auto is_read = [this](std::size_t segment, std::size_t position) {
+    return by_serial_.contains(index_.at({segment, position}).serial);
+  };
+  std::optional<BlockId> start_of_run;
+  for (const auto& [segment, position] : blocks_) {
+    if (!blocks_.contains({segment, position - 1})) start_of_run = {segment, position};
+    if (!start_of_run || !waits.contains({segment, position})) continue;
+    const std::size_t end = start_of_run->second;
+    start_of_run.reset();
+    const Micros earliest = index_.at({segment, end}).time - 1h;
+    std::size_t first = end;
+    for (; first > 0 && !is_read(segment, first - 1); --first) {
+      const std::uint64_t size = index_.at({segment, first - 1}).block->size;
+      if (index_.at({segment, first}).time < earliest || size > allowance) break;
+      allowance -= size;
+    }
+    if (first < end) read_loose_ends({segment, first}, end);
+  }
+}
+
+void Excerpt::read_loose_ends(BlockId first, std::size_t end) {
+  std::vector<BlockId> run;
+  for (BlockId id = first; id.second < end; ++id.second) {
+    run.push_back(id);
+    by_serial_.emplace(index_.at(id).serial, index_.at(id).block);
+  }
+  LooseEnds ends;
+  parse(run, [&](AppLog part) { ends.add(std::move(part)); });
+  add_days(runs_[index_.at(first).serial] = ends.take(), first);
 }
 
 std::size_t Excerpt::serial_of(const Event& event, std::size_t first) const {

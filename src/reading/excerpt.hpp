@@ -22,6 +22,10 @@ class Excerpt {
   /// Passes over the blocks that it has.
   void read(const BlockIds& wanted);
 
+  /// A blocker may have taken its lock long before a wait. So of the hour before each run that has
+  /// one of `waits`, it adds the loose ends, parsing no more bytes than `allowance` has.
+  void read_before(const BlockIds& waits, std::uint64_t& allowance);
+
   /// Takes over the events of those blocks of `other` that it does not have.
   void absorb(Excerpt other);
 
@@ -39,6 +43,9 @@ class Excerpt {
 
  private:
   void read_run(std::span<const BlockId> run);
+  void read_loose_ends(BlockId first, std::size_t end);
+  void parse(std::span<const BlockId> run, const std::function<void(AppLog)>& keep) const;
+  void add_days(std::vector<AppLog>& logs, BlockId first) const;
 
   /// Of the block that has `event`, which is `first` or one that goes on from it.
   [[nodiscard]] std::size_t serial_of(const Event& event, std::size_t first) const;

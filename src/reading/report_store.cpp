@@ -34,11 +34,11 @@ void members(Is<Lock> auto& lock, auto& visit) {
 
 void members(Is<Transaction> auto& transaction, auto& visit) {
   auto& [number, trx_id, thread_id, query_id, active_seconds, operation, tables_in_use,
-         lock_structs, row_locks, undo_entries, host, ip, user, statement, statement_cut, waits_for,
-         holds, holds_abridged, blocks_from_queue, source] = transaction;
+         lock_structs, row_locks, undo_entries, host, ip, user, statement, as_pasted, statement_cut,
+         waits_for, holds, holds_abridged, blocks_from_queue, source] = transaction;
   visit(number, trx_id, thread_id, query_id, active_seconds, operation, tables_in_use, lock_structs,
-        row_locks, undo_entries, host, ip, user, statement, statement_cut, waits_for, holds,
-        holds_abridged, blocks_from_queue, source);
+        row_locks, undo_entries, host, ip, user, statement, as_pasted, statement_cut, waits_for,
+        holds, holds_abridged, blocks_from_queue, source);
 }
 
 void members(Is<Report> auto& report, auto& visit) {

@@ -118,21 +118,59 @@ void Survey::read_runs(const Block& block, const io::LinesHandler& handle) const
   if (&block == &blocks_.back()) handle(lines_taken_over_, block.first_line + block.lines);
 }
 
+std::optional<Micros> Survey::start(const Rules& rules) const {
+  if (blocks_[0].time || !blocks_[0].has_report) return blocks_[0].time;
+  InputReader reader(name_, rules);
+  feed(blocks_[0], reader);
+  reader.pause();
+  for (const Report& report : reader.take().reports) {
+    if (report.time) return report.time->instant();
+  }
+  return std::nullopt;
+}
+
 void Survey::take_over_start_of(Survey& next, const Rules& rules) {
-  if (!next.surveyor_->heading().empty() || next.blocks_[0].has_report) return;
-  InputReader reader(next.name_, rules);
-  std::string start;
+  if (!next.surveyor_->heading().empty()) return;
+  std::string rest = next.rest_of_report(*this, rules);
+  if (rest.empty() && !next.blocks_[0].has_report) rest = next.rest_of_record(rules);
+  next.lines_given_away_ = count_lines(rest);
+  lines_taken_over_ = std::move(rest);
+  blocks_.back().has_error |= !lines_taken_over_.empty() && next.blocks_[0].has_error;
+}
+
+/// The lines before an application's first record.
+std::string Survey::rest_of_record(const Rules& rules) const {
+  InputReader reader(name_, rules);
+  std::string rest;
   std::optional<bool> by_an_application;
-  next.read_lines(next.blocks_[0], [&](std::string_view text, std::size_t number) {
+  read_lines(blocks_[0], [&](std::string_view text, std::size_t number) {
     if (by_an_application) return;
     reader.feed(text, number);
     if (reader.first_time()) by_an_application = reader.in_record();
-    if (!by_an_application) start.append(text).push_back('\n');
+    if (!by_an_application) rest.append(text).push_back('\n');
   });
-  if (by_an_application != true) return;
-  next.lines_given_away_ = count_lines(start);
-  lines_taken_over_ = std::move(start);
-  blocks_.back().has_error |= !lines_taken_over_.empty() && next.blocks_[0].has_error;
+  return by_an_application == true ? rest : "";
+}
+
+/// The lines that end the report in which `previous` breaks off.
+std::string Survey::rest_of_report(const Survey& previous, const Rules& rules) const {
+  const std::span last =
+      std::span(previous.blocks_).last(std::min<std::size_t>(previous.blocks_.size(), 2));
+  if (std::ranges::none_of(last, &Block::has_report)) return {};
+  InputReader reader(previous.name_, rules);
+  for (const Block& block : last) previous.feed(block, reader);
+  reader.take();
+  std::string rest;
+  bool goes_on = reader.in_report();
+  read_lines(blocks_[0], [&](std::string_view text, std::size_t number) {
+    if (!goes_on) return;
+    reader.feed(text, number);
+    const bool has_ended = !reader.take().reports.empty();
+    goes_on = reader.in_report() && !has_ended;
+    const bool begins_another = has_ended && reader.in_report();
+    if (!begins_another) rest.append(text).push_back('\n');
+  });
+  return rest;
 }
 
 void Survey::prime(InputReader& reader, const Block& block) const {

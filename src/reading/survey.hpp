@@ -43,14 +43,20 @@ class Survey {
 
   void read_bytes(const Block& block, const std::function<void(std::string_view)>& handle) const;
 
-  /// A log may be rotated in the middle of a record. The lines with which `next` goes on with this
-  /// file's last record are from now on read as this file's.
+  /// The time of its first record or report.
+  [[nodiscard]] std::optional<Micros> start(const Rules& rules) const;
+
+  /// A log may be rotated in the middle of a record or a report. The lines with which `next` goes
+  /// on with this file's last one are from now on read as this file's.
   void take_over_start_of(Survey& next, const Rules& rules);
+  [[nodiscard]] bool gave_lines_away() const { return lines_given_away_ > 0; }
 
  private:
   void survey(io::Stream& stream, io::Spool& spool, const Progress& progress);
   [[nodiscard]] std::optional<std::uint64_t> middle_of(std::uint64_t size) const;
   [[nodiscard]] std::vector<Block> survey_part(std::uint64_t from, std::uint64_t to) const;
+  [[nodiscard]] std::string rest_of_record(const Rules& rules) const;
+  [[nodiscard]] std::string rest_of_report(const Survey& previous, const Rules& rules) const;
   void read_runs(const Block& block, const io::LinesHandler& handle) const;
 
   std::string path_;

@@ -117,6 +117,7 @@ void Surveyor::examine(std::string_view lines, Block& block) const {
   static const Marks all(true);
   if (!block.has_report) all.search(lines, block);
   if (!block.has_report) examine_further(lines, block);
+  block.has_binary |= lines.find('\0') != std::string_view::npos;
   block.size += lines.size();
   block.lines += count_lines(lines);
 }

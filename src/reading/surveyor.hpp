@@ -20,6 +20,7 @@ struct Block {
   std::size_t lead_lines = 0;
   bool has_report = false;  ///< It has some of InnoDB's phrases.
   bool has_error = false;   ///< It may have a victim's exception.
+  bool has_binary = false;  ///< It has a NUL, and so perhaps the start of a file in another form.
   bool has_wait = false;    ///< It may have a timeout, or a statement that waited long.
 };
 

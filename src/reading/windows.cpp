@@ -23,6 +23,7 @@ class Batcher {
         max_reports_(windows.reports_in_a_batch),
         handle_(handle) {
     for (const BlockId& id : index.all()) {
+      look_back_allowance_ += index_.at(id).block->size;
       search_allowance_ += 2 * index.at(id).block->size;
       if (index.at(id).block->has_error) errors_left_.insert(id);
     }
@@ -52,6 +53,7 @@ class Batcher {
       BlockIds window = index_.during_in_any_zone(span);
       trim(window, budget_);
       include(window);
+      of_waits_.merge(window);
     }
     for (const BlockId& id : index_.all()) {
       if (!index_.at(id).block->has_wait) continue;
@@ -59,6 +61,7 @@ class Batcher {
       trim(window, budget_ / 2);
       window.insert(id);
       include(window);
+      of_waits_.merge(window);
     }
   }
 
@@ -178,6 +181,7 @@ class Batcher {
     if (!events_) return;
     batch_.resize(std::exchange(gathered_, 0));
     for (Report& report : batch_) reports_.get(handed_over_++, report);
+    events_->read_before(of_waits_, look_back_allowance_);
     std::vector<AppLog> logs = events_->finish();
     events_.reset();
     handle_(batch_, std::move(logs));
@@ -201,6 +205,8 @@ class Batcher {
   std::uint64_t weight_ = 0;
   BlockIds errors_left_;
   BlockIds first_errors_;
+  BlockIds of_waits_;
+  std::uint64_t look_back_allowance_ = 0;
   std::uint64_t search_allowance_ = 0;
   bool has_flushed_ = false;
   bool retries_followed_ = true;

@@ -159,6 +159,7 @@ void redact(Deadlock& deadlock, Redactor& redactor) {
     transaction.host = redactor.stand_in(transaction.host, Kind::host);
     transaction.ip = redactor.stand_in(transaction.ip, Kind::host);
     if (transaction.statement) transaction.statement = redactor.sql(*transaction.statement);
+    transaction.as_pasted.reset();
     if (transaction.waits_for) redact(*transaction.waits_for, literals, redactor);
     for (Lock& lock : transaction.holds) redact(lock, literals, redactor);
   }

@@ -45,10 +45,12 @@ std::string possible_origins(const Wait& wait) {
 
 Claim logged_origin(const Wait& wait) {
   const Side& holder = wait.holder;
+  const bool lacks_reads = is_binlog(holder.link->transaction.logger);
   const std::string statement =
-      fmt::format("its earlier {}{}", name_of(wait.took_lock->tree().verb),
+      fmt::format("its earlier {}{}{}", name_of(wait.took_lock->tree().verb),
                   wait.cover.request != nullptr ? purpose_of(*wait.took_lock, wait.cover)
-                                                : " (by a foreign key or a trigger)");
+                                                : " (by a foreign key or a trigger)",
+                  lacks_reads ? ", or a locking read before it, which no binlog has" : "");
   const std::string_view surely =
       wait.cover.certainty == locking::Certainty::yes ? "" : "probably ";
   const auto position = static_cast<std::size_t>(wait.took_lock - holder.statements.data());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "locking/metadata.hpp"
 #include "model/lock_wait.hpp"
 
 namespace unknot::waits {
@@ -25,6 +26,12 @@ struct WaitEdge {
     return waiter.since.value_or(Micros{}) + waiter.waited.value_or(Micros{});
   }
 };
+
+/// The one whose `table` it waits for; empty if that is not known.
+inline std::string database_awaited(const Waiter& waiter, std::string_view table) {
+  if (!waiter.schema.empty()) return waiter.schema;
+  return locking::database_of(table, waiter.client.statement, waiter.client.database);
+}
 
 /// How far apart two clocks are, but for their zones.
 inline Micros apart_but_for_zone(Micros a, Micros b) {

@@ -34,10 +34,8 @@ std::optional<std::string> table_between(const std::vector<locking::MetadataLock
 
 /// Tenants have tables of the same names.
 bool may_share(std::string_view table, const Waiter& waiter, const AppStatement& other) {
-  const Client& client = waiter.client;
   return locking::may_be_one_database(
-      waiter.schema.empty() ? locking::database_of(table, client.statement, client.database)
-                            : waiter.schema,
+      database_awaited(waiter, table),
       locking::database_of(table, other.sql, other.database.text()));
 }
 

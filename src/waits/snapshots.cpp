@@ -1,6 +1,5 @@
 #include "waits/snapshots.hpp"
 
-#include <filesystem>
 #include <map>
 
 #include "cycle/keys.hpp"
@@ -16,26 +15,6 @@ using Sessions = std::vector<const ShownSession*>;
 using RecordAddress = std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>;
 
 constexpr std::size_t max_others = 20;
-
-/// Folders that each have the same view are taken for different servers.
-std::vector<std::vector<Snapshot>> by_server(std::vector<Snapshot> snapshots) {
-  const auto folder_of = [](const Snapshot& snapshot) {
-    return std::filesystem::path(snapshot.sessions()[0].source.file).parent_path();
-  };
-  std::erase_if(snapshots, [](const Snapshot& snapshot) { return snapshot.sessions().empty(); });
-  std::map<View, std::filesystem::path> first_folder;
-  const bool are_several = std::ranges::any_of(snapshots, [&](const Snapshot& snapshot) {
-    return first_folder.try_emplace(snapshot.view, folder_of(snapshot)).first->second !=
-           folder_of(snapshot);
-  });
-  std::map<std::filesystem::path, std::vector<Snapshot>> folders;
-  for (Snapshot& snapshot : snapshots)
-    folders[are_several ? folder_of(snapshot) : ""].push_back(std::move(snapshot));
-  std::vector<std::vector<Snapshot>> servers;
-  servers.reserve(folders.size());
-  for (auto& entry : folders) servers.push_back(std::move(entry.second));
-  return servers;
-}
 
 /// The views that one took by hand, one after the other.
 std::vector<Snapshot> moments_of(std::vector<Snapshot> snapshots) {
@@ -71,6 +50,7 @@ std::vector<Snapshot> moments_of(std::vector<Snapshot> snapshots) {
     moment.all_sessions = is_whole(View::status) || is_whole(View::transactions) ||
                           is_whole(View::row_locks) || is_whole(View::processlist);
     moment.all_connections = is_whole(View::processlist);
+    if (is_whole(View::status)) moment.has_lock_tables = parts.at(View::status)->has_lock_tables;
   }
   return moments;
 }
@@ -111,6 +91,7 @@ struct FoundHolders {
   Sessions holders{};
   Basis basis = Basis::unknown;
   std::string_view reason{};
+  bool is_singled_out = true;
 };
 
 class Moment {
@@ -273,10 +254,7 @@ class Moment {
     const std::vector<TableClaim>& claims = claims_[lowered(waiter.table)];
     const locking::MetadataMode wanted = wanted_by(session, waiter.table);
     const Micros wait = waiter.waited.value_or(Micros{});
-    const std::string database =
-        waiter.schema.empty()
-            ? locking::database_of(waiter.table, session.statement, session.database)
-            : waiter.schema;
+    const std::string database = database_awaited(waiter, waiter.table);
     FoundHolders verdict{.basis = Basis::inferred,
                          .reason = "it has been using the table for longer"};
     for (const TableClaim& claim : claims) {
@@ -309,6 +287,15 @@ class Moment {
     return locking::MetadataMode::write;
   }
 
+  /// Whether a session with no transaction may have been holding tables all through `wait`.
+  [[nodiscard]] bool may_have_lock_tables(Micros wait) const {
+    if (snapshot_.has_lock_tables) return *snapshot_.has_lock_tables;
+    return !snapshot_.all_connections ||
+           std::ranges::any_of(running_, [&](const ShownSession* other) {
+             return !other->in_transaction && other->in_state_for.value_or(wait) + 1s >= wait;
+           });
+  }
+
   [[nodiscard]] FoundHolders unlisted_table_holders(locking::MetadataMode wanted,
                                                     Micros wait) const {
     // A read or a write is kept out only by LOCK TABLES, which needs no transaction.
@@ -318,6 +305,13 @@ class Moment {
                                          return minds_transactions && other.in_transaction &&
                                                 open_for(other).value_or(wait) + 1s >= wait;
                                        });
+    if (snapshot_.has_lock_tables == true) open.basis = Basis::unknown;
+    if (may_have_lock_tables(wait)) {
+      open.is_singled_out = false;
+      open.reason =
+          "it is the only open transaction that is old enough, but LOCK TABLES would not show in "
+          "these views";
+    }
     if (!open.holders.empty()) return open;
     if (!snapshot_.all_connections) return {};
     return by_elimination("it is the only session that does not wait",
@@ -337,6 +331,7 @@ class Moment {
       holder = {.client = client_of(*session),
                 .evidence = verdict.basis,
                 .reason = std::string(verdict.reason),
+                .is_singled_out = verdict.is_singled_out,
                 .idle = session->idle,
                 .still_open = true,
                 .open_for = open_for(*session),
@@ -384,10 +379,8 @@ void drop_repeats(std::vector<WaitEdge>& edges) {
 std::vector<WaitEdge> waits_in(std::vector<Snapshot> snapshots, const locking::LockModel& model) {
   std::vector<WaitEdge> edges;
   if (std::ranges::none_of(snapshots, &Snapshot::has_waits)) return edges;
-  for (std::vector<Snapshot>& of_server : by_server(std::move(snapshots))) {
-    for (const Snapshot& moment : moments_of(std::move(of_server)))
-      Moment(moment, model).add_edges(edges);
-  }
+  for (const Snapshot& moment : moments_of(std::move(snapshots)))
+    Moment(moment, model).add_edges(edges);
   drop_repeats(edges);
   return edges;
 }

@@ -8,7 +8,8 @@
 
 namespace unknot::waits {
 
-/// Views of one moment are read together. A wait that several moments show counts once.
+/// Of one server. Views of one moment are read together. A wait that several moments show counts
+/// once.
 std::vector<WaitEdge> waits_in(std::vector<Snapshot> snapshots, const locking::LockModel& model);
 
 }  // namespace unknot::waits

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "model/text.hpp"
 #include "waits/from_logs.hpp"
 #include "waits/snapshots.hpp"
 
@@ -9,11 +10,32 @@ namespace unknot::waits {
 
 using namespace std::chrono_literals;
 
-WaitFinder::WaitFinder(std::vector<Snapshot> snapshots, const locking::LockModel& model)
-    : edges_(waits_in(std::move(snapshots), model)) {}
+WaitFinder::WaitFinder(std::vector<Snapshot> snapshots, Servers& servers,
+                       const locking::LockModel& model)
+    : servers_(servers) {
+  std::erase_if(snapshots, [](const Snapshot& snapshot) { return snapshot.sessions().empty(); });
+  for (const Snapshot& snapshot : snapshots) servers.add(snapshot);
+  std::map<Servers::Id, std::vector<Snapshot>> by_server;
+  for (Snapshot& snapshot : snapshots) {
+    const Servers::Id server = servers.of(snapshot.sessions()[0].source.file);
+    by_server[server].push_back(std::move(snapshot));
+  }
+  for (auto& [server, own] : by_server) append(edges_, waits_in(std::move(own), model));
+}
 
 void WaitFinder::add(const linking::Activity& activity) {
-  if (!is_full()) add_logged_waits(activity, edges_);
+  if (is_full() || activity.instances.empty()) return;
+  const bool is_a_servers =
+      !activity.transactions.empty() && is_server(activity.transactions[0].logger);
+  const auto others = std::ranges::stable_partition(edges_, [&](const WaitEdge& edge) {
+    return !is_a_servers ||
+           servers_.may_be_one(activity.instances[0].files[0], edge.waiter.client.source.file);
+  });
+  std::vector<WaitEdge> set_aside(std::move_iterator(others.begin()),
+                                  std::move_iterator(others.end()));
+  edges_.erase(others.begin(), others.end());
+  add_logged_waits(activity, edges_);
+  append(edges_, std::move(set_aside));
 }
 
 void WaitFinder::leave_out(const Deadlock& deadlock) {
@@ -41,7 +63,14 @@ bool WaitFinder::is_of_a_deadlock(const WaitEdge& edge) const {
 
 std::vector<WaitTree> WaitFinder::finish() {
   std::erase_if(edges_, [this](const WaitEdge& edge) { return is_of_a_deadlock(edge); });
-  return trees_of(std::move(edges_));
+  std::map<Servers::Id, std::vector<WaitEdge>> by_server;
+  for (WaitEdge& edge : edges_) {
+    const Servers::Id server = servers_.of(edge.waiter.client.source.file);
+    by_server[server].push_back(std::move(edge));
+  }
+  std::vector<WaitTree> trees;
+  for (auto& [server, own] : by_server) append(trees, trees_of(std::move(own)));
+  return trees;
 }
 
 std::vector<WaitGroup> groups_of(const std::vector<LockWait>& waits) {

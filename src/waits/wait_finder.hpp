@@ -4,6 +4,7 @@
 
 #include "linking/activity.hpp"
 #include "model/analysis.hpp"
+#include "model/servers.hpp"
 #include "model/snapshot.hpp"
 #include "waits/trees.hpp"
 
@@ -14,7 +15,8 @@ class WaitFinder {
  public:
   static constexpr std::size_t max_waiters = 25'000;
 
-  WaitFinder(std::vector<Snapshot> snapshots, const locking::LockModel& model);
+  /// It adds the snapshots to `servers`.
+  WaitFinder(std::vector<Snapshot> snapshots, Servers& servers, const locking::LockModel& model);
 
   void add(const linking::Activity& activity);
 
@@ -28,6 +30,7 @@ class WaitFinder {
  private:
   [[nodiscard]] bool is_of_a_deadlock(const WaitEdge& edge) const;
 
+  const Servers& servers_;
   std::vector<WaitEdge> edges_;
   std::set<std::pair<std::uint64_t, Micros>> deadlocked_threads_;
   std::set<std::pair<std::string_view, std::size_t>> deadlocked_lines_;

@@ -140,7 +140,8 @@ void tell_story(LockWait& wait, const locking::LockModel& model) {
   }
   add_claims_on_xa(wait);
   add_mechanism(wait);
-  if (!wait.blocker.still_open || !wait.blocker.client.thread_id) return;
+  const bool is_sure = wait.blocker.is_singled_out || !wait.blocker.took_lock.empty();
+  if (!wait.blocker.still_open || !wait.blocker.client.thread_id || !is_sure) return;
   wait.kill = fmt::format("KILL {};", *wait.blocker.client.thread_id);
   for (const Client& other : wait.blocker.others) {
     if (other.thread_id) wait.kill += fmt::format(" KILL {};", *other.thread_id);

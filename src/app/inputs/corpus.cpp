@@ -27,16 +27,24 @@ bool is_near(std::size_t block, std::size_t blocks, const auto& shows) {
          (block + 1 < blocks && shows(block + 1));
 }
 
-/// Of one log's files, each goes on from the one that began before it.
+/// Of one log's files, each goes on from the one that began before it. One with no time may have
+/// only the end of a report.
 void mend_rotations(std::deque<reading::Survey>& surveys, const parsers::Rules& rules) {
-  std::map<std::string, std::multimap<Micros, reading::Survey*>> families;
-  for (reading::Survey& survey : surveys) {
-    if (const std::optional<Micros> start = survey.blocks()[0].time)
-      families[linking::family_of(survey.name())].emplace(*start, &survey);
-  }
-  for (const auto& [name, files] : families) {
-    for (auto file = files.begin(); std::next(file) != files.end(); ++file)
-      file->second->take_over_start_of(*std::next(file)->second, rules);
+  std::map<std::string, std::vector<reading::Survey*>> families;
+  for (reading::Survey& survey : surveys)
+    families[linking::family_of(survey.name())].push_back(&survey);
+  for (const auto& [name, members] : families) {
+    if (members.size() == 1) continue;
+    std::multimap<Micros, reading::Survey*> files;
+    for (reading::Survey* survey : members) {
+      const std::optional<Micros> start = survey->start(rules);
+      if (start || survey->name() == name) files.emplace(start.value_or(Micros::max()), survey);
+    }
+    reading::Survey* previous = nullptr;
+    for (const auto& [start, file] : files) {
+      if (previous != nullptr) previous->take_over_start_of(*file, rules);
+      previous = file;
+    }
   }
 }
 
@@ -112,8 +120,8 @@ void Corpus::read(const InputPath& path, reading::Survey& survey, bool every_blo
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     bytes_read_ += blocks[i].size;
     const auto has_report = [&](std::size_t block) { return blocks[block].has_report; };
-    if (!every_block && !is_near(i, blocks.size(), has_report) && !reader.needs_every_line() &&
-        reader.verdict().content == parsers::Content::useful) {
+    if (!every_block && !is_near(i, blocks.size(), has_report) && !blocks[i].has_binary &&
+        !reader.needs_every_line() && reader.verdict().content == parsers::Content::useful) {
       has_unread_ |= blocks[i].time.has_value();
       continue;
     }
@@ -123,6 +131,7 @@ void Corpus::read(const InputPath& path, reading::Survey& survey, bool every_blo
     bar_.show("reading reports", share(bytes_read_, bytes_));
   }
   parsers::Input last = reader.finish();
+  if (last.content == parsers::Content::empty && survey.gave_lines_away()) return;
   if (!intake_.judge(path, last)) return;
   const bool of_the_server = last.only_statements;
   take(std::move(last));

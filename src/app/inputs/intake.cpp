@@ -99,7 +99,7 @@ bool holds_scenario(const std::string& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored) &&
          remedy::is_scenario(
-             replace_all(io::as_utf8(io::open_file(path), "")->peek(4096), "\uFEFF", ""));
+             replace_all(io::as_utf8(io::open_file(path), "", path)->peek(4096), "\uFEFF", ""));
 }
 
 /// A report may be saved as .sql too, with its tables beside it.
