@@ -52,6 +52,8 @@ void hand_over(const json& entry, const BaselineHandlers& handlers) {
   };
   give(entry, "fingerprint", handlers.fingerprint);
   give(entry, "statement", handlers.statement);
+  for (const json& symptom : entry.value("same_cause", json::array()))
+    give(symptom, "fingerprint", handlers.fingerprint);
   for (const json& side : entry.value("transactions", json::array()))
     give(side, "statement", handlers.statement);
   std::vector<std::string> tables;

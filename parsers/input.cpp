@@ -169,6 +169,7 @@ struct InputReader::State {
       if (all.unread_lines == 0) all.first_unread = part.first_unread;
       if (!all.first_cut) all.first_cut = part.first_cut;
       if (!all.first_cut) all.first_cut = entry.second.queries.events.first_cut();
+      if (!all.first_conflict) all.first_conflict = part.first_conflict;
       all.server_events += entry.second.queries.events.count();
       if (!all.first_disorder) all.first_disorder = part.first_disorder;
       all.records += entry.second.records.records();
@@ -308,7 +309,8 @@ InputVerdict InputReader::verdict() const {
   } else if (!verdict.from_server && state_->has_returns_for_line_ends()) {
     // They cannot simply be taken for line ends: p6spy leaves them inside statements.
     verdict.problem = R"(its lines end in carriage returns alone; pipe it through tr '\r' '\n')";
-  } else if (verdict.from_server || has_views || app.events + app.server_events > 0) {
+  } else if (verdict.from_server || has_views || app.events + app.server_events > 0 ||
+             app.first_conflict) {
     verdict.content = Content::useful;
   } else if (app.unread_sql_lines > 0) {
     verdict.problem = fmt::format("it has SQL in a form that unknot does not know; {}. Line {}",
@@ -347,11 +349,19 @@ Input InputReader::finish() {
                                           app.unread_lines, state_->lines, advice),
                               app.first_unread.source, quotable(app.first_unread.text)});
   }
+  if (app.first_conflict) {
+    input.warnings.push_back(
+        {"snapshot_conflict",
+         "error 1020 is no deadlock: MariaDB's snapshot isolation refused a write to a row that "
+         "had changed since the transaction's first read. `unknot lint` finds the code, and "
+         "`unknot explain lost_update` has the fix",
+         *app.first_conflict});
+  }
   const auto warn_of_limit = [&](const std::optional<Source>& where, std::string_view text) {
     if (where)
       input.warnings.push_back({"past_limit", fmt::format("past a limit: {}", text), *where});
   };
-  warn_of_limit(app.first_cut, "a statement is longer than 256 KiB, so only its start was read");
+  warn_of_limit(app.first_cut, "a statement is longer than 1 MiB, so only its start was read");
   warn_of_limit(
       app.first_disorder,
       "time has gone back 1,000 times, so the rest is taken for one log; sort it by time");

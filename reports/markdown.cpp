@@ -177,6 +177,8 @@ std::string section_on(const Finding& finding, const Style& style) {
                                       finding.fingerprint)) +
                      item("Hazard (inferred)", finding.hazard);
   for (const std::string& doubt : finding.doubts) text += item("Unknown", doubt);
+  for (const std::string& other : others_of(finding, style))
+    text += item("The same fix ends", other);
   text += item("On a server", confirmation_of(finding)) + "\n";
   for (const Witness& witness : finding.witnesses) {
     TextRow lines;

@@ -83,6 +83,13 @@ std::string verdict_on(const Lint& lint) {
                         lint.server);
   if (std::ranges::find(lint.warnings, "no_transactions", &Warning::code) != lint.warnings.end())
     text += "; the rules on locks could not be checked";
+  if (std::ranges::find(lint.warnings, "past_limit", &Warning::code) != lint.warnings.end())
+    text += "; part of the input was not checked";
+  if (!lint.steps.empty())
+    text +=
+        fmt::format("; {} of the plan's {} done",
+                    std::ranges::count(lint.steps, StepProgress::State::done, &StepProgress::state),
+                    counted(lint.steps.size(), "step"));
   return text + ".";
 }
 
@@ -201,6 +208,19 @@ std::string describe(const WitnessStep& step) {
                      step.database.empty() ? step.table : step.database + "." + step.table,
                      step.row.empty() ? "" : " (" + shortened(step.row, 120) + ")",
                      step.code.empty() ? "" : " " + describe(step.code));
+}
+
+TextRow others_of(const Finding& finding, const Style& style) {
+  constexpr std::size_t few = 3;
+  TextRow lines;
+  for (const Symptom& other : finding.others) {
+    if (lines.size() == few && !style.verbose) {
+      lines.push_back(fmt::format("and {} more (-v lists them)", finding.others.size() - few));
+      break;
+    }
+    lines.push_back(other.summary);
+  }
+  return lines;
 }
 
 std::string confirmation_of(const Finding& finding) {

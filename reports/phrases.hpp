@@ -52,6 +52,9 @@ constexpr std::string_view certification_conflict =
 /// "then locks stock (sku = 'a')"
 std::string describe(const WitnessStep& step);
 
+/// The first few of the findings that its fix ends too.
+TextRow others_of(const Finding& finding, const Style& style);
+
 /// What --confirm showed; empty if it was not asked for.
 std::string confirmation_of(const Finding& finding);
 

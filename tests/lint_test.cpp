@@ -7,6 +7,7 @@
 #include "lint/linter.hpp"
 #include "sql/ddl.hpp"
 #include "support/json.hpp"
+#include "support/logs.hpp"
 #include "support/servers.hpp"
 
 namespace unknot::test {
@@ -225,6 +226,10 @@ TEST_CASE("the first release's baselines still cover their own deadlocks and fin
     for (const json& entry : entries) {
       if (entry["in_baseline"] != false)
         fingerprints.insert(entry["fingerprint"].get<std::string>());
+      for (const json& other : entry.value("same_cause", json::array())) {
+        if (other["in_baseline"] != false)
+          fingerprints.insert(other["fingerprint"].get<std::string>());
+      }
     }
     return fingerprints;
   };
@@ -273,6 +278,193 @@ TEST_CASE("lost_update") {
                  "UPDATE a SET n = 5 WHERE id = 1"});
 }
 
+TEST_CASE("a guard compares with what was read, and the write changes that") {
+  const auto with = [](std::string_view write) {
+    return rules_in(
+        lint_of(spy_log(concat({"SELECT total, version FROM orders WHERE id = 1; ", write}))));
+  };
+  for (const char* write :
+       {"UPDATE orders SET total = 5 WHERE id = 1 AND version > 0",
+        "UPDATE orders SET total = 5 WHERE id = 1 AND version IS NOT NULL",
+        "UPDATE orders SET total = 5 WHERE id = 1 AND version = 3",
+        "UPDATE orders SET total = 5, version = 3 WHERE id = 1 AND version = 3",
+        "UPDATE orders SET total = CASE WHEN id = 1 THEN 5 ELSE NULL END WHERE id IN (1, 2)",
+        "INSERT INTO orders (id, total) VALUES (1, 5) ON DUPLICATE KEY UPDATE total = "
+        "VALUES(total)",
+        "INSERT INTO orders (id, total) VALUES (1, 5) AS new ON DUPLICATE KEY UPDATE total = "
+        "new.total",
+        "REPLACE INTO orders (id, total) VALUES (1, 5)"})
+    CHECK_MESSAGE(with(write) == "lost_update", std::string(write));
+  for (const char* write :
+       {"UPDATE orders SET total = 5, version = version + 1 WHERE id = 1 AND version = 3",
+        "UPDATE orders SET total = CASE WHEN total < 5 THEN 5 ELSE total END WHERE id = 1",
+        "INSERT INTO orders (id, total) VALUES (1, 5) ON DUPLICATE KEY UPDATE total = total + 5"})
+    CHECK_MESSAGE(with(write) == "", std::string(write));
+  check_all("lost_update", {"SELECT n FROM v WHERE id = 1; UPDATE a SET n = 5 WHERE id = 1"},
+            concat({ddl, "CREATE VIEW v AS SELECT id, n FROM a;"}));
+}
+
+TEST_CASE("a lock that comes after the first plain read leaves later reads stale") {
+  const std::string script =
+      "SELECT n FROM b WHERE id = 2; SELECT * FROM mutex WHERE name = 'x' FOR UPDATE; "
+      "SELECT n FROM a WHERE id = 1; UPDATE a SET n = 5 WHERE id = 1";
+  CHECK(rules_in(lint_of(spy_log(script))) == "lost_update");
+  CHECK(rules_in(lint_of(
+            spy_log("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED / " + script))) == "");
+}
+
+TEST_CASE("a time, a copy and a number that owes nothing to the last are no counts") {
+  const std::string tables =
+      concat({ddl, "CREATE TABLE job (id INT PRIMARY KEY, end_time BIGINT, duration INT, w INT);"});
+  check_all("",
+            {"SELECT * FROM job WHERE id = 1; UPDATE job SET end_time = 1741054502, duration = 551 "
+             "WHERE id = 1",
+             "SELECT * FROM job WHERE id = 1; INSERT INTO a VALUES (1, 250); UPDATE job SET w = "
+             "250 WHERE id = 1"},
+            tables);
+  const auto rules_for = [&](const auto& value) {
+    std::vector<std::string> runs;
+    runs.reserve(40);
+    for (int i = 0; i < 40; ++i)
+      runs.push_back(fmt::format(
+          "SELECT * FROM job WHERE id = 1; UPDATE job SET w = {} WHERE id = 1", value(i)));
+    return rules_in(lint_of(spy_log(join(runs, "/")), tables));
+  };
+  CHECK(rules_for([](int i) { return 100 - (2 * i); }) == "lost_update");
+  CHECK(rules_for([](int i) { return i * 37 % 100; }) == "lost_update?");
+}
+
+TEST_CASE("with snapshot isolation a lost update is error 1020, which analyze knows too") {
+  const std::string lint =
+      "unknot lint " +
+      write_scratch("spy.log",
+                    spy_log("SELECT n FROM a WHERE id = 1; UPDATE a SET n = 5 WHERE id = 1"));
+  CHECK_SAYS(output_of(lint + " --server-version mariadb-11.8", 1), "error 1020");
+  CHECK_OMITS(output_of(lint + " --server-version mariadb-10.11", 1), "1020");
+  const Result result =
+      shell("unknot analyze " + write_scratch("app.log",
+                                              "2026-03-02 10:00:01.020 [worker-1] ERROR Orders - "
+                                              "Record has changed since last read in table 'a'\n"));
+  CHECK(result.status == 0);
+  CHECK_SAYS(result.err, "app.log:1: error 1020 is no deadlock");
+}
+
+TEST_CASE("new rows that are got or created in no fixed order") {
+  const auto create = [](std::string_view numbers) {
+    std::vector<std::string> turns;
+    for (const char number : numbers)
+      turns.push_back(fmt::format(
+          "SELECT id FROM orders WHERE no = 'N{0}'; INSERT INTO orders (no) VALUES ('N{0}')",
+          number));
+    return join(turns, "; ");
+  };
+  CHECK(rules_in(lint_of(spy_log(create("12") + "/" + create("54")))) == "lock_order");
+  CHECK(rules_in(lint_of(spy_log(create("12") + "/" + create("45")))) == "");
+}
+
+TEST_CASE("a worker's poll crosses a write by id, even with autocommit") {
+  const std::string poll = "UPDATE item SET n = 1 WHERE n = 0 ORDER BY shelf LIMIT 1\n";
+  const std::string tables = read("tests/data/locks.sql");
+  CHECK(rules_in(lint_of(general_log_of(poll + "DELETE FROM item WHERE id = 1"), tables)) ==
+        "lock_order");
+  CHECK(rules_in(lint_of(general_log_of(poll + "UPDATE item SET n = 2 WHERE id = 1"), tables)) ==
+        "");
+}
+
+TEST_CASE(
+    "a test's savepoints stand for transactions, and its fixtures for rows that others have") {
+  const std::string fixtures = "BEGIN\nINSERT INTO a VALUES (1, 0)\nINSERT INTO b VALUES (1, 0)\n";
+  const auto code = [](std::string_view first, std::string_view second) {
+    return concat({expanded(first), "\n", expanded(second), "\n"});
+  };
+  const auto saved = [](const std::string& name, const std::string& statements) {
+    return concat({"SAVEPOINT ", name, "\n", statements, "RELEASE SAVEPOINT ", name, "\n"});
+  };
+  const auto rules_for = [](const std::string& script) {
+    return rules_in(lint_of(general_log_of(script)));
+  };
+  const std::string both = saved("s1", code("a:1", "b:1")) + saved("s1", code("b:1", "a:1"));
+  CHECK(rules_for(fixtures + both + "ROLLBACK") == "lock_order");
+  CHECK(rules_for(fixtures + "SAVEPOINT test\n" + both +
+                  "ROLLBACK TO SAVEPOINT test\nRELEASE SAVEPOINT test\nROLLBACK") == "lock_order");
+  CHECK(rules_for(fixtures + code("a:1", "b:1") + "ROLLBACK\n" + fixtures + code("b:1", "a:1") +
+                  "ROLLBACK") == "lock_order");
+  CHECK(rules_for(fixtures + both + "COMMIT") == "");
+  CHECK(rules_for(fixtures + saved("s1", code("a:1", "b:1")) + saved("s1", code("b:1", "b:1")) +
+                  saved("s1", code("a:1", "a:1")) + "ROLLBACK") == "");
+}
+
+std::string lint_command(std::string_view script, std::string_view tables = ddl) {
+  return fmt::format("unknot lint {} --schema {}", write_scratch("spy.log", spy_log(script)),
+                     write_scratch("schema.sql", tables));
+}
+
+TEST_CASE("crossings that one edit ends are one finding, which a baseline covers only whole") {
+  const std::string line =
+      "INSERT INTO line (order_id, n) VALUES ({0}, 0); UPDATE orders SET total = total + 1 WHERE "
+      "id = {0}";
+  const std::string upgrade = fmt::format(fmt::runtime(line), 7);
+  const std::string crossing = upgrade + "; UPDATE orders SET total = total + 1 WHERE id = 8 / " +
+                               fmt::format(fmt::runtime(line), 8) +
+                               "; UPDATE orders SET total = total + 1 WHERE id = 7";
+  const std::string stored = output_of(lint_command(crossing) + " --format json", 1);
+  const json report = json::parse(stored);
+  check_schema({report}, "lint");
+  REQUIRE(report["findings"].size() == 1);
+  CHECK_FALSE(report["findings"][0]["same_cause"].empty());
+  output_of(lint_command(crossing) + " --baseline " + write_scratch("all.json", stored));
+  const std::string part =
+      write_scratch("part.json", output_of(lint_command(upgrade) + " --format json", 1));
+  output_of(lint_command(crossing) + " --baseline " + part, 1);
+}
+
+TEST_CASE("the code that runs most comes first, with its names as the schema has them") {
+  const json findings = json::parse(
+      output_of(lint_command("a:3; a:1; a:2 / Big:3; Big:1; Big:2 / Big:2; Big:1 / Big:1; Big:3",
+                             concat({ddl, "CREATE TABLE Big (ID INT PRIMARY KEY, n INT);"})) +
+                    " --format json",
+                1))["findings"];
+  REQUIRE(findings.size() == 2);
+  CHECK(findings[0]["summary"] == "`Big` rows are locked by ID in no fixed order");
+}
+
+TEST_CASE("a cycle that takes other values than the code sends is a note, and is not confirmed") {
+  std::vector<std::string> runs;
+  for (int id = 1; id < 12; ++id)
+    runs.push_back(
+        fmt::format("SELECT id FROM line WHERE order_id = {1}; DELETE FROM line WHERE id = {0}; "
+                    "DELETE FROM orders WHERE id = {1}",
+                    100 + id, id));
+  const json findings =
+      json::parse(output_of(lint_command(join(runs, "/")) + " --format json"))["findings"];
+  REQUIRE(findings.size() == 1);
+  CHECK_SAYS(findings[0]["unknowns"].dump(), "the lock model finds no deadlock");
+}
+
+TEST_CASE("--plan says which steps are done, and fails on a transaction that breaks the rule") {
+  const std::string before = "a:1; b:1 / a:2; b:2 / a:1; b:2 / b:1; a:1 / b:2; a:2";
+  const std::string plan = write_scratch(
+      "plan.json",
+      output_of(replace_all(lint_command(before), " lint ", " plan --no-verify --format json ")));
+  const json rule = json::parse(read(plan))["clauses"];
+  REQUIRE(rule.size() == 1);
+  const std::string first = rule[0]["table"];
+  const std::string second = rule[0]["other"];
+  const auto report_on = [&](const std::string& script, int status) {
+    json report =
+        json::parse(output_of(lint_command(script) + " --format json --plan " + plan, status));
+    check_schema({report}, "lint");
+    return report;
+  };
+  CHECK(report_on(before, 1)["plan_steps"][0]["state"] == "not_done");
+  CHECK(report_on(first + ":1; " + second + ":1", 0)["plan_steps"][0]["state"] == "done");
+  CHECK(report_on("c:1", 0)["plan_steps"][0]["state"] == "not_seen");
+  const json broken = report_on("c:1; " + second + ":1; " + first + ":1", 1)["findings"].at(0);
+  CHECK(broken["rule"] == "broken_rule");
+  CHECK(broken["witnesses"][0]["steps"][1]["table"] == first);
+  check_refused(lint_command(before) + " --plan LICENSE", "is no plan in JSON");
+}
+
 TEST_CASE("check_then_insert") {
   const char* counted =
       "SELECT COUNT(*) FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 4)";
@@ -285,6 +477,9 @@ TEST_CASE("check_then_insert") {
       {"SELECT 1 FROM orders WHERE no = 'N1'; INSERT INTO orders (id, no) VALUES (1, 'N1')",
        "SELECT COUNT(*) FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 5)",
        "SELECT MAX(id) FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 4)",
+       "SELECT * FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 4)",
+       ("INSERT INTO orders (id) VALUES (7); SELECT COUNT(*) FROM line WHERE order_id = 7; INSERT "
+        "INTO line VALUES (1, 7, 0)"),
        "SELECT id FROM gift WHERE deleted = 0; INSERT INTO gift VALUES (1, 4, 0)",
        ("SELECT id FROM gift WHERE user_id = 4; INSERT INTO gift (id, user_id) VALUES (1, 4), (2, "
         "4)")});
@@ -309,6 +504,7 @@ TEST_CASE(
   CHECK(fingerprint("a:1; a:2 / a:2; a:1", ddl) == fingerprint("a:30; a:10; a:20", ""));
   std::string all;
   for (const LintRule rule : all_lint_rules) {
+    if (rule == LintRule::broken_rule) continue;  // It takes a plan.
     // The example on its page.
     const std::string page = output_of(fmt::format("unknot explain {}", name_of(rule)));
     const std::size_t start = page.find("```sql\n", page.find("## In lint")) + 7;
@@ -430,6 +626,20 @@ TEST_CASE("the latent cases: the risky ones are confirmed, and the safe ones are
   }
   for (const char* name : {"safe-sorted", "safe-per-batch", "safe-versioned"})
     CHECK(finding(name).is_null());
+}
+
+TEST_CASE("the whole transactions are replayed, and another server than the log's is named") {
+  const std::string log =
+      "/usr/sbin/mysqld, Version: 8.4.2 (Source distribution). started with:\n" +
+      general_log_of("BEGIN\n" + expanded("a:1") + "\nSELECT n FROM c WHERE id = 1\n" +
+                     expanded("b:1") + "\nCOMMIT\nBEGIN\n" + expanded("b:1") + "\n" +
+                     expanded("a:1") + "\nCOMMIT");
+  const Result result = shell(fmt::format("unknot lint {} --schema {} --confirm {}",
+                                          write_scratch("general.log", log),
+                                          write_scratch("schema.sql", ddl), flags_for(mariadb())));
+  CHECK_SAYS(result.out, "confirmed: the server deadlocked");
+  CHECK_SAYS(result.out, "SELECT n FROM c");
+  CHECK_SAYS(result.err, "the log is of mysql-8.4.2, but --confirm ran on MariaDB");
 }
 
 TEST_CASE("only the server confirms") {

@@ -56,7 +56,9 @@ std::size_t peak_megabytes(const std::string& pipe, const std::string& arguments
 /// Of a command that gives a report.
 std::string warnings_of(const std::string& command) {
   const Result result = shell(capped + command);
-  CHECK_MESSAGE(result.status <= 1, command, result.err);
+  // A check that passed over part of its input does not pass.
+  CHECK_MESSAGE((command.ends_with("unknot lint") ? result.status == 2 : result.status <= 1),
+                command, result.err);
   return result.err;
 }
 
@@ -351,9 +353,23 @@ TEST_CASE("SQL that is nested deeply, or very long, is read in part or not at al
     const std::string schema = " --schema samples/sms-callback/schema.sql";
     const std::string cap = capped + "ulimit -t 5; ";
     CHECK_MESSAGE(shell(cap + echo + " | unknot locks" + schema).status <= 2, statement);
-    CHECK_MESSAGE(shell(cap + generated_spy_log(echo) + " | unknot lint" + schema).status <= 1,
+    CHECK_MESSAGE(shell(cap + generated_spy_log(echo) + " | unknot lint" + schema).status <= 2,
                   statement);
   }
+}
+
+TEST_CASE(
+    "lint checks whole what ORMs send: 2,000 reads between two locks, and 5,000 rows at once") {
+  const Result result =
+      shell(capped +
+            generated_spy_log(
+                "echo 'DELETE FROM a WHERE id = 1'; seq -f 'SELECT n FROM c WHERE id = %g' 2000; "
+                "echo \"INSERT INTO d (id) VALUES $(seq -s, -f '(%g)' 5000)\"; "
+                "printf 'DELETE FROM b WHERE id = 1\\ncommit\\nDELETE FROM b WHERE id = 1\\nDELETE "
+                "FROM a WHERE id = 1\\n'") +
+            " | unknot lint");
+  CHECK(result.status == 1);
+  CHECK_OMITS(result.err, "past a limit");
 }
 
 TEST_CASE("what is bounded says so") {
@@ -362,15 +378,15 @@ TEST_CASE("what is bounded says so") {
                          " | unknot lint"),
              "past a limit");
   CHECK_SAYS(warnings_of(generated_spy_log(
-                             "seq 0 50 11000 | while read n; do echo \"DELETE FROM t WHERE id "
+                             "seq 0 50 51000 | while read n; do echo \"DELETE FROM t WHERE id "
                              "IN ($(seq -s, $n $((n + 49))))\"; done") +
                          " | unknot lint"),
              "past a limit");
   CHECK_SAYS(warnings_of("(cat samples/sms-callback/innodb.log; " +
                          generated_spy_log("echo \"DELETE FROM t WHERE id = 1" +
-                                           times(100'000, " + 1") + "\"") +
+                                           times(300'000, " + 1") + "\"") +
                          ") | unknot analyze"),
-             "longer than 256 KiB");
+             "longer than 1 MiB");
   CHECK_SAYS(warnings_of(
                  "(head -n 12 samples/sms-callback/innodb.log; yes 'Record lock, heap no 5' | head "
                  "-n 500001) | unknot analyze"),
@@ -397,7 +413,7 @@ TEST_CASE("too many waiters, code paths or lost retries are reported") {
   CHECK_SAYS(
       warnings_of(
           generated_spy_log(
-              R"(seq 21000 | tr 0-9 a-j | sed 's/.*/DELETE FROM a_& WHERE id = 1\nDELETE FROM b_& WHERE id = 1\ncommit/')") +
+              R"(seq 101000 | tr 0-9 a-j | sed 's/.*/DELETE FROM a_& WHERE id = 1\nDELETE FROM b_& WHERE id = 1\ncommit/')") +
           " | unknot lint"),
       "could be checked only in part");
   const std::string server = scratch("lost-retries.log");
@@ -420,7 +436,7 @@ TEST_CASE("past a limit, a skip that is reported") {
   CHECK_SAYS(warnings_of("(" + commit + "seq 600000 | awk '{ print \"" + statement +
                          "\" int($1 / 2) \"|DELETE FROM t WHERE id = \" $1 }') | unknot lint"),
              "past a limit");
-  CHECK_SAYS(warnings_of("(" + commit + "seq 20000 | sed 's/.*/" + statement +
+  CHECK_SAYS(warnings_of("(" + commit + "seq 30000 | sed 's/.*/" + statement +
                          "0|DELETE FROM t WHERE id = &/') | unknot lint"),
              "past a limit");
   CHECK_SAYS(warnings_of("(" + commit + "printf '" + statement +

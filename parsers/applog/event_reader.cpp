@@ -71,7 +71,10 @@ void EventReader::read(const LogRecord& record) {
     ParsedRecord& parsed = parser_.parse(record);
     const std::size_t unread = tally_.unread_lines;
     if (record.stencil != StencilUse::fits) count_unread(record, parsed.matched);
-    if (parsed.lesson && tally_.unread_lines == unread)
+    const bool is_a_conflict = record.stencil != StencilUse::fits && parsed.events.empty() &&
+                               contains(record.text, snapshot_conflict);
+    if (is_a_conflict && !tally_.first_conflict) tally_.first_conflict = record.source;
+    if (parsed.lesson && !is_a_conflict && tally_.unread_lines == unread)
       stencils_.learn(record.text, *parsed.lesson);
     if (parsed.news_of_the_last && !logs_.empty())
       add_news(logs_.back().events, *parsed.news_of_the_last);

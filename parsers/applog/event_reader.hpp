@@ -9,10 +9,14 @@
 
 namespace unknot::parsers {
 
+/// The words of error 1020.
+constexpr std::string_view snapshot_conflict = "Record has changed since last read";
+
 struct EventTally {
   std::size_t events = 0;
   std::optional<Micros> first_time{};
   std::optional<Source> first_cut{};  ///< Where a limit was first reached.
+  std::optional<Source> first_conflict{};
   std::optional<Source> first_disorder{};
   std::size_t unread_lines = 0;
   std::size_t unread_sql_lines = 0;  ///< Those of them that look like a statement.

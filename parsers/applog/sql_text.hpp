@@ -9,7 +9,7 @@
 
 namespace unknot::parsers {
 
-constexpr std::size_t max_statement_bytes = std::size_t{256} * 1024;
+constexpr std::size_t max_statement_bytes = std::size_t{1024} * 1024;
 
 std::string_view without_terminator(std::string_view text);
 

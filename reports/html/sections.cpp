@@ -196,6 +196,8 @@ Html section_on(const Finding& finding, const std::string& anchor, const Style& 
   Html claims = claim_item({Basis::inferred, finding.hazard}, style);
   for (const std::string& doubt : finding.doubts)
     claims += claim_item({Basis::unknown, doubt}, style);
+  for (const std::string& other : others_of(finding, style))
+    claims += claim_item({Basis::inferred, "the same fix ends: " + other}, style);
   Html witnesses;
   for (const Witness& witness : finding.witnesses) {
     witnesses += tag("p", badge("logged", "logged") +

@@ -1,3 +1,4 @@
+#include "model/text.hpp"
 #include "reports/json/values.hpp"
 #include "reports/renderers.hpp"
 
@@ -24,18 +25,39 @@ Json witness_json(const Witness& witness) {
   });
 }
 
+Json symptom_json(const Symptom& symptom) {
+  return object({
+      {"rule", name_of(symptom.rule)},
+      {"severity", name_of(symptom.severity)},
+      {"fingerprint", symptom.fingerprint},
+      {"in_baseline", symptom.in_baseline},
+      {"summary", symptom.summary},
+      {"tables", array_of(symptom.tables)},
+      {"count", symptom.count},
+  });
+}
+
+Json progress_json(const StepProgress& step) {
+  return object({{"summary", step.summary}, {"state", step.state_name()}});
+}
+
 Json finding_json(const Finding& finding) {
+  std::vector<std::string> tables = finding.tables;
+  for (const Symptom& other : finding.others) {
+    for (const std::string& table : other.tables) add_once(tables, table);
+  }
   return object({
       {"rule", name_of(finding.rule)},
       {"severity", name_of(finding.severity)},
       {"fingerprint", finding.fingerprint},
       {"in_baseline", finding.in_baseline},
       {"summary", finding.summary},
-      {"tables", array_of(finding.tables)},
+      {"tables", array_of(tables)},
       {"key", array_of(finding.key)},
       {"columns", array_of(finding.columns)},
       {"count", finding.count},
       {"witnesses", array_of(finding.witnesses, witness_json)},
+      {"same_cause", array_of(finding.others, symptom_json)},
       {"hazard", finding.hazard},
       {"unknowns", array_of(finding.doubts)},
       {"remedies", array_of(finding.remedies, advice_json)},
@@ -55,6 +77,7 @@ std::string lint_as_json(const Lint& lint, const Style& /*style*/) {
       {"kinds", lint.kinds},
       {"server", text_or_null(lint.server)},
       {"findings", array_of(lint.findings, finding_json)},
+      {"plan_steps", array_of(lint.steps, progress_json)},
   }));
 }
 

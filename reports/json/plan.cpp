@@ -79,6 +79,15 @@ Json plan_proof_json(const PlanProof& proof) {
   });
 }
 
+Json clause_json(const Clause& clause) {
+  return object({
+      {"type", clause.type_name()},
+      {"table", clause.table},
+      {"other", text_or_null(clause.other)},
+      {"step", clause.step > 0 ? Json(clause.step) : Json()},
+  });
+}
+
 Json leftover_json(const Leftover& leftover) {
   return object({
       {"summary", leftover.summary},
@@ -97,6 +106,7 @@ std::string plan_as_json(const FixPlan& plan, const Style& /*style*/) {
       {"kinds", plan.kinds},
       {"deadlocks", plan.logged},
       {"rules", array_of(plan.rules)},
+      {"clauses", array_of(plan.clauses, clause_json)},
       {"schema_changes", array_of(plan.schema_changes())},
       {"steps", array_of(plan.steps, plan_step_json)},
       {"changes", array_of(plan.changes, change_json)},

@@ -4,6 +4,7 @@
 
 #include "model/text.hpp"
 #include "reports/phrases.hpp"
+#include "reports/places.hpp"
 #include "reports/renderers.hpp"
 #include "reports/text/parts.hpp"
 
@@ -23,6 +24,7 @@ void add_witness(Page& page, const Witness& witness) {
     const std::string text = squeezed(step.sql);
     if (page.style().verbose || !is_a_turn)
       page.entry("", "> " + (page.style().verbose ? text : shortened(text, statement_bytes)));
+    if (!step.code.empty() && !is_a_turn) page.entry("", "at " + describe(step.code));
     previous = &step;
   }
   page.gap();
@@ -40,7 +42,7 @@ void add_confirmation(Page& page, const Finding& finding) {
 void add_next_steps(Page& page, const Lint& lint) {
   std::string_view label = "next";
   const auto is_untried = [](const Finding& finding) {
-    return finding.fails() && !finding.confirmation;
+    return finding.fails() && !finding.confirmation && finding.rule != LintRule::broken_rule;
   };
   if (std::ranges::any_of(lint.findings, is_untried)) {
     TextRow words{"unknot lint --confirm"};
@@ -64,9 +66,16 @@ void add_finding(Page& page, const Finding& finding) {
   if (finding.in_baseline) facts.emplace_back(novelty_of(finding.in_baseline));
   page.note(join(facts, "; "));
   page.gap();
-  for (const Witness& witness : finding.witnesses) add_witness(page, witness);
+  // A note is not to crowd out the errors.
+  const bool is_brief = finding.severity == Severity::note && !page.style().verbose;
+  for (const Witness& witness :
+       std::span(finding.witnesses).first(is_brief ? 1 : finding.witnesses.size()))
+    add_witness(page, witness);
   page.entry("inferred", finding.hazard);
   for (const std::string& doubt : finding.doubts) page.entry("unknown", doubt);
+  std::string_view label = "same fix";
+  for (const std::string& other : others_of(finding, page.style()))
+    page.entry(std::exchange(label, ""), other);
   page.gap();
   add_confirmation(page, finding);
   page.gap();
@@ -80,6 +89,12 @@ void add_finding(Page& page, const Finding& finding) {
 std::string lint_as_text(const Lint& lint, const Style& style) {
   Page page(style);
   for (const Finding& finding : lint.findings) add_finding(page, finding);
+  for (std::size_t i = 0; i < lint.steps.size(); ++i) {
+    page.entry(fmt::format("step {}", i + 1),
+               fmt::format("{}: {}", replace_all(lint.steps[i].state_name(), "_", " "),
+                           lint.steps[i].summary));
+  }
+  page.gap();
   page.paragraph(verdict_on(lint));
   add_next_steps(page, lint);
   return page.finish();

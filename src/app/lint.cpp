@@ -8,14 +8,20 @@
 #include "app/inputs/kinds.hpp"
 #include "app/prover.hpp"
 #include "app/settings.hpp"
+#include "io/lines.hpp"
 #include "io/output.hpp"
 #include "io/stream.hpp"
+#include "lab/installed.hpp"
+#include "lint/causes.hpp"
 #include "lint/findings.hpp"
 #include "lint/linter.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "parsers/plan_file.hpp"
+#include "planning/enactor.hpp"
 #include "reading/parts.hpp"
 #include "remedy/advisor.hpp"
+#include "remedy/building/parts.hpp"
 
 namespace unknot::app {
 namespace {
@@ -73,8 +79,12 @@ void feed(Intake& intake, lint::Linter& linter, std::optional<workload::Census>&
   }
 }
 
-Lint lint_logs(Intake& intake, std::optional<workload::Census>& census) {
-  lint::Linter linter(intake.catalog, server_facts_from(intake.options));
+FixPlan plan_in(const std::string& path) {
+  return path.empty() ? FixPlan()
+                      : parsers::read_plan(io::read_text(path, "", {64, "a plan"}), path);
+}
+
+Lint lint_logs(Intake& intake, lint::Linter& linter, std::optional<workload::Census>& census) {
   feed(intake, linter, census);
   Lint lint = linter.finish();
   for (const std::string_view name : intake.names()) {
@@ -92,15 +102,17 @@ Lint lint_logs(Intake& intake, std::optional<workload::Census>& census) {
   return lint;
 }
 
-remedy::PartOfPlan plan_for(Lint& lint, const std::optional<workload::Census>& census,
-                            const remedy::Sources& sources, bool redacts) {
-  const auto is_a_cycle = [](const Finding& finding) {
-    return finding.rule < LintRule::lost_update;
-  };
-  const auto cycles = std::ranges::count_if(lint.findings, is_a_cycle);
-  if (cycles == 0) return {};
-  return parts_of_plan(census, {}, sources, redacts, static_cast<std::size_t>(cycles),
-                       lint.warnings);
+/// The rules take any row of a table to be any other's. The model knows which the code can come to.
+void weigh(Finding& finding, const planning::Enactor& enactor) {
+  // The model's rows are made up, so it cannot say which keys are neighbours, or which are new.
+  if (!finding.is_a_cycle() || finding.meets || finding.at_a_gap || finding.on_new_rows ||
+      !enactor.rules_out(finding))
+    return;
+  finding.is_ruled_out = true;
+  finding.severity = Severity::note;
+  finding.doubts.emplace_back(
+      "whether the code can come to such rows: with the relations that the log shows between its "
+      "values, the lock model finds no deadlock");
 }
 
 void locate(Finding& finding, locating::Locator& locator) {
@@ -111,17 +123,32 @@ void locate(Finding& finding, locating::Locator& locator) {
 }
 
 void confirm(Lint& lint, const remedy::Sources& sources, const remedy::PartOfPlan& plan,
-             const lab::LabOptions& lab_options) {
+             std::optional<planning::Enactor>& enactor, const lab::LabOptions& lab_options) {
   std::vector<Case> cases;
   for (const Finding& finding : lint.findings) {
-    Case& subject =
-        cases.emplace_back(Case{remedy::build_scenarios(finding, sources), {lint.framework}});
-    if (finding.rule < LintRule::lost_update) subject.plan = plan;
+    const auto whole =
+        enactor && finding.is_a_cycle() ? enactor->scenario_for(finding) : std::nullopt;
+    Case& subject = cases.emplace_back(
+        Case{whole ? remedy::only_candidate(*whole) : remedy::build_scenarios(finding, sources),
+             {lint.framework}});
+    subject.server = sources.server.version;
+    if (finding.is_a_cycle()) subject.plan = plan;
+    if (subject.candidates.all.empty()) continue;
     for (const Advice& advice : finding.remedies)
       subject.remedies.push_back(remedy::find_remedy(advice.id));
   }
   Proof proof = prove_all(cases, lab_options, false);
   lint.server = proof.server;
+  const std::optional<ServerVersion> used = parse_server_version(proof.server);
+  if (const auto wanted = sources.server.version;
+      wanted && used && !lab::locks_alike(*wanted, *used)) {
+    lint.warnings.push_back(
+        {"other_server",
+         fmt::format("the log is of {}, but --confirm ran on {}, which takes some locks otherwise. "
+                     "To install the right one: {}",
+                     name_of(*wanted), proof.server, lab::install_command(*wanted))});
+    tell_warnings({lint.warnings.back()});
+  }
   for (std::size_t i = 0; i < cases.size(); ++i)
     lint.findings[i].confirmation = std::move(proof.verifications[i]);
 }
@@ -135,30 +162,40 @@ bool lint(const Options& options) {
     throw InputError("a server is of use only with --confirm");
   Intake intake(options);
   const auto baseline = baseline_from(options.input, "lint", intake.catalog);
-  const remedy::Sources sources{intake.catalog, rows_from(options),
-                                server_facts_from(options.input)};
+  const remedy::Sources sources{intake.catalog, rows_from(options), intake.server()};
+  lint::Linter linter(sources.catalog, sources.server, plan_in(options.plan));
   std::optional<workload::Census> census(std::in_place, sources.catalog, sources.server);
-  Lint lint = lint_logs(intake, census);
+  Lint lint = lint_logs(intake, linter, census);
   std::erase_if(lint.findings, [&](const Finding& finding) {
     return has(options.ignored_rules, name_of(finding.rule));
   });
-  const remedy::PartOfPlan plan = plan_for(lint, census, sources, options.output.redact);
+  const auto cycles =
+      static_cast<std::size_t>(std::ranges::count_if(lint.findings, &Finding::is_a_cycle));
+  const auto planner =
+      cycles > 0 ? planner_for(census, {}, sources, options.output.redact, cycles, lint.warnings)
+                 : nullptr;
+  std::optional<planning::Enactor> enactor;
+  if (planner && !sources.catalog.empty()) enactor.emplace(*planner);
+  const remedy::PartOfPlan plan = planning::parts_of_plan(planner);
   if (options.output.redact) redaction::redact(lint.warnings);
   tell_warnings(lint.warnings);
-  for (Finding& finding : lint.findings)
+  for (Finding& finding : lint.findings) {
+    if (enactor) weigh(finding, *enactor);
     finding.remedies = remedy::advise(finding, sources, lint.framework, plan);
-  if (options.confirm) confirm(lint, sources, plan, lab_options);
+    const auto fingerprint_under = std::bind_front(lint::fingerprint_of, std::cref(finding));
+    if (baseline) finding.in_baseline = baseline->covers(finding.fingerprint, fingerprint_under);
+  }
+  lint.findings = lint::by_cause(std::move(lint.findings));
+  if (options.confirm) confirm(lint, sources, plan, enactor, lab_options);
 
   redaction::Redactor redactor;
   for (Finding& finding : lint.findings) {
-    const auto fingerprint_under = [&](const Naming& naming) {
-      return lint::fingerprint_of(finding, naming);
-    };
     locate(finding, intake.locator);
-    if (baseline) finding.in_baseline = baseline->covers(finding.fingerprint, fingerprint_under);
     if (options.output.redact) redaction::redact(finding, redactor);
   }
   io::write_output(options.output.path, format.lint(lint, style_for(options, lint.inputs)));
+  if (std::ranges::find(lint.warnings, "past_limit", &Warning::code) != lint.warnings.end())
+    throw InputError("past a limit: part of the input was not checked; see the warning");
   return std::ranges::none_of(lint.findings, &Finding::fails);
 }
 

@@ -75,7 +75,8 @@ struct Options {
   bool no_verify = false;  ///< plan
 
   std::vector<std::string> ignored_rules{};  ///< lint
-  bool confirm = false;                      ///< lint and locks
+  std::string plan{};
+  bool confirm = false;  ///< lint and locks
 
   std::string sql{};  ///< locks: statements, a file, or "-".
 

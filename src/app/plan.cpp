@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <utility>
 
 #include "app/commands.hpp"
 #include "app/inputs/corpus.hpp"
@@ -9,6 +10,7 @@
 #include "io/output.hpp"
 #include "lab/installed.hpp"
 #include "lab/interrupt.hpp"
+#include "lint/plan_rule.hpp"
 #include "model/errors.hpp"
 
 namespace unknot::app {
@@ -47,10 +49,43 @@ void note_what_failed(const ProvenDraft& proven, FixPlan& plan) {
        fmt::format("the victims were like {}; retry on error 1213", listed(places))});
 }
 
+std::vector<AppTransaction> transactions_in(const planning::Version& version) {
+  std::vector<AppTransaction> all;
+  for (const TransactionSteps& steps : version.steps) {
+    bool is_open = false;
+    for (const Step& step : steps) {
+      if (!std::exchange(is_open, step.kind != StepKind::commit))
+        all.push_back({.bounds = Basis::logged, .isolation = version.level});
+      if (step.kind == StepKind::sql || step.kind == StepKind::collect)
+        all.back().statements.push_back({step.text});
+    }
+  }
+  return all;
+}
+
+/// With the clauses that `lint --plan` checks.
+FixPlan written(planning::Planner& planner, const planning::Draft& draft, bool redacts) {
+  FixPlan plan = planner.write(draft, redacts);
+  std::vector<lint::PlannedKind> kinds;
+  for (std::size_t kind = 0; kind < draft.lineup.size(); ++kind)
+    kinds.push_back(
+        {transactions_in(*planner.original().lineup[kind]), transactions_in(*draft.lineup[kind])});
+  for (std::size_t step = 0; step < plan.steps.size(); ++step) {
+    for (const std::size_t change : plan.steps[step].changes) {
+      lint::PlannedKind& kind = kinds[plan.changes[change].kind - 1];
+      kind.step = step + 1;
+      kind.locks_an_owner = plan.steps[step].remedy == "lock_owner";
+    }
+  }
+  plan.clauses =
+      lint::clauses_of(kinds, locking::LockModel(planner.catalog(), {.version = planner.server()}));
+  return plan;
+}
+
 FixPlan plan_of(planning::Planner& planner, const Options& options) {
   planning::Draft draft = planner.choose();
   if (options.no_verify || !planner.changes_anything(draft)) {
-    FixPlan plan = planner.write(draft, options.output.redact);
+    FixPlan plan = written(planner, draft, options.output.redact);
     plan.no_proof =
         options.no_verify
             ? "--no-verify was given"
@@ -61,11 +96,11 @@ FixPlan plan_of(planning::Planner& planner, const Options& options) {
   try {
     const ProvenDraft proven = prove(planner, draft, lab);
     if (options.lab.keep) lab.keep();
-    FixPlan plan = planner.write(proven.draft, options.output.redact);
+    FixPlan plan = written(planner, proven.draft, options.output.redact);
     note_what_failed(proven, plan);
     return plan;
   } catch (const lab::Unrunnable& error) {
-    FixPlan plan = planner.write(draft, options.output.redact);
+    FixPlan plan = written(planner, draft, options.output.redact);
     plan.no_proof = "the workload could not be set up on the server";
     plan.warnings.push_back({"not_replayed", plan.no_proof, {}, error.remark.text()});
     return plan;
@@ -109,7 +144,7 @@ bool plan(const Options& options) {
   // A plan needs no report.
   std::erase_if(analysis.warnings,
                 [](const Warning& warning) { return warning.code == "no_reports"; });
-  remedy::Sources sources{intake.catalog, rows_from(options), server_facts_from(options.input)};
+  remedy::Sources sources{intake.catalog, rows_from(options), intake.server()};
   workload::Census census(sources.catalog, sources.server);
   corpus.read_statements(census, [&] { return census.size() > 4 * max_kinds; });
   std::vector<workload::Kind> kinds =

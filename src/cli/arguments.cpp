@@ -223,6 +223,8 @@ void declare_lint(Flags& flags, app::Options& options) {
   flags.choice("--ignore", options.ignored_rules, "RULE", rules, "Drop this rule")->delimiter(',');
   flags.option("--baseline", options.input.baseline, "FILE",
                "An earlier report in JSON, whose findings fail nothing");
+  flags.option("--plan", options.plan, "FILE",
+               "A plan.json, whose rule each transaction has to keep");
   add_reading(flags, options.input);
   flags.heading("Confirming");
   flags.flag("--confirm", options.confirm, "Try each finding, and its remedies, on a test schema");

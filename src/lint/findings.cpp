@@ -11,9 +11,15 @@ std::string fingerprint_of(const Finding& finding, const Naming& naming) {
   std::vector<std::string> tables;
   for (const std::string& table : finding.tables) tables.push_back(naming.table(table));
   std::ranges::sort(tables);
-  return fingerprint_from(fmt::format("{} {} [{}] [{}]", name_of(finding.rule), join(tables, ","),
-                                      naming.part_of(finding.tables.at(0), finding.terms),
-                                      join(finding.columns, ",")));
+  return fingerprint_from(
+      fmt::format("{} {} [{}] [{}]", name_of(finding.rule), join(tables, ","),
+                  naming.part_of(lowered(finding.tables.at(0)), finding.terms),
+                  join(finding.overwritten.empty() ? finding.columns : finding.overwritten, ",")));
+}
+
+bool are_alike(const Witness& a, const Witness& b) {
+  const auto shape = [](const WitnessStep& step) { return sql::without_values(step.sql); };
+  return std::ranges::equal(a.steps, b.steps, {}, shape, shape);
 }
 
 void merge_into(std::vector<Finding>& findings, Finding finding) {
@@ -24,11 +30,9 @@ void merge_into(std::vector<Finding>& findings, Finding finding) {
   }
   if (finding.severity > same->severity) std::swap(*same, finding);
   same->count += finding.count;
+  same->meets |= finding.meets;
   for (Witness& witness : finding.witnesses) {
-    const auto is_alike = [&](const Witness& shown) {
-      const auto shape = [](const WitnessStep& step) { return sql::without_values(step.sql); };
-      return std::ranges::equal(shown.steps, witness.steps, {}, shape, shape);
-    };
+    const auto is_alike = std::bind_front(are_alike, std::cref(witness));
     if (same->witnesses.size() < max_witnesses && std::ranges::none_of(same->witnesses, is_alike))
       same->witnesses.push_back(std::move(witness));
   }

@@ -22,4 +22,7 @@ void doubt_the_bounds(Finding& finding, Basis transaction);
 /// "batch_name", or "(user_id, day)"
 std::string key_name(const std::vector<std::string>& columns);
 
+/// Whether they have the same statements, but for their values.
+bool are_alike(const Witness& a, const Witness& b);
+
 }  // namespace unknot::lint

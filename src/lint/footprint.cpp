@@ -1,5 +1,7 @@
 #include "lint/footprint.hpp"
 
+#include <ranges>
+
 #include "model/bytes.hpp"
 #include "sql/collation.hpp"
 
@@ -119,7 +121,32 @@ void Footprint::read(const AppTransaction& transaction, Profiles& profiles, std:
     }
   }
   guards_.clear();
-  for (RowAccess& access : accesses_) relate_to_earlier(access);
+  claims_.clear();
+  snapshot_ = nullptr;
+  if (bounds_ == Basis::unknown) return;
+  for (RowAccess& access : accesses_) {
+    access.use() == Use::insert ? add_claim(access) : relate_to_earlier(access);
+    if (snapshot_ == nullptr && access.use() == Use::read &&
+        isolation_ == Isolation::repeatable_read)
+      snapshot_ = &access;
+  }
+}
+
+void Footprint::add_claim(const RowAccess& insert) {
+  constexpr std::size_t reach = 200;
+  const Table* table = insert.target->access.definition;
+  const std::span<const RowAccess> earlier = before(insert);
+  if (table == nullptr || earlier.empty()) return;
+  for (const RowAccess& check :
+       earlier.last(std::min(earlier.size(), reach)) | std::views::reverse) {
+    if (check.use() != Use::read || check.table() != insert.table() || check.key.empty() ||
+        !is_within(check.key, insert.key) || table->unique_key_within(check.target->key) == nullptr)
+      continue;
+    RowAccess& claim = claims_.emplace_back(insert);
+    std::tie(claim.key, claim.row, claim.key_kind) = std::tie(check.key, check.row, check.key_kind);
+    claim.claims = true;
+    return;
+  }
 }
 
 void Footprint::plan_statements(Profiles& profiles) {
@@ -127,6 +154,7 @@ void Footprint::plan_statements(Profiles& profiles) {
   const std::string usual = locking::usual_database(model.catalog());
   locking::Session session =
       model.session({transaction_->isolation.value_or(Isolation::repeatable_read)});
+  isolation_ = session.isolation.value_or(Isolation::repeatable_read);
   statements_.clear();
   profiles_.clear();
   for (const AppStatement& sent : transaction_->statements) {
@@ -167,6 +195,7 @@ void Footprint::add_accesses(const TableUse& target, std::size_t statement) {
       first + target.rows.size() > max_accesses || target.rows.size() == Profiles::max_rows;
   for (std::size_t row = 0; row < target.rows.size() && accesses_.size() < max_accesses; ++row) {
     RowAccess access{profiles_[statement], &target, statement, &statements_[statement].statement};
+    access.first_of_target = first;
     const std::size_t start = cells_.size();
     for (const KeyColumn& column : target.rows[row]) {
       sql::Value value = access.values->bind(column.value);
@@ -192,9 +221,8 @@ void Footprint::add_accesses(const TableUse& target, std::size_t statement) {
 
 void Footprint::relate_to_earlier(RowAccess& access) {
   constexpr std::size_t max_guards = 3;
-  if (bounds_ == Basis::unknown || access.use() == Use::insert) return;
   bool first_of_its_table = true;
-  for (const RowAccess& earlier : std::span(accesses_.data(), &access)) {
+  for (const RowAccess& earlier : before(access)) {
     if (earlier.target->shard_id != access.target->shard_id) continue;
     if (earlier.use() == Use::insert) {
       access.fresh |= earlier.statement < access.statement && may_have_inserted(earlier, access);
@@ -223,7 +251,7 @@ Witness Footprint::witness(
   for (const auto& [role, access] : steps) {
     sql::Row row;
     for (const Cell& cell : access->use() == Use::insert ? std::span<const Cell>() : access->key)
-      row.push_back({cell.column->name, cell.value});
+      row.push_back({cell.column->spelling(), cell.value});
     const AppStatement& statement = transaction_->statements[access->statement];
     witness.steps.push_back(
         {concat({role, role_suffix(access->target->access)}), access->target->table,

@@ -31,7 +31,10 @@ struct RowAccess {
   bool lacks_values = false;   ///< The log has a `?` in its key.
   bool held = false;           ///< It has the lock already.
 
-  [[nodiscard]] Use use() const { return target->use; }
+  bool claims = false;              ///< It inserts a key that the code has just found to be free.
+  std::size_t first_of_target = 0;  ///< The position of its statement's first row in that table.
+
+  [[nodiscard]] Use use() const { return claims ? Use::exclusive : target->use; }
   [[nodiscard]] std::uint64_t table() const { return target->table_id; }
   [[nodiscard]] LockType lock() const { return lock_for(use()); }
   /// Whether it is that statement's own doing, and no trigger's or foreign key's.
@@ -67,7 +70,7 @@ bool inserts_what_is_sought(const RowAccess& insert, const RowAccess& search);
 class Footprint {
  public:
   /// More rows of one transaction are not followed.
-  static constexpr std::size_t max_accesses = 10'000;
+  static constexpr std::size_t max_accesses = 50'000;
 
   /// A procedure that commits divides it into parts, of which this takes one.
   void read(const AppTransaction& transaction, Profiles& profiles, std::size_t part = 0);
@@ -79,6 +82,15 @@ class Footprint {
   }
   [[nodiscard]] const AppTransaction& transaction() const { return *transaction_; }
   [[nodiscard]] std::span<const RowAccess> accesses() const { return accesses_; }
+  /// Those before `access`, but for the other rows that its statement names with it.
+  [[nodiscard]] std::span<const RowAccess> before(const RowAccess& access) const {
+    return accesses().first(access.first_of_target);
+  }
+  /// For each get-or-create, the lock on its new key, which another that wants the key waits for.
+  [[nodiscard]] std::span<const RowAccess> claims() const { return claims_; }
+  /// The plain read whose view of the rows all later ones get; null if each gets its own.
+  [[nodiscard]] const RowAccess* snapshot() const { return snapshot_; }
+  [[nodiscard]] Isolation isolation() const { return isolation_; }
   [[nodiscard]] bool overflowed() const { return overflowed_; }
 
   /// Its code path, as far as locks go: the `lock_path` of its kind.
@@ -100,13 +112,17 @@ class Footprint {
   [[nodiscard]] bool has_one_table_in_two_databases() const;
   void add_accesses(const TableUse& target, std::size_t statement);
   void relate_to_earlier(RowAccess& access);
+  void add_claim(const RowAccess& insert);
 
   const AppTransaction* transaction_ = nullptr;
   std::vector<locking::PlannedStatement> statements_;
   std::vector<const Profile*> profiles_;
   std::vector<Cell> cells_;
   std::vector<RowAccess> accesses_;
+  std::vector<RowAccess> claims_;
   std::vector<const RowAccess*> guards_;
+  const RowAccess* snapshot_ = nullptr;
+  Isolation isolation_ = Isolation::repeatable_read;
   std::uint64_t path_ = 0;
   std::size_t parts_ = 1;
   Basis bounds_ = Basis::unknown;

@@ -4,7 +4,9 @@ namespace unknot::lint {
 namespace {
 
 /// "t_orders" gives "order".
-std::string stem_of(std::string_view table) {
+std::string stem_of(std::string_view name) {
+  const std::string in_lower_case = lowered(name);
+  std::string_view table = in_lower_case;
   if (table.starts_with("t_")) table.remove_prefix(2);
   if (table.ends_with('s')) table.remove_suffix(1);
   return std::string(table);

@@ -53,6 +53,15 @@ bool can_wait(const Taken& wanted, std::span<const Taken> before) {
   });
 }
 
+std::uint64_t identity_of(const IndexStep& step) {
+  const IndexLock lock = step.in_index.value_or(IndexLock{});
+  std::uint64_t identity = mixed(mixed(step.table, static_cast<unsigned>(step.use)),
+                                 mixed(lock.index_id, static_cast<unsigned>(lock.kind)));
+  for (const bool trait : {lock.many_rows, lock.goes_on_to_row, lock.passes_new_rows, lock.polls})
+    identity = mixed(identity, trait ? 1 : 0);
+  return identity;
+}
+
 /// On some row of its table, or some entry of its index.
 workload::Acquisition acquisition_for(const IndexStep& step) {
   workload::Acquisition lock{.space = step.in_index ? step.in_index->index_id : step.table,
@@ -137,6 +146,7 @@ Cycle cycle_of(const IndexEdge& a, const IndexEdge& b) {
               .meetings = {{a.path, b.path}},
               .transaction = std::max(a.transaction, b.transaction),
               .indirect = true,
+              .at_a_gap = is(a.wanted, insertion) || is(b.wanted, insertion),
               .hazard = hazard_at(b.wanted, code(table))};
   if (a.held.table != b.held.table) cycle.tables.push_back(b.witness.steps.front().table);
   if (cycle.tables.size() > 1) return cycle;
@@ -147,22 +157,36 @@ Cycle cycle_of(const IndexEdge& a, const IndexEdge& b) {
                                     code(table), index)
                       : fmt::format("{} rows are locked before and after their entries in {}",
                                     code(table), index);
-  // Then both have only microseconds in which to meet.
-  if (b.within_a_statement) cycle.severity = Severity::note;
+  cycle.polls = is(b.wanted, old_entry) && a.held.in_index && a.held.in_index->polls;
+  // Then both have only microseconds in which to meet, which takes workers that poll all the time.
+  if (b.within_a_statement && !cycle.polls) cycle.severity = Severity::note;
   return cycle;
 }
 
 }  // namespace
 
+/// Outside a transaction each statement stands by itself.
 bool IndexOrder::add(const Footprint& footprint) {
-  constexpr std::size_t max_targets = 40;
+  if (footprint.bounds() != Basis::unknown) return add(footprint, footprint.accesses());
+  bool had_room = true;
+  for (std::span rest = footprint.accesses(); !rest.empty();) {
+    const std::span own(
+        rest.begin(), std::ranges::upper_bound(rest, rest[0].statement, {}, &RowAccess::statement));
+    if (std::ranges::any_of(own, &RowAccess::contends)) had_room &= add(footprint, own);
+    rest = rest.subspan(own.size());
+  }
+  return had_room;
+}
+
+bool IndexOrder::add(const Footprint& footprint, std::span<const RowAccess> accesses) {
+  constexpr std::size_t max_targets = 400;
   firsts_.clear();
-  std::uint64_t sequence = 0;
-  for (const RowAccess& access : footprint.accesses()) {
+  std::uint64_t sequence = footprint.bounds() == Basis::unknown ? 1 : 0;
+  for (const RowAccess& access : accesses) {
     if (access.use() == Use::read || access.target->access.definition == nullptr ||
         std::ranges::find(firsts_, access.target, &RowAccess::target) != firsts_.end())
       continue;
-    if (firsts_.size() == max_targets) break;
+    if (firsts_.size() == max_targets) return false;
     firsts_.push_back(&access);
     sequence = quick_hash("", sequence ^ access.target->id) + (access.contends() ? 1 : 0) +
                access.target->index_locks.size() * 2;
@@ -175,6 +199,7 @@ bool IndexOrder::add(const Footprint& footprint) {
 }
 
 void IndexOrder::add_edges(const Footprint& footprint) {
+  std::set<std::uint64_t> own;
   std::vector<Taken> taken;
   for (const RowAccess* access : firsts_) {
     for (IndexStep& step : steps_of(*access)) taken.push_back({access, std::move(step)});
@@ -182,20 +207,29 @@ void IndexOrder::add_edges(const Footprint& footprint) {
   for (const Taken& wanted : taken) {
     const std::span<const Taken> before(taken.data(), &wanted);
     if (!can_wait(wanted, before)) continue;
+    const GuardTables guards = guards_before(footprint, *wanted.access);
     GuardTables owners;
     for (const RowAccess* guard : footprint.guards()) {
       if (guard->statement < wanted.access->statement && shares_its_key(*guard, *wanted.access))
         owners.push_back(guard->table());
     }
+    std::uint64_t of_the_wanted =
+        mixed(identity_of(wanted.step),
+              mixed(owners.size(), footprint.bounds() == Basis::unknown ? 1 : 0));
+    for (const std::uint64_t guard : guards) of_the_wanted = mixed(of_the_wanted, guard);
     for (const auto& [access, held] : before) {
       if (is(held, insertion) ||
           (!held.in_index && !wanted.step.in_index && held.table == wanted.step.table))
         continue;
+      const bool is_one_statement = access->statement == wanted.access->statement;
+      const std::uint64_t identity =
+          mixed(mixed(identity_of(held), of_the_wanted), is_one_statement ? 1 : 0);
+      if (!own.insert(identity).second || alike_[identity]++ >= max_paths_of_an_edge) continue;
       edges_.push_back(
-          {held, wanted.step, guards_before(footprint, *wanted.access), owners, footprint.path(),
+          {held, wanted.step, guards, owners, footprint.path(),
            footprint.witness(std::to_array<std::pair<std::string_view, const RowAccess*>>(
                {{role_of(held, true), access}, {role_of(wanted.step, false), wanted.access}})),
-           footprint.bounds(), access->statement == wanted.access->statement});
+           footprint.bounds(), is_one_statement});
     }
   }
 }
@@ -218,12 +252,14 @@ CycleList IndexOrder::cycles(const Guards& guards) const {
     const IndexEdge& b = edges_[second.locker];
     if (!cross(a, b)) return;
     Cycle cycle = cycle_of(a, b);
+    if (cycle.transaction == Basis::unknown && !cycle.polls) return;
     for (const std::uint64_t path : *cycle.meetings.begin()) cycle.count += counts_.at(path);
     Cycle& known = found[{{cycle.tables.begin(), cycle.tables.end()}, cycle.loop}];
     if (known.tables.empty() || cycle.severity > known.severity) {
       known = std::move(cycle);
     } else if (cycle.severity == known.severity) {
       known.meetings.merge(cycle.meetings);
+      known.at_a_gap |= cycle.at_a_gap;
     }
   };
   CycleList list{.is_all = workload::for_each_crossing(lockers, rules, add)};

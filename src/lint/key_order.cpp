@@ -97,9 +97,10 @@ std::uint8_t orders_kept(std::uint8_t candidates, const RowAccess& a, const RowA
 /// The last few keys.
 Witness loop_witness(const Footprint& footprint, std::span<const RowAccess* const> keys) {
   constexpr std::size_t shown = 5;
+  constexpr std::array roles{"locks", "then locks", "inserts into", "then inserts into"};
   std::vector<std::pair<std::string_view, const RowAccess*>> steps;
   for (const RowAccess* key : keys.last(std::min(shown, keys.size())))
-    steps.emplace_back(steps.empty() ? "locks" : "then locks", key);
+    steps.emplace_back(roles.at((key->claims ? 2 : 0) + (steps.empty() ? 0 : 1)), key);
   return footprint.witness(steps);
 }
 
@@ -107,14 +108,18 @@ Witness loop_witness(const Footprint& footprint, std::span<const RowAccess* cons
 
 bool KeyOrder::add(const Footprint& footprint) {
   sorted_.clear();
-  for (const RowAccess& access : footprint.accesses()) {
-    const auto is_same_row = [&](const RowAccess* earlier) { return earlier->row == access.row; };
-    if (access.contends() && access.row != 0 && !access.target->may_be_new &&
-        std::ranges::none_of(sorted_, is_same_row))
-      sorted_.push_back(&access);
+  for (const std::span<const RowAccess> some : {footprint.accesses(), footprint.claims()}) {
+    for (const RowAccess& access : some) {
+      if (access.contends() && access.row != 0 && !access.target->may_be_new)
+        sorted_.push_back(&access);
+    }
   }
-  std::ranges::sort(sorted_, {}, [](const RowAccess* access) {
-    return std::tuple(access->key_kind, access->target->shard_id, access);
+  const auto place = [](const RowAccess* access) { return std::pair(access->statement, access); };
+  std::ranges::sort(sorted_, {},
+                    [&](const RowAccess* access) { return std::pair(access->row, place(access)); });
+  sorted_.erase(std::ranges::unique(sorted_, {}, &RowAccess::row).begin(), sorted_.end());
+  std::ranges::sort(sorted_, {}, [&](const RowAccess* access) {
+    return std::tuple(access->key_kind, access->target->shard_id, place(access));
   });
   for (std::span rest(sorted_); !rest.empty();) {
     const std::uint64_t kind = rest.front()->key_kind;
@@ -141,7 +146,15 @@ void KeyOrder::add(Loop& loop, const Footprint& footprint, std::span<const RowAc
   const GuardTables guards = guards_before(footprint, *keys[1]);
   if (cycle.count++ == 0) {
     cycle.tables = {keys[0]->target->table};
-    for (const Cell& cell : keys[0]->key) cycle.key.push_back(cell.column->name);
+    for (const Cell& cell : keys[0]->key) cycle.key.push_back(cell.column->spelling());
+    if (keys[0]->claims) {
+      cycle.on_new_rows = true;
+      cycle.summary = fmt::format("new rows of {} are put in by {} in no fixed order",
+                                  code(cycle.tables[0]), key_name(cycle.key));
+      cycle.hazard =
+          "an INSERT waits for another of the same key; two transactions that find two keys "
+          "missing, and take them in opposite orders, each wait for the other";
+    }
     loop.table = keys[0]->table();
     loop.guards = guards;
     loop.first_row = keys.front()->row;
@@ -152,13 +165,13 @@ void KeyOrder::add(Loop& loop, const Footprint& footprint, std::span<const RowAc
   if (keys.front()->row != loop.first_row || keys.front()->use() != Use::exclusive)
     loop.first_row = 0;
   if (keys.back()->row != loop.last_row) loop.last_row = 0;
-  loop.leads |= std::ranges::none_of(std::span(footprint.accesses().data(), keys[0]),
-                                     [&](const RowAccess& earlier) {
-                                       return earlier.table() == loop.table && earlier.contends();
-                                     });
-  loop.exclusive |= std::ranges::any_of(footprint.accesses(), [&](const RowAccess& access) {
-    return access.use() == Use::exclusive && access.key_kind == keys[0]->key_kind;
+  loop.leads |= std::ranges::none_of(footprint.before(*keys[0]), [&](const RowAccess& earlier) {
+    return earlier.table() == loop.table && earlier.contends();
   });
+  loop.exclusive |=
+      keys[0]->claims || std::ranges::any_of(footprint.accesses(), [&](const RowAccess& access) {
+        return access.use() == Use::exclusive && access.key_kind == keys[0]->key_kind;
+      });
   if (cycle.count < max_paths * max_paths && cycle.meetings.size() < max_paths)
     cycle.meetings.insert({footprint.path()});
 

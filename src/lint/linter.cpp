@@ -6,6 +6,7 @@
 
 #include "lint/lock_order.hpp"
 #include "lint/pair_rules.hpp"
+#include "lint/plan_rule.hpp"
 #include "locking/wording.hpp"
 #include "workload/collector.hpp"
 #include "workload/workload.hpp"
@@ -39,7 +40,8 @@ bool has_upsert(const Footprint& footprint) {
 }  // namespace
 
 struct Linter::State {
-  State(const sql::Catalog& catalog, ServerFacts server) : model(catalog, server) {}
+  State(const sql::Catalog& catalog, ServerFacts server, FixPlan given)
+      : model(catalog, server), fix_plan(std::move(given)) {}
 
   void check(AppTransaction transaction) {
     profiles.prune();
@@ -70,12 +72,16 @@ struct Linter::State {
     note_blind_spots();
     bool had_room = pair_rules.check(footprint) && !footprint.overflowed();
     if (is_transaction) guards.learn(footprint);
-    const bool is_work = is_transaction && !only_inserts(footprint);
+    const bool is_work =
+        is_transaction && (!only_inserts(footprint) || footprint.claims().size() > 1);
     if (is_work) {
       had_room &= keys.add(footprint);
-      had_room &= indexes.add(footprint);
+      rule.add(footprint);
     }
-    if (is_work || !is_transaction) had_room &= tables.add(footprint);
+    if (is_work || !is_transaction) {
+      had_room &= indexes.add(footprint);
+      had_room &= tables.add(footprint);
+    }
     // Even a fixture's upserts count, where two were seen to cross on the very same rows.
     if ((is_work || (is_transaction && has_upsert(footprint))) && footprint.parts() == 1)
       rows.add(footprint, transaction, profiles);
@@ -148,6 +154,8 @@ struct Linter::State {
   }
 
   locking::LockModel model;
+  FixPlan fix_plan;
+  RuleKeeper rule{fix_plan.clauses};
   Profiles profiles{model};
   workload::Collector collector{
       model, [this](AppTransaction transaction) { check(std::move(transaction)); }};
@@ -168,8 +176,8 @@ struct Linter::State {
   std::vector<std::string> undefined_tables;
 };
 
-Linter::Linter(const sql::Catalog& catalog, ServerFacts server)
-    : state_(std::make_unique<State>(catalog, server)) {}
+Linter::Linter(const sql::Catalog& catalog, ServerFacts server, FixPlan plan)
+    : state_(std::make_unique<State>(catalog, server, std::move(plan))) {}
 
 Linter::~Linter() = default;
 
@@ -200,7 +208,9 @@ Lint Linter::finish() {
   state.lint.kinds = state.kinds.size();
   std::vector<Finding>& findings = state.lint.findings;
   findings = lock_order_findings(std::move(cycles), state.rows.cycles());
-  append(findings, state.pair_rules.findings(state.guards));
+  append(findings, state.pair_rules.findings(state.guards, state.model.session().version));
+  append(findings, state.rule.findings(state.fix_plan));
+  state.lint.steps = state.rule.progress(state.fix_plan, state.model.catalog());
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
     return std::tuple(finding.severity == Severity::note, finding.rule, finding.tables);
   });

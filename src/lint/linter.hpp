@@ -6,6 +6,7 @@
 
 #include "model/app_log.hpp"
 #include "model/lint.hpp"
+#include "model/plan.hpp"
 #include "model/server.hpp"
 #include "sql/catalog.hpp"
 
@@ -13,7 +14,8 @@ namespace unknot::lint {
 
 class Linter {
  public:
-  explicit Linter(const sql::Catalog& catalog, ServerFacts server = {});
+  /// It holds the transactions to the rule of `plan` too.
+  explicit Linter(const sql::Catalog& catalog, ServerFacts server = {}, FixPlan plan = {});
   Linter(const Linter&) = delete;
   Linter& operator=(const Linter&) = delete;
   ~Linter();

@@ -43,10 +43,13 @@ Finding finding_for(const Cycle& cycle, bool on_same_rows) {
   Finding finding{
       .severity = cycle.severity,
       .tables = cycle.tables,
-      .key = cycle.key,
+      .at_a_gap = cycle.at_a_gap,
+      .on_new_rows = cycle.on_new_rows,
       .inside_an_index = cycle.indirect && cycle.tables.size() == 1 && cycle.key.empty(),
       .count = cycle.count,
       .witnesses = cycle.witnesses};
+  std::ranges::transform(cycle.key, std::back_inserter(finding.key), lowered);
+  finding.meets = on_same_rows || cycle.polls || cross_on_two_rows(cycle.witnesses);
   finding.terms = cycle.loop;
   finding.fingerprint = fingerprint_of(finding);
   const bool spans_shards = move_to_one_shard(finding.tables, cycle.witnesses);
@@ -84,7 +87,7 @@ Finding finding_for(const Cycle& cycle, bool on_same_rows) {
   if (spans_shards)
     finding.hazard +=
         ". They were logged on different shards, and the same code is taken to run on each";
-  if (!on_same_rows && !cross_on_two_rows(cycle.witnesses))
+  if (!finding.meets)
     finding.doubts.emplace_back(
         "whether they ever meet on the same rows: in this log they were not seen to");
   doubt_the_bounds(finding, cycle.transaction);
@@ -139,12 +142,14 @@ std::optional<std::size_t> finding_that_covers(const Cycle& cycle,
 /// Says in each finding which other pairs of tables its code crosses on.
 void mention(std::vector<Finding>& findings,
              const std::set<std::pair<std::size_t, std::vector<std::string>>>& crossings) {
+  constexpr std::size_t few = 2;
+  std::map<std::size_t, std::size_t> mentioned;
   for (const auto& [position, tables] : crossings) {
     const auto has_them = [&](const Finding& finding) {
       return sorted_tables({.tables = finding.tables}) == tables;
     };
     if (tables.size() != 2 || findings[position].tables.size() != 2 ||
-        std::ranges::any_of(findings, has_them))
+        std::ranges::any_of(findings, has_them) || ++mentioned[position] > few)
       continue;
     findings[position].hazard +=
         fmt::format(". The same code crosses on {} and {} too", code(tables[0]), code(tables[1]));

@@ -14,6 +14,9 @@ namespace unknot::lint {
 /// The code paths that meet in a cycle, sorted, each once.
 using Meeting = std::set<std::uint64_t>;
 
+/// So many code paths show an edge as well as more would, and the search stays linear in the kinds.
+constexpr std::size_t max_paths_of_an_edge = 8;
+
 struct Cycle {
   std::vector<std::string> tables{};  ///< One, for a loop over its keys.
   std::vector<std::string> key{};
@@ -25,6 +28,9 @@ struct Cycle {
   Basis transaction = Basis::logged;
   bool indirect =
       false;  ///< It takes a join, a cascade or the like, which the text does not spell out.
+  bool polls = false;  ///< One side goes to the head of a queue, where the other's row is.
+  bool at_a_gap = false;
+  bool on_new_rows = false;
   Severity severity = Severity::error;
   std::string summary{};  ///< These two are empty where the tables and the key say it all.
   std::string hazard{};
@@ -72,7 +78,7 @@ struct CycleList {
 class TableOrder {
  public:
   static constexpr std::size_t max_tables = 128;  ///< Of one transaction.
-  static constexpr std::size_t max_edges = 20'000;
+  static constexpr std::size_t max_edges = 100'000;
 
   /// A code path holds a lock on one table while it asks for one on another.
   struct Edge {
@@ -97,14 +103,14 @@ class TableOrder {
   bool add_edge(const Footprint& footprint, const RowAccess& held, const RowAccess& wanted);
 
   std::vector<Edge> edges_;
-  std::unordered_map<std::uint64_t, std::size_t> positions_;
+  std::unordered_map<std::uint64_t, std::vector<std::size_t>> alike_;  ///< But for their paths.
 };
 
 /// Finds two code paths that cross inside an index: at a gap, at an entry that one of them writes,
 /// or between an entry and its row. It takes the schema.
 class IndexOrder {
  public:
-  static constexpr std::size_t max_edges = 20'000;
+  static constexpr std::size_t max_edges = 100'000;
 
   /// A lock on rows, or else one in an index.
   struct Step {
@@ -129,12 +135,14 @@ class IndexOrder {
   [[nodiscard]] CycleList cycles(const Guards& guards) const;
 
  private:
+  bool add(const Footprint& footprint, std::span<const RowAccess> accesses);
   void add_edges(const Footprint& footprint);
 
   std::vector<Edge> edges_;
   std::vector<const RowAccess*> firsts_;                   ///< Of each target.
   std::unordered_map<std::uint64_t, std::size_t> counts_;  ///< By path.
   std::set<std::uint64_t> seen_;                           ///< Sequences of targets.
+  std::unordered_map<std::uint64_t, std::size_t> alike_;   ///< How many edges have the same steps.
 };
 
 /// Finds two recent transactions that locked the very same two rows in opposite orders. They make

@@ -7,45 +7,12 @@
 
 #include "lint/findings.hpp"
 #include "lint/row_keys.hpp"
-#include "model/time.hpp"
 #include "sql/outline.hpp"
 
 namespace unknot::lint {
 namespace {
 
 using sql::Verb;
-
-/// An access, and those before it that the same piece of code can have made.
-struct Occasion {
-  const RowAccess& access;
-  std::span<const RowAccess> earlier;
-  std::span<const RowAccess> all;
-};
-
-struct Breach {
-  const RowAccess* first = nullptr;  ///< The earlier of the pair.
-  Severity severity = Severity::error;
-  std::vector<std::string> columns{};
-};
-
-using Check = std::optional<Breach>;
-
-const RowAccess* latest(std::span<const RowAccess> accesses, const auto& fits) {
-  const auto found = std::find_if(accesses.rbegin(), accesses.rend(), fits);
-  return found == accesses.rend() ? nullptr : &*found;
-}
-
-Check lock_upgrade(const Occasion& now) {
-  if (now.access.use() != Use::exclusive || !now.access.waits()) return std::nullopt;
-  const RowAccess* shared = latest(now.earlier, [&](const RowAccess& earlier) {
-    return earlier.use() == Use::shared && earlier.contends() && same_row(earlier, now.access);
-  });
-  const bool locked_by_another_key = std::ranges::any_of(now.earlier, [&](const RowAccess& lock) {
-    return shared != nullptr && &lock < shared && lock.use() == Use::exclusive &&
-           may_be_same_row(lock, now.access);
-  });
-  return shared != nullptr && !locked_by_another_key ? Check(Breach{shared}) : std::nullopt;
-}
 
 Check gap_insert(const Occasion& now) {
   if (now.access.use() != Use::insert) return std::nullopt;
@@ -54,146 +21,6 @@ Check gap_insert(const Occasion& now) {
            earlier.statement < now.access.statement && inserts_what_is_sought(now.access, earlier);
   });
   return search != nullptr ? Check(Breach{search}) : std::nullopt;
-}
-
-/// Whether the WHERE of `write` has `column op something`, either way round.
-bool compares(const RowAccess& write, const std::string& column, sql::Operator op,
-              sql::Operator mirrored) {
-  const auto is_it = [&](const sql::Expression& side) {
-    return side.is(sql::Expression::Kind::column) && equal_ignoring_case(side.name, column);
-  };
-  return std::ranges::any_of(sql::conjuncts_of(write.profile->tree().query.where),
-                             [&](const sql::Expression* condition) {
-                               return (condition->is(op) && is_it(condition->operands[0])) ||
-                                      (condition->is(mirrored) && is_it(condition->operands[1]));
-                             });
-}
-
-/// Those that are to the table of `write`.
-std::vector<const sql::Assignment*> assignments_of(const RowAccess& write) {
-  std::vector<const sql::Assignment*> own;
-  for (const sql::Assignment& assignment : write.profile->tree().assignments) {
-    if (has(write.target->access.changed, assignment.column())) own.push_back(&assignment);
-  }
-  return own;
-}
-
-/// Whether the WHERE of `write` would miss a row that has changed since it was read. A floor, such
-/// as `n > 0`, would not.
-bool compares_before_setting(const RowAccess& write) {
-  using enum sql::Operator;
-  const sql::Row equalities = sql::equalities_of(write.profile->tree());
-  return std::ranges::any_of(write.target->where_columns, [&](const std::string& column) {
-    const bool is_key = std::ranges::any_of(
-        write.key, [&](const Cell& cell) { return cell.column->name == column; });
-    const bool only_grows = compares(write, column, less, greater) ||
-                            compares(write, column, less_or_equal, greater_or_equal);
-    const bool is_compared = value_in(equalities, column) != nullptr || only_grows ||
-                             compares(write, column, not_equal, not_equal);
-    return !is_key &&
-           ((has(write.target->access.changed, column) && is_compared) ||
-            has_word(column, {"version", "revision", "update", "updated", "updatetime", "updatedat",
-                              "modified", "modify", "modification", "lockversion", "rowversion"}));
-  });
-}
-
-/// An ORM finds a row by any key, or with a join, and then writes it by the id that it read.
-bool has_read_the_row(const RowAccess& read, const RowAccess& write) {
-  const Selection& selection = read.target->selection;
-  return same_row(read, write) || (!write.key.empty() && may_be_same_row(read, write) &&
-                                   std::ranges::all_of(write.key, [&](const Cell& cell) {
-                                     return selection.all ||
-                                            has(selection.columns, cell.column->name);
-                                   }));
-}
-
-/// A number there names a state or a row, and is worked out from nothing.
-bool is_a_code(const std::string& column) {
-  return names_a_state(column) || has_word(column, {"by"}) || column.ends_with("_id");
-}
-
-bool is_a_time(const sql::Value& value) {
-  return parse_timestamp(value.text) || parse_timestamp(value.text + " 00:00:00");
-}
-
-/// Only a number is likely to have been worked out from the one that was read.
-Check overwritten_columns(const RowAccess& write, const RowAccess& read) {
-  Breach numbers{&read};
-  Breach others{&read, Severity::note};
-  const Selection& selection = read.target->selection;
-  for (const sql::Assignment* assignment : assignments_of(write)) {
-    if (assignment->value.value.slot < 0) continue;
-    const sql::Value value = write.values->bind(assignment->value.value);
-    const std::string column = assignment->column();
-    const bool named = has(selection.columns, column);
-    if (value.kind == sql::Value::Kind::number && !is_a_code(column)) {
-      if (named || selection.all) numbers.columns.push_back(column);
-    } else if (named && !is_a_time(value)) {
-      others.columns.push_back(column);
-    }
-  }
-  if (!numbers.columns.empty()) return numbers;
-  return others.columns.empty() ? std::nullopt : Check(others);
-}
-
-Check lost_update(const Occasion& now) {
-  const RowAccess& write = now.access;
-  if (!write.is(Verb::update) || write.use() != Use::exclusive || write.fresh) return std::nullopt;
-  Check breach;
-  const RowAccess* read = latest(now.earlier, [&](const RowAccess& earlier) {
-    if (earlier.use() != Use::read || !has_read_the_row(earlier, write)) return false;
-    breach = overwritten_columns(write, earlier);
-    return breach.has_value();
-  });
-  if (read == nullptr || compares_before_setting(write)) return std::nullopt;
-  const bool locked = std::ranges::any_of(now.earlier, [&](const RowAccess& lock) {
-    return lock.use() != Use::read && !lock.target->access.by_foreign_key() &&
-           may_be_same_row(lock, write) &&
-           (&lock < read || (lock.is(Verb::select) ? overwritten_columns(write, lock).has_value()
-                                                   : compares_before_setting(lock)));
-  });
-  return locked ? std::nullopt : breach;
-}
-
-/// A read of a parent's children is no check for one of them.
-bool lists_children(const RowAccess& read, const Occasion& now) {
-  const auto inserted = std::ranges::count_if(now.all, [&](const RowAccess& other) {
-    return other.use() == Use::insert && inserts_what_is_sought(other, read);
-  });
-  const Table* table = read.target->access.definition;
-  const auto has_longer_key = [&](const Index& index) {
-    return index.unique && has(read.target->where_columns, lowered(index.parts[0].column));
-  };
-  return inserted > 1 || (!read.target->selection.only_asks && table != nullptr &&
-                          std::ranges::any_of(table->indexes, has_longer_key));
-}
-
-Check check_then_insert(const Occasion& now) {
-  const RowAccess& insert = now.access;
-  if (insert.use() != Use::insert) return std::nullopt;
-  const RowAccess* check = latest(now.earlier, [&](const RowAccess& earlier) {
-    return earlier.use() != Use::insert && earlier.statement < insert.statement &&
-           !earlier.target->selection.summarises && inserts_what_is_sought(insert, earlier);
-  });
-  if (check == nullptr || check->use() != Use::read) return std::nullopt;
-  const bool picks_one = std::ranges::any_of(check->key, [](const Cell& cell) {
-    const std::string& name = cell.column->name;
-    return name != "tenant_id" && !is_soft_delete_flag(name) &&
-           (name.ends_with("_id") || !is_a_code(name));
-  });
-  if (!picks_one) return std::nullopt;
-  const Table* table = check->target->access.definition;
-  if (table != nullptr) {
-    std::vector<std::string> compared;
-    for (const locking::Comparison& comparison : check->target->access.filter.at(0)) {
-      if (comparison.is_equality()) compared.push_back(comparison.column);
-    }
-    if (table->unique_key_within(compared) != nullptr) return std::nullopt;
-  } else if (insert.profile->tree().upsert || has(check->target->key, "id")) {
-    return std::nullopt;
-  }
-  if (lists_children(*check, now)) return std::nullopt;
-  return Breach{check, table != nullptr ? Severity::error : Severity::note};
 }
 
 Check unguarded_decrement(const Occasion& now) {
@@ -246,9 +73,8 @@ constexpr auto rules = std::to_array<PairRule>({
      "{2} of {0} is read without a lock, and then overwritten",
      "two transactions can read the same value, and the later write then undoes the earlier",
      "whether the new value comes from the one that was read: logs hold no results",
-     "whether the new value depends on the one that was read; it is no count or amount, so this is "
-     "only a "
-     "note"},
+     "whether the new value depends on the one that was read; nothing shows it to be a count or an "
+     "amount"},
     {LintRule::check_then_insert, check_then_insert, false, "checks", "then inserts into",
      "{0} is checked by {1} without a lock, and that key is then inserted",
      "two transactions can both find no row, and with no unique key on the checked columns both "
@@ -264,13 +90,13 @@ constexpr auto rules = std::to_array<PairRule>({
 /// Where nothing ties statements together, only near neighbours count as one piece of code.
 Occasion moment_of(const Footprint& footprint, const RowAccess& access) {
   constexpr std::size_t near = 3;
-  std::span earlier(footprint.accesses().data(), &access);
+  std::span earlier = footprint.before(access);
   if (footprint.bounds() != Basis::unknown || !footprint.transaction().trace.empty())
-    return {access, earlier, footprint.accesses()};
+    return {access, earlier, footprint.accesses(), footprint.snapshot()};
   const auto first = std::ranges::partition_point(
       earlier, [&](const RowAccess& other) { return other.statement + near < access.statement; });
   earlier = {first, earlier.end()};
-  return {access, earlier, {earlier.data(), earlier.size() + 1}};
+  return {access, earlier, {earlier.data(), &access + 1}};
 }
 
 /// The statement that names the row by its WHERE.
@@ -285,16 +111,27 @@ Finding finding_for(const PairRule& rule, const Breach& breach, const RowAccess&
                   .tables = {last.target->table},
                   .key = searcher_of(breach, last).key,
                   .columns = breach.columns,
+                  .overwritten = breach.overwritten,
+                  .at_a_gap = rule.rule == LintRule::gap_insert,
                   .hazard = std::string(rule.hazard)};
   std::ranges::sort(finding.columns);
+  std::ranges::sort(finding.overwritten);
+  const auto spelled = [table = last.target->access.definition](std::vector<std::string> names) {
+    for (std::string& name : names) {
+      if (const Column* column = table != nullptr ? table->column(name) : nullptr)
+        name = column->name;
+    }
+    return names;
+  };
   finding.terms = rule.rule == LintRule::unguarded_decrement
                       ? join(plain_key_columns_of(last.profile->statement->tree), ",")
                       : searcher_of(breach, last).fingerprint_key;
   finding.fingerprint = fingerprint_of(finding);
-  finding.summary = fmt::format(fmt::runtime(rule.summary), code(last.target->table),
-                                key_name(finding.key), shortened(listed(finding.columns), 120));
+  finding.summary =
+      fmt::format(fmt::runtime(rule.summary), code(last.target->table),
+                  key_name(spelled(finding.key)), shortened(listed(spelled(finding.columns)), 120));
   const std::string_view doubt = breach.severity == Severity::note ? rule.note_doubt : rule.doubt;
-  if (!doubt.empty()) finding.doubts.emplace_back(doubt);
+  if (!doubt.empty()) finding.doubts.emplace_back(breach.doubt.empty() ? doubt : breach.doubt);
   if (rule.needs_transaction) doubt_the_bounds(finding, transaction);
   return finding;
 }
@@ -332,6 +169,18 @@ bool claim_a_place(std::vector<std::uint64_t>& shown, const Breach& breach, cons
 
 }  // namespace
 
+Check lock_upgrade(const Occasion& now) {
+  if (now.access.use() != Use::exclusive || !now.access.waits()) return std::nullopt;
+  const RowAccess* shared = latest(now.earlier, [&](const RowAccess& earlier) {
+    return earlier.use() == Use::shared && earlier.contends() && same_row(earlier, now.access);
+  });
+  const bool locked_by_another_key = std::ranges::any_of(now.earlier, [&](const RowAccess& lock) {
+    return shared != nullptr && &lock < shared && lock.use() == Use::exclusive &&
+           may_be_same_row(lock, now.access);
+  });
+  return shared != nullptr && !locked_by_another_key ? Check(Breach{shared}) : std::nullopt;
+}
+
 bool PairRules::check(const Footprint& footprint) {
   ++transactions_;
   bool had_room = true;
@@ -342,7 +191,9 @@ bool PairRules::check(const Footprint& footprint) {
     for (const PairRule& rule : rules) {
       const Check breach = breach_of(rule, moment, transaction);
       if (!breach) continue;
-      GuardTables guards = guards_before(footprint, *breach->first);
+      const RowAccess* start =
+          breach->first->use() == Use::read ? moment.start_of(breach->first) : breach->first;
+      GuardTables guards = guards_before(footprint, *start);
       const std::uint64_t identity = identity_of(rule, *breach, access, guards);
       if (!suspects_.contains(identity)) {
         had_room &= suspects_.size() < max_suspects;
@@ -351,8 +202,7 @@ bool PairRules::check(const Footprint& footprint) {
                                std::move(guards), 0, suspects_.size()};
       }
       Suspect& suspect = suspects_[identity];
-      const bool again = std::exchange(suspect.last_transaction, transactions_) == transactions_;
-      suspect.finding.count += again && transaction != Basis::unknown ? 0 : 1;
+      count_in(suspect, *breach, access, footprint);
       if (claim_a_place(suspect.statements_shown, *breach, access))
         suspect.finding.witnesses.push_back(witness_of(footprint, rule, *breach, access));
     }
@@ -360,17 +210,46 @@ bool PairRules::check(const Footprint& footprint) {
   return had_room;
 }
 
-std::vector<Finding> PairRules::findings(const Guards& guards) const {
-  std::map<std::size_t, const Finding*> in_order;
+void PairRules::count_in(Suspect& suspect, const Breach& breach, const RowAccess& last,
+                         const Footprint& footprint) const {
+  constexpr std::size_t max_rows = 32;
+  suspect.has_a_snapshot |= footprint.snapshot() != nullptr;
+  if (breach.number) suspect.numbers.add(last.row, *breach.number);
+  if (std::exchange(suspect.last_transaction, transactions_) == transactions_ &&
+      footprint.bounds() != Basis::unknown)
+    return;
+  ++suspect.finding.count;
+  const std::uint64_t row = breach.first->row;
+  if (suspect.finding.meets || row == 0) return;
+  suspect.finding.meets = has(suspect.rows, row);
+  if (suspect.rows.size() < max_rows) suspect.rows.push_back(row);
+}
+
+std::vector<Finding> PairRules::findings(const Guards& guards, const ServerVersion& server) const {
+  constexpr int snapshot_isolation = 110602;
+  std::map<std::size_t, Finding> in_order;
   for (const Suspect& suspect : suspects_ | std::views::values) {
     // Gaps lie between different owners' rows, so only a lock that all share keeps others out.
     const bool excused = suspect.finding.rule == LintRule::gap_insert
                              ? guards.serialise(suspect.guards, suspect.table)
                              : guards.protect(suspect.guards, suspect.table);
-    if (!excused) in_order[suspect.position] = &suspect.finding;
+    if (excused) continue;
+    Finding& finding = in_order[suspect.position] = suspect.finding;
+    if (const std::optional<bool> is_a_count = suspect.numbers.follows_itself()) {
+      finding.severity = *is_a_count ? Severity::error : Severity::note;
+      const PairRule& rule = *std::ranges::find(rules, finding.rule, &PairRule::rule);
+      finding.doubts = {std::string(*is_a_count ? rule.doubt : rule.note_doubt)};
+    }
+    if (finding.rule == LintRule::lost_update && suspect.has_a_snapshot && server.mariadb &&
+        server.number >= snapshot_isolation) {
+      finding.hazard =
+          "two transactions can read the same value. With innodb_snapshot_isolation, which is on "
+          "by default here, the later write then fails with error 1020, and its transaction is "
+          "rolled back";
+    }
   }
   std::vector<Finding> all;
-  for (const Finding* finding : in_order | std::views::values) merge_into(all, *finding);
+  for (Finding& finding : in_order | std::views::values) merge_into(all, std::move(finding));
   return all;
 }
 

@@ -90,7 +90,9 @@ void add_index_lock(const locking::LockRequest& request, TableUse& target) {
     add_once(target.index_locks,
              {kind, request.index,
               quick_hash(Naming().part_of(access.table, request.index), target.table_id), many_rows,
-              false, access.semi_consistent});
+              false, access.semi_consistent,
+              access.limited && access.mode == LockMode::exclusive &&
+                  access.waiting == sql::Waiting::waits});
   };
   if (const auto kind = kind_of(request, access)) add(*kind);
   if (request.purpose == Purpose::search && request.locks_gap() && many_rows)
@@ -118,8 +120,11 @@ class Profiler {
       const Access& access = accesses[i];
       // A routine picks its own rows.
       if (is_left_out && (access.program == nullptr || access.cause)) continue;
-      const bool is_seen = tree_.verb == sql::Verb::select && access.program == nullptr &&
-                           (access.role == Role::named || only_tests(tree_.query));
+      const bool is_through_a_view = access.role == Role::subquery &&
+                                     !sql::names_table(profile_.statement->tree, access.table);
+      const bool is_seen =
+          tree_.verb == sql::Verb::select && access.program == nullptr &&
+          (access.role == Role::named || only_tests(tree_.query) || is_through_a_view);
       if (use_of(access) != Use::read || is_seen) add_target(access, i);
     }
     // Its parents are checked, and any duplicate is met, before a row is in.
@@ -152,7 +157,10 @@ class Profiler {
 
   void add_target(const Access& access, std::size_t position) {
     TableUse target{.access = access,
-                    .table = lowered(access.table),
+                    .table = access.definition != nullptr &&
+                                     equal_ignoring_case(access.definition->name, access.table)
+                                 ? access.definition->name
+                                 : lowered(access.table),
                     .database = database_of(access),
                     .table_id = quick_hash(catalog_.family(access.table, access.schema)),
                     .shard_id = shard_id_of(access),

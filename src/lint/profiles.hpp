@@ -16,6 +16,10 @@ struct KeyColumn {
   std::uint64_t hash = 0;
   const Column* definition = nullptr;
   sql::Value value{};
+
+  [[nodiscard]] const std::string& spelling() const {
+    return definition != nullptr ? definition->name : name;
+  }
 };
 
 /// A lock on a stretch of an index, or on an entry that is written there.
@@ -34,6 +38,7 @@ struct IndexLock {
   bool many_rows = false;
   bool goes_on_to_row = false;
   bool passes_new_rows = false;  ///< By a semi-consistent read.
+  bool polls = false;            ///< It takes the first few entries, as every worker does.
 
   bool operator==(const IndexLock&) const = default;
 };
@@ -49,7 +54,7 @@ struct Selection {
 /// What a statement does to some rows of one table.
 struct TableUse {
   locking::Access access{};
-  std::string table{};         ///< In lower case.
+  std::string table{};         ///< As the schema spells it, or else in lower case.
   std::string database{};      ///< If the statement names one.
   std::uint64_t table_id = 0;  ///< Of its family,
   std::uint64_t shard_id = 0;  ///< and of the very table.
@@ -90,7 +95,7 @@ constexpr std::string_view advisory_locks = "get_lock()";
 class Profiles {
  public:
   /// More rows of one statement are not followed.
-  static constexpr std::size_t max_rows = 100;
+  static constexpr std::size_t max_rows = 10'000;
 
   explicit Profiles(const locking::LockModel& model) : model_(model) {}
 

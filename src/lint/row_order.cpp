@@ -93,7 +93,7 @@ void RowOrder::compare(const Footprint& footprint, const RowAccess& held, const 
                   [](const RowAccess* lock) { return lock->target->spelled_out; })};
   add_once(cycle.tables, held.target->table);
   for (const Cell& cell : cycle.tables.size() == 1 ? held.key : std::span<const Cell>())
-    cycle.key.push_back(cell.column->name);
+    cycle.key.push_back(cell.column->spelling());
   found_.emplace(std::minmax(held.target->table_id, wanted.target->table_id), std::move(cycle));
 }
 

@@ -47,17 +47,10 @@ class TableRings {
       explained.insert({tables, {tables.second, tables.first}});
     }
     drop_repeats();
-    for (;;) {
-      std::erase_if(edges_,
-                    [&](const TableEdge* edge) { return explained.contains(tables_of(edge)); });
-      const workload::Verdict verdict = workload::find_cycle(lockers(), rules());
-      list.is_all &= verdict.answer == workload::Answer::none || !verdict.witness.empty();
-      if (verdict.witness.empty()) return list;
-      Ring ring;
-      for (const Position at : verdict.witness)
-        explained.insert(tables_of(ring.emplace_back(edges_[at.locker])));
-      add_ring(list.found.emplace_back(), ring);
-    }
+    std::erase_if(edges_,
+                  [&](const TableEdge* edge) { return explained.contains(tables_of(edge)); });
+    add_rings(list);
+    return list;
   }
 
  private:
@@ -68,6 +61,45 @@ class TableRings {
   };
 
   static TablePair tables_of(const TableEdge* edge) { return {edge->from, edge->to}; }
+
+  using EdgesByTable = std::multimap<std::uint64_t, const TableEdge*>;
+
+  static void forget(TablePair tables, EdgesByTable& from) {
+    for (auto [at, end] = from.equal_range(tables.first); at != end;)
+      at = at->second->to == tables.second ? from.erase(at) : std::next(at);
+  }
+
+  /// The shortest; empty if there is none.
+  [[nodiscard]] Ring ring_from(const TableEdge* start, const EdgesByTable& from) const {
+    const auto waits_for = [this](const TableEdge* a, const TableEdge* b) {
+      return workload::must_wait({.type = lock_for(a->wanted)}, {.type = lock_for(b->held)}) &&
+             can_meet(a, b);
+    };
+    const auto [own, own_end] = from.equal_range(start->from);
+    if (std::none_of(own, own_end, [&](const auto& entry) { return entry.second == start; }))
+      return {};
+    std::map<const TableEdge*, const TableEdge*> reached_from;
+    Ring queue{start};
+    for (std::size_t i = 0; i < queue.size(); ++i) {
+      for (auto [at, end] = from.equal_range(queue[i]->to); at != end; ++at) {
+        if (!waits_for(queue[i], at->second) || !reached_from.emplace(at->second, queue[i]).second)
+          continue;
+        queue.push_back(at->second);
+        if (at->second != start) continue;
+        Ring ring{queue[i]};
+        while (ring.back() != start) ring.push_back(reached_from.at(ring.back()));
+        std::ranges::reverse(ring);
+        return ring;
+      }
+    }
+    return {};
+  }
+
+  [[nodiscard]] bool can_meet(const TableEdge* waiter, const TableEdge* holder) const {
+    GuardTables common = waiter->guards;
+    std::erase_if(common, [&](std::uint64_t guard) { return !has(holder->guards, guard); });
+    return !guards_.protect(common, waiter->wanted_family);
+  }
 
   [[nodiscard]] std::vector<workload::Locker> lockers() const {
     std::vector<workload::Locker> all;
@@ -82,11 +114,18 @@ class TableRings {
 
   [[nodiscard]] workload::SearchRules rules() const {
     return {.can_meet = [this](Position waiter, Position holder) {
-      GuardTables common = edges_[waiter.locker]->guards;
-      std::erase_if(
-          common, [&](std::uint64_t guard) { return !has(edges_[holder.locker]->guards, guard); });
-      return !guards_.protect(common, edges_[waiter.locker]->wanted_family);
+      return can_meet(edges_[waiter.locker], edges_[holder.locker]);
     }};
+  }
+
+  void add_rings(CycleList& list) const {
+    EdgesByTable from;
+    for (const TableEdge* edge : edges_) from.emplace(edge->from, edge);
+    for (const TableEdge* start : edges_) {
+      const Ring ring = ring_from(start, from);
+      for (const TableEdge* edge : ring) forget(tables_of(edge), from);
+      if (!ring.empty()) add_ring(list.found.emplace_back(), ring);
+    }
   }
 
   /// For a ring, one code path of each edge will do.
@@ -166,22 +205,25 @@ bool TableOrder::add_edge(const Footprint& footprint, const RowAccess& held,
   const auto id_of = [&](const RowAccess& access) {
     return held.table() == wanted.table() ? access.target->shard_id : access.table();
   };
-  std::uint64_t identity = footprint.path();
+  std::uint64_t identity = 0;
   for (const RowAccess* access : {&held, &wanted})
     identity = quick_hash("", identity ^ id_of(*access)) + static_cast<unsigned>(access->use());
   for (const RowAccess* guard : footprint.guards())
     identity = quick_hash("", identity ^ guard->table());
-  auto known = positions_.find(identity);
-  if (known == positions_.end()) {
+  std::vector<std::size_t>& alike = alike_[identity];
+  auto known = std::ranges::find(alike, footprint.path(),
+                                 [this](std::size_t edge) { return edges_[edge].path; });
+  if (known == alike.end() && alike.size() == max_paths_of_an_edge) --known;
+  if (known == alike.end()) {
     if (edges_.size() == max_edges) return false;
-    known = positions_.emplace(identity, edges_.size()).first;
+    known = alike.insert(known, edges_.size());
     edges_.push_back({id_of(held), id_of(wanted), wanted.table(), held.use(), wanted.use(),
                       guards_before(footprint, wanted), footprint.path(),
                       edge_witness(footprint, held, wanted),
                       held.statement == wanted.statement ? Basis::logged : footprint.bounds(),
                       held.statement == wanted.statement || !is_plain(held) || !is_plain(wanted)});
   }
-  ++edges_[known->second].count;
+  ++edges_[*known].count;
   return true;
 }
 

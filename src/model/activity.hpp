@@ -33,6 +33,7 @@ struct AppStatement {
   bool met_duplicate = false;    ///< It failed with error 1062, or was undone as if it had.
   bool has_a_savepoint = false;  ///< Of its own, so that it can fail and the rest go on.
   bool ansi_quotes = false;      ///< Its session takes "x" for a name.
+  std::uint32_t savepoint = 0;   ///< Numbers the outermost one around it that was released.
   SharedText database{};         ///< Its session's, if the log shows that.
 
   /// The memory that it takes, roughly.
@@ -60,6 +61,7 @@ struct AppTransaction {
   bool only_error = false;     ///< Known only by its waiting statement, as an exception quotes it.
   std::optional<Isolation> isolation{};  ///< If the log has set one.
   Ending ending = Ending::unknown;
+  bool has_savepoints = false;
   bool left_open = false;  ///< Nothing has followed it on its connection when the log ends.
   Micros end_time{};
   Source end_source{};

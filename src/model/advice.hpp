@@ -32,8 +32,9 @@ struct Advice {
   std::string sql{};   ///< The changed transactions, with `?` for each value.
   std::string diff{};  ///< From the user's statements to those, with a name for each value.
   std::string code{};
-  std::string language{};  ///< Of `code`: "java", "ruby", ...
-  std::string caveat{};    ///< What it does not cover, and what would tell.
+  std::string language{};   ///< Of `code`: "java", "ruby", ...
+  std::string caveat{};     ///< What it does not cover, and what would tell.
+  bool is_planned = false;  ///< It is a part of the plan for the whole workload.
 
   std::vector<AdvisedEdit> edits{};
 

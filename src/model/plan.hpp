@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/advice.hpp"
+#include "model/clause.hpp"
 #include "model/evidence.hpp"
 #include "model/server.hpp"
 
@@ -76,6 +77,7 @@ struct FixPlan {
   std::size_t logged = 0;  ///< Deadlocks.
   bool can_deadlock = false;
   std::vector<std::string> rules{};
+  std::vector<Clause> clauses{};
   std::vector<PlanStep> steps{};
   std::vector<Change> changes{};
   std::vector<Leftover> unresolved{};

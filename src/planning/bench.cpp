@@ -216,8 +216,12 @@ void Bench::probe(Draft& draft) {
   constexpr std::size_t enough = 4;
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> seen;
   for (const auto& [knot, count] : draft.knots()) seen[{knot[0].kind, knot[1].kind}] += count;
-  for (const Round& duel : judge_->duels(draft.lineup)) {
-    const std::pair kinds(mix_.runs()[duel.runs[0]].kind, mix_.runs()[duel.runs[1]].kind);
+  std::vector<Crossing> crossings = judge_->crossings(draft.lineup);
+  if (&draft == &original_) crossings_ = crossings;
+  crossings.erase(std::ranges::unique(crossings, {}, &Crossing::kinds).begin(), crossings.end());
+  for (const Crossing& crossing : crossings) {
+    const Round& duel = crossing.duel;
+    const std::pair kinds = crossing.kinds();
     const bool was_logged = std::ranges::any_of(sightings_, [&](const Sighting& sighting) {
       return sighting.involves(kinds.first) && sighting.involves(kinds.second);
     });

@@ -46,6 +46,7 @@ class Bench {
 
   /// The application as it is.
   [[nodiscard]] const Draft& original() const { return original_; }
+  [[nodiscard]] const std::vector<Crossing>& crossings() const { return crossings_; }
   [[nodiscard]] const std::vector<Round>& rounds() const { return rounds_; }
 
   /// They are there for all drafts but the original.
@@ -103,6 +104,7 @@ class Bench {
   std::map<Knot, bool> logged_;
   double emphasis_ = 1;
   Draft original_;
+  std::vector<Crossing> crossings_;  ///< Of that.
   Draft::Totals yardstick_;
   double price_of_an_edit_ = 0;
 };

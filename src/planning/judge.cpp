@@ -177,35 +177,46 @@ Outcome Judge::play(const Round& round, std::uint64_t seed, const Lineup& lineup
   return outcome;
 }
 
-std::vector<Round> Judge::duels(const Lineup& lineup) {
-  std::map<std::pair<std::size_t, std::size_t>, Round> found;
+std::vector<Crossing> Judge::crossings(const Lineup& lineup) {
+  std::vector<Crossing> found;
+  std::set<std::array<Waiter, 2>> seen;
   for (std::size_t stage = 0; stage < stages_.size(); ++stage) {
     std::vector<workload::Locker> lockers;
-    std::vector<std::size_t> runs;
+    std::vector<std::size_t> starts;  // Of each locker, among its passage's locks.
     for (std::size_t run = 0; run < mix_.played_count(); ++run) {
       const workload::Passage& passage = passage_in(lineup, run, stage);
       auto first = passage.locks.begin();
       for (const workload::Passage::Trip& trip : passage.trips) {
         const auto end = passage.locks.begin() + static_cast<std::ptrdiff_t>(trip.end);
         if (!trip.commits) continue;
+        starts.push_back(static_cast<std::size_t>(first - passage.locks.begin()));
         lockers.push_back({{std::exchange(first, end), end}, run});
-        runs.push_back(run);
       }
     }
     const auto note = [&](workload::Position a, workload::Position b) {
-      const auto [low, high] = std::minmax(runs[a.locker], runs[b.locker]);
-      found.try_emplace({mix_.runs()[low].kind, mix_.runs()[high].kind},
-                        Round{{low, high}, stage, true});
+      if (a.locker > b.locker) return;
+      Crossing crossing{{.stage = stage, .is_a_duel = true}};
+      for (std::size_t side = 0; side < 2; ++side) {
+        const workload::Position at = side == 0 ? a : b;
+        const std::size_t run =
+            crossing.duel.runs.emplace_back(lockers[at.locker].runner.value_or(0));
+        const workload::Passage& passage = passage_in(lineup, run, stage);
+        const std::size_t lock = starts[at.locker] + at.lock;
+        crossing.waiters.at(side) = {mix_.runs()[run].kind,
+                                     mix_.catalog().table(passage.tables[lock]->name)};
+        crossing.steps.at(side) = static_cast<std::size_t>(
+            std::ranges::upper_bound(passage.trips, lock, {}, &workload::Passage::Trip::end) -
+            passage.trips.begin());
+      }
+      if (seen.insert(crossing.waiters).second) found.push_back(std::move(crossing));
     };
     constexpr std::size_t effort_for_each = 10'000;
     // What it has no effort left for, the mix still plays.
     std::ignore = workload::for_each_crossing(
         lockers, {.queueing = queueing_, .effort = effort_for_each * lockers.size()}, note);
   }
-  std::vector<Round> rounds;
-  rounds.reserve(found.size());
-  for (auto& [kinds, round] : found) rounds.push_back(std::move(round));
-  return rounds;
+  std::ranges::stable_sort(found, {}, &Crossing::kinds);
+  return found;
 }
 
 }  // namespace unknot::planning

@@ -38,6 +38,17 @@ struct Waiter {
 /// The parties of one deadlock, sorted.
 using Knot = std::vector<Waiter>;
 
+/// Two runs that the reasoner brings to a deadlock.
+struct Crossing {
+  Round duel{};
+  std::array<Waiter, 2> waiters{};
+  std::array<std::size_t, 2> steps{};  ///< At which they wait.
+
+  [[nodiscard]] std::pair<std::size_t, std::size_t> kinds() const {
+    return {waiters[0].kind, waiters[1].kind};
+  }
+};
+
 struct Outcome {
   std::vector<Knot> knots{};
   double time = 0;
@@ -55,8 +66,8 @@ class Judge {
 
   Outcome play(const Round& round, std::uint64_t seed, const Lineup& lineup);
 
-  /// For each two kinds that the reasoner can bring to a deadlock: two runs that come to one.
-  std::vector<Round> duels(const Lineup& lineup);
+  /// One for each two kinds, and the tables in which they wait.
+  std::vector<Crossing> crossings(const Lineup& lineup);
 
   /// The transactions that it has played so far.
   [[nodiscard]] std::size_t effort() const { return effort_; }

@@ -250,10 +250,8 @@ FixPlan Planner::write(const Draft& draft, bool hides_constants) {
   return plan;
 }
 
-remedy::PartOfPlan parts_of_plan(std::vector<workload::Kind> kinds, const Analysis& analysis,
-                                 remedy::Sources sources) {
-  if (kinds.empty()) return {};
-  const auto planner = std::make_shared<Planner>(std::move(kinds), analysis, std::move(sources));
+remedy::PartOfPlan parts_of_plan(const std::shared_ptr<Planner>& planner) {
+  if (!planner) return {};
   const std::shared_ptr excerpts = planner->excerpts_of(planner->choose());
   return
       [planner, excerpts](const remedy::Subject& subject) { return excerpts->part_for(subject); };

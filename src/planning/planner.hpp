@@ -24,6 +24,9 @@ class Planner {
     return sources_.server.version.value_or(ServerVersion{});
   }
   [[nodiscard]] const Draft& original() const { return bench_.original(); }
+  [[nodiscard]] const std::vector<workload::Kind>& kinds() const { return mix_.kinds(); }
+  [[nodiscard]] const std::vector<Crossing>& crossings() const { return bench_.crossings(); }
+  [[nodiscard]] const sql::Catalog& catalog() const { return sources_.catalog; }
   Draft choose() { return chooser_.choose(); }
 
   /// `victims` are runs that a server rolled back.
@@ -64,7 +67,6 @@ class Planner {
 };
 
 /// The plan that the model alone gives, for the commands that show parts of it.
-remedy::PartOfPlan parts_of_plan(std::vector<workload::Kind> kinds, const Analysis& analysis,
-                                 remedy::Sources sources);
+remedy::PartOfPlan parts_of_plan(const std::shared_ptr<Planner>& planner);
 
 }  // namespace unknot::planning

@@ -5,6 +5,7 @@
 #include "io/lines.hpp"
 #include "io/needles.hpp"
 #include "model/text.hpp"
+#include "parsers/applog/event_reader.hpp"
 #include "parsers/envelope/json_records.hpp"
 #include "parsers/querylog/query_logs.hpp"
 
@@ -35,6 +36,7 @@ class Marks {
     add(&Block::has_wait, {"rrno: 1205"});
     add(&Block::has_error, parsers::error_hints());
     add(&Block::has_error, {"rrno: 1213"});
+    add(&Block::has_oddity, {std::string(parsers::snapshot_conflict)});
     if (with_reports)
       add(&Block::has_report,
           {"TRANSACTION:", "TRANSACTION (", "lock struct(s)", "DETECTED DEADLOCK",
@@ -117,7 +119,7 @@ void Surveyor::examine(std::string_view lines, Block& block) const {
   static const Marks all(true);
   if (!block.has_report) all.search(lines, block);
   if (!block.has_report) examine_further(lines, block);
-  block.has_binary |= lines.find('\0') != std::string_view::npos;
+  block.has_oddity |= lines.find('\0') != std::string_view::npos;
   block.size += lines.size();
   block.lines += count_lines(lines);
 }

@@ -20,8 +20,9 @@ struct Block {
   std::size_t lead_lines = 0;
   bool has_report = false;  ///< It has some of InnoDB's phrases.
   bool has_error = false;   ///< It may have a victim's exception.
-  bool has_binary = false;  ///< It has a NUL, and so perhaps the start of a file in another form.
-  bool has_wait = false;    ///< It may have a timeout, or a statement that waited long.
+  /// It may be worth a warning: it has error 1020, or a NUL, as a file in another form has.
+  bool has_oddity = false;
+  bool has_wait = false;  ///< It may have a timeout, or a statement that waited long.
 };
 
 std::size_t count_lines(std::string_view text);

@@ -6,6 +6,7 @@
 
 #include "remedy/editor.hpp"
 #include "remedy/judging.hpp"
+#include "remedy/naming.hpp"
 #include "remedy/ranking.hpp"
 #include "remedy/remedies/remedies.hpp"
 #include "remedy/turns.hpp"
@@ -73,7 +74,8 @@ class Chooser {
     std::vector<Advice> all;
     if (planned_) {
       const auto& [remedy, whole] = *planned_;
-      all.push_back(write_advice(remedy, *whole, remedy.apply(*whole), application));
+      all.emplace_back(write_advice(remedy, *whole, remedy.apply(*whole), application)).is_planned =
+          true;
     }
     while (!options_.empty() && all.size() < max_advised) {
       const auto best = std::ranges::min_element(
@@ -156,7 +158,7 @@ class Chooser {
 /// The rules about lost data have no cycle for the model to judge.
 std::vector<std::string_view> remedies_for_race(const Finding& finding) {
   if (finding.rule == LintRule::check_then_insert) return {"unique_key", "redis_lock"};
-  if (finding.severity == Severity::note) return {"optimistic_lock", "atomic_update"};
+  if (finding.severity == Severity::note) return {"optimistic_lock"};
   return {"atomic_update", "optimistic_lock"};
 }
 
@@ -172,6 +174,15 @@ Pattern pattern_of(const Finding& finding) {
   if (finding.rule == LintRule::lock_order)
     return finding.inside_an_index ? Pattern::index_order : Pattern::opposite_order;
   return finding.rule == LintRule::gap_insert ? Pattern::gap_insert : Pattern::lock_upgrade;
+}
+
+/// The plan may change the same code for the sake of another table.
+bool sorts_only_others(const Advice& advice, const Finding& finding) {
+  const auto is_named = [&](const std::string& table) {
+    return contains(lowered(advice.summary), lowered(name_in_sql(table)) + " ");
+  };
+  return advice.is_planned && advice.id.starts_with("sort_") && !contains(advice.summary, "lock") &&
+         std::ranges::none_of(finding.tables, is_named);
 }
 
 /// Few rows are enough where no optimiser has to be convinced.
@@ -226,6 +237,7 @@ void advise(Analysis& analysis, const Sources& sources, const PartOfPlan& plan) 
 std::vector<Advice> advise(const Finding& finding, const Sources& sources, Framework framework,
                            const PartOfPlan& plan) {
   const Application application{framework};
+  if (finding.rule == LintRule::broken_rule) return finding.remedies;
   Scenario scenario = outline_scenario(finding, with_few_rows(sources));
   // Django sets that level on each connection, unless it is told otherwise.
   scenario.provenance.may_be_read_committed = framework == Framework::django &&
@@ -242,7 +254,15 @@ std::vector<Advice> advise(const Finding& finding, const Sources& sources, Frame
     for (const std::string_view id : remedies_for_race(finding))
       all.push_back(advice_on(*find_remedy(id), scenario, application));
   } else if (!scenario.actors.empty()) {
-    all = Chooser({std::move(scenario)}, {}, pattern_of(finding), plan).advise(application);
+    all = Chooser({scenario}, {}, pattern_of(finding), plan).advise(application);
+    if (!all.empty() && sorts_only_others(all[0], finding))
+      all = Chooser({std::move(scenario)}, {}, pattern_of(finding), {}).advise(application);
+    if (finding.on_new_rows && (all.empty() || (!all[0].is_planned && all[0].id != "sort_keys"))) {
+      Advice& sort =
+          *all.insert(all.begin(), general_advice(*find_remedy("sort_keys"), application));
+      sort.summary = fmt::format("sort the new rows of {} by {}, and only then get or create each",
+                                 name_in_sql(finding.tables[0]), listed(finding.key));
+    }
     if (all.empty() && pattern_of(finding) == Pattern::opposite_order)
       all.push_back(general_advice(*find_remedy("sort_keys"), application));
   }

@@ -99,7 +99,9 @@ void Collector::hand_over(AppTransaction& transaction) {
   for (const AppStatement& statement : transaction.statements) open_bytes_ -= statement.bytes();
   cut_short_ += is_short_of_room_ && transaction.statements.size() > 1 ? 1 : 0;
   complete(transaction);
-  sink_(std::move(transaction));
+  std::vector<AppTransaction> parts = tests_.unwrap(transaction);
+  if (parts.empty()) return sink_(std::move(transaction));
+  for (AppTransaction& part : parts) sink_(std::move(part));
 }
 
 /// The older half goes. Nearly all are single statements on connections that were given back.

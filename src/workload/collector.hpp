@@ -6,12 +6,13 @@
 
 #include "locking/model.hpp"
 #include "workload/gatherer.hpp"
+#include "workload/test_runs.hpp"
 
 namespace unknot::workload {
 
 class Collector {
  public:
-  static constexpr std::size_t max_statements = 10'000;
+  static constexpr std::size_t max_statements = 20'000;
   static constexpr std::size_t max_open = 20'000;
   static constexpr std::size_t max_open_bytes = std::size_t{32} * 1024 * 1024;
 
@@ -53,6 +54,7 @@ class Collector {
   const locking::LockModel& model_;
   std::function<void(AppTransaction)> sink_;
   std::map<std::string, Output> outputs_;
+  TestRuns tests_;
   std::size_t open_ = 0;
   std::size_t open_bytes_ = 0;
   std::size_t cut_short_ = 0;

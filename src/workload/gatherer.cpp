@@ -3,6 +3,7 @@
 #include <map>
 #include <ranges>
 
+#include "sql/token.hpp"
 #include "workload/batches.hpp"
 #include "workload/comments.hpp"
 
@@ -28,6 +29,7 @@ Gatherer::Placed Gatherer::add_statement(Event& event, const std::string& channe
   Placed placed{cutter_.follow(event, channel)};
   auto open = open_.find(channel);
   if (open != open_.end() && placed.cut >= Cut::saves) follow_savepoint(open->second, placed.cut);
+  if (placed.cut >= Cut::saves) mark_savepoint(event.sql, channel, placed.cut);
   // p6spy's statements are counted as it shows them, those that steer the session among them.
   if (placed.cut >= Cut::passes && !is_jdbc(event.logger)) return placed;
 
@@ -74,6 +76,29 @@ void Gatherer::follow_savepoint(Open& open, Cut cut) {
   open.saved_at = statements.size() + (is_jdbc(open.transaction->logger) ? 1 : 0);
 }
 
+void Gatherer::mark_savepoint(std::string_view command, const std::string& channel, Cut cut) {
+  constexpr std::size_t max_depth = 100;
+  const std::vector<sql::Token> words = sql::tokenize(command);
+  const std::string name = (words.back().is(";") ? words.end()[-2] : words.back()).unquoted();
+  AppTransaction* transaction = open_on(channel);
+  std::vector<Savepoint>& stack = savepoints_[channel];
+  if (words[0].is("savepoint")) {
+    if (stack.size() < max_depth)
+      stack.push_back({name, transaction != nullptr ? transaction->statements.size() : 0});
+    return;
+  }
+  const auto ended = std::ranges::find(stack, name, &Savepoint::name);
+  if (ended == stack.end()) return;
+  if (transaction != nullptr) {
+    transaction->has_savepoints = true;
+    ++releases_;
+    for (std::size_t i = ended->first; cut != Cut::undoes && i < transaction->statements.size();
+         ++i)
+      transaction->statements[i].savepoint = releases_;
+  }
+  stack.erase(ended, stack.end());
+}
+
 std::shared_ptr<AppTransaction> Gatherer::begin(const Event& event, const std::string& channel) {
   auto transaction = std::make_shared<AppTransaction>();
   transaction->logger = event.logger;
@@ -108,6 +133,7 @@ void Gatherer::end(const Event& event, const std::string& channel, Micros now) {
 
 void Gatherer::close(const std::string& channel) {
   const auto node = open_.extract(channel);
+  if (!savepoints_.empty()) savepoints_.erase(channel);
   if (!node.empty() && on_close_) on_close_(*node.mapped().transaction);
 }
 
@@ -123,6 +149,7 @@ void Gatherer::close_oldest(std::size_t count) {
 
 void Gatherer::forget() {
   open_.clear();
+  savepoints_.clear();
   cutter_ = {};
 }
 

@@ -59,12 +59,20 @@ class Gatherer {
     std::size_t saved_at = 0;  ///< How many statements it had at its last savepoint.
   };
 
+  struct Savepoint {
+    std::string name{};
+    std::size_t first = 0;  ///< The statement after it.
+  };
+
   static void follow_savepoint(Open& open, Cut cut);
+  void mark_savepoint(std::string_view command, const std::string& channel, Cut cut);
   std::shared_ptr<AppTransaction> begin(const Event& event, const std::string& channel);
 
   std::function<void(AppTransaction&)> on_close_;
   Cutter cutter_;
   std::unordered_map<std::string, Open> open_;
+  std::unordered_map<std::string, std::vector<Savepoint>> savepoints_;  ///< The outermost first.
+  std::uint32_t releases_ = 0;
   std::size_t statements_ = 0;
   bool has_p6spy_ = false;
   bool logs_commits_ = false;

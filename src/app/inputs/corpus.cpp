@@ -120,7 +120,7 @@ void Corpus::read(const InputPath& path, reading::Survey& survey, bool every_blo
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     bytes_read_ += blocks[i].size;
     const auto has_report = [&](std::size_t block) { return blocks[block].has_report; };
-    if (!every_block && !is_near(i, blocks.size(), has_report) && !blocks[i].has_binary &&
+    if (!every_block && !is_near(i, blocks.size(), has_report) && !blocks[i].has_oddity &&
         !reader.needs_every_line() && reader.verdict().content == parsers::Content::useful) {
       has_unread_ |= blocks[i].time.has_value();
       continue;
@@ -257,8 +257,8 @@ remedy::PartOfPlan Corpus::plan_for(Analysis& analysis, const remedy::Sources& s
   const auto is_too_large = [&] { return is_too_large_for_parts(bytes_, *census); };
   read_statements(*census, is_too_large);
   if (is_too_large()) census.reset();
-  return parts_of_plan(census, analysis, sources, redacts, analysis.groups.size(),
-                       analysis.warnings);
+  return planning::parts_of_plan(
+      planner_for(census, analysis, sources, redacts, analysis.groups.size(), analysis.warnings));
 }
 
 void Corpus::read_statements(workload::Census& census,

@@ -225,6 +225,22 @@ std::vector<std::string_view> Intake::names() const {
   return all;
 }
 
+ServerFacts Intake::server() const {
+  constexpr std::string_view label = ", Version: ";
+  ServerFacts facts = server_facts_from(options);
+  for (const InputPath& path : logs) {
+    if (std::error_code ignored; facts.version || !fs::is_regular_file(path.name, ignored))
+      continue;
+    const auto stream = io::open_text(path.name, options.encoding_of(path.name));
+    std::string_view start = stream->peek(1024);
+    const std::string_view line = io::take_line(start);
+    if (!line.ends_with("started with:") || !contains(line, label)) continue;
+    const std::string_view version = line.substr(line.find(label) + label.size());
+    facts.version = parse_server_version(version.substr(0, version.find(' ')));
+  }
+  return facts;
+}
+
 std::uint64_t Intake::known_bytes() const {
   std::uint64_t bytes = 0;
   for (const InputPath& path : logs) {

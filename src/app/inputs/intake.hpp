@@ -34,6 +34,9 @@ class Intake {
   /// Of all the logs, of use or not.
   [[nodiscard]] std::vector<std::string_view> names() const;
 
+  /// What the user has stated, and else the version in the heading of a slow or a general log.
+  [[nodiscard]] ServerFacts server() const;
+
   /// Of the logs that are plain files, as they are on disk.
   [[nodiscard]] std::uint64_t known_bytes() const;
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "planning/planner.hpp"
 #include "redaction/redactor.hpp"
 
 namespace unknot::app {
@@ -34,16 +33,18 @@ std::vector<workload::Kind> kinds_to_plan(const workload::Census& census, bool r
   return kinds;
 }
 
-remedy::PartOfPlan parts_of_plan(const std::optional<workload::Census>& census,
-                                 const Analysis& analysis, const remedy::Sources& sources,
-                                 bool redacts, std::size_t problems,
-                                 std::vector<Warning>& warnings) {
+std::shared_ptr<planning::Planner> planner_for(const std::optional<workload::Census>& census,
+                                               const Analysis& analysis,
+                                               const remedy::Sources& sources, bool redacts,
+                                               std::size_t problems,
+                                               std::vector<Warning>& warnings) {
   constexpr std::size_t max_kinds = 250;
   std::vector<Warning> for_plan_to_give;
   std::vector<workload::Kind> kinds;
   if (census) kinds = kinds_to_plan(*census, redacts, for_plan_to_give);
+  if (census && kinds.empty()) return {};
   if (census && kinds.size() <= max_kinds)
-    return planning::parts_of_plan(std::move(kinds), analysis, sources);
+    return std::make_shared<planning::Planner>(std::move(kinds), analysis, sources);
   if (problems > 1) {
     warnings.push_back({"not_planned",
                         "the workload is large, so each fix is worked out by itself, and two may "

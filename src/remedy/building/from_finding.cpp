@@ -190,9 +190,7 @@ void actors_for_twice(const Finding& finding, const sql::Catalog& catalog, Scena
 /// The read and the write may spell the row differently, which would hide that it is one.
 void actors_for_lost_update(const Finding& finding, Scenario& scenario) {
   if (finding.severity == Severity::note)
-    throw Missing(
-        "the value is no count or amount, so nothing says how it follows from the one that was "
-        "read");
+    throw Missing("nothing says how the value follows from the one that was read");
   const std::string& write = finding.witnesses.front().steps.back().sql;
   sql::Statement select = read_of(sql::parse_statement(write));
   select.query.items.clear();
@@ -286,6 +284,7 @@ std::vector<std::string> add_actors(const Finding& finding, const sql::Catalog& 
       break;
     case LintRule::unguarded_decrement:
       throw Missing("the log does not show how low the value may go, so no count could be wrong");
+    case LintRule::broken_rule: throw Missing("one transaction alone breaks a rule");
   }
   return {};
 }
@@ -342,6 +341,8 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
   using enum RowChoice::Keys;
   const int fillers = sources.fillers.value_or(RowChoice().fillers);
   std::optional<Scenario> chosen;
+  if (finding.is_ruled_out)
+    return {.missing = {Remark("only with other values than the code sends could it deadlock")}};
   try {
     const Scenario draft = draft_for(finding, sources);
     // The first kind of rows on which the reasoner finds the cycle.
@@ -365,6 +366,7 @@ Candidates build_scenarios(const Finding& finding, const Sources& sources) {
 Scenario outline_scenario(const Finding& finding, const Sources& sources) {
   Finding certain = finding;
   certain.severity = Severity::error;
+  certain.is_ruled_out = false;
   if (const Candidates candidates = build_scenarios(certain, sources); !candidates.all.empty())
     return candidates.all[0].build();
   Scenario scenario{.provenance = {.awaited = finding.tables, .partial = true}};
