@@ -428,13 +428,13 @@ TEST_CASE("the code that runs most comes first, with its names as the schema has
   CHECK(findings[0]["summary"] == "`Big` rows are locked by ID in no fixed order");
 }
 
-TEST_CASE("a cycle that takes other values than the code sends is a note, and is not confirmed") {
-  std::vector<std::string> runs;
-  for (int id = 1; id < 12; ++id)
-    runs.push_back(
-        fmt::format("SELECT id FROM line WHERE order_id = {1}; DELETE FROM line WHERE id = {0}; "
-                    "DELETE FROM orders WHERE id = {1}",
-                    100 + id, id));
+TEST_CASE("a parent's check for children finds none once the code has deleted them") {
+  check_all("", {"DELETE FROM line WHERE id = 101; DELETE FROM orders WHERE id = 1 / "
+                 "DELETE FROM line WHERE id = 102; DELETE FROM orders WHERE id = 2"});
+}
+
+TEST_CASE("a cycle that takes other values than the code sends is a note") {
+  const std::vector<std::string> runs(12, "a:1; b:1 / b:2; a:2; c:1");
   const json findings =
       json::parse(output_of(lint_command(join(runs, "/")) + " --format json"))["findings"];
   REQUIRE(findings.size() == 1);

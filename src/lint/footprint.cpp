@@ -228,6 +228,9 @@ void Footprint::relate_to_earlier(RowAccess& access) {
       access.fresh |= earlier.statement < access.statement && may_have_inserted(earlier, access);
     } else if (earlier.use() != Use::read) {
       first_of_its_table &= earlier.fresh;
+      // A parent goes only once it has no child left, so the code has deleted them all.
+      access.held |=
+          access.target->access.role == locking::Role::child_check && earlier.is(sql::Verb::remove);
       // It goes on with the rows that it got.
       access.held |= earlier.target->access.waiting == sql::Waiting::skip_locked;
       access.held |= earlier.use() >= access.use() && !earlier.key.empty() &&

@@ -44,10 +44,14 @@ bool can_wait(const Taken& wanted, std::span<const Taken> before) {
   if (wanted.access->target->access.waiting != sql::Waiting::waits || is(step, gaps) ||
       is(step, new_entry) || (wanted.access->fresh && !is(step, search)))
     return false;
+  const bool finds_only_its_own =
+      is(step, search) && wanted.access->held &&
+      (!step.in_index->many_rows ||
+       wanted.access->target->access.role == locking::Role::child_check);
   return std::ranges::none_of(before, [&](const Taken& earlier) {
     const IndexStep& own = earlier.step;
     if (!step.in_index) return !own.in_index && own.table == step.table && own.use >= step.use;
-    if (is(step, search) && !step.in_index->many_rows && wanted.access->held) return true;
+    if (finds_only_its_own) return true;
     // It came to the row by that entry.
     return is(step, old_entry) && is(own, search) && same_index(own, step);
   });

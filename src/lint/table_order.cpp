@@ -79,8 +79,10 @@ class TableRings {
     if (std::none_of(own, own_end, [&](const auto& entry) { return entry.second == start; }))
       return {};
     std::map<const TableEdge*, const TableEdge*> reached_from;
+    std::set<std::tuple<std::uint64_t, Use, GuardTables>> tried;
     Ring queue{start};
     for (std::size_t i = 0; i < queue.size(); ++i) {
+      if (!tried.emplace(queue[i]->to, queue[i]->wanted, queue[i]->guards).second) continue;
       for (auto [at, end] = from.equal_range(queue[i]->to); at != end; ++at) {
         if (!waits_for(queue[i], at->second) || !reached_from.emplace(at->second, queue[i]).second)
           continue;
@@ -118,12 +120,18 @@ class TableRings {
     }};
   }
 
+  /// A tangle has thousands, and one order ends them all: each table starts one at most.
   void add_rings(CycleList& list) const {
     EdgesByTable from;
     for (const TableEdge* edge : edges_) from.emplace(edge->from, edge);
+    std::set<std::uint64_t> in_a_ring;
     for (const TableEdge* start : edges_) {
+      if (in_a_ring.contains(start->from)) continue;
       const Ring ring = ring_from(start, from);
-      for (const TableEdge* edge : ring) forget(tables_of(edge), from);
+      for (const TableEdge* edge : ring) {
+        forget(tables_of(edge), from);
+        in_a_ring.insert(edge->from);
+      }
       if (!ring.empty()) add_ring(list.found.emplace_back(), ring);
     }
   }

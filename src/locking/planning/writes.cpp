@@ -91,11 +91,12 @@ KeyRanges keys_that_can_collide(const KeyRanges& rows, const Index& index) {
   return keys;
 }
 
-/// `id = id` and `id = LAST_INSERT_ID(id)` leave the row as it is.
-bool keeps_its_value(const sql::Assignment& assignment) {
+/// `id = id` and `id = LAST_INSERT_ID(id)` leave the row as it is. An upsert's `new.id` does not.
+bool keeps_its_value(const sql::Assignment& assignment, const sql::Statement& statement) {
   const Expression& value = assignment.value;
   const Expression& kept =
       value.calls("last_insert_id") && value.operands.size() == 1 ? value.operands[0] : value;
+  if (!kept.qualifier.empty() && kept.qualifier == statement.into.alias) return false;
   return kept.is(Expression::Kind::column) && kept.source == assignment.target.source &&
          equal_ignoring_case(kept.name, assignment.target.name);
 }
@@ -185,7 +186,8 @@ RowChange Planner::update_of(std::size_t access, const KeyRanges& rows, const Kn
   KeyRange& assigned = change.assigned;
   for (const sql::Assignment& assignment : statement_->assignments) {
     const sql::TableRef* target = sql::table_of(*statement_, assignment.target);
-    if ((target != nullptr && target->name != name) || keeps_its_value(assignment)) continue;
+    if ((target != nullptr && target->name != name) || keeps_its_value(assignment, *statement_))
+      continue;
     add_once(change.columns, assignment.column());
     const auto values = known.values_of(assignment.value);
     if (values) assigned.push_back({assignment.column(), Operator::equal, *values});
