@@ -52,6 +52,9 @@ std::string outcome_of(const RunStep& step) {
 
 std::string conclusion_on(const Verification& verification, const std::string& server) {
   const Expectation expectation = verification.scenario.expectation;
+  if (verification.interrupted && !verification.passed())
+    return verification.reproduced ? "It was reproduced, and the run was then interrupted."
+                                   : "The run was interrupted before this was tried.";
   if (expectation == Expectation::safe) {
     if (!verification.original) return "The scenario could not be run, so nothing is proved.";
     return verification.passed()

@@ -55,7 +55,7 @@ void add_trials(Page& page, const Verification& verification) {
 void add_recommendation(Page& page, const Verification& verification) {
   const RemedyResult* best = verification.remedy(verification.recommended);
   if (best == nullptr) {
-    if (!verification.remedies.empty())
+    if (!verification.remedies.empty() && !verification.interrupted)
       page.entry("fix",
                  "none of the remedies tried both ends the fault and keeps the data correct");
     return;

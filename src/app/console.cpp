@@ -122,8 +122,9 @@ std::string ask_password() {
   return typed;
 }
 
-ProgressBar::ProgressBar()
-    : visible_(is_capable_terminal(STDERR_FILENO)),
+ProgressBar::ProgressBar(std::string prefix)
+    : prefix_(std::move(prefix)),
+      visible_(is_capable_terminal(STDERR_FILENO)),
       next_update_(std::chrono::steady_clock::now() + std::chrono::milliseconds(300)) {}
 
 ProgressBar::~ProgressBar() {
@@ -145,7 +146,8 @@ void ProgressBar::show(std::string_view label, double fraction) {
   if (!visible_ || std::chrono::steady_clock::now() < next_update_) return;
   next_update_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
   const auto filled = static_cast<std::size_t>(std::clamp(fraction, 0.0, 1.0) * width);
-  std::string line = fmt::format("{}[{:{}}] {}", wipe_line, std::string(filled, '#'), width, label);
+  std::string line =
+      fmt::format("{}[{:{}}] {}{}", wipe_line, std::string(filled, '#'), width, prefix_, label);
   if (line == shown_) return;
   shown_ = std::move(line);
   to_stderr(shown_);

@@ -34,7 +34,8 @@ std::string ask_password();
 /// is destroyed.
 class ProgressBar {
  public:
-  ProgressBar();
+  /// `prefix` stands before every label.
+  explicit ProgressBar(std::string prefix = "");
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
@@ -46,6 +47,7 @@ class ProgressBar {
   void tell(std::string_view text);
 
  private:
+  std::string prefix_;
   bool visible_;
   std::chrono::steady_clock::time_point next_update_;
   std::string shown_;

@@ -11,7 +11,6 @@ class Labs {
  public:
   explicit Labs(lab::LabOptions options) : options_(std::move(options)) {}
 
-  [[nodiscard]] bool has_started() const { return main_.has_value(); }
   lab::Lab& main() { return main_ ? *main_ : main_.emplace(options_); }
 
   /// The main one, unless `scenario` has to run on another kind. That is always a private server.

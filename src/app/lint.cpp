@@ -12,6 +12,7 @@
 #include "io/output.hpp"
 #include "io/stream.hpp"
 #include "lab/installed.hpp"
+#include "lab/interrupt.hpp"
 #include "lint/causes.hpp"
 #include "lint/findings.hpp"
 #include "lint/linter.hpp"
@@ -137,7 +138,7 @@ void confirm(Lint& lint, const remedy::Sources& sources, const remedy::PartOfPla
     for (const Advice& advice : finding.remedies)
       subject.remedies.push_back(remedy::find_remedy(advice.id));
   }
-  Proof proof = prove_all(cases, lab_options, false);
+  Proof proof = prove_all(cases, lab_options, {});
   lint.server = proof.server;
   const std::optional<ServerVersion> used = parse_server_version(proof.server);
   if (const auto wanted = sources.server.version;
@@ -194,6 +195,7 @@ bool lint(const Options& options) {
     if (options.output.redact) redaction::redact(finding, redactor);
   }
   io::write_output(options.output.path, format.lint(lint, style_for(options, lint.inputs)));
+  lab::check_interrupt();
   if (std::ranges::find(lint.warnings, "past_limit", &Warning::code) != lint.warnings.end())
     throw InputError("past a limit: part of the input was not checked; see the warning");
   return std::ranges::none_of(lint.findings, &Finding::fails);

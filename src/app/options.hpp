@@ -69,7 +69,8 @@ struct Options {
 
   std::string fail_on{};  ///< analyze: "any", "new", "waits" or empty.
 
-  std::vector<std::string> remedies{};  ///< verify: all, if none is named.
+  std::vector<std::string> remedies{};  ///< verify
+  bool all_remedies = false;
   std::string emit{};
   bool load = false;
   bool no_verify = false;  ///< plan

@@ -22,10 +22,15 @@ namespace {
 /// Reproduces a case, and then tries each remedy on it.
 class Prover {
  public:
-  Prover(const Case& subject, Labs& labs, bool with_load)
-      : subject_(subject), labs_(labs), lab_(labs.main()), with_load_(with_load) {}
+  Prover(const Case& subject, Labs& labs, const ProofOptions& options, std::string place)
+      : subject_(subject),
+        labs_(labs),
+        lab_(labs.main()),
+        options_(options),
+        bar_(std::move(place)) {}
 
-  Verification prove();
+  /// What is found is there even if this is interrupted.
+  void prove(Verification& verification);
 
  private:
   [[nodiscard]] const remedy::Remedy& remedy_named(std::string_view id) const {
@@ -33,22 +38,25 @@ class Prover {
   }
   [[nodiscard]] std::optional<remedy::Remedy> part_of_plan() const;
   Trial examine(const Scenario& scenario, const lab::SerialResults& reference,
-                std::string_view label, bool thorough);
-  RemedyResult try_remedy(const remedy::Remedy& remedy, const Verification& verification,
-                          const lab::SerialResults& reference);
+                std::string_view label, lab::Depth depth);
+  [[nodiscard]] RemedyResult propose(const remedy::Remedy& remedy, const Scenario& scenario) const;
+  void try_remedy(RemedyResult& result, const Verification& verification,
+                  const lab::SerialResults& reference);
+  void try_remedies(Verification& verification, const lab::SerialResults& reference);
   bool can_deadlock(const Scenario& scenario);
   void try_on_other_histories(const Verification& verification, RemedyResult& result);
   [[nodiscard]] std::string in_words(const std::string& actor) const;
   void try_against_the_rest(RemedyResult& result);
   void try_pair(const Scenario& before, const Scenario& after, const std::string& other,
                 bool compares_data, RemedyResult& result);
-  std::string recommend(Verification& verification, const lab::SerialResults& reference,
-                        bool may_split);
+  std::string best_proven(Verification& verification, const lab::SerialResults& reference,
+                          bool may_split);
+  void recommend(Verification& verification, const lab::SerialResults& reference);
 
   const Case& subject_;
   Labs& labs_;
   lab::Lab& lab_;
-  bool with_load_;
+  const ProofOptions& options_;
   ProgressBar bar_;
   std::shared_ptr<const remedy::Subject> reproduced_;
   std::optional<remedy::Remedy> planned_;
@@ -80,12 +88,12 @@ std::optional<remedy::Remedy> Prover::part_of_plan() const {
 }
 
 Trial Prover::examine(const Scenario& scenario, const lab::SerialResults& reference,
-                      std::string_view label, bool thorough) {
+                      std::string_view label, lab::Depth depth) {
   lab::Lab& lab = labs_.suiting(scenario);
   Trial trial =
-      lab.examine(scenario, reference, thorough, [&](double done) { bar_.show(label, done); });
+      lab.examine(scenario, reference, depth, [&](double done) { bar_.show(label, done); });
   try {
-    if (with_load_)
+    if (options_.with_load)
       trial.load = lab.measure(
           scenario, [&](double done) { bar_.show(fmt::format("{}, under load", label), done); });
   } catch (const lab::Unrunnable& error) {  // Such as a stock that runs out. The verdicts stand.
@@ -94,10 +102,24 @@ Trial Prover::examine(const Scenario& scenario, const lab::SerialResults& refere
   return trial;
 }
 
-RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Verification& verification,
-                                const lab::SerialResults& reference) {
-  const Scenario& scenario = verification.scenario;
+/// As far as it takes no server.
+RemedyResult Prover::propose(const remedy::Remedy& remedy, const Scenario& scenario) const {
   RemedyResult result{.advice = remedy::general_advice(remedy, subject_.application)};
+  try {
+    const remedy::Fix fix = remedy.apply(*reproduced_);
+    result.scenario = remedy::edited_scenario(*reproduced_, fix.edits);
+    result.standing = fix.standing;
+    result.leaves_a_gap = remedy::leaves_a_gap(fix, scenario);
+  } catch (const remedy::DoesNotFit& reason) {
+    result.obstacle = reason.what();
+  }
+  return result;
+}
+
+void Prover::try_remedy(RemedyResult& result, const Verification& verification,
+                        const lab::SerialResults& reference) {
+  const Scenario& scenario = verification.scenario;
+  const remedy::Remedy& remedy = remedy_named(result.advice.id);
   try {
     const auto& [wider, fix, clashes] = proposals_[result.advice.id] =
         remedy::widened(remedy, reproduced_, remedy.apply(*reproduced_));
@@ -116,8 +138,10 @@ RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Verification
           "no statement changes a row here, so a trial would prove nothing; --data gives real "
           "rows");
     const bool same = remedy::write_scenario(result.scenario) == remedy::write_scenario(scenario);
+    // When they come in order of promise, the one at hand is likely to be the one to prove.
+    const lab::Depth depth = options_.tries_all ? lab::Depth::glance : lab::Depth::until_failed;
     result.trial =
-        same ? verification.original : examine(result.scenario, reference, remedy.id, false);
+        same ? verification.original : examine(result.scenario, reference, remedy.id, depth);
     // Lest it be called correct only because these two transactions do not show the harm.
     if (!fix.harm.empty() && result.trial->holds()) try_against_the_rest(result);
   } catch (const remedy::DoesNotFit& reason) {
@@ -125,7 +149,6 @@ RemedyResult Prover::try_remedy(const remedy::Remedy& remedy, const Verification
   } catch (const lab::Unrunnable& error) {
     result.obstacle = describe(error, lab_);
   }
-  return result;
 }
 
 bool Prover::can_deadlock(const Scenario& scenario) {
@@ -167,7 +190,7 @@ void Prover::try_pair(const Scenario& before, const Scenario& after, const std::
   const lab::SerialResults reference = lab_.reference_for(before);
   const auto verdict_on = [&](const Scenario& scenario) {
     return labs_.suiting(scenario)
-        .explore(scenario, reference, false, [](double) {})
+        .explore(scenario, reference, lab::Depth::glance, [](double) {})
         .under(Fault::none);
   };
   DataVerdict verdict = verdict_on(after);
@@ -213,12 +236,12 @@ void Prover::try_against_the_rest(RemedyResult& result) {
 }
 
 /// Only a remedy that would be the best is tried further.
-std::string Prover::recommend(Verification& verification, const lab::SerialResults& reference,
-                              bool may_split) {
+std::string Prover::best_proven(Verification& verification, const lab::SerialResults& reference,
+                                bool may_split) {
   while (RemedyResult* best = remedy::best_result(verification, may_split)) {
     if (best->fails_on) return best->advice.id;
-    if (!best->trial->exhaustive)
-      best->trial = examine(best->scenario, reference, best->advice.id, true);
+    if (options_.tries_all && !best->trial->exhaustive)
+      best->trial = examine(best->scenario, reference, best->advice.id, lab::Depth::all);
     if (!best->trial->holds()) continue;
     try_on_other_histories(verification, *best);
     try_against_the_rest(*best);
@@ -226,21 +249,44 @@ std::string Prover::recommend(Verification& verification, const lab::SerialResul
   return "";
 }
 
-Verification Prover::prove() {
-  Verification verification = unproved(subject_);
+void Prover::recommend(Verification& verification, const lab::SerialResults& reference) {
+  verification.recommended = best_proven(verification, reference, true);
+  const std::string whole = best_proven(verification, reference, false);
+  verification.all_or_nothing = whole != verification.recommended ? whole : "";
+}
+
+/// The likeliest first, and then only those that could be better than what is proven.
+void Prover::try_remedies(Verification& verification, const lab::SerialResults& reference) {
+  for (const remedy::Remedy* remedy : subject_.remedies)
+    verification.remedies.push_back(propose(remedy_named(remedy->id), verification.scenario));
+  for (RemedyResult* result : remedy::in_order_of_promise(verification)) {
+    if (!options_.tries_all && !remedy::could_be_chosen(*result, verification)) {
+      result->obstacle = "a better one is proven; --all-remedies tries this too";
+      continue;
+    }
+    try_remedy(*result, verification, reference);
+    if (!options_.tries_all) recommend(verification, reference);
+  }
+  recommend(verification, reference);
+}
+
+void Prover::prove(Verification& verification) {
   const Expectation expectation = verification.scenario.expectation;
   if (expectation == Expectation::deadlock) reproduce(subject_, lab_, bar_, verification);
-  if (expectation == Expectation::deadlock && !verification.reproduced) return verification;
+  if (expectation == Expectation::deadlock && !verification.reproduced) return;
   if (subject_.logged == nullptr)
     verification.scenario.provenance.version = subject_.server.value_or(lab_.version());
   const Scenario& scenario = verification.scenario;
   try {
     const lab::SerialResults reference = lab_.reference_for(scenario);
-    const Trial original = examine(scenario, reference, "as it is", true);
+    // That it deadlocks is known by now. In how many of its orders is only nice to know.
+    const bool is_thorough = options_.tries_all || expectation != Expectation::deadlock;
+    const Trial original = examine(scenario, reference, "as it is",
+                                   is_thorough ? lab::Depth::all : lab::Depth::until_failed);
     for (const std::string& blind_spot : reference.blind_spots())
       add_once(verification.scenario.assumptions, "beware: " + blind_spot);
     if (expectation == Expectation::safe && original.holds() && !reference.blind_spots().empty())
-      return verification;
+      return;
     if (expectation != Expectation::deadlock) {
       verification.reproduced = !original.holds();
       verification.reproduction = original.deadlocks > 0
@@ -250,39 +296,63 @@ Verification Prover::prove() {
     if (expectation == Expectation::race && !verification.reproduced) {
       verification.attempts.push_back(fmt::format("{}: the data was exact in all",
                                                   counted(original.interleavings, "interleaving")));
-      return verification;
+      return;
     }
     verification.original = original;
-    if (expectation == Expectation::safe) return verification;
+    if (expectation == Expectation::safe) return;
     reproduced_ = std::make_shared<const remedy::Subject>(
         scenario, subject_.logged != nullptr
                       ? remedy::build_bystanders(*subject_.logged, scenario, subject_.sources)
                       : Scenario());
     planned_ = part_of_plan();
-    for (const remedy::Remedy* remedy : subject_.remedies)
-      verification.remedies.push_back(
-          try_remedy(remedy_named(remedy->id), verification, reference));
-    verification.recommended = recommend(verification, reference, true);
-    if (std::string whole = recommend(verification, reference, false);
-        whole != verification.recommended)
-      verification.all_or_nothing = std::move(whole);
+    try_remedies(verification, reference);
   } catch (const lab::Unrunnable& error) {
     verification.attempts.push_back(describe(error, lab_));
   }
-  return verification;
+}
+
+std::string outcome_of(const Verification& verification) {
+  if (verification.passed())
+    return verification.recommended.empty() ? "safe" : verification.recommended + " is proven";
+  return verification.reproduced ? "reproduced, and no remedy holds" : "not reproduced";
+}
+
+/// Each result is told when it is known, since the report comes only after the last.
+void prove_in_turn(const std::vector<Case>& cases, Labs& labs, const ProofOptions& options,
+                   Proof& proof) {
+  std::size_t done = 0;
+  try {
+    for (; done < cases.size(); ++done) {
+      if (cases[done].candidates.all.empty()) continue;
+      const std::string place =
+          cases.size() > 1 ? fmt::format("case {} of {}: ", done + 1, cases.size()) : "";
+      Prover(cases[done], labs, options, place).prove(proof.verifications[done]);
+      if (cases.size() > 1) tell(place + outcome_of(proof.verifications[done]));
+    }
+  } catch (const std::runtime_error&) {
+    // The signal may also be why a connection was lost.
+    if (!lab::interrupted() || (done == 0 && !proof.verifications[0].reproduced)) {
+      lab::check_interrupt();
+      throw;
+    }
+    for (Verification& unfinished : std::span(proof.verifications).subspan(done))
+      unfinished.note_interrupt();
+  }
 }
 
 }  // namespace
 
-Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options, bool with_load) {
+Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options,
+                const ProofOptions& options) {
   lab::defer_interrupts();
   lab::cut_connections_on_interrupt();
   Proof proof;
+  std::ranges::transform(cases, std::back_inserter(proof.verifications), unproved);
 
-  const auto needs_auto_inc_lock = [](const Case& subject) {
-    return unproved(subject).scenario.pattern == Pattern::auto_inc;
+  const auto needs_auto_inc_lock = [](const Verification& verification) {
+    return verification.scenario.pattern == Pattern::auto_inc;
   };
-  if (std::ranges::any_of(cases, needs_auto_inc_lock) && !lab_options.mysql) {
+  if (std::ranges::any_of(proof.verifications, needs_auto_inc_lock) && !lab_options.mysql) {
     lab_options.mysqld_options.emplace_back("--innodb-autoinc-lock-mode=1");
     proof.settings.emplace_back("innodb_autoinc_lock_mode = 1");
   }
@@ -291,23 +361,12 @@ Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options, boo
   if (logged != cases.end() && !lab_options.mysql && lab_options.mysqld.empty())
     lab_options.mysqld = lab::nearest_server(logged->server.value_or(ServerVersion{}));
   Labs labs(lab_options);
-  for (const Case& subject : cases) {
-    if (subject.candidates.all.empty()) {
-      proof.verifications.push_back(unproved(subject));
-      continue;
-    }
-    try {
-      proof.verifications.push_back(Prover(subject, labs, with_load).prove());
-    } catch (const ServerError&) {
-      lab::check_interrupt();  // That may be why the connection was lost.
-      throw;
-    }
-  }
-  if (!labs.has_started()) return proof;
+  if (std::ranges::all_of(cases, [](const Case& one) { return one.candidates.all.empty(); }))
+    return proof;
   proof.server = labs.main().server_version();
-  std::ranges::copy(labs.main().notable_settings(), std::back_inserter(proof.settings));
-  lab::check_interrupt();
-  if (lab_options.keep) labs.main().keep();
+  append(proof.settings, labs.main().notable_settings());
+  prove_in_turn(cases, labs, options, proof);
+  if (lab_options.keep && !lab::interrupted()) labs.main().keep();
   return proof;
 }
 

@@ -21,8 +21,15 @@ struct Case {
   remedy::PartOfPlan plan{};  ///< Its part takes the place of the remedy of the same name.
 };
 
+struct ProofOptions {
+  bool tries_all = false;  ///< Otherwise it stops at the best remedy that holds.
+  bool with_load = false;
+};
+
 /// Reproduces each case, and then tries its remedies on it. Servers start only if there is
-/// something to run on them, and are gone when this returns.
-Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options, bool with_load);
+/// something to run on them, and are gone when this returns. After an interrupt it returns what is
+/// known so far, if anything is, and the caller is to check for one once it has written that.
+Proof prove_all(const std::vector<Case>& cases, lab::LabOptions lab_options,
+                const ProofOptions& options);
 
 }  // namespace unknot::app

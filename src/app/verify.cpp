@@ -7,6 +7,7 @@
 #include "app/prover.hpp"
 #include "app/settings.hpp"
 #include "io/output.hpp"
+#include "lab/interrupt.hpp"
 #include "locking/coverage.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -122,7 +123,9 @@ bool verify(const Options& options) {
   tell_warnings(analysis.warnings);
   const std::vector<Case> cases = cases_in(analysis, intake.scenarios, sources, plan, remedies);
 
-  Proof proof = prove_all(cases, lab_options, options.load);
+  Proof proof =
+      prove_all(cases, lab_options,
+                {options.all_remedies || !options.remedies.empty() || options.load, options.load});
   for (Group& group : analysis.groups) intake.locator.locate(group.remedies);
   for (Verification& verification : proof.verifications) {
     for (RemedyResult& result : verification.remedies) intake.locator.locate(result.advice.edits);
@@ -131,6 +134,7 @@ bool verify(const Options& options) {
   if (options.output.redact) redact(proof, locking::LockModel(sources.catalog, sources.server));
   io::write_output(options.output.path, format.proof(proof, style_for(options, intake.files)));
   if (!options.emit.empty()) emit(proof, options.emit);
+  lab::check_interrupt();
   return std::ranges::all_of(proof.verifications, &Verification::passed);
 }
 

@@ -192,12 +192,12 @@ void declare_verify(Flags& flags, app::Options& options) {
   add_reading(flags, options.input);
   add_matching(flags, options.input);
   flags.heading("Proving");
-  flags.option("--remedy", options.remedies, "ID", "Try only this remedy (default: all)")
-      ->delimiter(',');
+  flags.option("--remedy", options.remedies, "ID", "Try this remedy, and no other")->delimiter(',');
   Names ids;
   for (const remedy::Remedy& remedy : remedy::catalogue()) ids.emplace_back(remedy.id);
   flags.suggest(ids);
-  flags.flag("--load", options.load, "Also measure throughput and retries");
+  flags.flag("--all-remedies", options.all_remedies, "Try all, not only until the best is proven");
+  flags.flag("--load", options.load, "Try all, and also measure throughput and retries");
   flags.option("--emit", options.emit, "DIR",
                "Write the scenario, a repro.sql and the fix to this folder");
   add_lab(flags, options);

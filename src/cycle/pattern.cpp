@@ -5,6 +5,7 @@
 #include "cycle/graph.hpp"
 #include "cycle/keys.hpp"
 #include "locking/origins.hpp"
+#include "sql/outline.hpp"
 
 namespace unknot::cycle {
 namespace {
@@ -116,6 +117,13 @@ bool keeps_the_place_of_a_new_key(const WaitingSide& wait) {
          });
 }
 
+/// An INSERT ... SELECT into another table: it reads this one, and checks no key here.
+bool only_copies_from_it(const WaitingSide& wait) {
+  const sql::Statement& copy = wait.holder_statement.tree();
+  return copy.from_select && sql::names_table(copy, wait.wanted.table) &&
+         !equal_ignoring_case(copy.into.name, wait.wanted.table);
+}
+
 /// Which of the two it is depends on what left the gap lock, and a report does not say.
 Diagnosis blocked_insert(const WaitingSides& cycle) {
   auto wait = std::ranges::find_if(
@@ -127,7 +135,7 @@ Diagnosis blocked_insert(const WaitingSides& cycle) {
     const bool by_check = is_for_a_duplicate(cover.request, *wait->took_lock);
     return Judgement{by_check ? Pattern::duplicate_key : Pattern::gap_insert};
   }
-  if (!wait->fits_a_duplicate || keeps_the_place_of_a_new_key(*wait))
+  if (!wait->fits_a_duplicate || keeps_the_place_of_a_new_key(*wait) || only_copies_from_it(*wait))
     return Judgement{Pattern::gap_insert};
   if (wait->holder_statement.tree().upsert) {
     return Judgement{Pattern::duplicate_key,

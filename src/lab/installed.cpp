@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "lab/process.hpp"
@@ -34,7 +35,10 @@ std::vector<std::string> installed_programs() {
     if (entry.path().filename().string().starts_with("mysql-"))
       programs.push_back(find_program(entry.path() / "bin/mysqld"));
   }
-  std::erase(programs, "");
+  std::set<fs::path> seen;  // MariaDB's mysqld is a link.
+  std::erase_if(programs, [&](const std::string& program) {
+    return program.empty() || !seen.insert(fs::canonical(program, none)).second;
+  });
   return programs;
 }
 

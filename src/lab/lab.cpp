@@ -82,7 +82,7 @@ Run Lab::probe(const Scenario& scenario) {
 std::optional<Run> Lab::provoke(const Scenario& scenario, bool explore,
                                 const std::function<bool(const Run&)>& accept) {
   load(scenario);
-  RepeatFilter repeats;
+  RepeatFilter repeats(scenario);
   for (const RunPlan& plan :
        explore ? interleavings(scenario).plans : std::vector{scheduled(scenario)}) {
     if (!repeats.is_new(plan)) continue;
@@ -115,7 +115,7 @@ void Lab::check(DataVerdict& verdict, const Run& run, const Scenario& scenario,
   if (!verdict.exact()) verdict.counter_example = run.steps;
 }
 
-Trial Lab::explore(const Scenario& scenario, const SerialResults& reference, bool thorough,
+Trial Lab::explore(const Scenario& scenario, const SerialResults& reference, Depth depth,
                    const ProgressHandler& progress) {
   constexpr std::size_t enough_once_failed = 12;
   constexpr std::size_t enough_at_first = 60;
@@ -126,10 +126,11 @@ Trial Lab::explore(const Scenario& scenario, const SerialResults& reference, boo
   Trial trial{.exhaustive = explored.exhaustive};
   std::set<std::string> seen;
   std::set<std::string> deadlocked;
-  RepeatFilter repeats;
+  RepeatFilter repeats(scenario);
   for (const RunPlan& plan : explored.plans) {
     if (!repeats.is_new(plan)) continue;
-    if (!thorough && seen.size() >= (deadlocked.empty() ? enough_at_first : enough_once_failed)) {
+    if (deadlocked.empty() ? depth == Depth::glance && seen.size() >= enough_at_first
+                           : depth != Depth::all && seen.size() >= enough_once_failed) {
       trial.exhaustive = false;
       break;
     }
@@ -147,9 +148,9 @@ Trial Lab::explore(const Scenario& scenario, const SerialResults& reference, boo
   return trial;
 }
 
-Trial Lab::examine(const Scenario& scenario, const SerialResults& reference, bool thorough,
+Trial Lab::examine(const Scenario& scenario, const SerialResults& reference, Depth depth,
                    const ProgressHandler& progress) {
-  Trial trial = explore(scenario, reference, thorough, progress);
+  Trial trial = explore(scenario, reference, depth, progress);
   for (const Fault fault : {Fault::mid_message, Fault::crash, Fault::duplicate}) {
     for (const RunPlan& plan : fault_plans(scenario, fault)) {
       DataVerdict& verdict = trial.data.at(static_cast<std::size_t>(fault));

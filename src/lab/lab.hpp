@@ -25,6 +25,13 @@ struct LabOptions {
   std::function<void(const std::string&)> tell{};  ///< What is left behind, by wish or by failure.
 };
 
+/// How many of the interleavings to run.
+enum class Depth {
+  glance,        ///< A few dozen, or a few after the first deadlock.
+  until_failed,  ///< All, or a few after the first deadlock.
+  all,
+};
+
 /// All of its calls throw Unrunnable for a scenario that cannot be run, and ServerError.
 class Lab {
  public:
@@ -49,13 +56,12 @@ class Lab {
 
   SerialResults reference_for(const Scenario& scenario);
 
-  /// Runs the interleavings. Unless `thorough`, it stops after a few dozen, or soon after the first
-  /// deadlock.
-  Trial explore(const Scenario& scenario, const SerialResults& reference, bool thorough,
+  /// Runs the interleavings.
+  Trial explore(const Scenario& scenario, const SerialResults& reference, Depth depth,
                 const ProgressHandler& progress);
 
   /// That, and then each fault.
-  Trial examine(const Scenario& scenario, const SerialResults& reference, bool thorough,
+  Trial examine(const Scenario& scenario, const SerialResults& reference, Depth depth,
                 const ProgressHandler& progress);
 
   LoadResult measure(const Scenario& scenario, const ProgressHandler& progress);

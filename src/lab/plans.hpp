@@ -22,17 +22,36 @@ struct Plans {
 Plans interleavings(const Scenario& scenario);
 
 /// Tells which of those plans would only repeat a run. Once a message waits, the further steps that
-/// a schedule gives it are not taken, so all schedules that differ only in those are one.
+/// a schedule gives it are not taken, so all schedules that differ only in those are one. And if
+/// the other then runs to its end with no wait, it does not matter how far it had got by then.
 class RepeatFilter {
  public:
+  explicit RepeatFilter(const Scenario& scenario);
+
   [[nodiscard]] bool is_new(const RunPlan& plan) const;
   void note(const RunPlan& plan, const Run& run);
 
  private:
   using Order = std::vector<std::size_t>;
 
-  [[nodiscard]] std::pair<Order, Order> effect_of(const RunPlan& plan) const;
+  struct Party {
+    std::size_t moves;
+    std::size_t waits_show_conflicts;  ///< In so many of them.
+  };
 
+  /// After `lead` moves of the leader, the other came to wait in its move `waits_at`.
+  struct ClearRun {
+    std::size_t leader;
+    std::size_t lead;
+    std::size_t waits_at;
+  };
+
+  [[nodiscard]] std::pair<Order, Order> effect_of(const RunPlan& plan) const;
+  [[nodiscard]] bool is_overtaken(const RunPlan& plan) const;
+  void note_if_clear(const Run& run);
+
+  std::vector<Party> pair_;  ///< Empty unless there are two, each with one transaction of SQL.
+  std::vector<ClearRun> clear_runs_;
   std::set<Order> ending_in_a_wait_;
   std::set<std::pair<Order, Order>> run_;
 };

@@ -78,7 +78,8 @@ PrivateMysql::PrivateMysql(const std::string& program, const std::vector<std::st
   const std::string version = run({server, "--no-defaults", "--version"});
   const std::string here = folder().string();
   fs::create_directory(folder() / "data");
-  // Durability is worth nothing here, and costs most of the time.
+  // Durability is worth nothing here, and costs most of the time. A table that has no file of its
+  // own is emptied three times as fast, and that is done before every run.
   std::vector<std::string> command{server,
                                    "--no-defaults",
                                    "--datadir=" + here + "/data",
@@ -91,7 +92,12 @@ PrivateMysql::PrivateMysql(const std::string& program, const std::vector<std::st
                                    "--innodb-doublewrite=0",
                                    "--innodb-buffer-pool-size=32M",
                                    "--innodb-flush-method=nosync",
-                                   "--innodb-stats-persistent=0"};
+                                   "--innodb-stats-persistent=0",
+                                   "--innodb-use-native-aio=0",
+                                   "--innodb-adaptive-hash-index=0",
+                                   "--innodb-buffer-pool-load-at-startup=0",
+                                   "--innodb-log-buffer-size=2M",
+                                   "--loose-innodb-file-per-table=0"};
   if (geteuid() == 0) command.emplace_back("--user=root");
   if (contains(version, "MariaDB")) {  // Without grant tables it needs no set-up at all.
     command.insert(command.end(),
@@ -102,7 +108,9 @@ PrivateMysql::PrivateMysql(const std::string& program, const std::vector<std::st
     const fs::path messages = fs::canonical(server).parent_path().parent_path() / "share/mysql";
     if (fs::exists(messages / "english"))
       command.push_back("--lc-messages-dir=" + messages.string());
-    command.insert(command.end(), {"--innodb-log-file-size=8M", "--loose-auto-generate-certs=0"});
+    command.insert(command.end(), {"--innodb-log-file-size=8M", "--loose-auto-generate-certs=0",
+                                   "--loose-innodb-log-writer-threads=0",
+                                   "--loose-innodb-validate-tablespace-paths=0"});
     initialise(command, version);
   }
   command.insert(command.end(), more_options.begin(), more_options.end());

@@ -49,21 +49,23 @@ constexpr const char* setup_flag = "@unknot_setup";
 constexpr const char* no_redis =
     "it needs Redis; install the package redis-server, or name a server with --redis";
 
-bool fills(const std::string& insert, const Table& table) {
-  return equal_ignoring_case(sql::main_table(sql::parse_statement(insert.substr(0, 256), true)),
-                             table.name);
+/// By the table's name, in lower case.
+std::map<std::string, std::vector<std::string>> inserts_by_table(const Scenario& scenario) {
+  std::map<std::string, std::vector<std::string>> inserts;
+  for (const std::string& insert : scenario.rows)
+    inserts[lowered(sql::main_table(sql::parse_statement(insert.substr(0, 256), true)))].push_back(
+        insert);
+  return inserts;
 }
 
-std::string contents_of(const Table& table, const Scenario& scenario) {
+std::string contents_of(const Table& table, const Scenario& scenario,
+                        const std::vector<std::string>& inserts) {
   std::string text = sql::create_table(table);
   for (const Trigger& trigger : scenario.triggers) {
     if (equal_ignoring_case(trigger.table, table.name))
       text += trigger.name + trigger.event + trigger.body;
   }
-  for (const std::string& insert : scenario.rows) {
-    if (fills(insert, table)) text += insert;
-  }
-  return text;
+  return text + join(inserts, "");
 }
 
 std::string insert_of(const std::vector<ResultRow>& rows, const Table& table) {
@@ -192,13 +194,16 @@ void Sandbox::run_setup(const std::string& statement) {
   try {
     control_->run(statement);
   } catch (const SqlError& error) {
+    control_->run("ROLLBACK");
     throw Unrunnable(error.about("the set-up", statement));
   }
 }
 
 void Sandbox::load(const Scenario& scenario) {
   std::map<std::string, std::string> wanted;
-  for (const Table& table : scenario.tables) wanted[table.name] = contents_of(table, scenario);
+  std::map<std::string, std::vector<std::string>> inserts = inserts_by_table(scenario);
+  for (const Table& table : scenario.tables)
+    wanted[table.name] = contents_of(table, scenario, inserts[lowered(table.name)]);
   for (const std::string& name : std::exchange(table_names_, {})) {
     if (const auto kept = wanted.find(name);
         kept != wanted.end() && kept->second == contents_[name])
@@ -220,11 +225,10 @@ void Sandbox::load(const Scenario& scenario) {
       for (const Step& step : transaction) note(step);
     }
   }
-  for (const std::string& insert : scenario.rows) {
-    if (std::ranges::none_of(scenario.tables,
-                             [&](const Table& table) { return fills(insert, table); }))
-      confine(insert);
+  for (auto& [table, own] : inserts) {
+    for (std::string& insert : own) insert = confine(insert);
   }
+  inserts_ = std::move(inserts);
   for (const Routine& routine : scenario.routines) create(routine);
   for (const Table& table : scenario.tables) {
     if (contents_[table.name] == wanted[table.name]) continue;
@@ -260,7 +264,7 @@ void Sandbox::create(const Table& table) {
           fmt::format("trigger {} is not created, since {}", trigger.name, refusal.what()));
     }
   }
-  fill(table.name);
+  fill({table.name});
   initial_[table.name] = snapshot({table}).at(table.name);
 }
 
@@ -292,20 +296,25 @@ void Sandbox::note_writes(const sql::Statement& statement, int depth) {
   }
 }
 
-void Sandbox::fill(const std::string& table) {
-  for (const std::string& insert : loaded_.rows) {
-    if (fills(insert, {.name = table})) run_setup(confine(insert));
+void Sandbox::fill(const std::vector<std::string>& tables) {
+  if (tables.empty()) return;
+  std::vector<std::string> names;
+  run_setup("BEGIN");
+  for (const std::string& table : tables) {
+    for (const std::string& insert : inserts_[lowered(table)]) run_setup(insert);
+    names.push_back(sql::quote_name(table));
   }
-  run_setup("ANALYZE TABLE " + sql::quote_name(table));
+  run_setup("ANALYZE TABLE " + join(names, ", "));  // That commits.
 }
 
 /// Much quicker than starting afresh, and as good where no index entry can have changed.
-bool Sandbox::restore_in_place(const Table& table, const std::vector<ResultRow>& now) {
+bool Sandbox::restore_in_place(const Table& table) {
+  if (reindexed_.contains(table.name)) return false;
+  const std::vector<ResultRow> now = snapshot({table}).at(table.name);
   const std::vector<ResultRow>& before = initial_.at(table.name);
   const Index* key = table.clustered_index();
-  if (now == before && !reindexed_.contains(table.name)) return true;
-  if (reindexed_.contains(table.name) || key == nullptr || now.size() != before.size())
-    return false;
+  if (now == before) return true;
+  if (key == nullptr || now.size() != before.size()) return false;
   for (std::size_t row = 0; row < now.size(); ++row) {
     std::vector<std::string> changes;
     std::vector<std::string> conditions;
@@ -324,13 +333,14 @@ bool Sandbox::restore_in_place(const Table& table, const std::vector<ResultRow>&
 }
 
 void Sandbox::reset() {
-  const TableContents now = snapshot(loaded_.tables);
+  std::vector<std::string> emptied;
   for (const Table& table : loaded_.tables) {
-    if (restore_in_place(table, now.at(table.name))) continue;
-    run_setup("TRUNCATE TABLE " +
-              sql::quote_name(table.name));  // DELETE would leave records that still take locks.
-    fill(table.name);
+    if (restore_in_place(table)) continue;
+    // DELETE would leave records that still take locks.
+    run_setup("TRUNCATE TABLE " + sql::quote_name(table.name));
+    emptied.push_back(table.name);
   }
+  fill(emptied);
   if (!redis_) return;
   redis().clear();
   for (const RedisCounter& counter : loaded_.counters)

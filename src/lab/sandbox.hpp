@@ -99,8 +99,8 @@ class Sandbox {
   void create(const Routine& routine);
   void drop_routines();
   void run_setup(const std::string& statement);
-  void fill(const std::string& table);
-  bool restore_in_place(const Table& table, const std::vector<ResultRow>& now);
+  void fill(const std::vector<std::string>& tables);
+  bool restore_in_place(const Table& table);
   void drop_tables();
   void remove_everything();
 
@@ -118,6 +118,7 @@ class Sandbox {
   std::vector<std::string> table_names_;         ///< Those that exist now.
   std::vector<std::string> routines_;            ///< The same, as DROP names them.
   std::map<std::string, std::string> contents_;  ///< By table: all the SQL that made it.
+  std::map<std::string, std::vector<std::string>> inserts_;  ///< Confined; by table, in lower case.
   std::map<std::string, std::string> confined_;
   std::set<std::string> variables_;
   std::set<std::string> reindexed_;  ///< Tables in which a step can add or remove an index entry.

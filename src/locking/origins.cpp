@@ -64,9 +64,11 @@ class OriginFinder {
     add_triggers();
   }
 
-  void add_shared(bool has_written) {
+  /// An INSERT that has waited for a row which was then rolled back is left with the gap.
+  void add_shared(bool has_written, bool is_inserting) {
     if (has_written && !is_gap()) add_children();
-    if (fits_a_duplicate_ && (!is_gap() || !awaited_.on_clustered_index() || has_written))
+    if (fits_a_duplicate_ &&
+        (!is_gap() || !awaited_.on_clustered_index() || has_written || is_inserting))
       add({duplicate_check});
     add({shared_read, source});
     if (has_written) add_parents(false);
@@ -195,7 +197,8 @@ Origins origins_of(const Holder& holder, const Lock& awaited, const WantedLock& 
     finder.add_exclusive(only_own_write ? Trace::changed_no_row : origins.trace, may_be_implicit);
   if (wanted.blocker != LockMode::exclusive && !wrote &&
       (wanted.mode == LockMode::exclusive || wanted.is_gap()))
-    finder.add_shared(origins.trace != Trace::changed_no_row);
+    finder.add_shared(origins.trace != Trace::changed_no_row,
+                      equal_ignoring_case(holder.statement.tree().into.name, awaited.table));
   origins.earlier = std::move(finder.found);
   return origins;
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "locking/partitioning.hpp"
+
 namespace unknot::locking {
 namespace {
 
@@ -163,6 +165,16 @@ std::string reason_of(const Access& access, const LockRequest& request) {
   return fmt::format("in {} {}: {}", access.program->kind(), access.program->name(), reason);
 }
 
+std::string new_entry_of_a_change(const Access& access) {
+  for (const std::string& column : access.definition != nullptr
+                                       ? Partitioning(*access.definition).columns()
+                                       : std::vector<std::string>()) {
+    if (has(access.changed, column))
+      return fmt::format("a row that moves to another partition, since it sets {}", code(column));
+  }
+  return "the new entry of a row that it changes";
+}
+
 std::string own_mechanism(const Access& access, const LockRequest& request) {
   const std::string related = access.by_foreign_key() ? code(access.related) : "";
   switch (access.role) {
@@ -182,7 +194,7 @@ std::string own_mechanism(const Access& access, const LockRequest& request) {
                                              : "the change of its row's entry there";
     case Purpose::insertion:
     case Purpose::new_entry:
-      return access.action == Action::insert ? "" : "the new entry of a row that it changes";
+      return access.action == Action::insert ? "" : new_entry_of_a_change(access);
     case Purpose::row:
       return access.action == Action::insert
                  ? "the update of the row that has its key"

@@ -105,6 +105,7 @@ struct Verification {
   Scenario scenario{};
   std::size_t occurrences = 0;  ///< How many logged deadlocks it stands for.
   bool reproduced = false;
+  bool interrupted = false;
   Remarks attempts{};  ///< What was tried in vain.
   Remarks missing{};   ///< What might have made it work.
   std::vector<RunStep> reproduction{};
@@ -120,6 +121,13 @@ struct Verification {
       if (result.advice.id == id) return &result;
     }
     return nullptr;
+  }
+  void note_interrupt() {
+    attempts.emplace_back("the run was interrupted before this was done");
+    for (RemedyResult& result : remedies) {
+      if (!result.trial && result.obstacle.text().empty()) result.obstacle = "it was interrupted";
+    }
+    interrupted = true;
   }
   [[nodiscard]] bool passed() const {
     if (scenario.expectation == Expectation::safe) return original && original->holds();

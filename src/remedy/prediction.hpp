@@ -21,6 +21,7 @@ struct Outlook {
   std::vector<const Table*> awaited{};
   std::vector<const Table*> reached{};  ///< All that the waiting statements lock.
 
+  [[nodiscard]] bool is_a_cycle() const { return answer == workload::Answer::cycle; }
   [[nodiscard]] bool is_safe() const { return answer == workload::Answer::none; }
 };
 

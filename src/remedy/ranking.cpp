@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "remedy/editor.hpp"
+#include "remedy/prediction.hpp"
 #include "remedy/turns.hpp"
 #include "sql/signature.hpp"
 
@@ -23,6 +24,10 @@ std::optional<Rank> rank_of(const RemedyResult& result, const Trial& original, b
   const bool has_gaps =
       (result.fails_on && !result.fails_on->empty() && !is_a_tally) || result.leaves_a_gap;
   return remedy::rank_of(result.standing, has_gaps, faults);
+}
+
+Rank at_best(const RemedyResult& untried) {
+  return remedy::rank_of(untried.standing, untried.leaves_a_gap);
 }
 
 }  // namespace
@@ -63,6 +68,25 @@ std::string describe_coverage(const std::vector<Scenario>& others,
       others.size() + 1 - fails_on.size(), others.size() + 1,
       earlier.empty() ? "the waiting statements took the locks themselves"
                       : "the locks came from " + listed(earlier));
+}
+
+std::vector<RemedyResult*> in_order_of_promise(Verification& verification) {
+  std::vector<RemedyResult*> order;
+  for (RemedyResult& result : verification.remedies) {
+    if (result.obstacle.text().empty()) order.push_back(&result);
+  }
+  std::ranges::stable_sort(order, {}, [](const RemedyResult* result) { return at_best(*result); });
+  return order;
+}
+
+bool could_be_chosen(const RemedyResult& untried, const Verification& verification) {
+  const bool rivals_the_whole = !untried.scenario.split && !verification.all_or_nothing.empty();
+  const RemedyResult* rival = verification.remedy(rivals_the_whole ? verification.all_or_nothing
+                                                                   : verification.recommended);
+  if (rival == nullptr || (rival->scenario.split && !untried.scenario.split)) return true;
+  const auto rank =
+      rank_of(*rival, verification.original.value(), has_independent_turns(verification.scenario));
+  return at_best(untried) < rank && !outlook_of(untried.scenario).is_a_cycle();
 }
 
 RemedyResult* best_result(Verification& verification, bool may_split) {

@@ -45,6 +45,13 @@ std::optional<Scenario> same_fix_in(const Scenario& history, const Remedy& remed
 std::string describe_coverage(const std::vector<Scenario>& others,
                               const std::vector<std::size_t>& fails_on);
 
+/// Those that fit, by the best rank that a trial could give them.
+std::vector<RemedyResult*> in_order_of_promise(Verification& verification);
+
+/// Whether a trial of it could change what is recommended. Once something is, the lock model's word
+/// that it deadlocks is enough.
+bool could_be_chosen(const RemedyResult& untried, const Verification& verification);
+
 /// The best of those that held; one that has not been tried further counts as if it had passed.
 /// Null if none held.
 RemedyResult* best_result(Verification& verification, bool may_split);

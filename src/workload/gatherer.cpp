@@ -8,6 +8,20 @@
 #include "workload/comments.hpp"
 
 namespace unknot::workload {
+namespace {
+
+/// Whether the last statement is like an INSERT just before it that met a duplicate.
+bool is_another_try(std::span<const AppStatement> statements) {
+  constexpr std::size_t reach = 4;
+  const std::string_view last = statements.back().sql;
+  const std::string_view start = last.substr(0, last.find(')'));
+  return std::ranges::any_of(statements.last(std::min(statements.size(), reach)),
+                             [&](const AppStatement& earlier) {
+                               return earlier.met_duplicate && earlier.sql.starts_with(start);
+                             });
+}
+
+}  // namespace
 
 void Gatherer::prepare(std::vector<Event>& events) {
   split_scripts(events);
@@ -70,9 +84,10 @@ void Gatherer::follow_savepoint(Open& open, Cut cut) {
   std::vector<AppStatement>& statements = open.transaction->statements;
   if (!statements.empty() && open.saved_at == statements.size() - 1)
     statements.back().has_a_savepoint = true;
-  if (cut == Cut::undoes && open.saved_at == statements.size() - 1 &&
+  if (cut == Cut::undoes && !statements.empty() &&
       equal_ignoring_case(trim(statements.back().sql).substr(0, 6), "insert"))
-    statements.back().met_duplicate = true;
+    statements.back().met_duplicate |=
+        open.saved_at == statements.size() - 1 || is_another_try(statements);
   open.saved_at = statements.size() + (is_jdbc(open.transaction->logger) ? 1 : 0);
 }
 

@@ -32,7 +32,10 @@ std::string facts_of(const Lock& lock) {
 
 void check_says(std::string_view text, std::string_view part, bool wanted, const char* file,
                 int line) {
-  const bool found = contains(squeezed(text), squeezed(part));
+  const auto on_one_line = [](std::string_view lines) {
+    return squeezed(replace_all(lines, "\n", " "));
+  };
+  const bool found = contains(on_one_line(text), on_one_line(part));
   CHECK_MESSAGE(found == wanted, fmt::format("{}:{}: {} \"{}\" in:\n{}", file, line,
                                              wanted ? "no" : "unwanted", part, text));
 }

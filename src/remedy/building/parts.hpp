@@ -31,6 +31,10 @@ struct RowChoice {
   int fillers = 60;  ///< On a handful of rows the optimiser scans instead of using an index.
   /// What can be one row is, and a row belongs to the parent that the statements name.
   bool related = false;
+  /// A range ends before a row of its own, and what is searched for has the values of the dump.
+  bool lifelike = false;
+  /// The fillers match what the waiting statements search for, so that the optimiser scans.
+  bool crowded = false;
 };
 
 /// Logs hold no results, so replaying a literal would hide a lost update: a number that is written

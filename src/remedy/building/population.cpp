@@ -77,6 +77,21 @@ sql::Row finished(const WantedRow& row, const ValueMaker& values) {
   return values.completed(table, cells, serial);
 }
 
+/// Its indexed values, but for those of a unique key; the same columns for every row of a table.
+sql::Row what_others_can_share(const WantedRow& row, const ValueMaker& values) {
+  const sql::Row all = finished(row, values);
+  sql::Row shared;
+  for (const Column& column : row.table->columns) {
+    const bool tells_apart = std::ranges::any_of(row.table->indexes, [&](const Index& index) {
+      return index.unique && equal_ignoring_case(index.parts.back().column, column.name);
+    });
+    const sql::Value* value = value_in(all, column.name);
+    if (value != nullptr && is_indexed(*row.table, column.name) && !tells_apart)
+      shared.push_back({lowered(column.name), *value});
+  }
+  return shared;
+}
+
 }  // namespace
 
 sql::Row WantedRow::cells() const {
@@ -142,7 +157,8 @@ WantedRow* Population::add(const Lock& lock, const Record& record) {
   sql::Row cells = cells_of(record);
   if (table != nullptr)
     std::erase_if(cells, [&](const sql::Binding& cell) {
-      return !is_indexed(*table, cell.column) || !cell.value.known();
+      return (!is_indexed(*table, cell.column) && !searched.contains(cell.column)) ||
+             !cell.value.known();
     });
   if (table == nullptr || cells.empty()) return nullptr;
   WantedRow* row = with_key_of(*table, cells);
@@ -271,12 +287,30 @@ std::vector<std::string> Population::inserts_into(const Table& table, const Valu
   }
   std::vector<sql::Row> others;
   others.reserve(static_cast<std::size_t>(values.fillers()));
-  for (int i = 0; i < values.fillers(); ++i)
-    others.push_back(values.completed(table, {}, ValueMaker::first_filler + i));
+  std::vector<sql::Row> likenesses;
+  for (const WantedRow* model : models) {
+    if (model->table == &table) likenesses.push_back(what_others_can_share(*model, values));
+  }
+  if (likenesses.empty()) likenesses.emplace_back();
+  for (int i = 0; i < values.fillers(); ++i) {
+    const sql::Row& like = likenesses[static_cast<std::size_t>(i) % likenesses.size()];
+    others.push_back(values.completed(table, like, ValueMaker::first_filler + i));
+  }
   sql::Statement fillers = insert_of(table.name, others);
   fillers.ignores = true;
   statements.push_back(sql::to_sql(fillers));
   return statements;
+}
+
+void Population::drop_children(const WantedRow& parent, const std::set<const WantedRow*>& written) {
+  for (const auto& [child, key] : catalog_.references_to(*parent.table)) {
+    if (key->on_delete != ReferenceAction::restrict) continue;
+    for (WantedRow* row : rows_of(*child)) {
+      if (row->dumped || written.contains(row)) continue;
+      for (const auto& [table, referred] : parents_of(*row))
+        row->absent |= table == parent.table && with_key_of(*table, referred) == &parent;
+    }
+  }
 }
 
 void Population::drop_invalid() {

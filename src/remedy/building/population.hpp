@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 
 #include "remedy/building/parts.hpp"
 #include "remedy/building/values.hpp"
@@ -30,7 +31,7 @@ class Population {
  public:
   explicit Population(const sql::Catalog& catalog) : catalog_(catalog) {}
 
-  /// Null if the record has no key.
+  /// Null if the record has no key. Of the columns that no index has, only `searched` are taken.
   WantedRow* add(const Lock& lock, const Record& record);
 
   /// The first of `preferred` that can be this row; or one that shares a value; or a new one.
@@ -52,6 +53,9 @@ class Population {
   void add_parents();
   /// Gives each tree that has a node its root.
   void add_roots();
+  /// Marks as absent the children that would keep `parent` from being deleted, but for those that a
+  /// statement writes.
+  void drop_children(const WantedRow& parent, const std::set<const WantedRow*>& written);
   /// Marks as absent the rows whose parent is, and those that repeat another's unique key.
   void drop_invalid();
 
@@ -59,6 +63,8 @@ class Population {
   std::vector<std::string> inserts_into(const Table& table, const ValueMaker& values);
 
   std::deque<WantedRow> rows;
+  std::set<std::string> searched;    ///< Columns, in lower case.
+  std::vector<WantedRow*> models{};  ///< The fillers take turns at being like these.
 
  private:
   void add_undeclared_parents(const WantedRow& row);

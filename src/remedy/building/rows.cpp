@@ -26,6 +26,10 @@ class RowMaker {
         steps_(all_steps(scenario)),
         population_(catalog_),
         values_(catalog_, steps_, choice.fillers) {
+    for (const ParsedStep& step : choice_.lifelike ? std::span(steps_) : std::span<ParsedStep>()) {
+      for (const std::string& column : sql::where_columns_of(step.statement))
+        population_.searched.insert(column);
+    }
     for (const ParsedStep& step : steps_) {
       if (step.step.kind <= StepKind::collect) visits_.push_back(visit_for(step, aims));
     }
@@ -33,6 +37,10 @@ class RowMaker {
     // Those that wait come first, since the report shows most of what they find.
     std::ranges::stable_partition(visits_, &Visit::waits);
     for (Visit& visit : visits_) find_rows(visit);
+    for (const Visit& visit : visits_) {
+      if (choice_.lifelike) add_fences(visit);
+      if (choice_.crowded && visit.waits) append(population_.models, visit.aimed_at);
+    }
     for (const WantedRow& row : population_.rows) values_.note(*row.table, row.cells());
     std::ranges::for_each(visits_, [this](const Visit& visit) { keep_head_free(visit); });
     if (choice_.related) relate_rows();
@@ -41,6 +49,7 @@ class RowMaker {
     population_.add_parents();
     population_.add_roots();
     for (const Visit& visit : visits_) leave_out_inserted(visit);
+    let_deletes_succeed();
     population_.drop_invalid();
   }
 
@@ -141,6 +150,37 @@ class RowMaker {
     row.deleted |= access.action == Action::remove &&
                    (are_there || (choice_.keys == Keys::present && !row.dumped));
     return &row;
+  }
+
+  /// A range locks the entry after its end too, which in a real table is seldom one that matters.
+  void add_fences(const Visit& visit) {
+    for (const Access& access : visit.plan.accesses) {
+      if (access.definition == nullptr || !access.mode || access.filter.size() != 1) continue;
+      for (const locking::Comparison& bound : access.filter[0]) {
+        const Column* column = access.definition->column(bound.column);
+        const auto value = column != nullptr ? just_above(bound, *column) : std::nullopt;
+        if (!value) continue;
+        Row cells = locking::rows_of(access.filter, 1).at(0);
+        std::erase_if(cells, [](const sql::Binding& cell) { return !cell.value.known(); });
+        cells.push_back({bound.column, *value});
+        population_.add_another(*access.definition, std::move(cells));
+      }
+    }
+  }
+
+  /// A search for children that the code does not go on to delete has found none.
+  void let_deletes_succeed() {
+    std::set<const WantedRow*> written;
+    std::vector<const WantedRow*> removed;
+    for (const Visit& visit : visits_) {
+      for (std::size_t i = 0; i < visit.found.size(); ++i) {
+        const Action action = visit.plan.accesses[i].action;
+        if (action != Action::read) written.insert(visit.found[i]);
+        if (action == Action::remove && visit.found[i] != nullptr)
+          removed.push_back(visit.found[i]);
+      }
+    }
+    for (const WantedRow* parent : removed) population_.drop_children(*parent, written);
   }
 
   /// A statement that takes the first rows in some order has to find no filler before the one that

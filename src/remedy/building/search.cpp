@@ -50,6 +50,17 @@ bool keep_only_if_autocommitted(Link& link) {
   return true;
 }
 
+/// One INSERT with the rows of all; nothing if they are the same rows, or have other columns.
+std::optional<std::string> all_rows_at_once(const Steps& inserts) {
+  sql::Statement all = inserts[0].statement;
+  for (const ParsedStep& insert : inserts) {
+    if (insert.statement.columns != all.columns) return std::nullopt;
+    for (const std::vector<sql::Expression>& row : insert.statement.rows) add_once(all.rows, row);
+  }
+  if (all.rows == inserts[0].statement.rows) return std::nullopt;
+  return sql::to_sql(all);
+}
+
 class HistorySearch {
  public:
   HistorySearch(Deadlock deadlock, Sources sources)
@@ -137,10 +148,15 @@ class HistorySearch {
 
   [[nodiscard]] std::vector<Setting> settings() const {
     std::vector<Setting> all;
+    const bool shows_a_scan = std::ranges::any_of(sides_, [](const ReportedSide& side) {
+      return side.awaited.on_clustered_index() && side.awaited.kind == LockKind::next_key;
+    });
     const std::optional<Isolation> known = known_level(deadlock_, sources_.server);
     for (const auto& [isolation, level_cost] :
          known ? std::vector{std::pair(*known, 0)} : likely_levels(sides_)) {
       for (const auto& [rows, cost] : {std::pair<RowChoice, int>{{}, 0},
+                                       {{.lifelike = true}, all_logged_ ? 1 : 4},
+                                       {{.lifelike = true, .crowded = true}, shows_a_scan ? 1 : 8},
                                        {{RowChoice::Keys::present}, 2},
                                        {{RowChoice::Keys::absent}, 2},
                                        {{RowChoice::Keys::likely, 2}, 4},
@@ -185,9 +201,9 @@ class HistorySearch {
     if (depends_on_the_time(scenario) && deadlock_.report.time)
       scenario.now = std::chrono::floor<std::chrono::seconds>(deadlock_.report.time->wall);
     add_tables(catalog_, sources_.catalog, deadlock_.report.database(), scenario);
-    add_rows(deadlock_.report, aims,
-             {setting.rows.keys, sources_.fillers.value_or(setting.rows.fillers)}, sources_.rows,
-             scenario);
+    RowChoice rows = setting.rows;
+    rows.fillers = sources_.fillers.value_or(rows.fillers);
+    add_rows(deadlock_.report, aims, rows, sources_.rows, scenario);
     return scenario;
   }
 
@@ -316,6 +332,10 @@ class HistorySearch {
     all.push_back({plain, likely ? 0 : 4,
                    Third{waiting[0].step.text, StepKind::rollback, true,
                          "inserted the same key first and rolled back"}});
+    if (const std::optional<std::string> both = all_rows_at_once(waiting))
+      all.push_back({plain, likely ? 0 : 4,
+                     Third{*both, StepKind::rollback, true,
+                           "inserted all of those keys first and rolled back"}});
   }
 
   [[nodiscard]] std::vector<Aim> aims_of(const Combination& combination,

@@ -97,6 +97,19 @@ sql::Value within(const sql::Value& value, const locking::Comparison& bound, con
   return {Kind::string, step > 0 ? limit.text + "a" : ""};
 }
 
+std::optional<sql::Value> just_above(const locking::Comparison& bound, const Column& column) {
+  const sql::Value& limit = bound.values.at(0);
+  if (!limit.known()) return std::nullopt;
+  if (bound.op == Operator::less) return limit;
+  if (bound.op == Operator::less_or_equal)
+    return within(limit, {bound.column, Operator::greater, {limit}}, column);
+  std::string start = limit.text.substr(0, limit.text.find_first_of("%_"));
+  if (bound.op != Operator::like || start.empty() || start.back() < '0' || start.back() >= 'z')
+    return std::nullopt;
+  start.back() = start.back() == '9' ? 'A' : static_cast<char>(start.back() + 1);
+  return sql::Value{Kind::string, start};
+}
+
 void satisfy(const sql::Expression& condition, const Table& table, sql::Row& row) {
   constexpr std::size_t max_columns = 4;
   std::vector<const Column*> open;

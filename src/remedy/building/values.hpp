@@ -16,6 +16,9 @@ sql::Value any_value(const Column& column);
 /// `value` if it is within `bound`, or if that cannot be told; otherwise one that is.
 sql::Value within(const sql::Value& value, const locking::Comparison& bound, const Column& column);
 
+/// A value just after all that are within `bound`; nothing if it has no upper end.
+std::optional<sql::Value> just_above(const locking::Comparison& bound, const Column& column);
+
 /// Gives numbers to the columns of `condition` that `row` lacks, so that it holds, if some do.
 void satisfy(const sql::Expression& condition, const Table& table, sql::Row& row);
 

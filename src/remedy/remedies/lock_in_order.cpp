@@ -170,6 +170,19 @@ class Orderer {
   Tables in_gaps_;  ///< The rows that are contested there do not exist yet.
 };
 
+/// The unique secondary index, if any, in which the cycle waits and an upsert checks its key.
+std::string index_of_neighbours(const Subject& subject) {
+  for (const ParsedStep& step : all_steps(subject.scenario())) {
+    const Table* table = step.statement.upsert ? subject.catalog().table(step.table) : nullptr;
+    for (const Index& index : table != nullptr ? table->indexes : std::vector<Index>()) {
+      if (index.unique && index.name != "PRIMARY" &&
+          has_name(subject.scenario().indexes, concat({table->name, ".", index.name})))
+        return index.name;
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 Fix lock_in_order(const Subject& subject) {
@@ -188,6 +201,12 @@ Fix lock_in_order(const Subject& subject) {
     fix.standing = Standing::possible;
     fix.notes = {std::string(on_a_taken_poll)};
   }
+  if (const std::string index = index_of_neighbours(subject); !index.empty())
+    fix.caveats.push_back(
+        fmt::format("the duplicate check of a REPLACE or an upsert also locks the next entry of "
+                    "{}, which may be "
+                    "any other row's. Locking its own rows does not prevent that, so keep a retry",
+                    index));
   std::vector<std::string> names;
   for (const Table* table : tables) names.push_back(name_in_sql(table->name));
   fix.summary =
