@@ -15,7 +15,7 @@ namespace {
 using nlohmann::json;
 
 void check_founding_verdicts(const std::string& flags) {
-  const json founding = verification_of("samples/sms-callback " + flags);
+  const json founding = verification_of("samples/sms-callback --all-remedies " + flags);
   CHECK(founding["reproduced"] == true);
   CHECK(founding["isolation"] == "READ COMMITTED");
   CHECK(verdict_of(founding["original"]) == "deadlocks ==xx");
@@ -40,6 +40,32 @@ TEST_SUITE_BEGIN("verify");
 
 TEST_CASE("the founding incident on a private MariaDB") {
   check_founding_verdicts("--mysqld mariadbd");
+}
+
+TEST_CASE(
+    "unless all are asked for, it stops at the same remedies as a trial of all would choose") {
+  const json founding = verification_of("samples/sms-callback " + flags_for(mariadb()));
+  CHECK(founding["recommended"] == "per_batch_ledger");
+  CHECK(founding["recommended_all_or_nothing"] == "sort_keys_ledger");
+  CHECK(verdict_of(founding, "per_batch_ledger") == "free ====");
+  const auto retry = std::ranges::find(founding["remedies"], json("retry"),
+                                       [](const json& remedy) { return remedy["id"]; });
+  CHECK((*retry)["deadlock_free"].is_null());
+  CHECK_SAYS((*retry)["reason"].dump(), "--all-remedies");
+}
+
+TEST_CASE("each result is told at once, and an interrupt keeps those that are known") {
+  const std::string told = scratch("told.txt");
+  const Result result = shell(fmt::format(
+      "unknot verify tests/data/workloads/*-0[1-4]/report.log --all-remedies --format json {0} 2> "
+      "{1} & "
+      "until grep -q 'case 1 of' {1} || ! kill -0 $!; do sleep 0.01; done; kill -TERM $!; wait $!",
+      flags_for(mariadb()), told));
+  CHECK(result.status == 143);
+  const json all = json::parse(result.out)["verifications"];
+  CHECK(all.front()["reproduced"] == true);
+  CHECK(all.back()["passed"] == false);
+  CHECK_SAYS(all.back()["attempts"].dump(), "interrupted");
 }
 
 TEST_CASE("READ COMMITTED leaves the founding deadlock in place") {

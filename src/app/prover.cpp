@@ -44,6 +44,7 @@ class Prover {
                   const lab::SerialResults& reference);
   void try_remedies(Verification& verification, const lab::SerialResults& reference);
   bool can_deadlock(const Scenario& scenario);
+  bool brings_a_deadlock(const Scenario& before, const Scenario& after);
   void try_on_other_histories(const Verification& verification, RemedyResult& result);
   [[nodiscard]] std::string in_words(const std::string& actor) const;
   void try_against_the_rest(RemedyResult& result);
@@ -182,10 +183,16 @@ std::string Prover::in_words(const std::string& actor) const {
   return (is_a_party ? "a second run of " : "the transaction at ") + actor;
 }
 
+/// A search ends at its first deadlock, so the one that is likelier to have any goes first.
+bool Prover::brings_a_deadlock(const Scenario& before, const Scenario& after) {
+  if (remedy::outlook_of(after).is_safe()) return false;
+  if (remedy::outlook_of(before).has_witness) return !can_deadlock(before) && can_deadlock(after);
+  return can_deadlock(after) && !can_deadlock(before);
+}
+
 void Prover::try_pair(const Scenario& before, const Scenario& after, const std::string& other,
                       bool compares_data, RemedyResult& result) {
-  if (!remedy::outlook_of(after).is_safe() && can_deadlock(after) && !can_deadlock(before))
-    add_once(result.trades, other);
+  if (brings_a_deadlock(before, after)) add_once(result.trades, other);
   if (!compares_data || !result.trial->holds()) return;
   const lab::SerialResults reference = lab_.reference_for(before);
   const auto verdict_on = [&](const Scenario& scenario) {

@@ -1,5 +1,6 @@
 #include "remedy/subject.hpp"
 
+#include <numeric>
 #include <ranges>
 #include <set>
 
@@ -27,10 +28,8 @@ std::vector<Example> examples_in(const Scenario& scenario, const Prediction& pre
 
 /// The size of `example` if it has none.
 std::size_t first_use(const Literal& literal, const Example& example) {
-  const auto found = std::ranges::find_if(example.steps, [&](const PlannedStep& step) {
-    return std::ranges::any_of(step.literals,
-                               [&](const Literal& own) { return own.is_same_as(literal); });
-  });
+  const auto found = std::ranges::find_if(
+      example.steps, [&](const PlannedStep& step) { return step.has_literal(literal); });
   return static_cast<std::size_t>(found - example.steps.begin());
 }
 
@@ -69,7 +68,18 @@ PlannedStep::PlannedStep(Step from, const Prediction& prediction)
     : ParsedStep(std::move(from)),
       plan(prediction.plan(*this)),
       literals(literals_of(plan.tree(), prediction.catalog())),
-      digest(sql::signature_of(step.text).digest) {}
+      by_value(literals.size()),
+      digest(sql::signature_of(step.text).digest) {
+  std::iota(by_value.begin(), by_value.end(), 0);
+  std::ranges::sort(by_value, {}, [this](std::size_t i) { return canonical(literals[i].value); });
+}
+
+bool PlannedStep::has_literal(const Literal& literal) const {
+  return std::ranges::any_of(
+      std::ranges::equal_range(by_value, canonical(literal.value), {},
+                               [this](std::size_t i) { return canonical(literals[i].value); }),
+      [&](std::size_t i) { return literals[i].is_same_as(literal); });
+}
 
 bool PlannedStep::locks_in(const Table* definition) const {
   return std::ranges::any_of(plan.accesses, [&](const locking::Access& access) {

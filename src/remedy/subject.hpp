@@ -30,8 +30,11 @@ struct PlannedStep : ParsedStep {
   /// Whether it locks or inserts rows of that table, by its own text or otherwise.
   [[nodiscard]] bool locks_in(const Table* definition) const;
 
+  [[nodiscard]] bool has_literal(const Literal& literal) const;
+
   locking::Plan plan;
   std::vector<Literal> literals;
+  std::vector<std::size_t> by_value;  ///< Their positions, sorted by their values.
   std::string digest;
   bool is_run = true;  ///< Otherwise it is a read that plays no part in a test.
 };

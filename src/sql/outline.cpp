@@ -61,9 +61,15 @@ bool writes_to(const Statement& statement, const TableRef& table) {
 }
 
 const TableRef* table_of(const Statement& statement, const Expression& column) {
+  if (column.source < 0) return nullptr;
+  // Most are of the FROM clause, and a walk of the whole takes long where a list is long.
+  for (const TableRef& table : statement.query.from) {
+    if (table.id == column.source && table.is_table()) return &table;
+  }
+  if (statement.inserts() && statement.into.id == column.source) return &statement.into;
   const std::vector<const TableRef*> tables = tables_of(statement);
   const auto found = std::ranges::find(tables, column.source, &TableRef::id);
-  return column.source < 0 || found == tables.end() ? nullptr : *found;
+  return found == tables.end() ? nullptr : *found;
 }
 
 bool names_table(const Statement& statement, std::string_view table) {

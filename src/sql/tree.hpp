@@ -268,9 +268,9 @@ struct Statement {
   std::string database{};               ///< Of USE.
   bool undoes = false;                  ///< ROLLBACK TO SAVEPOINT
 
-  bool cut = false;       ///< The text ends before the statement does.
-  bool too_deep = false;  ///< The problem is its nesting.
-  std::string problem{};  ///< Why it could not be read to its end. It quotes no value.
+  bool cut = false;           ///< The text ends before the statement does.
+  bool past_a_limit = false;  ///< The problem is its nesting, or the number of its values.
+  std::string problem{};      ///< Why it could not be read to its end. It quotes no value.
 
   [[nodiscard]] bool whole() const { return !cut && problem.empty(); }
   [[nodiscard]] bool inserts() const { return verb == Verb::insert || verb == Verb::replace; }

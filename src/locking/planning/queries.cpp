@@ -94,7 +94,7 @@ bool goes_row_by_row(const sql::Statement& statement, const JoinStep& step) {
 
 Plan Planner::plan() && {
   const sql::Statement& statement = plan_.tree();
-  if (statement.too_deep) is_past_a_limit(true);
+  if (statement.past_a_limit) is_past_a_limit(true);
   if (!statement.whole()) plan_.opaque = statement.cut ? "it is cut short" : statement.problem;
   note_opaque(plan_.statement.opaque);
   sql::walk(statement, {.expression =

@@ -47,7 +47,7 @@ sql::Row finished(const WantedRow& row, const ValueMaker& values) {
       row.serial < ValueMaker::first_filler ? row.serial : row.serial + values.fillers() + 1;
   sql::Row cells = row.cells();
   const std::size_t given = cells.size();
-  for (const sql::Expression& guard : row.guards) satisfy(guard, table, cells);
+  for (const sql::Expression* guard : row.guards) satisfy(*guard, table, cells);
   // A guard says nothing of the keys that an index is to keep apart.
   cells.erase(std::remove_if(cells.begin() + static_cast<std::ptrdiff_t>(given), cells.end(),
                              [&](const sql::Binding& cell) {

@@ -18,7 +18,7 @@ struct WantedRow {
   sql::Row soft{};     ///< As a dump shows them, which may be after a change.
   sql::Row avoided{};  ///< A statement is to change the row to these.
   locking::KeyRange bounds{};
-  std::vector<sql::Expression> guards{};
+  std::vector<const sql::Expression*> guards{};
   bool dumped = false;
   bool deleted = false;  ///< The dump says so, or a statement is to do it.
   bool absent = false;

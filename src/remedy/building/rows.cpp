@@ -259,7 +259,7 @@ class RowMaker {
           accesses.size() == 1 ? *accesses.begin() : std::nullopt;
       if (!only) continue;
       for (WantedRow& row : population_.rows) {
-        if (row.table == visit.plan.accesses[*only].definition) row.guards.push_back(*condition);
+        if (row.table == visit.plan.accesses[*only].definition) row.guards.push_back(condition);
       }
     }
   }

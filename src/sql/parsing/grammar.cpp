@@ -27,11 +27,16 @@ bool is_literal(const Token& token) {
 
 Grammar::Grammar(std::string_view text, bool cut) : text_(text), cut_(cut) {
   constexpr std::size_t usual_tokens = 32;
+  constexpr int max_literals = 70'000;  // A prepared statement can have 65,535.
   tokens_.reserve(usual_tokens);
   slots_.reserve(usual_tokens);
   int literals = 0;
   Tokenizer tokenizer(text);
   for (Token token; tokenizer.next(token);) {
+    if (literals == max_literals) {
+      cut_ = is_past_a_limit_ = true;
+      break;
+    }
     cut_ |= token.unclosed;
     if (token.kind == TokenKind::comment) {
       if (is_hint(token)) hints_.emplace_back(tokens_.size(), token.text);
@@ -55,7 +60,7 @@ Grammar::Grammar(std::string_view text, bool cut) : text_(text), cut_(cut) {
 
 void Grammar::Level::deepen() {
   if (++grammar_.depth_ <= max_nesting || grammar_.at_end()) return;
-  grammar_.too_deep_ = true;
+  grammar_.is_past_a_limit_ = true;
   grammar_.problem_ = fmt::format("it is nested more than {} levels deep", max_nesting);
   grammar_.at_ = grammar_.tokens_.size();
 }
@@ -164,7 +169,7 @@ Statement Grammar::whole_statement() {
     fail("the end of the statement");
   }
   result.cut = cut_;
-  result.too_deep = too_deep_;
+  result.past_a_limit = is_past_a_limit_;
   result.problem = problem_;
   return result;
 }

@@ -133,7 +133,7 @@ class Grammar {
   int depth_ = 0;
   std::vector<std::string> common_tables_;  ///< Those in scope.
   bool cut_ = false;
-  bool too_deep_ = false;
+  bool is_past_a_limit_ = false;
   std::string problem_;
 };
 

@@ -17,6 +17,7 @@ class Conflicts {
     for (Position at; at.locker < lockers.size(); ++at.locker) {
       for (at.lock = 0; at.lock < lockers[at.locker].locks.size(); ++at.lock) {
         const Acquisition& lock = lock_at(at);
+        if (lock.type.kind == LockKind::insert_intention) continue;  // It is in nobody's way.
         for (const auto pile : {pile_of_record(lock), pile_of_gap(lock)}) {
           if (pile) piles_[*pile].push_back(at);
         }
