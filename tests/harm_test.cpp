@@ -334,6 +334,44 @@ TEST_CASE("a logged transaction is shown whole, with nothing made up, however lo
   CHECK_OMITS(all[0].sql, "inferred");
 }
 
+/// The rows of each candidate for a crossing on `total`, where one side has first sent `earlier`.
+std::vector<std::string> rows_made_for(std::vector<std::string> earlier, const std::string& ddl) {
+  const std::string schema = board_schema + ddl;
+  earlier.insert(earlier.begin(), "begin");
+  append(earlier, {set_total(1), set_total(2), "commit"});
+  const Analysed analysis =
+      diagnose_texts({report_of(set_total(2), set_total(1)),
+                      slow_log_of({earlier, {"begin", set_total(2), set_total(1), "rollback"}})},
+                     schema);
+  std::vector<std::string> all;
+  for (const remedy::Candidate& candidate :
+       remedy::build_scenarios(analysis.groups.at(0).example,
+                               {sql::Catalog(sql::parse_schema(schema))})
+           .all)
+    all.push_back(join(candidate.build().rows, "\n"));
+  return all;
+}
+
+TEST_CASE("a parent that the code deletes has no child that it only looked for") {
+  const std::string ddl =
+      "CREATE TABLE note (id INT PRIMARY KEY, lane_id INT, FOREIGN KEY (lane_id) REFERENCES lane "
+      "(id));";
+  const std::vector<std::string> looks{"select * from note where lane_id = 7777",
+                                       "delete from note where id = 5"};
+  CHECK_SAYS(rows_made_for(looks, ddl).at(0), "(7777, ");
+  const std::string rows =
+      rows_made_for({looks[0], looks[1], "delete from lane where id = 7777"}, ddl).at(0);
+  CHECK(std::ranges::count_if(split(rows, '\n'), [](std::string_view insert) {
+          return contains(insert, "7777");
+        }) == 1);
+}
+
+TEST_CASE("some rows have an entry just after a range, so that it locks no row that matters") {
+  const std::vector<std::string> all =
+      rows_made_for({"update tag set uses = 1 where name like 'c%'"}, "");
+  CHECK(std::ranges::any_of(all, [](const std::string& rows) { return contains(rows, "'d'"); }));
+}
+
 TEST_CASE("where several runs of one code fit, the fix is of that code") {
   const std::vector<std::string> run{"begin", "select n from total where id = 9", set_total(1),
                                      set_total(2), "commit"};

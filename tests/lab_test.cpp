@@ -110,6 +110,72 @@ TEST_CASE("each pattern's page has an example that deadlocks in that pattern") {
   }
 }
 
+Scenario scenario_of(const std::string& text) {
+  return remedy::read_scenario("unknot-scenario 1; " + text, "test");
+}
+
+TEST_CASE("the interleavings that are passed over hide no deadlock and no lost update") {
+  lab::Lab lab({.mysql = mariadb().address()});
+  const auto trial_of = [&](const std::string& a, const std::string& b) {
+    const Scenario scenario = scenario_of(fmt::format(
+        "CREATE TABLE t (k INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 0), (2, 0), (3, 0); "
+        "message A; {} COMMIT; message B; {} COMMIT;",
+        a, b));
+    return lab.explore(scenario, lab.reference_for(scenario), lab::Depth::all, [](double) {});
+  };
+  const auto add = [](int key) { return fmt::format("UPDATE t SET n = n + 1 WHERE k = {};", key); };
+  const std::string reads = "SELECT * FROM t; SELECT n FROM t; SELECT k FROM t;";
+  const Trial guarded =
+      trial_of(add(3) + reads + add(1) + add(2), add(3) + add(2) + reads + add(1));
+  CHECK(guarded.holds());
+  CHECK(guarded.exhaustive);
+  CHECK(guarded.interleavings < 16);
+  CHECK(trial_of(add(3) + reads + add(1) + add(2), reads + add(2) + add(1)).deadlocks > 0);
+  CHECK(trial_of(add(3) + add(1) + reads + add(2), add(2) + reads + add(3)).deadlocks > 0);
+  // The first read fixes the snapshot, so the later one is stale although it follows the lock.
+  const std::string stale =
+      reads + add(3) + "SELECT n INTO @n FROM t WHERE k = 1; UPDATE t SET n = @n + 1 WHERE k = 1;";
+  CHECK_FALSE(trial_of(stale, stale).under(Fault::none).exact());
+}
+
+TEST_CASE("a copy's read of its source is no duplicate check") {
+  const std::string ddl =
+      "CREATE TABLE t (k INT PRIMARY KEY); CREATE TABLE copied (k INT PRIMARY KEY);";
+  const std::string status = provoke(scenario_of(
+      ddl +
+      "INSERT INTO t VALUES (10), (30); message A; INSERT INTO copied SELECT k FROM t; COMMIT; "
+      "message B; INSERT INTO t VALUES (50); INSERT INTO t VALUES (20); COMMIT; schedule B A B;"));
+  CHECK(analyze_texts({status}, ddl).deadlocks.at(0).pattern == Pattern::gap_insert);
+}
+
+TEST_CASE("a row that moves to another partition is named as such") {
+  const std::string ddl =
+      "CREATE TABLE t (k INT, year INT, PRIMARY KEY (k, year)) PARTITION BY RANGE (year) "
+      "(PARTITION old VALUES LESS THAN (5), PARTITION new VALUES LESS THAN MAXVALUE);";
+  const std::string status = provoke(scenario_of(
+      fmt::format("{0} INSERT INTO t VALUES (1, 1), (5, 1), (3, 1), (9, 7); message A; {1} 1 FOR "
+                  "UPDATE; {2} 1; COMMIT; "
+                  "message B; {1} 5 FOR UPDATE; {2} 5; COMMIT; schedule A B A B;",
+                  ddl, "SELECT * FROM t WHERE k =", "UPDATE t SET year = 8 WHERE k =")));
+  CHECK_SAYS(as_text(analyze_texts({status}, ddl)),
+             "moves to another partition, since it sets `year`");
+}
+
+TEST_CASE("two inserts that waited for one writer, which rolled back, are reproduced") {
+  const std::string ddl = "CREATE TABLE t (k INT PRIMARY KEY);";
+  const std::string status = provoke(scenario_of(
+      ddl +
+      "INSERT INTO t VALUES (900); message W; INSERT INTO t VALUES (410), (470); ROLLBACK; "
+      "message A; INSERT INTO t VALUES (410); COMMIT; message B; INSERT INTO t VALUES (470); "
+      "COMMIT; "
+      "schedule W A B W;"));
+  const Result result =
+      shell(fmt::format("unknot verify {} --schema {} --isolation READ-COMMITTED --remedy retry {}",
+                        write_scratch("twice.log", replace_all(status, "`unknot_", "`shop_")),
+                        write_scratch("twice.sql", ddl), flags_for(mariadb())));
+  CHECK_SAYS(result.out, "The deadlock was reproduced");
+}
+
 TEST_CASE("each remedy has a page") {
   const std::string index = shell("unknot explain").out;
   for (const remedy::Remedy& remedy : remedy::catalogue()) {

@@ -104,7 +104,11 @@ TEST_CASE("a statement that is cut short has what came before; a broken one says
   CHECK(sql::to_sql(sql::equalities_of(cut)).starts_with("k = 5"));
   CHECK(sql::parse_statement("INSERT INTO t VALUES (1, 'a'), (2, 'b").rows.at(0).size() == 2);
   CHECK_SAYS(reprinted("UPDATE t WHERE k = 5"), "SET");
-  CHECK(sql::parse_statement("SELECT " + std::string(100'000, '(')).too_deep);
+  CHECK(sql::parse_statement("SELECT " + std::string(100'000, '(')).past_a_limit);
+  std::string values = "DELETE FROM t WHERE id IN (1";
+  while (values.size() < 130'000) values += ",1";
+  CHECK(sql::parse_statement(values + ")").whole());
+  CHECK(sql::parse_statement(values + values.substr(values.find(',')) + ")").past_a_limit);
 }
 
 TEST_CASE("names are resolved, and spelled as in the schema") {
