@@ -273,7 +273,7 @@ TEST_SUITE_BEGIN("ddl_mysql");
 TEST_CASE("histories leave the tables that they leave on MySQL 8.4") {
   const std::string program = mysql_program();
   if (program.empty()) return;
-  const lab::PrivateMysql server(program);
+  const lab::PrivateMysql server(program, {"--innodb-file-per-table=1"});  // For partitions.
   check_written_history(server);
   check_random_histories(server);
 }

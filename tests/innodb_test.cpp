@@ -106,7 +106,8 @@ TEST_CASE("a whole error log survives being joined or rewrapped") {
                                  "errorlog_mariadb-10.11", "errorlog_mysql-8.4_verbosity2"}) {
     const std::string clean = read("tests/data/forms/" + name + ".log");
     INFO(name);
-    CHECK(facts_of(parse(squeezed(clean)).reports) == facts_of(parse(clean).reports));
+    CHECK(facts_of(parse(squeezed(replace_all(clean, "\n", " "))).reports) ==
+          facts_of(parse(clean).reports));
     CHECK(facts_of(parse(wrapped_hard(clean, 80)).reports) == facts_of(parse(clean).reports));
   }
 }

@@ -111,7 +111,7 @@ TEST_CASE("each pattern's page has an example that deadlocks in that pattern") {
 }
 
 Scenario scenario_of(const std::string& text) {
-  return remedy::read_scenario("unknot-scenario 1; " + text, "test");
+  return remedy::read_scenario("unknot-scenario 2; " + text, "test");
 }
 
 TEST_CASE("the interleavings that are passed over hide no deadlock and no lost update") {

@@ -126,7 +126,7 @@ TEST_CASE("--keep leaves the schema and the keys, and says where") {
 Result disturbed(const std::string& action) {
   return shell(fmt::format(
       "set -m; export TMPDIR={}; mkdir -p $TMPDIR\n"
-      "unknot verify samples/sms-callback --load & run=$!\n"
+      "unknot verify samples/sms-callback --load -o /dev/null & run=$!\n"
       "until [ $(ls $TMPDIR/*/socket 2>/dev/null | wc -l) = 2 ] && ls -d $TMPDIR/*/data/unknot_* "
       ">/dev/null 2>&1; do sleep 0.05; done\n"
       "servers=$(cat /proc/$run/task/$run/children); sleep 0.5\n"

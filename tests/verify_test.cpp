@@ -120,8 +120,8 @@ TEST_CASE("each race fails first and is then mended") {
         Race{"one-per-customer", {"unique_key", "redis_lock"}},
         Race{"events-out-of-order", {"partition"}}}) {
     INFO(race.name);
-    const json verification = verification_of(
-        fmt::format("samples/races/{}.scenario {}", race.name, flags_for(mariadb())));
+    const json verification = verification_of(fmt::format(
+        "samples/races/{}.scenario --all-remedies {}", race.name, flags_for(mariadb())));
     CHECK(verdict_of(verification["original"]).starts_with("free x"));
     CHECK(verdict_of(verification, "read_committed").starts_with("free x"));
     for (const std::string& id : race.mended_by)
@@ -187,7 +187,8 @@ TEST_CASE("guards and flags in a WHERE are no part of the key") {
   const json verification = verification_of(
       scenario_with("CREATE TABLE stock (sku CHAR(1) PRIMARY KEY, qty INT, deleted BIT(1) NOT NULL "
                     "DEFAULT b'0'); INSERT INTO stock VALUES ('A', 9, 0), ('B', 9, 0)",
-                    take("A") + ";" + take("B"), take("B") + ";" + take("A"), "deadlock"));
+                    take("A") + ";" + take("B"), take("B") + ";" + take("A"), "deadlock") +
+      " --all-remedies");
   CHECK(verdict_of(verification, "redis_lock") == "free ==xx");
   CHECK(verdict_of(verification, "optimistic_lock") == "deadlocks ==xx");
   CHECK_SAYS(verification["remedies"].dump(), "commit once per sku,");

@@ -332,7 +332,8 @@ bool RecordParser::complete_bind(const Match& match, Event& event) {
   auto& [text, parameters, literals, bound] = found->second;
   literals.resize(parameters, "?");
   literals[position - 1] = from_jdbc(match["value"], match["type"]);
-  if (++bound < parameters && (position < parameters || bound == 1)) return false;
+  ++bound;
+  if (bound < parameters && (position < parameters || bound == 1)) return false;
   bound = 0;
   event.kind = EventKind::sending;
   event.sql = filled_with(text, std::exchange(literals, {}));

@@ -57,6 +57,11 @@ std::vector<std::string> Lab::notable_settings() {
 
 void Lab::load(const Scenario& scenario) {
   if (std::exchange(dirty_, false)) sandbox_.reset();
+  // MySQL wants a file for each partition.
+  const bool has_partitions = std::ranges::any_of(
+      scenario.tables, [](const Table& table) { return !table.partitioning.empty(); });
+  if (private_mysql_ && has_partitions)
+    sandbox_.control().run("SET GLOBAL innodb_file_per_table = 1");
   sandbox_.load(scenario);
 }
 

@@ -123,7 +123,10 @@ void Footprint::read(const AppTransaction& transaction, Profiles& profiles, std:
   guards_.clear();
   claims_.clear();
   snapshot_ = nullptr;
-  if (bounds_ == Basis::unknown) return;
+  if (bounds_ != Basis::unknown) relate_accesses();
+}
+
+void Footprint::relate_accesses() {
   for (RowAccess& access : accesses_) {
     access.use() == Use::insert ? add_claim(access) : relate_to_earlier(access);
     if (snapshot_ == nullptr && access.use() == Use::read &&

@@ -111,6 +111,7 @@ class Footprint {
   void plan_statements(Profiles& profiles);
   [[nodiscard]] bool has_one_table_in_two_databases() const;
   void add_accesses(const TableUse& target, std::size_t statement);
+  void relate_accesses();
   void relate_to_earlier(RowAccess& access);
   void add_claim(const RowAccess& insert);
 

@@ -167,6 +167,16 @@ Cycle cycle_of(const IndexEdge& a, const IndexEdge& b) {
   return cycle;
 }
 
+/// The tables of the earlier guards that are on the key of `wanted`.
+GuardTables owners_of(const RowAccess& wanted, const Footprint& footprint) {
+  GuardTables owners;
+  for (const RowAccess* guard : footprint.guards()) {
+    if (guard->statement < wanted.statement && shares_its_key(*guard, wanted))
+      owners.push_back(guard->table());
+  }
+  return owners;
+}
+
 }  // namespace
 
 /// Outside a transaction each statement stands by itself.
@@ -212,11 +222,7 @@ void IndexOrder::add_edges(const Footprint& footprint) {
     const std::span<const Taken> before(taken.data(), &wanted);
     if (!can_wait(wanted, before)) continue;
     const GuardTables guards = guards_before(footprint, *wanted.access);
-    GuardTables owners;
-    for (const RowAccess* guard : footprint.guards()) {
-      if (guard->statement < wanted.access->statement && shares_its_key(*guard, *wanted.access))
-        owners.push_back(guard->table());
-    }
+    const GuardTables owners = owners_of(*wanted.access, footprint);
     std::uint64_t of_the_wanted =
         mixed(identity_of(wanted.step),
               mixed(owners.size(), footprint.bounds() == Basis::unknown ? 1 : 0));

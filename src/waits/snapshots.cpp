@@ -16,6 +16,22 @@ using RecordAddress = std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>;
 
 constexpr std::size_t max_others = 20;
 
+Snapshot moment_from(const std::map<View, Snapshot*>& parts) {
+  Snapshot moment(parts.begin()->first, std::nullopt);
+  for (const auto& [view, part] : parts) {
+    if (!moment.time) moment.time = part->time;
+    for (const ShownSession& session : part->sessions()) moment.add(session);
+  }
+  const auto is_whole = [&](View view) {
+    return parts.contains(view) && parts.at(view)->all_sessions;
+  };
+  moment.all_sessions = is_whole(View::status) || is_whole(View::transactions) ||
+                        is_whole(View::row_locks) || is_whole(View::processlist);
+  moment.all_connections = is_whole(View::processlist);
+  if (is_whole(View::status)) moment.has_lock_tables = parts.at(View::status)->has_lock_tables;
+  return moment;
+}
+
 /// The views that one took by hand, one after the other.
 std::vector<Snapshot> moments_of(std::vector<Snapshot> snapshots) {
   std::ranges::stable_sort(snapshots, {}, [](const Snapshot& snapshot) {
@@ -38,20 +54,7 @@ std::vector<Snapshot> moments_of(std::vector<Snapshot> snapshots) {
     views[position].emplace(snapshot.view, &snapshot);
   }
   std::vector<Snapshot> moments;
-  for (const auto& parts : views) {
-    Snapshot& moment = moments.emplace_back(parts.begin()->first, std::nullopt);
-    for (const auto& [view, part] : parts) {
-      if (!moment.time) moment.time = part->time;
-      for (const ShownSession& session : part->sessions()) moment.add(session);
-    }
-    const auto is_whole = [&](View view) {
-      return parts.contains(view) && parts.at(view)->all_sessions;
-    };
-    moment.all_sessions = is_whole(View::status) || is_whole(View::transactions) ||
-                          is_whole(View::row_locks) || is_whole(View::processlist);
-    moment.all_connections = is_whole(View::processlist);
-    if (is_whole(View::status)) moment.has_lock_tables = parts.at(View::status)->has_lock_tables;
-  }
+  std::ranges::transform(views, std::back_inserter(moments), moment_from);
   return moments;
 }
 
