@@ -231,6 +231,8 @@ TEST_CASE("a comment after # ends where p6spy has taken its line's end away") {
           "1741054502113|14|statement|connection3|UPDATE t SET n = 1 # why WHERE k = 2", "spy.log")
           .logs;
   CHECK(logs.at(0).events.at(0).sql == "UPDATE t SET n = 1 # why\nWHERE k = 2");
+  CHECK(squeezed("/* orders#edit, it's */ SET\na = 1 # x\n, b = 2") ==
+        "/* orders#edit, it's */ SET a = 1 /* x */ , b = 2");
   CHECK(squeezed("SET a = '#\n' # it's */\n WHERE k = 2 -- end") ==
         "SET a = '# ' /* it's * / */ WHERE k = 2 -- end");
 }

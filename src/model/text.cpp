@@ -53,6 +53,13 @@ std::string with_closed_comments(std::string_view text) {
   char quote = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::string_view rest = text.substr(at);
+    if (const std::size_t close = quote == 0 && rest.starts_with("/*") ? rest.find("*/", 2) : 0;
+        close != 0) {
+      result += rest.substr(0, close);
+      if (close == std::string_view::npos) break;
+      at += close - 1;
+      continue;
+    }
     const std::size_t mark = rest.starts_with("-- ") ? 2 : std::size_t{rest.starts_with('#')};
     const std::size_t end = quote == 0 && mark > 0 ? rest.find('\n') : std::string_view::npos;
     if (end != std::string_view::npos) {
