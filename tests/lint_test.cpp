@@ -428,6 +428,13 @@ TEST_CASE("the code that runs most comes first, with its names as the schema has
   CHECK(findings[0]["summary"] == "`Big` rows are locked by ID in no fixed order");
 }
 
+TEST_CASE("the same crossing in each of several shards is one finding") {
+  std::vector<std::string> runs;
+  for (const char* shard : {"01", "02", "03"})
+    runs.push_back(fmt::format("sale_{0}:1; item_{0}:1 / item_{0}:1; sale_{0}:1", shard));
+  CHECK(rules_in(lint_of(spy_log(join(runs, "/")), "")) == "lock_order");
+}
+
 TEST_CASE("a parent's check for children finds none once the code has deleted them") {
   check_all("", {"DELETE FROM line WHERE id = 101; DELETE FROM orders WHERE id = 1 / "
                  "DELETE FROM line WHERE id = 102; DELETE FROM orders WHERE id = 2"});

@@ -24,7 +24,6 @@ void add_witness(Page& page, const Witness& witness) {
     const std::string text = squeezed(step.sql);
     if (page.style().verbose || !is_a_turn)
       page.entry("", "> " + (page.style().verbose ? text : shortened(text, statement_bytes)));
-    if (!step.code.empty() && !is_a_turn) page.entry("", "at " + describe(step.code));
     previous = &step;
   }
   page.gap();

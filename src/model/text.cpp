@@ -47,33 +47,30 @@ bool has_word(std::string_view name, std::initializer_list<std::string_view> wor
 
 namespace {
 
+/// The length of the string, quoted name or block comment that starts `text`; else 1.
+std::size_t length_of_first_piece(std::string_view text) {
+  if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size() - 2) + 2;
+  if (!has(std::string_view("'\"`"), text[0])) return 1;
+  std::size_t at = 1;
+  while (at < text.size() && text[at] != text[0]) at += text[at] == '\\' ? 2 : 1;
+  return std::min(at + 1, text.size());
+}
+
 /// Each `--` or `#` comment that more lines follow becomes a `/* */` one.
 std::string with_closed_comments(std::string_view text) {
   std::string result;
-  char quote = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view rest = text.substr(at);
-    if (const std::size_t close = quote == 0 && rest.starts_with("/*") ? rest.find("*/", 2) : 0;
-        close != 0) {
-      result += rest.substr(0, close);
-      if (close == std::string_view::npos) break;
-      at += close - 1;
-      continue;
-    }
-    const std::size_t mark = rest.starts_with("-- ") ? 2 : std::size_t{rest.starts_with('#')};
-    const std::size_t end = quote == 0 && mark > 0 ? rest.find('\n') : std::string_view::npos;
+  while (!text.empty()) {
+    const std::size_t mark = text.starts_with("-- ") ? 2 : std::size_t{text.starts_with('#')};
+    const std::size_t end = mark > 0 ? text.find('\n') : std::string_view::npos;
     if (end != std::string_view::npos) {
       result +=
-          concat({"/* ", replace_all(trim(rest.substr(mark, end - mark)), "*/", "* /"), " */ "});
-      at += end;
+          concat({"/* ", replace_all(trim(text.substr(mark, end - mark)), "*/", "* /"), " */ "});
+      text.remove_prefix(end + 1);
       continue;
     }
-    result += rest[0];
-    if (quote != 0 && rest[0] == '\\' && rest.size() > 1) {
-      result += text[++at];
-    } else if (quote == 0 ? has(std::string_view("'\"`"), rest[0]) : rest[0] == quote) {
-      quote = quote == 0 ? rest[0] : '\0';
-    }
+    const std::size_t length = length_of_first_piece(text);
+    result += text.substr(0, length);
+    text.remove_prefix(length);
   }
   return result;
 }
