@@ -448,6 +448,12 @@ TEST_CASE("a cycle that takes other values than the code sends is a note") {
   CHECK_SAYS(findings[0]["unknowns"].dump(), "the lock model finds no deadlock");
 }
 
+TEST_CASE("a cycle through a row that only a join names is not ruled out") {
+  const std::string script =
+      "UPDATE line JOIN b ON b.id = line.n SET b.n = b.n + 1 WHERE line.id = 1; a:1 / a:1; b:7";
+  CHECK_SAYS(output_of(lint_command(script), 1), "error[lock_order]");
+}
+
 TEST_CASE("--plan says which steps are done, and fails on a transaction that breaks the rule") {
   const std::string before = "a:1; b:1 / a:2; b:2 / a:1; b:2 / b:1; a:1 / b:2; a:2";
   const std::string plan = write_scratch(

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "model/family.hpp"
+#include "sql/outline.hpp"
+#include "sql/parser.hpp"
 #include "sql/signature.hpp"
 
 namespace unknot::planning {
@@ -12,6 +14,13 @@ bool is_among(const Table* table, const Finding& finding) {
   return table != nullptr && std::ranges::any_of(finding.tables, [&](const std::string& name) {
            return equal_ignoring_case(family_name(name), family_name(table->name));
          });
+}
+
+/// No logged value says which row that is, so the model's made-up rows prove nothing about it.
+bool has_a_row_by_a_join(const Witness& witness) {
+  return std::ranges::any_of(witness.steps, [](const WitnessStep& step) {
+    return step.row.empty() && sql::tables_of(sql::parse_statement(step.sql)).size() > 1;
+  });
 }
 
 }  // namespace
@@ -46,6 +55,7 @@ std::optional<std::set<std::size_t>> Enactor::kinds_of(const Finding& finding) c
 }
 
 bool Enactor::rules_out(const Finding& finding) const {
+  if (std::ranges::any_of(finding.witnesses, has_a_row_by_a_join)) return false;
   const auto kinds = kinds_of(finding);
   const auto is_it = [&](const Knot& knot) {
     return std::ranges::count_if(
