@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(unknot VERSION 0.1.0 LANGUAGES CXX)
+project(unknot VERSION 0.2.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -13,7 +13,7 @@ set(CMAKE_CXX_FLAGS_RELEASE -O2)
 option(UNKNOT_WERROR "Treat compiler warnings as errors" OFF)
 option(UNKNOT_TESTS "Build the tests" OFF)
 option(UNKNOT_UNITY "Compile each layer as one file, which is quickest from scratch" ON)
-option(UNKNOT_SANITIZE "Build with ASan and UBSan" OFF)
+set(UNKNOT_SANITIZE "" CACHE STRING "The sanitizers to build with: address,undefined or thread")
 option(UNKNOT_FUZZ "Build the libFuzzer program too; it takes clang and UNKNOT_SANITIZE" OFF)
 
 # Most of a source file's time goes on the standard headers and their templates.
@@ -21,8 +21,8 @@ set(CMAKE_UNITY_BUILD ${UNKNOT_UNITY})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(UNKNOT_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options(-fsanitize=${UNKNOT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${UNKNOT_SANITIZE})
 endif()
 if(UNKNOT_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)

@@ -7,6 +7,9 @@
 //   unknot_generate waiters COUNT                    a status in which so many wait for ten rows
 //   unknot_generate storm DEADLOCKS ERROR_LOG        as incident, with only deadlocks
 //   unknot_generate kinds COUNT SCHEMA               a log of so many kinds, and their tables
+//   unknot_generate groups COUNT                     reports, each on a table of its own
+//   unknot_generate tables COUNT                     a dump of so many tables of 25 columns
+//   unknot_generate list|upsert COUNT ERROR_LOG      one deadlock of statements with so many keys
 
 #include <fmt/format.h>
 
@@ -87,17 +90,22 @@ std::string report_of(const Workload& workload, const std::array<Side, 2>& sides
   return text + prefix + "*** WE ROLL BACK TRANSACTION (2)\n";
 }
 
+/// As SHOW ENGINE INNODB STATUS has it.
+std::string in_a_status(Micros time, const std::string& report) {
+  return fmt::format(
+      "------------------------\nLATEST DETECTED DEADLOCK\n------------------------\n{} "
+      "140326386190016\n{}",
+      format_time(time), report);
+}
+
 void write_reports(std::uint64_t count, io::Output& out) {
   std::mt19937_64 random(1);
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::uint64_t a = random() % 1'000'000;
     const std::uint64_t b = a + 1 + (random() % 1000);
-    out.write(
-        fmt::format("------------------------\nLATEST DETECTED "
-                    "DEADLOCK\n------------------------\n{} 140326386190016\n{}",
-                    format_time(first_day + (i * 6s)),
-                    report_of(workloads.at(random() % workloads.size()),
-                              {{{1000 + (2 * i), a, b}, {1001 + (2 * i), b, a}}}, "")));
+    out.write(in_a_status(first_day + (i * 6s),
+                          report_of(workloads.at(random() % workloads.size()),
+                                    {{{1000 + (2 * i), a, b}, {1001 + (2 * i), b, a}}}, "")));
   }
 }
 
@@ -367,6 +375,53 @@ void write_kinds(std::uint64_t kinds, io::Output& out, io::Output& schema) {
   }
 }
 
+void write_groups(std::uint64_t count, io::Output& out) {
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const std::string table = table_named(i);
+    const std::string statement = concat({"UPDATE ", table, " SET a = 1 WHERE name = '{}'"});
+    out.write(in_a_status(first_day + (i * 6s),
+                          report_of({table, "ix_name", statement},
+                                    {{{1000 + (2 * i), 1, 2}, {1001 + (2 * i), 2, 1}}}, "")));
+  }
+}
+
+void write_dump(std::uint64_t count, io::Output& out) {
+  std::string columns;
+  for (int i = 0; i < 23; ++i) columns += fmt::format(" c{} varchar(40) DEFAULT NULL,", i);
+  for (std::uint64_t i = 0; i < count; ++i) {
+    out.write(fmt::format(
+        "CREATE TABLE {} (id BIGINT PRIMARY KEY, name VARCHAR(19), a INT,{} KEY ix_name (name));\n",
+        table_named(i), columns));
+  }
+}
+
+/// Each statement has one key that the other side wants too, and `count` of its own.
+void write_long_statements(bool upserts, std::uint64_t count, io::Output& app, io::Output& server) {
+  const auto statement_with = [&](std::uint64_t part) {
+    std::string keys;
+    for (std::uint64_t i = 0; i < count; ++i)
+      keys += fmt::format(fmt::runtime(upserts ? ", ('{}', 1)" : ", '{}'"),
+                          first_batch + 10 + (part * count) + i);
+    return upserts ? "INSERT INTO msg (batch_name, success_count) VALUES ('{}', 1)" + keys +
+                         " ON DUPLICATE KEY UPDATE success_count = success_count + 1"
+                   : "UPDATE msg SET success_count = success_count + 1 WHERE batch_name IN ('{}'" +
+                         keys + ")";
+  };
+  const std::int64_t start = first_day / 1ms;
+  std::string report =
+      report_of({"msg", "ix_batch_name", "<{}>"}, {{{1000, 1, 2}, {1001, 2, 1}}}, "");
+  for (std::uint64_t part = 0; part < 4; ++part) {
+    const std::uint64_t key = part == 0 || part == 3 ? 1 : 2;
+    const std::string sql = statement_of({"", "", statement_with(part)}, key);
+    app.write(fmt::format("{}|1|statement|connection{}|{}\n",
+                          start + static_cast<std::int64_t>(100 * part), part % 2, sql));
+    if (part >= 2)
+      report = replace_all(report, fmt::format("<{}>", first_batch + key), sql.substr(0, 3000));
+  }
+  app.write(fmt::format("{0}|1|rollback|connection1|\n{0}|1|commit|connection0|\n", start + 400));
+  server.write(in_a_status(first_day, report));
+}
+
 int run(const std::vector<std::string>& words) {
   const auto number = [&](std::size_t position) {
     return to_number<std::uint64_t>(words[position]).value_or(0);
@@ -376,6 +431,14 @@ int run(const std::vector<std::string>& words) {
     write_reports(number(1), out);
   } else if (words.size() == 2 && words[0] == "waiters") {
     write_waiters(number(1), out);
+  } else if (words.size() == 2 && words[0] == "groups") {
+    write_groups(number(1), out);
+  } else if (words.size() == 2 && words[0] == "tables") {
+    write_dump(number(1), out);
+  } else if (words.size() == 3 && (words[0] == "list" || words[0] == "upsert")) {
+    io::Output server(words[2]);
+    write_long_statements(words[0] == "upsert", number(1), out, server);
+    server.finish();
   } else if (words.size() == 4 && words[0] == "incident") {
     io::Output server(words[3]);
     Incident(out, server).write(number(1) * 1'000'000, number(2));
@@ -393,10 +456,7 @@ int run(const std::vector<std::string>& words) {
     write_kinds(number(1), out, schema);
     schema.finish();
   } else {
-    fmt::print(
-        stderr,
-        "usage: unknot_generate reports|waiters COUNT | incident|slow MB DEADLOCKS ERROR_LOG | "
-        "storm DEADLOCKS ERROR_LOG | kinds COUNT SCHEMA\n");
+    fmt::print(stderr, "usage: see the top of bench/generate.cpp\n");
     return 2;
   }
   out.finish();

@@ -8,14 +8,20 @@
 
 #include "analysis/analyze.hpp"
 #include "lint/linter.hpp"
+#include "lint/plan_rule.hpp"
+#include "locating/snippets.hpp"
+#include "locating/tags.hpp"
 #include "locking/listing.hpp"
 #include "model/errors.hpp"
+#include "parsers/applog/p6spy_format.hpp"
 #include "parsers/input.hpp"
+#include "parsers/plan_file.hpp"
 #include "parsers/signs.hpp"
 #include "reading/unique_reports.hpp"
 #include "remedy/advisor.hpp"
 #include "remedy/building/builder.hpp"
 #include "remedy/editor.hpp"
+#include "remedy/problems.hpp"
 #include "remedy/scenario_file.hpp"
 #include "remedy/writing/advice.hpp"
 #include "reports/formats.hpp"
@@ -76,6 +82,7 @@ void analyze(std::string_view input, parsers::Input parsed, Depth depth) {
       });
   if (depth == Depth::analysis) return;
   remedy::advise(analysis, {some_schema()});
+  analysis.problems = remedy::problems_of(analysis);
   for (const Group& group : analysis.groups) {
     const remedy::Candidates candidates = remedy::build_scenarios(group.example, {some_schema()});
     if (!candidates.all.empty())
@@ -156,6 +163,34 @@ void schema(std::string_view input, Depth /*depth*/) {
   }
 }
 
+/// Its last line is a statement, which uses what the lines before it define.
+void routines(std::string_view input, Depth /*depth*/) {
+  const std::size_t last =
+      input.rfind('\n', input.size() - std::min<std::size_t>(input.size(), 2)) + 1;
+  const sql::Catalog catalog(sql::parse_schema(input.substr(0, last)));
+  sql::parse_body(input);
+  locking::list_locks(input.substr(last), "input", catalog, {});
+}
+
+void source(std::string_view input, Depth /*depth*/) {
+  locating::snippets_in_code(std::string(input));
+  locating::snippets_in_mapper(input);
+  locating::snippets_in_script(input);
+  locating::site_in_comments(input);
+}
+
+/// The files that tell unknot what to do.
+void settings(std::string_view input, Depth /*depth*/) {
+  if (input.starts_with('{')) {
+    const FixPlan plan = parsers::read_plan(input, "input");
+    std::ignore = lint::RuleKeeper(plan.clauses).progress(plan, some_schema());
+  } else if (contains(input, "[")) {
+    parsers::parse_format(input, "input");
+  } else {
+    parsers::rules_for_p6spy_format(input);
+  }
+}
+
 void scenario(std::string_view input, Depth /*depth*/) {
   if (!remedy::is_scenario(input)) return;
   const Scenario read = remedy::read_scenario(input, "input");
@@ -194,7 +229,10 @@ std::span<const Target> targets() {
       {"waits", allowing_refusal<statement_log>},
       {"sql", allowing_refusal<statements>},
       {"schema", allowing_refusal<schema>},
+      {"routines", allowing_refusal<routines>},
       {"scenario", allowing_refusal<scenario>},
+      {"source", allowing_refusal<source>},
+      {"settings", allowing_refusal<settings>},
   });
   return table;
 }

@@ -17,7 +17,10 @@
 namespace unknot::parsers {
 namespace {
 
-constexpr std::string_view advice = "describe the form with --p6spy-format or --log-format";
+std::string_view advice_for(const EventTally& tally) {
+  return tally.has_an_orm ? "describe the form with --log-format"
+                          : "describe the form with --p6spy-format or --log-format";
+}
 
 /// A line that we quote may be p6spy's, whose URL may hold a password.
 std::string quotable(std::string_view line) {
@@ -174,6 +177,7 @@ struct InputReader::State {
       if (!all.first_disorder) all.first_disorder = part.first_disorder;
       all.records += entry.second.records.records();
       all.events += part.events;
+      all.has_an_orm |= part.has_an_orm;
       all.unread_lines += part.unread_lines;
       all.unread_sql_lines += part.unread_sql_lines;
     }
@@ -314,7 +318,7 @@ InputVerdict InputReader::verdict() const {
     verdict.content = Content::useful;
   } else if (app.unread_sql_lines > 0) {
     verdict.problem = fmt::format("it has SQL in a form that unknot does not know; {}. Line {}",
-                                  advice, app.first_unread.source.line);
+                                  advice_for(app), app.first_unread.source.line);
     verdict.quote = quotable(app.first_unread.text);
   } else if (app.records > app.unread_lines) {
     verdict.content = Content::idle_application;
@@ -346,7 +350,7 @@ Input InputReader::finish() {
   if (app.events > 0 && app.unread_lines > 0 && (!input.from_server || app.unread_sql_lines > 0)) {
     input.warnings.push_back({"partly_understood",
                               fmt::format("{} of {} lines were not understood; if they matter, {}",
-                                          app.unread_lines, state_->lines, advice),
+                                          app.unread_lines, state_->lines, advice_for(app)),
                               app.first_unread.source, quotable(app.first_unread.text)});
   }
   if (app.first_conflict) {

@@ -16,12 +16,14 @@ struct Style {
   bool redacted = false;
   bool every_deadlock = false;  ///< Rather than one example of each group.
   bool with_waits = false;      ///< In the formats whose readers take each line for a deadlock's.
+  std::vector<std::size_t> groups{};  ///< If only these are to be shown; from 1.
   std::size_t width = 100;
   bool strict_width = false;  ///< Code and tables are wrapped too, as on a terminal.
   std::vector<std::string_view> inputs{};
   std::vector<std::string>
-      arguments{};       ///< Those that name the inputs, to suggest the next command.
-  std::string server{};  ///< That was asked for its status, if one was.
+      arguments{};           ///< Those that name the inputs, to suggest the next command.
+  bool is_filtered = false;  ///< Some of those select deadlocks, which `plan` does not do.
+  std::string server{};      ///< That was asked for its status, if one was.
   std::string_view version{};
 };
 

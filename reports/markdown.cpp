@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include "model/text.hpp"
+#include "reports/diffs.hpp"
 #include "reports/overview.hpp"
 #include "reports/places.hpp"
 #include "reports/plans.hpp"
+#include "reports/problems.hpp"
 #include "reports/renderers.hpp"
 #include "reports/trials.hpp"
 #include "reports/waits.hpp"
@@ -107,6 +109,13 @@ std::string mermaid_graph(const Deadlock& deadlock) {
   return code_block("mermaid", text);
 }
 
+std::string diff_block(std::string_view diff) {
+  constexpr std::size_t width = 140;
+  TextRow lines;
+  for (const DiffLine& line : lines_of_diff(diff, width)) lines.push_back(line.whole());
+  return diff.empty() ? "" : code_block("diff", join(lines, "\n"));
+}
+
 std::string remedies_of(const std::vector<Advice>& remedies) {
   if (remedies.empty()) return "";
   const Advice& best = remedies.front();
@@ -116,7 +125,7 @@ std::string remedies_of(const std::vector<Advice>& remedies) {
   for (const std::string& place : places_of(best.edits)) places += item("Where", place);
   return item("Fix", fmt::format("{} (`{}`)", best.summary, best.id)) + item("Cost", best.cost) +
          item("But", best.caveat) + places + item("Or", join(others, ", ")) + "\n" +
-         code_block("diff", best.diff) + code_block(best.language, best.code);
+         diff_block(diff_of(best)) + code_block(best.language, best.code);
 }
 
 std::string heading(std::string_view tag, std::string_view title,
@@ -146,7 +155,17 @@ std::string section_on(const Group& group, const Style& style) {
   }
   text += "<details><summary>Evidence</summary>\n\n";
   for (const Claim& claim : story.claims) text += item_on(claim, style);
-  return text + "\n</details>\n\n" + remedies_of(group.remedies);
+  return text + "\n</details>\n\n" + (style.verbose ? remedies_of(group.remedies) : "");
+}
+
+std::string section_on(const ToldProblem& problem, const Style& /*style*/) {
+  std::string text =
+      fmt::format("### {}\n\n", escaped(problem.title)) + item("What", problem.cause);
+  for (const std::string& place : problem.code) text += item("Code", place);
+  for (const Task& task : problem.tasks)
+    text += (task.label == "fix" ? "" : fmt::format("\n#### The plan's {}\n\n", task.label)) +
+            remedies_of({task.advice});
+  return text;
 }
 
 std::string section_on(const VictimGroup& group, const Style& style) {
@@ -185,8 +204,7 @@ std::string section_on(const Finding& finding, const Style& style) {
     for (const WitnessStep& step : witness.steps)
       append(lines, {"-- " + squeezed(describe(step) + ", " + cite(step.source, style)),
                      shortened(squeezed(step.sql), 1000)});
-    text += fmt::format("**Logged**: {}\n\n",
-                        escaped(who(witness.trace, witness.message_id, witness.thread))) +
+    text += fmt::format("**Logged**: {}\n\n", escaped(who(witness))) +
             code_block("sql", join(lines, "\n"));
   }
   return text + remedies_of(finding.remedies);
@@ -196,6 +214,8 @@ std::string section_on(const Verification& verification, const Style& /*style*/)
   std::string text = heading(tag_of(verification), verification.scenario.title);
   if (verification.original)
     text += table(remedy_table(verification)) + fmt::format("{}.\n\n", remedy_table_key);
+  for (const auto& [id, why] : failures_of(verification))
+    text += item("Failed", concat({code(id), ": ", why}));
   for (const std::string& assumption : texts_of(verification.scenario.assumptions))
     text += item("Assumed", assumption);
   for (const std::string& attempt : texts_of(verification.attempts)) text += item("Tried", attempt);
@@ -230,6 +250,12 @@ std::string opening(const std::string& verdict, const std::vector<Warning>& warn
 
 std::string analysis_as_markdown(const Analysis& analysis, const Style& style) {
   std::string text = opening(verdict_on(analysis), analysis.warnings);
+  if (analysis.problems.size() > 1) text += table(problem_table(analysis, max_overview_lines));
+  std::vector<ToldProblem> problems;
+  problems.reserve(analysis.problems.size());
+  for (const Problem& problem : analysis.problems)
+    problems.push_back(tell(problem, analysis, style));
+  add_sections(text, problems, style);
   const std::vector<OverviewLine> lines = overview_of(analysis);
   if (lines.size() > 1)
     text +=
@@ -261,7 +287,7 @@ std::string plan_as_markdown(const FixPlan& plan, const Style& style) {
             item("Remedy", code(step.remedy)) + item("Ends", effect_of(step, plan)) +
             item("Cost", step.cost);
     for (const std::string& note : step.notes) text += item("Note", note);
-    text += "\n" + code_block("diff", diff_of(step, plan, style));
+    text += "\n" + diff_block(diff_of(step, plan, style));
   }
   if (!plan.unresolved.empty()) text += "\n### What is left\n\n";
   for (const Leftover& leftover : plan.unresolved) text += item("Left", describe(leftover));

@@ -7,22 +7,7 @@
 namespace unknot::reports {
 namespace {
 
-std::string_view in_a_few_words(Pattern pattern) {
-  switch (pattern) {
-    case Pattern::opposite_order: return "rows locked in opposite orders";
-    case Pattern::gap_insert: return "insert into a gap that another locked";
-    case Pattern::duplicate_key: return "duplicate-key check blocks an insert";
-    case Pattern::lock_upgrade: return "write to a row that is locked shared";
-    case Pattern::index_order: return "one row reached through two indexes";
-    case Pattern::queued_waiter: return "holder queued behind its own waiter";
-    case Pattern::auto_inc: return "AUTO-INC table lock";
-    case Pattern::search_too_deep: return "too long a chain of waiters";
-    case Pattern::unknown: break;
-  }
-  return "the report shows too little";
-}
-
-std::string in_a_few_words(const LockWait& wait) {
+std::string gist_of(const LockWait& wait) {
   if (wait.deadlock) return "deadlock with a change of the table";
   const std::string_view what =
       wait.first().kind == WaitKind::row ? "wait for a row" : "wait for a table's definition";
@@ -80,12 +65,34 @@ OverviewLine line_for(const WaitGroup& group, const LockWait& wait) {
   return {.count = group.count,
           .when = span_of(group.first_seen, group.last_seen),
           .tables = wait.first().table.empty() ? TextRow() : TextRow{wait.first().table},
-          .cause = in_a_few_words(wait),
+          .cause = gist_of(wait),
           .fix = title_of_first(wait.remedies),
           .waits = &group};
 }
 
 }  // namespace
+
+std::string_view in_a_few_words(Pattern pattern) {
+  switch (pattern) {
+    case Pattern::opposite_order: return "rows locked in opposite orders";
+    case Pattern::gap_insert: return "insert into a gap that another locked";
+    case Pattern::duplicate_key: return "duplicate-key check blocks an insert";
+    case Pattern::lock_upgrade: return "write to a row that is locked shared";
+    case Pattern::index_order: return "one row reached through two indexes";
+    case Pattern::queued_waiter: return "holder queued behind its own waiter";
+    case Pattern::auto_inc: return "AUTO-INC table lock";
+    case Pattern::search_too_deep: return "too long a chain of waiters";
+    case Pattern::unknown: break;
+  }
+  return "the report shows too little";
+}
+
+std::size_t number_of_group(std::size_t position, const Analysis& analysis) {
+  const auto open_waits = std::ranges::count_if(analysis.wait_groups, [&](const WaitGroup& group) {
+    return analysis.lock_waits[group.example].blocker.still_open;
+  });
+  return static_cast<std::size_t>(open_waits) + position + 1;
+}
 
 std::vector<OverviewLine> overview_of(const Analysis& analysis) {
   std::vector<OverviewLine> lines;
@@ -96,7 +103,12 @@ std::vector<OverviewLine> overview_of(const Analysis& analysis) {
     }
   };
   add_waits(true);
+  const std::size_t first = lines.size();
   for (const Group& group : analysis.groups) lines.push_back(line_for(group));
+  for (std::size_t i = 0; i < analysis.problems.size(); ++i) {
+    for (const std::size_t group : analysis.problems[i].groups)
+      lines[first + group].fix = fmt::format("see problem {}", i + 1);
+  }
   for (const VictimGroup& group : analysis.unreported_victims) lines.push_back(line_for(group));
   add_waits(false);
   return lines;

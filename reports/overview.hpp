@@ -18,6 +18,11 @@ struct OverviewLine {
   const WaitGroup* waits = nullptr;
 };
 
+std::string_view in_a_few_words(Pattern pattern);
+
+/// The number in that table of the group of deadlocks at `position`.
+std::size_t number_of_group(std::size_t position, const Analysis& analysis);
+
 /// In the order of the report. Waits that still go on matter more than a deadlock that is over.
 std::vector<OverviewLine> overview_of(const Analysis& analysis);
 

@@ -199,6 +199,14 @@ std::string who(const std::string& trace, const std::string& message_id,
   return names.empty() ? "a transaction with no trace" : join(names, ", ");
 }
 
+std::string who(const Witness& witness) {
+  const std::string name = code_name_of(witness);
+  const std::string request = who(witness.trace, witness.message_id, witness.thread);
+  if (name.empty()) return request;
+  const bool has_ids = !(witness.trace + witness.message_id + witness.thread).empty();
+  return has_ids ? fmt::format("{} ({})", name, request) : name;
+}
+
 std::string headline_of(const VictimGroup& group) {
   return counted(group.victims.size(), "deadlock victim") + " with no InnoDB report";
 }

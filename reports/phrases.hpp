@@ -41,6 +41,9 @@ std::string account_of(const Transaction& transaction);
 std::string who(const std::string& trace, const std::string& message_id,
                 const std::string& thread = {});
 
+/// The same, after the name of its code.
+std::string who(const Witness& witness);
+
 /// "3 deadlock victims with no InnoDB report"
 std::string headline_of(const VictimGroup& group);
 

@@ -18,6 +18,13 @@ std::string_view action_of(const AdvisedEdit& edit) {
   return edit.type == "remove" ? "take out the statement" : "change the statement";
 }
 
+/// "OrderMapper.reserve", "order.rb:12"
+std::string short_name_of(const CallSite& site) {
+  if (!site.name.empty()) return site.name;
+  const std::string place = to_string(site.lines.front());
+  return place.substr(place.rfind('/') + 1);
+}
+
 }  // namespace
 
 std::string describe(const CallSite& site) {
@@ -48,7 +55,7 @@ TextRow places_of(const Deadlock& deadlock) {
   return lines;
 }
 
-TextRow places_of(const std::vector<AdvisedEdit>& edits) {
+TextRow deeds_of(const std::vector<AdvisedEdit>& edits) {
   TextRow lines;
   for (const AdvisedEdit& edit : edits) {
     if (edit.code.empty()) continue;
@@ -61,10 +68,38 @@ TextRow places_of(const std::vector<AdvisedEdit>& edits) {
       add_once(lines, concat({action_of(*from), " ", describe(from->code)}));
     add_once(lines, concat({action_of(edit), " ", describe(edit.code)}));
   }
+  return lines;
+}
+
+TextRow places_of(const std::vector<AdvisedEdit>& edits) {
+  TextRow lines = deeds_of(edits);
   for (const AdvisedEdit& edit : edits) {
     if (!edit.spelling.empty()) add_once(lines, edit.spelling);
   }
   return lines;
+}
+
+std::string diff_of(const Advice& advice) {
+  constexpr std::string_view heading = "in the code of ";
+  TextRow lines;
+  for (const std::string_view line : split(advice.diff, '\n')) {
+    const std::size_t owner = line.starts_with("  -- ") ? line.find(heading) : line.npos;
+    const auto edit = std::ranges::find_if(advice.edits, [&](const AdvisedEdit& one) {
+      return owner != line.npos && !one.code.empty() &&
+             line.substr(owner + heading.size()) == one.transaction;
+    });
+    lines.push_back(edit == advice.edits.end()
+                        ? std::string(line)
+                        : fmt::format("{} ({})", line, squeezed(short_name_of(edit->code))));
+  }
+  return join(lines, "\n");
+}
+
+std::string code_name_of(const Witness& witness) {
+  for (const WitnessStep& step : witness.steps) {
+    if (!step.code.empty() && step.code.others.empty()) return short_name_of(step.code);
+  }
+  return "";
 }
 
 std::optional<Source> checkout_line_of(const CallSite& site) {

@@ -23,4 +23,13 @@ TextRow places_of(const std::vector<AdvisedEdit>& edits);
 /// For a CI system, which knows only the files of the checkout. Nothing if no frame is in one.
 std::optional<Source> checkout_line_of(const CallSite& site);
 
+/// The same without the framework's spellings.
+TextRow deeds_of(const std::vector<AdvisedEdit>& edits);
+
+/// With each transaction named by its code too, where that is known.
+std::string diff_of(const Advice& advice);
+
+/// Empty if it is not known.
+std::string code_name_of(const Witness& witness);
+
 }  // namespace unknot::reports

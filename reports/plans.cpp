@@ -13,6 +13,7 @@ struct Alike {
   std::string added{};
   std::string diff{};
   std::vector<const Change*> changes{};
+  std::size_t runs = 0;
 };
 
 std::string diff_with_level(const Change& change) {
@@ -21,7 +22,7 @@ std::string diff_with_level(const Change& change) {
                      name_of(*change.isolation), change.diff.empty() ? "" : "\n", change.diff);
 }
 
-/// Without the numbers that tell names apart.
+/// Without the numbers that tell names apart, and the same for a list of any length.
 std::string changed_lines_of(const std::string& diff) {
   std::string lines;
   for (std::string_view line : split(diff, '\n')) {
@@ -31,7 +32,12 @@ std::string changed_lines_of(const std::string& diff) {
       if (!is_a_name || is_letter(line[0])) lines += line[0];
     }
   }
-  return lines;
+  lines = replace_all(replace_all(lines, "(", ", "), ")", ",");
+  TextRow items;
+  for (const std::string_view item : split(lines, ',')) {
+    if (items.empty() || items.back() != item) items.emplace_back(item);
+  }
+  return join(items, ",");
 }
 
 /// Of a kind whose loops vary, the form that shows most.
@@ -45,20 +51,26 @@ std::vector<const Change*> one_of_each_kind(const PlanStep& step, const FixPlan&
   return shown;
 }
 
-std::string heading_of(const std::vector<const Change*>& changes, const Style& style) {
-  const std::size_t shown =
-      style.verbose ? changes.size() : std::min<std::size_t>(changes.size(), 4);
+/// Where the code is, and which transactions run it.
+std::string heading_of(const Alike& group, const Style& style) {
+  constexpr std::size_t max_named = 4;
   TextRow lines;
-  for (const Change* change : std::span(changes).first(shown)) {
-    lines.push_back(fmt::format("  -- kind {}: {}, as at {}{}", change->kind,
-                                counted(change->count, "run"), cite(change->source, style),
-                                change->varies ? "; for any number of items" : ""));
-    for (const std::string& place : places_of(change->edits)) {
-      if (!has(lines, "  --   " + squeezed(place))) lines.push_back("  --   " + squeezed(place));
-    }
+  TextRow kinds;
+  bool varies = false;
+  for (const Change* change : group.changes) {
+    for (const std::string& place : deeds_of(change->edits))
+      add_once(lines, "  -- " + squeezed(place));
+    if (kinds.size() < max_named || style.verbose) kinds.push_back(std::to_string(change->kind));
+    varies |= change->varies;
   }
-  if (shown < changes.size())
-    lines.push_back(fmt::format("  -- and {} more (-v lists them)", changes.size() - shown));
+  if (kinds.size() < group.changes.size())
+    kinds.push_back(fmt::format("{} more", group.changes.size() - kinds.size()));
+  const Change* commonest = std::ranges::max(group.changes, {}, &Change::count);
+  lines.insert(
+      lines.begin(),
+      fmt::format("  -- {} {}: {}, as at {}{}", kinds.size() == 1 ? "kind" : "kinds", listed(kinds),
+                  counted(group.runs, "run"), cite(commonest->source, style),
+                  varies ? "; for any number of items" : ""));
   return join(lines, "\n");
 }
 
@@ -111,18 +123,24 @@ std::string effect_of(const PlanStep& step, const FixPlan& plan) {
 
 std::string diff_of(const PlanStep& step, const FixPlan& plan, const Style& style) {
   std::vector<Alike> groups;
+  TextRow spellings;
   for (const Change* change : one_of_each_kind(step, plan)) {
     const std::string diff = diff_with_level(*change);
     const std::string added = style.verbose ? diff : changed_lines_of(diff);
     const auto same = std::ranges::find(groups, added, &Alike::added);
-    (same != groups.end() ? *same : groups.emplace_back(Alike{added, diff}))
-        .changes.push_back(change);
+    Alike& group = same != groups.end() ? *same : groups.emplace_back(Alike{added, diff});
+    group.changes.push_back(change);
+    group.runs += change->count;
+    for (const AdvisedEdit& edit : change->edits) {
+      if (!edit.spelling.empty()) add_once(spellings, "  -- " + edit.spelling);
+    }
   }
+  std::ranges::stable_sort(groups, std::greater{}, &Alike::runs);
   TextRow parts;
   for (const std::string& statement : step.diff.empty() ? step.schema_changes : TextRow())
     parts.push_back("+ " + replace_all(statement, "\n", "\n+ ") + ";");
-  for (const Alike& group : groups)
-    parts.push_back(heading_of(group.changes, style) + "\n" + group.diff);
+  for (const Alike& group : groups) parts.push_back(heading_of(group, style) + "\n" + group.diff);
+  append(parts, std::move(spellings));
   for (const std::string& place : places_of(step.edits)) parts.push_back("  -- " + squeezed(place));
   if (!step.diff.empty()) parts.push_back(step.diff);
   return join(parts, "\n");

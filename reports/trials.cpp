@@ -48,7 +48,45 @@ std::string outcome_of(const RunStep& step) {
   return step.result == "conflict" ? "has to start again" : step.result;
 }
 
+/// "T2 waits at UPDATE ..."
+std::string where_it_deadlocks(const std::vector<RunStep>& steps) {
+  const auto victim = std::ranges::find(steps, "deadlock", &RunStep::result);
+  if (victim == steps.end()) return "";
+  return fmt::format(": {} is rolled back at {}", victim->actor,
+                     shortened(action_of(*victim), 120));
+}
+
+std::string failure_of(const RemedyResult& result, const Trial& trial) {
+  if (trial.deadlocks > 0) {
+    return fmt::format("it still deadlocks, in {} of {}{}", trial.deadlocks,
+                       counted(trial.interleavings, "run"),
+                       where_it_deadlocks(trial.counter_example));
+  }
+  if (!result.trades.empty())
+    return "it ends this deadlock, but brings a new one with " + listed(result.trades);
+  for (const Fault fault : all_faults) {
+    const DataVerdict& verdict = trial.under(fault);
+    if (verdict.exact()) continue;
+    const Miscount& first = verdict.miscounts.front();
+    return fmt::format("it ends the deadlock, but {}, {} is {} and should be {}",
+                       occasion_of(fault), subject_of(first), first.found, first.expected);
+  }
+  return "";
+}
+
 }  // namespace
+
+std::vector<std::pair<std::string, std::string>> failures_of(const Verification& verification) {
+  std::vector<std::pair<std::string, std::string>> failures;
+  for (const RemedyResult& result : verification.remedies) {
+    const std::string& id = result.advice.id;
+    if (!result.trial || id == verification.recommended || id == verification.all_or_nothing)
+      continue;
+    if (std::string why = failure_of(result, *result.trial); !why.empty())
+      failures.emplace_back(id, std::move(why));
+  }
+  return failures;
+}
 
 std::string conclusion_on(const Verification& verification, const std::string& server) {
   const Expectation expectation = verification.scenario.expectation;

@@ -48,4 +48,7 @@ struct ToldStep {
 
 std::vector<ToldStep> told(const std::vector<RunStep>& steps);
 
+/// For each remedy that was tried and does not hold: its id, and what went wrong.
+std::vector<std::pair<std::string, std::string>> failures_of(const Verification& verification);
+
 }  // namespace unknot::reports

@@ -24,7 +24,7 @@ unknot_test_program(unknot_unit_tests EXCLUDE_FROM_ALL advice_test.cpp harm_test
   support/main.cpp support/random_sql.cpp support/remedies.cpp support/simulation.cpp support/support.cpp)
 
 # One test a suite, so that two can run at once. They find their files from the top folder.
-foreach(suite IN ITEMS matching verify plan code mysql reproduce_mysql reproduce fixes_mysql fixes edits harm advice size watch install browser manual safety confirm redaction gate waits formats lab analyze
+foreach(suite IN ITEMS matching verify plan code mysql reproduce_mysql reproduce fixes_mysql fixes edits harm advice size watch install browser manual safety confirm redaction gate waits formats report lab analyze
     reasoner programs binding workload lock_model lock_model_mysql locks lint sources property shortcuts innodb envelope applog story sql ddl ddl_mysql remedy)
   add_test(NAME ${suite} COMMAND unknot_tests --test-suite=${suite} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${suite} PROPERTIES

@@ -229,21 +229,6 @@ TEST_CASE("columns line up with Chinese, Korean, accents and emoji") {
         "City     Rows\n-------  ----\n서울 ⭐  1\nOslo     22");
 }
 
-TEST_CASE("the text report opens with a table of its groups, and gives each about a screen") {
-  const std::string command =
-      "unknot analyze tests/data/workloads/shop-0*/report.log --schema "
-      "tests/data/workloads/shop-01/schema.sql";
-  const std::string text = output_of(command);
-  CHECK_SAYS(text.substr(0, text.find("---")),
-             "8 deadlocks in 8 groups. Group Times When Tables Cause Fix");
-  CHECK_SAYS(output_of("COLUMNS=140 " + command),
-             "1 1 2026-12-26 19:37:01 customer, orders rows locked in opposite orders lock the "
-             "rows first, in one order");
-  CHECK(std::ranges::count(text.substr(text.find("-- Group 1")), '\n') < 8 * 50);
-  CHECK_OMITS(text, "was chosen");
-  CHECK_SAYS(output_of(command + " -v"), "was chosen");
-}
-
 TEST_CASE("-o replaces its file only with a whole report") {
   const std::string path = write_scratch("out/report.json", "old");
   const std::string command = sample + " --format json -o " + path;

@@ -12,7 +12,7 @@ TEST_SUITE_BEGIN("install");
 TEST_CASE("the .deb and `cmake --install` both work once the checkout is gone") {
   const std::string report = output_of(R"sh(set -e
     here=$(mktemp -d); trap 'rm -rf "$here"' EXIT; chmod 755 "$here"
-    git clone -q . "$here/clone"
+    git clone -q "file://$PWD" "$here/clone"
     cd "$here/clone"
     { cmake -B build -G Ninja "-DUNKNOT_WERROR=${UNKNOT_WERROR:-OFF}" && cmake --build build --parallel 2 &&
       cmake --install build --prefix "$here/prefix" && (cd build && cpack); } > "$here/log" 2>&1 || { tail -n 30 "$here/log"; exit 1; }
@@ -25,12 +25,14 @@ TEST_CASE("the .deb and `cmake --install` both work once the checkout is gone") 
         "${as_user[@]}" env -i PATH=/usr/bin:/bin "$prefix/bin/unknot" $command "$prefix/share/doc/unknot/samples/sms-callback" > "$here/out"
         echo "${prefix#"$here"} $(grep -m 1 -o '^[a-z]*\[opposite_order' "$here/out")"
       done
+      "${as_user[@]}" env -i PATH=/usr/bin:/bin "$prefix/bin/unknot" plan "$prefix/share/doc/unknot/samples/box-office/logs" \
+        --schema "$prefix/share/doc/unknot/samples/box-office/schema.sql" | grep -o 'replayed on'
       ls "$prefix"/share/{man/man1/unknot.1,bash-completion/completions/unknot,zsh/vendor-completions/_unknot} > /dev/null
     done)sh");
   CHECK_SAYS(report, "libmysqlcppconn");
   CHECK_SAYS(report,
-             "/prefix deadlock[opposite_order /prefix reproduced[opposite_order "
-             "/deb/usr deadlock[opposite_order /deb/usr reproduced[opposite_order");
+             "/prefix deadlock[opposite_order /prefix reproduced[opposite_order replayed on "
+             "/deb/usr deadlock[opposite_order /deb/usr reproduced[opposite_order replayed on");
 }
 
 TEST_CASE("the man page, the completions and --help") {

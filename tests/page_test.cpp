@@ -70,38 +70,86 @@ TEST_CASE("the filter searches the data of every deadlock, and no prose") {
       lines_of(output_of("unknot analyze samples/sms-callback --format ndjson")).back();
   const std::string trace = last["transactions"][0]["trace_id"];
   const auto found_by = [&](const std::string& words) {
-    return browse(page, {focus_filter, "type:" + words, groups_shown, how_many(".hint")});
+    return browse(page, {focus_filter, "type:" + words, groups_shown, how_many(".member[open]")});
   };
   CHECK(found_by("AUTO_INC") == "1 | 0");
   CHECK(found_by(trace) == "1 | 1");
   CHECK(found_by("9782615e62a50fde68c5327ce62d2efb ums_sms") == "1 | 0");
   CHECK(found_by("locked") == "0 | 0");
+  CHECK(found_by("MsgMapper.update CallbackService.java sms_provider") == "1 | 0");
+  CHECK_SAYS(browse(page, {focus_filter, "type:" + trace, text_of(".member[open]")}),
+             last["transactions"][0]["statement"].get<std::string>());
+}
+
+TEST_CASE("each request that timed out is shown with its blocker") {
+  const std::string inputs = write_scratch(
+      "two-waits.log",
+      output_of("f=tests/data/waits/row-mysql/slow.log; cat $f; sed -E 's/Id: +/Id: 70/; "
+                "s/Thread_id: /&70/; s/^(# Time: 20)2/\\13/; s/(timestamp=)1/\\12/' $f"));
+  const std::string page = page_on(inputs);
+  const json report = json::parse(output_of("unknot analyze --format json " + inputs));
+  REQUIRE(report["lock_waits"].size() > report["wait_groups"].size());
+  for (const json& wait : report["lock_waits"]) {
+    const std::string waiter = wait["waiters"].back()["thread_id"].dump();
+    const std::string shown =
+        browse(page, {focus_filter, "type:" + waiter,
+                      "[...document.querySelectorAll('.tree b')].filter((e) => "
+                      "e.checkVisibility()).map((e) => e.textContent).join()"});
+    CHECK_SAYS(shown, "thread " + waiter);
+    CHECK_SAYS(shown, "thread " + wait["blocker"]["thread_id"].dump());
+  }
+}
+
+TEST_CASE("a plan's page has its order of locks, its steps to hand out, and its replay") {
+  const std::string page = output_of(
+      "unknot plan samples/box-office/logs --schema samples/box-office/schema.sql --source "
+      "samples/box-office --format html --user root --socket " +
+      mariadb().socket());
+  CHECK(browse(page,
+               {text_of(".order li:first-child code"), how_many(".tasks > li"),
+                text_of(".replay:last-of-type span"), fits_the_window},
+               360, "dark") == "concert; snack | 2 | 0 deadlocks | true");
+  const std::string ticket =
+      browse(page, {"key:Tab", "key:Tab", "key:Enter", "navigator.clipboard.readText()"});
+  CHECK_SAYS(ticket, "Step 1 of 2: lock the rows of concert first");
+  CHECK_SAYS(ticket, "samples/box-office/app.py:");
+}
+
+TEST_CASE("lint names the two sides of a finding by their code") {
+  const std::string page = output_of(
+      "unknot lint samples/box-office/logs --schema samples/box-office/schema.sql --source "
+      "samples/box-office --format html",
+      1);
+  CHECK(browse(page, {text_of("#entry-1 p > .logged + b") + ".replace(/\\d+| \\(.*?\\)/g, '')"}) ==
+        "app.py:; app.py:");
 }
 
 TEST_CASE("by keyboard alone: filter, open a group, copy from it, and go back") {
   const std::string focused = "document.activeElement.id || document.activeElement.textContent";
-  CHECK(browse(page_on(many_groups), {"key:Tab",
-                                      focused,
-                                      "type:9782615e62a50fde68c5327ce62d2efb",
-                                      groups_shown,
-                                      "key:Tab",
-                                      focused,
-                                      "key:Tab",
-                                      "key:Tab",
-                                      "key:Enter",
-                                      focused,
-                                      "key:Tab",
-                                      "key:Tab",
-                                      "key:Enter",
-                                      "navigator.clipboard.readText()",
-                                      how_many("nav a"),
-                                      "document.querySelector('nav').getBoundingClientRect().top",
-                                      "document.querySelector('nav a').focus()",
-                                      "key:Enter",
-                                      focused,
-                                      focus_filter,
-                                      "key:Escape",
-                                      groups_shown + " > 10"}) ==
+  CHECK(browse(page_on(many_groups),
+               {"document.querySelector('.problem:has(+ nav) .code:last-child button').focus()",
+                "key:Tab",
+                focused,
+                "type:9782615e62a50fde68c5327ce62d2efb",
+                groups_shown,
+                "key:Tab",
+                focused,
+                "key:Tab",
+                "key:Tab",
+                "key:Enter",
+                focused,
+                "key:Tab",
+                "key:Tab",
+                "key:Enter",
+                "navigator.clipboard.readText()",
+                how_many("nav a"),
+                "document.querySelector('nav').getBoundingClientRect().top",
+                "document.querySelector('nav a').focus()",
+                "key:Enter",
+                focused,
+                focus_filter,
+                "key:Escape",
+                groups_shown + " > 10"}) ==
         "filter | 1 | clear | entry-2 | 9782615e62a50fde68c5327ce62d2efb | 1 | 0 | list | true");
 }
 
@@ -144,6 +192,8 @@ TEST_CASE("the chart has a strip for each group of deadlocks or waits, and the t
   CHECK(browse(page_on("samples/sms-callback/innodb.log tests/data/waits/row-mysql/slow.log"),
                {how_many(".bars:not(.waits)"), how_many(".bars.waits"), how_many(".tree > li"),
                 how_many(".tree .tree > li")}) == "1 | 1 | 4 | 3");
+  CHECK(browse(page_on("samples/sms-callback/innodb.log"), {text_of(".ticks span")}) ==
+        "11:49:00; 11:49:10; 11:49:20");
 }
 
 TEST_CASE("100,000 deadlocks make a small page") {
@@ -182,6 +232,13 @@ TEST_CASE("a wrong count leads to its run: the steps, the fault, and both values
       run,
       "per_batch_redis, after a crash that follows a commit: counted 1 too many | T1 crashes here");
   CHECK_SAYS(run, "T1 (again)");
+  CHECK_SAYS(
+      browse(
+          output_of("unknot verify samples/sms-callback --format html --remedy pessimistic_lock " +
+                        flags_for(mariadb()),
+                    1),
+          {text_of(".failure")}),
+      "pessimistic_lock it still deadlocks, in 4 of");
   CHECK(run.ends_with("| 1"));
 }
 

@@ -242,6 +242,21 @@ TEST_CASE("the fuzzers' targets take damaged input") {
         "UPDATE msg m JOIN t ON t.msg_id = m.id SET m.success_count = (SELECT MAX(a) FROM t u) "
         "WHERE t.a BETWEEN 1 AND 2 OR NOT EXISTS (SELECT 1 FROM msg WHERE batch_name LIKE 'a%')"}},
       {"schema", {read("tests/data/servers/key_types/schema.sql")}},
+      {"routines",
+       {"CREATE TABLE t (id INT PRIMARY KEY, n INT); CREATE VIEW v AS SELECT id, n FROM t WHERE n "
+        "> 0;\n"
+        "DELIMITER //\nCREATE PROCEDURE p(a INT) BEGIN DECLARE b INT; SELECT n INTO b FROM v WHERE "
+        "id = a "
+        "FOR UPDATE; IF b > 1 THEN UPDATE t SET n = b - 1 WHERE id = a; END IF; END//\nDELIMITER "
+        ";\nCALL p(1)"}},
+      {"source",
+       {read("samples/box-office/app.py"),
+        "<mapper namespace='a.M'><sql id='c'>id, n</sql><select id='s'>SELECT <include refid='c'/> "
+        "FROM t "
+        "<where><if test='a'>AND id = #{a}</if></where></select></mapper>"}},
+      {"settings",
+       {read("tests/data/stored/plan.json"), read(files_under("parsers/formats", ".format")[0]),
+        "%(currentTime)|%(category)|connection %(connectionId)|%(sqlSingleLine)"}},
       {"scenario", {read("tests/data/stored/version-1-original.scenario")}}};
   std::mt19937 random(5);
   for (const fuzz::Target& target : fuzz::targets()) {

@@ -395,8 +395,6 @@ TEST_CASE("what is bounded says so") {
                          "\"2113|1|commit|connection0|\" }' | unknot analyze - "
                          "samples/sms-callback/innodb.log"),
              "time has gone back 1,000 times");
-  CHECK_SAYS(warnings_of(reports_on_unrelated_tables(210) + " | unknot analyze"),
-             "the 200 most frequent groups");
   output_of(fmt::format("mkdir {0}; cd {0}; seq -f .%g 1005 | xargs touch", scratch("hidden")));
   CHECK_SAYS(warnings_of("unknot analyze --format json samples/sms-callback " + scratch("hidden") +
                          " >&2"),

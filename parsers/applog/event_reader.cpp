@@ -22,7 +22,7 @@ constexpr Micros max_disorder = 1500ms;
 
 bool is_stack_trace(std::string_view line) {
   static const Regex frame(
-      R"(^(?:\s|$|Caused by|Traceback |# Logfile created |###|; |\S+\.rb:\d+:in |[\w-]+ \([\w.]+\) \S+\.rb:|[\w.$]+(?:Exception|Error|Throwable)\b))");
+      R"(^(?:\s|$|Caused by|Traceback |The above exception |During handling of |# Logfile created |###|; |\S+\.rb:\d+:in |[\w-]+ \([\w.]+\) \S+\.rb:|[\w.$]+(?:Exception|Error|Throwable)\b))");
   return frame.found_in(line);
 }
 
@@ -180,6 +180,7 @@ void EventReader::append_events(std::vector<Event>& events, std::optional<Micros
                                 AppLog& log) {
   tally_.events += events.size();
   for (Event& event : events) {
+    tally_.has_an_orm |= event.logger == Logger::orm;
     if (instant) event.time = *instant;
     if (event.sql.size() > max_statement_bytes) {
       event.sql = event.sql.substr(0, max_statement_bytes);

@@ -14,6 +14,7 @@ constexpr std::string_view snapshot_conflict = "Record has changed since last re
 
 struct EventTally {
   std::size_t events = 0;
+  bool has_an_orm = false;
   std::optional<Micros> first_time{};
   std::optional<Source> first_cut{};  ///< Where a limit was first reached.
   std::optional<Source> first_conflict{};

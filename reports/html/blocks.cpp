@@ -1,6 +1,7 @@
 #include "reports/html/blocks.hpp"
 
 #include "model/text.hpp"
+#include "reports/diffs.hpp"
 
 namespace unknot::reports::html {
 
@@ -16,6 +17,17 @@ Html list_of(const Html& items) {
   return items.empty() ? Html() : tag("ul", items);
 }
 
+Html claim_item(const Claim& claim, const Style& style) {
+  return tag("li", badge(name_of(claim.basis), name_of(claim.basis)) + sentence(claim.text) + " " +
+                       tag("span.source", cite(claim.sources, style)));
+}
+
+Html items_of(const TextRow& lines) {
+  Html items;
+  for (const std::string& line : lines) items += tag("li", line);
+  return items;
+}
+
 Html code_block(std::string_view code) {
   return code.empty() ? Html() : tag("div.code", tag("pre.copy", code));
 }
@@ -26,14 +38,17 @@ Html copyable(std::string_view id) {
 
 Html diff_block(std::string_view diff, std::string_view sql) {
   if (diff.empty()) return {};
+  constexpr std::size_t width = 160;
   Html lines;
-  for (const std::string_view line : split(diff, '\n')) {
-    const std::string_view unless_added = line.starts_with('-') ? "del" : "span";
-    lines += tag(line.starts_with('+') ? "ins" : unless_added, line);
+  for (const auto& [start, changed, end] : lines_of_diff(diff, width)) {
+    const std::string_view unless_added = start.starts_with('-') ? "del" : "span";
+    lines += tag(start.starts_with('+') ? "ins" : unless_added,
+                 start + (changed.empty() ? Html() : tag("mark", changed)) + end);
   }
-  return tag("div.code", sql.empty()
-                             ? tag("pre.diff", lines)
-                             : tag("pre.diff.copy", lines, {{"data-text", std::string(sql)}}));
+  return tag("div.code",
+             tag("pre.diff.copy", lines,
+                 {{"data-text", std::string(sql.empty() ? diff : sql)},
+                  {"data-label", sql.empty() ? "Copy the change" : "Copy the new SQL"}}));
 }
 
 Html badge(std::string_view text, std::string_view kind) {

@@ -13,11 +13,14 @@ Html titled(std::string_view title, const Html& content);
 Html folded(std::string_view title, const Html& content);
 Html list_of(const Html& items);
 
+Html claim_item(const Claim& claim, const Style& style);
+Html items_of(const TextRow& lines);
+
 /// The script gives it a button that copies it.
 Html code_block(std::string_view code);
 Html copyable(std::string_view id);
 
-/// Its button copies `sql`, which can be run.
+/// Its button copies `sql`, which can be run; without that, the whole of `diff`.
 Html diff_block(std::string_view diff, std::string_view sql);
 
 /// `kind` is a class of the style sheet, or empty.

@@ -7,10 +7,11 @@
 #include "model/text.hpp"
 #include "reports/html/blocks.hpp"
 #include "reports/html/figures.hpp"
+#include "reports/html/members.hpp"
+#include "reports/html/notices.hpp"
 #include "reports/html/search_terms.hpp"
 #include "reports/html/sections.hpp"
 #include "reports/overview.hpp"
-#include "reports/plans.hpp"
 #include "reports/renderers.hpp"
 #include "reports/trials.hpp"
 
@@ -18,14 +19,13 @@ namespace unknot::reports::html {
 namespace {
 
 // So that the page opens at once, however large the logs were.
-constexpr std::size_t max_sections = 100;
-constexpr std::size_t max_ranked = 1000;
-constexpr std::size_t max_warnings = 20;
+constexpr std::size_t max_sections = 200;
+constexpr std::size_t max_problems = max_sections;
 
 struct ListEntry {
   OverviewLine line{};
   Html badges{};
-  SearchTerms terms{};
+  TextRow terms{};
   std::function<Html(const std::string& anchor)> section{};
 };
 
@@ -34,9 +34,10 @@ struct Contents {
   std::string_view mood{};  ///< "good", "bad" or "open"
   Html lead{};
   Html notes{};
+  Html problems{};
   std::vector<Series> series{};
   std::vector<ListEntry> entries{};
-  bool lacks_search_terms = false;
+  bool lacks_members = false;
   std::vector<Warning> warnings{};
 };
 
@@ -46,9 +47,7 @@ std::string anchor_of(std::size_t position) {
 
 Html row_of(const ListEntry& entry, std::size_t position, const TextRow& headings) {
   const OverviewLine& line = entry.line;
-  const Html cause = position < max_sections
-                         ? tag("a", sentence(line.cause), {{"href", "#" + anchor_of(position)}})
-                         : sentence(line.cause);
+  const Html cause = tag("a", sentence(line.cause), {{"href", "#" + anchor_of(position)}});
   const std::array<Html, 6> contents{std::to_string(position + 1),
                                      line.count > 0 ? std::to_string(line.count) : "",
                                      line.when,
@@ -60,9 +59,7 @@ Html row_of(const ListEntry& entry, std::size_t position, const TextRow& heading
     if (!headings[i].empty()) cells += cell("td", headings[i], contents.at(i));
   }
   return tag("tr", cells,
-             {{"data-section", anchor_of(position)},
-              {"data-shown", join(entry.terms.shown, " ")},
-              {"data-others", join(entry.terms.others, " ")}});
+             {{"data-section", anchor_of(position)}, {"data-terms", join(entry.terms, " ")}});
 }
 
 Html list_of_entries(const Contents& contents) {
@@ -71,17 +68,16 @@ Html list_of_entries(const Contents& contents) {
   TextRow headings = overview_table({}).front();
   if (entries[0].line.when.empty()) headings[2].clear();  // Findings and scenarios have no time.
   Html rows;
-  for (std::size_t i = 0; i < std::min(entries.size(), max_ranked); ++i)
+  for (std::size_t i = 0; i < std::min(entries.size(), max_sections); ++i)
     rows += row_of(entries[i], i, headings);
   std::erase(headings, "");
   Html remarks;
   if (entries.size() > max_sections) {
     remarks += tag("p.faint",
-                   fmt::format("Of {} groups, the first {} are listed and the first {} are "
-                               "shown in full. --format json has them all.",
-                               entries.size(), std::min(entries.size(), max_ranked), max_sections));
+                   fmt::format("Of {} groups, the first {} are shown. --format json has them all.",
+                               entries.size(), max_sections));
   }
-  if (contents.lacks_search_terms) {
+  if (contents.lacks_members) {
     remarks += tag("p.faint",
                    "The filter does not have the keys and traces of every deadlock. To find one "
                    "that it lacks, run unknot with --trace or --message, or use --format json.");
@@ -95,39 +91,9 @@ Html list_of_entries(const Contents& contents) {
 /// It stays at the top of the window. The script shows it.
 Html filter_bar() {
   return Html::trusted(R"(<nav id="bar" hidden>
-<input id="filter" type="search" aria-label="Filter" placeholder="Filter by table, key, trace, message or SQL">
+<input id="filter" type="search" aria-label="Filter" placeholder="Filter by table, key, trace, message, SQL, method or file">
 <button id="clear" type="button" hidden>Show all</button> <a href="#list">Back to the list</a>
 <span id="matches" role="status"></span></nav>)");
-}
-
-Html redaction_banner() {
-  return tag(
-      "aside.banner",
-      tag("b", "This page is redacted. ") +
-          "Values, users, hosts and message ids are replaced by stand-ins, such as 'value-3' "
-          "and 9000003, and SQL comments are left out. One value always has the same "
-          "stand-in. Trace ids, and the names of databases, tables, columns and files, are real.");
-}
-
-Html warnings_of(const std::vector<Warning>& warnings, const Style& style) {
-  Html items;
-  for (const Warning& warning : std::span(warnings).first(std::min(max_warnings, warnings.size())))
-    items += tag("li", badge("warning", "inferred") + sentence(warning.message()) + " " +
-                           tag("span.source", cite(warning.source, style)));
-  if (warnings.size() > max_warnings)
-    items += tag("li.faint", fmt::format("and {} more", warnings.size() - max_warnings));
-  return items;
-}
-
-Html footer_of(const Style& style) {
-  TextRow files;
-  for (const std::string_view file :
-       std::span(style.inputs).first(std::min(max_warnings, style.inputs.size())))
-    files.push_back(cite(Source{file}, style));
-  if (files.size() < style.inputs.size())
-    files.push_back(fmt::format("{} more", style.inputs.size() - files.size()));
-  return tag("p.faint", fmt::format("unknot {}{}{}", style.version, files.empty() ? "" : ", from ",
-                                    listed(files)));
 }
 
 std::string page_of(const Contents& contents, const Style& style) {
@@ -135,6 +101,7 @@ std::string page_of(const Contents& contents, const Style& style) {
   if (style.redacted) body += redaction_banner();
   if (const Html notes = warnings_of(contents.warnings, style) + contents.notes; !notes.empty())
     body += tag("section", list_of(notes));
+  body += contents.problems;
   if (contents.entries.size() > 1 ||
       (contents.entries.size() == 1 && contents.entries[0].line.count > 1))
     body += filter_bar() + list_of_entries(contents);
@@ -184,12 +151,12 @@ void add_deadlocks(Contents& contents, OverviewLine line, const Verification* ve
   if (contents.lead.empty())
     contents.lead =
         lead_on("Cause (inferred): ", group.example.story.headline, fix, verification != nullptr);
-  contents.lacks_search_terms |= group.lacks_search_terms;
-  contents.entries.push_back({std::move(line), novelty_badge(group.example.in_baseline),
-                              terms_of(group),
-                              [&group, verification, &style](const std::string& anchor) {
-                                return section_on(group, verification, anchor, style);
-                              }});
+  contents.lacks_members |= group.count > 1 && group.members.size() < group.count;
+  contents.entries.push_back(
+      {std::move(line), novelty_badge(group.example.in_baseline), terms_of(group),
+       [&group, verification, &style](const std::string& anchor) {
+         return section_on(group, verification, anchor, style) + members_of(group, style);
+       }});
   add_series(contents, group.over_time, false);
 }
 
@@ -199,15 +166,41 @@ void add_waits(Contents& contents, const OverviewLine& line, const Analysis& ana
   const LockWait& example = analysis.lock_waits[group.example];
   if (contents.lead.empty())
     contents.lead = lead_on("Cause: ", example.headline, first_of(example.remedies));
-  contents.entries.push_back(
-      {line, novelty_badge(example.in_baseline), terms_of(example, analysis.lock_waits),
-       [&](const std::string& /*anchor*/) { return section_on(example, group, style); }});
+  contents.entries.push_back({line, novelty_badge(example.in_baseline), terms_of(example),
+                              [&](const std::string& /*anchor*/) {
+                                return section_on(example, group, style) +
+                                       members_like(example, analysis.lock_waits, style);
+                              }});
   Histogram over_time;
   for (const LockWait& wait : analysis.lock_waits) {
     if (wait.fingerprint == example.fingerprint && wait.first().since)
       over_time.add(*wait.first().since);
   }
   add_series(contents, std::move(over_time), !example.deadlock);
+}
+
+Html lead_on(const Analysis& analysis) {
+  const std::vector<TextRow> rows = problem_table(analysis, max_problems);
+  Html items;
+  for (const TextRow& row : std::span(rows).subspan(1)) {
+    items += tag("li", tag("a", "Problem " + row[0], {{"href", "#problem-" + row[0]}}) +
+                           fmt::format(" ({} of them): ", row[1]) + sentence(row[3]));
+  }
+  return list_of(items);
+}
+
+Html problems_of(const Analysis& analysis, const Style& style) {
+  Html sections;
+  for (std::size_t i = 0; i < std::min(analysis.problems.size(), max_problems); ++i) {
+    sections += tag("section.problem", section_on(tell(analysis.problems[i], analysis, style)),
+                    {{"id", fmt::format("problem-{}", i + 1)}, {"tabindex", "-1"}});
+  }
+  Html commands;
+  for (const NextStep& step : ways_to_prove(analysis, style))
+    commands += tag("p", step.purpose) + code_block(join(step.words, " "));
+  // The commands have the paths of the inputs, which a redacted page is not to give away.
+  if (sections.empty() || commands.empty() || style.redacted) return sections;
+  return sections + tag("section.problem", tag("h2", "How to know that it worked") + commands);
 }
 
 /// The first of `verifications` are those of the groups, in their order.
@@ -217,7 +210,7 @@ Contents contents_of(const Analysis& analysis, std::span<const Verification> ver
   if (!analysis.found_any() && analysis.lock_waits.empty())
     contents.mood = analysis.incomplete || analysis.filtered_out > 0 ? "open" : "good";
   for (const OverviewLine& line : overview_of(analysis)) {
-    if (contents.entries.size() >= max_ranked) {
+    if (contents.entries.size() >= max_sections) {
       contents.entries.push_back({line});
     } else if (line.deadlocks != nullptr) {
       const auto position = static_cast<std::size_t>(line.deadlocks - analysis.groups.data());
@@ -226,16 +219,20 @@ Contents contents_of(const Analysis& analysis, std::span<const Verification> ver
     } else if (line.waits != nullptr) {
       add_waits(contents, line, analysis, style);
     } else {
-      contents.entries.push_back({line, novelty_badge(line.victims->in_baseline),
-                                  terms_of(*line.victims),
-                                  [victims = line.victims, &style](const std::string& /*anchor*/) {
-                                    return section_on(*victims, style);
-                                  }});
+      contents.entries.push_back(
+          {line, novelty_badge(line.victims->in_baseline), terms_of(*line.victims),
+           [victims = line.victims, &style](const std::string& /*anchor*/) {
+             return section_on(*victims, style) + members_of(*victims, style);
+           }});
     }
   }
-  if (contents.entries.size() > 1 && !contents.lead.empty())
+  if (!analysis.problems.empty() && number_of_group(0, analysis) == 1) {
+    contents.lead = lead_on(analysis);
+  } else if (contents.entries.size() > 1 && !contents.lead.empty()) {
     contents.lead =
         tag("p.faint", "Start with this one; the others are listed below.") + contents.lead;
+  }
+  contents.problems = problems_of(analysis, style);
   for (const ClockReading& clock : analysis.clocks) {
     if (clock.offset != Micros{} || clock.skew != Micros{})
       contents.notes += tag("li", badge("clocks", "inferred") + describe(clock, style) + ".");
@@ -253,7 +250,7 @@ Contents contents_of(const Proof& proof, const Style& style) {
     contents.entries.push_back(
         {{.cause = scenario.scenario.title, .fix = best != nullptr ? best->advice.title : ""},
          badge(tag_of(scenario)),
-         {{scenario.scenario.title}},
+         {scenario.scenario.title},
          [&](const std::string& anchor) { return section_on(scenario, anchor); }});
     if (proof.verifications.size() == 1)
       contents.lead = tag("p", conclusion_on(scenario, proof.server));
@@ -286,34 +283,6 @@ Contents contents_of(const Lint& lint, const Style& style) {
   return contents;
 }
 
-Html section_on(const PlanStep& step, const FixPlan& plan, const Style& style) {
-  Html facts = tag("li", tag("b", "Ends: ") + effect_of(step, plan) + ".") +
-               tag("li", tag("b", "Cost: ") + step.cost + ".");
-  for (const std::string& note : step.notes) facts += tag("li", tag("b", "Note: ") + note + ".");
-  return tag("section", tag("p.faint", fmt::format("Step {}", &step - plan.steps.data() + 1)) +
-                            tag("h2", badge(step.remedy) + step.summary) + list_of(facts) +
-                            diff_block(diff_of(step, plan, style), ""));
-}
-
-std::string page_of(const FixPlan& plan, const Style& style) {
-  const bool is_proven = plan.steps.empty() || (plan.proof && plan.proof->doubt.empty());
-  Html body = tag(is_proven && plan.unresolved.empty() ? "header.good" : "header.open",
-                  tag("h1", verdict_on(plan)) + tag("p", sentence(proof_of(plan))));
-  if (style.redacted) body += redaction_banner();
-  const auto add_list = [&](std::string_view title, const Html& items) {
-    if (!items.empty()) body += tag("section", tag("h2", title) + list_of(items));
-  };
-  add_list("Warnings", warnings_of(plan.warnings, style));
-  Html rules;
-  for (const std::string& rule : plan.rules) rules += tag("li", rule + ".");
-  add_list("The rule to keep", rules);
-  for (const PlanStep& step : plan.steps) body += section_on(step, plan, style);
-  Html leftovers;
-  for (const Leftover& leftover : plan.unresolved) leftovers += tag("li", describe(leftover) + ".");
-  add_list("What is left", leftovers);
-  return document("unknot: " + verdict_on(plan), body + footer_of(style));
-}
-
 }  // namespace
 }  // namespace unknot::reports::html
 
@@ -325,10 +294,6 @@ std::string analysis_as_html(const Analysis& analysis, const Style& style) {
 
 std::string proof_as_html(const Proof& proof, const Style& style) {
   return html::page_of(html::contents_of(proof, style), style);
-}
-
-std::string plan_as_html(const FixPlan& plan, const Style& style) {
-  return html::page_of(plan, style);
 }
 
 std::string lint_as_html(const Lint& lint, const Style& style) {

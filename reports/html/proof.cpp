@@ -95,6 +95,8 @@ Html proof_of(const Verification& verification, const std::string& anchor) {
     for (const std::string& text : texts_of(remarks))
       notes += tag("li", badge(label, "inferred") + sentence(text));
   };
+  for (const auto& [id, why] : failures_of(verification))
+    notes += tag("li.failure", badge(id, "bad") + why);
   add("assumed", verification.scenario.assumptions);
   add("tried", verification.attempts);
   add("missing", verification.missing);

@@ -6,14 +6,12 @@
 
 namespace unknot::reports::html {
 
-struct SearchTerms {
-  TextRow shown{};   ///< Of the example that the page shows.
-  TextRow others{};  ///< Of the group's other members.
-};
+/// Of a group: those of its example, and of its code.
+TextRow terms_of(const Group& group);
+TextRow terms_of(const VictimGroup& group);
 
-SearchTerms terms_of(const Group& group);
-SearchTerms terms_of(const VictimGroup& group);
-SearchTerms terms_of(const LockWait& example, const std::vector<LockWait>& all);
-SearchTerms terms_of(const Finding& finding);
+TextRow terms_of(const Occurrence& occurrence);
+TextRow terms_of(const LockWait& wait);
+TextRow terms_of(const Finding& finding);
 
 }  // namespace unknot::reports::html

@@ -5,6 +5,7 @@
 #include "model/text.hpp"
 #include "reports/html/blocks.hpp"
 #include "reports/html/figures.hpp"
+#include "reports/html/members.hpp"
 #include "reports/html/proof.hpp"
 #include "reports/places.hpp"
 #include "reports/waits.hpp"
@@ -13,28 +14,6 @@ namespace unknot::reports::html {
 namespace {
 
 constexpr std::size_t max_listed = 10;
-
-Html claim_item(const Claim& claim, const Style& style) {
-  return tag("li", badge(name_of(claim.basis), name_of(claim.basis)) + sentence(claim.text) + " " +
-                       tag("span.source", cite(claim.sources, style)));
-}
-
-Html items_of(const TextRow& lines) {
-  Html items;
-  for (const std::string& line : lines) items += tag("li", line);
-  return items;
-}
-
-Html advice_on(const Advice& advice) {
-  const Html code = code_block(advice.code);
-  return tag("p", tag("b", sentence(advice.summary)) + " " + badge(advice.id, "good")) +
-         tag("p", "Cost: " + advice.cost) +
-         (advice.caveat.empty() ? Html() : tag("p", "But: " + advice.caveat)) +
-         list_of(items_of(places_of(advice.edits))) + diff_block(advice.diff, advice.sql) +
-         (advice.diff.empty() || advice.code == advice.sql ? Html()
-                                                           : folded("A sketch of the code", code)) +
-         (advice.diff.empty() ? code : Html());
-}
 
 Html remedies_of(const std::vector<Advice>& remedies, bool tried) {
   if (remedies.empty()) return {};
@@ -104,23 +83,27 @@ Html proven_remedy(const Verification& verification) {
   return remedies_of(remedies, true);
 }
 
-/// A nested list. `next` moves past the branches that it takes.
-Html branches_of(std::span<const Branch> tree, std::size_t& next, const Style& style) {
-  Html items;
-  for (const std::size_t depth = tree[next].depth;
-       next < tree.size() && tree[next].depth == depth;) {
-    const Branch& branch = tree[next++];
-    Html item = tag("p", badge(depth == 0 ? "blocker" : "waits", depth == 0 ? "bad" : "inferred") +
-                             tag("b", branch.who) + " " + branch.state + " " +
-                             tag("span.source", cite(branch.source, style))) +
-                code_block(shortened(branch.statement, max_statement_shown));
-    while (next < tree.size() && tree[next].depth > depth) item += branches_of(tree, next, style);
-    items += tag("li", item);
-  }
-  return tag("ul.tree", items);
+}  // namespace
+
+Html advice_on(const Advice& advice) {
+  const Html code = code_block(advice.code);
+  return tag("p", tag("b", sentence(advice.summary)) + " " + badge(advice.id, "good")) +
+         tag("p", "Cost: " + advice.cost) +
+         (advice.caveat.empty() ? Html() : tag("p", "But: " + advice.caveat)) +
+         list_of(items_of(places_of(advice.edits))) + diff_block(diff_of(advice), advice.sql) +
+         (advice.diff.empty() || advice.code == advice.sql ? Html()
+                                                           : folded("A sketch of the code", code)) +
+         (advice.diff.empty() ? code : Html());
 }
 
-}  // namespace
+Html section_on(const ToldProblem& problem) {
+  Html tasks;
+  for (const auto& [label, advice] : problem.tasks)
+    tasks += titled(label == "fix" ? "The fix (not yet tested)" : "The plan's " + label,
+                    advice_on(advice));
+  return tag("h2", problem.title) + tag("p", sentence(problem.cause) + ".") +
+         list_of(items_of(problem.code)) + tasks;
+}
 
 Html section_on(const Group& group, const Verification* verification, const std::string& anchor,
                 const Style& style) {
@@ -141,8 +124,9 @@ Html section_on(const Group& group, const Verification* verification, const std:
          titled("The code", list_of(items_of(places_of(deadlock)))) +
          titled("The locks in the index", index_pictures(deadlock)) +
          titled("Timeline", swimlanes(deadlock, style)) + tally_of(group) +
-         (verification != nullptr ? proven_remedy(*verification) + proof_of(*verification, anchor)
-                                  : remedies_of(group.remedies, false)) +
+         (verification != nullptr
+              ? proven_remedy(*verification) + proof_of(*verification, anchor)
+              : folded("The fixes for this group by itself", remedies_of(group.remedies, false))) +
          titled("Evidence", list_of(claims)) +
          titled("To learn more next time, capture", list_of(to_capture)) +
          folded("The raw report",
@@ -153,31 +137,12 @@ Html section_on(const VictimGroup& group, const Style& style) {
   Html items;
   if (group.at_commit)
     items += claim_item({Basis::inferred, std::string(certification_conflict)}, style);
-  for (const UnreportedVictim& victim :
-       std::span(group.victims).first(std::min(max_listed, group.victims.size()))) {
-    items += claim_item(
-        {Basis::logged,
-         fmt::format("{} {} got the error", victim.time ? format_time(*victim.time, 3) : "",
-                     who(victim.trace, victim.message_id)),
-         {victim.source}},
-        style);
-    for (const Contender& other : victim.other_side)
-      items += claim_item({Basis::inferred,
-                           "the other side may have been " + who(other.trace, other.message_id),
-                           {other.source}},
-                          style);
-    if (victim.retry) items += claim_item(victim.retry->claim_about("its"), style);
-  }
-  if (group.victims.size() > max_listed)
-    items += tag("li.faint", fmt::format("and {} more", group.victims.size() - max_listed));
   return tag("h2", badge("unreported") + novelty_badge(group.in_baseline) + headline_of(group)) +
          code_block(shortened(group.statement, max_statement_shown)) +
          tag("p.faint", group.mapper + " " + group.frame) + list_of(items);
 }
 
 Html section_on(const LockWait& wait, const WaitGroup& group, const Style& style) {
-  std::size_t next = 0;
-  const Html tree = branches_of(tree_of(wait, style), next, style);
   Html claims;
   for (const Claim& claim : wait.claims) claims += claim_item(claim, style);
   Html captures;
@@ -186,7 +151,7 @@ Html section_on(const LockWait& wait, const WaitGroup& group, const Style& style
              badge(wait.pattern()) + novelty_badge(wait.in_baseline) + sentence(wait.headline)) +
          tag("p.faint",
              fmt::format("Seen {}; fingerprint {}", how_often(group), wait.fingerprint)) +
-         titled("Who waits for whom", tree) + titled("Evidence", list_of(claims)) +
+         titled("Who waits for whom", tree_for(wait, style)) + titled("Evidence", list_of(claims)) +
          titled("To end it (unknot never runs this)", code_block(wait.kill)) +
          remedies_of(wait.remedies, false) +
          titled("To learn more next time, capture", list_of(captures));
@@ -200,8 +165,7 @@ Html section_on(const Finding& finding, const std::string& anchor, const Style& 
     claims += claim_item({Basis::inferred, "the same fix ends: " + other}, style);
   Html witnesses;
   for (const Witness& witness : finding.witnesses) {
-    witnesses += tag("p", badge("logged", "logged") +
-                              tag("b", who(witness.trace, witness.message_id, witness.thread)));
+    witnesses += tag("p", badge("logged", "logged") + tag("b", who(witness)));
     for (const WitnessStep& step : witness.steps) {
       witnesses +=
           tag("p", Html(describe(step) + " ") + tag("span.source", cite(step.source, style))) +

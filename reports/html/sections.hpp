@@ -4,8 +4,12 @@
 
 #include "reports/formats.hpp"
 #include "reports/html/markup.hpp"
+#include "reports/problems.hpp"
 
 namespace unknot::reports::html {
+
+Html advice_on(const Advice& advice);
+Html section_on(const ToldProblem& problem);
 
 // The ids of a section's parts start with its `anchor`.
 

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "model/text.hpp"
 #include "reports/json/values.hpp"
 #include "reports/renderers.hpp"
@@ -231,6 +233,20 @@ Json group_json(const Group& group) {
   });
 }
 
+Json problem_json(const Analysis& analysis, const Problem& problem) {
+  const Advice& advice = analysis.first_remedy_of(problem);
+  const PlanStep* last =
+      problem.steps.empty() ? nullptr : &analysis.plan.steps[problem.steps.back()];
+  const auto fingerprint_of = [&](std::size_t group) { return analysis.groups[group].fingerprint; };
+  return object({
+      {"count", problem.count},
+      {"fingerprints", array_of(problem.groups, fingerprint_of)},
+      {"remedy", last != nullptr ? last->remedy : advice.id},
+      {"summary", last != nullptr ? last->summary : advice.summary},
+      {"plan_steps", array_of(problem.steps, [](std::size_t step) { return step + 1; })},
+  });
+}
+
 Json victim_json(const UnreportedVictim& victim) {
   return object({
       {"time", to_the_millisecond(victim.time)},
@@ -273,6 +289,7 @@ Json conclusion_json(const Analysis& analysis) {
     return wait_group_json(group, analysis.lock_waits[group.example]);
   };
   return object({
+      {"problems", array_of(analysis.problems, std::bind_front(problem_json, std::cref(analysis)))},
       {"groups", array_of(analysis.groups, group_json)},
       {"unreported_victims", array_of(analysis.unreported_victims, victim_group_json)},
       {"lock_waits", array_of(analysis.lock_waits, lock_wait_json)},

@@ -1,178 +1,198 @@
+// The text report of `analyze`: the problems, the groups as their evidence, and what to do next.
+
 #include <fmt/core.h>
 
+#include <ranges>
 #include <utility>
 
+#include "model/errors.hpp"
 #include "model/text.hpp"
 #include "reports/overview.hpp"
+#include "reports/problems.hpp"
 #include "reports/renderers.hpp"
 #include "reports/text/parts.hpp"
 
 namespace unknot::reports {
 namespace {
 
-constexpr std::size_t few = 3;
-
-std::string first_few(std::vector<std::string> items, const Style& style) {
-  if (items.size() > few + 1 && !style.verbose) {
-    const std::size_t more = items.size() - few;
-    items.resize(few);
-    items.push_back(fmt::format("{} more (-v lists them)", more));
-  }
-  return listed(items);
+void add_clocks(Page& page, const Analysis& analysis) {
+  const Style& style = page.style();
+  const std::ptrdiff_t most = style.verbose ? PTRDIFF_MAX : 2;
+  for (const ClockReading& clock : analysis.clocks | std::views::take(most))
+    page.entry("clocks", describe(clock, style));
+  if (std::ssize(analysis.clocks) > most)
+    page.entry("", fmt::format("({} more; -v lists them)", std::ssize(analysis.clocks) - most));
 }
 
-void add_tally(Page& page, const Group& group) {
-  TextRow facts{how_often(group), "fingerprint " + group.fingerprint};
-  if (group.example.in_baseline) facts.emplace_back(novelty_of(group.example.in_baseline));
-  page.entry("seen", join(facts, "; "));
-  if (group.count == 1) return;
-
-  std::string_view label = "hot keys";
-  for (const HotKey& key :
-       std::span(group.hottest_keys).first(std::min(few, group.hottest_keys.size()))) {
-    if (key.deadlocks > 1)
-      page.entry(std::exchange(label, ""), fmt::format("{} ({} times)", key.key, key.deadlocks));
-  }
-  if (std::string text = retries_of(group); !text.empty()) {
-    if (!group.never_succeeded.empty())
-      text += "; no success is logged for " + first_few(group.never_succeeded, page.style());
-    page.entry("retries", text);
-  }
-}
-
-void add_victim(Page& page, const UnreportedVictim& victim) {
-  page.gap();
-  page.entry(
-      "logged",
-      fmt::format("{}{} got the error", victim.time ? format_time(*victim.time, 3) + ", " : "",
-                  who(victim.trace, victim.message_id)),
-      {victim.source});
-  for (const Contender& other : victim.other_side) {
-    page.entry("inferred",
-               fmt::format("{} {}: it held what the victim wanted, and was waiting too",
-                           victim.other_side.size() == 1 ? "the other side was likely"
-                                                         : "the other side may have been",
-                           who(other.trace, other.message_id)),
-               {other.source});
-  }
-  if (victim.other_side.size() == 1) {
-    page.entry("victim", shortened(victim.statement, 300));
-    page.entry("other", shortened(victim.other_statement, 300));
-  }
-  if (victim.other_side.empty())
-    page.entry("unknown", "the other side: no logged transaction fits");
-  if (victim.retry)
-    page.entry(name_of(victim.retry->claim.basis), victim.retry->claim_about("its").text,
-               victim.retry->claim.sources);
-}
-
-void add_wait_group(Page& page, const Analysis& analysis, const WaitGroup& group) {
-  const LockWait& example = analysis.lock_waits[group.example];
-  add_lock_wait(page, example, &group);
-  if (group.count == 1) return;
-  // One that may still go on has a KILL of its own.
-  for (const LockWait& wait : analysis.lock_waits) {
-    if (&wait != &example && wait.fingerprint == example.fingerprint &&
-        (page.style().every_deadlock || (!wait.kill.empty() && group.count <= few)))
-      add_lock_wait(page, wait, nullptr);
-  }
-}
-
-void add_overview(Page& page, std::span<const OverviewLine> lines) {
-  constexpr std::size_t most = 20;
-  const std::size_t shown = page.style().verbose ? lines.size() : std::min(most, lines.size());
-  page.grid(overview_table(lines.first(shown)));
-  page.paragraph("Each fix has a cost. Read it in the group below before you take the fix.");
-  if (shown < lines.size())
-    page.paragraph(fmt::format("{} follow below; -v lists them here too.",
-                               counted(lines.size() - shown, "more group")));
-}
-
-std::string title_of(const OverviewLine& line, std::size_t number, const Style& style) {
-  const bool is_one_of_several = line.count > 1 && !style.every_deadlock;
-  return fmt::format("Group {}{}", number, is_one_of_several ? ": one of them (see --all)" : "");
-}
-
-void add_next_steps(Page& page, const Analysis& analysis) {
-  std::vector<std::string> to_capture;
-  std::vector<std::string> commands;
-  bool can_verify = false;
+TextRow worth_capturing(const Analysis& analysis) {
   for (const Group& group : analysis.groups) {
-    if (to_capture.empty()) to_capture = group.example.story.to_capture;
-    add_once(commands, fmt::format("unknot explain {}", name_of(group.pattern)));
-    can_verify |= group.pattern != Pattern::unknown && group.pattern != Pattern::search_too_deep;
+    if (!group.example.story.to_capture.empty()) return group.example.story.to_capture;
   }
+  if (!analysis.groups.empty() ||
+      std::ranges::all_of(analysis.unreported_victims, &VictimGroup::at_commit))
+    return {};
+  return {"the server's side, in its error log: SET GLOBAL innodb_print_all_deadlocks = ON"};
+}
+
+TextRow pages_to_read(const Analysis& analysis) {
+  TextRow ids;
+  for (const Group& group : analysis.groups) add_once(ids, std::string(name_of(group.pattern)));
   for (const WaitGroup& group : analysis.wait_groups)
-    add_once(commands, concat({"unknot explain ", analysis.lock_waits[group.example].pattern()}));
-  for (const VictimGroup& group : analysis.unreported_victims) {
-    if (group.at_commit) add_once(commands, "unknot explain certification_conflict");
+    add_once(ids, std::string(analysis.lock_waits[group.example].pattern()));
+  if (std::ranges::any_of(analysis.unreported_victims, &VictimGroup::at_commit))
+    ids.emplace_back("certification_conflict");
+  return ids;
+}
+
+/// `left_out` is a number of groups.
+void add_ending(Page& page, const Analysis& analysis, std::size_t left_out) {
+  const Style& style = page.style();
+  add_clocks(page, analysis);
+  page.rule("What to do next");
+  if (left_out > 0) {
+    page.entry("more", fmt::format("{} not shown. --group NUMBER shows one, and -v shows all.",
+                                   counted(left_out, "group is", "groups are")));
   }
-  if (!std::ranges::all_of(analysis.unreported_victims, &VictimGroup::at_commit) &&
-      analysis.groups.empty()) {
-    to_capture.emplace_back(
-        "the server's side, in its error log: SET GLOBAL innodb_print_all_deadlocks = ON");
-  }
-  for (const std::string& wanted : to_capture) page.entry("capture", wanted);
-  if (can_verify) {
-    std::vector<std::string> words{"unknot verify"};
-    for (const std::string& argument : page.style().arguments)
-      words.push_back(shell_word(argument));
-    page.entry("verify", "No fix has been run yet. This command tries them on a test schema:");
-    page.command("", words);
+  for (const std::string& wanted : worth_capturing(analysis)) page.entry("capture", wanted);
+  for (const NextStep& step : ways_to_prove(analysis, style)) {
+    page.entry(step.label, step.purpose);
+    page.command("", step.words);
   }
   std::string_view label = "manual";
-  for (const std::string& command : commands) page.verbatim(std::exchange(label, ""), command);
+  const TextRow ids = pages_to_read(analysis);
+  for (const std::string& id : ids | std::views::take(style.verbose ? PTRDIFF_MAX : 3))
+    page.verbatim(std::exchange(label, ""), "unknot explain " + id);
 }
+
+/// The last line that each part may take.
+struct Allowance {
+  std::size_t open_waits = SIZE_MAX;
+  std::size_t problems = SIZE_MAX;
+  std::size_t groups = SIZE_MAX;
+  std::ptrdiff_t rows = PTRDIFF_MAX;  ///< Of each table.
+};
+
+Allowance allowance_for(const Analysis& analysis, const Style& style) {
+  constexpr std::size_t whole = 150;
+  if (style.verbose || style.every_deadlock) return {};
+  Page ending(style);
+  add_ending(ending, analysis, whole);
+  const std::size_t room = whole - std::min(whole / 2, ending.lines() + 1);
+  return {analysis.groups.empty() ? room : room / 2, room * 3 / 4, room, 8};
+}
+
+class AnalysisPage {
+ public:
+  AnalysisPage(const Analysis& analysis, const Style& style)
+      : analysis_(analysis),
+        style_(style),
+        page_(style),
+        allowance_(allowance_for(analysis, style)) {}
+
+  std::string write() && {
+    page_.paragraph(verdict_on(analysis_));
+    if (lines_.empty()) return page_.finish();
+    for (const std::size_t number : style_.groups) add_wanted_group(number);
+    if (!style_.groups.empty()) return page_.finish();
+    const std::size_t open_waits = number_of_group(0, analysis_) - 1;
+    std::size_t shown = add_groups(0, open_waits, allowance_.open_waits);
+    add_problems();
+    add_overview(open_waits);
+    shown += add_groups(open_waits, lines_.size(), allowance_.groups);
+    add_ending(page_, analysis_, lines_.size() - shown);
+    return page_.finish();
+  }
+
+ private:
+  void add_section(std::size_t position, bool with_remedies) {
+    const OverviewLine& line = lines_[position];
+    const bool is_one_of_several = line.count > 1 && !style_.every_deadlock;
+    page_.rule(fmt::format("Group {}{}", position + 1,
+                           is_one_of_several ? ": one of them (see --all)" : ""));
+    if (line.deadlocks != nullptr)
+      (with_remedies ? add_group : add_evidence)(page_, *line.deadlocks);
+    if (line.victims != nullptr) add_victim_group(page_, *line.victims);
+    if (line.waits != nullptr) add_wait_group(page_, analysis_, *line.waits);
+  }
+
+  void add_wanted_group(std::size_t number) {
+    if (number == 0 || number > lines_.size())
+      throw InputError(
+          fmt::format("--group: there is no group {}; the last is {}", number, lines_.size()));
+    add_section(number - 1, true);
+  }
+
+  /// Returns how many had room. The first may be cut short, if a useful part of it has.
+  std::size_t add_groups(std::size_t first, std::size_t end, std::size_t last_line) {
+    constexpr std::size_t useful_lines = 20;
+    for (std::size_t i = first; i < end; ++i) {
+      const auto add = [&] { add_section(i, style_.verbose || analysis_.problems.empty()); };
+      if (last_line == SIZE_MAX) {
+        add();
+      } else if (i == first && page_.lines() + useful_lines <= last_line) {
+        page_.add_up_to(last_line, add, fmt::format("--group {} shows them", i + 1));
+      } else if (!page_.add_if_it_fits(last_line, add)) {
+        return i - first;
+      }
+    }
+    return end - first;
+  }
+
+  void add_problem(std::size_t position) {
+    const Problem& problem = analysis_.problems[position];
+    const ToldProblem told = tell(problem, analysis_, style_);
+    page_.rule(told.title);
+    page_.entry("what", told.cause);
+    std::string_view label = "code";
+    for (const std::string& place : told.code) page_.entry(std::exchange(label, ""), place);
+    for (const Task& task : told.tasks) {
+      page_.gap();
+      add_advice(page_, task.advice, task.label);
+    }
+    if (problem.steps.empty() && !style_.verbose)
+      add_alternatives(page_, analysis_.groups[problem.groups.front()].remedies);
+  }
+
+  void add_problems() {
+    const std::size_t count = analysis_.problems.size();
+    if (count > 1) page_.grid(problem_table(analysis_, static_cast<std::size_t>(allowance_.rows)));
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto add = [&] { add_problem(i); };
+      if (allowance_.problems == SIZE_MAX) {
+        add();
+      } else if (i == 0) {
+        page_.add_up_to(allowance_.problems, add, "-v shows the whole change");
+      } else if (!page_.add_if_it_fits(allowance_.problems, add)) {
+        page_.paragraph(fmt::format("{} not shown; -v shows all.",
+                                    counted(count - i, "more problem is", "more problems are")));
+        return;
+      }
+    }
+  }
+
+  /// With as many rows as there is room for.
+  void add_overview(std::size_t open_waits) {
+    if (lines_.size() == 1 || open_waits == lines_.size()) return;
+    std::size_t rows = std::min(lines_.size(), static_cast<std::size_t>(allowance_.rows));
+    const auto add = [&] {
+      page_.rule("The groups");
+      page_.grid(overview_table(std::span(lines_).first(rows)));
+      if (rows < lines_.size()) page_.paragraph(fmt::format("And {} more.", lines_.size() - rows));
+    };
+    while (rows > 0 && !page_.add_if_it_fits(allowance_.groups, add)) --rows;
+  }
+
+  const Analysis& analysis_;
+  const Style& style_;
+  Page page_;
+  Allowance allowance_;
+  std::vector<OverviewLine> lines_ = overview_of(analysis_);
+};
 
 }  // namespace
 
-void add_group(Page& page, const Group& group) {
-  if (page.style().every_deadlock) {
-    page.heading(fmt::format("group[{}]", name_of(group.pattern)), group.example.story.headline);
-  } else {
-    add_deadlock(page, group.example);
-  }
-  add_tally(page, group);
-  page.gap();
-  add_remedies(page, group.remedies);
-}
-
-void add_victim_group(Page& page, const VictimGroup& group) {
-  page.heading("unreported", headline_of(group));
-  page.note(novelty_of(group.in_baseline));
-  page.note(shortened(group.statement, 300));
-  if (!group.mapper.empty()) page.note("in " + group.mapper);
-  if (!group.frame.empty())
-    page.note(group.stack.size() > 1 ? to_string(CallSite{.lines = group.stack})
-                                     : "at " + group.frame);
-  if (group.at_commit) page.entry("inferred", certification_conflict);
-  const bool all = page.style().verbose || page.style().every_deadlock;
-  const std::size_t shown = all ? group.victims.size() : std::min(few, group.victims.size());
-  for (const UnreportedVictim& victim : std::span(group.victims).first(shown))
-    add_victim(page, victim);
-  if (shown < group.victims.size())
-    page.entry("", fmt::format("({} more; --all shows them)", group.victims.size() - shown));
-  page.gap();
-}
-
 std::string analysis_as_text(const Analysis& analysis, const Style& style) {
-  Page page(style);
-  page.paragraph(verdict_on(analysis));
-  const std::vector<OverviewLine> lines = overview_of(analysis);
-  if (lines.empty()) return page.finish();
-  add_overview(page, lines);
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    const OverviewLine& line = lines[i];
-    page.rule(title_of(line, i + 1, style));
-    if (line.deadlocks != nullptr) add_group(page, *line.deadlocks);
-    if (line.victims != nullptr) add_victim_group(page, *line.victims);
-    if (line.waits != nullptr) add_wait_group(page, analysis, *line.waits);
-  }
-  for (const ClockReading& clock : analysis.clocks) page.entry("clocks", describe(clock, style));
-  page.rule("What to do next");
-  page.gap();
-  add_next_steps(page, analysis);
-  return page.finish();
+  return AnalysisPage(analysis, style).write();
 }
 
 }  // namespace unknot::reports

@@ -13,7 +13,7 @@ namespace {
 
 void add_witness(Page& page, const Witness& witness) {
   constexpr std::size_t statement_bytes = 200;
-  page.entry("logged", who(witness.trace, witness.message_id, witness.thread));
+  page.entry("logged", who(witness));
   const WitnessStep* previous = nullptr;
   for (const WitnessStep& step : witness.steps) {
     page.entry("", describe(step), {step.source});

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "model/text.hpp"
+#include "reports/diffs.hpp"
 #include "reports/phrases.hpp"
 #include "reports/places.hpp"
 #include "reports/text/grid.hpp"
@@ -94,6 +96,20 @@ void Page::verbatim(std::string_view label, std::string_view lines) {
   }
 }
 
+void Page::diff(std::string_view label, std::string_view lines) {
+  const std::size_t room = style_.width - margin + (style_.strict_width ? 0 : 20);
+  for (const DiffLine& part : lines_of_diff(lines, style_.verbose ? SIZE_MAX : room)) {
+    verbatim(std::exchange(label, ""), part.whole());
+    const std::string_view words = trim(part.changed);
+    const std::size_t end = display_width(printable(part.start + part.changed));
+    if (words.empty() || !part.start.starts_with('+') || display_width(part.whole()) > room)
+      continue;
+    const std::size_t marked = display_width(printable(words));
+    line("", std::string(end - marked - (part.changed.ends_with(' ') ? 1 : 0), ' ') +
+                 std::string(marked, '^'));
+  }
+}
+
 void Page::command(std::string_view label, const std::vector<std::string>& words) {
   std::string text;
   for (const std::string& word : words) {
@@ -124,6 +140,28 @@ void Page::gap() {
   if (!text_.empty() && !text_.ends_with("\n\n") && text_.size() != end_of_rule_) text_ += '\n';
 }
 
+bool Page::add_if_it_fits(std::size_t last, const std::function<void()>& write) {
+  const std::size_t size = text_.size();
+  write();
+  if (lines() <= last) return true;
+  text_.resize(size);
+  return false;
+}
+
+void Page::add_up_to(std::size_t last, const std::function<void()>& write,
+                     std::string_view lacking) {
+  const std::size_t first = lines();
+  write();
+  if (lines() <= last) return;
+  const std::size_t left_out = lines() - std::max(first, last - 1);
+  for (std::size_t i = 0; i < left_out; ++i) text_.resize(text_.rfind('\n', text_.size() - 2) + 1);
+  entry("", fmt::format("({} more lines; {})", left_out, lacking));
+}
+
+std::size_t Page::lines() const {
+  return static_cast<std::size_t>(std::ranges::count(text_, '\n'));
+}
+
 std::string Page::finish() {
   if (text_.ends_with("\n\n")) text_.pop_back();
   return std::move(text_);
@@ -143,27 +181,24 @@ void Page::line(std::string_view label, std::string_view text, bool may_wrap) {
   text_ += '\n';
 }
 
-void add_advice(Page& page, const Advice& advice) {
-  page.entry("fix", fmt::format("{} [{}]", advice.summary, advice.id));
+void add_advice(Page& page, const Advice& advice, std::string_view title) {
+  page.entry(title, fmt::format("{} [{}]", advice.summary, advice.id));
   page.entry("cost", advice.cost);
   if (!advice.caveat.empty()) page.entry("but", advice.caveat);
   std::string_view label = "where";
   for (const std::string& place : places_of(advice.edits))
     page.entry(std::exchange(label, ""), place);
-  if (!advice.diff.empty()) page.verbatim("change", advice.diff);
+  if (!advice.diff.empty()) page.diff("change", diff_of(advice));
   if (!advice.sql.empty() && advice.sql != advice.code && page.style().verbose)
     page.verbatim("sql", advice.sql);
   if (!advice.code.empty() && (advice.diff.empty() || page.style().verbose))
     page.verbatim(advice.language == "javascript" ? "js" : advice.language, advice.code);
 }
 
-void add_remedies(Page& page, const std::vector<Advice>& remedies) {
+void add_alternatives(Page& page, const std::vector<Advice>& remedies) {
   TextRow rest;
-  for (const Advice& advice : remedies) {
-    if (&advice == remedies.data() || page.style().verbose) {
-      page.gap();
-      add_advice(page, advice);
-    } else if (&advice == &remedies[1] && advice.id != "retry") {
+  for (const Advice& advice : remedies | std::views::drop(1)) {
+    if (&advice == &remedies[1] && advice.id != "retry") {
       page.entry("or", fmt::format("{} [{}]. Cost: {}", advice.summary, advice.id, advice.cost));
     } else {
       rest.push_back(advice.id);
@@ -172,6 +207,15 @@ void add_remedies(Page& page, const std::vector<Advice>& remedies) {
   if (!rest.empty())
     page.entry("or", fmt::format("{} (-v shows {})", join(rest, ", or "),
                                  rest.size() == 1 ? "it, with its cost" : "each, with its cost"));
+}
+
+void add_remedies(Page& page, const std::vector<Advice>& remedies) {
+  for (const Advice& advice :
+       remedies | std::views::take(page.style().verbose ? std::ssize(remedies) : 1)) {
+    page.gap();
+    add_advice(page, advice);
+  }
+  if (!page.style().verbose) add_alternatives(page, remedies);
   page.gap();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,8 @@ class Page {
              const std::vector<Source>& sources = {});
   /// Wrapped only on a terminal: code and tables.
   void verbatim(std::string_view label, std::string_view lines);
+  /// With a line of marks under the words that change.
+  void diff(std::string_view label, std::string_view lines);
   /// A command that still runs when it has been wrapped.
   void command(std::string_view label, const std::vector<std::string>& words);
 
@@ -40,6 +43,12 @@ class Page {
   /// One blank line, however often it is asked for.
   void gap();
 
+  /// Has `write` add to the page, and takes that back unless it ends by line `last`.
+  bool add_if_it_fits(std::size_t last, const std::function<void()>& write);
+  /// Has `write` add to the page, but only up to line `last`, which then says what is `lacking`.
+  void add_up_to(std::size_t last, const std::function<void()>& write, std::string_view lacking);
+
+  [[nodiscard]] std::size_t lines() const;
   [[nodiscard]] const Style& style() const { return style_; }
   [[nodiscard]] std::string finish();
 
@@ -53,7 +62,10 @@ class Page {
 };
 
 /// Adds "fix", "cost" and the change of one remedy, and its code if the page is verbose.
-void add_advice(Page& page, const Advice& advice);
+void add_advice(Page& page, const Advice& advice, std::string_view title = "fix");
+
+/// The second in a sentence, and the others by name.
+void add_alternatives(Page& page, const std::vector<Advice>& remedies);
 
 /// The first like that, and the others more briefly unless the page is verbose.
 void add_remedies(Page& page, const std::vector<Advice>& remedies);

@@ -10,7 +10,10 @@ namespace unknot::reports {
 /// Its headline, keys, cycle, timeline and claims.
 void add_deadlock(Page& page, const Deadlock& deadlock);
 
+/// An example and the tally; and the same with the remedies.
+void add_evidence(Page& page, const Group& group);
 void add_group(Page& page, const Group& group);
+void add_wait_group(Page& page, const Analysis& analysis, const WaitGroup& group);
 void add_victim_group(Page& page, const VictimGroup& group);
 /// With the tally of its `group`, if there is one.
 void add_lock_wait(Page& page, const LockWait& wait, const WaitGroup* group);

@@ -22,7 +22,7 @@ std::string plan_as_text(const FixPlan& plan, const Style& style) {
     if (style.verbose && !step.fingerprints.empty()) page.entry("", join(step.fingerprints, ", "));
     page.entry("cost", step.cost);
     for (const std::string& note : step.notes) page.entry("note", note);
-    page.verbatim("change", diff_of(step, plan, style));
+    page.diff("change", diff_of(step, plan, style));
   }
   if (!plan.unresolved.empty()) page.rule("What is left");
   for (const Leftover& leftover : plan.unresolved) page.entry("left", describe(leftover));

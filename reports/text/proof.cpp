@@ -46,6 +46,8 @@ void add_untried(Page& page, const Verification& verification) {
 
 void add_trials(Page& page, const Verification& verification) {
   page.grid(remedy_table(verification));
+  for (const auto& [id, why] : failures_of(verification))
+    page.entry("failed", fmt::format("{}: {}", id, why));
   add_untried(page, verification);
   if (!page.style().verbose) return;
   for (const Variant& variant : variants_of(verification))

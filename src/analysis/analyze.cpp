@@ -68,6 +68,7 @@ struct DoubtKind {
   bool (*applies)(const Deadlock&);
   std::optional<story::LogsGiven> logs;  ///< If it applies only with those.
   std::string_view text;
+  std::string_view for_p6spy{};
 };
 
 constexpr auto doubt_kinds = std::to_array<DoubtKind>({
@@ -78,8 +79,8 @@ constexpr auto doubt_kinds = std::to_array<DoubtKind>({
      "some releases of MariaDB name the wrong victim (MDEV-29187, MDEV-37977); go by which client "
      "got error 1213"},
     {"unmatched", is_unmatched, story::LogsGiven::of_applications,
-     "a transaction is not in the application logs; do they cover that time and every instance? "
-     "p6spy hides JDBC batches unless `batch` is taken out of excludecategories"},
+     "a transaction is not in the application logs; do they cover that time and every instance?",
+     " p6spy hides JDBC batches unless `batch` is taken out of excludecategories"},
     {"unmatched", is_unmatched, story::LogsGiven::of_the_server,
      "a transaction is not in the server's logs of statements; do they cover that time? A binlog "
      "never has the victim, and a slow log has only what took longer than long_query_time"},
@@ -103,6 +104,8 @@ void Analyzer::add(std::span<Report> reports, std::vector<AppLog> logs) {
   for (const AppLog& log : logs) {
     settings_.logs = std::max(settings_.logs, story::logs_given(log));
     servers_.add(log);
+    has_p6spy_ = has_p6spy_ ||
+                 std::ranges::find(log.events, Logger::p6spy, &Event::logger) != log.events.end();
   }
   if (settings_.locator != nullptr) {
     settings_.locator->forget_runs();
@@ -122,6 +125,7 @@ void Analyzer::add(std::span<Report> reports, std::vector<AppLog> logs) {
                               if (settings_.with_waits) waits_.add(activity);
                             });
   victims_.add(std::move(linkage.unreported), linkage.reported);
+  for (const std::size_t i : linkage.without_error) victims_.add_without_error(deadlocks[i].report);
   note_clocks(std::move(linkage.clocks));
   for (std::size_t i = 0; i < deadlocks.size(); ++i) {
     Deadlock deadlock = std::move(deadlocks[i]);  // So that it is freed while it is in the cache.
@@ -155,11 +159,11 @@ Analysis Analyzer::finish() {
   finish_waits(std::move(trees));
   for (const auto& [position, doubt] : doubts_) {
     const DoubtKind& kind = doubt_kinds.at(position);
-    analysis_.warnings.push_back({std::string(kind.code),
-                                  doubt.count == 1
-                                      ? std::string(kind.text)
-                                      : fmt::format("{} ({} reports)", kind.text, doubt.count),
-                                  doubt.first});
+    analysis_.warnings.push_back(
+        {std::string(kind.code),
+         concat({kind.text, has_p6spy_ ? kind.for_p6spy : "",
+                 doubt.count == 1 ? "" : fmt::format(" ({} reports)", doubt.count)}),
+         doubt.first});
   }
   if (unreadable_.count > 0)
     analysis_.warnings.push_back(locking::unreadable_warning(unreadable_.count, unreadable_.first));
@@ -264,7 +268,7 @@ void Analyzer::finish_waits(std::vector<waits::WaitTree> trees) {
 void Analyzer::finish_victims(const std::vector<waits::WaitTree>& trees) {
   std::vector<Source> explained;
   for (const waits::WaitTree& tree : trees) append(explained, tree.errors);
-  for (VictimGroup& group : victims_.finish()) {
+  for (VictimGroup& group : victims_.finish(analysis_.clocks)) {
     group.in_baseline = in_baseline(settings_, group.fingerprint, [&](const Naming& naming) {
       return cycle::fingerprint_of_statement(group.statement, naming);
     });

@@ -29,7 +29,7 @@ struct Settings {
   std::optional<Baseline> baseline{};
   redaction::Redactor* redactor = nullptr;
   locating::Locator* locator = nullptr;
-  bool for_browsing = false;  ///< Groups get their search terms, and records their ranks.
+  bool for_browsing = false;  ///< Groups list their members, and records their ranks.
   bool live = false;          ///< The logs go on, so a retry that is not seen may be yet to come.
   story::LogsGiven logs =
       story::LogsGiven::none;       ///< Even if none of them reaches the time of some report.
@@ -85,6 +85,7 @@ class Analyzer {
   waits::WaitFinder waits_{std::move(settings_.snapshots), servers_, model_};
   std::vector<Source> errors_in_baseline_;  ///< Of metadata deadlocks.
   Analysis analysis_;
+  bool has_p6spy_ = false;
   Doubt unreadable_;                     ///< Statements of deadlocks.
   std::map<std::size_t, Doubt> doubts_;  ///< By position in the table of doubts.
 };

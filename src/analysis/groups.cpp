@@ -16,8 +16,7 @@ namespace {
 constexpr std::size_t max_counted_keys = 50'000;
 constexpr std::size_t few_keys = 1000;
 constexpr std::size_t max_messages_listed = 1000;
-constexpr std::size_t max_searchable_keys = 4000;
-constexpr std::size_t max_searchable_ids = 200'000;
+constexpr std::size_t max_members = 5000;
 
 /// The best example has every side linked, a named victim, and as few sides as can be.
 auto fitness_as_example(const Deadlock& deadlock) {
@@ -37,6 +36,39 @@ std::uint64_t hash_of_key(const Lock& lock) {
   for (const Field& field : std::span(lock.record()->fields).first(lock.key()->parts.size()))
     hash = quick_hash(field.bytes(), field.null ? ~hash : hash);
   return hash;
+}
+
+Occurrence::Side side_of(const Deadlock& deadlock, const Party& party) {
+  constexpr std::size_t statement_bytes = 600;
+  Occurrence::Side side{.number = party.number,
+                        .is_victim = deadlock.victim() == party.number,
+                        .requests = party.contenders,
+                        .is_certain = party.link.has_value(),
+                        .statement = shortened(deadlock.statement_of(party), statement_bytes)};
+  const Transaction* printed = party.hidden ? nullptr : deadlock.report.find(party.number);
+  if (printed != nullptr && printed->waits_for)
+    side.awaited =
+        concat({story::describe_target(*printed->waits_for), " in ", printed->waits_for->table});
+  if (!party.link) return side;
+  const Link& link = *party.link;
+  const std::vector<AppStatement>& statements = link.transaction.statements;
+  side.requests = {{link.transaction.trace, link.message ? link.message->id : "",
+                    statements[link.blocked].source}};
+  if (link.took_lock) side.took_lock = shortened(statements[*link.took_lock].sql, statement_bytes);
+  return side;
+}
+
+Occurrence occurrence_of(const Deadlock& deadlock) {
+  const Report& report = deadlock.report;
+  Occurrence occurrence{report.time ? std::optional(report.time->wall) : std::nullopt,
+                        report.source};
+  for (const Party& party : deadlock.parties) occurrence.sides.push_back(side_of(deadlock, party));
+  return occurrence;
+}
+
+bool has_no_request(const Occurrence& occurrence) {
+  return std::ranges::all_of(occurrence.sides,
+                             [](const Occurrence::Side& side) { return side.requests.empty(); });
 }
 
 void add_member(Group& group, const Deadlock& deadlock) {
@@ -73,7 +105,8 @@ void Grouper::add(const Deadlock& deadlock) {
   Tally& tally = tallies_[entry->second];
   add_member(tally.group, deadlock);
   count_keys(entry->second, deadlock.report);
-  if (searchable_) add_search_terms(tally.group, deadlock);
+  if (lists_members_ && count_ < max_members)
+    tally.group.members.push_back(occurrence_of(deadlock));
   Reading& reading = tally.readings[deadlock.pattern];
   if (reading.count++ == 0 || fitness_as_example(deadlock) > fitness_as_example(reading.example)) {
     reading.example = deadlock;
@@ -117,34 +150,6 @@ void Grouper::forget_cold_keys() {
   }
 }
 
-void Grouper::add_search_terms(Group& group, const Deadlock& deadlock) {
-  const auto add_term = [&](const std::string& term, std::size_t& kept, std::size_t most) {
-    if (term.empty() || group.search_terms.contains(term)) return;
-    if (kept == most) {
-      group.lacks_search_terms = true;
-    } else {
-      ++kept;
-      group.search_terms.insert(term);
-    }
-  };
-  const auto add_id = [&](const std::string& id) {
-    add_term(id, searchable_ids_, max_searchable_ids);
-  };
-  for (const Party& party : deadlock.parties) {
-    if (party.link) add_id(party.link->transaction.trace);
-    if (party.link && party.link->message) add_id(party.link->message->id);
-    for (const Contender& contender : party.contenders) {
-      add_id(contender.trace);
-      add_id(contender.message_id);
-    }
-  }
-  for (const Transaction& transaction : deadlock.report.transactions) {
-    if (!transaction.waits_for || transaction.waits_for->key() == nullptr) continue;
-    for (const KeyPart& part : transaction.waits_for->key()->parts)
-      add_term(part.value.value_or(""), searchable_keys_, max_searchable_keys);
-  }
-}
-
 std::vector<HotKey> Grouper::hottest_of(const NamedKeys& keys) {
   constexpr std::size_t shown = 5;
   std::vector<HotKey> all;
@@ -178,6 +183,8 @@ std::vector<Group> Grouper::finish() {
     group.example = std::move(commonest.example);
     group.example_position = commonest.position;
     group.hottest_keys = hottest_of(tally.keys);
+    // Where not all can be listed, only those that a request leads to are worth their room.
+    if (count_ > max_members) std::erase_if(group.members, has_no_request);
   }
   std::ranges::stable_sort(groups, std::greater{}, &Group::count);
   return groups;

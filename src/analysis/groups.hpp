@@ -15,7 +15,7 @@ class Grouper {
  public:
   static constexpr std::size_t max_groups = 10'000;
 
-  explicit Grouper(bool searchable = false) : searchable_(searchable) {
+  explicit Grouper(bool lists_members = false) : lists_members_(lists_members) {
     key_counts_.max_load_factor(0.8F);  // So that it stays in the processor's cache.
   }
 
@@ -52,9 +52,8 @@ class Grouper {
   static std::vector<HotKey> hottest_of(const NamedKeys& keys);
   void count_keys(std::size_t group, const Report& report);
   void forget_cold_keys();
-  void add_search_terms(Group& group, const Deadlock& deadlock);
 
-  bool searchable_;
+  bool lists_members_;
   std::vector<Tally> tallies_;
   std::unordered_map<std::string, std::size_t> by_fingerprint_;
   std::size_t count_ = 0;
@@ -62,8 +61,6 @@ class Grouper {
       key_counts_;  ///< By a hash of the group and the dump.
   bool has_forgotten_keys_ = false;
   std::vector<std::uint64_t> counted_;  ///< Of the report in hand.
-  std::size_t searchable_keys_ = 0;
-  std::size_t searchable_ids_ = 0;
 };
 
 }  // namespace unknot::analysis

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/errors.hpp"
+#include "model/text.hpp"
 #include "sql/signature.hpp"
 
 namespace unknot::analysis {
@@ -15,6 +16,10 @@ namespace {
 std::pair<bool, std::size_t> reach_of(const std::optional<Retry>& retry) {
   if (!retry) return {};
   return {retry->succeeded, retry->claim.sources.empty() ? 0 : retry->claim.sources[0].line};
+}
+
+std::uint64_t shape_of(std::string_view statement) {
+  return quick_hash(sql::signature_of(statement).digest);
 }
 
 }  // namespace
@@ -54,9 +59,36 @@ void VictimList::add(std::vector<VictimGroup> unreported, const std::vector<Sour
   }
 }
 
-std::vector<VictimGroup> VictimList::finish() {
-  for (auto& entry : by_line_)
-    entry.second.group->victims.push_back(std::move(entry.second.victim));
+void VictimList::add_without_error(const Report& report) {
+  if (!report.time || without_error_.size() == max_victims) return;
+  std::vector<std::uint64_t>& shapes = without_error_.emplace(report.time->wall, 0)->second;
+  if (std::ranges::any_of(report.transactions, &Transaction::statement_cut)) return;
+  for (const Transaction& side : report.transactions) shapes.push_back(shape_of(side.text()));
+}
+
+bool VictimList::claim(const UnreportedVictim& victim, const std::vector<ClockReading>& clocks) {
+  using namespace std::chrono_literals;
+  const auto clock = std::ranges::find_if(
+      clocks, [&](const ClockReading& one) { return has(one.files, victim.source.file); });
+  if (!victim.time || clock == clocks.end()) return false;
+  // A report may have whole seconds, and an error is logged after the rollback.
+  const Micros time = *victim.time - clock->offset - clock->skew;
+  const auto end = without_error_.upper_bound(time + 500ms);
+  const auto report =
+      std::find_if(without_error_.lower_bound(time - 2s), end, [&](const auto& entry) {
+        return entry.second.empty() || victim.statement.empty() ||
+               has(entry.second, shape_of(victim.statement));
+      });
+  if (report == end) return false;
+  without_error_.erase(report);
+  return true;
+}
+
+std::vector<VictimGroup> VictimList::finish(const std::vector<ClockReading>& clocks) {
+  for (auto& [line, sighting] : by_line_) {
+    if (sighting.group->at_commit || !claim(sighting.victim, clocks))
+      sighting.group->victims.push_back(std::move(sighting.victim));
+  }
   std::vector<VictimGroup> groups;
   for (auto& entry : groups_) {
     std::ranges::stable_sort(entry.second.victims, {}, &UnreportedVictim::time);

@@ -69,6 +69,8 @@ bool analyze(const Options& options) {
   if (options.fail_on == "new" && options.input.baseline.empty())
     throw InputError("--fail-on new needs --baseline FILE, an earlier report in JSON");
   const reports::Format& format = format_named(options.output.format);
+  if (!options.output.groups.empty() && (format.name != "text" || options.output.every_deadlock))
+    throw InputError("--group is for the text report, and does not go with --all");
   const std::optional<lab::MysqlAddress> server = mysql_from(options.server);
   Intake intake(options, !server);
   if (intake.logs.empty() && !intake.scenarios.empty())

@@ -35,6 +35,9 @@ std::vector<std::string> arguments_for(const Options& options) {
     }
   };
   add("--schema", input.schemas);
+  add("--source", input.sources);
+  add("--isolation", {input.isolation});
+  add("--server-version", {input.server_version});
   add("--log-format", input.log_formats);
   add("--p6spy-format", {input.p6spy_format});
   add("--encoding", input.encodings);
@@ -45,6 +48,11 @@ std::vector<std::string> arguments_for(const Options& options) {
   add("--trace", {input.trace});
   if (!options.output.redact) add("--message", {input.message});
   return words;
+}
+
+bool is_filtered(const InputOptions& input) {
+  return !(input.since + input.until + input.trace + input.message).empty() ||
+         !input.tables.empty();
 }
 
 std::optional<std::size_t> terminal_width() {
@@ -90,8 +98,10 @@ reports::Style style_for(const Options& options, std::vector<std::string_view> i
                        .redacted = output.redact,
                        .every_deadlock = output.every_deadlock,
                        .with_waits = output.with_waits || options.fail_on == "waits",
+                       .groups = output.groups,
                        .inputs = std::move(inputs),
                        .arguments = arguments_for(options),
+                       .is_filtered = is_filtered(options.input),
                        .version = UNKNOT_VERSION};
   if (output.redact) style.server = "(redacted)";  // An error log is named after its host.
   if (!output.path.empty() && output.path != "-") return style;

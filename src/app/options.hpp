@@ -44,6 +44,7 @@ struct OutputOptions {
   bool every_deadlock = false;
   bool redact = false;
   bool with_waits = false;
+  std::vector<std::size_t> groups{};
 };
 
 struct ServerOptions {

@@ -83,7 +83,7 @@ FixPlan written(planning::Planner& planner, const planning::Draft& draft, bool r
 }
 
 FixPlan plan_of(planning::Planner& planner, const Options& options) {
-  planning::Draft draft = planner.choose();
+  const planning::Draft& draft = planner.choose();
   if (options.no_verify || !planner.changes_anything(draft)) {
     FixPlan plan = written(planner, draft, options.output.redact);
     plan.no_proof =
@@ -161,8 +161,7 @@ bool plan(const Options& options) {
   }
   planning::Planner planner(std::move(kinds), analysis, std::move(sources));
   FixPlan plan = plan_of(planner, options);
-  for (Change& change : plan.changes) intake.locator.locate(change.edits, true);
-  for (PlanStep& step : plan.steps) intake.locator.locate(step.edits);
+  intake.locator.locate(plan);
   plan.warnings.insert(plan.warnings.begin(), analysis.warnings.begin(), analysis.warnings.end());
   if (options.output.redact) redaction::redact(plan.warnings);
   tell_warnings(plan.warnings);

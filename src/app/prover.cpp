@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <numeric>
+#include <set>
 
 #include "app/labs.hpp"
 #include "app/reproducer.hpp"
@@ -15,18 +16,37 @@
 #include "remedy/meaning.hpp"
 #include "remedy/ranking.hpp"
 #include "remedy/scenario_file.hpp"
+#include "sql/signature.hpp"
 
 namespace unknot::app {
 namespace {
 
+/// The pairs of transactions beside which a fix has done no harm, by their code before and after
+/// it. Groups that one fix ends have most of those in common.
+using ClearedPairs = std::set<std::string>;
+
+std::string code_in(const Scenario& scenario) {
+  std::string code(name_of(scenario.isolation));
+  for (const Actor& actor : scenario.actors) {
+    for (const TransactionSteps& transaction : actor.transactions) {
+      for (const Step& step : transaction) code += sql::signature_of(step.text).digest + ";";
+    }
+    code += "\n";
+  }
+  return code;
+}
+
 /// Reproduces a case, and then tries each remedy on it.
 class Prover {
  public:
-  Prover(const Case& subject, Labs& labs, const ProofOptions& options, std::string place)
+  Prover(const Case& subject, Labs& labs, const ProofOptions& options, ClearedPairs& cleared,
+         std::string place)
       : subject_(subject),
         labs_(labs),
         lab_(labs.main()),
         options_(options),
+        cleared_before_(cleared),
+        cleared_(cleared),
         bar_(std::move(place)) {}
 
   /// What is found is there even if this is interrupted.
@@ -50,6 +70,8 @@ class Prover {
   void try_against_the_rest(RemedyResult& result);
   void try_pair(const Scenario& before, const Scenario& after, const std::string& other,
                 bool compares_data, RemedyResult& result);
+  void try_new_pair(const Scenario& before, const Scenario& after, const std::string& other,
+                    bool compares_data, RemedyResult& result);
   std::string best_proven(Verification& verification, const lab::SerialResults& reference,
                           bool may_split);
   void recommend(Verification& verification, const lab::SerialResults& reference);
@@ -58,6 +80,8 @@ class Prover {
   Labs& labs_;
   lab::Lab& lab_;
   const ProofOptions& options_;
+  const ClearedPairs cleared_before_;  ///< By other cases. This one's rows are each worth a trial.
+  ClearedPairs& cleared_;
   ProgressBar bar_;
   std::shared_ptr<const remedy::Subject> reproduced_;
   std::optional<remedy::Remedy> planned_;
@@ -207,6 +231,14 @@ void Prover::try_pair(const Scenario& before, const Scenario& after, const std::
       fmt::format("beside {} it leaves data that your code never does", in_words(other)));
 }
 
+void Prover::try_new_pair(const Scenario& before, const Scenario& after, const std::string& other,
+                          bool compares_data, RemedyResult& result) {
+  std::string pair = concat({result.advice.id, code_in(before), code_in(after)});
+  if (cleared_before_.contains(pair)) return;
+  try_pair(before, after, other, compares_data, result);
+  if (result.trades.empty() && result.trial->holds()) cleared_.insert(std::move(pair));
+}
+
 /// Each changed transaction runs against itself, and against each other kind in the log. The server
 /// is spared the pairs that the lock model clears, unless the fix could change what they write.
 void Prover::try_against_the_rest(RemedyResult& result) {
@@ -230,8 +262,8 @@ void Prover::try_against_the_rest(RemedyResult& result) {
     const std::string& other = after.actors[b].name;
     try {
       for (std::size_t a = b < parties ? b : 0; a < std::min(parties, b + 1); ++a)
-        try_pair(remedy::pair_in(before, a, b), remedy::pair_in(after, a, b), other,
-                 compares_data && (a != b || !polls), result);
+        try_new_pair(remedy::pair_in(before, a, b), remedy::pair_in(after, a, b), other,
+                     compares_data && (a != b || !polls), result);
       result.bystanders += b < parties ? 0 : 1;
     } catch (const lab::Unrunnable& error) {
       bar_.tell(fmt::format("warning: {} could not be run beside the fix (error {})",
@@ -328,12 +360,13 @@ std::string outcome_of(const Verification& verification) {
 void prove_in_turn(const std::vector<Case>& cases, Labs& labs, const ProofOptions& options,
                    Proof& proof) {
   std::size_t done = 0;
+  ClearedPairs cleared;
   try {
     for (; done < cases.size(); ++done) {
       if (cases[done].candidates.all.empty()) continue;
       const std::string place =
           cases.size() > 1 ? fmt::format("case {} of {}: ", done + 1, cases.size()) : "";
-      Prover(cases[done], labs, options, place).prove(proof.verifications[done]);
+      Prover(cases[done], labs, options, cleared, place).prove(proof.verifications[done]);
       if (cases.size() > 1) tell(place + outcome_of(proof.verifications[done]));
     }
   } catch (const std::runtime_error&) {

@@ -70,8 +70,7 @@ void redact(Proof& proof, const locking::LockModel& model) {
     }
     group.example.story = story::tell_story(group.example, model, logs);
     group.hottest_keys.clear();
-    group.search_terms.clear();
-    group.lacks_search_terms = group.count > 1;
+    group.members.clear();
     group.never_succeeded.clear();
   }
   for (VictimGroup& group : proof.analysis.unreported_victims) redaction::redact(group, redactor);
@@ -117,7 +116,8 @@ bool verify(const Options& options) {
   Analysis analysis = corpus.find_deadlocks(std::move(settings));
   const remedy::Sources sources{intake.catalog, rows_from(options),
                                 server_facts_from(options.input)};
-  const remedy::PartOfPlan plan = corpus.plan_for(analysis, sources, options.output.redact);
+  const remedy::PartOfPlan plan =
+      planning::parts_of_plan(corpus.planner_of(analysis, sources, options.output.redact));
   remedy::advise(analysis, sources, plan);
   if (options.output.redact) redaction::redact(analysis.warnings);
   tell_warnings(analysis.warnings);

@@ -175,6 +175,8 @@ void declare_analyze(Flags& flags, app::Options& options) {
   add_output(flags, options.output);
   flags.flag("--all", options.output.every_deadlock,
              "Show every deadlock, not one example of each group");
+  flags.option("--group", options.output.groups, "NUMBER", "In text, show only this group, whole")
+      ->delimiter(',');
   add_waits(flags, options.output);
   flags.heading("As a gate");
   flags.choice("--fail-on", options.fail_on, "WHICH", {"any", "new", "waits"},

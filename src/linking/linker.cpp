@@ -113,6 +113,15 @@ void apply_thread_ids(std::vector<AppLog>& logs) {
   }
 }
 
+/// Gives a report one of the errors that the match has found for it, and that no other has.
+bool takes_an_error(const std::vector<SideMatch>& sides, std::set<std::size_t>& taken) {
+  return std::ranges::any_of(sides, [&](const SideMatch& side) {
+    return std::ranges::any_of(side.candidates, [&](const LogCandidate& candidate) {
+      return candidate.died && taken.insert(candidate.place.transaction).second;
+    });
+  });
+}
+
 class Linker {
  public:
   Linker(std::vector<Deadlock>& deadlocks, const locking::LockModel& model, Bystanders& bystanders,
@@ -152,8 +161,11 @@ class Linker {
     const auto matches =
         match_deadlocks(activity, deadlocks_, finder, Confirmer(activity, index, clocks));
     PartyMaker maker(activity, &clocks);
-    for (std::size_t i = 0; i < matches.size(); ++i)
+    std::set<std::size_t> errors_taken;
+    for (std::size_t i = 0; i < matches.size(); ++i) {
       add_parties(deadlocks_[i], maker.parties_of(deadlocks_[i], matches[i]));
+      if (!takes_an_error(matches[i], errors_taken)) linkage.without_error.push_back(i);
+    }
     bystanders_.add_to(deadlocks_, activity);
     listener_(activity);
     // The application's word on a victim goes first, since it has the trace.

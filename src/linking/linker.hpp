@@ -15,7 +15,8 @@ namespace unknot::linking {
 /// What the logs of statements show beside the deadlocks.
 struct Linkage {
   std::vector<VictimGroup> unreported{};
-  std::vector<Source> reported{};  ///< The errors that a report accounts for.
+  std::vector<Source> reported{};            ///< The errors that a report accounts for.
+  std::vector<std::size_t> without_error{};  ///< The deadlocks that account for no application's.
   std::vector<ClockReading> clocks{};
 };
 

@@ -132,10 +132,15 @@ struct Linter::State {
       if (blindness.count > 0) lint.warnings.push_back({code, std::move(text), blindness.first});
     };
     if (lint.transactions == 0 && lint.statements > 0 && !collector.saw_an_end()) {
-      lint.warnings.push_back({"no_transactions",
-                               "no commit, trace or message shows where a transaction ends, so "
-                               "lock_order, lock_upgrade and gap_insert could not be checked; take "
-                               "`commit` and `rollback` out of p6spy's excludecategories"});
+      const bool may_be_p6spy =
+          lint.framework == Framework::java || lint.framework == Framework::unknown;
+      lint.warnings.push_back(
+          {"no_transactions",
+           concat({"no commit, trace or message shows where a transaction ends, so lock_order, "
+                   "lock_upgrade and gap_insert could not be checked; pass the server's slow log",
+                   may_be_p6spy
+                       ? ", or take `commit` and `rollback` out of p6spy's excludecategories"
+                       : ""})});
     }
     if (unreadable.count > 0)
       lint.warnings.push_back(locking::unreadable_warning(unreadable.count, unreadable.first));

@@ -201,6 +201,11 @@ void Locator::locate(Deadlock& deadlock) {
   }
 }
 
+void Locator::locate(FixPlan& plan) {
+  for (Change& change : plan.changes) locate(change.edits, true);
+  for (PlanStep& step : plan.steps) locate(step.edits);
+}
+
 void Locator::locate(std::vector<AdvisedEdit>& edits, bool are_logged) {
   for (AdvisedEdit& edit : edits)
     edit.code = site_of(std::exchange(edit.anchor, ""), Framework::unknown, are_logged);

@@ -5,6 +5,7 @@
 #include "locating/source_index.hpp"
 #include "model/advice.hpp"
 #include "model/deadlock.hpp"
+#include "model/plan.hpp"
 
 namespace unknot::locating {
 
@@ -25,6 +26,7 @@ class Locator {
 
   /// For the statement with which each party waits, and the one with which it took its lock.
   void locate(Deadlock& deadlock);
+  void locate(FixPlan& plan);
   /// Their anchors `are_logged` ones, or else those of a test.
   void locate(std::vector<AdvisedEdit>& edits, bool are_logged = false);
   void locate(std::vector<Advice>& remedies) {

@@ -4,19 +4,36 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "model/deadlock.hpp"
 #include "model/histogram.hpp"
 #include "model/lock_wait.hpp"
+#include "model/plan.hpp"
 
 namespace unknot {
 
 struct HotKey {
   std::string key{};
   std::size_t deadlocks = 0;
+};
+
+/// What tells one deadlock from the others of its group.
+struct Occurrence {
+  struct Side {
+    int number = 0;
+    bool is_victim = false;
+    std::vector<Contender> requests{};  ///< More than one, if the logs leave it open.
+    bool is_certain = false;
+    std::string took_lock{};
+    std::string statement{};
+    std::string awaited{};
+  };
+
+  std::optional<Micros> time{};
+  Source source{};
+  std::vector<Side> sides{};
 };
 
 struct Group {
@@ -29,12 +46,19 @@ struct Group {
   std::optional<Timestamp> last_seen{};
   Histogram over_time{};  ///< On the reports' wall clock.
   std::vector<HotKey> hottest_keys{};
-  std::set<std::string> search_terms{};  ///< Its members' keys, traces and messages, if asked for,
-  bool lacks_search_terms = false;       ///< and whether there were too many to keep.
+  std::vector<Occurrence> members{};  ///< If they are asked for, and as far as there is room.
   std::size_t retries_succeeded = 0;
   std::size_t retries_unseen = 0;
   std::vector<std::string> never_succeeded{};  ///< The messages of the first of those.
   std::vector<Advice> remedies{};
+};
+
+/// The groups that one change ends.
+struct Problem {
+  std::vector<std::size_t> groups{};  ///< The most frequent first.
+  std::size_t count = 0;
+  /// Those of the plan that are the change. Without any, it is the first remedy of each group.
+  std::vector<std::size_t> steps{};
 };
 
 /// A "Deadlock found" in the application's log for which there is no report.
@@ -82,11 +106,17 @@ struct Analysis {
   bool has_server_output = false;
   std::size_t count = 0;
   std::vector<Group> groups{};
+  std::vector<Problem> problems{};  ///< In the order of work.
+  FixPlan plan{};                   ///< The model's, if any remedy is a part of it.
   std::vector<VictimGroup> unreported_victims{};
   std::vector<LockWait> lock_waits{};
   std::vector<WaitGroup> wait_groups{};
   std::vector<ClockReading> clocks{};
   std::vector<Warning> warnings{};
+
+  [[nodiscard]] const Advice& first_remedy_of(const Problem& problem) const {
+    return groups[problem.groups.front()].remedies.front();
+  }
 
   /// Whether there is a deadlock of any kind.
   [[nodiscard]] bool found_any() const {

@@ -48,6 +48,21 @@ std::vector<std::size_t> draw_runs(const Mix& mix, std::vector<std::size_t> kind
   return runs;
 }
 
+/// Fewer where all the kinds write hundreds of rows, since each round then shows as much as many.
+std::size_t usual_rounds_for(const Mix& mix) {
+  constexpr std::size_t most = 240;
+  constexpr std::size_t least = 24;
+  constexpr std::size_t many_rows = 200;
+  std::size_t fewest_rows = SIZE_MAX;
+  for (std::size_t kind = 0; kind < mix.kinds().size(); ++kind) {
+    std::size_t rows = 0;
+    for (const remedy::PlannedStep& step : mix.example(mix.shown(kind)[0]).steps)
+      rows += step.statement.rows.size();
+    fewest_rows = std::min(fewest_rows, rows);
+  }
+  return std::max(least, most / std::max<std::size_t>(1, fewest_rows / many_rows));
+}
+
 }  // namespace
 
 std::size_t Draft::deadlocks() const {
@@ -103,7 +118,7 @@ void Bench::deal_rounds(const Measures& measures) {
     std::iota(companies[0].begin(), companies[0].end(), 0);
   }
   std::minstd_rand random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a plan is repeatable.
-  const std::size_t rounds = companies.empty() ? 0 : std::max<std::size_t>(240, 2 * count);
+  const std::size_t rounds = companies.empty() ? 0 : std::max(usual_rounds_for(mix_), 2 * count);
   for (std::size_t i = 0; i < rounds; ++i) {
     const std::size_t turn = i / companies.size();
     add({draw_runs(mix_, companies[i % companies.size()], random), turn % stages_.size()});

@@ -263,7 +263,6 @@ class ChangeWriter {
   }
 
   void add(const EditedStep& line) {
-    constexpr std::size_t neighbour_bytes = 90;
     if (line.mark == Mark::note || line.step.kind == StepKind::retry_unless) {
       change_.notes.push_back(line.mark == Mark::note ? line.words
                                                       : std::string(remedy::on_a_taken_poll));
@@ -280,7 +279,7 @@ class ChangeWriter {
     if (line.mark != Mark::kept) {
       show("+ " + statement.sql + ";" + remark_on(statement, line), line.mark == Mark::added);
     } else if (wants_a_neighbour_) {
-      show("  " + shortened(statement.sql + ";", neighbour_bytes), false);
+      show("  " + statement.sql + ";", false);
     }
   }
 

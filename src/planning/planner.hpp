@@ -27,7 +27,10 @@ class Planner {
   [[nodiscard]] const std::vector<workload::Kind>& kinds() const { return mix_.kinds(); }
   [[nodiscard]] const std::vector<Crossing>& crossings() const { return bench_.crossings(); }
   [[nodiscard]] const sql::Catalog& catalog() const { return sources_.catalog; }
-  Draft choose() { return chooser_.choose(); }
+  const Draft& choose() {
+    if (!chosen_) chosen_ = chooser_.choose();
+    return *chosen_;
+  }
 
   /// `victims` are runs that a server rolled back.
   std::vector<Draft> alternatives_to(const Draft& draft, const std::vector<std::size_t>& victims);
@@ -64,6 +67,7 @@ class Planner {
   std::vector<Sighting> sightings_;
   Bench bench_;
   Chooser chooser_;
+  std::optional<Draft> chosen_;
 };
 
 /// The plan that the model alone gives, for the commands that show parts of it.

@@ -19,7 +19,7 @@ class Batcher {
       : index_(index),
         reports_(reports),
         budget_(windows.budget),
-        all_fits_(index.weight() <= budget_),
+        all_fits_(windows.fits_whole(index)),
         max_reports_(windows.reports_in_a_batch),
         handle_(handle) {
     for (const BlockId& id : index.all()) {

@@ -10,6 +10,12 @@ struct Windows {
   std::size_t reports_in_a_batch = 4000;
   /// If lock waits are wanted: the times at which snapshots show some.
   std::optional<std::vector<Span>> waits{};
+
+  /// Of several batches, three are in memory at once. So one by itself can be larger, and a log
+  /// that is matched whole is matched best.
+  [[nodiscard]] bool fits_whole(const TimeIndex& index) const {
+    return index.weight() <= 2 * budget;
+  }
 };
 
 /// It may change the reports. Their memory then serves for the next.

@@ -16,7 +16,6 @@
 namespace unknot::remedy {
 namespace {
 
-constexpr std::size_t max_groups = 200;
 constexpr std::size_t max_builds = 30;
 constexpr std::size_t max_histories = 8;
 constexpr std::size_t max_advised = 3;
@@ -217,21 +216,9 @@ std::vector<Advice> advise(const Group& group, const Sources& sources, const Par
 }
 
 void advise(Analysis& analysis, const Sources& sources, const PartOfPlan& plan) {
-  for (std::size_t i = 0; i < analysis.groups.size(); ++i) {
-    Group& group = analysis.groups[i];
-    group.remedies =
-        i < max_groups
-            ? advise(group, sources, plan)
-            : std::vector{general_advice(*find_remedy("retry"), application_of(group.example))};
-  }
+  for (Group& group : analysis.groups) group.remedies = advise(group, sources, plan);
   const locking::LockModel model(sources.catalog, sources.server);
   for (LockWait& wait : analysis.lock_waits) wait.remedies = advise(wait, model);
-  if (analysis.groups.size() > max_groups) {
-    analysis.warnings.push_back(
-        {"past_limit", fmt::format("fixes are worked out for the {} most frequent groups; select "
-                                   "another with --table, --since or --until",
-                                   max_groups)});
-  }
 }
 
 std::vector<Advice> advise(const Finding& finding, const Sources& sources, Framework framework,

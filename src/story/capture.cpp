@@ -38,7 +38,8 @@ bool binlog_would_do(const Sides& sides) {
 
 std::string cheapest_source(const Sides& sides, LogsGiven logs) {
   const Report& report = sides.deadlock.report;
-  if (logs == LogsGiven::of_the_server) return std::string(slow_log);  // It alone lacks nothing.
+  if (logs == LogsGiven::of_the_server)  // It alone lacks nothing.
+    return concat({"what the server's logs that were given lack: ", slow_log});
   if (report.time && !sides.waits.empty() && binlog_would_do(sides)) {
     using namespace std::chrono_literals;
     return fmt::format(
@@ -87,12 +88,16 @@ std::vector<std::string> worth_capturing(const Sides& sides, LogsGiven logs) {
   const auto lacks_trace = [](const Side& side) {
     return side.link == nullptr || (side.link->transaction.trace.empty() && !side.link->message);
   };
+  std::vector<std::string> lacking;
+  for (const Side& side : sides.all) {
+    if (lacks_statements(side)) lacking.push_back(side.name);
+  }
   if (logs == LogsGiven::of_applications) {
-    if (std::ranges::any_of(sides.all, lacks_statements))
+    if (!lacking.empty())
       wanted.push_back(fmt::format(
-          "the SQL log of every instance{}, for the earlier statements, traces and messages",
-          when));
-  } else if (std::ranges::any_of(sides.all, lacks_statements)) {
+          "the SQL log of every instance{}: those that were given lack the statements of {}", when,
+          listed(lacking)));
+  } else if (!lacking.empty()) {
     wanted.push_back(cheapest_source(sides, logs));
   }
   if (logs != LogsGiven::of_applications && std::ranges::any_of(sides.all, lacks_trace))

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "locking/wording.hpp"
 #include "model/text.hpp"
 #include "story/parts.hpp"
@@ -26,6 +28,14 @@ std::string purpose_of(const locking::PlannedStatement& statement, const locking
 std::string possible_origins(const Wait& wait) {
   const auto& [own, earlier, trace] = wait.origins;
   std::string text = locking::describe(earlier);
+  std::vector<std::string> verbs;
+  for (const std::size_t suspect : wait.suspects)
+    add_once(verbs, std::string(name_of(wait.holder.statements[suspect].tree().verb)));
+  if (!verbs.empty())
+    text = concat({wait.suspects.size() == 1 ? "its earlier " : "one of its earlier ",
+                   join(verbs, " or "), wait.suspects.size() == 1 ? "" : " statements"});
+  if (text.empty() && wait.holder.is_logged_whole() && own.certainty == locking::Certainty::no)
+    text = "none of the logged statements: by a trigger, or one that the log leaves out";
   const std::string waiting =
       !text.empty() && own.certainty == locking::Certainty::no
           ? ""
@@ -73,7 +83,7 @@ Claim queue_claim(const Wait& wait) {
 }
 
 void add_wait(const Wait& wait, std::vector<Claim>& claims) {
-  const auto& [edge, waiter, holder, blocker, took_lock, cover, origins] = wait;
+  const auto& [edge, waiter, holder, blocker, took_lock, cover, origins, suspects] = wait;
   const std::string waits = concat({waiter.name, " waits for ", waiter.label});
   if (waiter.awaited == nullptr) {
     claims.push_back({Basis::inferred,
@@ -102,6 +112,8 @@ void add_wait(const Wait& wait, std::vector<Claim>& claims) {
              ? concat({holder.name, " took ", waiter.label, " with ", origin})
              : fmt::format("{} holds {}, or there would be no cycle; it took it with {}",
                            holder.name, waiter.label, origin)});
+    for (const std::size_t suspect : suspects | std::views::take(3))
+      claims.back().sources.push_back(holder.link->transaction.statements[suspect].source);
   }
 }
 

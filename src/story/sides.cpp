@@ -58,6 +58,12 @@ Wait wait_of(const Edge& edge, Side& waiter, const Side& holder, const sql::Cata
     wait.cover = locking::cover_of(*wait.took_lock, wanted);
     wanted.blocker.reset();  // It may have been raised since.
     if (wait.cover.request == nullptr) wait.cover = locking::cover_of(*wait.took_lock, wanted);
+  } else if (holder.is_logged_whole() && !edge.queued) {
+    wait.origins.earlier.clear();  // Those are guesses for when there is no log.
+    for (std::size_t i = 0; i < holder.link->blocked; ++i) {
+      if (locking::cover_of(holder.statements[i], wanted).certainty != locking::Certainty::no)
+        wait.suspects.push_back(i);
+    }
   }
   wanted.blocker.reset();
   return wait;
@@ -102,6 +108,12 @@ std::string describe(const Side& side, const locking::WantedLock& wanted,
 }
 
 }  // namespace
+
+bool Side::is_logged_whole() const {
+  return link != nullptr && link->count_known &&
+         std::ranges::none_of(link->transaction.statements, &std::string::empty,
+                              &AppStatement::sql);
+}
 
 bool Side::passes_over_an_index() const {
   if (request == nullptr || access()->action == locking::Action::insert ||
@@ -160,6 +172,12 @@ void Sides::name_targets() {
 const Side* Sides::side(int number) const {
   const auto found = std::ranges::find(all, number, &Side::number);
   return found == all.end() ? nullptr : &*found;
+}
+
+std::string Sides::label_at(const Side& side, std::size_t position) const {
+  if (position == side.link->blocked) return side.label;
+  const auto wait = std::ranges::find(waits, &side.statements[position], &Wait::took_lock);
+  return wait != waits.end() ? wait->waiter.label : "";
 }
 
 std::string Sides::label_for(const locking::PlannedStatement& statement) const {

@@ -26,6 +26,9 @@ struct Side {
     return request != nullptr ? &statement.plan->access_of(*request) : nullptr;
   }
 
+  /// Whether a log has all that it sent up to its wait.
+  [[nodiscard]] bool is_logged_whole() const;
+
   /// Whether it reads through the table, although its statement has an index to go by.
   [[nodiscard]] bool passes_over_an_index() const;
 };
@@ -39,6 +42,7 @@ struct Wait {
   const locking::PlannedStatement* took_lock = nullptr;  ///< If a log has it,
   locking::Cover cover{};                                ///< and then its request.
   locking::Origins origins{};
+  std::vector<std::size_t> suspects{};  ///< Or the logged statements, any of which can have.
 };
 
 /// The sides of a deadlock, and names for what they wait for.
@@ -50,6 +54,8 @@ struct Sides {
   Sides& operator=(const Sides&) = delete;
 
   [[nodiscard]] const Side* side(int number) const;
+  /// The label of what the statement at `position` of `side` waits for, or keeps another from.
+  [[nodiscard]] std::string label_at(const Side& side, std::size_t position) const;
   /// The label of the awaited row that `statement` names, if any.
   [[nodiscard]] std::string label_for(const locking::PlannedStatement& statement) const;
   [[nodiscard]] std::vector<std::string> labels() const;

@@ -68,7 +68,8 @@ std::optional<Claim> isolation_claim(const Sides& sides) {
     if (index == nullptr) {
       return Claim{
           Basis::unknown,
-          "isolation level: these locks fit READ COMMITTED or a unique index; pass --schema"};
+          concat({"isolation level: these locks fit READ COMMITTED or a unique index; ",
+                  sides.catalog.empty() ? "pass --schema" : "the schema lacks that index"})};
     }
     if (!index->unique) {
       return Claim{
@@ -119,10 +120,11 @@ Story tell_story(const Deadlock& deadlock, const locking::LockModel& model, Logs
                       "transactions of any cycle"});
   }
   if (!deadlock.doubt.empty()) {
+    const bool is_logged = std::ranges::all_of(sides.all, &Side::is_logged_whole);
     claims.push_back(
         {Basis::unknown,
-         fmt::format("the pattern is not certain: {}. A log of the statements would settle it",
-                     deadlock.doubt)});
+         concat({"the pattern is not certain: ", deadlock.doubt,
+                 is_logged ? "" : ". A log of all their statements would settle it"})});
   }
   sort_by_basis(claims);
   story.targets = std::move(sides.targets);

@@ -7,16 +7,31 @@
 namespace unknot::story {
 namespace {
 
-std::string action_of(const Sides& sides, const locking::PlannedStatement& sent) {
-  const sql::Statement& statement = sent.tree();
-  if (sent.statement.shared()->text.empty()) return "a statement with no text";
-  std::string object = sides.label_for(sent);
-  if (object.empty()) {
-    object = sql::main_table(statement);
-    if (const sql::Row named = sql::equalities_of(statement); named.size() == 1)
-      object += " " + shortened(sql::to_sql(sent.statement.bind(named[0].value)), 24);
+/// Its table, and its key if it has but one.
+std::string table_and_key_of(const locking::PlannedStatement& sent) {
+  std::string object(sql::main_table(sent.tree()));
+  if (const sql::Row named = sql::equalities_of(sent.tree()); named.size() == 1)
+    object += " " + shortened(sql::to_sql(sent.statement.bind(named[0].value)), 24);
+  return object;
+}
+
+/// "A", or "orders (A)" where the statement comes to A by way of other rows.
+std::string object_of(const Sides& sides, const Side& side, std::size_t position) {
+  const locking::PlannedStatement& sent = side.statements[position];
+  const std::string named = sides.label_for(sent);
+  const std::string label = sides.label_at(side, position);
+  if (label.empty() || label == named) {
+    const bool is_astray = position == side.link->blocked && label.empty();
+    return named.empty() || is_astray ? table_and_key_of(sent) : named;
   }
-  std::string action = fmt::format("{} {}", name_of(statement.verb), object);
+  return fmt::format("{} ({})", sql::main_table(sent.tree()), label);
+}
+
+std::string action_of(const Sides& sides, const Side& side, std::size_t position) {
+  const sql::Statement& statement = side.statements[position].tree();
+  if (side.statements[position].statement.shared()->text.empty()) return "a statement with no text";
+  std::string action =
+      fmt::format("{} {}", name_of(statement.verb), object_of(sides, side, position));
   const sql::ReadLock lock = sql::read_lock_of(statement);
   if (lock == sql::ReadLock::exclusive) action += " FOR UPDATE";
   if (lock == sql::ReadLock::shared) action += " FOR SHARE";
@@ -46,7 +61,7 @@ void add_side(const Sides& sides, const Side& side, std::vector<TimelineEntry>& 
     const AppStatement& sent = transaction.statements[i];
     timeline.push_back({.time = at(sent.start),
                         .transaction = side.number,
-                        .action = action_of(sides, side.statements[i]),
+                        .action = action_of(sides, side, i),
                         .result = result_of(sides, side, i),
                         .sql = sent.sql,
                         .essential = i == link.blocked || i == link.took_lock,

@@ -3,32 +3,42 @@ const byId = (id) => document.getElementById(id);
 const filter = byId("filter");
 const groups = [...document.querySelectorAll("[data-section]")].map((row) => {
   const section = byId(row.dataset.section);
-  const hint = Object.assign(document.createElement("p"), {
-    className: "banner hint",
-    hidden: true,
-    textContent: "The filter matches another deadlock or wait of this group, not the example shown here. " +
-      "To see that one, run unknot analyze with --trace, --message or --all.",
-  });
-  section?.prepend(hint);
   const strip = document.querySelector(`[data-follows="${row.dataset.section}"]`);
+  const members = [...section.querySelectorAll(".member")];
   return {
     parts: [row, section, strip].filter(Boolean),
-    hint,
-    shown: row.dataset.shown.toLowerCase(),
-    others: row.dataset.others.toLowerCase(),
+    section,
+    terms: row.dataset.terms.toLowerCase(),
+    members: members.map((fold) => ({ fold, terms: fold.dataset.terms.toLowerCase() })),
   };
 });
 
+// A short number, such as a thread's, would be a part of many longer ones.
+const hasWord = (terms, word) =>
+  /^\d{1,5}$/.test(word) ? new RegExp(`\\b${word}\\b`).test(terms) : terms.includes(word);
+
+// Words that the example lacks have to be in one member. Such members are opened, above the example.
+function filterGroup({ parts, section, terms, members }, words) {
+  const maxOpened = 20;
+  const missing = words.filter((word) => !hasWord(terms, word));
+  const found = members.filter((member) => missing.every((word) => hasWord(member.terms, word)));
+  const isByMembers = missing.length > 0 && found.length > 0;
+  for (const { fold } of members) Object.assign(fold, { hidden: true, open: false });
+  found.forEach(({ fold }, i) => Object.assign(fold, { hidden: false, open: isByMembers && i < maxOpened }));
+  const list = members[0]?.fold.parentElement;
+  if (list) {
+    list.open = isByMembers;
+    if (isByMembers) section.querySelector("h2").after(list);
+    else section.append(list);
+  }
+  const isMatch = missing.length === 0 || isByMembers;
+  for (const part of parts) part.hidden = !isMatch;
+  return isMatch;
+}
+
 function applyFilter() {
   const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
-  let matches = 0;
-  for (const { parts, hint, shown, others } of groups) {
-    const missing = words.filter((word) => !shown.includes(word));
-    const isMatch = missing.every((word) => others.includes(word));
-    for (const part of parts) part.hidden = !isMatch;
-    hint.hidden = missing.length === 0;
-    matches += isMatch;
-  }
+  const matches = groups.filter((group) => filterGroup(group, words)).length;
   byId("clear").hidden = words.length === 0;
   byId("matches").textContent = words.length === 0 ? "" : `${matches} of ${groups.length} groups match`;
 }
@@ -50,7 +60,7 @@ function reveal(id) {
 
 // Where the clipboard is refused, the text is selected for the reader to copy.
 function addCopyButton(source) {
-  const label = source.dataset.text ? "Copy the new SQL" : "Copy";
+  const label = source.dataset.label ?? "Copy";
   const button = Object.assign(document.createElement("button"), { type: "button", textContent: label });
   button.addEventListener("click", async () => {
     try {

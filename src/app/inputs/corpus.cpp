@@ -11,6 +11,7 @@
 #include "reading/safety_net.hpp"
 #include "reading/windows.hpp"
 #include "remedy/advisor.hpp"
+#include "remedy/problems.hpp"
 
 namespace unknot::app {
 namespace {
@@ -200,7 +201,14 @@ Analysis Corpus::analyze(analysis::Settings options, analysis::Listener listener
   const remedy::Sources sources{.catalog = intake_.catalog, .server = options.server};
   const bool redacts = options.redactor != nullptr;
   Analysis analysis = find_deadlocks(std::move(options), std::move(listener));
-  remedy::advise(analysis, sources, plan_for(analysis, sources, redacts));
+  const auto planner = planner_of(analysis, sources, redacts);
+  remedy::advise(analysis, sources, planning::parts_of_plan(planner));
+  const auto is_planned = [](const Group& group) { return group.remedies.front().is_planned; };
+  if (std::ranges::any_of(analysis.groups, is_planned)) {
+    analysis.plan = planner->write(planner->choose(), redacts);
+    intake_.locator.locate(analysis.plan);
+  }
+  analysis.problems = remedy::problems_of(analysis);
   for (Group& group : analysis.groups) intake_.locator.locate(group.remedies);
   return analysis;
 }
@@ -227,7 +235,7 @@ Analysis Corpus::find_deadlocks(analysis::Settings options, analysis::Listener l
   const auto progress = [this](std::size_t done) {
     bar_.show("analysing", share(done, reports_.size()));
   };
-  if (index_.weight() > budget_.weight) find_offsets(index_, reports_, max_skew, budget_.weight);
+  if (!windows.fits_whole(index_)) find_offsets(index_, reports_, max_skew, budget_.weight);
   append(warnings,
          reading::read_in_windows(index_, reports_, windows,
                                   std::bind_front(&analysis::Analyzer::add, &analyzer), progress));
@@ -250,15 +258,15 @@ Analysis Corpus::find_deadlocks(analysis::Settings options, analysis::Listener l
   return analysis;
 }
 
-remedy::PartOfPlan Corpus::plan_for(Analysis& analysis, const remedy::Sources& sources,
-                                    bool redacts) const {
+std::shared_ptr<planning::Planner> Corpus::planner_of(Analysis& analysis,
+                                                      const remedy::Sources& sources,
+                                                      bool redacts) const {
   if (analysis.groups.empty() || index_.segments.empty()) return {};
   std::optional<workload::Census> census(std::in_place, sources.catalog, sources.server);
   const auto is_too_large = [&] { return is_too_large_for_parts(bytes_, *census); };
   read_statements(*census, is_too_large);
   if (is_too_large()) census.reset();
-  return planning::parts_of_plan(
-      planner_for(census, analysis, sources, redacts, analysis.groups.size(), analysis.warnings));
+  return planner_for(census, analysis, sources, redacts, analysis.groups.size(), analysis.warnings);
 }
 
 void Corpus::read_statements(workload::Census& census,

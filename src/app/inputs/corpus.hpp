@@ -42,9 +42,9 @@ class Corpus {
   /// Reads all the logs again, whole and one after another. It stops once `is_enough`.
   void read_statements(workload::Census& census, const std::function<bool()>& is_enough) const;
 
-  /// Empty unless the logs show whole transactions. It points into `analysis`.
-  remedy::PartOfPlan plan_for(Analysis& analysis, const remedy::Sources& sources,
-                              bool redacts) const;
+  /// Null unless the logs show whole transactions. It points into `analysis`.
+  std::shared_ptr<planning::Planner> planner_of(Analysis& analysis, const remedy::Sources& sources,
+                                                bool redacts) const;
 
   /// Reads all the inputs again, and warns of any sign of a deadlock that `analysis` lacks.
   void audit(Analysis& analysis) const;

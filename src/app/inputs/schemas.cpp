@@ -95,7 +95,7 @@ Schema SchemaFiles::finish() {
         std::filesystem::is_directory(path, ignored) ? apply_folder(path) : apply(path);
     if (!has_ddl && warnings.size() == earlier) refuse_as_schema(path, {});
   }
-  Schema schema = reader_.schema();
+  Schema schema = std::move(reader_).schema();
   if (!paths.empty() && schema.tables.empty() && schema.triggers.empty() && schema.views.empty() &&
       schema.routines.empty())
     refuse_as_schema(paths[0], warnings);

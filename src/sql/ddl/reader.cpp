@@ -59,14 +59,18 @@ SchemaReader::Outcome SchemaReader::read(std::string_view script) {
   return outcome;
 }
 
-Schema SchemaReader::schema() const {
-  return store_->schema();
+Schema SchemaReader::schema() const& {
+  return ddl::Store(*store_).schema();
+}
+
+Schema SchemaReader::schema() && {
+  return std::move(*store_).schema();
 }
 
 Schema parse_schema(std::string_view text) {
   SchemaReader reader;
   reader.read(text);
-  return reader.schema();
+  return std::move(reader).schema();
 }
 
 }  // namespace unknot::sql

@@ -32,7 +32,8 @@ class SchemaReader {
   /// Takes a dump, a migration, or SHOW CREATE as the client prints it. Never fails.
   Outcome read(std::string_view script);
 
-  [[nodiscard]] Schema schema() const;
+  [[nodiscard]] Schema schema() const&;
+  Schema schema() &&;
 
  private:
   std::unique_ptr<ddl::Store> store_;

@@ -35,6 +35,7 @@ void Store::create(TableDraft draft, Changes changes, DdlSession& session) {
   changes.creates = true;
   apply(std::move(changes), draft, session);
   if (draft.columns.empty()) throw Unclear("its columns are not known");
+  draft.columns.shrink_to_fit();
   views.remove(views.find_exactly({draft.schema, draft.name}));
   note_references(tables_.put(std::move(draft)));
 }
@@ -175,7 +176,6 @@ void Store::drop_database(const std::string& database) {
 Table Store::finished(const TableDraft& draft) const {
   Table result{.schema = draft.schema,
                .name = draft.name,
-               .columns = draft.columns,
                .partitioned = draft.partitioned,
                .partitioning = draft.partitioning,
                .innodb = draft.innodb};
@@ -191,11 +191,14 @@ Table Store::finished(const TableDraft& draft) const {
   return result;
 }
 
-Schema Store::schema() const {
+Schema Store::schema() && {
   Schema result;
   for (const std::optional<TableDraft>& draft : tables_.places()) {
     if (draft) result.tables.push_back(finished(*draft));
   }
+  // They are most of a large dump, so they are moved; but only once no key needs its parent's.
+  for (Table& table : result.tables)
+    table.columns = std::move(tables_.find_exactly({table.schema, table.name})->columns);
   for (const std::optional<Triggers>& triggers : triggers_.places()) {
     if (triggers) append(result.triggers, triggers->in_order);
   }

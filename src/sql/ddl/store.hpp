@@ -32,7 +32,7 @@ class Store {
 
   void drop_database(const std::string& database);
 
-  [[nodiscard]] Schema schema() const;
+  Schema schema() &&;
 
   Shelf<StoredView> views;
   Shelf<Routine> functions;
