@@ -68,6 +68,7 @@ class Prover {
   void try_on_other_histories(const Verification& verification, RemedyResult& result);
   [[nodiscard]] std::string in_words(const std::string& actor) const;
   void try_against_the_rest(RemedyResult& result);
+  void try_with_followers(RemedyResult& result);
   void try_pair(const Scenario& before, const Scenario& after, const std::string& other,
                 bool compares_data, RemedyResult& result);
   void try_new_pair(const Scenario& before, const Scenario& after, const std::string& other,
@@ -274,6 +275,21 @@ void Prover::try_against_the_rest(RemedyResult& result) {
     result.advice.add_caveat("it brings a new deadlock with " + in_words(other));
 }
 
+/// The code with which it has brought a deadlock gets the fix too.
+void Prover::try_with_followers(RemedyResult& result) {
+  const remedy::Remedy& remedy = remedy_named(result.advice.id);
+  remedy::Proposal wider =
+      remedy::widened(remedy, reproduced_, remedy.apply(*reproduced_), result.trades);
+  if (!wider.clashes.empty() || wider.subject == reproduced_) return;
+  RemedyResult again = result;
+  again.advice = remedy::write_advice(remedy, *wider.subject, wider.fix, subject_.application);
+  again.trades.clear();
+  again.bystanders = 0;
+  proposals_[result.advice.id] = std::move(wider);
+  try_against_the_rest(again);
+  if (again.trades.empty()) result = std::move(again);
+}
+
 /// Only a remedy that would be the best is tried further.
 std::string Prover::best_proven(Verification& verification, const lab::SerialResults& reference,
                                 bool may_split) {
@@ -282,8 +298,9 @@ std::string Prover::best_proven(Verification& verification, const lab::SerialRes
     if (options_.tries_all && !best->trial->exhaustive)
       best->trial = examine(best->scenario, reference, best->advice.id, lab::Depth::all);
     if (!best->trial->holds()) continue;
-    try_on_other_histories(verification, *best);
     try_against_the_rest(*best);
+    if (!best->trades.empty() && best->trial->holds()) try_with_followers(*best);
+    try_on_other_histories(verification, *best);
   }
   return "";
 }

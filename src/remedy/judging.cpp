@@ -95,10 +95,16 @@ std::vector<Clash> clashes_of(const Subject& subject, const Edits& edits, std::s
 }
 
 Proposal widened(const Remedy& remedy, const std::shared_ptr<const Subject>& subject,
-                 const Fix& fix) {
+                 const Fix& fix, const std::vector<std::string>& seen) {
   constexpr int max_rounds = 3;
   const std::vector<Actor> parties = subject->scenario().actors;
   Proposal first{subject, fix, clashes_of(*subject, fix.edits)};
+  const std::vector<Actor>& bystanders = subject->bystanders().actors;
+  for (std::size_t i = 0; i < bystanders.size(); ++i) {
+    if (has(seen, bystanders[i].name) &&
+        std::ranges::find(first.clashes, i, &Clash::bystander) == first.clashes.end())
+      first.clashes.push_back({bystanders[i].name, i});
+  }
   Proposal wider = first;
   for (int round = 0; round < max_rounds && !wider.clashes.empty(); ++round) {
     std::vector<std::size_t> chosen;

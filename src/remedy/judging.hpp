@@ -31,8 +31,9 @@ struct Proposal {
   std::vector<Clash> clashes{};  ///< Those that are left.
 };
 
-/// `fix` is what `remedy` makes of `subject`.
+/// `fix` is what `remedy` makes of `subject`. A server has seen it clash with the bystanders that
+/// are `seen`.
 Proposal widened(const Remedy& remedy, const std::shared_ptr<const Subject>& subject,
-                 const Fix& fix);
+                 const Fix& fix, const std::vector<std::string>& seen = {});
 
 }  // namespace unknot::remedy

@@ -40,7 +40,9 @@ std::string possible_origins(const Wait& wait) {
       !text.empty() && own.certainty == locking::Certainty::no
           ? ""
           : fmt::format("its waiting {}{}", name_of(wait.holder.statement.tree().verb),
-                        purpose_of(wait.holder.statement, own));
+                        wait.holder.passes_over_an_index()
+                            ? " (its scan)"
+                            : purpose_of(wait.holder.statement, own));
   if (text.empty()) {
     text = waiting;
   } else if (own.certainty >= locking::Certainty::probably) {

@@ -33,8 +33,10 @@ struct RowChoice {
   bool related = false;
   /// A range ends before a row of its own, and what is searched for has the values of the dump.
   bool lifelike = false;
-  /// The fillers match what the waiting statements search for, so that the optimiser scans.
-  bool crowded = false;
+  /// Fillers that a waiting statement matches have the optimiser scan. They are like the row that
+  /// it waits for, or like what it searches for if that is another.
+  enum class Crowd { none, like_the_awaited, like_the_sought };
+  Crowd crowd = Crowd::none;
 };
 
 /// Logs hold no results, so replaying a literal would hide a lost update: a number that is written

@@ -12,6 +12,7 @@ using locking::Action;
 using locking::Role;
 using sql::Expression;
 using sql::Row;
+using Crowd = RowChoice::Crowd;
 using Keys = RowChoice::Keys;
 
 constexpr std::size_t max_rows_named = 60;
@@ -39,7 +40,9 @@ class RowMaker {
     for (Visit& visit : visits_) find_rows(visit);
     for (const Visit& visit : visits_) {
       if (choice_.lifelike) add_fences(visit);
-      if (choice_.crowded && visit.waits) append(population_.models, visit.aimed_at);
+      if (choice_.crowd == Crowd::like_the_awaited && visit.waits)
+        append(population_.models, visit.aimed_at);
+      if (choice_.crowd == Crowd::like_the_sought && visit.scans) add_what_is_sought(visit);
     }
     for (const WantedRow& row : population_.rows) values_.note(*row.table, row.cells());
     std::ranges::for_each(visits_, [this](const Visit& visit) { keep_head_free(visit); });
@@ -67,6 +70,11 @@ class RowMaker {
     for (const Aim& aim : aims) {
       if (aim.step != step.step.text) continue;
       visit.waits |= aim.waits;
+      visit.scans |=
+          aim.waits && aim.lock->on_clustered_index() && aim.lock->kind == LockKind::next_key;
+      if (aim.waits && aim.lock->kind == LockKind::insert_intention &&
+          aim.lock->record() != nullptr)
+        visit.above_its_gap = cells_of(*aim.lock->record());
       const Record* record =
           aim.lock->kind != LockKind::insert_intention ? aim.lock->record() : nullptr;
       WantedRow* row = record != nullptr ? population_.add(*aim.lock, *record) : nullptr;
@@ -142,6 +150,7 @@ class RowMaker {
       return bound.is_equality() || !bound.values.at(0).known();
     });
     if (cells.empty() && bounds.empty() && !is_aimed) return nullptr;
+    if (choice_.lifelike && visit.plan.tree().from_select) aim_at_the_gap(visit, table, cells);
     WantedRow& row = population_.add(table, cells, bounds,
                                      choice_.related ? population_.rows_of(table) : visit.aimed_at);
     // Where transactions cross on rows that exist, one that is deleted and put back exists too.
@@ -150,6 +159,36 @@ class RowMaker {
     row.deleted |= access.action == Action::remove &&
                    (are_there || (choice_.keys == Keys::present && !row.dumped));
     return &row;
+  }
+
+  /// What an INSERT ... SELECT copies from its source decides where the new entry goes.
+  static void aim_at_the_gap(const Visit& visit, const Table& source, Row& cells) {
+    const std::vector<sql::SelectItem>& items = visit.plan.tree().query.items;
+    for (const sql::Binding& cell : visit.above_its_gap) {
+      const bool is_copied = std::ranges::any_of(items, [&](const sql::SelectItem& item) {
+        return item.expression.is(Expression::Kind::column) &&
+               equal_ignoring_case(item.expression.name, cell.column);
+      });
+      if (is_copied && source.column(cell.column) != nullptr &&
+          value_in(cells, cell.column) == nullptr)
+        cells.push_back(cell);
+    }
+  }
+
+  void add_what_is_sought(const Visit& visit) {
+    for (const Access& access : visit.plan.accesses) {
+      if (access.definition == nullptr || !access.mode || access.filter.empty() ||
+          !access.is_in_text())
+        continue;
+      Row cells = locking::rows_of(access.filter, 1).at(0);
+      std::erase_if(cells, [](const sql::Binding& cell) { return !cell.value.known(); });
+      WantedRow& model = population_.add_another(*access.definition, std::move(cells));
+      std::ranges::copy_if(access.filter[0], std::back_inserter(model.bounds),
+                           [](const locking::Comparison& bound) {
+                             return !bound.is_equality() && bound.values.at(0).known();
+                           });
+      population_.models.push_back(&model);
+    }
   }
 
   /// A range locks the entry after its end too, which in a real table is seldom one that matters.

@@ -61,6 +61,19 @@ std::optional<std::string> all_rows_at_once(const Steps& inserts) {
   return sql::to_sql(all);
 }
 
+/// The cells of the first secondary unique key that `cells` has whole.
+sql::Row unique_key_in(const sql::Row& cells, const Table& table) {
+  for (const Index& index : table.indexes) {
+    sql::Row key = cells;
+    std::erase_if(key, [&](const sql::Binding& cell) {
+      return !index.has_column(cell.column) || !cell.value.known();
+    });
+    if (index.unique && &index != table.clustered_index() && key.size() == index.parts.size())
+      return key;
+  }
+  return {};
+}
+
 class HistorySearch {
  public:
   HistorySearch(Deadlock deadlock, Sources sources)
@@ -130,6 +143,8 @@ class HistorySearch {
       all.push_back({.waits = order, .cost = all.empty() ? 0 : 1});
       std::ranges::next_permutation(order);
     } while (order != likeliest && order.size() <= 3);
+    if (const std::string gate = gate_for_duplicates(combination); !gate.empty())
+      all.push_back({.waits = likeliest, .gate = gate, .opens_early = true, .cost = 1});
     if (combination.third || std::ranges::any_of(likeliest, has_earlier)) return all;
     // Single statements that cross: one queues at the gate, and the next behind it.
     for (std::size_t first = 0; first < sides_.size(); ++first) {
@@ -139,8 +154,8 @@ class HistorySearch {
       const History& history = *combination.histories[first];
       for (const std::string& gate :
            gates_for(sides_[first], history.statements[history.waiting].text)) {
-        all.push_back({order, gate, 1});
-        all.push_back({{order.rbegin(), order.rend()}, gate, 2});
+        all.push_back({.waits = order, .gate = gate, .cost = 1});
+        all.push_back({.waits = {order.rbegin(), order.rend()}, .gate = gate, .cost = 2});
       }
     }
     return all;
@@ -154,13 +169,15 @@ class HistorySearch {
     const std::optional<Isolation> known = known_level(deadlock_, sources_.server);
     for (const auto& [isolation, level_cost] :
          known ? std::vector{std::pair(*known, 0)} : likely_levels(sides_)) {
-      for (const auto& [rows, cost] : {std::pair<RowChoice, int>{{}, 0},
-                                       {{.lifelike = true}, all_logged_ ? 1 : 4},
-                                       {{.lifelike = true, .crowded = true}, shows_a_scan ? 1 : 8},
-                                       {{RowChoice::Keys::present}, 2},
-                                       {{RowChoice::Keys::absent}, 2},
-                                       {{RowChoice::Keys::likely, 2}, 4},
-                                       {{RowChoice::Keys::likely, 600}, 7}})
+      for (const auto& [rows, cost] :
+           {std::pair<RowChoice, int>{{}, 0},
+            {{.lifelike = true}, all_logged_ ? 1 : 4},
+            {{.lifelike = true, .crowd = RowChoice::Crowd::like_the_awaited}, shows_a_scan ? 1 : 8},
+            {{.lifelike = true, .crowd = RowChoice::Crowd::like_the_sought}, shows_a_scan ? 1 : 9},
+            {{RowChoice::Keys::present}, 2},
+            {{RowChoice::Keys::absent}, 2},
+            {{RowChoice::Keys::likely, 2}, 4},
+            {{RowChoice::Keys::likely, 600}, 7}})
         all.push_back({isolation, rows, level_cost + cost});
     }
     return all;
@@ -214,6 +231,24 @@ class HistorySearch {
         ParsedStep(text).table != ParsedStep(sent.sql).table)
       on_views_[text] = sent.sql;
     return text;
+  }
+
+  /// An INSERT that meets a duplicate keeps the top of the primary key. Two can have that only if
+  /// both put in their rows before either took its own out, so a gate holds them at the duplicates.
+  [[nodiscard]] std::string gate_for_duplicates(const Combination& combination) const {
+    const Lock& awaited = sides_[0].awaited;
+    if (!awaited.on_supremum() || !awaited.on_clustered_index() || combination.third) return "";
+    const Table& table = sides_[0].table();
+    std::vector<std::string> keys;
+    for (const History* history : combination.histories) {
+      if (!history->took_lock || *history->took_lock + 1 != history->waiting) return "";
+      const ParsedStep insert(history->statements[*history->took_lock]);
+      const sql::Row key = unique_key_in(insert.bindings(), table);
+      if (!insert.statement.inserts() || key.empty()) return "";
+      keys.push_back(concat({"(", sql::to_sql(key), ")"}));
+    }
+    return fmt::format("SELECT 1 FROM {} WHERE {} FOR UPDATE", sql::quote_name(table.name),
+                       join(keys, " OR "));
   }
 
   /// The side that waits for `party`; null if that is a hidden one.

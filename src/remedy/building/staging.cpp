@@ -43,7 +43,7 @@ void schedule(const Combination& combination, const Staging& staging, Scenario& 
   }
   if (staging.gate.empty()) return;
   scenario.gates = {staging.gate};
-  scenario.gate_opens = scenario.schedule.size();
+  scenario.gate_opens = scenario.schedule.size() - (staging.opens_early ? staging.waits.size() : 0);
   scenario.assumptions.emplace_back(
       "the statements ran at the same moment; here a third session, the gate, holds one up "
       "halfway");

@@ -26,6 +26,7 @@ struct Combination {
 struct Staging {
   Order waits{};  ///< The order in which they come to wait; empty for the logged one.
   std::string gate{};
+  bool opens_early = false;  ///< The gate, before the statements that wait are sent.
   int cost = 0;
 };
 

@@ -20,6 +20,8 @@ struct Visit {
   std::vector<WantedRow*> aimed_at{};
   bool waits = false;
   bool meets_a_duplicate = false;
+  bool scans = false;        ///< As far as the report tells.
+  sql::Row above_its_gap{};  ///< If it waits to insert.
   std::vector<WantedRow*> found{};
 
   [[nodiscard]] std::optional<std::size_t> access_of(const sql::Expression& column) const;

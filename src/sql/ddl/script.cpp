@@ -1,5 +1,6 @@
 #include "sql/ddl/script.hpp"
 
+#include <array>
 #include <utility>
 
 #include "sql/ddl/programs.hpp"
@@ -131,8 +132,19 @@ class Scanner {
       at_ += line.size();
       return;
     }
+    if (between_statements_ && delimiter_ == ";" && c != ';') start_statement(rest);
     between_statements_ = c == ';';
     at_ += c == '\'' || c == '"' || c == '`' ? quoted_length(rest) : 1;
+  }
+
+  /// The tokens of a whole dump would take ten times its size, so it is cut where that is safe.
+  void start_statement(std::string_view rest) {
+    constexpr auto plain = std::to_array<std::string_view>({"CREATE TABLE ", "CREATE DATABASE ",
+                                                            "CREATE VIEW ", "DROP ", "SET ", "USE ",
+                                                            "LOCK ", "UNLOCK ", "ALTER TABLE "});
+    if (!may_be_in_a_body_ && rest.starts_with(plain[0])) cuts_.push_back(at_);
+    may_be_in_a_body_ |= std::ranges::none_of(
+        plain, [&](std::string_view start) { return rest.starts_with(start); });
   }
 
   bool client_line(std::string_view line) {
@@ -179,6 +191,7 @@ class Scanner {
   void cut(std::size_t length) {
     cuts_.push_back(at_);
     between_statements_ = true;
+    may_be_in_a_body_ = false;
     blank(length);
   }
 
@@ -195,7 +208,8 @@ class Scanner {
   std::size_t at_ = 0;
   bool starts_line_ = true;
   bool between_statements_ = true;
-  int opened_ = 0;  ///< Versioned comments.
+  bool may_be_in_a_body_ = false;  ///< Of a program, whose semicolons end no statement.
+  int opened_ = 0;                 ///< Versioned comments.
 };
 
 /// "Create Table:", and the same words as the name of a column of the client's output.
