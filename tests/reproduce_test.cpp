@@ -70,6 +70,49 @@ TEST_CASE("the workloads are reproduced with the schema, without it, and from th
   CHECK(not_reproduced(server, "slow.txt --schema schema.sql", 5) == Names());
 }
 
+TEST_CASE("what a scenario has caused is reproduced from the server's logs alone") {
+  const std::string program = mysql_program();
+  if (program.empty()) return;
+  const std::string slow = scratch("caused-slow.log");
+  const lab::PrivateMysql server(
+      program, {"--slow-query-log", "--long-query-time=0", "--slow-query-log-file=" + slow});
+  const auto is_reproduced = [&](const std::string& table, const std::string& rest, bool is_bare) {
+    const auto reports = std::filesystem::file_size(server.log_path());
+    const std::string flags = " --remedy retry " + flags_for(server);
+    shell(fmt::format("unknot verify {}{}",
+                      write_scratch("cause.scenario",
+                                    concat({"unknot-scenario 3; expect deadlock;\n", table, rest})),
+                      flags));
+    const std::string rename = "sed -E 's/unknot_[0-9a-f]{12}/shop/g'";
+    const std::string report = write_scratch(
+        "caused.log", output_of(fmt::format("tail -c +{} {} | {} | sed '/WE ROLL BACK/q'",
+                                            reports + 1, server.log_path(), rename)));
+    const std::string more =
+        concat({" ", write_scratch("caused.txt", output_of(rename + " " + slow)), " ",
+                write_scratch("caused.sql", table)});
+    return shell("unknot verify " + report + (is_bare ? "" : more) + flags)
+        .out.starts_with("The deadlock was reproduced");
+  };
+  CHECK(is_reproduced("CREATE TABLE t (a INT);", R"(INSERT INTO t VALUES (5);
+      message A; SELECT a FROM t FOR SHARE; UPDATE t SET a = 0 WHERE a <> 0; COMMIT;
+      message B; SELECT a FROM t FOR SHARE; UPDATE t SET a = 1 WHERE a <> 1; COMMIT;
+      schedule A B A B;)",
+                      true));
+  CHECK(is_reproduced("CREATE TABLE t (id INT PRIMARY KEY, a INT, UNIQUE KEY ua (a));", R"(
+      message A; INSERT INTO t VALUES (26, 10); INSERT INTO t VALUES (40, 9); COMMIT;
+      message B; attempt INSERT INTO t VALUES (30, 10); COMMIT;
+      schedule A B A;)",
+                      true));
+  CHECK(is_reproduced(
+      "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, a INT, UNIQUE KEY ua (a));", R"(
+      INSERT INTO t VALUES (1, 10), (2, 20);
+      gate SELECT 1 FROM t WHERE a = 10 OR a = 20 FOR UPDATE;
+      message A; INSERT IGNORE INTO t (a) VALUES (10); INSERT IGNORE INTO t (a) VALUES (11); COMMIT;
+      message B; INSERT IGNORE INTO t (a) VALUES (20); INSERT IGNORE INTO t (a) VALUES (21); COMMIT;
+      schedule A B gate A B;)",
+      false));
+}
+
 TEST_CASE("the server is the one nearest to the report's, and its data directory is kept") {
   const std::string program = mysql_program();
   if (program.empty()) return;

@@ -117,7 +117,11 @@ class EarlierStatements {
   }
 
   void add(const Statement& statement, std::initializer_list<OriginKind> kinds, int cost) {
-    if (statement.inserts() || statement.query.where) add(sql::to_sql(statement), kinds, cost);
+    // With no primary key, a lock on one row is as a rule left by a read of them all.
+    const bool may_scan =
+        statement.verb == sql::Verb::select && table_.clustered_index() == nullptr;
+    if (statement.inserts() || statement.query.where || may_scan)
+      add(sql::to_sql(statement), kinds, cost);
   }
 
   /// Where both sides run one piece of code, the holder ran what the waiter is running now, or its
@@ -203,6 +207,13 @@ class EarlierStatements {
     return update;
   }
 
+  /// An INSERT that waits in a secondary index has got past the primary key.
+  [[nodiscard]] bool would_stop_it_earlier(const sql::Binding& cell) const {
+    const Index* primary = table_.clustered_index();
+    return waiters_.tree().inserts() && !lock_.on_clustered_index() && primary != nullptr &&
+           primary->parts.size() == 1 && primary->has_column(cell.column);
+  }
+
   /// With the values that the waiter looks for, so that it comes to the row.
   [[nodiscard]] Row row_to_insert() const {
     Row row = record_;
@@ -212,7 +223,9 @@ class EarlierStatements {
     });
     for (const Row& named : rows_named_by(waiters_, table_)) {
       for (const sql::Binding& cell : agree(named, row, table_) ? named : Row()) {
-        if (cell.value.known() && value_in(row, cell.column) == nullptr) row.push_back(cell);
+        if (cell.value.known() && value_in(row, cell.column) == nullptr &&
+            !would_stop_it_earlier(cell))
+          row.push_back(cell);
       }
     }
     return row;

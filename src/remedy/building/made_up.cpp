@@ -101,6 +101,17 @@ class SchemaMaker {
     return columns;
   }
 
+  /// Where it names none, they are numbered, and the first is taken for the id.
+  static std::vector<std::string> columns_of(const sql::Statement& insert) {
+    if (!insert.columns.empty()) return insert.columns;
+    if (insert.rows.empty() || insert.rows[0].empty())
+      throw Missing(fmt::format("an INSERT into {} does not name its columns", insert.into.name));
+    std::vector<std::string> columns{"id"};
+    while (columns.size() < insert.rows[0].size())
+      columns.push_back(fmt::format("column_{}", columns.size() + 1));
+    return columns;
+  }
+
   static bool computes(const Expression& part) {
     return part.is(sql::Operator::plus) || part.is(sql::Operator::minus) ||
            part.is(sql::Operator::times) || part.calls("sum") || part.calls("count") ||
@@ -119,15 +130,13 @@ class SchemaMaker {
 
   void read_insert(const sql::Statement& insert) {
     Sketch& sketch = *sources_[insert.into.id];
-    if (insert.columns.empty())
-      throw Missing(fmt::format("an INSERT into {} does not name its columns", insert.into.name));
-    for (std::size_t i = 0; i < insert.columns.size(); ++i) {
-      add_once(sketch.inserted, lowered(insert.columns[i]));
-      sketch.note(insert.columns[i], i < insert.query.items.size()
-                                         ? insert.query.items[i].expression.value
-                                         : sql::Value{});
+    const std::vector<std::string> columns = columns_of(insert);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      add_once(sketch.inserted, lowered(columns[i]));
+      sketch.note(columns[i], i < insert.query.items.size() ? insert.query.items[i].expression.value
+                                                            : sql::Value{});
       for (const std::vector<Expression>& row : insert.rows) {
-        if (i < row.size()) sketch.note(insert.columns[i], row[i].value);
+        if (i < row.size()) sketch.note(columns[i], row[i].value);
       }
     }
   }
@@ -189,6 +198,8 @@ class TableMaker {
   TableMaker(std::string name, Sketch& sketch) : table_{.name = std::move(name)}, sketch_(sketch) {}
 
   void add_index(const Lock& lock, bool meets_duplicates) {
+    has_no_key_ |= lock.index == "GEN_CLUST_INDEX";
+    key_is_given_ |= meets_duplicates && lock.on_clustered_index() && lock.kind == LockKind::record;
     if (!lock.index || lock.index == "GEN_CLUST_INDEX" || table_.index(*lock.index) != nullptr)
       return;
     const bool unique = lock.index == "PRIMARY" || meets_duplicates ||
@@ -197,13 +208,15 @@ class TableMaker {
   }
 
   Table finish(bool is_scanned) {
-    if (table_.index("PRIMARY") == nullptr) add("PRIMARY", {"id"}, true);
+    if (table_.index("PRIMARY") == nullptr && !has_no_key_) add("PRIMARY", {"id"}, true);
     for (const std::vector<std::string>& search : sketch_.searches) {
       const bool served = std::ranges::any_of(
           table_.indexes, [&](const Index& index) { return has(search, index.parts[0].column); });
       if (!search.empty() && !served && !is_scanned) add("searched_" + search[0], search, false);
     }
-    const std::vector<std::string> key = table_.index("PRIMARY")->columns();
+    const Index* primary = table_.index("PRIMARY");
+    const std::vector<std::string> key =
+        primary != nullptr ? primary->columns() : std::vector<std::string>();
     for (const std::string& name : sketch_.columns) {
       const sql::Value& example = sketch_.examples[name];
       Column& column = table_.columns.emplace_back(
@@ -233,14 +246,16 @@ class TableMaker {
     std::vector<std::string> columns = columns_in_name(lock.index.value_or(""), sketch_.columns);
     const bool has_one_part = lock.key() == nullptr || lock.key()->parts.size() == 1;
     if (lock.on_clustered_index() && has_one_part &&
-        (has(sketch_.columns, "id") || !sketch_.inserted.empty()))
+        (has(sketch_.columns, "id") || (!sketch_.inserted.empty() && !key_is_given_)))
       return {"id"};
     for (const std::vector<std::string>& search : sketch_.searches) {
       for (const std::string& column : search) {
         if (column != "id" || lock.on_clustered_index()) add_once(columns, column);
       }
     }
-    for (const std::string& column : sketch_.inserted) add_once(columns, column);
+    for (const std::string& column : sketch_.inserted) {
+      if (column != "id" || lock.on_clustered_index()) add_once(columns, column);
+    }
     return columns;
   }
 
@@ -274,7 +289,7 @@ class TableMaker {
         const bool is_named =
             i == 0 && contains(lowered(lock.index.value_or("")), column) && !parts[i].quoted;
         return !has(columns, column) && (is_named || can_hold(column, parts[i])) &&
-               (parts.size() > 1 || !lock.on_clustered_index() || column == "id");
+               (parts.size() > 1 || !lock.on_clustered_index() || column == "id" || key_is_given_);
       });
       const std::string otherwise = lock.on_clustered_index() && parts.size() == 1
                                         ? "id"
@@ -294,6 +309,8 @@ class TableMaker {
 
   Table table_;
   Sketch& sketch_;
+  bool has_no_key_ = false;
+  bool key_is_given_ = false;  ///< An INSERT has met its own primary key, so that is not generated.
 };
 
 /// The column of `child` by which `statement` can have come to the row of `lock`: one that has its
@@ -337,7 +354,8 @@ void explain_by_foreign_key(const ParsedStep& waiting, const Lock& lock, Scenari
   Table* own = find_table(made, waiting.table);
   Table* other = find_table(made, lock.table);
   const Index* index = other != nullptr ? other->index(lock.index.value_or("")) : nullptr;
-  if (own == nullptr || index == nullptr || waiting.uses(lock.table) || !waiting.statement.writes())
+  if (own == nullptr || own->index("PRIMARY") == nullptr || index == nullptr ||
+      waiting.uses(lock.table) || !waiting.statement.writes())
     return;
   if (waiting.is(sql::Verb::remove)) {
     const std::string column =
@@ -351,10 +369,20 @@ void explain_by_foreign_key(const ParsedStep& waiting, const Lock& lock, Scenari
   }
 }
 
+/// Whether somebody holds an entry of that index without its gap, as a search by a unique key does.
+bool locks_a_lone_entry(const Report& report, const Lock& in) {
+  return std::ranges::any_of(report.transactions, [&](const Transaction& side) {
+    return std::ranges::any_of(side.holds, [&](const Lock& held) {
+      return held.index == in.index && held.kind == LockKind::record;
+    });
+  });
+}
+
 Table made_up_table(const std::string& name, Sketch& sketch, const Report& report,
                     Pattern pattern) {
   TableMaker maker(name, sketch);
   bool is_scanned = false;
+  const bool inserts = !sketch.inserted.empty();
   for (const bool with_key : {true, false}) {
     for (const Transaction& side : report.transactions) {
       std::vector<Lock> locks = side.holds;
@@ -363,7 +391,9 @@ Table made_up_table(const std::string& name, Sketch& sketch, const Report& repor
         if (!equal_ignoring_case(lock.table, name) || (with_key && lock.key() == nullptr)) continue;
         const bool checks = lock.waiting && lock.kind != LockKind::insert_intention &&
                             side.operation == "inserting";
-        maker.add_index(lock, checks || pattern == Pattern::duplicate_key);
+        maker.add_index(lock, checks || pattern == Pattern::duplicate_key ||
+                                  (inserts && pattern == Pattern::queued_waiter &&
+                                   locks_a_lone_entry(report, lock)));
         is_scanned |= lock.waiting && lock.on_clustered_index() &&
                       lock.kind == LockKind::next_key && side.operation != "inserting";
       }
