@@ -109,6 +109,7 @@ TEST_CASE("lock_order is silent") {
         "name "
         "= 'x' FOR UPDATE; b:1; a:1"),
        "SELECT GET_LOCK('x', 5); a:2; a:1; a:3",
+       ("SELECT IF(GET_LOCK('x', 5), 1, NULL) / a:1; b:1 / b:1; a:1 / SELECT RELEASE_LOCK('x')"),
        "c:1; a:1; a:2 / c:1; a:2; a:1",
        "a:5; a:1; a:9 / a:5; a:9; a:1",
        "c:1; a:1; a:2 / c:1; a:2; a:1 / c:2; a:3; a:4 / c:2; a:4; a:3",

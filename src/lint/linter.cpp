@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "lint/lock_order.hpp"
+#include "lint/named_locks.hpp"
 #include "lint/pair_rules.hpp"
 #include "lint/plan_rule.hpp"
 #include "locking/wording.hpp"
@@ -44,13 +45,14 @@ struct Linter::State {
       : model(catalog, server), fix_plan(std::move(given)) {}
 
   void check(AppTransaction transaction) {
+    lint.statements += transaction.statements.size();
+    named_locks.carry_into(transaction);
     profiles.prune();
     footprint.read(transaction, profiles);
     if (is_outranked(transaction)) {
       transaction.bounds = Basis::unknown;
       footprint.read(transaction, profiles);
     }
-    lint.statements += transaction.statements.size();
     note_unreadable();
     const bool has_a_kind = transaction.bounds != Basis::unknown || footprint.parts() > 1;
     const std::uint64_t path =
@@ -167,6 +169,7 @@ struct Linter::State {
   workload::Workload kinds{model, model.session()};
   std::unordered_set<std::uint64_t> shown_by_servers;  ///< The shapes of statements that lock.
   Footprint footprint;
+  NamedLocks named_locks;
   Guards guards;
   PairRules pair_rules;
   KeyOrder keys;

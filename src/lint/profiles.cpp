@@ -217,16 +217,17 @@ class Profiler {
   }
 
   void add_advisory_lock() {
-    for (const sql::SelectItem& item : tree_.query.items) {
-      const Expression& call = item.expression;
+    const auto add = [this](const Expression& call) {
       if (!call.calls("get_lock") || call.operands.empty() || call.operands[0].value.slot < 0)
-        continue;
+        return;
       profile_.targets.push_back({.table = std::string(advisory_locks),
                                   .table_id = quick_hash(advisory_locks),
                                   .shard_id = quick_hash(advisory_locks),
                                   .use = Use::exclusive,
                                   .rows = {{{.name = "name", .value = call.operands[0].value}}}});
-    }
+    };
+    for (const sql::SelectItem& item : tree_.query.items)
+      sql::walk(item.expression, {.expression = add});
   }
 
   Profile profile_;

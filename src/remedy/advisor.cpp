@@ -240,6 +240,11 @@ std::vector<Advice> advise(const Finding& finding, const Sources& sources, Frame
   if (finding.rule >= LintRule::lost_update) {
     for (const std::string_view id : remedies_for_race(finding))
       all.push_back(advice_on(*find_remedy(id), scenario, application));
+    // A key that does not fit the table would refuse rows which the code means to write.
+    std::erase_if(all, [&](const Advice& advice) {
+      return advice.id == "unique_key" && advice.diff.empty() &&
+             sources.catalog.table(finding.tables[0]) != nullptr;
+    });
   } else if (!scenario.actors.empty()) {
     all = Chooser({scenario}, {}, pattern_of(finding), plan).advise(application);
     if (!all.empty() && sorts_only_others(all[0], finding))

@@ -11,6 +11,11 @@
 namespace unknot::remedy {
 namespace {
 
+bool is_a_large_object(const Column* column) {
+  return column != nullptr && (column->type.ends_with("text") || column->type.ends_with("blob") ||
+                               column->family == TypeFamily::json);
+}
+
 /// Whether `search` looks for the row that `insert` adds.
 bool looks_for(const ParsedStep& search, const ParsedStep& insert) {
   const std::vector<std::string>& key = search.where_columns;
@@ -177,6 +182,10 @@ Fix unique_key(const Subject& subject) {
     if (table == nullptr || table->unique_key_within(check->where_columns) != nullptr) continue;
     if (may_have_several_rows(*table, check->where_columns, steps, insert))
       throw DoesNotFit(fmt::format("several rows of {} may have what is checked", table->name));
+    if (std::ranges::any_of(check->where_columns, [&](const std::string& name) {
+          return is_a_large_object(table->column(name));
+        }))
+      throw DoesNotFit("a key can have only the start of a TEXT or BLOB column");
     Index index{.name = "added_unique", .unique = true};
     for (const std::string& name : check->where_columns)
       index.parts.push_back({table->column(name) != nullptr ? table->column(name)->name : name});
