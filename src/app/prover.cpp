@@ -62,6 +62,8 @@ class Prover {
   [[nodiscard]] RemedyResult propose(const remedy::Remedy& remedy, const Scenario& scenario) const;
   void try_remedy(RemedyResult& result, const Verification& verification,
                   const lab::SerialResults& reference);
+  void try_without_the_plan(RemedyResult& result, const Verification& verification,
+                            const lab::SerialResults& reference);
   void try_remedies(Verification& verification, const lab::SerialResults& reference);
   bool can_deadlock(const Scenario& scenario);
   bool brings_a_deadlock(const Scenario& before, const Scenario& after);
@@ -311,6 +313,19 @@ void Prover::recommend(Verification& verification, const lab::SerialResults& ref
   verification.all_or_nothing = whole != verification.recommended ? whole : "";
 }
 
+/// The model's plan has failed here, so the remedy is tried as it is for these transactions alone.
+void Prover::try_without_the_plan(RemedyResult& result, const Verification& verification,
+                                  const lab::SerialResults& reference) {
+  planned_.reset();
+  RemedyResult own = propose(remedy_named(result.advice.id), verification.scenario);
+  if (!own.obstacle.text().empty()) return;
+  try_remedy(own, verification, reference);
+  if (!own.trial || !own.trial->holds()) return;
+  own.advice.add_caveat(
+      "the change that `unknot plan --no-verify` has for this did not hold on the server");
+  result = std::move(own);
+}
+
 /// The likeliest first, and then only those that could be better than what is proven.
 void Prover::try_remedies(Verification& verification, const lab::SerialResults& reference) {
   for (const remedy::Remedy* remedy : subject_.remedies)
@@ -321,6 +336,8 @@ void Prover::try_remedies(Verification& verification, const lab::SerialResults& 
       continue;
     }
     try_remedy(*result, verification, reference);
+    if (planned_ && planned_->id == result->advice.id && result->trial && !result->trial->holds())
+      try_without_the_plan(*result, verification, reference);
     if (!options_.tries_all) recommend(verification, reference);
   }
   recommend(verification, reference);

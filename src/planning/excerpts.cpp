@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "planning/sightings.hpp"
+#include "remedy/naming.hpp"
 #include "sql/signature.hpp"
 
 namespace unknot::planning {
@@ -57,6 +58,31 @@ remedy::ValueOrigins origins_in(const Example& example, const Example& model) {
     }
   }
   return origins;
+}
+
+std::vector<std::string> awaited_in(const Subject& subject) {
+  std::vector<std::string> names;
+  for (const Table& table : subject.catalog().schema().tables) {
+    if (subject.is_contested(&table)) names.push_back(remedy::name_in_sql(table.name));
+  }
+  return names;
+}
+
+bool fits(const remedy::Remedy& remedy, const Subject& subject) {
+  try {
+    std::ignore = remedy.apply(subject);
+    return true;
+  } catch (const remedy::DoesNotFit&) {
+    return false;
+  }
+}
+
+/// A row may own others in the workload, and yet be just another row to these transactions.
+const remedy::Remedy& nearest_remedy(std::string_view id, const Subject& subject) {
+  const remedy::Remedy& own = *remedy::find_remedy(id);
+  const remedy::Remedy& in_order = *remedy::find_remedy("lock_in_order");
+  return Measure{own.id}.is_a_lock() && !fits(own, subject) && fits(in_order, subject) ? in_order
+                                                                                       : own;
 }
 
 }  // namespace
@@ -205,8 +231,10 @@ remedy::Fix Excerpts::fix_for(const Subject& subject) const {
   }
   if (!at_read_committed.empty()) {
     fix.edits.emplace_back(remedy::edit::SetLevel{Isolation::read_committed});
-    if (at_read_committed.size() < subject.scenario().actors.size())
-      fix.notes.push_back("that level is only for the code of " + listed(at_read_committed));
+    fix.notes.push_back(at_read_committed.size() < subject.scenario().actors.size()
+                            ? "that level is only for the code of " + listed(at_read_committed)
+                            : concat({"that level is for the code that deadlocks in ",
+                                      listed(awaited_in(subject))}));
   }
   if (fix.edits.empty()) throw remedy::DoesNotFit("the plan changes none of these statements");
   remedy::check_preconditions(fix.edits, bound);
@@ -231,7 +259,7 @@ std::optional<remedy::PlanPart> Excerpts::part_for(const Subject& subject) const
   // The plan has a split from the very remedy that is advised without it.
   if (std::ranges::any_of(kinds, [this](std::size_t kind) { return draft_.choices[kind].splits; }))
     return std::nullopt;
-  remedy::PlanPart part{*remedy::find_remedy(kinds.empty() ? "add_index" : name_for(kinds[0])),
+  remedy::PlanPart part{nearest_remedy(kinds.empty() ? "add_index" : name_for(kinds[0]), subject),
                         whole(subject)};
   part.remedy.make = [this](const Subject& own) { return fix_for(own); };
   try {
