@@ -21,7 +21,7 @@ class Fingerprints {
 
  private:
   /// A log repeats a few deadlocks with other values. Their statements take 12,000 instructions to
-  /// describe, which the floor in docs/performance.md has no room for.
+  /// describe, a sixth of all that a report takes.
   std::unordered_map<std::uint64_t, std::string> known_;
 };
 

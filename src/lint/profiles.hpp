@@ -95,7 +95,7 @@ constexpr std::string_view advisory_locks = "get_lock()";
 class Profiles {
  public:
   /// More rows of one statement are not followed.
-  static constexpr std::size_t max_rows = 10'000;
+  static constexpr std::size_t max_rows = 20'000;
 
   explicit Profiles(const locking::LockModel& model) : model_(model) {}
 

@@ -81,8 +81,10 @@ bool fits(const remedy::Remedy& remedy, const Subject& subject) {
 const remedy::Remedy& nearest_remedy(std::string_view id, const Subject& subject) {
   const remedy::Remedy& own = *remedy::find_remedy(id);
   const remedy::Remedy& in_order = *remedy::find_remedy("lock_in_order");
-  return Measure{own.id}.is_a_lock() && !fits(own, subject) && fits(in_order, subject) ? in_order
-                                                                                       : own;
+  return &own != &in_order && Measure{own.id}.is_a_lock() && !fits(own, subject) &&
+                 fits(in_order, subject)
+             ? in_order
+             : own;
 }
 
 }  // namespace
