@@ -35,7 +35,7 @@ struct Side {
   std::uint64_t trx = 0;
   std::uint64_t holds = 0;
   std::uint64_t wants = 0;
-  int rows_changed = 1;
+  std::uint64_t rows_changed = 1;
 };
 
 struct Workload {
@@ -408,17 +408,22 @@ void write_long_statements(bool upserts, std::uint64_t count, io::Output& app, i
                          keys + ")";
   };
   const std::int64_t start = first_day / 1ms;
-  std::string report =
-      report_of({"msg", "ix_batch_name", "<{}>"}, {{{1000, 1, 2}, {1001, 2, 1}}}, "");
-  for (std::uint64_t part = 0; part < 4; ++part) {
-    const std::uint64_t key = part == 0 || part == 3 ? 1 : 2;
+  const std::uint64_t changed = count + (upserts ? 2 : 1);  // A waiting INSERT has its row already.
+  std::string report = report_of({"msg", "ix_batch_name", "<{}>"},
+                                 {{{1000, 1, 2, changed}, {1001, 2, 1, changed}}}, "");
+  if (upserts) report = replace_all(report, " locks rec but not gap waiting", " waiting");
+  const auto log = [&](int at, int elapsed, std::uint64_t part, std::uint64_t key) {
     const std::string sql = statement_of({"", "", statement_with(part)}, key);
-    app.write(fmt::format("{}|1|statement|connection{}|{}\n",
-                          start + static_cast<std::int64_t>(100 * part), part % 2, sql));
+    app.write(fmt::format("{}|{}|statement|connection{}|{}\n", start + at, elapsed, part % 2, sql));
     if (part >= 2)
       report = replace_all(report, fmt::format("<{}>", first_batch + key), sql.substr(0, 3000));
-  }
-  app.write(fmt::format("{0}|1|rollback|connection1|\n{0}|1|commit|connection0|\n", start + 400));
+  };
+  log(10, 10, 0, 1);
+  log(100, 10, 1, 2);
+  log(300, 10, 3, 1);
+  app.write(fmt::format("{}|1|rollback|connection1|\n", start + 305));
+  log(310, 110, 2, 2);
+  app.write(fmt::format("{}|1|commit|connection0|\n", start + 400));
   server.write(in_a_status(first_day, report));
 }
 

@@ -201,7 +201,7 @@ std::string who(const std::string& trace, const std::string& message_id,
 
 std::string who(const Witness& witness) {
   const std::string name = code_name_of(witness);
-  const std::string request = who(witness.trace, witness.message_id, witness.thread);
+  std::string request = who(witness.trace, witness.message_id, witness.thread);
   if (name.empty()) return request;
   const bool has_ids = !(witness.trace + witness.message_id + witness.thread).empty();
   return has_ids ? fmt::format("{} ({})", name, request) : name;

@@ -63,6 +63,7 @@ std::string heading_of(const Alike& group, const Style& style) {
     if (kinds.size() < max_named || style.verbose) kinds.push_back(std::to_string(change->kind));
     varies |= change->varies;
   }
+  for (const std::string& line : TextRow(lines)) std::erase(lines, line + " (inferred)");
   if (kinds.size() < group.changes.size())
     kinds.push_back(fmt::format("{} more", group.changes.size() - kinds.size()));
   const Change* commonest = std::ranges::max(group.changes, {}, &Change::count);

@@ -33,18 +33,13 @@ std::string cause_of(const Problem& problem, const Analysis& analysis) {
          (others.empty() ? "" : ". In others: " + join(others, "; "));
 }
 
-CallSite without_callers(CallSite site) {
-  site.lines.resize(std::min<std::size_t>(site.lines.size(), 1));
-  return site;
-}
-
 TextRow code_of(const Problem& problem, const Analysis& analysis) {
   constexpr std::size_t max_named = 3;
   std::vector<CallSite> sites;
   for (const std::size_t group : problem.groups) {
     for (const Party& party : analysis.groups[group].example.parties) {
       if (!party.code || party.code->waits.empty()) continue;
-      const CallSite site = without_callers(party.code->waits);
+      const CallSite& site = party.code->waits;
       const auto same = std::ranges::find_if(sites, [&](const CallSite& known) {
         return to_string(site).starts_with(to_string(known)) ||
                to_string(known).starts_with(to_string(site));
@@ -148,6 +143,11 @@ std::vector<NextStep> ways_to_prove(const Analysis& analysis, const Style& style
                        ? "No fix has been run yet. This command tries them on a test schema:"
                        : "This tries the fixes that are no step of that plan:",
                    command_for("verify", style)});
+  if (steps.size() == 1) {
+    steps.push_back({"check",
+                     "After the release, this exits with 1 if a new log has any deadlock:",
+                     {"unknot analyze NEW.log --allow-empty --fail-on any"}});
+  }
   return steps;
 }
 

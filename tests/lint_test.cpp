@@ -499,6 +499,20 @@ TEST_CASE("check_then_insert") {
         "4)")});
 }
 
+TEST_CASE("no unique key is advised on a column that cannot have one") {
+  const auto first_remedy = [](std::string_view type) {
+    const Result result = shell(fmt::format(
+        "unknot lint --format json {} --schema {}",
+        write_scratch("note.log", spy_log("SELECT COUNT(*) FROM note WHERE body = 'x'; INSERT INTO "
+                                          "note (id, body) VALUES (1, 'x')")),
+        write_scratch("note.sql",
+                      fmt::format("CREATE TABLE note (id INT PRIMARY KEY, body {});", type))));
+    return json::parse(result.out)["findings"].at(0)["remedies"].at(0)["id"];
+  };
+  CHECK(first_remedy("VARCHAR(40)") == "unique_key");
+  CHECK(first_remedy("BLOB") == "redis_lock");
+}
+
 TEST_CASE("unguarded_decrement") {
   check_all("unguarded_decrement?",
             {"UPDATE a SET n = n - 1 WHERE id = 1", "UPDATE a SET n = n + -2 WHERE id = 1"});

@@ -152,6 +152,28 @@ TEST_CASE("a list is locked by its owner, and a tree by its root") {
   CHECK(tree["changes"][0]["isolation"] == nullptr);
 }
 
+TEST_CASE("a new lock is shown before a statement of the application, not of its ORM") {
+  const std::string text =
+      output_of("unknot plan --no-verify" +
+                application_of({"SELECT table_name FROM information_schema.tables;"
+                                "UPDATE node SET parent_id = {1} WHERE id = {0};"
+                                "UPDATE node SET lft = lft + 2 WHERE lft > {1}"}));
+  CHECK_SAYS(text, "LIMIT 1 FOR UPDATE; UPDATE node SET parent_id");
+}
+
+TEST_CASE("the rows of a batch that is sent in several INSERTs are sorted together") {
+  const auto upsert = [](std::string_view rows) {
+    return concat(
+        {"INSERT INTO vault (id, gold) VALUES ", rows, " ON DUPLICATE KEY UPDATE gold = gold + 1"});
+  };
+  const json plan = plan_for(
+      application_of({upsert("({0}, 1), (1{2}, 1)") + ";" + upsert("({1}, 1), (2{2}, 1)")}), true);
+  check_proven(plan);
+  CHECK(remedies_of(plan) == "sort_values");
+  REQUIRE(plan["changes"].at(0)["sort"].size() == 1);
+  CHECK(plan["changes"][0]["sort"][0].size() == 4);
+}
+
 TEST_CASE("get-or-create is sorted, and goes on after a duplicate") {
   const auto turn = [](std::string_view key) {
     return fmt::format(

@@ -137,6 +137,22 @@ TEST_CASE("a Rails log gets no advice about p6spy") {
   CHECK_OMITS(result.out + result.err, "p6spy");
 }
 
+TEST_CASE("no report asks for the slow log that it was given") {
+  for (const std::string& report : files_under("tests/data/workloads", "report.log")) {
+    const std::string text =
+        output_of(fmt::format("unknot analyze -v {0}report.log {0}slow.txt --schema {0}schema.sql",
+                              report.substr(0, report.rfind('/') + 1)));
+    INFO(report);
+    CHECK_OMITS(squeezed(text), "does not show what ran before");
+  }
+}
+
+TEST_CASE("a problem names the callers of its code, and the report says how to check the fix") {
+  const std::string text = output_of("unknot analyze samples/sms-callback");
+  CHECK_SAYS(text.substr(0, text.find("\nfix ")), "SmsStatusCallbackListener.java:41");
+  CHECK_SAYS(text, "unknot analyze NEW.log --allow-empty --fail-on any");
+}
+
 TEST_CASE("a report and an error of its time are one deadlock, even if no transaction matches") {
   const std::string log = write_scratch(
       "late-error.log",

@@ -152,6 +152,21 @@ TEST_CASE("a wait inside a trigger is reproduced, also where the trigger's key i
   CHECK_SAYS(replayed(folder), "UPDATE sale SET amount = 7");
 }
 
+TEST_CASE("a long list is replayed with the items that somebody waits for") {
+  const std::string schema =
+      write_scratch("msg.sql",
+                    "CREATE TABLE msg (id BIGINT AUTO_INCREMENT PRIMARY KEY, batch_name "
+                    "VARCHAR(19), success_count INT, UNIQUE KEY ix_batch_name (batch_name));");
+  for (const char* shape : {"list", "upsert"}) {
+    const Result result = shell(
+        fmt::format("unknot_generate {} 300 {} > {}; unknot verify {} {} {} --remedy retry {}",
+                    shape, scratch("error.log"), scratch("app.log"), scratch("error.log"),
+                    scratch("app.log"), schema, flags_for(mariadb())));
+    CHECK_SAYS(result.out, "The deadlock was reproduced");
+    CHECK_SAYS(result.out, "long lists that nobody waits for");
+  }
+}
+
 TEST_CASE("a foreign key's error fails its transaction, and not the run") {
   const Result result = shell(
       "unknot verify tests/data/replay/parent-deleted --remedy retry "

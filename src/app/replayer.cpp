@@ -57,6 +57,8 @@ class Replayer {
           "real ones";
     } else if (proof.deadlocks_before == 0) {
       proof.doubt = "the application as it is did not deadlock there";
+    } else if (5 * proof.deadlocks_after > 4 * proof.deadlocks_before) {
+      proof.doubt = "the deadlocks did not become rarer there; do not ship the plan as it is";
     }
     return proof;
   }

@@ -27,6 +27,9 @@ struct Spot {
 /// The literals of each item of a loop or a list, those of its key first.
 using Items = std::vector<std::vector<Spot>>;
 
+/// INSERTs whose rows are sorted together.
+using Batch = std::vector<const edit::SortRows*>;
+
 class ChangeWriter {
  public:
   ChangeWriter(const Mix& mix, std::size_t shown, bool hides_constants)
@@ -54,10 +57,13 @@ class ChangeWriter {
                .source = form_.statements[0].example.source,
                .count = kind.count,
                .varies = kind.varies};
+    std::vector<Batch> batches;
     for (const remedy::Edit& edit : edits) {
       if (const auto* sort = std::get_if<edit::Sort>(&edit)) deal(items_of(*sort));
-      if (const auto* sort = std::get_if<edit::SortRows>(&edit)) deal(items_of(*sort));
+      if (const auto* sort = std::get_if<edit::SortRows>(&edit))
+        (sort->words.empty() ? batches.back() : batches.emplace_back()).push_back(sort);
     }
+    for (const Batch& batch : batches) deal(items_of(batch));
     for (std::size_t i = 0; i < form_.statements.size(); ++i) change_.before.push_back(own_text(i));
     is_split_ = std::ranges::find(edits, "split", remedy::type_of) != edits.end();
     const remedy::EditedCode code = remedy::edited_code(mix_.subject(), number_, edits);
@@ -123,24 +129,32 @@ class ChangeWriter {
     return with_key_first(items, key);
   }
 
-  [[nodiscard]] Items items_of(const edit::SortRows& sort) const {
-    const sql::Statement& insert = form_.statements[sort.at.step].plan->tree();
+  /// `starts` gets the place of each cell's first literal.
+  static std::vector<Spot> spots_of(const std::vector<sql::Expression>& row, std::size_t statement,
+                                    std::vector<std::size_t>& starts) {
+    std::vector<Spot> spots;
+    starts.clear();
+    for (const sql::Expression& cell : row) {
+      starts.push_back(spots.size());
+      sql::walk(cell, {.expression = [&](const sql::Expression& part) {
+                  if (part.value.slot >= 0)
+                    spots.push_back({statement, static_cast<std::size_t>(part.value.slot)});
+                }});
+    }
+    return spots;
+  }
+
+  [[nodiscard]] Items items_of(const Batch& batch) const {
     Items items;
     std::vector<std::size_t> starts;
-    for (const std::vector<sql::Expression>& row : insert.rows) {
-      std::vector<Spot>& spots = items.emplace_back();
-      starts.clear();
-      for (const sql::Expression& cell : row) {
-        starts.push_back(spots.size());
-        sql::walk(cell, {.expression = [&](const sql::Expression& part) {
-                    if (part.value.slot >= 0)
-                      spots.push_back({sort.at.step, static_cast<std::size_t>(part.value.slot)});
-                  }});
+    for (const edit::SortRows* sort : batch) {
+      for (const auto& row : form_.statements[sort->at.step].plan->tree().rows) {
+        items.push_back(spots_of(row, sort->at.step, starts));
+        if (items.back().size() != items[0].size()) return {};
       }
-      if (spots.size() != items[0].size()) return {};
     }
     std::vector<std::size_t> key;
-    for (const std::size_t place : sort.key) key.push_back(starts.at(place));
+    for (const std::size_t place : batch[0]->key) key.push_back(starts.at(place));
     return with_key_first(items, key);
   }
 
@@ -278,7 +292,7 @@ class ChangeWriter {
     const PlannedSql& statement = change_.after.emplace_back(statement_for(line));
     if (line.mark != Mark::kept) {
       show("+ " + statement.sql + ";" + remark_on(statement, line), line.mark == Mark::added);
-    } else if (wants_a_neighbour_) {
+    } else if (wants_a_neighbour_ && !line.origin->table.empty()) {
       show("  " + statement.sql + ";", false);
     }
   }

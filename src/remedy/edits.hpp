@@ -66,7 +66,7 @@ struct Sort {
 struct SortRows {
   Place at;
   sql::Statement tree;
-  std::string words;
+  std::string words;  ///< Empty if its rows are sorted together with those of the step before.
   std::vector<std::size_t> key{};  ///< Places among its columns.
 };
 

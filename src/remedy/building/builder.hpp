@@ -22,7 +22,7 @@ struct Candidate {
   std::function<Scenario()> build{};
   std::size_t history = 0;  ///< The same for those that have the same statements,
   std::size_t setting = 0;  ///< and for those that have the same kind of rows, at the same level.
-  bool fits_report = true;  ///< Nothing in the report speaks against its statements.
+  bool fits_report = true;  ///< Nothing in the inputs speaks against its statements.
 };
 
 struct Candidates {

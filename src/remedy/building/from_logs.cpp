@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "remedy/building/history.hpp"
+#include "remedy/building/long_lists.hpp"
 #include "remedy/building/population.hpp"
 #include "sql/binder.hpp"
 #include "sql/literals.hpp"
-#include "sql/rewording.hpp"
 #include "sql/signature.hpp"
 
 namespace unknot::remedy {
@@ -203,31 +203,6 @@ void add_statement(const Logged& side, std::size_t position, const Deadlock& dea
   history.sent.emplace_back(sent.start, sent.source.line);
 }
 
-/// Of a long INSERT, the first few rows stay, and those that have a key for which somebody waits.
-bool leave_out_other_rows(Step& step, const Report& report) {
-  constexpr std::size_t many_rows = 100;
-  constexpr std::size_t kept_anyway = 6;
-  if (step.text.size() < 4 * many_rows) return false;
-  sql::Statement insert = sql::parse_statement(step.text);
-  if (insert.rows.size() < many_rows) return false;
-  std::set<std::string> awaited;
-  for (const Transaction& side : report.transactions) {
-    if (side.waits_for->key() == nullptr || side.waits_for->kind == LockKind::insert_intention)
-      return false;
-    for (const KeyPart& part : side.waits_for->key()->parts)
-      awaited.insert(part.value.value_or(""));
-  }
-  const auto is_idle = [&](const std::vector<sql::Expression>& row) {
-    return std::ranges::none_of(
-        row, [&](const sql::Expression& cell) { return awaited.contains(cell.value.text); });
-  };
-  const sql::Statement whole = insert;
-  insert.rows.erase(std::remove_if(insert.rows.begin() + kept_anyway, insert.rows.end(), is_idle),
-                    insert.rows.end());
-  step.text = step.wording.text = sql::reworded(step.text, whole, insert);
-  return true;
-}
-
 /// The victim's values for those that `model` has in the same places.
 std::map<std::string, std::string> counterparts(const Sent& victim, const Sent& model) {
   std::map<std::string, std::string> own_values;
@@ -302,9 +277,9 @@ History history_of(const Logged& side, const Relevance* relevance, const Deadloc
     }
   }
   for (Step& step : relevance != nullptr ? std::span(history.statements) : std::span<Step>()) {
-    if (leave_out_other_rows(step, deadlock.report))
+    if (shorten_lists(step, deadlock.report))
       add_once(history.assumptions,
-               fmt::format("left out: the rows of T{}'s long INSERT that nobody waits for",
+               fmt::format("left out: the items of T{}'s long lists that nobody waits for",
                            side.party.number));
   }
   for (Step& step : std::views::reverse(history.statements))

@@ -422,12 +422,13 @@ std::vector<Candidate> candidates_of(const std::shared_ptr<const HistorySearch>&
   candidates.reserve(choices.size());
   for (const Choice& choice : choices) {
     const Combination& combination = combinations[choice.combination];
+    const bool adds_to_the_log = combination.third && search->is_all_logged();
     candidates.push_back(
         {[search, combination, staging = choice.staging, setting = settings[choice.setting]] {
            return search->build(combination, staging, setting);
          },
          choice.combination, choice.setting,
-         std::ranges::all_of(combination.histories, [](const History* history) {
+         !adds_to_the_log && std::ranges::all_of(combination.histories, [](const History* history) {
            return history->cost < (history->sent.empty() ? unlikely : 1);
          })});
   }

@@ -22,7 +22,7 @@ WantedLock family_lock_of(const Table& owner, const Tables& members, const Subje
 /// For the loops of an example over the rows of `table`; none if they cannot be sorted.
 Edits sorted_loops(const Subject& subject, std::size_t example, const Table& table);
 
-/// For an INSERT of several rows.
+/// For an INSERT of several rows, and those like it that follow.
 Edits sorted_rows(const Subject& subject, Place at);
 
 /// Takes out each locking read that only checks for the row which the example then inserts.

@@ -73,23 +73,28 @@ std::string frame_of(const ParsedStep& step) {
   return sql::to_sql(frame);
 }
 
+/// For the INSERTs that follow one another from `at`. Gives no edit unless they begin there.
+Fix sort_batch(const Subject& subject, Place at) {
+  const std::span steps(subject.examples()[at.example].steps);
+  const std::string frame = frame_of(steps[at.step]);
+  if (frame.empty() || (at.step > 0 && frame_of(steps[at.step - 1]) == frame)) return {};
+  const auto rest = steps.subspan(at.step);
+  const auto end =
+      std::ranges::find_if(rest, [&](const PlannedStep& next) { return frame_of(next) != frame; });
+  return sort_rows({rest.begin(), end}, at, subject);
+}
+
 }  // namespace
 
 Edits sorted_rows(const Subject& subject, Place at) {
-  return sort_rows({&subject.examples()[at.example].steps[at.step], 1}, at, subject).edits;
+  return sort_batch(subject, at).edits;
 }
 
 Fix sort_values(const Subject& subject) {
   Fix fix{.standing = Standing::direct};
   std::vector<std::string> orders;
-  fix.edits = for_each_step(subject, [&](Place at, const PlannedStep& step) {
-    const std::span steps(subject.examples()[at.example].steps);
-    const std::string frame = frame_of(step);
-    if (frame.empty() || (at.step > 0 && frame_of(steps[at.step - 1]) == frame)) return Edits();
-    const auto rest = steps.subspan(at.step);
-    const auto end = std::ranges::find_if(
-        rest, [&](const PlannedStep& next) { return frame_of(next) != frame; });
-    Fix sorted = sort_rows({rest.begin(), end}, at, subject);
+  fix.edits = for_each_step(subject, [&](Place at, const PlannedStep& /*step*/) {
+    Fix sorted = sort_batch(subject, at);
     if (sorted.edits.empty()) return Edits();
     add_once(orders, sorted.summary);
     fix.key = sorted.key;
