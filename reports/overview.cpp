@@ -35,6 +35,7 @@ OverviewLine line_for(const Group& group) {
     return time ? std::optional(time->wall) : std::nullopt;
   };
   OverviewLine line{.count = group.count,
+                    .is_new = group.example.in_baseline == false,
                     .when = span_of(wall(group.first_seen), wall(group.last_seen)),
                     .cause = concat({group.example.doubt.empty() ? "" : "probably ",
                                      in_a_few_words(group.pattern)}),
@@ -54,6 +55,7 @@ OverviewLine line_for(const VictimGroup& group) {
     last = std::max(last, victim.time);
   }
   return {.count = group.victims.size(),
+          .is_new = group.in_baseline == false,
           .when = span_of(first, last),
           .cause = group.at_commit ? "probably a conflict between cluster nodes"
                                    : "unknown: the server's report is missing",
@@ -63,6 +65,7 @@ OverviewLine line_for(const VictimGroup& group) {
 
 OverviewLine line_for(const WaitGroup& group, const LockWait& wait) {
   return {.count = group.count,
+          .is_new = wait.in_baseline == false,
           .when = span_of(group.first_seen, group.last_seen),
           .tables = wait.first().table.empty() ? TextRow() : TextRow{wait.first().table},
           .cause = gist_of(wait),
@@ -111,13 +114,15 @@ std::vector<OverviewLine> overview_of(const Analysis& analysis) {
   }
   for (const VictimGroup& group : analysis.unreported_victims) lines.push_back(line_for(group));
   add_waits(false);
+  for (std::size_t i = 0; i < lines.size(); ++i) lines[i].number = i + 1;
   return lines;
 }
 
 std::vector<TextRow> overview_table(std::span<const OverviewLine> lines) {
   std::vector<TextRow> rows{{"Group", "Times", "When", "Tables", "Cause", "Fix"}};
   for (const OverviewLine& line : lines) {
-    rows.push_back({std::to_string(rows.size()), std::to_string(line.count), line.when,
+    rows.push_back({fmt::format("{}{}", line.number, line.is_new ? " (new)" : ""),
+                    std::to_string(line.count), line.when,
                     line.tables.empty() ? "unknown" : join(line.tables, ", "), line.cause,
                     line.fix});
   }

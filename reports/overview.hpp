@@ -7,7 +7,9 @@
 namespace unknot::reports {
 
 struct OverviewLine {
+  std::size_t number = 0;
   std::size_t count = 0;
+  bool is_new = false;  ///< There is a baseline, and it lacks the group.
   std::string when{};
   TextRow tables{};
   std::string cause{};  ///< In a few words.

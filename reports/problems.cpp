@@ -96,7 +96,8 @@ TextRow command_for(std::string_view name, const Style& style) {
 }  // namespace
 
 ToldProblem tell(const Problem& problem, const Analysis& analysis, const Style& style) {
-  ToldProblem told{fmt::format("Problem {}: {}{}", &problem - analysis.problems.data() + 1,
+  ToldProblem told{fmt::format("Problem {}{}: {}{}", &problem - analysis.problems.data() + 1,
+                               analysis.is_new(problem) ? " (new)" : "",
                                counted(problem.count, "deadlock"), groups_of(problem, analysis)),
                    cause_of(problem, analysis), code_of(problem, analysis)};
   for (const std::size_t step : problem.steps)
@@ -131,7 +132,7 @@ std::vector<NextStep> ways_to_prove(const Analysis& analysis, const Style& style
               command_for("plan", style)},
              {"check",
               "Once the code is changed, this says from a test run's log whether it is done:",
-              {"unknot lint NEW.log --plan plan/plan.json"}}};
+              {"unknot lint NEW.log", "--plan plan/plan.json"}}};
     steps[0].words.emplace_back("--emit plan/");
     for (auto word = style.arguments.begin(); word != style.arguments.end(); ++word) {
       if (*word == "--schema") append(steps[1].words, {*word, shell_word(word[1])});
@@ -146,7 +147,7 @@ std::vector<NextStep> ways_to_prove(const Analysis& analysis, const Style& style
   if (steps.size() == 1) {
     steps.push_back({"check",
                      "After the release, this exits with 1 if a new log has any deadlock:",
-                     {"unknot analyze NEW.log --allow-empty --fail-on any"}});
+                     {"unknot analyze NEW.log", "--allow-empty", "--fail-on any"}});
   }
   return steps;
 }

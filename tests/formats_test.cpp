@@ -23,7 +23,10 @@ TEST_CASE("--fail-on and --baseline") {
   output_of(sample + " --fail-on any" + baseline, 1);
   output_of("unknot analyze tests/data/forms/status_no_deadlock_mysql-8.4.log --fail-on any");
   CHECK_SAYS(output_of(sample + " --fail-on new" + baseline), "in the baseline");
-  CHECK_SAYS(output_of(sample + other + " --fail-on new" + baseline, 1), "; new");
+  const std::string failed = output_of(sample + other + " --fail-on new" + baseline, 1);
+  CHECK_SAYS(failed, "; new");
+  CHECK_SAYS(failed, " (new): 1 deadlock, in group 2");
+  CHECK(failed.find("Group 2") < failed.find("Group 1"));
   output_of("unknot analyze tests/data/incidents/sms-two-instances --fail-on new" + baseline);
   SUBCASE("a victim counts without its report") {
     output_of(sample + "/app.log --fail-on any", 1);

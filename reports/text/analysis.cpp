@@ -95,6 +95,8 @@ class AnalysisPage {
     for (const std::size_t number : style_.groups) add_wanted_group(number);
     if (!style_.groups.empty()) return page_.finish();
     const std::size_t open_waits = number_of_group(0, analysis_) - 1;
+    // What fails the build must not be what has no room.
+    std::ranges::stable_partition(std::span(lines_).subspan(open_waits), &OverviewLine::is_new);
     std::size_t shown = add_groups(0, open_waits, allowance_.open_waits);
     add_problems();
     add_overview(open_waits);
@@ -107,7 +109,7 @@ class AnalysisPage {
   void add_section(std::size_t position, bool with_remedies) {
     const OverviewLine& line = lines_[position];
     const bool is_one_of_several = line.count > 1 && !style_.every_deadlock;
-    page_.rule(fmt::format("Group {}{}", position + 1,
+    page_.rule(fmt::format("Group {}{}", line.number,
                            is_one_of_several ? ": one of them (see --all)" : ""));
     if (line.deadlocks != nullptr)
       (with_remedies ? add_group : add_evidence)(page_, *line.deadlocks);
@@ -130,7 +132,7 @@ class AnalysisPage {
       if (last_line == SIZE_MAX) {
         add();
       } else if (i == first && page_.lines() + useful_lines <= last_line) {
-        page_.add_up_to(last_line, add, fmt::format("--group {} shows them", i + 1));
+        page_.add_up_to(last_line, add, fmt::format("--group {} shows them", lines_[i].number));
       } else if (!page_.add_if_it_fits(last_line, add)) {
         return i - first;
       }

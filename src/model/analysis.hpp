@@ -118,6 +118,13 @@ struct Analysis {
     return groups[problem.groups.front()].remedies.front();
   }
 
+  /// Whether there is a baseline, and it lacks one of the problem's groups.
+  [[nodiscard]] bool is_new(const Problem& problem) const {
+    return std::ranges::any_of(problem.groups, [&](std::size_t group) {
+      return groups[group].example.in_baseline == false;
+    });
+  }
+
   /// Whether there is a deadlock of any kind.
   [[nodiscard]] bool found_any() const {
     return !groups.empty() || !unreported_victims.empty() ||

@@ -38,8 +38,8 @@ std::vector<Problem> problems_of(const Analysis& analysis) {
   }
   for (auto& [summary, problem] : by_change) problems.push_back(std::move(problem));
   std::ranges::sort(std::span(problems).subspan(by_step.size()), {}, [&](const Problem& problem) {
-    return std::tuple(analysis.first_remedy_of(problem).id == "retry", SIZE_MAX - problem.count,
-                      problem.groups.front());
+    return std::tuple(!analysis.is_new(problem), analysis.first_remedy_of(problem).id == "retry",
+                      SIZE_MAX - problem.count, problem.groups.front());
   });
   return problems;
 }
