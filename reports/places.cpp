@@ -10,11 +10,12 @@ namespace {
 std::string_view action_of(const AdvisedEdit& edit) {
   if (edit.type == "move")
     return edit.after.empty() ? "move up the statement" : "put it before the one";
-  if (edit.type == "sort" || edit.type == "sort_rows") return "sort the items for the statement";
+  if (edit.type == "sort") return "sort the loop around the statement";
+  if (edit.type == "sort_rows") return "sort the items for the statement";
   if (edit.type == "split") return "split the loop around the statement";
   if (edit.type == "set_level") return "set the level of the transaction that begins";
   if (edit.type.starts_with("add") || edit.type == "read_first")
-    return "add it before the statement";
+    return "add the new SQL before the statement";
   return edit.type == "remove" ? "take out the statement" : "change the statement";
 }
 
@@ -71,11 +72,24 @@ TextRow deeds_of(const std::vector<AdvisedEdit>& edits) {
   return lines;
 }
 
-TextRow places_of(const std::vector<AdvisedEdit>& edits) {
-  TextRow lines = deeds_of(edits);
+TextRow hints_for(const std::vector<AdvisedEdit>& edits) {
+  TextRow lines;
+  const auto lost =
+      std::ranges::find_if(edits, [](const AdvisedEdit& edit) { return !edit.code.doubt.empty(); });
+  if (lost != edits.end()) {
+    lines.push_back(
+        concat({deeds_of(edits).empty() ? "the line of code is" : "some lines of code are",
+                " not known: ", lost->code.doubt}));
+  }
   for (const AdvisedEdit& edit : edits) {
     if (!edit.spelling.empty()) add_once(lines, edit.spelling);
   }
+  return lines;
+}
+
+TextRow places_of(const std::vector<AdvisedEdit>& edits) {
+  TextRow lines = deeds_of(edits);
+  append(lines, hints_for(edits));
   return lines;
 }
 

@@ -17,14 +17,17 @@ std::string code_name_of(const Party& party);
 /// Where each party waits, and where it took its lock.
 TextRow places_of(const Deadlock& deadlock);
 
-/// Where the edits go, and how the framework spells them.
+/// Where the edits go.
+TextRow deeds_of(const std::vector<AdvisedEdit>& edits);
+
+/// What would tell the places that are not known, and how the framework spells the edits.
+TextRow hints_for(const std::vector<AdvisedEdit>& edits);
+
+/// Both of those.
 TextRow places_of(const std::vector<AdvisedEdit>& edits);
 
 /// For a CI system, which knows only the files of the checkout. Nothing if no frame is in one.
 std::optional<Source> checkout_line_of(const CallSite& site);
-
-/// The same without the framework's spellings.
-TextRow deeds_of(const std::vector<AdvisedEdit>& edits);
 
 /// With each transaction named by its code too, where that is known.
 std::string diff_of(const Advice& advice);

@@ -51,27 +51,48 @@ std::vector<const Change*> one_of_each_kind(const PlanStep& step, const FixPlan&
   return shown;
 }
 
+std::string name_of_kinds(TextRow kinds, const Style& style) {
+  constexpr std::size_t max_named = 4;
+  if (const std::size_t count = kinds.size(); count > max_named && !style.verbose) {
+    kinds.resize(max_named);
+    kinds.push_back(fmt::format("{} more", count - max_named));
+  }
+  return (kinds.size() == 1 ? "kind " : "kinds ") + listed(kinds);
+}
+
+/// Where each edit goes. If that differs between the kinds, each place says whose it is.
+TextRow places_for(const Alike& group, const Style& style) {
+  std::vector<std::pair<std::string, TextRow>> places;
+  for (const Change* change : group.changes) {
+    for (const std::string& deed : deeds_of(change->edits)) {
+      const auto same = std::ranges::find_if(places, [&](const auto& place) {
+        return place.first == deed + " (inferred)" || place.first + " (inferred)" == deed ||
+               place.first == deed;
+      });
+      auto& [place, kinds] = same != places.end() ? *same : places.emplace_back(deed, TextRow());
+      if (deed.size() < place.size()) place = deed;
+      add_once(kinds, std::to_string(change->kind));
+    }
+  }
+  TextRow lines;
+  for (const auto& [place, kinds] : places) {
+    const bool is_theirs_alone = places.size() > 1 && kinds.size() < group.changes.size();
+    lines.push_back(concat(
+        {"  -- ", is_theirs_alone ? name_of_kinds(kinds, style) + ": " : "", squeezed(place)}));
+  }
+  return lines;
+}
+
 /// Where the code is, and which transactions run it.
 std::string heading_of(const Alike& group, const Style& style) {
-  constexpr std::size_t max_named = 4;
-  TextRow lines;
   TextRow kinds;
-  bool varies = false;
-  for (const Change* change : group.changes) {
-    for (const std::string& place : deeds_of(change->edits))
-      add_once(lines, "  -- " + squeezed(place));
-    if (kinds.size() < max_named || style.verbose) kinds.push_back(std::to_string(change->kind));
-    varies |= change->varies;
-  }
-  for (const std::string& line : TextRow(lines)) std::erase(lines, line + " (inferred)");
-  if (kinds.size() < group.changes.size())
-    kinds.push_back(fmt::format("{} more", group.changes.size() - kinds.size()));
+  for (const Change* change : group.changes) kinds.push_back(std::to_string(change->kind));
   const Change* commonest = std::ranges::max(group.changes, {}, &Change::count);
-  lines.insert(
-      lines.begin(),
-      fmt::format("  -- {} {}: {}, as at {}{}", kinds.size() == 1 ? "kind" : "kinds", listed(kinds),
-                  counted(group.runs, "run"), cite(commonest->source, style),
-                  varies ? "; for any number of items" : ""));
+  TextRow lines{fmt::format(
+      "  -- {}: {}, as at {}{}", name_of_kinds(kinds, style), counted(group.runs, "run"),
+      cite(commonest->source, style),
+      std::ranges::any_of(group.changes, &Change::varies) ? "; for any number of items" : "")};
+  append(lines, places_for(group, style));
   return join(lines, "\n");
 }
 
@@ -124,7 +145,7 @@ std::string effect_of(const PlanStep& step, const FixPlan& plan) {
 
 std::string diff_of(const PlanStep& step, const FixPlan& plan, const Style& style) {
   std::vector<Alike> groups;
-  TextRow spellings;
+  std::vector<AdvisedEdit> edits;
   for (const Change* change : one_of_each_kind(step, plan)) {
     const std::string diff = diff_with_level(*change);
     const std::string added = style.verbose ? diff : changed_lines_of(diff);
@@ -132,16 +153,14 @@ std::string diff_of(const PlanStep& step, const FixPlan& plan, const Style& styl
     Alike& group = same != groups.end() ? *same : groups.emplace_back(Alike{added, diff});
     group.changes.push_back(change);
     group.runs += change->count;
-    for (const AdvisedEdit& edit : change->edits) {
-      if (!edit.spelling.empty()) add_once(spellings, "  -- " + edit.spelling);
-    }
+    append(edits, change->edits);
   }
   std::ranges::stable_sort(groups, std::greater{}, &Alike::runs);
   TextRow parts;
   for (const std::string& statement : step.diff.empty() ? step.schema_changes : TextRow())
     parts.push_back("+ " + replace_all(statement, "\n", "\n+ ") + ";");
   for (const Alike& group : groups) parts.push_back(heading_of(group, style) + "\n" + group.diff);
-  append(parts, std::move(spellings));
+  for (const std::string& hint : hints_for(edits)) parts.push_back("  -- " + hint);
   for (const std::string& place : places_of(step.edits)) parts.push_back("  -- " + squeezed(place));
   if (!step.diff.empty()) parts.push_back(step.diff);
   return join(parts, "\n");

@@ -128,10 +128,13 @@ std::vector<NextStep> ways_to_prove(const Analysis& analysis, const Style& style
   std::vector<NextStep> steps;
   const auto is_planned = [](const Problem& problem) { return !problem.steps.empty(); };
   if (!style.is_filtered && std::ranges::any_of(analysis.problems, is_planned)) {
-    steps = {{"prove", "No fix has been run yet. This replays the workload with and without them:",
+    steps = {{"prove",
+              "No fix has been run yet. This replays the workload with and without them, and "
+              "counts the deadlocks:",
               command_for("plan", style)},
              {"check",
-              "Once the code is changed, this says from a test run's log whether it is done:",
+              "Ship all the changes of a fix together, and steps in their order. Given a test "
+              "run's log, this exits with 0 once all are done:",
               {"unknot lint NEW.log", "--plan plan/plan.json"}}};
     steps[0].words.emplace_back("--emit plan/");
     for (auto word = style.arguments.begin(); word != style.arguments.end(); ++word) {
@@ -140,13 +143,14 @@ std::vector<NextStep> ways_to_prove(const Analysis& analysis, const Style& style
     if (std::ranges::all_of(analysis.problems, is_planned)) return steps;
   }
   steps.push_back({"verify",
-                   steps.empty()
-                       ? "No fix has been run yet. This command tries them on a test schema:"
-                       : "This tries the fixes that are no step of that plan:",
+                   steps.empty() ? "No fix has been run yet. This tries them on a test schema, and "
+                                   "exits with 0 if it proves them:"
+                                 : "This tries the fixes that are no step of that plan:",
                    command_for("verify", style)});
   if (steps.size() == 1) {
     steps.push_back({"check",
-                     "After the release, this exits with 1 if a new log has any deadlock:",
+                     "Ship all the changes of a fix together. Then give this a log of as much "
+                     "traffic as the old one; it exits with 0 if that has no deadlock:",
                      {"unknot analyze NEW.log", "--allow-empty", "--fail-on any"}});
   }
   return steps;

@@ -115,7 +115,8 @@ TEST_CASE(
   CHECK(effect_of("lock_owner", moves) == "ends it");
   CHECK_SAYS(
       advice_on("lock_owner", moves).sql,
-      "SELECT * FROM card WHERE id = ?;  -- done first too, for the keys to lock BEGIN; "
+      "SELECT * FROM card WHERE id = ?;  -- a copy of your later read, to learn what to lock "
+      "BEGIN; "
       "SELECT id FROM lane WHERE id = ? FOR UPDATE; SELECT * FROM card WHERE id = ? FOR UPDATE;");
   for (const char* id : {"by_primary_key", "read_committed"})
     CHECK_SAYS(effect_of(id, moves), "wrong if it misses a row");

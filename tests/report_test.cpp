@@ -42,7 +42,7 @@ TEST_CASE(
       output_of("unknot analyze --source samples/box-office" + box_office_logs);
   const std::string opening = text.substr(0, text.find("-- Group 1"));
   CHECK_SAYS(opening, "Problem 1: 5 deadlocks, in groups");
-  CHECK_SAYS(opening, "sort the items for the statement at samples/box-office/app.py:35");
+  CHECK_SAYS(opening, "sort the loop around the statement at samples/box-office/app.py:35");
   CHECK_SAYS(text, "unknot lint NEW.log --plan plan/plan.json");
 }
 

@@ -25,13 +25,16 @@ void add_clocks(Page& page, const Analysis& analysis) {
 }
 
 TextRow worth_capturing(const Analysis& analysis) {
-  for (const Group& group : analysis.groups) {
-    if (!group.example.story.to_capture.empty()) return group.example.story.to_capture;
+  const auto lacking = std::ranges::find_if(
+      analysis.groups, [](const Group& group) { return !group.example.story.to_capture.empty(); });
+  TextRow wanted = lacking != analysis.groups.end() ? lacking->example.story.to_capture : TextRow();
+  if (!std::ranges::all_of(analysis.unreported_victims, &VictimGroup::at_commit)) {
+    wanted.push_back(concat({analysis.groups.empty()
+                                 ? "the server's side, in its error log"
+                                 : "the missing reports, in the server's error log of that time",
+                             ": SET GLOBAL innodb_print_all_deadlocks = ON"}));
   }
-  if (!analysis.groups.empty() ||
-      std::ranges::all_of(analysis.unreported_victims, &VictimGroup::at_commit))
-    return {};
-  return {"the server's side, in its error log: SET GLOBAL innodb_print_all_deadlocks = ON"};
+  return wanted;
 }
 
 TextRow pages_to_read(const Analysis& analysis) {

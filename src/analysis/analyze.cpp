@@ -85,7 +85,8 @@ constexpr auto doubt_kinds = std::to_array<DoubtKind>({
      "a transaction is not in the server's logs of statements; do they cover that time? A binlog "
      "never has the victim, and a slow log has only what took longer than long_query_time"},
     {"no_trace", has_no_trace, story::LogsGiven::of_applications,
-     "no trace id was recognised; if the log has one, describe it with --log-format"},
+     "no trace id was recognised, so the request has no name; if the log has one, describe it with "
+     "--log-format"},
     {"ambiguous", is_ambiguous, story::LogsGiven::of_applications,
      "the logs do not single out a transaction's trace; --tz and --max-skew narrow the choice"},
 });

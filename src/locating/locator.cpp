@@ -207,8 +207,14 @@ void Locator::locate(FixPlan& plan) {
 }
 
 void Locator::locate(std::vector<AdvisedEdit>& edits, bool are_logged) {
-  for (AdvisedEdit& edit : edits)
-    edit.code = site_of(std::exchange(edit.anchor, ""), Framework::unknown, are_logged);
+  for (AdvisedEdit& edit : edits) {
+    const std::string anchor = std::exchange(edit.anchor, "");
+    edit.code = site_of(anchor, Framework::unknown, are_logged);
+    if (edit.code.empty() && !anchor.empty() && roots_.empty()) {
+      edit.code.doubt = concat({"--source DIR finds SQL that is written out, and ",
+                                setting_for(framework_), " would log an ORM's call site"});
+    }
+  }
 }
 
 }  // namespace unknot::locating

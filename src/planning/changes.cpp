@@ -256,7 +256,8 @@ class ChangeWriter {
     std::vector<std::string> remarks;
     if (statement.precedes_begin) remarks.emplace_back("before BEGIN");
     if (!statement.into.empty()) remarks.push_back("gives :" + statement.into);
-    if (line.type == "read_first") remarks.emplace_back("done first too, for the keys to lock");
+    if (line.type == "read_first")
+      remarks.emplace_back("a copy of your later read, to learn what to lock");
     if (line.type == "move") remarks.emplace_back("moved up");
     return remarks.empty() ? "" : "  -- " + join(remarks, "; ");
   }

@@ -130,10 +130,20 @@ std::string Wording::phrase_for(const Measure& measure) const {
 
 std::string_view Wording::note_on(const Measure& measure) const {
   if (measure.remedy == "insert_first") return remedy::on_a_duplicate;
-  return measure.reach == Reach::root && measures_.family_of(measure.table) != nullptr
-             ? "if the lock finds no row, another transaction has just deleted the family: stop "
-               "there"
-             : "";
+  if (measure.reach != Reach::root) return "";
+  if (measures_.family_of(measure.table) != nullptr)
+    return "if the lock finds no row, another transaction has just deleted it with its children: "
+           "roll back";
+  return measures_.knows_its_tree(*measure.table) ? "" : remedy::on_a_fixed_root;
+}
+
+std::string Wording::cost_of(const Measure& measure) const {
+  if (!measure.is_a_lock()) return std::string(remedy::find_remedy(measure.remedy)->cost);
+  if (measure.reach != Reach::root || measures_.family_of(measure.table) != nullptr)
+    return "transactions that lock the same row run one after another";
+  return fmt::format("all changes to {}{} run one after another",
+                     measures_.knows_its_tree(*measure.table) ? "one tree of " : "",
+                     name_in_sql(measure.table->name));
 }
 
 PlanStep Wording::step_for(const std::vector<std::size_t>& kinds) const {
@@ -155,9 +165,7 @@ PlanStep Wording::step_for(const std::vector<std::size_t>& kinds) const {
       add_once(step.notes, std::string(note));
     if (measure.remedy == "lock_in_order" && step.remedy == "pessimistic_lock")
       step.remedy = measure.remedy;
-    add_once(costs, measure.is_a_lock()
-                        ? "transactions that lock the same row run one after another"
-                        : std::string(remedy::find_remedy(measure.remedy)->cost));
+    add_once(costs, cost_of(measure));
   }
   std::ranges::sort(locked, {}, [this](const Table* table) { return draft_.order.at(table); });
   if (!locked.empty()) phrases.insert(phrases.begin(), phrase_for_locks(locked, step.remedy));

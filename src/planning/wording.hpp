@@ -39,6 +39,7 @@ class Wording {
   [[nodiscard]] Edits edits_for(std::size_t kind, const Choice& part) const;
   [[nodiscard]] std::vector<Measure> locks_in(std::size_t kind) const;
   [[nodiscard]] std::string_view note_on(const Measure& measure) const;
+  [[nodiscard]] std::string cost_of(const Measure& measure) const;
   [[nodiscard]] std::vector<Measure> measures_in(std::size_t kind) const;
   [[nodiscard]] bool owns_more(std::size_t kind, const Table* table) const;
   [[nodiscard]] std::string phrase_for(const Measure& measure) const;

@@ -238,10 +238,11 @@ TransactionSteps edited_steps(const Subject& subject, std::size_t example, const
 }
 
 const PlannedStep* anchor_of(const EditedStep& line, const EditedCode& code) {
-  const auto is_sent = [](const EditedStep& own) {
-    return own.origin != nullptr && own.mark != EditedStep::Mark::added &&
-           own.mark != EditedStep::Mark::note && own.origin->step.kind == StepKind::sql &&
-           !own.origin->step.is_assumed() && !own.origin->table.empty();
+  const auto is_sent = [&](const EditedStep& own) {
+    return own.origin != nullptr && (line.type != "sort" || own.origin->locks()) &&
+           own.mark != EditedStep::Mark::added && own.mark != EditedStep::Mark::note &&
+           own.origin->step.kind == StepKind::sql && !own.origin->step.is_assumed() &&
+           !own.origin->table.empty();
   };
   const auto* found = std::find_if(&line, std::to_address(code.end()), is_sent);
   return found == std::to_address(code.end()) ? nullptr : found->origin;

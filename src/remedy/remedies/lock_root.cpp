@@ -83,6 +83,7 @@ Fix root_locks(const Subject& subject, const Table& table) {
                                  "which stands for all its trees",
                                  name),
           .standing = Standing::foremost};
+  fix.caveats.emplace_back(on_a_fixed_root);
   for (std::size_t i = 0; i < subject.examples().size(); ++i)
     append(fix.edits, lock_first(subject, i, {first_root(table, tree)}));
   return fix;

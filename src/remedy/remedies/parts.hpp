@@ -30,6 +30,10 @@ Edits unchecked_inserts(const Subject& subject, std::size_t example);
 inline constexpr std::string_view on_a_duplicate =
     "if the INSERT gets error 1062, run your code for \"the row exists already\"";
 
+inline constexpr std::string_view on_a_fixed_root =
+    "that root has to stay: while it is deleted or moved, or the table is empty, nothing keeps "
+    "them apart";
+
 bool has_skip_locked(const ServerVersion& version);
 
 /// For a poll of a queue: SKIP LOCKED or, on a server that lacks it, a read of the keys first. None

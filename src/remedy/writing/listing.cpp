@@ -127,10 +127,11 @@ class Lister {
     const bool adds_a_lock = std::ranges::any_of(code_, [](const EditedStep& line) {
       return line.mark == Edited::added && ParsedStep(line.step).locks();
     });
-    listing_.lines.push_back({.text = {"BEGIN", "BEGIN"},
-                              .remark = example_.steps.size() == 2 && adds_a_lock
-                                            ? "needed, even if your statement ran by itself"
-                                            : ""});
+    listing_.lines.push_back(
+        {.text = {"BEGIN", "BEGIN"},
+         .remark = example_.steps.size() == 2 && adds_a_lock
+                       ? "add this and the COMMIT if your statement runs by itself"
+                       : ""});
   }
 
   void push(Listed mark, const Step& step, const EditedStep& line) {
@@ -195,7 +196,8 @@ class Lister {
       if (line.step.kind == StepKind::collect && !is_filled)
         remarks.emplace_back("if that is empty, skip what uses it");
     }
-    if (line.type == "read_first") remarks.emplace_back("done first too, for the keys to lock");
+    if (line.type == "read_first")
+      remarks.emplace_back("a copy of your later read, to learn what to lock");
     if (line.step.wording.repeats) remarks.emplace_back("and so on, for each item");
     if (names_several_rows(line))
       remarks.emplace_back("with each key that the transaction goes on to write or refer to");
