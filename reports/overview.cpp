@@ -112,7 +112,13 @@ std::vector<OverviewLine> overview_of(const Analysis& analysis) {
     for (const std::size_t group : analysis.problems[i].groups)
       lines[first + group].fix = fmt::format("see problem {}", i + 1);
   }
-  for (const VictimGroup& group : analysis.unreported_victims) lines.push_back(line_for(group));
+  for (const VictimGroup& group : analysis.unreported_victims) {
+    OverviewLine& line = lines.emplace_back(line_for(group));
+    if (!group.like_group) continue;
+    line.cause = fmt::format("no report; it waits in a statement of group {}",
+                             first + *group.like_group + 1);
+    line.fix = "perhaps the same as for that group";
+  }
   add_waits(false);
   for (std::size_t i = 0; i < lines.size(); ++i) lines[i].number = i + 1;
   return lines;

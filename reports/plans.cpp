@@ -83,6 +83,22 @@ TextRow places_for(const Alike& group, const Style& style) {
   return lines;
 }
 
+/// Where the log shows each kind that has no line of code, unless the heading says that already.
+TextRow unplaced_kinds(const Alike& group, const Style& style) {
+  constexpr std::size_t max_named = 8;
+  TextRow runs;
+  for (const Change* change : group.changes) {
+    if (deeds_of(change->edits).empty())
+      runs.push_back(fmt::format("kind {} as at {}", change->kind, cite(change->source, style)));
+  }
+  if (runs.empty() || group.changes.size() == 1) return {};
+  if (runs.size() > max_named && !style.verbose) {
+    runs.resize(max_named);
+    runs.emplace_back("more (-v shows each)");
+  }
+  return {"  -- find the code that sends " + listed(runs)};
+}
+
 /// Where the code is, and which transactions run it.
 std::string heading_of(const Alike& group, const Style& style) {
   TextRow kinds;
@@ -93,6 +109,7 @@ std::string heading_of(const Alike& group, const Style& style) {
       cite(commonest->source, style),
       std::ranges::any_of(group.changes, &Change::varies) ? "; for any number of items" : "")};
   append(lines, places_for(group, style));
+  append(lines, unplaced_kinds(group, style));
   return join(lines, "\n");
 }
 

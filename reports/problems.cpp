@@ -147,7 +147,15 @@ std::vector<NextStep> ways_to_prove(const Analysis& analysis, const Style& style
                                    "exits with 0 if it proves them:"
                                  : "This tries the fixes that are no step of that plan:",
                    command_for("verify", style)});
-  if (steps.size() == 1) {
+  const auto is_retried = [&](const Problem& problem) {
+    return !is_planned(problem) && analysis.first_remedy_of(problem).id == "retry";
+  };
+  if (std::ranges::any_of(analysis.problems, is_retried)) {
+    steps.push_back({"check",
+                     "A retry leaves its deadlocks in the log. After the release, this says of "
+                     "each whether its victim succeeded later:",
+                     {"unknot analyze NEW.log", "NEW-APP.log", "--all"}});
+  } else if (steps.size() == 1) {
     steps.push_back({"check",
                      "Ship all the changes of a fix together. Then give this a log of as much "
                      "traffic as the old one; it exits with 0 if that has no deadlock:",

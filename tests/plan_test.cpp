@@ -152,6 +152,20 @@ TEST_CASE("a list is locked by its owner, and a tree by its root") {
   CHECK(tree["changes"][0]["isolation"] == nullptr);
 }
 
+TEST_CASE("a fixed root says whom it holds up, and each kind without a line where to find it") {
+  const std::string text =
+      output_of("unknot plan --no-verify" +
+                application_of({"UPDATE node SET parent_id = {1} WHERE id = {0};"
+                                "UPDATE node SET lft = lft + 2 WHERE lft > {1}",
+                                "UPDATE node SET rgt = rgt + 2 WHERE rgt >= {0};"
+                                "INSERT INTO node (lft, rgt) VALUES ({0}, {2})"}));
+  CHECK_SAYS(text, "all changes to node run one after another");
+  CHECK_SAYS(text, "that root has to stay");
+  CHECK_SAYS(text, "find the code that sends kind 1 as at app.log:");
+  CHECK_SAYS(text, "and kind 2 as at app.log:");
+  CHECK_SAYS(text, "the line of code is not known: pass --source DIR");
+}
+
 TEST_CASE("a new lock is shown before a statement of the application, not of its ORM") {
   const std::string text =
       output_of("unknot plan --no-verify" +

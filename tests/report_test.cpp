@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "remedy/problems.hpp"
 #include "reports/diffs.hpp"
 #include "support/json.hpp"
 
@@ -151,6 +152,27 @@ TEST_CASE("a problem names the callers of its code, and the report says how to c
   const std::string text = output_of("unknot analyze samples/sms-callback");
   CHECK_SAYS(text.substr(0, text.find("\nfix ")), "SmsStatusCallbackListener.java:41");
   CHECK_SAYS(text, "unknot analyze NEW.log --allow-empty --fail-on any");
+}
+
+TEST_CASE("a retry is not checked by a command that any deadlock fails") {
+  Analysed analysis = analyze_texts({server_report("two_tables")});
+  std::vector<Advice>& remedies = analysis.groups.at(0).remedies;
+  std::erase_if(remedies, [](const Advice& advice) { return advice.id != "retry"; });
+  REQUIRE(remedies.size() == 1);
+  analysis.problems = remedy::problems_of(analysis);
+  CHECK_SAYS(as_text(analysis), "whether its victim succeeded later");
+  CHECK_OMITS(as_text(analysis), "--fail-on any");
+}
+
+TEST_CASE("victims with no report point to the group of their statement, and to what is missing") {
+  const std::string text = output_of(
+      fmt::format("sed '/WE ROLL BACK/q' {0}error.log | COLUMNS=200 unknot analyze - {0}app.log",
+                  rails_capture));
+  CHECK_SAYS(text, "no report; it waits in a statement of group 1");
+  CHECK_SAYS(text, "the missing reports, in the server's error log");
+  CHECK_OMITS(
+      output_of("unknot analyze " + rails_capture + "error.log " + rails_capture + "app.log"),
+      "missing reports");
 }
 
 TEST_CASE("a report and an error of its time are one deadlock, even if no transaction matches") {

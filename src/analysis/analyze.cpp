@@ -15,6 +15,7 @@
 #include "locking/wording.hpp"
 #include "model/bytes.hpp"
 #include "model/text.hpp"
+#include "sql/signature.hpp"
 #include "waits/wait_story.hpp"
 
 namespace unknot::analysis {
@@ -85,11 +86,28 @@ constexpr auto doubt_kinds = std::to_array<DoubtKind>({
      "a transaction is not in the server's logs of statements; do they cover that time? A binlog "
      "never has the victim, and a slow log has only what took longer than long_query_time"},
     {"no_trace", has_no_trace, story::LogsGiven::of_applications,
-     "no trace id was recognised, so the request has no name; if the log has one, describe it with "
+     "no trace id was recognised for the transactions of this report; if the log has one, describe "
+     "it with "
      "--log-format"},
     {"ambiguous", is_ambiguous, story::LogsGiven::of_applications,
      "the logs do not single out a transaction's trace; --tz and --max-skew narrow the choice"},
 });
+
+/// Ties each group of victims to the first group of reports that waits in its statement.
+void compare_victims(Analysis& analysis) {
+  if (analysis.unreported_victims.empty()) return;
+  std::map<std::string, std::size_t> waiting;
+  for (std::size_t i = 0; i < analysis.groups.size(); ++i) {
+    const Deadlock& example = analysis.groups[i].example;
+    for (const Party& party : example.parties)
+      waiting.try_emplace(sql::signature_of(example.statement_of(party)).digest, i);
+  }
+  waiting.erase("");
+  for (VictimGroup& victims : analysis.unreported_victims) {
+    const auto same = waiting.find(sql::signature_of(victims.statement).digest);
+    if (same != waiting.end() && !victims.at_commit) victims.like_group = same->second;
+  }
+}
 
 std::optional<bool> in_baseline(
     const Settings& settings, const std::string& fingerprint,
@@ -157,6 +175,7 @@ Analysis Analyzer::finish() {
     warn_once({"past_limit", "past a limit: only the first 25,000 waiters for locks are listed"});
   std::vector<waits::WaitTree> trees = waits_.finish();
   finish_victims(trees);
+  compare_victims(analysis_);
   finish_waits(std::move(trees));
   for (const auto& [position, doubt] : doubts_) {
     const DoubtKind& kind = doubt_kinds.at(position);

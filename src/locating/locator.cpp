@@ -211,8 +211,8 @@ void Locator::locate(std::vector<AdvisedEdit>& edits, bool are_logged) {
     const std::string anchor = std::exchange(edit.anchor, "");
     edit.code = site_of(anchor, Framework::unknown, are_logged);
     if (edit.code.empty() && !anchor.empty() && roots_.empty()) {
-      edit.code.doubt = concat({"--source DIR finds SQL that is written out, and ",
-                                setting_for(framework_), " would log an ORM's call site"});
+      edit.code.doubt = concat({"pass --source DIR. If an ORM builds the SQL, ",
+                                setting_for(framework_), " would log its call site"});
     }
   }
 }

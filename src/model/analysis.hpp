@@ -81,6 +81,7 @@ struct VictimGroup {
   std::string fingerprint{};  ///< Of the statement alone.
   std::optional<bool> in_baseline{};
   bool at_commit = false;
+  std::optional<std::size_t> like_group{};  ///< The first group that waits in this statement too.
   std::vector<UnreportedVictim> victims{};
 };
 

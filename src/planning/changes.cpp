@@ -258,6 +258,8 @@ class ChangeWriter {
     if (!statement.into.empty()) remarks.push_back("gives :" + statement.into);
     if (line.type == "read_first")
       remarks.emplace_back("a copy of your later read, to learn what to lock");
+    if (line.type == "add_lock" && contains(statement.sql, ", :"))
+      remarks.emplace_back("each row that this transaction goes on to write or refer to");
     if (line.type == "move") remarks.emplace_back("moved up");
     return remarks.empty() ? "" : "  -- " + join(remarks, "; ");
   }
