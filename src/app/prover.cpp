@@ -2,39 +2,20 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-#include <set>
-
 #include "app/labs.hpp"
 #include "app/reproducer.hpp"
+#include "app/side_trials.hpp"
 #include "lab/installed.hpp"
 #include "lab/interrupt.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "remedy/editor.hpp"
 #include "remedy/judging.hpp"
-#include "remedy/meaning.hpp"
 #include "remedy/ranking.hpp"
 #include "remedy/scenario_file.hpp"
-#include "sql/signature.hpp"
 
 namespace unknot::app {
 namespace {
-
-/// The pairs of transactions beside which a fix has done no harm, by their code before and after
-/// it. Groups that one fix ends have most of those in common.
-using ClearedPairs = std::set<std::string>;
-
-std::string code_in(const Scenario& scenario) {
-  std::string code(name_of(scenario.isolation));
-  for (const Actor& actor : scenario.actors) {
-    for (const TransactionSteps& transaction : actor.transactions) {
-      for (const Step& step : transaction) code += sql::signature_of(step.text).digest + ";";
-    }
-    code += "\n";
-  }
-  return code;
-}
 
 /// Reproduces a case, and then tries each remedy on it.
 class Prover {
@@ -45,9 +26,8 @@ class Prover {
         labs_(labs),
         lab_(labs.main()),
         options_(options),
-        cleared_before_(cleared),
-        cleared_(cleared),
-        bar_(std::move(place)) {}
+        bar_(std::move(place)),
+        side_trials_(labs, bar_, cleared) {}
 
   /// What is found is there even if this is interrupted.
   void prove(Verification& verification);
@@ -65,16 +45,11 @@ class Prover {
   void try_without_the_plan(RemedyResult& result, const Verification& verification,
                             const lab::SerialResults& reference);
   void try_remedies(Verification& verification, const lab::SerialResults& reference);
-  bool can_deadlock(const Scenario& scenario);
-  bool brings_a_deadlock(const Scenario& before, const Scenario& after);
   void try_on_other_histories(const Verification& verification, RemedyResult& result);
-  [[nodiscard]] std::string in_words(const std::string& actor) const;
-  void try_against_the_rest(RemedyResult& result);
+  void try_against_the_rest(RemedyResult& result) {
+    side_trials_.run(*reproduced_, proposals_.at(result.advice.id), result);
+  }
   void try_with_followers(RemedyResult& result);
-  void try_pair(const Scenario& before, const Scenario& after, const std::string& other,
-                bool compares_data, RemedyResult& result);
-  void try_new_pair(const Scenario& before, const Scenario& after, const std::string& other,
-                    bool compares_data, RemedyResult& result);
   std::string best_proven(Verification& verification, const lab::SerialResults& reference,
                           bool may_split);
   void recommend(Verification& verification, const lab::SerialResults& reference);
@@ -83,9 +58,8 @@ class Prover {
   Labs& labs_;
   lab::Lab& lab_;
   const ProofOptions& options_;
-  const ClearedPairs cleared_before_;  ///< By other cases. This one's rows are each worth a trial.
-  ClearedPairs& cleared_;
   ProgressBar bar_;
+  SideTrials side_trials_;
   std::shared_ptr<const remedy::Subject> reproduced_;
   std::optional<remedy::Remedy> planned_;
   std::map<std::string, remedy::Proposal> proposals_;  ///< By remedy.
@@ -179,12 +153,6 @@ void Prover::try_remedy(RemedyResult& result, const Verification& verification,
   }
 }
 
-bool Prover::can_deadlock(const Scenario& scenario) {
-  return labs_.suiting(scenario)
-      .provoke(scenario, true, [](const lab::Run&) { return true; })
-      .has_value();
-}
-
 void Prover::try_on_other_histories(const Verification& verification, RemedyResult& result) {
   const remedy::Remedy& remedy = remedy_named(result.advice.id);
   const remedy::Fix fix = remedy.apply(*reproduced_);
@@ -195,86 +163,12 @@ void Prover::try_on_other_histories(const Verification& verification, RemedyResu
               static_cast<double>(i) / static_cast<double>(others.size()));
     const std::optional<Scenario> same = remedy::same_fix_in(others[i], remedy, *reproduced_, fix);
     try {
-      if (!same || can_deadlock(*same)) failures.push_back(i);
+      if (!same || can_deadlock(labs_, *same)) failures.push_back(i);
     } catch (const lab::Unrunnable&) {
       failures.push_back(i);
     }
   }
   result.advice.add_caveat(remedy::describe_coverage(others, failures));
-}
-
-/// A bystander is named after its place in the log.
-std::string Prover::in_words(const std::string& actor) const {
-  const std::vector<Actor>& parties = reproduced_->scenario().actors;
-  const bool is_a_party = std::ranges::find(parties, actor, &Actor::name) != parties.end();
-  return (is_a_party ? "a second run of " : "the transaction at ") + actor;
-}
-
-/// A search ends at its first deadlock, so the one that is likelier to have any goes first.
-bool Prover::brings_a_deadlock(const Scenario& before, const Scenario& after) {
-  if (remedy::outlook_of(after).is_safe()) return false;
-  if (remedy::outlook_of(before).has_witness) return !can_deadlock(before) && can_deadlock(after);
-  return can_deadlock(after) && !can_deadlock(before);
-}
-
-void Prover::try_pair(const Scenario& before, const Scenario& after, const std::string& other,
-                      bool compares_data, RemedyResult& result) {
-  if (brings_a_deadlock(before, after)) add_once(result.trades, other);
-  if (!compares_data || !result.trial->holds()) return;
-  const lab::SerialResults reference = lab_.reference_for(before);
-  const auto verdict_on = [&](const Scenario& scenario) {
-    return labs_.suiting(scenario)
-        .explore(scenario, reference, lab::Depth::glance, [](double) {})
-        .under(Fault::none);
-  };
-  DataVerdict verdict = verdict_on(after);
-  if (verdict.exact() || !verdict_on(before).exact()) return;
-  result.trial->data[0] = std::move(verdict);
-  result.advice.add_caveat(
-      fmt::format("beside {} it leaves data that your code never does", in_words(other)));
-}
-
-void Prover::try_new_pair(const Scenario& before, const Scenario& after, const std::string& other,
-                          bool compares_data, RemedyResult& result) {
-  std::string pair = concat({result.advice.id, code_in(before), code_in(after)});
-  if (cleared_before_.contains(pair)) return;
-  try_pair(before, after, other, compares_data, result);
-  if (result.trades.empty() && result.trial->holds()) cleared_.insert(std::move(pair));
-}
-
-/// Each changed transaction runs against itself, and against each other kind in the log. The server
-/// is spared the pairs that the lock model clears, unless the fix could change what they write.
-void Prover::try_against_the_rest(RemedyResult& result) {
-  const auto& [wider, fix, clashes] = proposals_.at(result.advice.id);
-  const Scenario& others = wider->bystanders();
-  std::vector<std::size_t> all(others.actors.size());
-  std::iota(all.begin(), all.end(), 0);
-  const Scenario before = remedy::joined(remedy::edited_scenario(*wider, {}), others, all);
-  const Scenario after = remedy::joined(remedy::edited_scenario(*wider, fix.edits), others, all);
-  // Work that is routed by key has no second run beside it.
-  if (after.actors.size() != before.actors.size() || after.ordered) return;
-  const std::size_t parties = reproduced_->scenario().actors.size();
-  const bool compares_data = !remedy::only_restricts(fix.edits, *wider) && !after.split;
-  // Two workers of a queue never have the same name, as two runs here do.
-  const bool polls = wider->anyone([this](const remedy::PlannedStep& step) {
-    return remedy::polls_a_queue(step, *reproduced_);
-  });
-  for (std::size_t b = 0; b < after.actors.size(); ++b) {
-    bar_.show(result.advice.id + ", against other transactions",
-              static_cast<double>(b) / static_cast<double>(after.actors.size()));
-    const std::string& other = after.actors[b].name;
-    try {
-      for (std::size_t a = b < parties ? b : 0; a < std::min(parties, b + 1); ++a)
-        try_new_pair(remedy::pair_in(before, a, b), remedy::pair_in(after, a, b), other,
-                     compares_data && (a != b || !polls), result);
-      result.bystanders += b < parties ? 0 : 1;
-    } catch (const lab::Unrunnable& error) {
-      bar_.tell(fmt::format("warning: {} could not be run beside the fix (error {})",
-                            in_words(other), error.server_code));
-    }
-  }
-  for (const std::string& other : result.trades)
-    result.advice.add_caveat("it brings a new deadlock with " + in_words(other));
 }
 
 /// The code with which it has brought a deadlock gets the fix too.

@@ -20,16 +20,11 @@ std::string fresh_name() {
   return fmt::format("unknot_{:08x}{:04x}", random(), random() % 0x10000);
 }
 
-bool is_indexed(const Table& table, std::string_view column) {
-  return std::ranges::any_of(table.indexes,
-                             [&](const Index& index) { return index.has_column(column); });
-}
-
 /// Whether all that `statement` can do to `table` is change columns that no index has.
 bool only_changes_values(const sql::Statement& statement, const Table& table) {
   return statement.verb == sql::Verb::update && sql::tables_of(statement).size() == 1 &&
          std::ranges::none_of(statement.assignments, [&](const sql::Assignment& a) {
-           return is_indexed(table, a.column());
+           return table.has_index_on(a.column());
          });
 }
 

@@ -43,6 +43,11 @@ bool Index::starts_with(const std::vector<std::string>& names) const {
                     });
 }
 
+bool Table::has_index_on(std::string_view column_name) const {
+  return std::ranges::any_of(indexes,
+                             [&](const Index& own) { return own.has_column(column_name); });
+}
+
 const Index* Table::index_starting_with(const std::vector<std::string>& names) const {
   const Index* found = clustered_index();
   if (found != nullptr && found->starts_with(names)) return found;

@@ -141,6 +141,9 @@ struct Table {
   /// The primary key, or else the first unique index over NOT NULL columns.
   [[nodiscard]] const Index* clustered_index() const;
 
+  /// Whether any index has that column, in any place.
+  [[nodiscard]] bool has_index_on(std::string_view column_name) const;
+
   /// The index under a foreign key on `names`, or under the key that it refers to.
   [[nodiscard]] const Index* index_starting_with(const std::vector<std::string>& names) const;
 

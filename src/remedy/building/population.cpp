@@ -7,11 +7,6 @@
 namespace unknot::remedy {
 namespace {
 
-bool is_indexed(const Table& table, std::string_view column) {
-  return std::ranges::any_of(table.indexes,
-                             [&](const Index& index) { return index.has_column(column); });
-}
-
 bool is_within(const sql::Row& cells, const locking::KeyRange& bounds, const Table& table) {
   return std::ranges::all_of(bounds, [&](const locking::Comparison& bound) {
     const sql::Value* value = value_in(cells, bound.column);
@@ -36,7 +31,7 @@ bool shares_a_value(const WantedRow& row, const sql::Row& cells, const locking::
   return cells == own || std::ranges::any_of(own, [&](const sql::Binding& cell) {
            const bool bounded =
                std::ranges::find(bounds, cell.column, &locking::Comparison::column) != bounds.end();
-           return is_indexed(*row.table, cell.column) &&
+           return row.table->has_index_on(cell.column) &&
                   (value_in(cells, cell.column) != nullptr || (cells.empty() && bounded));
          });
 }
@@ -86,7 +81,7 @@ sql::Row what_others_can_share(const WantedRow& row, const ValueMaker& values) {
       return index.unique && equal_ignoring_case(index.parts.back().column, column.name);
     });
     const sql::Value* value = value_in(all, column.name);
-    if (value != nullptr && is_indexed(*row.table, column.name) && !tells_apart)
+    if (value != nullptr && row.table->has_index_on(column.name) && !tells_apart)
       shared.push_back({lowered(column.name), *value});
   }
   return shared;
@@ -157,7 +152,7 @@ WantedRow* Population::add(const Lock& lock, const Record& record) {
   sql::Row cells = cells_of(record);
   if (table != nullptr)
     std::erase_if(cells, [&](const sql::Binding& cell) {
-      return (!is_indexed(*table, cell.column) && !searched.contains(cell.column)) ||
+      return (!table->has_index_on(cell.column) && !searched.contains(cell.column)) ||
              !cell.value.known();
     });
   if (table == nullptr || cells.empty()) return nullptr;

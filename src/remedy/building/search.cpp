@@ -8,6 +8,7 @@
 
 #include "remedy/building/levels.hpp"
 #include "remedy/building/staging.hpp"
+#include "remedy/building/third_parties.hpp"
 
 namespace unknot::remedy {
 namespace {
@@ -48,17 +49,6 @@ bool keep_only_if_autocommitted(Link& link) {
   link.took_lock.reset();
   link.count_known = true;
   return true;
-}
-
-/// One INSERT with the rows of all; nothing if they are the same rows, or have other columns.
-std::optional<std::string> all_rows_at_once(const Steps& inserts) {
-  sql::Statement all = inserts[0].statement;
-  for (const ParsedStep& insert : inserts) {
-    if (insert.statement.columns != all.columns) return std::nullopt;
-    for (const std::vector<sql::Expression>& row : insert.statement.rows) add_once(all.rows, row);
-  }
-  if (all.rows == inserts[0].statement.rows) return std::nullopt;
-  return sql::to_sql(all);
 }
 
 /// The cells of the first secondary unique key that `cells` has whole.
@@ -124,7 +114,7 @@ class HistorySearch {
       longer.resize(std::min(longer.size(), max_combinations));
       best = std::move(longer);
     }
-    add_third_parties(best);
+    append(best, with_third_parties(histories_, sides_.at(0), deadlock_.pattern));
     return best;
   }
 
@@ -333,44 +323,6 @@ class HistorySearch {
       if (history && history->statements != histories_[party][0].statements)
         histories_[party].emplace_back(std::move(*history)).cost = 2;
     }
-  }
-
-  void add_third_parties(std::vector<Combination>& all) const {
-    std::vector<const History*> plain;
-    Steps waiting;
-    for (const std::vector<History>& options : histories_) {
-      plain.push_back(options.data());
-      waiting.emplace_back(options[0].statements[options[0].waiting].text);
-    }
-    for (const ParsedStep& step : waiting) {
-      if (step.statement.from_select && step.statement.upsert)
-        all.push_back(
-            {plain, 5,
-             Third{step.step.text, StepKind::commit, false, "had put in the same rows before"}});
-    }
-    if (!std::ranges::all_of(waiting, [&](const ParsedStep& step) {
-          return step.statement.inserts() && step.uses(waiting[0].table);
-        }))
-      return;
-    // Inserts of one key each keep a shared lock if the one that they waited for takes its row
-    // away.
-    if (const sql::Row key = sides_[0].key();
-        sides_[0].awaited.kind != LockKind::insert_intention && !key.empty()) {
-      const sql::Statement remove{
-          .verb = sql::Verb::remove,
-          .query = {.from = {{.name = sides_[0].awaited.table}}, .where = sql::condition_for(key)}};
-      all.push_back({plain, 4,
-                     Third{sql::to_sql(remove), StepKind::commit, true,
-                           "deleted that key first and committed"}});
-    }
-    const bool likely = deadlock_.pattern == Pattern::duplicate_key && !waiting[0].statement.upsert;
-    all.push_back({plain, likely ? 0 : 4,
-                   Third{waiting[0].step.text, StepKind::rollback, true,
-                         "inserted the same key first and rolled back"}});
-    if (const std::optional<std::string> both = all_rows_at_once(waiting))
-      all.push_back({plain, likely ? 0 : 4,
-                     Third{*both, StepKind::rollback, true,
-                           "inserted all of those keys first and rolled back"}});
   }
 
   [[nodiscard]] std::vector<Aim> aims_of(const Combination& combination,
