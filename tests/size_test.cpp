@@ -286,6 +286,14 @@ std::string reports_on_unrelated_tables(int count) {
          R"(awk '/^UPDATE|^SELECT|^DELETE/ { n = NR; gsub(/./, "&x", n); $0 = "DELETE FROM t" n } 1')";
 }
 
+TEST_CASE("5,000 waiters are one wait, within the caps") {
+  const json waits = json::parse(output_of(
+      capped +
+      "ulimit -t 3; unknot_generate waiters 5000 | unknot analyze --format json"))["lock_waits"];
+  REQUIRE(waits.size() == 1);
+  CHECK(waits[0]["waiters"].size() == 5000);
+}
+
 TEST_CASE("past a limit, a refusal") {
   const std::string report = " samples/sms-callback/innodb.log";
   check_refused(capped + "yes | tr -d '\\n' | unknot analyze", "longer than the limit of 64 MiB");

@@ -362,14 +362,6 @@ TEST_CASE("every format has the wait, and can redact it") {
     CHECK_SAYS(output_of("unknot explain"), id);
 }
 
-TEST_CASE("5,000 waiters take little time") {
-  const json waits = json::parse(output_of(
-      "unknot_generate waiters 5000 | (ulimit -v 524288 -t 3; unknot analyze --format json)"))
-      ["lock_waits"];
-  REQUIRE(waits.size() == 1);
-  CHECK(waits[0]["waiters"].size() == 5000);
-}
-
 /// Sessions on one server that hold locks, or wait for them. All are ended with it.
 class Stage {
  public:
