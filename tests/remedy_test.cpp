@@ -88,6 +88,13 @@ TEST_CASE("a read-modify-write becomes one guarded statement") {
   CHECK_SAYS(after("last_write_wins", steps), "depends on the old one");
 }
 
+TEST_CASE("a table that has no row locks can have a version too") {
+  CHECK_SAYS(after("optimistic_lock", "UPDATE m SET n = 2 WHERE k=1;",
+                   "CREATE TABLE m (k INT PRIMARY KEY, n INT) ENGINE=MyISAM;"),
+             "SELECT version INTO @version_1 FROM m WHERE k = 1; UPDATE m SET n = 2, version = "
+             "version + 1 WHERE k=1 AND version = @version_1;");
+}
+
 TEST_CASE("a scenario is built from the user's own statements, cut down to those that matter") {
   const Analysed analysis = analyze_texts(
       {read("samples/sms-callback/innodb.log"), read("samples/sms-callback/app.log")});

@@ -107,15 +107,14 @@ std::optional<Edit> lock_for(ParsedStep row, Place write, const Subject& subject
 }
 
 /// The version is read just before the row is, so a change in between fails the comparison too.
-Edits compare_and_set(Place at, const Example& example, const std::string& column) {
+Edits compare_and_set(Place at, const Example& example, const std::string& column, bool is_unique) {
   const PlannedStep& update = example.steps[at.step];
   const std::string variable = fmt::format("@version_{}", at.step + 1);
   const std::optional<std::size_t> read = example.read_before(at.step);
   sql::Statement version = read_of(read ? example.steps[*read].statement : update.statement);
   select_column(version, column, variable);
   // Several rows share the highest of their versions.
-  const bool has_several =
-      search_of(update)->search != locking::Search::unique && !version.query.limit;
+  const bool has_several = !is_unique && !version.query.limit;
   if (has_several)
     version.query.items[0] = {
         {.kind = sql::Expression::Kind::call, .name = "MAX", .operands = {sql::column(column)}}};
@@ -181,11 +180,12 @@ Fix optimistic_lock(const Subject& subject) {
   const auto guard = [&](Place at, const PlannedStep& step) {
     const Table* table = subject.catalog().table(step.table);
     if (table == nullptr || !step.keyed() || !step.is(sql::Verb::update)) return Edits();
-    if (table->unique_key_within(step.where_columns) == nullptr && !step.statement.query.limit)
+    const bool is_unique = table->unique_key_within(step.where_columns) != nullptr;
+    if (!is_unique && !step.statement.query.limit)
       harm = fmt::format("a version is one row's, and an UPDATE of {} may change several",
                          name_in_sql(table->name));
     add_once(versioned, table);
-    return compare_and_set(at, subject.examples()[at.example], version.name);
+    return compare_and_set(at, subject.examples()[at.example], version.name, is_unique);
   };
   Fix fix{if_any(for_each_step(subject, guard),
                  "no existing row is updated by its key, so there is no version to compare")};
