@@ -209,6 +209,20 @@ TEST_CASE("the connector's traps") {
   }
 }
 
+TEST_CASE("what one round of a replay inserted causes no deadlock in the next") {
+  std::string text = "unknot-scenario 1; CREATE TABLE t (id INT PRIMARY KEY, name INT UNIQUE);";
+  std::vector<std::size_t> everyone;
+  for (std::size_t i = 0; i < 8; ++i) {
+    text += fmt::format("message M{0}; INSERT INTO t VALUES ({0}, 7); COMMIT;", i);
+    everyone.push_back(i);
+  }
+  lab::Lab lab({.mysql = mariadb().address()});
+  const lab::Throughput result = lab.replay_at_once(remedy::read_scenario(text, "test"),
+                                                    lab::Batches(300, everyone), [](double) {});
+  CHECK(result.transactions == 2400);
+  CHECK(result.victims.empty());
+}
+
 TEST_CASE("option files and addresses") {
   lab::MysqlAddress address{.user = "flag"};
   lab::apply_option_file(

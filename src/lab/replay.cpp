@@ -75,7 +75,7 @@ Throughput replay_at_once(const Scenario& scenario, const Batches& batches, Sand
   Throughput result;
   for (const std::vector<std::size_t>& batch : batches) {
     progress(static_cast<double>(&batch - batches.data()) / static_cast<double>(batches.size()));
-    sandbox.refill();
+    sandbox.reset();
     const auto start = std::chrono::steady_clock::now();
     std::vector<std::future<std::vector<std::size_t>>> clients;
     for (std::size_t i = 0; i < std::min(client_count, batch.size()); ++i) {

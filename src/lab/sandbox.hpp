@@ -61,8 +61,8 @@ class Sandbox {
   void load(const Scenario& scenario);
   /// Puts the rows and the Redis keys back as they were after `load`.
   void reset();
-  /// Puts the rows back more quickly. The deleted ones stay in the indexes for a while, as they do
-  /// on a busy server, and the counters go on.
+  /// Puts the rows back more quickly, for one connection alone: the deleted ones stay in the
+  /// indexes for a while, where two INSERTs can deadlock on them. The counters go on.
   void refill();
   TableContents snapshot(const std::vector<Table>& tables);
 
