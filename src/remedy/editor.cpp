@@ -205,6 +205,11 @@ std::vector<Actor> edited_actors(const Subject& subject, const Edits& edits) {
   return actors;
 }
 
+/// Several kinds may each ask for the same one.
+void add_table(const edit::AddTable& edit, Scenario& scenario) {
+  if (find_table(scenario, edit.table.name) == nullptr) scenario.tables.push_back(edit.table);
+}
+
 void add_column(const edit::AddColumn& edit, Scenario& scenario) {
   Table* table = find_table(scenario, edit.table);
   if (table == nullptr) return;
@@ -254,7 +259,7 @@ Scenario edited_scenario(const Subject& subject, const Edits& edits) {
   for (const Edit& edit : edits) {
     if (const auto* set = std::get_if<edit::SetLevel>(&edit)) scenario.isolation = set->level;
     if (const auto* set = std::get_if<edit::SetServer>(&edit)) scenario.server = set->version;
-    if (const auto* add = std::get_if<edit::AddTable>(&edit)) scenario.tables.push_back(add->table);
+    if (const auto* add = std::get_if<edit::AddTable>(&edit)) add_table(*add, scenario);
     if (const auto* add = std::get_if<edit::AddColumn>(&edit)) add_column(*add, scenario);
     if (const auto* add = std::get_if<edit::AddIndex>(&edit)) add_index(*add, scenario);
     if (const auto* add = std::get_if<edit::AddCounter>(&edit))
