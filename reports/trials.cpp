@@ -56,7 +56,8 @@ std::string where_it_deadlocks(const std::vector<RunStep>& steps) {
                      shortened(action_of(*victim), 120));
 }
 
-std::string failure_of(const RemedyResult& result, const Trial& trial) {
+/// A miscount under a fault is not its failure if the original code has one there too.
+std::string failure_of(const RemedyResult& result, const Trial& trial, const Trial& original) {
   if (trial.deadlocks > 0) {
     return fmt::format("it still deadlocks, in {} of {}{}", trial.deadlocks,
                        counted(trial.interleavings, "run"),
@@ -66,7 +67,7 @@ std::string failure_of(const RemedyResult& result, const Trial& trial) {
     return "it ends this deadlock, but brings a new one with " + listed(result.trades);
   for (const Fault fault : all_faults) {
     const DataVerdict& verdict = trial.under(fault);
-    if (verdict.exact()) continue;
+    if (verdict.exact() || (fault != Fault::none && !original.under(fault).exact())) continue;
     const Miscount& first = verdict.miscounts.front();
     return fmt::format("it ends the deadlock, but {}, {} is {} and should be {}",
                        occasion_of(fault), subject_of(first), first.found, first.expected);
@@ -82,8 +83,8 @@ std::vector<std::pair<std::string, std::string>> failures_of(const Verification&
     const std::string& id = result.advice.id;
     if (!result.trial || id == verification.recommended || id == verification.all_or_nothing)
       continue;
-    if (std::string why = failure_of(result, *result.trial); !why.empty())
-      failures.emplace_back(id, std::move(why));
+    std::string why = failure_of(result, *result.trial, verification.original.value());
+    if (!why.empty()) failures.emplace_back(id, std::move(why));
   }
   return failures;
 }

@@ -23,6 +23,10 @@ bool same_index(const IndexStep& a, const IndexStep& b) {
   return a.in_index && b.in_index && a.in_index->index_id == b.in_index->index_id;
 }
 
+bool on_rows_of_one_table(const IndexStep& a, const IndexStep& b) {
+  return !a.in_index && !b.in_index && a.table == b.table;
+}
+
 /// In the order in which InnoDB goes: the entry that is searched, its row, and the row's entries.
 std::vector<IndexStep> steps_of(const RowAccess& access) {
   std::vector<IndexStep> steps;
@@ -50,11 +54,28 @@ bool can_wait(const Taken& wanted, std::span<const Taken> before) {
        wanted.access->target->access.role == locking::Role::child_check);
   return std::ranges::none_of(before, [&](const Taken& earlier) {
     const IndexStep& own = earlier.step;
-    if (!step.in_index) return !own.in_index && own.table == step.table && own.use >= step.use;
+    if (!step.in_index) return on_rows_of_one_table(own, step) && own.use >= step.use;
     if (finds_only_its_own) return true;
     // It came to the row by that entry.
     return is(step, old_entry) && is(own, search) && same_index(own, step);
   });
+}
+
+/// Whether it searches for many rows of a table in which the transaction has only single ones.
+bool widens(const Taken& wanted, std::span<const Taken> before) {
+  const TableUse& target = *wanted.access->target;
+  const auto finds_many = [](const IndexLock& lock) { return lock.kind == search && lock.many_rows; };
+  return wanted.access->waits() && target.access.is_in_text() &&
+         std::ranges::any_of(target.index_locks, finds_many) &&
+         std::ranges::all_of(before, [&](const Taken& earlier) {
+           return !on_rows_of_one_table(earlier.step, wanted.step) ||
+                  (earlier.access->target->access.search == locking::Search::unique &&
+                   earlier.access->statement < wanted.access->statement);
+         });
+}
+
+bool widens(const IndexEdge& edge) {
+  return on_rows_of_one_table(edge.held, edge.wanted);
 }
 
 std::uint64_t identity_of(const IndexStep& step) {
@@ -116,6 +137,7 @@ bool cross_at_one_row(const IndexEdge& a, const IndexEdge& b) {
 
 /// For two that wait for each other. `b` is the one that waits inside an index.
 bool cross(const IndexEdge& a, const IndexEdge& b) {
+  if (widens(a) || widens(b)) return widens(a) && widens(b);
   if (!b.wanted.in_index) return false;
   if (is(b.wanted, old_entry) || is(a.wanted, old_entry)) return cross_at_one_row(a, b);
   // Within one table the keys decide, and gap_insert looks at those.
@@ -154,6 +176,15 @@ Cycle cycle_of(const IndexEdge& a, const IndexEdge& b) {
               .hazard = hazard_at(b.wanted, code(table))};
   if (a.held.table != b.held.table) cycle.tables.push_back(b.witness.steps.front().table);
   if (cycle.tables.size() > 1) return cycle;
+  cycle.widens = widens(b);
+  if (cycle.widens) {
+    cycle.loop = "one row and then many";
+    cycle.summary = fmt::format("one row of {} is locked, and then a search locks more", code(table));
+    cycle.hazard =
+        "two transactions each have one of the rows that the search finds, and each search waits "
+        "for the other's row";
+    return cycle;
+  }
   const std::string index = b.wanted.in_index ? b.wanted.in_index->index : "";
   cycle.loop = fmt::format("{} {}", is(b.wanted, search) ? "search" : "index", lowered(index));
   cycle.summary = is(b.wanted, search)
@@ -220,7 +251,9 @@ void IndexOrder::add_edges(const Footprint& footprint) {
   }
   for (const Taken& wanted : taken) {
     const std::span<const Taken> before(taken.data(), &wanted);
-    if (!can_wait(wanted, before)) continue;
+    const bool is_new = can_wait(wanted, before);
+    const bool is_wider = !wanted.step.in_index && widens(wanted, before);
+    if (!is_new && !is_wider) continue;
     const GuardTables guards = guards_before(footprint, *wanted.access);
     const GuardTables owners = owners_of(*wanted.access, footprint);
     std::uint64_t of_the_wanted =
@@ -228,8 +261,7 @@ void IndexOrder::add_edges(const Footprint& footprint) {
               mixed(owners.size(), footprint.bounds() == Basis::unknown ? 1 : 0));
     for (const std::uint64_t guard : guards) of_the_wanted = mixed(of_the_wanted, guard);
     for (const auto& [access, held] : before) {
-      if (is(held, insertion) ||
-          (!held.in_index && !wanted.step.in_index && held.table == wanted.step.table))
+      if (is(held, insertion) || !(on_rows_of_one_table(held, wanted.step) ? is_wider : is_new))
         continue;
       const bool is_one_statement = access->statement == wanted.access->statement;
       const std::uint64_t identity =

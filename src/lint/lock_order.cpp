@@ -181,7 +181,7 @@ std::vector<Finding> lock_order_findings(std::vector<Cycle> cycles,
   }
 
   std::ranges::stable_sort(cycles, {}, [](const Cycle& cycle) {
-    return std::pair(cycle.severity == Severity::note, cycle.indirect);
+    return std::tuple(cycle.severity == Severity::note, cycle.widens, cycle.indirect);
   });
 
   std::vector<Finding> findings;

@@ -31,6 +31,7 @@ struct Cycle {
   bool polls = false;  ///< One side goes to the head of a queue, where the other's row is.
   bool at_a_gap = false;
   bool on_new_rows = false;
+  bool widens = false;  ///< Each side has one row of a table, and then searches it for more.
   Severity severity = Severity::error;
   std::string summary{};  ///< These two are empty where the tables and the key say it all.
   std::string hazard{};
@@ -107,7 +108,8 @@ class TableOrder {
 };
 
 /// Finds two code paths that cross inside an index: at a gap, at an entry that one of them writes,
-/// or between an entry and its row. It takes the schema.
+/// between an entry and its row, or where each has one row and searches for more. It takes the
+/// schema.
 class IndexOrder {
  public:
   static constexpr std::size_t max_edges = 100'000;

@@ -20,7 +20,8 @@ struct Missing : std::runtime_error {
 struct Aim {
   std::string step{};
   const Lock* lock = nullptr;
-  bool waits = false;  ///< Otherwise it takes the lock.
+  bool waits = false;  ///< For this lock or, if it takes this one, for another.
+  bool takes = false;
 };
 
 /// What a report leaves open about the rows.

@@ -31,8 +31,12 @@ class RowMaker {
       for (const std::string& column : sql::where_columns_of(step.statement))
         population_.searched.insert(column);
     }
-    for (const ParsedStep& step : steps_) {
-      if (step.step.kind <= StepKind::collect) visits_.push_back(visit_for(step, aims));
+    std::span<const ParsedStep> rest = steps_;
+    for (std::size_t actor = 0; actor < scenario.actors.size(); ++actor) {
+      std::size_t count = 0;
+      for (const TransactionSteps& own : scenario.actors[actor].transactions) count += own.size();
+      add_visits(actor, rest.first(count), aims);
+      rest = rest.subspan(count);
     }
     add_dumped(report);
     // Those that wait come first, since the report shows most of what they find.
@@ -44,14 +48,16 @@ class RowMaker {
         append(population_.models, visit.aimed_at);
       if (choice_.crowd == Crowd::like_the_sought && visit.scans) add_what_is_sought(visit);
     }
-    for (const WantedRow& row : population_.rows) values_.note(*row.table, row.cells());
+    note_values();
     std::ranges::for_each(visits_, [this](const Visit& visit) { keep_head_free(visit); });
     if (choice_.related) relate_rows();
     for (Visit& visit : visits_) follow(joins_of(visit), visit);
     for (const Visit& visit : visits_) add_guards(visit);
     population_.add_parents();
     population_.add_roots();
+    note_values();
     for (const Visit& visit : visits_) leave_out_inserted(visit);
+    leave_out_what_two_have_locked();
     let_deletes_succeed();
     population_.drop_invalid();
   }
@@ -60,7 +66,40 @@ class RowMaker {
     return population_.inserts_into(*catalog_.table(name), values_);
   }
 
+  /// Only the server knows which keys an INSERT ... SELECT gives. If they are to be present, it has
+  /// run before.
+  [[nodiscard]] std::vector<std::string> earlier_copies_into(const std::string& name) const {
+    std::vector<std::string> copies;
+    if (choice_.keys != Keys::present) return copies;
+    for (const ParsedStep& step : steps_) {
+      const sql::Statement& own = step.statement;
+      const bool may_meet_keys = own.upsert || own.ignores || own.verb == sql::Verb::replace;
+      if (!own.from_select || !may_meet_keys || !equal_ignoring_case(step.table, name)) continue;
+      add_once(copies, step.step.text);
+    }
+    return copies;
+  }
+
  private:
+  void add_visits(std::size_t actor, std::span<const ParsedStep> steps,
+                  const std::vector<Aim>& aims) {
+    const std::size_t first = visits_.size();
+    for (const ParsedStep& step : steps) {
+      if (step.step.kind > StepKind::collect) continue;
+      visits_.push_back(visit_for(step, aims));
+      visits_.back().actor = actor;
+    }
+    const std::span own = std::span(visits_).subspan(first);
+    const auto waiting = std::ranges::find_if(own, &Visit::waits);
+    for (auto visit = own.begin(); waiting != own.end() && visit != waiting; ++visit)
+      visit->precedes_the_wait = true;
+  }
+
+  /// Lest a made-up key be one that some row has already.
+  void note_values() {
+    for (const WantedRow& row : population_.rows) values_.note(*row.table, row.cells());
+  }
+
   Visit visit_for(const ParsedStep& step, const std::vector<Aim>& aims) {
     sql::Statement tree = step.statement;
     tree.ignores |= step.step.tolerant;
@@ -80,7 +119,7 @@ class RowMaker {
       WantedRow* row = record != nullptr ? population_.add(*aim.lock, *record) : nullptr;
       if (row == nullptr) continue;
       visit.aimed_at.push_back(row);
-      if (!aim.waits && !record->deleted) undo(step.statement, *row);
+      if (aim.takes && !record->deleted) undo(step.statement, *row);
     }
     return visit;
   }
@@ -108,8 +147,12 @@ class RowMaker {
       }
     }
     for (WantedRow& row : population_.rows) {
-      for (Row* cells : {&row.firm, &row.soft})
-        std::erase_if(*cells, [&](const sql::Binding& cell) { return has(row.avoided, cell); });
+      const auto is_avoided = [&](const sql::Binding& cell) {
+        return std::ranges::any_of(row.avoided, [&](const sql::Binding& avoided) {
+          return avoided.column == cell.column && agree({avoided}, {cell}, *row.table);
+        });
+      };
+      for (Row* cells : {&row.firm, &row.soft}) std::erase_if(*cells, is_avoided);
     }
   }
 
@@ -319,6 +362,20 @@ class RowMaker {
     }
   }
 
+  /// Two transactions that have both got past one row without waiting cannot have found it.
+  void leave_out_what_two_have_locked() {
+    std::map<WantedRow*, std::set<std::size_t>> lockers;
+    for (const Visit& visit : visits_) {
+      for (std::size_t i = 0; visit.precedes_the_wait && i < visit.found.size(); ++i) {
+        const Access& access = visit.plan.accesses[i];
+        if (visit.found[i] != nullptr && access.mode == LockMode::exclusive &&
+            access.role == Role::named && access.waiting == sql::Waiting::waits)
+          lockers[visit.found[i]].insert(visit.actor);
+      }
+    }
+    for (const auto& [row, actors] : lockers) row->absent |= actors.size() > 1 && !row->dumped;
+  }
+
   /// A column that an INSERT leaves out, such as a soft-delete flag, gets its default.
   static bool is_inserted(const WantedRow& row, const Row& inserted) {
     const Row cells = row.cells();
@@ -368,6 +425,7 @@ void add_rows(const Report& report, const std::vector<Aim>& aims, RowChoice choi
     append(scenario.rows, maker.inserts_into(table.name));
     invented.push_back(table.name);
   }
+  for (const std::string& table : invented) append(scenario.rows, maker.earlier_copies_into(table));
   if (invented.empty()) return;
   scenario.assumptions.push_back(fmt::format(
       "the rows of {} are made up: those that the report and the statements name, and {} more",

@@ -335,7 +335,7 @@ class HistorySearch {
         aims.push_back({steps[history.waiting].text, &sides_[party].awaited, true});
       if (const ReportedSide* waiter = waiter_of(party))
         aims.push_back({steps[history.took_lock.value_or(history.waiting)].text, &waiter->awaited,
-                        !history.took_lock});
+                        !history.took_lock, true});
     }
     return aims;
   }

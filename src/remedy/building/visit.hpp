@@ -18,7 +18,9 @@ struct ColumnPair {
 struct Visit {
   locking::Plan plan;
   std::vector<WantedRow*> aimed_at{};
+  std::size_t actor = 0;
   bool waits = false;
+  bool precedes_the_wait = false;
   bool meets_a_duplicate = false;
   bool scans = false;        ///< As far as the report tells.
   sql::Row above_its_gap{};  ///< If it waits to insert.

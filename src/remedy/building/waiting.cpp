@@ -1,4 +1,4 @@
-// The waiting statement and its key, where the server printed less than all of them.
+// The waiting statement, where the server printed less than all of it.
 
 #include <fmt/core.h>
 
@@ -18,59 +18,6 @@ bool is_whole(const Expression& expression) {
               whole &= !part.is(Expression::Kind::missing);
             }});
   return whole;
-}
-
-/// The start of a value, made whole by a literal that starts so.
-bool complete(KeyPart& part, const Steps& statements) {
-  for (const ParsedStep& step : statements) {
-    for (const sql::Token& token : sql::tokenize(step.step.text)) {
-      if (token.kind != sql::TokenKind::string ||
-          !token.unquoted().starts_with(part.value.value_or("")))
-        continue;
-      part.value = token.unquoted();
-      return true;
-    }
-  }
-  return false;
-}
-
-void name_columns(Key& key, const Lock& lock, const Table& table) {
-  const Index* index = table.index(lock.index.value_or(""));
-  const Index* primary = table.clustered_index();
-  for (std::size_t i = 0; i < key.parts.size(); ++i)
-    key.parts[i].column = index != nullptr && i < index->parts.size() ? index->parts[i].column : "";
-  if (key.rest.size() == 1)
-    key.rest[0].column =
-        primary != nullptr && primary->parts.size() == 1 ? primary->parts[0].column : "";
-  for (std::vector<KeyPart>* parts : {&key.parts, &key.rest}) {
-    for (KeyPart& part : *parts) {  // A guess at the type may be wrong.
-      const Column* column = table.column(part.column);
-      const bool is_number = to_number<long double>(part.value.value_or("0")).has_value();
-      if (column != nullptr &&
-          (column->family <= TypeFamily::floating ? !is_number
-                                                  : is_number && !part.quoted && part.value))
-        part.column.clear();
-    }
-  }
-}
-
-void complete_lock(Lock& lock, const Table& table, const Steps& statements, Remarks& assumptions) {
-  for (Record& record : lock.records) {
-    if (!record.key) continue;
-    Key& key = record.own_key();
-    if (key.guessed) name_columns(key, lock, table);
-    for (KeyPart& part : key.parts) {
-      if (!(part.partial || part.prefix) || !part.quoted || part.value.value_or("").empty())
-        continue;
-      const bool found = complete(part, statements);
-      if (lock.waiting && part.partial) {
-        add_once(assumptions, fmt::format("the server cut the key {} short; {}", part.column,
-                                          found ? "a statement has the rest"
-                                                : "what it printed is taken for all of it"));
-      }
-      part.partial = part.prefix = false;
-    }
-  }
 }
 
 /// Gives values to what the text leaves open: a `?`, a trigger's NEW.x, a procedure's variable. One
@@ -269,19 +216,6 @@ sql::Row ReportedSide::key() const {
              locking::LockModel(catalog).plan(printed.text(), session, printed.statement_cut),
              undumped)
       .hints;
-}
-
-Remarks complete_keys(Report& report, const sql::Catalog& catalog, const Steps& statements) {
-  Remarks assumptions;
-  const auto complete_its = [&](Lock& lock) {
-    if (const Table* table = catalog.table(lock.table, lock.schema.value_or("")))
-      complete_lock(lock, *table, statements, assumptions);
-  };
-  for (Transaction& side : report.transactions) {
-    if (side.waits_for) complete_its(*side.waits_for);
-    std::ranges::for_each(side.holds, complete_its);
-  }
-  return assumptions;
 }
 
 std::vector<History> waiting_statements(const ReportedSide& side, const ReportedSide* waiter) {
