@@ -45,6 +45,7 @@ class Prover {
   void try_without_the_plan(RemedyResult& result, const Verification& verification,
                             const lab::SerialResults& reference);
   void try_remedies(Verification& verification, const lab::SerialResults& reference);
+  void try_with_every_step(RemedyResult& result);
   void try_on_other_histories(const Verification& verification, RemedyResult& result);
   void try_against_the_rest(RemedyResult& result) {
     side_trials_.run(*reproduced_, proposals_.at(result.advice.id), result);
@@ -144,6 +145,7 @@ void Prover::try_remedy(RemedyResult& result, const Verification& verification,
     const lab::Depth depth = options_.tries_all ? lab::Depth::glance : lab::Depth::until_failed;
     result.trial =
         same ? verification.original : examine(result.scenario, reference, remedy.id, depth);
+    if (result.trial->holds()) try_with_every_step(result);
     // Lest it be called correct only because these two transactions do not show the harm.
     if (!fix.harm.empty() && result.trial->holds()) try_against_the_rest(result);
   } catch (const remedy::DoesNotFit& reason) {
@@ -151,6 +153,16 @@ void Prover::try_remedy(RemedyResult& result, const Verification& verification,
   } catch (const lab::Unrunnable& error) {
     result.obstacle = describe(error, lab_);
   }
+}
+
+/// Where the deadlock came only without some of the logged statements, a fix has to hold both ways.
+void Prover::try_with_every_step(RemedyResult& result) {
+  const std::optional<Scenario> fixed = with_every_step(result.scenario);
+  const std::optional<Scenario> original = with_every_step(reproduced_->scenario());
+  if (!fixed || !original) return;
+  Trial trial = examine(*fixed, lab_.reference_for(*original), result.advice.id,
+                        lab::Depth::until_failed);
+  if (!trial.holds()) result.trial = std::move(trial);
 }
 
 void Prover::try_on_other_histories(const Verification& verification, RemedyResult& result) {

@@ -18,6 +18,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds time_limit{30};
+constexpr std::size_t max_runs = 600;
 constexpr std::size_t max_tries_for_other_histories = 40;
 
 /// What our own parser makes of the server's report, if that is about our schema.
@@ -141,7 +142,7 @@ class Searcher {
     const auto deadline = Clock::now() + time_limit;
     std::set<std::size_t> histories;
     std::size_t tried = 0;
-    for (; tried < all.size() && Clock::now() < deadline; ++tried) {
+    for (; tried < all.size() && built_.size() < max_runs && Clock::now() < deadline; ++tried) {
       bar_.show(fmt::format("reproducing, try {}", tried + 1),
                 static_cast<double>(tried) / static_cast<double>(all.size()));
       histories.insert(all[tried].history);
@@ -155,7 +156,7 @@ class Searcher {
     verification_.attempts.insert(
         verification_.attempts.begin(),
         fmt::format("{} of {}, in several orders, levels and sets of rows: {}",
-                    counted(tried, "run"), counted(histories.size(), "history", "histories"),
+                    counted(built_.size(), "run"), counted(histories.size(), "history", "histories"),
                     similar_.empty()
                         ? "no deadlock"
                         : fmt::format("only a similar deadlock, with {} where the report has {}",

@@ -152,7 +152,7 @@ Progress Consumer::perform(const Step& step) {
   try {
     switch (step.kind) {
       case StepKind::sql:
-        if (run_confined(*connection_, with_lists(sandbox_.confined(step.text))).empty() &&
+        if (run_confined(*connection_, with_lists(sandbox_.confined(step.as_run()))).empty() &&
             step.needs_a_row && is_under_load_)
           return Progress::refused;
         break;

@@ -66,7 +66,7 @@ Isolation level_of(const Actor& actor, const Scenario& scenario) {
 bool is_idle(const Step& step, Isolation level, const Scenario& scenario) {
   if (step.kind != StepKind::sql || level == Isolation::serializable || !scenario.routines.empty())
     return false;
-  const std::vector<sql::Token> tokens = sql::tokenize(step.text);
+  const std::vector<sql::Token> tokens = sql::tokenize(step.as_run());
   return !tokens.empty() && tokens[0].is("select") &&
          std::ranges::none_of(tokens, [](const sql::Token& token) {
            return token.is_any({"for", "lock", "into", "get_lock"}) ||

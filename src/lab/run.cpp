@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t max_attempts = 16;
 
 std::string text_of(const Step& step, const Consumer& consumer) {
-  if (step.kind == StepKind::sql) return step.text;
+  if (step.kind == StepKind::sql) return step.as_run();
   const std::string argument =
       step.kind > StepKind::rollback ? consumer.redis_key(step) : step.text;
   return std::string(trim(fmt::format("{} {}", name_of(step.kind), argument)));

@@ -267,7 +267,7 @@ void Sandbox::note(const Step& step) {
   if (step.kind > StepKind::rollback && !redis_) throw Unrunnable(no_redis);
   if (step.kind > StepKind::retry_unless) return;
   const std::string& text =
-      confine(step.kind <= StepKind::collect ? step.text : condition_query(step));
+      confine(step.kind <= StepKind::collect ? step.as_run() : condition_query(step));
   for (const sql::Token& token : sql::tokenize(text)) {
     if (token.kind == sql::TokenKind::variable) variables_.emplace(token.text);
   }

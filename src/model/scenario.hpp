@@ -38,6 +38,7 @@ struct Wording {
   std::string text{};                       ///< The application's, where another is run.
   std::vector<std::string> reads_before{};  ///< Those that came just before it, and are not run.
   bool is_only_a_test = false;  ///< The code has no such statement, so it is never shown.
+  bool is_left_out = false;     ///< The deadlock is reproduced only without it.
   bool repeats = false;         ///< Further turns of its loop are not run.
 };
 
@@ -56,10 +57,12 @@ struct Step {
   [[nodiscard]] const std::string& as_written() const {
     return wording.text.empty() ? text : wording.text;
   }
+  /// What a server is given. One that is left out still takes its turn in a schedule.
+  [[nodiscard]] const std::string& as_run() const;
   [[nodiscard]] bool is_assumed() const { return wording.evidence == Evidence::assumed; }
   bool operator==(const Step& other) const {
     return kind == other.kind && text == other.text && amount == other.amount &&
-           tolerant == other.tolerant;
+           tolerant == other.tolerant && wording.is_left_out == other.wording.is_left_out;
   }
 };
 
@@ -130,6 +133,9 @@ struct Scenario {
   Remarks assumptions{};
   Provenance provenance{};
 };
+
+/// With the steps that it leaves out; nothing if there are none.
+std::optional<Scenario> with_every_step(Scenario scenario);
 
 /// The `indexes` of a scenario that would reproduce `report`.
 std::vector<std::string> awaited_indexes(const Report& report);

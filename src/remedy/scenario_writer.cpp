@@ -23,7 +23,7 @@ std::string expectation_of(const Scenario& scenario) {
 
 std::string text_of(const Step& step) {
   switch (step.kind) {
-    case StepKind::sql: return (step.tolerant ? "attempt " : "") + on_one_line(step.text);
+    case StepKind::sql: return (step.tolerant ? "attempt " : "") + on_one_line(step.as_run());
     case StepKind::commit:
     case StepKind::rollback: return std::string(name_of(step.kind));
     case StepKind::collect:

@@ -15,7 +15,7 @@ namespace unknot::remedy {
 namespace {
 
 struct Sent {
-  Sent(const AppTransaction& transaction) {
+  Sent(const AppTransaction& transaction) : has_committed(transaction.ending == Ending::commit) {
     for (const AppStatement& sent : transaction.statements) {
       steps.emplace_back(sent.sql);
       digests.push_back(sql::signature_of(sent.sql).digest);
@@ -24,6 +24,7 @@ struct Sent {
 
   Steps steps{};
   std::vector<std::string> digests{};
+  bool has_committed;
 };
 
 struct Logged : Sent {
@@ -228,7 +229,11 @@ void continue_victim(const Logged& victim, const std::vector<const Sent*>& model
     return other->digests.size() > victim.digests.size() &&
            std::equal(victim.digests.begin(), victim.digests.end(), other->digests.begin());
   });
-  if (found == models.end()) return;
+  // Where the same code has also ended there, what follows is only one of its branches.
+  const auto ends_there = [&](const Sent* other) {
+    return other->has_committed && other->digests == victim.digests;
+  };
+  if (found == models.end() || std::ranges::any_of(models, ends_there)) return;
   const Sent* model = *found;
   const std::map<std::string, std::string> own_values = counterparts(victim, *model);
   const std::size_t before = history.statements.size();

@@ -18,6 +18,11 @@ struct History {
   bool is_unfinished = false;  ///< or stops there.
   int cost = 0;                ///< The higher, the less likely.
   Remarks assumptions{};
+
+  /// Logged ones, before it waits, beside the one that took the lock.
+  [[nodiscard]] bool has_other_statements() const {
+    return !sent.empty() && waiting > (took_lock ? 1U : 0U);
+  }
 };
 
 /// A history that costs this much is one that the report speaks against.
@@ -46,6 +51,10 @@ Remarks complete_keys(Report& report, const sql::Catalog& catalog, const Steps& 
 /// Histories of one statement: the one that is printed, made whole if it is not. `waiter` waits for
 /// `side`, and may be null. Throws Missing.
 std::vector<History> waiting_statements(const ReportedSide& side, const ReportedSide* waiter);
+
+/// On made-up rows the optimiser may choose otherwise than it did. So here are copies of `history`
+/// in which hints lead its searches through one index.
+std::vector<History> with_each_index(const History& history, const ReportedSide& side);
 
 /// `waiting` with each statement before it that can have left the lock for which `waiter` waits.
 std::vector<History> with_earlier_statements(const History& waiting, const ReportedSide& holder,

@@ -38,6 +38,9 @@ struct RowChoice {
   /// it waits for, or like what it searches for if that is another.
   enum class Crowd { none, like_the_awaited, like_the_sought };
   Crowd crowd = Crowd::none;
+  /// An ORM saves a row by writing all its columns, and no log shows which of those changed.
+  enum class Unchanged { keys, none, all_indexed };
+  Unchanged unchanged = Unchanged::keys;
 };
 
 /// Logs hold no results, so replaying a literal would hide a lost update: a number that is written

@@ -110,9 +110,19 @@ void merge(WantedRow& row, const sql::Row& cells, const locking::KeyRange& bound
     if (value_in(row.firm, cell.column) == nullptr && !has(row.avoided, cell))
       row.firm.push_back(cell);
   }
-  std::erase_if(row.soft,
-                [&](const sql::Binding& cell) { return !is_within({cell}, bounds, *row.table); });
+  // A statement has moved it out of its own range, as a rule by little.
+  for (const locking::Comparison& bound : bounds) {
+    const auto cell = std::ranges::find(row.soft, bound.column, &sql::Binding::column);
+    const Column* column = row.table->column(bound.column);
+    if (cell != row.soft.end() && column != nullptr)
+      cell->value = within(cell->value, bound, *column);
+  }
   append(row.bounds, bounds);
+}
+
+bool can_become(const WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds) {
+  return agree(cells, row.firm, *row.table) && is_within(row.firm, bounds, *row.table) &&
+         !has_another_key(row, cells);
 }
 
 bool may_be(const WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds) {
@@ -179,9 +189,7 @@ WantedRow& Population::add(const Table& table, sql::Row cells, const locking::Ke
   });
   WantedRow* row = with_key_of(table, cells);
   for (WantedRow* other : preferred) {
-    if (row == nullptr && other->table == &table && agree(cells, other->firm, table) &&
-        is_within(other->firm, bounds, table) && !has_another_key(*other, cells))
-      row = other;
+    if (row == nullptr && other->table == &table && can_become(*other, cells, bounds)) row = other;
   }
   for (WantedRow& other : rows) {
     if (row == nullptr && other.table == &table && may_be(other, cells, bounds) &&

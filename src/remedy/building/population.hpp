@@ -80,6 +80,9 @@ class Population {
 bool may_be(const WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds);
 void merge(WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds);
 
+/// The same, but that what a dump shows of it may have been changed since.
+bool can_become(const WantedRow& row, const sql::Row& cells, const locking::KeyRange& bounds);
+
 /// Whether the two have the same values in all the columns of some unique key.
 bool share_a_unique_key(const sql::Row& a, const sql::Row& b, const Table& table);
 

@@ -41,6 +41,7 @@ class RowMaker {
     add_dumped(report);
     // Those that wait come first, since the report shows most of what they find.
     std::ranges::stable_partition(visits_, &Visit::waits);
+    for (const Visit& visit : visits_) add_unchanged(visit);
     for (Visit& visit : visits_) find_rows(visit);
     for (const Visit& visit : visits_) {
       if (choice_.lifelike) add_fences(visit);
@@ -58,6 +59,7 @@ class RowMaker {
     note_values();
     for (const Visit& visit : visits_) leave_out_inserted(visit);
     leave_out_what_two_have_locked();
+    if (choice_.keys == Keys::absent) std::ranges::for_each(visits_, leave_out_what_is_sought);
     let_deletes_succeed();
     population_.drop_invalid();
   }
@@ -85,14 +87,16 @@ class RowMaker {
                   const std::vector<Aim>& aims) {
     const std::size_t first = visits_.size();
     for (const ParsedStep& step : steps) {
-      if (step.step.kind > StepKind::collect) continue;
+      if (step.step.kind > StepKind::collect || step.step.wording.is_left_out) continue;
       visits_.push_back(visit_for(step, aims));
       visits_.back().actor = actor;
     }
     const std::span own = std::span(visits_).subspan(first);
     const auto waiting = std::ranges::find_if(own, &Visit::waits);
-    for (auto visit = own.begin(); waiting != own.end() && visit != waiting; ++visit)
-      visit->precedes_the_wait = true;
+    for (auto visit = own.begin(); waiting != own.end() && visit != own.end(); ++visit) {
+      visit->precedes_the_wait = visit < waiting;
+      visit->follows_the_wait = visit > waiting;
+    }
   }
 
   /// Lest a made-up key be one that some row has already.
@@ -105,6 +109,7 @@ class RowMaker {
     tree.ignores |= step.step.tolerant;
     Visit visit{locking::plan_locks(tree, catalog_, {})};
     visit.meets_a_duplicate = step.step.tolerant;
+    visit.unchanged = unchanged_by(visit.plan, choice_.unchanged);
     visit.found.resize(visit.plan.accesses.size());
     for (const Aim& aim : aims) {
       if (aim.step != step.step.text) continue;
@@ -114,21 +119,22 @@ class RowMaker {
       if (aim.waits && aim.lock->kind == LockKind::insert_intention &&
           aim.lock->record() != nullptr)
         visit.above_its_gap = cells_of(*aim.lock->record());
+      visit.locks_a_gap |= aim.takes && aim.lock->kind == LockKind::insert_intention;
       const Record* record =
           aim.lock->kind != LockKind::insert_intention ? aim.lock->record() : nullptr;
       WantedRow* row = record != nullptr ? population_.add(*aim.lock, *record) : nullptr;
       if (row == nullptr) continue;
       visit.aimed_at.push_back(row);
-      if (aim.takes && !record->deleted) undo(step.statement, *row);
+      if (aim.takes && !record->deleted) undo(step.statement, visit.unchanged, *row);
     }
     return visit;
   }
 
   /// The dump shows what `update` has made of the row.
-  static void undo(const sql::Statement& update, WantedRow& row) {
+  static void undo(const sql::Statement& update, const Row& unchanged, WantedRow& row) {
     for (const sql::Assignment& assignment :
          update.verb == sql::Verb::update ? update.assignments : std::vector<sql::Assignment>()) {
-      if (assignment.value.value.known())
+      if (assignment.value.value.known() && value_in(unchanged, assignment.column()) == nullptr)
         row.avoided.push_back({assignment.column(), assignment.value.value});
     }
   }
@@ -153,6 +159,17 @@ class RowMaker {
         });
       };
       for (Row* cells : {&row.firm, &row.soft}) std::erase_if(*cells, is_avoided);
+    }
+  }
+
+  void add_unchanged(const Visit& visit) {
+    if (visit.unchanged.empty()) return;
+    const Access& access = visit.plan.accesses[0];
+    for (const Row& key : locking::rows_of(access.filter, 1)) {
+      WantedRow& row = population_.add(*access.definition, key, {}, visit.aimed_at);
+      for (const sql::Binding& cell : visit.unchanged) {
+        if (value_in(row.cells(), cell.column) == nullptr) row.soft.push_back(cell);
+      }
     }
   }
 
@@ -196,6 +213,10 @@ class RowMaker {
     if (choice_.lifelike && visit.plan.tree().from_select) aim_at_the_gap(visit, table, cells);
     WantedRow& row = population_.add(table, cells, bounds,
                                      choice_.related ? population_.rows_of(table) : visit.aimed_at);
+    for (WantedRow* other : choice_.lifelike ? visit.aimed_at : std::vector<WantedRow*>()) {
+      if (other != &row && other->table == &table && can_become(*other, cells, bounds))
+        merge(*other, cells, bounds);
+    }
     // Where transactions cross on rows that exist, one that is deleted and put back exists too.
     const bool are_there =
         choice_.keys == Keys::likely && scenario_.pattern == Pattern::opposite_order;
@@ -362,6 +383,14 @@ class RowMaker {
     }
   }
 
+  /// A search for a key that is not there locks the gap where it would be.
+  static void leave_out_what_is_sought(const Visit& visit) {
+    for (std::size_t i = 0; visit.locks_a_gap && i < visit.found.size(); ++i) {
+      if (visit.found[i] != nullptr && visit.plan.accesses[i].mode == LockMode::exclusive)
+        visit.found[i]->absent |= !visit.found[i]->dumped;
+    }
+  }
+
   /// Two transactions that have both got past one row without waiting cannot have found it.
   void leave_out_what_two_have_locked() {
     std::map<WantedRow*, std::set<std::size_t>> lockers;
@@ -392,8 +421,10 @@ class RowMaker {
 
   [[nodiscard]] bool must_be_there(const WantedRow& row, const Visit& insert) const {
     const bool may_meet_it = insert.plan.tree().upsert || insert.plan.tree().ignores;
-    if (row.deleted || insert.meets_a_duplicate || scenario_.pattern == Pattern::queued_waiter)
+    if (row.deleted || insert.meets_a_duplicate) return true;
+    if (scenario_.pattern == Pattern::queued_waiter && (row.dumped || choice_.keys != Keys::absent))
       return true;
+    if (insert.follows_the_wait && row.dumped) return true;
     if (!may_meet_it && !insert.waits) return false;
     if (choice_.keys != Keys::likely) return choice_.keys == Keys::present;
     return row.dumped || (may_meet_it && scenario_.pattern != Pattern::gap_insert);

@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::size_t max_combinations = 60;
 constexpr std::size_t max_candidates = 600;
+/// With a log there are more choices, and most make no difference to a given deadlock.
+constexpr std::size_t max_logged_candidates = 3000;
 
 struct Setting {
   Isolation isolation = Isolation::repeatable_read;
@@ -114,6 +116,11 @@ class HistorySearch {
       longer.resize(std::min(longer.size(), max_combinations));
       best = std::move(longer);
     }
+    for (Combination bare : std::vector(best)) {
+      bare.is_bare = true;
+      bare.cost += 3;
+      if (std::ranges::any_of(bare.histories, &History::has_other_statements)) best.push_back(std::move(bare));
+    }
     append(best, with_third_parties(histories_, sides_.at(0), deadlock_.pattern));
     return best;
   }
@@ -164,6 +171,8 @@ class HistorySearch {
             {{.lifelike = true}, all_logged_ ? 1 : 4},
             {{.lifelike = true, .crowd = RowChoice::Crowd::like_the_awaited}, shows_a_scan ? 1 : 8},
             {{.lifelike = true, .crowd = RowChoice::Crowd::like_the_sought}, shows_a_scan ? 1 : 9},
+            {{.unchanged = RowChoice::Unchanged::none}, 1},
+            {{.lifelike = true, .unchanged = RowChoice::Unchanged::all_indexed}, all_logged_ ? 2 : 5},
             {{RowChoice::Keys::present}, 2},
             {{RowChoice::Keys::absent}, 2},
             {{RowChoice::Keys::likely, 2}, 4},
@@ -201,6 +210,7 @@ class HistorySearch {
           step.wording.text = own->second;
       }
     }
+    if (setting.rows.keys == RowChoice::Keys::present) let_takers_meet_duplicates(combination, scenario);
     model_reads(scenario);
 
     const std::vector<Aim> aims = aims_of(combination, scenario);
@@ -208,6 +218,7 @@ class HistorySearch {
     if (depends_on_the_time(scenario) && deadlock_.report.time)
       scenario.now = std::chrono::floor<std::chrono::seconds>(deadlock_.report.time->wall);
     add_tables(catalog_, sources_.catalog, deadlock_.report.database(), scenario);
+    if (combination.is_bare) leave_out_other_locks(combination, scenario);
     RowChoice rows = setting.rows;
     rows.fillers = sources_.fillers.value_or(rows.fillers);
     add_rows(deadlock_.report, aims, rows, sources_.rows, scenario);
@@ -271,6 +282,7 @@ class HistorySearch {
       std::vector<History>& all = histories_.emplace_back();
       for (const History& base : bases[party]) append(all, extensions_of(base, party, bases));
     }
+    add_forced_indexes();
     add_whole_logs();
     for (const Party& party : deadlock_.parties) {
       if (party.run_alike)
@@ -288,9 +300,8 @@ class HistorySearch {
       const History& base, std::size_t party,
       const std::vector<std::vector<History>>& bases) const {
     const ReportedSide* waiter = waiter_of(party);
-    if (waiter == nullptr || party >= sides_.size() || only_queues(party) || base.took_lock)
-      return {base};
-    if (base.is_whole) return with_each_taker(base, *waiter);
+    if (waiter == nullptr || party >= sides_.size() || only_queues(party)) return {base};
+    if (base.is_whole || base.took_lock) return with_each_taker(base, *waiter);
     const History& waiters = bases[static_cast<std::size_t>(waiter - sides_.data())][0];
     std::vector<History> all = with_earlier_statements(base, sides_[party], *waiter,
                                                        waiters.statements[waiters.waiting].text);
@@ -300,19 +311,28 @@ class HistorySearch {
     return all;
   }
 
-  /// The lock model has not told which statement took the lock, but it is one of the logged ones.
+  /// One of the logged statements took the lock. Which, the lock model has inferred at best.
   [[nodiscard]] static std::vector<History> with_each_taker(const History& base,
                                                             const ReportedSide& waiter) {
     constexpr std::size_t max_takers = 4;
     std::vector<History> all{base};
-    for (std::size_t i = base.waiting; i-- > 0 && all.size() <= max_takers;) {
+    for (std::size_t i = base.waiting + 1; i-- > 0 && all.size() <= max_takers;) {
       const ParsedStep step(base.statements[i]);
-      if (!step.locks() || !step.uses(waiter.awaited.table)) continue;
+      const auto taker = i < base.waiting ? std::optional(i) : std::nullopt;
+      if (taker == base.took_lock || !step.locks() || !step.uses(waiter.awaited.table)) continue;
       History& history = all.emplace_back(base);
-      history.took_lock = i;
-      history.cost = 1;
+      history.took_lock = taker;
+      history.cost = base.took_lock ? 2 : 1;
     }
     return all;
+  }
+
+  void add_forced_indexes() {
+    for (std::size_t party = 0; party < std::min(histories_.size(), sides_.size()); ++party) {
+      for (const History& history : std::vector(histories_[party])) {
+        if (!history.sent.empty()) append(histories_[party], with_each_index(history, sides_[party]));
+      }
+    }
   }
 
   void add_whole_logs() {
@@ -369,18 +389,20 @@ std::vector<Candidate> candidates_of(const std::shared_ptr<const HistorySearch>&
   // Other rows take longer to put in than another order to run.
   std::ranges::stable_sort(
       choices, {}, [](const Choice& choice) { return std::pair(choice.cost, choice.setting); });
-  choices.resize(std::min(choices.size(), max_candidates));
+  choices.resize(
+      std::min(choices.size(), search->is_all_logged() ? max_logged_candidates : max_candidates));
   std::vector<Candidate> candidates;
   candidates.reserve(choices.size());
   for (const Choice& choice : choices) {
     const Combination& combination = combinations[choice.combination];
-    const bool adds_to_the_log = combination.third && search->is_all_logged();
+    const bool departs_from_the_log =
+        combination.is_bare || (combination.third && search->is_all_logged());
     candidates.push_back(
         {[search, combination, staging = choice.staging, setting = settings[choice.setting]] {
            return search->build(combination, staging, setting);
          },
          choice.combination, choice.setting,
-         !adds_to_the_log && std::ranges::all_of(combination.histories, [](const History* history) {
+         !departs_from_the_log && std::ranges::all_of(combination.histories, [](const History* history) {
            return history->cost < (history->sent.empty() ? unlikely : 1);
          })});
   }

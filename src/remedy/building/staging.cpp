@@ -51,6 +51,34 @@ void schedule(const Combination& combination, const Staging& staging, Scenario& 
 
 }  // namespace
 
+void let_takers_meet_duplicates(const Combination& combination, Scenario& scenario) {
+  for (std::size_t party = 0; party < combination.histories.size(); ++party) {
+    const History& history = *combination.histories[party];
+    if (!history.took_lock || history.sent.empty()) continue;
+    Step& step = scenario.actors[party].transactions[0][*history.took_lock];
+    const sql::Statement insert = sql::parse_statement(step.text);
+    if (step.tolerant || insert.verb != sql::Verb::insert || insert.upsert || insert.ignores)
+      continue;
+    step.tolerant = true;
+    scenario.assumptions.push_back(fmt::format(
+        "{}'s INSERT may have met a duplicate, and the code went on", scenario.actors[party].name));
+  }
+}
+
+void leave_out_other_locks(const Combination& combination, Scenario& scenario) {
+  for (std::size_t party = 0; party < combination.histories.size(); ++party) {
+    const History& history = *combination.histories[party];
+    for (std::size_t i = 0; i < history.waiting && history.has_other_statements(); ++i) {
+      Step& step = scenario.actors[party].transactions[0][i];
+      if (i == history.took_lock || step.kind != StepKind::sql || !ParsedStep(step).locks()) continue;
+      step.wording.is_left_out = true;
+      add_once(scenario.assumptions,
+               "left out of the replay: earlier statements that take none of the awaited locks, "
+               "since on made-up rows they get in its way. A fix has to hold with them too");
+    }
+  }
+}
+
 void stage(const std::vector<Party>& parties, const Combination& combination,
            const Staging& staging, Scenario& scenario) {
   for (std::size_t party = 0; party < combination.histories.size(); ++party)

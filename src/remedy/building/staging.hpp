@@ -21,6 +21,7 @@ struct Combination {
   std::vector<const History*> histories{};
   int cost = 0;
   std::optional<Third> third{};
+  bool is_bare = false;  ///< Before a side waits, it locks only what the other side waits for.
 };
 
 struct Staging {
@@ -33,5 +34,12 @@ struct Staging {
 /// Gives `scenario` its actors, its schedule and its gate.
 void stage(const std::vector<Party>& parties, const Combination& combination,
            const Staging& staging, Scenario& scenario);
+
+/// An INSERT that fails on a duplicate keeps a lock on it, and a server's log shows no errors.
+void let_takers_meet_duplicates(const Combination& combination, Scenario& scenario);
+
+/// On made-up rows the other earlier statements can come to rows that they never had, and so keep the sides
+/// from meeting.
+void leave_out_other_locks(const Combination& combination, Scenario& scenario);
 
 }  // namespace unknot::remedy

@@ -70,6 +70,32 @@ std::vector<const Expression*> conditions_of(const Visit& visit) {
   return conditions;
 }
 
+sql::Row unchanged_by(const locking::Plan& update, RowChoice::Unchanged choice) {
+  using enum RowChoice::Unchanged;
+  const std::vector<sql::Assignment>& assignments = update.tree().assignments;
+  if (choice == none || update.tree().verb != sql::Verb::update || assignments.size() < 2 ||
+      update.accesses.empty() || update.accesses[0].search != locking::Search::unique ||
+      update.accesses[0].definition == nullptr)
+    return {};
+  const Table& table = *update.accesses[0].definition;
+  const bool saves_the_row = assignments.size() + 1 >= table.columns.size();
+  const auto is_a_key = [&](const std::string& column) {
+    return std::ranges::any_of(table.foreign_keys,
+                               [&](const ForeignKey& key) { return has_name(key.columns, column); }) ||
+           std::ranges::any_of(table.indexes, [&](const Index& index) {
+             return index.unique && index.has_column(column);
+           });
+  };
+  sql::Row cells;
+  for (const sql::Assignment& assignment : assignments) {
+    const std::string column = assignment.column();
+    if (assignment.value.is(sql::Expression::Kind::literal) && assignment.value.value.known() &&
+        (choice == keys ? saves_the_row && is_a_key(column) : table.has_index_on(column)))
+      cells.push_back({column, assignment.value.value});
+  }
+  return cells;
+}
+
 std::vector<ColumnPair> joins_of(const Visit& visit) {
   std::vector<ColumnPair> joins;
   for (const Expression* condition : conditions_of(visit)) {

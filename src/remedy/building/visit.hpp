@@ -21,13 +21,19 @@ struct Visit {
   std::size_t actor = 0;
   bool waits = false;
   bool precedes_the_wait = false;
+  bool follows_the_wait = false;
   bool meets_a_duplicate = false;
+  bool locks_a_gap = false;  ///< In which the other side waits to insert.
   bool scans = false;        ///< As far as the report tells.
   sql::Row above_its_gap{};  ///< If it waits to insert.
+  sql::Row unchanged{};      ///< What it writes, and its row had already.
   std::vector<WantedRow*> found{};
 
   [[nodiscard]] std::optional<std::size_t> access_of(const sql::Expression& column) const;
 };
+
+/// The values of an UPDATE of one row that are taken to be the row's old ones.
+sql::Row unchanged_by(const locking::Plan& update, RowChoice::Unchanged choice);
 
 /// The conditions that must hold, in the statement and in those subqueries that are to find a row.
 std::vector<const sql::Expression*> conditions_of(const Visit& visit);

@@ -176,34 +176,6 @@ std::vector<History> completions_of(sql::Statement statement, const ReportedSide
   return both;
 }
 
-/// On made-up rows the optimiser may choose otherwise than it did.
-std::optional<History> with_index_forced(const History& history, const ReportedSide& side) {
-  sql::Statement statement = sql::parse_statement(history.statements[0].text);
-  std::vector<Lock> locks = side.printed.holds;
-  locks.insert(locks.begin(), side.awaited);
-  std::erase_if(locks, [&](const Lock& lock) {
-    return lock.on_clustered_index() || !lock.index || side.table().index(*lock.index) == nullptr;
-  });
-  if (statement.inserts() || statement.verb == sql::Verb::remove ||
-      statement.query.from.size() != 1 ||
-      !equal_ignoring_case(statement.query.from[0].name, side.awaited.table) ||
-      side.table().indexes.size() < 2)
-    return std::nullopt;
-  const bool merges = side.printed.tables_in_use >= 3;
-  if (merges) {
-    statement.query.hints.push_back({"INDEX_MERGE", {statement.query.from[0].label()}});
-  } else if (!locks.empty()) {
-    statement.query.from[0].hints = {{"FORCE", "", {locks[0].index.value_or("")}}};
-  } else {
-    return std::nullopt;
-  }
-  History forced = history_of(statement, history.cost + 5, history.assumptions);
-  forced.assumptions.push_back(fmt::format(
-      "a hint makes {}'s statement take the way through the indexes that the report shows",
-      side.name()));
-  return forced;
-}
-
 }  // namespace
 
 sql::Row ReportedSide::key() const {
@@ -236,7 +208,7 @@ std::vector<History> waiting_statements(const ReportedSide& side, const Reported
   } else {
     histories = {{.statements = {{.text = text}}}};
   }
-  if (auto forced = with_index_forced(histories[0], side)) histories.push_back(std::move(*forced));
+  append(histories, with_each_index(histories[0], side));
   for (History& history : histories)
     history.statements[0].wording = {is_cut ? Evidence::cut_short : Evidence::logged, text};
   return histories;
