@@ -363,6 +363,19 @@ TEST_CASE("new rows that are got or created in no fixed order") {
   CHECK(rules_in(lint_of(spy_log(create("12") + "/" + create("45")))) == "");
 }
 
+TEST_CASE("one row, and then a search that comes to its neighbours") {
+  const std::string own = "UPDATE gift SET deleted = 1 WHERE id = 1";
+  const std::string all = "SELECT id FROM gift WHERE user_id = 7 FOR UPDATE";
+  const auto rules_for = [](const std::string& script) {
+    return rules_in(lint_of(spy_log(script)));
+  };
+  CHECK(rules_for(own + ";" + all) == "lock_order");
+  CHECK(rules_for(all + ";" + own) == "");
+  CHECK(rules_for(all + ";" + own + "; UPDATE gift SET deleted = 0 WHERE user_id = 7") == "");
+  CHECK(rules_for(own + ";" + all + " SKIP LOCKED") == "");
+  CHECK(rules_for("SELECT 1 FROM mutex WHERE name = 'm' FOR UPDATE;" + own + ";" + all) == "");
+}
+
 TEST_CASE("a worker's poll crosses a write by id, even with autocommit") {
   const std::string poll = "UPDATE item SET n = 1 WHERE n = 0 ORDER BY shelf LIMIT 1\n";
   const std::string tables = read("tests/data/locks.sql");

@@ -59,6 +59,44 @@ std::string replayed(const std::string& arguments) {
   return text.substr(text.find("\nmessage "));
 }
 
+/// A server on which a scenario causes a deadlock, of which `verify` then gets only the logs.
+class Incidents {
+ public:
+  explicit Incidents(const std::string& program)
+      : server_(program,
+                {"--slow-query-log", "--long-query-time=0", "--slow-query-log-file=" + slow_}) {}
+
+  /// The inputs: the report, and unless it `is_bare` the slow log and the schema.
+  std::string cause(const std::string& tables, const std::string& rest, bool is_bare = false) {
+    const auto reports = std::filesystem::file_size(server_.log_path());
+    const auto statements = std::filesystem::file_size(slow_);
+    verify(write_scratch("cause.scenario",
+                         concat({"unknot-scenario 3; expect deadlock;\n", tables, rest})));
+    const std::string rename = "sed -E 's/unknot_[0-9a-f]{12}/shop/g'";
+    const std::string report = write_scratch(
+        "caused.log", output_of(fmt::format("tail -c +{} {} | {} | sed '/WE ROLL BACK/q'",
+                                            reports + 1, server_.log_path(), rename)));
+    const std::string log = output_of(
+        fmt::format("(head -n 3 {0}; tail -c +{1} {0}) | {2}", slow_, statements + 1, rename));
+    return is_bare ? report
+                   : concat({report, " ", write_scratch("caused.txt", log), " ",
+                             write_scratch("caused.sql", tables)});
+  }
+
+  std::string verify(const std::string& inputs, std::string_view remedy = "retry") {
+    return shell(fmt::format("unknot verify {} --remedy {} {}", inputs, remedy, flags_for(server_)))
+        .out;
+  }
+
+  bool is_reproduced(const std::string& tables, const std::string& rest, bool is_bare = false) {
+    return verify(cause(tables, rest, is_bare)).starts_with("The deadlock was reproduced");
+  }
+
+ private:
+  std::string slow_ = scratch("caused-slow.log");
+  lab::PrivateMysql server_;
+};
+
 TEST_SUITE_BEGIN("reproduce_mysql");
 
 TEST_CASE("the workloads are reproduced with the schema, without it, and from the slow log") {
@@ -73,37 +111,19 @@ TEST_CASE("the workloads are reproduced with the schema, without it, and from th
 TEST_CASE("what a scenario has caused is reproduced from the server's logs alone") {
   const std::string program = mysql_program();
   if (program.empty()) return;
-  const std::string slow = scratch("caused-slow.log");
-  const lab::PrivateMysql server(
-      program, {"--slow-query-log", "--long-query-time=0", "--slow-query-log-file=" + slow});
-  const auto is_reproduced = [&](const std::string& table, const std::string& rest, bool is_bare) {
-    const auto reports = std::filesystem::file_size(server.log_path());
-    const std::string flags = " --remedy retry " + flags_for(server);
-    shell(fmt::format("unknot verify {}{}",
-                      write_scratch("cause.scenario",
-                                    concat({"unknot-scenario 3; expect deadlock;\n", table, rest})),
-                      flags));
-    const std::string rename = "sed -E 's/unknot_[0-9a-f]{12}/shop/g'";
-    const std::string report = write_scratch(
-        "caused.log", output_of(fmt::format("tail -c +{} {} | {} | sed '/WE ROLL BACK/q'",
-                                            reports + 1, server.log_path(), rename)));
-    const std::string more =
-        concat({" ", write_scratch("caused.txt", output_of(rename + " " + slow)), " ",
-                write_scratch("caused.sql", table)});
-    return shell("unknot verify " + report + (is_bare ? "" : more) + flags)
-        .out.starts_with("The deadlock was reproduced");
-  };
-  CHECK(is_reproduced("CREATE TABLE t (a INT);", R"(INSERT INTO t VALUES (5);
+  Incidents incidents(program);
+  CHECK(incidents.is_reproduced("CREATE TABLE t (a INT);", R"(INSERT INTO t VALUES (5);
       message A; SELECT a FROM t FOR SHARE; UPDATE t SET a = 0 WHERE a <> 0; COMMIT;
       message B; SELECT a FROM t FOR SHARE; UPDATE t SET a = 1 WHERE a <> 1; COMMIT;
       schedule A B A B;)",
-                      true));
-  CHECK(is_reproduced("CREATE TABLE t (id INT PRIMARY KEY, a INT, UNIQUE KEY ua (a));", R"(
+                                true));
+  CHECK(incidents.is_reproduced("CREATE TABLE t (id INT PRIMARY KEY, a INT, UNIQUE KEY ua (a));",
+                                R"(
       message A; INSERT INTO t VALUES (26, 10); INSERT INTO t VALUES (40, 9); COMMIT;
       message B; attempt INSERT INTO t VALUES (30, 10); COMMIT;
       schedule A B A;)",
-                      true));
-  CHECK(is_reproduced(
+                                true));
+  CHECK(incidents.is_reproduced(
       "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, a INT, UNIQUE KEY ua (a));", R"(
       INSERT INTO t VALUES (1, 10), (2, 20);
       gate SELECT 1 FROM t WHERE a = 10 OR a = 20 FOR UPDATE;
@@ -111,6 +131,76 @@ TEST_CASE("what a scenario has caused is reproduced from the server's logs alone
       message B; INSERT IGNORE INTO t (a) VALUES (20); INSERT IGNORE INTO t (a) VALUES (21); COMMIT;
       schedule A B gate A B;)",
       false));
+}
+
+TEST_CASE("made-up rows are what the logged statements found") {
+  const std::string program = mysql_program();
+  if (program.empty()) return;
+  Incidents incidents(program);
+  SUBCASE("keys whose first 30 bytes are the same") {
+    CHECK(incidents.is_reproduced("CREATE TABLE t (id CHAR(34) PRIMARY KEY, n INT);", R"(
+      INSERT INTO t VALUES ('000000000000000000000000000000-one', 0), ('000000000000000000000000000000-two', 0);
+      message A; UPDATE t SET n = 1 WHERE id = '000000000000000000000000000000-one';
+        UPDATE t SET n = 1 WHERE id = '000000000000000000000000000000-two'; COMMIT;
+      message B; UPDATE t SET n = 2 WHERE id = '000000000000000000000000000000-two';
+        UPDATE t SET n = 2 WHERE id = '000000000000000000000000000000-one'; COMMIT;
+      schedule A B A B;)",
+                                  true));
+  }
+  SUBCASE("a save of a whole row, whose foreign key stays as it was") {
+    CHECK(incidents.is_reproduced(R"(CREATE TABLE band (id INT PRIMARY KEY, name CHAR(9));
+      CREATE TABLE member (id INT PRIMARY KEY, band_id INT, name CHAR(9),
+        FOREIGN KEY (band_id) REFERENCES band (id));)",
+                                  R"(
+      INSERT INTO band VALUES (3, 'a'); INSERT INTO member VALUES (8, 3, 'a');
+      message A; UPDATE member SET band_id = 3, name = 'b' WHERE id = 8;
+        UPDATE band SET name = 'b' WHERE id = 3; COMMIT;
+      message B; UPDATE band SET name = 'c' WHERE id = 3;
+        UPDATE member SET band_id = 3, name = 'c' WHERE id = 8; COMMIT;
+      schedule A B A B;)"));
+  }
+  SUBCASE("inserts that met a duplicate, which a server's log does not show") {
+    CHECK(incidents.is_reproduced("CREATE TABLE t (id INT PRIMARY KEY, n INT);", R"(
+      INSERT INTO t VALUES (4, 0);
+      message A; attempt INSERT INTO t VALUES (4, 1); UPDATE t SET n = 1 WHERE id = 4; COMMIT;
+      message B; attempt INSERT INTO t VALUES (4, 2); UPDATE t SET n = 2 WHERE id = 4; COMMIT;
+      schedule A B A B;)"));
+  }
+  SUBCASE("a key that both deleted, and that neither can have found") {
+    const std::string inputs = incidents.cause(
+        "CREATE TABLE t (id INT PRIMARY KEY, n INT); CREATE TABLE gone (id INT PRIMARY KEY);", R"(
+      INSERT INTO t VALUES (1, 0), (2, 0);
+      message A; DELETE FROM gone WHERE id = 5; UPDATE t SET n = 1 WHERE id = 1;
+        UPDATE t SET n = 1 WHERE id = 2; COMMIT;
+      message B; DELETE FROM gone WHERE id = 5; UPDATE t SET n = 2 WHERE id = 2;
+        UPDATE t SET n = 2 WHERE id = 1; COMMIT;
+      schedule A B A B A B;)");
+    const std::string proof = squeezed(incidents.verify(inputs));
+    CHECK_SAYS(proof, "The deadlock was reproduced");
+    CHECK_OMITS(proof, "left out of the replay");
+  }
+}
+
+TEST_CASE("a statement that is in the way on made-up rows is left out, but not of the proof") {
+  const std::string program = mysql_program();
+  if (program.empty()) return;
+  Incidents incidents(program);
+  // The made-up rows match the sweep, as the real ones did not.
+  const std::string inputs = incidents.cause(R"(CREATE TABLE t (id INT PRIMARY KEY, n INT);
+      CREATE TABLE old (id INT PRIMARY KEY, day DATE NOT NULL, KEY (day));)",
+                                             R"(
+      INSERT INTO t VALUES (1, 0), (2, 0);
+      message A; DELETE FROM old WHERE day < '2020-01-01'; UPDATE t SET n = 1 WHERE id = 1;
+        UPDATE t SET n = 1 WHERE id = 2; COMMIT;
+      message B; UPDATE t SET n = 2 WHERE id = 2; DELETE FROM old WHERE day < '2020-01-01';
+        UPDATE t SET n = 2 WHERE id = 1; COMMIT;
+      schedule A B A B A B;)");
+  const std::string proof = squeezed(incidents.verify(inputs, "lock_in_order"));
+  CHECK_SAYS(proof, "The deadlock was reproduced");
+  CHECK_SAYS(proof, "left out of the replay");
+  CHECK_SAYS(proof, "[lock_in_order]");
+  CHECK_SAYS(proof, "DELETE FROM `old`");
+  CHECK_OMITS(incidents.verify(inputs, "sort_keys"), "[sort_keys]");
 }
 
 TEST_CASE("the server is the one nearest to the report's, and its data directory is kept") {

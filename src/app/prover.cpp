@@ -160,8 +160,8 @@ void Prover::try_with_every_step(RemedyResult& result) {
   const std::optional<Scenario> fixed = with_every_step(result.scenario);
   const std::optional<Scenario> original = with_every_step(reproduced_->scenario());
   if (!fixed || !original) return;
-  Trial trial = examine(*fixed, lab_.reference_for(*original), result.advice.id,
-                        lab::Depth::until_failed);
+  Trial trial =
+      examine(*fixed, lab_.reference_for(*original), result.advice.id, lab::Depth::until_failed);
   if (!trial.holds()) result.trial = std::move(trial);
 }
 

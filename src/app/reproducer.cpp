@@ -156,7 +156,8 @@ class Searcher {
     verification_.attempts.insert(
         verification_.attempts.begin(),
         fmt::format("{} of {}, in several orders, levels and sets of rows: {}",
-                    counted(built_.size(), "run"), counted(histories.size(), "history", "histories"),
+                    counted(built_.size(), "run"),
+                    counted(histories.size(), "history", "histories"),
                     similar_.empty()
                         ? "no deadlock"
                         : fmt::format("only a similar deadlock, with {} where the report has {}",

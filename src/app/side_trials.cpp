@@ -30,6 +30,16 @@ std::string in_words(const std::string& actor, const remedy::Subject& reproduced
   return (is_a_party ? "a second run of " : "the transaction at ") + actor;
 }
 
+/// Whether the fix does more to one of two actors than to add locks and to sort.
+bool may_change_data(remedy::Edits edits, const remedy::Subject& subject, std::size_t a,
+                     std::size_t b) {
+  std::erase_if(edits, [&](const remedy::Edit& edit) {
+    const auto place = remedy::place_of(edit);
+    return place && !has(std::array{a, b}, subject.examples()[place->example].actor);
+  });
+  return !remedy::only_restricts(edits, subject);
+}
+
 /// A search ends at its first deadlock, so the one that is likelier to have any goes first.
 bool brings_a_deadlock(Labs& labs, const Scenario& before, const Scenario& after) {
   if (remedy::outlook_of(after).is_safe()) return false;
@@ -63,9 +73,11 @@ void SideTrials::try_pair(const Pair& pair, RemedyResult& result) {
       fmt::format("beside {} it leaves data that your code never does", other_in_words));
 }
 
-void SideTrials::try_new_pair(const Pair& pair, RemedyResult& result) {
+void SideTrials::try_new_pair(Pair pair, RemedyResult& result) {
   std::string code = concat({result.advice.id, code_in(pair.before), code_in(pair.after)});
   if (cleared_before_.contains(code)) return;
+  // Other keys may bring another deadlock, but what the code writes is the same for them all.
+  pair.compares_data &= !cleared_.contains(code);
   try_pair(pair, result);
   if (result.trades.empty() && result.trial->holds()) cleared_.insert(std::move(code));
 }
@@ -81,7 +93,6 @@ void SideTrials::run(const remedy::Subject& reproduced, const remedy::Proposal& 
   // Work that is routed by key has no second run beside it.
   if (after.actors.size() != before.actors.size() || after.ordered) return;
   const std::size_t parties = reproduced.scenario().actors.size();
-  const bool compares_data = !remedy::only_restricts(fix.edits, *wider) && !after.split;
   // Two workers of a queue never have the same name, as two runs here do.
   const bool polls = wider->anyone(
       [&](const remedy::PlannedStep& step) { return remedy::polls_a_queue(step, reproduced); });
@@ -90,10 +101,13 @@ void SideTrials::run(const remedy::Subject& reproduced, const remedy::Proposal& 
               static_cast<double>(b) / static_cast<double>(after.actors.size()));
     const std::string& other = after.actors[b].name;
     try {
-      for (std::size_t a = b < parties ? b : 0; a < std::min(parties, b + 1); ++a)
+      for (std::size_t a = b < parties ? b : 0; a < std::min(parties, b + 1); ++a) {
+        const bool compares_data =
+            !after.split && (a != b || !polls) && may_change_data(fix.edits, *wider, a, b);
         try_new_pair({remedy::pair_in(before, a, b), remedy::pair_in(after, a, b), other,
-                      in_words(other, reproduced), compares_data && (a != b || !polls)},
+                      in_words(other, reproduced), compares_data},
                      result);
+      }
       result.bystanders += b < parties ? 0 : 1;
     } catch (const lab::Unrunnable& error) {
       bar_.tell(fmt::format("warning: {} could not be run beside the fix (error {})",

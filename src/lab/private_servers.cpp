@@ -36,6 +36,18 @@ std::string find_mysqld(const std::string& wanted) {
       wanted.empty() ? "mariadbd" : "the program " + wanted));
 }
 
+/// Only performance_schema shows at once that a reader waits. The rest of it slows the start.
+std::vector<std::string> only_lock_views() {
+  std::vector<std::string> options{"--performance-schema-instrument=%=OFF",
+                                   "--performance-schema-instrument=thread/%=ON"};
+  for (const char* part :
+       {"digests", "error", "accounts", "hosts", "users", "events-statements-history",
+        "events-statements-history-long", "events-waits-history-long", "events-stages-history-long",
+        "events-transactions-history-long"})
+    options.push_back(fmt::format("--loose-performance-schema-{}-size=0", part));
+  return options;
+}
+
 }  // namespace
 
 std::string PrivateServer::keep() {
@@ -103,14 +115,15 @@ PrivateMysql::PrivateMysql(const std::string& program, const std::vector<std::st
     command.insert(command.end(),
                    {"--skip-grant-tables", "--innodb-log-file-size=8M", "--debug-no-sync"});
   } else {
-    command.insert(command.end(), {"--skip-log-bin", "--loose-mysqlx=0", "--performance-schema=0",
-                                   "--log-error-verbosity=3", "--secure-file-priv=NULL"});
+    command.insert(command.end(), {"--skip-log-bin", "--loose-mysqlx=0", "--log-error-verbosity=3",
+                                   "--secure-file-priv=NULL"});
     const fs::path messages = fs::canonical(server).parent_path().parent_path() / "share/mysql";
     if (fs::exists(messages / "english"))
       command.push_back("--lc-messages-dir=" + messages.string());
     command.insert(command.end(), {"--innodb-log-file-size=8M", "--loose-auto-generate-certs=0",
                                    "--loose-innodb-log-writer-threads=0",
                                    "--loose-innodb-validate-tablespace-paths=0"});
+    if (!has(more_options, "--performance-schema=ON")) append(command, only_lock_views());
     initialise(command, version);
   }
   command.insert(command.end(), more_options.begin(), more_options.end());

@@ -146,8 +146,11 @@ std::set<std::uint64_t> Workers::listed_waiters() {
 bool Workers::all_wait(const std::set<std::uint64_t>& connections, bool overdue) {
   std::set<std::uint64_t> waiting = waiting_threads(innodb_status(sandbox_.control()));
   if (std::ranges::includes(waiting, connections)) return true;
-  if (overdue) waiting.merge(listed_waiters());
-  if (std::ranges::includes(waiting, connections)) return true;
+  if (overdue || has_had_readers_) waiting.merge(listed_waiters());
+  if (std::ranges::includes(waiting, connections)) {
+    has_had_readers_ = true;
+    return true;
+  }
   if (!overdue || std::chrono::steady_clock::now() < last_table_read_ + 110ms) return false;
   for (const ResultRow& row :
        sandbox_.control().run("SELECT trx_mysql_thread_id FROM information_schema.INNODB_TRX WHERE "

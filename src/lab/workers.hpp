@@ -62,6 +62,7 @@ class Workers {
   std::condition_variable asked_;
   std::condition_variable answered_;
   bool closing_ = false;
+  bool has_had_readers_ = false;  ///< That waited, and that the status left out.
   bool lists_waits_ = true;
   std::chrono::steady_clock::time_point last_table_read_;
 };

@@ -64,7 +64,9 @@ bool can_wait(const Taken& wanted, std::span<const Taken> before) {
 /// Whether it searches for many rows of a table in which the transaction has only single ones.
 bool widens(const Taken& wanted, std::span<const Taken> before) {
   const TableUse& target = *wanted.access->target;
-  const auto finds_many = [](const IndexLock& lock) { return lock.kind == search && lock.many_rows; };
+  const auto finds_many = [](const IndexLock& lock) {
+    return lock.kind == search && lock.many_rows;
+  };
   return wanted.access->waits() && target.access.is_in_text() &&
          std::ranges::any_of(target.index_locks, finds_many) &&
          std::ranges::all_of(before, [&](const Taken& earlier) {
@@ -179,7 +181,8 @@ Cycle cycle_of(const IndexEdge& a, const IndexEdge& b) {
   cycle.widens = widens(b);
   if (cycle.widens) {
     cycle.loop = "one row and then many";
-    cycle.summary = fmt::format("one row of {} is locked, and then a search locks more", code(table));
+    cycle.summary =
+        fmt::format("one row of {} is locked, and then a search locks more", code(table));
     cycle.hazard =
         "two transactions each have one of the rows that the search finds, and each search waits "
         "for the other's row";

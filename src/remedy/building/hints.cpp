@@ -10,7 +10,8 @@ namespace {
 /// Whether it searches one table, and has more than one way to do that.
 bool has_a_choice(const sql::Statement& statement, const Table& table) {
   return !statement.inserts() && statement.query.from.size() == 1 &&
-         equal_ignoring_case(statement.query.from[0].name, table.name) && table.indexes.size() > 1 &&
+         equal_ignoring_case(statement.query.from[0].name, table.name) &&
+         table.indexes.size() > 1 &&
          (!sql::has_only_equalities(statement) ||
           table.unique_key_within(sql::where_columns_of(statement)) != table.clustered_index());
 }

@@ -119,7 +119,8 @@ class HistorySearch {
     for (Combination bare : std::vector(best)) {
       bare.is_bare = true;
       bare.cost += 3;
-      if (std::ranges::any_of(bare.histories, &History::has_other_statements)) best.push_back(std::move(bare));
+      if (std::ranges::any_of(bare.histories, &History::has_other_statements))
+        best.push_back(std::move(bare));
     }
     append(best, with_third_parties(histories_, sides_.at(0), deadlock_.pattern));
     return best;
@@ -172,7 +173,8 @@ class HistorySearch {
             {{.lifelike = true, .crowd = RowChoice::Crowd::like_the_awaited}, shows_a_scan ? 1 : 8},
             {{.lifelike = true, .crowd = RowChoice::Crowd::like_the_sought}, shows_a_scan ? 1 : 9},
             {{.unchanged = RowChoice::Unchanged::none}, 1},
-            {{.lifelike = true, .unchanged = RowChoice::Unchanged::all_indexed}, all_logged_ ? 2 : 5},
+            {{.lifelike = true, .unchanged = RowChoice::Unchanged::all_indexed},
+             all_logged_ ? 2 : 5},
             {{RowChoice::Keys::present}, 2},
             {{RowChoice::Keys::absent}, 2},
             {{RowChoice::Keys::likely, 2}, 4},
@@ -210,7 +212,8 @@ class HistorySearch {
           step.wording.text = own->second;
       }
     }
-    if (setting.rows.keys == RowChoice::Keys::present) let_takers_meet_duplicates(combination, scenario);
+    if (setting.rows.keys == RowChoice::Keys::present)
+      let_takers_meet_duplicates(combination, scenario);
     model_reads(scenario);
 
     const std::vector<Aim> aims = aims_of(combination, scenario);
@@ -330,7 +333,8 @@ class HistorySearch {
   void add_forced_indexes() {
     for (std::size_t party = 0; party < std::min(histories_.size(), sides_.size()); ++party) {
       for (const History& history : std::vector(histories_[party])) {
-        if (!history.sent.empty()) append(histories_[party], with_each_index(history, sides_[party]));
+        if (!history.sent.empty())
+          append(histories_[party], with_each_index(history, sides_[party]));
       }
     }
   }
@@ -402,9 +406,10 @@ std::vector<Candidate> candidates_of(const std::shared_ptr<const HistorySearch>&
            return search->build(combination, staging, setting);
          },
          choice.combination, choice.setting,
-         !departs_from_the_log && std::ranges::all_of(combination.histories, [](const History* history) {
-           return history->cost < (history->sent.empty() ? unlikely : 1);
-         })});
+         !departs_from_the_log &&
+             std::ranges::all_of(combination.histories, [](const History* history) {
+               return history->cost < (history->sent.empty() ? unlikely : 1);
+             })});
   }
   return candidates;
 }

@@ -70,7 +70,8 @@ void leave_out_other_locks(const Combination& combination, Scenario& scenario) {
     const History& history = *combination.histories[party];
     for (std::size_t i = 0; i < history.waiting && history.has_other_statements(); ++i) {
       Step& step = scenario.actors[party].transactions[0][i];
-      if (i == history.took_lock || step.kind != StepKind::sql || !ParsedStep(step).locks()) continue;
+      if (i == history.took_lock || step.kind != StepKind::sql || !ParsedStep(step).locks())
+        continue;
       step.wording.is_left_out = true;
       add_once(scenario.assumptions,
                "left out of the replay: earlier statements that take none of the awaited locks, "

@@ -38,8 +38,8 @@ void stage(const std::vector<Party>& parties, const Combination& combination,
 /// An INSERT that fails on a duplicate keeps a lock on it, and a server's log shows no errors.
 void let_takers_meet_duplicates(const Combination& combination, Scenario& scenario);
 
-/// On made-up rows the other earlier statements can come to rows that they never had, and so keep the sides
-/// from meeting.
+/// On made-up rows the other earlier statements can come to rows that they never had, and so keep
+/// the sides from meeting.
 void leave_out_other_locks(const Combination& combination, Scenario& scenario);
 
 }  // namespace unknot::remedy

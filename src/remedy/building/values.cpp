@@ -242,7 +242,8 @@ sql::Row ValueMaker::completed(const Table& table, sql::Row row, int serial) con
     }
   }
   std::erase_if(row, [&](const sql::Binding& cell) {
-    return !table.column(cell.column)->expression.empty();
+    const Column* column = table.column(cell.column);
+    return column == nullptr || !column->expression.empty();
   });
   return row;
 }

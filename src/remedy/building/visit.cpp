@@ -80,8 +80,9 @@ sql::Row unchanged_by(const locking::Plan& update, RowChoice::Unchanged choice) 
   const Table& table = *update.accesses[0].definition;
   const bool saves_the_row = assignments.size() + 1 >= table.columns.size();
   const auto is_a_key = [&](const std::string& column) {
-    return std::ranges::any_of(table.foreign_keys,
-                               [&](const ForeignKey& key) { return has_name(key.columns, column); }) ||
+    return std::ranges::any_of(
+               table.foreign_keys,
+               [&](const ForeignKey& key) { return has_name(key.columns, column); }) ||
            std::ranges::any_of(table.indexes, [&](const Index& index) {
              return index.unique && index.has_column(column);
            });
