@@ -4,6 +4,7 @@
 
 #include "remedy/problems.hpp"
 #include "reports/diffs.hpp"
+#include "reports/trials.hpp"
 #include "support/json.hpp"
 
 namespace unknot::test {
@@ -182,6 +183,18 @@ TEST_CASE("a report and an error of its time are one deadlock, even if no transa
   const json report = analysis_in_json("samples/sms-callback/innodb.log " + log);
   CHECK(report["deadlocks"].size() == 8);
   CHECK(report["unreported_victims"].empty());
+}
+
+TEST_CASE("a remedy is not said to fail where the original code miscounts too") {
+  Trial miscounts_on_a_crash;
+  miscounts_on_a_crash.data.at(static_cast<std::size_t>(Fault::crash)).miscounts = {
+      {.table = "stock", .column = "n", .expected = "1", .found = "2"}};
+  Verification verification{
+      .original = miscounts_on_a_crash,
+      .remedies = {{.advice = {.id = "sort_keys"}, .trial = miscounts_on_a_crash}}};
+  CHECK(reports::failures_of(verification).empty());
+  verification.original = Trial();
+  CHECK_SAYS(reports::failures_of(verification).at(0).second, "is 2 and should be 1");
 }
 
 TEST_SUITE_END();

@@ -41,6 +41,7 @@ struct RowChoice {
   /// An ORM saves a row by writing all its columns, and no log shows which of those changed.
   enum class Unchanged { keys, none, all_indexed };
   Unchanged unchanged = Unchanged::keys;
+  bool takers_meet_duplicates = false;  ///< An INSERT that took a lock has its key there already.
 };
 
 /// Logs hold no results, so replaying a literal would hide a lost update: a number that is written

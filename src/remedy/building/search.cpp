@@ -176,6 +176,7 @@ class HistorySearch {
             {{.lifelike = true, .unchanged = RowChoice::Unchanged::all_indexed},
              all_logged_ ? 2 : 5},
             {{RowChoice::Keys::present}, 2},
+            {{.takers_meet_duplicates = true}, all_logged_ ? 2 : 9},
             {{RowChoice::Keys::absent}, 2},
             {{RowChoice::Keys::likely, 2}, 4},
             {{RowChoice::Keys::likely, 600}, 7}})
@@ -212,8 +213,7 @@ class HistorySearch {
           step.wording.text = own->second;
       }
     }
-    if (setting.rows.keys == RowChoice::Keys::present)
-      let_takers_meet_duplicates(combination, scenario);
+    if (setting.rows.takers_meet_duplicates) let_takers_meet_duplicates(combination, scenario);
     model_reads(scenario);
 
     const std::vector<Aim> aims = aims_of(combination, scenario);
