@@ -76,6 +76,19 @@ bool widens(const Taken& wanted, std::span<const Taken> before) {
          });
 }
 
+/// Those of `before` from which an edge goes to `wanted`.
+std::vector<const Taken*> held_while_waiting(const Taken& wanted, std::span<const Taken> before) {
+  const bool is_new = can_wait(wanted, before);
+  const bool is_wider = !wanted.step.in_index && widens(wanted, before);
+  std::vector<const Taken*> held;
+  for (const Taken& earlier : before) {
+    if (!is(earlier.step, insertion) &&
+        (on_rows_of_one_table(earlier.step, wanted.step) ? is_wider : is_new))
+      held.push_back(&earlier);
+  }
+  return held;
+}
+
 bool widens(const IndexEdge& edge) {
   return on_rows_of_one_table(edge.held, edge.wanted);
 }
@@ -254,18 +267,16 @@ void IndexOrder::add_edges(const Footprint& footprint) {
   }
   for (const Taken& wanted : taken) {
     const std::span<const Taken> before(taken.data(), &wanted);
-    const bool is_new = can_wait(wanted, before);
-    const bool is_wider = !wanted.step.in_index && widens(wanted, before);
-    if (!is_new && !is_wider) continue;
+    const std::vector<const Taken*> held_meanwhile = held_while_waiting(wanted, before);
+    if (held_meanwhile.empty()) continue;
     const GuardTables guards = guards_before(footprint, *wanted.access);
     const GuardTables owners = owners_of(*wanted.access, footprint);
     std::uint64_t of_the_wanted =
         mixed(identity_of(wanted.step),
               mixed(owners.size(), footprint.bounds() == Basis::unknown ? 1 : 0));
     for (const std::uint64_t guard : guards) of_the_wanted = mixed(of_the_wanted, guard);
-    for (const auto& [access, held] : before) {
-      if (is(held, insertion) || !(on_rows_of_one_table(held, wanted.step) ? is_wider : is_new))
-        continue;
+    for (const Taken* earlier : held_meanwhile) {
+      const auto& [access, held] = *earlier;
       const bool is_one_statement = access->statement == wanted.access->statement;
       const std::uint64_t identity =
           mixed(mixed(identity_of(held), of_the_wanted), is_one_statement ? 1 : 0);
