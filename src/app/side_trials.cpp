@@ -73,11 +73,9 @@ void SideTrials::try_pair(const Pair& pair, RemedyResult& result) {
       fmt::format("beside {} it leaves data that your code never does", other_in_words));
 }
 
-void SideTrials::try_new_pair(Pair pair, RemedyResult& result) {
+void SideTrials::try_new_pair(const Pair& pair, RemedyResult& result) {
   std::string code = concat({result.advice.id, code_in(pair.before), code_in(pair.after)});
   if (cleared_before_.contains(code)) return;
-  // Other keys may bring another deadlock, but what the code writes is the same for them all.
-  pair.compares_data &= !cleared_.contains(code);
   try_pair(pair, result);
   if (result.trades.empty() && result.trial->holds()) cleared_.insert(std::move(code));
 }

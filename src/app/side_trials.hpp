@@ -39,7 +39,7 @@ class SideTrials {
   };
 
   void try_pair(const Pair& pair, RemedyResult& result);
-  void try_new_pair(Pair pair, RemedyResult& result);
+  void try_new_pair(const Pair& pair, RemedyResult& result);
 
   Labs& labs_;
   ProgressBar& bar_;
